@@ -1,0 +1,9 @@
+"""The two ways a command ends early, each with its exit code."""
+
+
+class InputError(ValueError):
+    """A wrong argument, config or file. The message names the cause and the mend. Exit 2."""
+
+
+class StoppedShort(RuntimeError):
+    """Work remains, and the same command resumes it. Exit 3."""

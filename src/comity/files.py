@@ -1,0 +1,26 @@
+"""Reads the text files that users hand us, however they were saved."""
+
+import json
+from pathlib import Path
+
+from comity.errors import InputError
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The file's text with `\\n` line ends. UTF-8, UTF-16 and UTF-32 are told apart."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if len(data) > max_bytes:
+        raise InputError(f"{path} is over the limit of {max_bytes // 2**20} MiB. Split it.")
+    encoding = json.detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{path}, line {line}, is not {encoding.upper()} text. Save the file as UTF-8."
+        ) from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")

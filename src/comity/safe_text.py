@@ -1,0 +1,31 @@
+"""Keeps text from users and models as text, wherever it is stored or shown."""
+
+import re
+
+_SURROGATES = re.compile("[\ud800-\udfff]")
+# Escapes, other control codes, and the marks that reorder the text around them.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def storable(text: str, limit: int | None = None) -> str:
+    """Cut to `limit` characters, without the lone surrogates that UTF-8 cannot hold."""
+    text = text[:limit]
+    return text if text.isascii() else _SURROGATES.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """Safe to write to a terminal. Wrap it in `rich.text.Text` so that markup stays text too."""
+    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def csv_cell(text: str) -> str:
+    """A cell that no spreadsheet takes for a formula."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def excerpt(value: object, limit: int = 60) -> str:
+    """A short quotation of a value, for an error message."""
+    text = repr(value)
+    return text if len(text) <= limit else f"{text[:limit]}..."
