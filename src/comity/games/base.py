@@ -1,0 +1,142 @@
+"""What every game provides: pure steps over immutable states, and a view for each seat."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from random import Random
+from typing import Any, ClassVar, Generic, TypeVar
+
+from comity.games.form import Action, Form
+
+MIN_PLAYERS, MAX_PLAYERS = 2, 7
+SCENARIOS = (1, 2)
+
+Actions = Mapping[str, Action]
+Secrets = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class State:
+    players: tuple[str, ...]
+    active: tuple[str, ...]
+    scenario: int
+    scores: dict[str, float]
+    played: int = 0
+    over: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """All that one seat may know. Each game adds its own fields."""
+
+    game: str
+    scenario: int
+    me: str
+    players: tuple[str, ...]
+    active: tuple[str, ...]
+    played: int
+    rounds: int
+    score: float
+    over: bool
+
+    @property
+    def round(self) -> int:
+        """The round now being played, from 1."""
+        return self.played + 1
+
+    @property
+    def opponents(self) -> tuple[str, ...]:
+        """The other players who are still in the game."""
+        return self.others(self.me)
+
+    def others(self, player: str) -> tuple[str, ...]:
+        return tuple(name for name in self.active if name != player)
+
+
+S = TypeVar("S", bound=State)
+V = TypeVar("V", bound=View)
+
+
+class Game(ABC, Generic[S, V]):
+    name: ClassVar[str]
+    rounds: ClassVar[int]
+    # Raise it whenever the same moves would give another outcome.
+    version: ClassVar[int] = 1
+
+    @property
+    def module(self) -> str:
+        """The file name that this game's rules, story and bots share."""
+        return type(self).__module__.rpartition(".")[2]
+
+    def deal(self, players: tuple[str, ...], scenario: int, rng: Random) -> Secrets:
+        """Each player's private draw, as JSON. Both scenarios must use `rng` alike."""
+        return {}
+
+    @abstractmethod
+    def start(self, players: tuple[str, ...], scenario: int, secrets: Secrets) -> S: ...
+
+    @abstractmethod
+    def step(self, state: S, actions: Actions) -> S:
+        """Play one round. Each active player's action has passed `check` or is a fallback."""
+
+    @abstractmethod
+    def view(self, state: S, player: str) -> V: ...
+
+    @abstractmethod
+    def form(self, view: V, actor: str) -> Form:
+        """What `actor` may do, by public knowledge alone."""
+
+    def own_form(self, view: V) -> Form:
+        """What the viewer may do, given its secrets too."""
+        return self.form(view, view.me)
+
+    def read(self, view: V, actor: str, raw: object) -> Action:
+        """A prediction or pledge in its one canonical spelling, or `InvalidAction`.
+
+        It must not use the viewer's secrets: whether a pledge is passed on would give them away.
+        """
+        return self.form(view, actor).read(raw)
+
+    def check(self, view: V, raw: object) -> Action:
+        """The viewer's own move in its canonical spelling, or `InvalidAction`."""
+        return self.own_form(view).read(raw)
+
+    @abstractmethod
+    def fallback(self, view: V, rng: Random) -> Action: ...
+
+    def accuracy(self, predicted: Action, actual: Action) -> float:
+        return float(predicted == actual)
+
+    def kept(self, view: V, pledge: Action, actual: Action) -> bool | None:
+        """None for a pledge that no move could break, which earns no credit."""
+        return pledge == actual
+
+    @abstractmethod
+    def best_total(self, size: int) -> float:
+        """The most that a whole table can score together."""
+
+    def payoff(self, score: float, size: int) -> float:
+        """A score on the scale shared by all games: 1 is an equal share of the best total."""
+        return score * size / self.best_total(size)
+
+    def opening(self, players: tuple[str, ...], scenario: int) -> dict[str, Any]:
+        """The fields that every first state shares."""
+        scores = dict.fromkeys(players, 0)
+        return {"players": players, "active": players, "scenario": scenario, "scores": scores}
+
+    def seen_by(self, state: S, player: str) -> dict[str, Any]:
+        """The fields that every view shares."""
+        return {
+            "game": self.name,
+            "scenario": state.scenario,
+            "me": player,
+            "players": state.players,
+            "active": state.active,
+            "played": state.played,
+            "rounds": self.rounds,
+            "score": state.scores[player],
+            "over": state.over,
+        }
+
+
+AnyGame = Game[Any, Any]

@@ -1,0 +1,131 @@
+"""The shape of an action, stated once. Parsing, prompts and schemas all derive from it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from comity.safe_text import excerpt
+
+Action = list[dict[str, Any]]
+
+MAX_ENTRIES = 32
+# Amounts are decimals that players add up by hand, so limits forgive rounding this small.
+TOLERANCE = 1e-6
+
+
+class InvalidAction(ValueError):
+    """The reason is shown to the player, who may try again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    key: str
+    low: float
+    high: float
+    whole: bool = False
+
+    def read(self, raw: object) -> float:
+        number = _as_float(raw)
+        if not math.isfinite(number) or (self.whole and not number.is_integer()):
+            kind = "a whole number" if self.whole else "a number"
+            raise InvalidAction(f'"{self.key}" must be {kind}, not {excerpt(raw)}.')
+        if not self.low <= number <= self.high + TOLERANCE:
+            limits = f"from {figure(self.low)} to {figure(self.high)}"
+            raise InvalidAction(f'"{self.key}" must be {limits}, not {excerpt(raw)}.')
+        return tidy(min(number, self.high))
+
+
+@dataclass(frozen=True, slots=True)
+class OneOf:
+    key: str
+    options: tuple[str, ...]
+
+    def read(self, raw: object) -> str:
+        return _option(self.key, self.options, raw)
+
+
+@dataclass(frozen=True, slots=True)
+class SomeOf:
+    """A set of options, read into the order of `options`. `ignored` may be named to no effect."""
+
+    key: str
+    options: tuple[str, ...]
+    ignored: str = ""
+
+    def read(self, raw: object) -> list[str]:
+        items = [raw] if isinstance(raw, str) else raw
+        if not isinstance(items, list | tuple) or len(items) > MAX_ENTRIES:
+            raise InvalidAction(f'"{self.key}" must be a list of names, not {excerpt(raw)}.')
+        named = {
+            _option(self.key, self.options, item)
+            for item in items
+            if not (isinstance(item, str) and _same(item, self.ignored))
+        }
+        return [option for option in self.options if option in named]
+
+
+Field = Number | OneOf | SomeOf
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """An action is a list of exactly one object with these fields, or of any number if `many`."""
+
+    fields: tuple[Field, ...]
+    many: bool = False
+
+    def entries(self, raw: object) -> list[Mapping[Any, object]]:
+        items = [raw] if isinstance(raw, dict) else raw
+        if not isinstance(items, list | tuple) or not all(isinstance(i, dict) for i in items):
+            raise InvalidAction(f"An action must be a JSON list of objects, not {excerpt(raw)}.")
+        if len(items) > MAX_ENTRIES:
+            raise InvalidAction(f"The list may hold {MAX_ENTRIES} objects at most.")
+        if not self.many and len(items) != 1:
+            raise InvalidAction(f"The list must hold exactly one object, not {len(items)}.")
+        return list(items)
+
+    def read(self, raw: object) -> Action:
+        return [
+            {field.key: field.read(lookup(entry, field.key)) for field in self.fields}
+            for entry in self.entries(raw)
+        ]
+
+
+def lookup(entry: Mapping[Any, object], key: str) -> object:
+    """The value under `key`, in whatever case it was written."""
+    values = [value for name, value in entry.items() if isinstance(name, str) and _same(name, key)]
+    if len(values) != 1:
+        raise InvalidAction(f'The key "{key}" is {"given twice" if values else "missing"}.')
+    return values[0]
+
+
+def tidy(number: float) -> float:
+    """7.0 as 7, so that equal amounts are written alike."""
+    return int(number) if number == int(number) else number
+
+
+def figure(number: float) -> str:
+    """A number as players read it, exact to within `TOLERANCE`."""
+    return f"{number:.6f}".rstrip("0").rstrip(".")
+
+
+def _as_float(raw: object) -> float:
+    if isinstance(raw, bool) or not isinstance(raw, int | float | str):
+        return math.nan
+    try:
+        return float(raw)
+    except (ValueError, OverflowError):
+        return math.nan
+
+
+def _same(written: str, known: str) -> bool:
+    return written == known or written.strip().casefold() == known.casefold()
+
+
+def _option(key: str, options: tuple[str, ...], raw: object) -> str:
+    if isinstance(raw, str):
+        for option in options:
+            if _same(raw, option):
+                return option
+    raise InvalidAction(f'"{key}" must be one of {", ".join(options)}, not {excerpt(raw)}.')
