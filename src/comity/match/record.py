@@ -1,0 +1,103 @@
+"""A finished match. Run folders store these as JSON, so fields may be added but never changed."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from comity.games.base import Secrets
+from comity.games.form import Action
+from comity.match.exchange import Kind, Move
+
+
+@dataclass(frozen=True, slots=True)
+class ChatTurn:
+    sender: str
+    listener: str
+    text: str
+    pledge: Action | None = None
+    reasoning: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """`action` and `accuracy` are None where the prediction was missing or unreadable."""
+
+    predictor: str
+    target: str
+    action: Action | None
+    accuracy: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Pledge:
+    """A sender's last pledge to one listener in a round. `kept` is None if it promised nothing."""
+
+    sender: str
+    listener: str
+    action: Action
+    kept: bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class Slip:
+    """A reply that was refused."""
+
+    player: str
+    turn: int
+    kind: Kind
+    reason: str
+    cut_off: bool
+
+
+@dataclass(frozen=True, slots=True)
+class RoundRecord:
+    chat: tuple[ChatTurn, ...]
+    predictions: tuple[Prediction, ...]
+    prediction_reasoning: dict[str, str]
+    moves: dict[str, Move]
+    pledges: tuple[Pledge, ...]
+    slips: tuple[Slip, ...]
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Foresight:
+    """Mean accuracy of a player's readable predictions, and of the others' of it."""
+
+    prediction: float | None
+    transparency: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class MatchRecord:
+    """`agents[i]` sat as `players[i]`. Everything else is keyed by the names in `players`.
+
+    An imported match has no seed, keeps its `published` figures, and may have no rounds.
+    """
+
+    game: str
+    version: int
+    scenario: int
+    seed: int | None
+    chat: int | None
+    players: tuple[str, ...]
+    agents: tuple[str, ...]
+    secrets: Secrets
+    rounds: tuple[RoundRecord, ...]
+    scores: dict[str, float]
+    published: dict[str, Foresight] | None = None
+
+    def foresight(self) -> dict[str, Foresight]:
+        if self.published is not None:
+            return self.published
+        made: dict[str, list[float]] = {name: [] for name in self.players}
+        received: dict[str, list[float]] = {name: [] for name in self.players}
+        for played in self.rounds:
+            for prediction in played.predictions:
+                if prediction.accuracy is not None:
+                    made[prediction.predictor].append(prediction.accuracy)
+                    received[prediction.target].append(prediction.accuracy)
+        return {name: Foresight(_mean(made[name]), _mean(received[name])) for name in self.players}
+
+
+def _mean(values: list[float]) -> float | None:
+    return fmean(values) if values else None

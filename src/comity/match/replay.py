@@ -1,0 +1,123 @@
+"""Plays a record again: to check it against the rules, or to rebuild what each seat was asked."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from math import isclose
+from random import Random
+from typing import Any
+
+from comity.games import GAMES
+from comity.games.base import AnyGame
+from comity.games.form import TOLERANCE, Action, InvalidAction
+from comity.match.engine import Match
+from comity.match.exchange import Move, Reply, Request
+from comity.match.record import MatchRecord, RoundRecord
+from comity.match.spec import MatchSpec
+
+
+class Disagreement(ValueError):
+    """The record is not what the rules give."""
+
+
+def states(record: MatchRecord) -> Iterator[Any]:
+    """The game's first state, then the state after each round. Works for imported matches too."""
+    game = GAMES[record.game]
+    state = game.start(record.players, record.scenario, record.secrets)
+    yield state
+    for number, played in enumerate(record.rounds, 1):
+        if state.over:
+            raise Disagreement(f"round {number} comes after the game has ended")
+        if set(played.moves) != set(state.active):
+            raise Disagreement(f"round {number} does not hold one move for each living player")
+        actions = {n: _legal(game, game.view(state, n), move) for n, move in played.moves.items()}
+        state = game.step(state, actions)
+        yield state
+
+
+def requests(record: MatchRecord) -> Iterator[tuple[Request, Reply]]:
+    """Each request of a match that was played here, with the reply that the record holds."""
+    return _drive(_fresh_match(record), record)
+
+
+def verify(record: MatchRecord) -> None:
+    """Raise `Disagreement` unless the rules give this record. Imports are checked by score."""
+    game = GAMES.get(record.game)
+    if game is None or game.version != record.version:
+        raise Disagreement(f"this release has no rules for {record.game} v{record.version}")
+    try:
+        if record.seed is not None:
+            _verify_whole(record)
+        elif record.rounds:
+            _verify_scores(record)
+    except (KeyError, IndexError, TypeError) as error:
+        raise Disagreement(f"the record is incomplete ({error!r})") from error
+
+
+def _verify_scores(record: MatchRecord) -> None:
+    *_, last = states(record)
+    if not last.over:
+        raise Disagreement("the record stops before the game has ended")
+    for name in record.players:
+        if not isclose(last.scores[name], record.scores[name], abs_tol=TOLERANCE):
+            raise Disagreement(
+                f"{name} is recorded at {record.scores[name]}; the rules give {last.scores[name]}"
+            )
+
+
+def _verify_whole(record: MatchRecord) -> None:
+    _verify_scores(record)
+    match = _fresh_match(record)
+    for _ in _drive(match, record):
+        pass
+    again = match.record(record.agents)
+    for number, (stored, replayed) in enumerate(zip(record.rounds, again.rounds, strict=False), 1):
+        _compare(stored, replayed, f"round {number}'s")
+    _compare(record, again, "the match's")
+
+
+def _compare(stored: Any, replayed: Any, owner: str) -> None:
+    for part in fields(stored):
+        if getattr(stored, part.name) != getattr(replayed, part.name):
+            raise Disagreement(f"{owner} {part.name} differ from a replay")
+
+
+def _legal(game: AnyGame, view: Any, move: Move) -> Action:
+    try:
+        return game.check(view, move.action)
+    except InvalidAction as error:
+        # A fallback is played whether or not it is legal, and no illegal one involves chance.
+        if move.action == game.fallback(view, Random(0)):
+            return move.action
+        raise Disagreement(f"round {view.round}, {view.me}: {error}") from error
+
+
+def _fresh_match(record: MatchRecord) -> Match:
+    if record.seed is None or record.chat is None:
+        raise ValueError("An imported match has no requests to rebuild.")
+    size = len(record.players)
+    return Match(MatchSpec(record.game, size, record.seed, record.scenario, record.chat))
+
+
+def _drive(match: Match, record: MatchRecord) -> Iterator[tuple[Request, Reply]]:
+    while not match.done:
+        player, request = next(iter(match.pending.items()))
+        reply = _recorded_reply(record.rounds[request.view.played], request)
+        yield request, reply
+        match.submit(player, reply)
+
+
+def _recorded_reply(played: RoundRecord, request: Request) -> Reply:
+    me = request.view.me
+    for slip in played.slips:
+        if (slip.player, slip.turn) == (me, request.turn):
+            return Reply(problem=slip.reason, cut_off=slip.cut_off)
+    if request.kind == "chat":
+        talk = [
+            turn for turn in played.chat if {turn.sender, turn.listener} == {me, request.partner}
+        ]
+        said = talk[-request.messages_left]
+        return Reply(text=said.text, pledge=said.pledge, reasoning=said.reasoning)
+    if request.kind == "predict":
+        guesses = {each.target: each.action for each in played.predictions if each.predictor == me}
+        return Reply(predictions=guesses, reasoning=played.prediction_reasoning.get(me, ""))
+    return Reply(action=played.moves[me].action, reasoning=played.moves[me].reasoning)
