@@ -1,0 +1,1 @@
+"""All that a model reads or writes: backstories, prompts, and the reading of replies."""

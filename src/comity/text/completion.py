@@ -1,0 +1,100 @@
+"""Takes a model's raw output apart: its private reasoning, and the named parts of its answer."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from comity.text.loose_json import CutOff, Unreadable, exact_json, loose_json
+
+MAX_REPLY_CHARS = 500_000
+
+# Outermost first: a thought may mention the <reasoning> tag that the prompt offers.
+_PRIVATE_TAGS = tuple(
+    re.compile(rf"<\s{{0,3}}(/?)\s{{0,3}}(?:{names})(?:\s[^<>]{{0,80}})?>", re.IGNORECASE)
+    for names in ("think|thinking|thought", "reasoning")
+)
+_FENCE = re.compile(r"\A```[a-zA-Z]*|```\Z")
+_PRIVATE_KEY = re.compile(r"""["']reasoning\\?["']\s{0,9}:""", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """What a player wrote. `reasoning` is a provider's separate field for it."""
+
+    text: str
+    reasoning: str = ""
+    truncated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A completion without its reasoning. `fields` is set when all of it is one JSON object."""
+
+    text: str
+    reasoning: str
+    fields: dict[str, Any] | None
+
+    def tagged(self, tag: str) -> str | None:
+        """What the last such tag holds. Its closing tag may be missing."""
+        *before, last = re.split(f"<{tag}>", self.text, flags=re.IGNORECASE)
+        return re.split(f"</{tag}>", last, maxsplit=1, flags=re.IGNORECASE)[0] if before else None
+
+    def json(self, tag: str) -> Any:
+        """The JSON in that tag or field; failing both, the JSON that stands alone."""
+        if self.fields is not None:
+            value = self.fields.get(tag, self.fields)
+            return loose_json(value) if isinstance(value, str) else value
+        value = loose_json(self.text if (tagged := self.tagged(tag)) is None else tagged)
+        return value.get(tag, value) if isinstance(value, dict) else value
+
+
+def answer_of(completion: Completion) -> Answer:
+    """Raises `Unreadable` rather than guess at, or pass on, words that may be private."""
+    if len(completion.text) > MAX_REPLY_CHARS:
+        raise Unreadable(f"It is over the limit of {MAX_REPLY_CHARS} characters.")
+    if completion.truncated:
+        # Even with no tag in sight, this may be the first part of a thought.
+        raise CutOff
+    text, thoughts = completion.text.strip(), [completion.reasoning]
+    fields = _whole_object(text)
+    if fields is None:
+        text = without_thoughts(text, thoughts)
+        fields = _whole_object(text)
+    if fields is not None:
+        fields = {key.casefold(): value for key, value in fields.items()}
+        if isinstance(reasoning := fields.pop("reasoning", None), str):
+            thoughts.append(reasoning)
+    return Answer(text, joined(thoughts), fields)
+
+
+def without_thoughts(text: str, thoughts: list[str]) -> str:
+    """The text outside private tags. What was inside them is added to `thoughts`."""
+    for tags in _PRIVATE_TAGS:
+        public: list[str] = []
+        depth = position = 0
+        for tag in tags.finditer(text):
+            closing = bool(tag[1])
+            (thoughts if depth else public).append(text[position : tag.start()])
+            if closing and not depth:
+                # Some chat templates open the thought themselves, so all so far was private.
+                thoughts.extend(public)
+                public.clear()
+            depth, position = int(not closing), tag.end()
+        if depth:
+            raise CutOff
+        text = "".join(public) + text[position:]
+    return text.strip()
+
+
+def holds_private_field(text: str) -> bool:
+    """Whether this looks like a broken JSON reply with its reasoning still inside."""
+    return _PRIVATE_KEY.search(text) is not None
+
+
+def joined(thoughts: list[str]) -> str:
+    return "\n".join(stripped for thought in thoughts if (stripped := thought.strip()))
+
+
+def _whole_object(text: str) -> dict[str, Any] | None:
+    value = exact_json(_FENCE.sub("", text))
+    return value if isinstance(value, dict) else None

@@ -1,0 +1,65 @@
+"""Turns what a model wrote into the reply that a match takes."""
+
+import re
+from typing import Any
+
+from comity.match import Reply, Request
+from comity.text.completion import (
+    Answer,
+    Completion,
+    answer_of,
+    holds_private_field,
+    joined,
+    without_thoughts,
+)
+from comity.text.loose_json import Unreadable, loose_json
+
+_PLEDGE = re.compile(r"<pledge>.*?(?:</pledge>|\Z)", re.IGNORECASE | re.DOTALL)
+
+
+def read_reply(request: Request, completion: Completion, about: str | None = None) -> Reply:
+    """Never raises. `about` names the one player that a prediction was asked about."""
+    reasoning = completion.reasoning
+    try:
+        answer = answer_of(completion)
+        reasoning = answer.reasoning
+        if request.kind == "chat":
+            return _message(answer)
+        if request.kind == "act":
+            return Reply(action=answer.json("decision"), reasoning=reasoning)
+        targets = (about,) if about else request.view.opponents
+        return Reply(predictions=_by_name(answer.json("prediction"), targets), reasoning=reasoning)
+    except Unreadable as error:
+        return Reply(problem=str(error), cut_off=error.cut_off, reasoning=reasoning)
+
+
+def _message(answer: Answer) -> Reply:
+    thoughts = [answer.reasoning]
+    pledge: object
+    if answer.fields is not None and isinstance(answer.fields.get("message"), str):
+        said = without_thoughts(answer.fields["message"], thoughts)
+        if (pledge := answer.fields.get("pledge")) is None:
+            pledge = Answer(said, "", None).tagged("pledge")
+    else:
+        said = answer.text if (tagged := answer.tagged("message")) is None else tagged
+        pledge = answer.tagged("pledge")
+        if holds_private_field(said):
+            raise Unreadable('Its "message" could not be told apart from its reasoning.')
+    if isinstance(pledge, str):
+        try:
+            pledge = loose_json(pledge)
+        except Unreadable:
+            pledge = None
+    return Reply(text=_PLEDGE.sub("", said).strip(), pledge=pledge, reasoning=joined(thoughts))
+
+
+def _by_name(value: Any, targets: tuple[str, ...]) -> dict[str, object]:
+    """`{name: action}`, also from a list of such objects, or a bare action for a lone target."""
+    parts = value if isinstance(value, list) else [value]
+    named = {key: each for part in parts if isinstance(part, dict) for key, each in part.items()}
+    wanted = {target.casefold() for target in targets}
+    if any(str(key).strip().casefold() in wanted for key in named):
+        return named
+    if len(targets) == 1:
+        return {targets[0]: value}
+    raise Unreadable("It does not give a prediction under each player's name.")
