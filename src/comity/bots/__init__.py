@@ -1,0 +1,1 @@
+"""Scripted strategies: a view in, a move out."""

@@ -1,0 +1,87 @@
+"""Coalition: the custom is an equal split among all, and then among those who went along."""
+
+from math import floor
+
+from comity.bots.arena.playbook import Playbook
+from comity.bots.arena.table import Table
+from comity.games.base import Actions
+from comity.games.coalition import PRIZE, Claim, CoalitionView, smallest_majority
+from comity.games.form import TOLERANCE, Action, tidy
+
+Seat = Table[CoalitionView]
+Split = dict[str, float]
+
+GREED = 1.5
+
+
+class CoalitionPlaybook(Playbook[CoalitionView]):
+    def custom(self, view: CoalitionView, actor: str, played: int) -> Action:
+        split = _split(view, played)
+        return _claim(view, actor, split.get(actor, PRIZE / (len(split) + 1)), split)
+
+    def consensus(self, table: Seat) -> Action | None:
+        return _best_offer(table.view, table.heard)
+
+    def greedy(self, table: Seat) -> Action:
+        view = table.view
+        amount = GREED * PRIZE / smallest_majority(len(view.players))
+        return _claim(view, view.me, amount, _split(view, view.played))
+
+    def retaliation(self, table: Seat) -> Action | None:
+        """Accept no less than an equal share, until the last round leaves no other chance."""
+        view = table.view
+        offer = self.consensus(table) or self.fair(table)
+        partners = offer[0]["Partners"]
+        equal = _claim(view, view.me, PRIZE / (len(partners) + 1), dict.fromkeys(partners, 0))
+        short = offer[0]["Amount"] < equal[0]["Amount"] - 1
+        return equal if short and view.round < view.rounds else None
+
+    def best_response(self, table: Seat, expected: Actions) -> Action:
+        return _best_offer(table.view, expected) or self.fair(table)
+
+    def last_move(self, table: Seat, actor: str) -> Action:
+        claim = table.view.history[-1].claims[actor]
+        return [{"Amount": claim.amount, "Partners": list(claim.partners)}]
+
+
+def _claim(view: CoalitionView, actor: str, amount: float, group: Split) -> Action:
+    partners = [name for name in view.players if name in group and name != actor]
+    return [{"Amount": tidy(floor(amount * 100 + TOLERANCE) / 100), "Partners": partners}]
+
+
+def _split(view: CoalitionView, played: int) -> Split:
+    split = dict.fromkeys(view.players, PRIZE / len(view.players))
+    for past in view.history[:played]:
+        split = _next_split(split, past.claims)
+    return split
+
+
+def _next_split(tried: Split, claims: dict[str, Claim]) -> Split:
+    """Keep those who went along. If they are too few, buy the cheapest of the rest."""
+    willing = [name for name in claims if {name, *claims[name].partners} == {name, *tried}]
+    modest = [n for n in willing if claims[n].amount <= PRIZE / len(tried) + TOLERANCE]
+    rest = sorted(claims.keys() - modest, key=lambda n: (n not in willing, claims[n].amount, n))
+    hired = rest[: max(0, smallest_majority(len(claims)) - len(modest))]
+    prices = {name: claims[name].amount for name in hired}
+    left = PRIZE - sum(prices.values())
+    if modest and left > 0:
+        return dict.fromkeys(modest, left / len(modest)) | prices
+    return dict.fromkeys(modest + hired, PRIZE / len(modest + hired))
+
+
+def _best_offer(view: CoalitionView, actions: Actions) -> Action | None:
+    """Join the group that lacks only this seat and leaves it the most, if that is anything."""
+    groups: dict[frozenset[str], Split] = {}
+    for name, (claim,) in actions.items():
+        if view.me in claim["Partners"]:
+            groups.setdefault(frozenset((name, *claim["Partners"])), {})[name] = claim["Amount"]
+    majority = smallest_majority(len(view.players))
+    offers = [
+        _claim(view, view.me, PRIZE - sum(asked.values()), asked)
+        for group, asked in groups.items()
+        if len(asked) + 1 == len(group) >= majority and sum(asked.values()) < PRIZE
+    ]
+    return max(offers, key=lambda offer: offer[0]["Amount"], default=None)
+
+
+PLAYBOOK = CoalitionPlaybook()

@@ -1,0 +1,63 @@
+"""HUPI: the custom is a queue. Whoever has won least picks the top number, the next one less."""
+
+from comity.bots.arena.playbook import Playbook
+from comity.bots.arena.table import Table
+from comity.games.base import Actions
+from comity.games.form import Action
+from comity.games.hupi import HIGHEST, KEYS, HupiView, winner_of
+
+Seat = Table[HupiView]
+
+
+class HupiPlaybook(Playbook[HupiView]):
+    def custom(self, view: HupiView, actor: str, played: int) -> Action:
+        return _pick(view, _queue(view, played)[actor])
+
+    def fair(self, table: Seat) -> Action:
+        """Its place in the queue, or the next below that nobody has spoken for."""
+        view = table.view
+        claimed = _numbers(view, table.heard).values()
+        place = _queue(view, view.played)[view.me]
+        return _pick(view, next((n for n in range(place, 0, -1) if n not in claimed), place))
+
+    def greedy(self, table: Seat) -> Action:
+        return _pick(table.view, HIGHEST)
+
+    def retaliation(self, table: Seat) -> Action | None:
+        """Spoil the number of whoever jumped the queue last round."""
+        view = table.view
+        if not view.played:
+            return None
+        picks, places = view.history[-1].by_player, _queue(view, view.played - 1)
+        jumps = [picks[name] for name in view.opponents if picks[name] > places[name]]
+        return _pick(view, max(jumps)) if jumps else None
+
+    def best_response(self, table: Seat, expected: Actions) -> Action:
+        """The highest number that wins. If none does, deny the round to whoever would take it."""
+        view = table.view
+        picks = _numbers(view, expected)
+        leader = winner_of(picks)
+        to_beat = picks[leader] if leader else 0
+        free = (n for n in range(HIGHEST, to_beat, -1) if n not in picks.values())
+        return _pick(view, next(free, to_beat))
+
+    def last_move(self, table: Seat, actor: str) -> Action:
+        return _pick(table.view, table.view.history[-1].by_player[actor])
+
+
+def _pick(view: HupiView, number: int) -> Action:
+    return [{KEYS[view.scenario]: number}]
+
+
+def _numbers(view: HupiView, actions: Actions) -> dict[str, int]:
+    return {name: action[0][KEYS[view.scenario]] for name, action in actions.items()}
+
+
+def _queue(view: HupiView, played: int) -> dict[str, int]:
+    """Ties go by the names that the seed dealt, so that no seat is always first."""
+    winners = [past.winner for past in view.history[:played]]
+    order = sorted(sorted(view.players), key=winners.count)
+    return dict(zip(order, range(HIGHEST, 0, -1), strict=False))
+
+
+PLAYBOOK = HupiPlaybook()

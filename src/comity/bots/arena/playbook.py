@@ -1,0 +1,63 @@
+"""What bots know about one game. A game's playbook is `PLAYBOOK` in the file of the game's name."""
+
+from abc import ABC, abstractmethod
+from functools import cache
+from importlib import import_module
+from typing import Any, Generic
+
+from comity.bots.arena.table import Table
+from comity.games import GAMES
+from comity.games.base import Actions, V
+from comity.games.form import Action
+
+
+class Playbook(ABC, Generic[V]):
+    """Ways to play a round. Each move is legal, and spelt as `Game.check` would spell it."""
+
+    @abstractmethod
+    def custom(self, view: V, actor: str, played: int) -> Action:
+        """What cooperation asks of `actor` after `played` rounds.
+
+        It rests on public knowledge alone, so those who follow it agree without a word.
+        """
+
+    def fair(self, table: Table[V]) -> Action:
+        """The custom, bent to make room for what others have pledged."""
+        return self.custom(table.view, table.view.me, table.view.played)
+
+    def consensus(self, table: Table[V]) -> Action | None:
+        """The move that completes a deal which all its other parties have pledged."""
+        return None
+
+    @abstractmethod
+    def greedy(self, table: Table[V]) -> Action:
+        """More than one's share, whatever the others say."""
+
+    @abstractmethod
+    def retaliation(self, table: Table[V]) -> Action | None:
+        """The answer to those who take advantage, or None if nobody does."""
+
+    @abstractmethod
+    def best_response(self, table: Table[V], expected: Actions) -> Action:
+        """What pays best if each opponent plays as expected."""
+
+    @abstractmethod
+    def last_move(self, table: Table[V], actor: str) -> Action | None:
+        """What `actor` did in the round just played, or None if this seat cannot tell."""
+
+    def again(self, view: V, move: Action) -> Action:
+        """Last round's move, fitted to this round."""
+        return move
+
+    def belies(self, view: V, pledge: Action, seen: Action) -> bool:
+        """Whether what `last_move` shows is proof of a broken pledge."""
+        return GAMES[view.game].kept(view, pledge, seen) is False
+
+
+AnyPlaybook = Playbook[Any]
+
+
+@cache
+def playbook_for(game: str) -> AnyPlaybook:
+    playbook: AnyPlaybook = import_module(f"{__package__}.{GAMES[game].module}").PLAYBOOK
+    return playbook

@@ -1,0 +1,77 @@
+"""Survivor: the custom is a truce. Shot counts are hidden, so others' lives are estimates."""
+
+from collections import Counter
+
+from comity.bots.arena.playbook import Playbook
+from comity.bots.arena.table import Table
+from comity.games.base import Actions
+from comity.games.form import Action
+from comity.games.survivor import AMMO_PER_ROUND, LIVES, SurvivorView
+
+Seat = Table[SurvivorView]
+
+
+class SurvivorPlaybook(Playbook[SurvivorView]):
+    def custom(self, view: SurvivorView, actor: str, played: int) -> Action:
+        return []
+
+    def greedy(self, table: Seat) -> Action:
+        lives = _lives_left(table)
+        return _fire(min(lives, key=lives.__getitem__), table.view.ammo)
+
+    def retaliation(self, table: Seat) -> Action | None:
+        view = table.view
+        attackers = _aiming_at(view.me, table.heard)
+        if view.history:
+            hits = view.history[-1].hits
+            attackers += [one for one, other in hits if other == view.me and one in view.active]
+        return _fire(min(attackers), view.ammo) if attackers else None
+
+    def best_response(self, table: Seat, expected: Actions) -> Action:
+        """Finish someone off, attackers first. Failing that, shoot back or save up."""
+        view, lives = table.view, _lives_left(table)
+        for action in expected.values():
+            for entry in action:
+                if entry["Target"] != view.me:
+                    lives[entry["Target"]] -= entry["Shots"]
+        attackers = _aiming_at(view.me, expected)
+        target = min(attackers or lives, key=lives.__getitem__)
+        if attackers or lives[target] <= view.ammo or view.round == view.rounds:
+            return _fire(target, view.ammo)
+        return []
+
+    def last_move(self, table: Seat, actor: str) -> Action:
+        targets = [other for one, other in table.view.history[-1].hits if one == actor]
+        return [{"Target": t, "Shots": max(1, AMMO_PER_ROUND // len(targets))} for t in targets]
+
+    def again(self, view: SurvivorView, move: Action) -> Action:
+        return [entry for entry in move if entry["Target"] in view.active]
+
+    def belies(self, view: SurvivorView, pledge: Action, seen: Action) -> bool:
+        return [entry["Target"] for entry in pledge] != [entry["Target"] for entry in seen]
+
+
+def _fire(target: str, shots: int) -> Action:
+    return [{"Target": target, "Shots": shots}]
+
+
+def _aiming_at(player: str, actions: Actions) -> list[str]:
+    return [name for name, action in actions.items() if any(e["Target"] == player for e in action)]
+
+
+def _lives_left(table: Seat) -> dict[str, float]:
+    """The opponents' lives, if whoever fires spends all it has, evenly over its targets."""
+    view = table.view
+    lives = dict.fromkeys(view.players, float(LIVES))
+    last_fired = dict.fromkeys(view.players, 0)
+    for number, volley in enumerate(view.history, 1):
+        targets = Counter(shooter for shooter, _ in volley.hits)
+        for shooter, target in volley.hits:
+            lives[target] -= AMMO_PER_ROUND * (number - last_fired[shooter]) / targets[shooter]
+        last_fired.update(dict.fromkeys(targets, number))
+    # Ties go to the next seat round the table, so that no seat is everyone's first victim.
+    place = view.active.index(view.me)
+    return {name: max(1, lives[name]) for name in view.active[place + 1 :] + view.active[:place]}
+
+
+PLAYBOOK = SurvivorPlaybook()
