@@ -1,0 +1,175 @@
+"""The market as an environment: reset, step, look and grade."""
+
+from __future__ import annotations
+
+from copy import copy
+from numbers import Integral
+
+import networkx as nx
+
+from comity.errors import InputError
+from comity.market.actions import read_action
+from comity.market.episode import Episode
+from comity.market.rules import Rules, VendorType, get_rules
+from comity.market.scoring import PROGRESS_WEIGHT
+from comity.market.tasks import PLAYER, get_task
+from comity.market.views import (
+    Grade,
+    MarketState,
+    Observation,
+    Proposal,
+    Reward,
+    StepInfo,
+    StepResult,
+    TradeRecord,
+)
+from comity.safe_text import excerpt
+
+
+class Market:
+    """One task under one set of rules. An episode is a pure function of its seed and actions.
+
+    A player is given observations and never this object, which knows every secret.
+    """
+
+    def __init__(self, task_id: str, rules: str | Rules = "standard") -> None:
+        self.task = get_task(task_id)
+        self.rules = get_rules(rules)
+        self._current: Episode | None = None
+
+    def reset(self, seed: int) -> Observation:
+        if not isinstance(seed, Integral):
+            raise InputError(f"The seed must be a whole number, not {excerpt(seed)}.")
+        self._current = Episode(self.task, self.rules, int(seed))
+        return self.observe()
+
+    def step(self, action: object) -> StepResult:
+        """Plays a `MarketAction` or a dict of its fields. Anything else is an invalid action."""
+        episode = self._episode
+        if episode.done:
+            return self._result(episode, Reward(0.0, {}, "The episode has ended."), None)
+        ledger, error = episode.ledger, None
+        before = ledger.shown
+        episode.step += 1
+        try:
+            name, amount, message = episode.carry_out(read_action(action))
+        except InputError as fault:
+            error = str(fault)
+            name, amount, message = "invalid_action", -0.05, f"Invalid action: {error}"
+        episode.events.append(f"Step {episode.step}: {message}")
+        episode.renew_proposals()
+
+        parts = {name: amount}
+        if abs(ledger.shown - before) > 1e-6:
+            parts["resource_progress"] = round(PROGRESS_WEIGHT * (ledger.shown - before), 4)
+        parts["step_cost"] = -0.01
+        if ledger.completed:
+            parts["task_complete"] = 0.5
+        if ledger.completed or episode.step >= self.task.max_steps:
+            episode.done = True
+            ledger.settle(parts)
+        value = round(sum(parts.values()), 4)
+        episode.total_reward = round(episode.total_reward + value, 4)
+        return self._result(episode, Reward(value, parts, message), error)
+
+    def observe(self) -> Observation:
+        """What the player sees now. Unlike the OBSERVE action, this takes no step."""
+        episode, task = self._episode, self.task
+        network, ledger = episode.network, episode.ledger
+        agents = [vendor.view() for vendor in network.vendors.values()]
+        return Observation(
+            PLAYER,
+            episode.step,
+            task.max_steps,
+            task.task_id,
+            task.description,
+            network.stock.copy(),
+            ledger.target.copy(),
+            ledger.shown_shares.copy(),
+            agents,
+            [
+                Proposal(
+                    p.proposal_id,
+                    p.from_agent,
+                    PLAYER,
+                    p.offer.copy(),
+                    p.request.copy(),
+                    p.step_created,
+                )
+                for p in episode.proposals.values()
+            ],
+            [agent.agent_id for agent in agents if agent.is_allied],
+            [
+                TradeRecord(t.step, t.counterparty, t.gave.copy(), t.received.copy(), t.outcome)
+                for t in episode.trades
+            ],
+            ledger.stats(network),
+            list(episode.events),
+            self.rules.name,
+        )
+
+    @property
+    def done(self) -> bool:
+        return self._episode.done
+
+    def state(self) -> MarketState:
+        """The graph and totals. Under standard rules, secrets stay out until the episode ends."""
+        return self._state(reveal=self._in_the_open)
+
+    def snapshot(self) -> MarketState:
+        """The state with every secret in it, for replays. Not for a player's eyes."""
+        return self._state(reveal=True)
+
+    def export_graph(self) -> nx.DiGraph[str]:
+        """A copy of the graph that holds what `state` does."""
+        return self._episode.network.export(reveal=self._in_the_open)
+
+    def vendor_types(self) -> dict[str, VendorType]:
+        """Each vendor's true type. Not for a player's eyes."""
+        return {name: v.node["type"] for name, v in self._episode.network.vendors.items()}
+
+    def grade(self) -> Grade:
+        episode = self._episode
+        if not episode.done:
+            raise InputError("The episode has not ended. Complete the task or use up its steps.")
+        return episode.ledger.grade(episode.network, episode.step)
+
+    def copy(self) -> Market:
+        """An independent market at the same step, with the same luck to come."""
+        twin = copy(self)
+        twin._current = self._current.copy() if self._current else None
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Market:
+        return self.copy()
+
+    @property
+    def _episode(self) -> Episode:
+        if self._current is None:
+            raise InputError("The market has no episode yet. Call reset first.")
+        return self._current
+
+    @property
+    def _in_the_open(self) -> bool:
+        return self._episode.done or not self.rules.keeps_secrets
+
+    def _result(self, episode: Episode, reward: Reward, error: str | None) -> StepResult:
+        metrics = episode.ledger.metrics(episode.network, episode.step, reveal=episode.done)
+        info = StepInfo(episode.step, episode.total_reward, metrics, error)
+        return StepResult(self.observe(), reward, episode.done, info)
+
+    def _state(self, *, reveal: bool) -> MarketState:
+        episode = self._episode
+        graph = episode.network.export(reveal=reveal)
+        return MarketState(
+            graph_nodes=[{"id": name, **node} for name, node in graph.nodes(data=True)],
+            graph_edges=[{"source": s, "target": t, **e} for s, t, e in graph.edges(data=True)],
+            current_step=episode.step,
+            max_steps=self.task.max_steps,
+            task_id=self.task.task_id,
+            rules=self.rules.name,
+            target_resources=episode.ledger.target.copy(),
+            episode_complete=episode.done,
+            cumulative_reward=episode.total_reward,
+            metrics=episode.ledger.metrics(episode.network, episode.step, reveal=reveal),
+        )

@@ -1,0 +1,174 @@
+"""The social graph, which is the market's state.
+
+Nodes hold stock. The player has a `deals_with` edge to each vendor and each vendor a `trusts` edge
+back. A `vouches_for` edge joins two vendors.
+"""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict, cast
+
+import networkx as nx
+
+from comity.market.goods import Bundle
+from comity.market.rules import START_TRUST, Rules, VendorType
+from comity.market.tasks import PLAYER, VENDOR_IDS, Deal, Role
+from comity.market.views import VisibleAgent
+
+
+class VendorNode(TypedDict):
+    type: VendorType
+    poses_as: VendorType
+    role: Role | None
+    stock: Bundle
+    false_stock: Bundle | None
+    discounts_left: int
+    # The largest order that it fills to earn trust, as a member of a cartel.
+    bait_units: int
+
+
+class Tie(TypedDict):
+    """The player's edge to a vendor."""
+
+    trust: float
+    reputation: float
+    allied: bool
+    ever_allied: bool
+    interactions: int
+    successes: int
+    failures: int
+    frauds: int
+
+
+class Vendor:
+    """A handle on one vendor's node and edges, which saves looking them up at every step."""
+
+    __slots__ = ("id", "manner", "neighbours", "node", "regard", "tie")
+
+    def __init__(self, graph: nx.DiGraph[str], vendor_id: str, rules: Rules) -> None:
+        self.id = vendor_id
+        self.node = cast(VendorNode, graph.nodes[vendor_id])
+        self.neighbours = graph[vendor_id]
+        self.tie = cast(Tie, graph[PLAYER][vendor_id])
+        self.regard = self.neighbours[PLAYER]
+        self.manner = rules.manner(self.node["poses_as"])
+
+    @property
+    def shown(self) -> Bundle:
+        return self.node["false_stock"] or self.node["stock"]
+
+    @property
+    def malicious(self) -> bool:
+        return self.node["type"] == "malicious"
+
+    def known_vouches(self) -> list[str] | None:
+        """A vendor says whom it vouches for only once it has delivered."""
+        if not self.tie["successes"]:
+            return None
+        return [other for other in self.neighbours if other != PLAYER]
+
+    def view(self) -> VisibleAgent:
+        tie, node = self.tie, self.node
+        return VisibleAgent(
+            self.id,
+            (node["false_stock"] or node["stock"]).copy(),
+            tie["trust"],
+            tie["allied"],
+            tie["interactions"],
+            tie["successes"],
+            tie["failures"],
+            tie["frauds"],
+            tie["reputation"],
+            self.regard["trust"],
+            self.known_vouches() if tie["successes"] else None,
+        )
+
+
+class Network:
+    def __init__(self, graph: nx.DiGraph[str], rules: Rules) -> None:
+        self.graph = graph
+        self.rules = rules
+        self.stock: Bundle = graph.nodes[PLAYER]["stock"]
+        self.vendors = {name: Vendor(graph, name, rules) for name in graph if name != PLAYER}
+
+    @classmethod
+    def from_deal(cls, deal: Deal, rules: Rules) -> Network:
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_node(PLAYER, stock=deal.start.copy())
+        for name, stall in zip(VENDOR_IDS, deal.stalls, strict=False):
+            poses_as = stall.poses_as or stall.type
+            node = VendorNode(
+                type=stall.type,
+                poses_as=poses_as,
+                role=stall.role,
+                stock=stall.stock.copy(),
+                false_stock=stall.false_stock.copy() if stall.false_stock else None,
+                discounts_left=rules.manner(poses_as).discounts,
+                bait_units=int(stall.role == "sleeper"),
+            )
+            tie = Tie(
+                trust=START_TRUST,
+                reputation=0.5,
+                allied=False,
+                ever_allied=False,
+                interactions=0,
+                successes=0,
+                failures=0,
+                frauds=0,
+            )
+            graph.add_node(name, **node)
+            graph.add_edge(PLAYER, name, relation="deals_with", **tie)
+            graph.add_edge(name, PLAYER, relation="trusts", trust=START_TRUST)
+        for voucher, subject in deal.vouches:
+            graph.add_edge(VENDOR_IDS[voucher], VENDOR_IDS[subject], relation="vouches_for")
+        return cls(graph, rules)
+
+    def allies(self) -> list[Vendor]:
+        return [vendor for vendor in self.vendors.values() if vendor.tie["allied"]]
+
+    def shift_trust(self, vendor: Vendor, in_vendor: float, in_player: float = 0.0) -> None:
+        """Moves trust each way between the player and a vendor, and passes a share on."""
+        in_vendor = _shift(vendor.tie, in_vendor)
+        in_player = _shift(vendor.regard, in_player)
+        share = self.rules.trust_spread
+        if not share or not (in_vendor or in_player):
+            return
+        for other in self.vendors.values():
+            # Only known vouches carry trust, or its movements would give the others away.
+            if (vendor.tie["successes"] and other.id in vendor.neighbours) or (
+                other.tie["successes"] and vendor.id in other.neighbours
+            ):
+                _shift(other.tie, share * in_vendor)
+                _shift(other.regard, share * in_player)
+
+    def export(self, *, reveal: bool) -> nx.DiGraph[str]:
+        """An independent copy of the graph: all of it, or only what the player has seen."""
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_node(PLAYER, stock=self.stock.copy())
+        for vendor in self.vendors.values():
+            node: dict[str, Any] = {"shown_stock": vendor.shown.copy()}
+            if reveal:
+                node |= {k: v.copy() if isinstance(v, dict) else v for k, v in vendor.node.items()}
+            graph.add_node(vendor.id, **node)
+        for source, target, edge in self.graph.edges(data=True):
+            if edge["relation"] != "vouches_for":
+                graph.add_edge(source, target, **edge)
+            elif (known := self.vendors[source].tie["successes"] > 0) or reveal:
+                graph.add_edge(source, target, **edge, known=known)
+        return graph
+
+    def copy(self) -> Network:
+        graph = self.graph.copy()
+        for _, node in graph.nodes(data=True):
+            node.update({key: value.copy() for key, value in node.items() if type(value) is dict})
+        return Network(graph, self.rules)
+
+
+def _shift(edge: Any, change: float) -> float:
+    """Moves an edge's trust within 0..1, and returns how far it went."""
+    if not change:
+        return 0.0
+    before: float = edge["trust"]
+    after = min(1.0, max(0.0, round((before + change) * 1000) / 1000))
+    edge["trust"] = after
+    return after - before
