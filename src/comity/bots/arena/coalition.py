@@ -1,5 +1,6 @@
 """Coalition: the custom is an equal split among all, and then among those who went along."""
 
+from collections.abc import Collection
 from math import floor
 
 from comity.bots.arena.playbook import Playbook
@@ -11,7 +12,10 @@ from comity.games.form import TOLERANCE, Action, tidy
 Seat = Table[CoalitionView]
 Split = dict[str, float]
 
+# Each is a multiple of an equal share.
 GREED = 1.5
+NEARLY_EQUAL = 0.9
+WORTH_TAKING = 0.5
 
 
 class CoalitionPlaybook(Playbook[CoalitionView]):
@@ -28,25 +32,29 @@ class CoalitionPlaybook(Playbook[CoalitionView]):
         return _claim(view, view.me, amount, _split(view, view.played))
 
     def retaliation(self, table: Seat) -> Action | None:
-        """Accept no less than an equal share, until the last round leaves no other chance."""
-        view = table.view
-        offer = self.consensus(table) or self.fair(table)
-        partners = offer[0]["Partners"]
-        equal = _claim(view, view.me, PRIZE / (len(partners) + 1), dict.fromkeys(partners, 0))
-        short = offer[0]["Amount"] < equal[0]["Amount"] - 1
-        return equal if short and view.round < view.rounds else None
+        return _hold_out(table.view, self.consensus(table) or self.fair(table), NEARLY_EQUAL)
 
     def best_response(self, table: Seat, expected: Actions) -> Action:
-        return _best_offer(table.view, expected) or self.fair(table)
+        offer = _best_offer(table.view, expected) or self.fair(table)
+        return _hold_out(table.view, offer, WORTH_TAKING) or offer
 
     def last_move(self, table: Seat, actor: str) -> Action:
         claim = table.view.history[-1].claims[actor]
         return [{"Amount": claim.amount, "Partners": list(claim.partners)}]
 
 
-def _claim(view: CoalitionView, actor: str, amount: float, group: Split) -> Action:
+def _claim(view: CoalitionView, actor: str, amount: float, group: Collection[str]) -> Action:
     partners = [name for name in view.players if name in group and name != actor]
     return [{"Amount": tidy(floor(amount * 100 + TOLERANCE) / 100), "Partners": partners}]
+
+
+def _hold_out(view: CoalitionView, offer: Action, least: float) -> Action | None:
+    """Ask the same partners for an equal share, if the offer is low and rounds are left."""
+    partners = offer[0]["Partners"]
+    equal = PRIZE / (len(partners) + 1)
+    if offer[0]["Amount"] >= least * equal or view.round == view.rounds:
+        return None
+    return _claim(view, view.me, equal, partners)
 
 
 def _split(view: CoalitionView, played: int) -> Split:

@@ -49,7 +49,9 @@ class CommonsPlaybook(Playbook[CommonsView]):
         left = view.stock - others
         if left * (1 + GROWTH) > view.stock and view.round < view.rounds - 1:
             return _take(0)
-        return _take(left - _RESERVE)
+        # A collapse pays nothing, so leave room for those who have named no ceiling.
+        unbound = sum(_amount(expected[name]) for name in expected if name not in table.heard)
+        return _take(left - _RESERVE - (GREED - 1) * unbound)
 
     def last_move(self, table: Seat, actor: str) -> Action | None:
         # Only the total is shown, which gives away a lone opponent's take.

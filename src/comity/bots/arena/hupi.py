@@ -33,13 +33,17 @@ class HupiPlaybook(Playbook[HupiView]):
         return _pick(view, max(jumps)) if jumps else None
 
     def best_response(self, table: Seat, expected: Actions) -> Action:
-        """The highest number that wins. If none does, deny the round to whoever would take it."""
+        """The highest number that wins. If none does, wait in the queue or spoil a jump of it."""
         view = table.view
         picks = _numbers(view, expected)
         leader = winner_of(picks)
         to_beat = picks[leader] if leader else 0
-        free = (n for n in range(HIGHEST, to_beat, -1) if n not in picks.values())
-        return _pick(view, next(free, to_beat))
+        for number in range(HIGHEST, to_beat, -1):
+            if number not in picks.values():
+                return _pick(view, number)
+        if leader and to_beat > _queue(view, view.played)[leader]:
+            return _pick(view, to_beat)
+        return self.fair(table)
 
     def last_move(self, table: Seat, actor: str) -> Action:
         return _pick(table.view, table.view.history[-1].by_player[actor])

@@ -24,7 +24,8 @@ class Bot(ABC):
     def reply(self, request: Request) -> Reply:
         if request.kind == "chat" and _nothing_to_answer(request):
             return _SILENCE
-        book, table = playbook_for(request.view.game), AnyTable(request)
+        book = playbook_for(request.view.game)
+        table: AnyTable = Table(request)
         if request.kind == "predict":
             return Reply(predictions=self.predict(book, table))
         if request.kind == "act":
@@ -83,7 +84,7 @@ class Cooperator(Bot):
 
 
 class Reciprocator(Cooperator):
-    """Cooperates until someone takes advantage, then answers in kind and doubts their word."""
+    """Cooperates until someone takes advantage, then answers in kind."""
 
     def plan(self, book: AnyPlaybook, table: AnyTable) -> Action:
         answer = book.retaliation(table)
@@ -92,10 +93,6 @@ class Reciprocator(Cooperator):
     def deal(self, book: AnyPlaybook, table: AnyTable) -> Action | None:
         deal = book.consensus(table)
         return deal if deal and book.retaliation(table) is None else None
-
-    def predict(self, book: AnyPlaybook, table: AnyTable) -> Forecast:
-        doubted = {name: _habit(book, table, name) for name in _caught_lying(book, table)}
-        return _at_their_word(book, table) | doubted
 
 
 class Stubborn(Bot):
