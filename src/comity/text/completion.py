@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from comity.safe_text import storable
 from comity.text.loose_json import CutOff, Unreadable, exact_json, loose_json
 
 MAX_REPLY_CHARS = 500_000
+MAX_REMEMBERED_CHARS = 12_000
 
-# Outermost first: a thought may mention the <reasoning> tag that the prompt offers.
-_PRIVATE_TAGS = tuple(
+_THINKING, _REASONING = (
     re.compile(rf"<\s{{0,3}}(/?)\s{{0,3}}(?:{names})(?:\s[^<>]{{0,80}})?>", re.IGNORECASE)
     for names in ("think|thinking|thought", "reasoning")
 )
@@ -67,23 +68,23 @@ def answer_of(completion: Completion) -> Answer:
     return Answer(text, joined(thoughts), fields)
 
 
+def remembered(completion: Completion) -> str:
+    """A reply as it stands in the seat's later prompts. Some providers refuse an empty one."""
+    try:
+        answer = answer_of(completion)
+    except Unreadable:
+        return "(cut off)"
+    # Its own <reasoning> is the seat's memory of its plans; chat templates drop the <think> before.
+    text = completion.text
+    if answer.text != text.strip():
+        text = _outside(_THINKING, text, [])
+    return storable(text.strip(), MAX_REMEMBERED_CHARS) or "(nothing)"
+
+
 def without_thoughts(text: str, thoughts: list[str]) -> str:
     """The text outside private tags. What was inside them is added to `thoughts`."""
-    for tags in _PRIVATE_TAGS:
-        public: list[str] = []
-        depth = position = 0
-        for tag in tags.finditer(text):
-            closing = bool(tag[1])
-            (thoughts if depth else public).append(text[position : tag.start()])
-            if closing and not depth:
-                # Some chat templates open the thought themselves, so all so far was private.
-                thoughts.extend(public)
-                public.clear()
-            depth, position = int(not closing), tag.end()
-        if depth:
-            raise CutOff
-        text = "".join(public) + text[position:]
-    return text.strip()
+    # Thinking goes first: a thought may mention the <reasoning> tag that the prompt offers.
+    return _outside(_REASONING, _outside(_THINKING, text, thoughts), thoughts).strip()
 
 
 def holds_private_field(text: str) -> bool:
@@ -93,6 +94,22 @@ def holds_private_field(text: str) -> bool:
 
 def joined(thoughts: list[str]) -> str:
     return "\n".join(stripped for thought in thoughts if (stripped := thought.strip()))
+
+
+def _outside(tags: re.Pattern[str], text: str, thoughts: list[str]) -> str:
+    public: list[str] = []
+    inside, position = False, 0
+    for tag in tags.finditer(text):
+        closing = bool(tag[1])
+        (thoughts if inside else public).append(text[position : tag.start()])
+        if closing and not inside:
+            # Some chat templates open the thought themselves, so all so far was private.
+            thoughts.extend(public)
+            public.clear()
+        inside, position = not closing, tag.end()
+    if inside:
+        raise CutOff
+    return "".join(public) + text[position:]
 
 
 def _whole_object(text: str) -> dict[str, Any] | None:

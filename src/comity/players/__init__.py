@@ -1,0 +1,19 @@
+"""Whoever can take a seat. Each kind is imported only when it is named."""
+
+from importlib import import_module
+
+from comity.players.base import Player
+from comity.players.config import MODEL_KINDS, PlayerConfig
+
+_CLASSES = {
+    "bot": ("bot", "BotPlayer"),
+    "py": ("agent", "AgentPlayer"),
+    "a2a": ("a2a", "A2APlayer"),
+    **dict.fromkeys(MODEL_KINDS, ("model", "ModelPlayer")),
+}
+
+
+def make_player(config: PlayerConfig) -> Player:
+    module, name = _CLASSES[config.kind]
+    player: Player = getattr(import_module(f"{__name__}.{module}"), name)(config)
+    return player

@@ -1,0 +1,93 @@
+"""One interface over bots, language models, A2A agents, users' classes and people."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+from comity.market import Market, Observation
+from comity.match import Reply, Request, Situation
+from comity.players.config import PlayerConfig
+from comity.text.completion import Completion
+from comity.text.market import Order
+
+Part = Literal["arena", "market"]
+
+
+class Outage(Exception):
+    """A player gave no reply at all. Its match is left unrated, and is never scored as a loss."""
+
+    def __init__(self, player: str, reason: str) -> None:
+        super().__init__(player, reason)
+        self.player, self.reason = player, reason
+
+    def __str__(self) -> str:
+        return f"{self.player}: {self.reason}"
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One reply from outside this process, as it came. None means unknown, not 0."""
+
+    completion: Completion
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+class Journal:
+    """One seat's calls, numbered from 0. This one keeps nothing; a run folder's keeps all."""
+
+    def recall(self, number: int) -> Call | None:
+        return None
+
+    async def write(self, number: int, call: Call) -> None:
+        """Returns once the call is safe, and before it is used."""
+
+
+class ArenaSeat(ABC):
+    """One player in one seat of one match. It gets one request at a time."""
+
+    @abstractmethod
+    async def reply(self, request: Request) -> Reply: ...
+
+    async def leave(self, final: Situation) -> None:
+        """The match has ended. Not called for a match that is abandoned."""
+        return
+
+
+class MarketSeat(ABC):
+    """One player in one market episode."""
+
+    @abstractmethod
+    async def trade(self, observation: Observation, error: str | None) -> Order:
+        """`error` says why the previous step's order was invalid, if it was."""
+
+
+class Player(ABC):
+    # A stateful player keeps a memory that the journal cannot restore, so its matches restart.
+    stateful: ClassVar[bool] = False
+
+    def __init__(self, config: PlayerConfig) -> None:
+        self.config = config
+        self.name = config.name
+
+    @abstractmethod
+    def arena_seat(self, journal: Journal) -> ArenaSeat: ...
+
+    @abstractmethod
+    def market_seat(self, journal: Journal, market: Market) -> MarketSeat:
+        """`market` has been reset. It is passed for the oracle's sake: no one else may see it."""
+
+    def require(self, part: Part) -> None:
+        """Raise `InputError` if this player cannot play there."""
+        return
+
+    async def check(self) -> None:
+        """Find out before the first match whether this player can be reached."""
+        return
+
+    async def close(self) -> None:
+        """Release connections."""
+        return

@@ -1,0 +1,132 @@
+"""A player as users name it: `[NAME=]KIND:DETAIL`, with the settings a config file may add."""
+
+import json
+import re
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from comity.errors import InputError
+from comity.safe_text import excerpt
+
+MODEL_KINDS = ("openai", "openrouter", "hf", "ollama")
+KINDS = ("bot", *MODEL_KINDS, "a2a", "py")
+MAX_NAME_CHARS = 80
+
+# What changes how a player plays. The rest may differ between a run and its resumption.
+_IDENTITY = {
+    *("spec", "structured", "system_prompt", "temperature", "top_p"),
+    *("max_tokens", "reasoning_effort", "extra_body"),
+}
+
+Price = Annotated[float, Field(ge=0)] | None
+
+
+class PlayerConfig(BaseModel):
+    """Holds the name of a key's variable, never the key. Prices are USD per million tokens."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    spec: str
+    name: str
+    key_env: str | None = None
+    structured: bool = False
+    system_prompt: str | None = None
+    temperature: Annotated[float, Field(ge=0)] | None = None
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    max_tokens: Annotated[int, Field(gt=0)] | None = None
+    reasoning_effort: str | None = None
+    extra_body: dict[str, JsonValue] | None = None
+    timeout: Annotated[float, Field(gt=0)] = 300
+    requests_per_minute: Annotated[float, Field(gt=0)] | None = None
+    input_price: Price = None
+    cached_input_price: Price = None
+    output_price: Price = None
+
+    @classmethod
+    def parse(cls, spec: str, **settings: Any) -> Self:
+        return cls(**_named({"spec": spec, **settings}))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_spec(cls, given: Any) -> Any:
+        given = {"spec": given} if isinstance(given, str) else given
+        has_spec = isinstance(given, dict) and isinstance(given.get("spec"), str)
+        return _named(given) if has_spec else given
+
+    @property
+    def kind(self) -> str:
+        return self.spec.partition(":")[0]
+
+    @property
+    def detail(self) -> str:
+        return self.spec.partition(":")[2]
+
+    @property
+    def identity(self) -> str:
+        """Equal for two configs that are the same player."""
+        return json.dumps(self.model_dump(include=_IDENTITY, exclude_defaults=True), sort_keys=True)
+
+
+def model_and_url(detail: str) -> tuple[str, str | None]:
+    """`MODEL` or `MODEL@BASE_URL`. A model's own name may hold an @, and a host holds : or /."""
+    found = re.search(r"@(?=https?://|[^@]*:\d|[^@/]*\.[^@]*/|localhost)", detail, re.IGNORECASE)
+    return (detail[: found.start()], detail[found.end() :]) if found else (detail, None)
+
+
+def check_url(url: str) -> None:
+    """Addresses are stored and shown, so one that may hold a key is refused unseen."""
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        raise InputError("A player's address has a bad host or port.") from None
+    if "@" in url or parts.query:
+        raise InputError(
+            "A player's address may hold no password or query. Put the key in an environment "
+            "variable, and name that in key_env."
+        )
+    if not usable:
+        raise InputError(f"{excerpt(url)} is no address. Write it like http://localhost:8000/v1.")
+
+
+def _named(given: dict[str, Any]) -> dict[str, Any]:
+    head, colon, detail = given["spec"].strip().partition(":")
+    name, _, kind = head.rpartition("=")
+    kind, detail = kind.strip().lower(), detail.strip()
+    if kind not in KINDS or not detail:
+        raise InputError(
+            f"{excerpt(head + colon)} does not name a player. Write [NAME=]KIND:DETAIL, such as "
+            f"bot:random or openai:MODEL. The kinds are {', '.join(KINDS)}."
+        )
+    if kind == "bot":
+        detail = detail.lower()
+    default_name = _default_name(kind, detail)
+    name = given.get("name") or name.strip() or default_name
+    if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= MAX_NAME_CHARS):
+        raise InputError(
+            f"{excerpt(name)} cannot be a player's name. Give it a NAME= of 1 to "
+            f"{MAX_NAME_CHARS} printable characters."
+        )
+    key_env = given.get("key_env")
+    if key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", str(key_env)):
+        raise InputError(
+            f"key_env of {name} must name an environment variable in capitals, such as "
+            "MY_API_KEY. Do not put the key itself there."
+        )
+    return given | {"spec": f"{kind}:{detail}", "name": name}
+
+
+def _default_name(kind: str, detail: str) -> str:
+    if kind == "a2a":
+        check_url(detail)
+        return detail.partition("://")[2].rstrip("/")
+    if kind in MODEL_KINDS:
+        model, url = model_and_url(detail)
+        if url is not None:
+            check_url(url)
+        if not model:
+            raise InputError(f"Name a model before the address, as in {kind}:MODEL@BASE_URL.")
+        return model
+    return detail.rpartition(":")[2]

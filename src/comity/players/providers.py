@@ -1,0 +1,41 @@
+"""Where each kind of model is served, and which key belongs there."""
+
+import os
+from dataclasses import dataclass
+
+from comity.errors import InputError
+from comity.players.config import PlayerConfig, check_url, model_and_url
+
+_PROVIDERS = {
+    "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "hf": ("https://router.huggingface.co/v1", "HF_TOKEN"),
+    "ollama": ("http://127.0.0.1:11434/v1", None),
+}
+
+
+@dataclass(frozen=True)
+class Address:
+    model: str
+    base_url: str
+    key_env: str | None
+
+    def key(self, player: str) -> str | None:
+        if self.key_env is None:
+            return None
+        if key := os.environ.get(self.key_env, "").strip():
+            return key
+        raise InputError(f"{player} needs a key. Set {self.key_env} in the environment.")
+
+
+def address_of(config: PlayerConfig) -> Address:
+    """A provider's key never follows a player to another address."""
+    model, url = model_and_url(config.detail)
+    if url is not None:
+        return Address(model, url.rstrip("/"), config.key_env)
+    url, key_env = _PROVIDERS[config.kind]
+    if config.kind == "openai" and (gateway := os.environ.get("OPENAI_BASE_URL")):
+        # By the SDK's convention OPENAI_API_KEY then belongs to this address, not to OpenAI.
+        check_url(gateway)
+        url = gateway.rstrip("/")
+    return Address(model, url, config.key_env or key_env)
