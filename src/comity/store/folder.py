@@ -1,0 +1,116 @@
+"""Opens a run folder: for many readers at once, and for one writer."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from comity.errors import InputError
+from comity.store.schema import APPLICATION_ID, FORMAT_VERSION, migrate
+
+DATABASE = "run.sqlite"
+_LOCK = "run.lock"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """An open folder. The other modules of this package each read and write their own tables."""
+
+    path: Path
+    db: sqlite3.Connection
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[RunFolder]:
+    """One unchanging snapshot, even while a run is writing."""
+    file = path if path.name == DATABASE else path / DATABASE
+    with _explained(path):
+        if not file.is_file():
+            raise InputError(
+                f"{path} is not a run folder: it holds no {DATABASE}. Name the --out folder of "
+                "comity run, comity market or comity import."
+            )
+        with closing(_read_only(file)) as db:
+            db.execute("BEGIN")
+            if _format_of(db, path) == 0:
+                raise InputError(f"{path} holds no results yet. Run the command that makes it.")
+            yield RunFolder(file.parent, db)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[RunFolder]:
+    """Makes the folder if need be. Wrap each write in `with folder.db:` to commit it."""
+    with _explained(path), ExitStack() as stack:
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot use {path}: {error.strerror}. Pick another --out.") from error
+        stack.enter_context(closing(_lock(path)))
+        db = stack.enter_context(closing(sqlite3.connect(path / DATABASE)))
+        found = _format_of(db, path)
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = NORMAL")
+        migrate(db, found)
+        yield RunFolder(path, db)
+
+
+def _read_only(file: Path) -> sqlite3.Connection:
+    uri = file.resolve().as_uri()
+    db = sqlite3.connect(f"{uri}?mode=ro", uri=True)
+    try:
+        db.execute("PRAGMA user_version")
+    except sqlite3.DatabaseError as error:
+        db.close()
+        # WAL needs side files, which a read-only folder cannot take. Nor can anyone be writing.
+        locked_out = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY"))
+        if not locked_out or file.with_name(f"{file.name}-wal").exists():
+            raise
+        return sqlite3.connect(f"{uri}?immutable=1", uri=True)
+    return db
+
+
+def _lock(path: Path) -> sqlite3.Connection:
+    """SQLite's own lock works on every platform, and dies with the process that holds it."""
+    lock = sqlite3.connect(path / _LOCK, timeout=0)
+    try:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        lock.close()
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        raise InputError(
+            f"Another run is writing to {path}. Wait for it to end, or pick another --out."
+        ) from error
+    return lock
+
+
+def _format_of(db: sqlite3.Connection, path: Path) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    is_empty = db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0] == 0
+    if not is_empty and db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise InputError(f"{path / DATABASE} was not written by Comity. Pick another folder.")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {version}, and this Comity reads up to {FORMAT_VERSION}. "
+            "Upgrade Comity to open it."
+        )
+    return version
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        raise
+    except sqlite3.DatabaseError as error:
+        cause = getattr(error, "sqlite_errorname", "")
+        if cause.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            mend = "Free some disk space and run the same command; what was stored is safe."
+        elif cause.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")):
+            mend = "Check the folder's permissions."
+        else:
+            mend = "The file is damaged. Restore it from a copy, or pick another folder."
+        raise InputError(f"Cannot use {path / DATABASE}: {error}. {mend}") from error
