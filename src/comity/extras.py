@@ -1,0 +1,20 @@
+"""Turns a missing optional dependency into the command that installs it."""
+
+from importlib.util import find_spec
+
+from comity.errors import InputError
+
+_MODULES = {
+    "openenv": ("openenv", "uvicorn"),
+    "a2a": ("a2a", "uvicorn"),
+    "rl": ("pettingzoo", "gymnasium"),
+    "cluster": ("distributed",),
+    "inspect": ("inspect_ai",),
+}
+
+
+def require_extra(extra: str) -> None:
+    if any(find_spec(module) is None for module in _MODULES[extra]):
+        raise InputError(
+            f"This needs Comity's {extra} extra. In a checkout, run: pip install '.[{extra}]'"
+        )

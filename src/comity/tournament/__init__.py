@@ -1,0 +1,1 @@
+"""Plans matches and market episodes, and plays them."""
