@@ -1,10 +1,11 @@
 """The command line. Each command has a file, and imports what is heavy only when it runs."""
 
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 
 import typer
 
-from comity.cli import run
 from comity.errors import InputError, StoppedShort
 from comity.safe_text import printable
 
@@ -34,7 +35,19 @@ def _comity(
     """Measure and train the social intelligence of AI agents."""
 
 
-app.command("run")(run.command)
+def _add(group: typer.Typer, name: str, module: str) -> None:
+    if find_spec(f"{__name__}.{module}"):
+        group.command(name)(import_module(f"{__name__}.{module}").command)
+
+
+for _name in ("run", "market", "leaderboard", "report", "play", "export", "verify", "sql"):
+    _add(app, _name, _name)
+_add(app, "import", "import_results")
+
+serve = typer.Typer(no_args_is_help=True, help="Serve the tasks over OpenEnv, HTTP or A2A.")
+for _name in ("env", "green", "purple"):
+    _add(serve, _name, f"serve_{_name}")
+app.add_typer(serve, name="serve")
 
 
 def main() -> None:
