@@ -74,13 +74,15 @@ class Survivor(Game[SurvivorState, SurvivorView]):
         )
 
     def form(self, view: SurvivorView, actor: str) -> Form:
-        return _form(view.others(actor), AMMO_PER_ROUND * self.rounds)
+        return _form(view.others(actor), AMMO_PER_ROUND * view.round)
 
     def own_form(self, view: SurvivorView) -> Form:
         return _form(view.opponents, view.ammo)
 
     def read(self, view: SurvivorView, actor: str, raw: object) -> Action:
-        return _add_up(self.form(view, actor), raw, view.players)
+        # More shots than anyone can hold make a poor forecast or a false pledge, but a clear one.
+        lenient = _form(view.others(actor), 10 * LIVES)
+        return _add_up(lenient, raw, view.players)
 
     def check(self, view: SurvivorView, raw: object) -> Action:
         action = _add_up(self.own_form(view), raw, view.players)
