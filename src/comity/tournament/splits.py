@@ -1,0 +1,39 @@
+"""Seeds and bot opponents for training, kept apart from those that measure the result."""
+
+from numbers import Integral
+from random import Random
+
+from comity.errors import InputError
+from comity.safe_text import excerpt
+from comity.seeds import derive_seed
+
+# Test seeds lie below this, so the small seeds that evaluations use are never trained on.
+# Training seeds lie from here to twice this, where any JSON reader still keeps them exact.
+FIRST_TRAINING_SEED = 2**52
+
+# Each side has a bot that cooperates and a bot that breaks its word.
+OPPONENTS = {
+    "train": ("random", "cooperator", "liar"),
+    "test": ("reciprocator", "stubborn", "strategist"),
+}
+SPLITS = tuple(OPPONENTS)
+
+
+def check_split(split: object) -> str:
+    if isinstance(split, str) and split in SPLITS:
+        return split
+    raise InputError(f"There is no split {excerpt(split)}. Choose from {', '.join(SPLITS)}.")
+
+
+def split_seed(split: str, number: int) -> int:
+    """The split's seed with this number. Test seed 7 is plain seed 7."""
+    if not isinstance(number, Integral) or number < 0:
+        raise InputError(f"The seed must be a whole number from 0, not {excerpt(number)}.")
+    first = FIRST_TRAINING_SEED if check_split(split) == "train" else 0
+    return first + int(number) % FIRST_TRAINING_SEED
+
+
+def draw_opponents(split: str, seed: int, count: int) -> tuple[str, ...]:
+    """The names of `count` arena bots of the split, for the match with this seed."""
+    rng = Random(derive_seed(seed, "opponents"))
+    return tuple(rng.choices(OPPONENTS[check_split(split)], k=count))
