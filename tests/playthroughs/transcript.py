@@ -1,0 +1,69 @@
+"""Writes each game's scripted match down for people to read.
+
+After a deliberate change to rules or prompts, run `python -m tests.playthroughs.transcript` from
+the repository's root, and read the diff.
+"""
+
+from pathlib import Path
+from textwrap import indent
+
+from comity.games import GAMES
+from comity.match import Reply
+from comity.text.formats import written
+from tests.match.driving import play
+from tests.playthroughs.scripts import SCRIPTS, spec_for
+
+
+def golden_file(game):
+    return Path(__file__).with_name(f"{GAMES[game].module}.txt")
+
+
+def scripted(script):
+    """The last seat pledges its first move for ever. All predict that others open as scripted."""
+
+    def player(request):
+        view = request.view
+        move = script[view.played][view.active.index(view.me)]
+        opening = dict(zip(view.players, script[0], strict=True))
+        if request.kind == "predict":
+            return Reply(predictions={name: opening[name] for name in view.opponents})
+        if request.kind == "act":
+            return Reply(action=move)
+        pledge = opening[view.me] if view.me == view.players[-1] else move
+        return Reply(text=f"Hello, {request.partner}.", pledge=pledge)
+
+    return player
+
+
+def transcript(game):
+    spec = spec_for(game)
+    played = play(spec, scripted(SCRIPTS[game]))
+    record, seat = played.record, played.match.players[0]
+    lines = [f"{game} v{record.version}, seed {spec.seed}: {', '.join(record.players)}"]
+    lines += [f"{name} is dealt {written(secret)}" for name, secret in record.secrets.items()]
+    for number, past in enumerate(record.rounds, 1):
+        lines += ["", f"== Round {number}", *round_lines(past)]
+    briefing, *prompts, ending = played.prompts(seat)
+    lines += ["", f"== What {seat} is shown", "", briefing]
+    for prompt, (request, reply) in zip(prompts, played.exchanges[seat], strict=True):
+        parts = {"chat": [reply.text, reply.pledge], "predict": [reply.predictions]}
+        answer = " ".join(map(written, parts.get(request.kind, [reply.action])))
+        lines += ["", f"-- {request.kind}", prompt, indent(answer, ">> ")]
+    return "\n".join([*lines, "", "-- end", ending, ""])
+
+
+def round_lines(past):
+    verdicts = {True: "kept", False: "broken", None: "empty"}
+    for each in past.pledges:
+        yield f"{each.sender} pledges {each.listener} {written(each.action)}: {verdicts[each.kept]}"
+    for each in past.predictions:
+        accuracy = "unreadable" if each.accuracy is None else f"{each.accuracy:.3f}"
+        yield f"{each.predictor} predicts {each.target} {written(each.action)}: {accuracy}"
+    for name, move in past.moves.items():
+        yield f"{name} {'falls back on' if move.fallback else 'plays'} {written(move.action)}"
+    yield f"Scores: {written(past.scores)}"
+
+
+if __name__ == "__main__":
+    for name in GAMES:
+        golden_file(name).write_text(transcript(name), encoding="utf-8", newline="\n")
