@@ -1,0 +1,1 @@
+"""The three servers: the OpenEnv environment, the green agent and the purple agent."""

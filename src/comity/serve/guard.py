@@ -1,0 +1,184 @@
+"""What stands before each of the three servers: a token, a body limit, and no tracebacks."""
+
+import asyncio
+import logging
+import os
+import socket
+import sys
+from collections.abc import Collection
+from contextlib import suppress
+from hmac import compare_digest
+
+import uvicorn
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from comity.errors import InputError
+from comity.safe_text import excerpt
+
+MAX_BODY_BYTES = 2**20
+BODY_SECONDS = 60
+TOKEN_VARIABLE = "COMITY_TOKEN"
+SERVER_FAULT = "The server failed on this request. Its log has the cause."
+
+logger = logging.getLogger(__name__)
+
+
+class Refusal(Exception):
+    """A request that is turned away, with its HTTP status and a reason fit for the client."""
+
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+    def response(self) -> JSONResponse:
+        challenge = {"WWW-Authenticate": "Bearer"} if self.status == 401 else None
+        return JSONResponse({"detail": str(self)}, self.status, challenge)
+
+
+class Guard:
+    """Wraps an ASGI app. A GET of one of `open_paths` needs no token."""
+
+    def __init__(
+        self,
+        app: ASGIApp,
+        token: str | None = None,
+        open_paths: Collection[str] = (),
+        max_body_bytes: int = MAX_BODY_BYTES,
+    ) -> None:
+        self.app, self.max_body_bytes = app, max_body_bytes
+        self._token, self._open_paths = token, open_paths
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        headers = Headers(scope=scope)
+        try:
+            self._admit(scope, headers)
+            if scope["type"] == "http":
+                receive = await self._with_whole_body(headers, receive)
+        except Refusal as refusal:
+            return await refusal.response()(scope, receive, send)
+        if scope["type"] == "http":
+            return await self._answer(scope, receive, send)
+        return await self.app(scope, receive, send)
+
+    def _admit(self, scope: Scope, headers: Headers) -> None:
+        # Leaving out CORS headers is not enough: any page may open a WebSocket or post a form.
+        origin = headers.get("origin")
+        if origin and origin.partition("://")[2].lower() != headers.get("host", "").lower():
+            raise Refusal(403, "This server takes no requests from other sites' pages.")
+        is_open = scope.get("method") in ("GET", "HEAD") and scope["path"] in self._open_paths
+        if (
+            self._token
+            and not is_open
+            and not compare_digest(_bearer(headers), self._token.encode())
+        ):
+            raise Refusal(401, "This server needs its token. Send Authorization: Bearer TOKEN.")
+
+    async def _with_whole_body(self, headers: Headers, receive: Receive) -> Receive:
+        """Reads the body ahead, so that the app never starts on one that is over the limit."""
+        too_large = Refusal(413, f"The body is over the limit of {self.max_body_bytes:,} bytes.")
+        if int(headers.get("content-length", 0)) > self.max_body_bytes:
+            raise too_large
+        body, more = bytearray(), True
+        try:
+            async with asyncio.timeout(BODY_SECONDS):
+                while more:
+                    message = await receive()
+                    if message["type"] == "http.disconnect":
+                        raise Refusal(400, "The body ended early.")
+                    body += message.get("body", b"")
+                    more = message.get("more_body", False)
+                    if len(body) > self.max_body_bytes:
+                        raise too_large
+        except TimeoutError:
+            raise Refusal(408, f"The body did not arrive within {BODY_SECONDS} s.") from None
+        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return replay
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = False
+
+        async def noting(message: Message) -> None:
+            nonlocal started
+            started = True
+            await send(message)
+
+        try:
+            await self.app(scope, receive, noting)
+        except Exception:
+            logger.exception("%s %s failed", scope["method"], excerpt(scope["path"]))
+            if not started:
+                await Refusal(500, SERVER_FAULT).response()(scope, receive, send)
+
+
+def _bearer(headers: Headers) -> bytes:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
+
+
+def token_from_environment() -> str | None:
+    """Never from a flag, which other users of the machine could read."""
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if not all("!" <= character <= "~" for character in token):
+        raise InputError(f"{TOKEN_VARIABLE} must be printable ASCII without spaces.")
+    return token or None
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Bound before the app is built, so that a taken port is reported at once. Port 0 is any."""
+    if not 0 <= port <= 65535:
+        raise InputError(f"The port must be from 0 to 65535, not {port}.")
+    listener = None
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
+        family, kind, protocol, _, address = min(found, key=lambda each: each[0])
+        # asyncio sets TCP_NODELAY only on sockets that name their protocol.
+        listener = socket.socket(family, kind, protocol)
+        if os.name == "posix":
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+        listener.listen()
+    except (OSError, UnicodeError) as error:
+        if listener:
+            listener.close()
+        cause = getattr(error, "strerror", None) or "that is no host name"
+        raise InputError(
+            f"Cannot listen on {excerpt(host)}, port {port}: {cause}. Change --host or --port."
+        ) from error
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def make_server(guard: Guard) -> uvicorn.Server:
+    config = uvicorn.Config(
+        guard,
+        log_level="warning",
+        server_header=False,
+        ws_max_size=guard.max_body_bytes,
+        # A trainer that is busy generating answers no pings. Idle time is limited instead.
+        ws_ping_interval=None,
+        # Compressing a step takes longer than playing it.
+        ws_per_message_deflate=False,
+        # Longer than clients keep a spare connection, so that none is closed as it is reused.
+        timeout_keep_alive=120,
+        timeout_graceful_shutdown=3,
+    )
+    return uvicorn.Server(config)
+
+
+def serve(guard: Guard, listener: socket.socket) -> None:
+    """Until the process is interrupted or terminated."""
+    print(f"Serving on {url_of(listener)}", file=sys.stderr, flush=True)
+    with suppress(KeyboardInterrupt):
+        make_server(guard).run([listener])

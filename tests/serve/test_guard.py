@@ -1,0 +1,105 @@
+import httpx
+import pytest
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.websockets import WebSocket
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+
+from comity.errors import InputError
+from comity.serve.guard import Guard, listen, token_from_environment
+from tests.servers import serving
+
+BEARER = {"Authorization": "Bearer sesame"}
+
+
+async def measuring(scope, receive, send):
+    if scope["type"] == "websocket":
+        socket = WebSocket(scope, receive, send)
+        await socket.accept()
+        async for text in socket.iter_text():
+            await socket.send_text(str(len(text)))
+    elif scope["type"] == "http":
+        if scope["path"] == "/broken":
+            raise RuntimeError("a private detail")
+        await JSONResponse(len(await Request(scope, receive).body()))(scope, receive, send)
+
+
+@pytest.fixture(scope="module")
+def url():
+    with serving(Guard(measuring, "sesame", ["/health"], max_body_bytes=1000)) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def http(url):
+    with httpx.Client(base_url=url) as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    "shown", [None, "Bearer", "Bearer sesam", "sesame", "Basic sesame", b"Bearer \xe9"]
+)
+def test_a_wrong_token_is_refused(http, shown):
+    reply = http.post("/", headers={"Authorization": shown} if shown else {})
+    assert (reply.status_code, reply.headers["www-authenticate"]) == (401, "Bearer")
+    assert "sesame" not in reply.text
+
+
+def test_an_open_path_is_open_for_reading_only(http):
+    assert http.get("/health").status_code == 200
+    assert http.post("/health").status_code == 401
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_body_may_reach_the_limit_and_not_pass_it(http, chunked):
+    def post(size):
+        parts = [b"x" * 600, b"x" * (size - 600)]
+        return http.post("/", headers=BEARER, content=iter(parts) if chunked else b"".join(parts))
+
+    assert post(1000).json() == 1000
+    assert post(1001).status_code == 413
+    assert "1,000 bytes" in post(1001).json()["detail"]
+
+
+def test_a_fault_goes_to_the_log_and_not_to_the_client(http, caplog):
+    reply = http.get("/broken", headers=BEARER)
+    assert reply.status_code == 500
+    assert "private" not in reply.text
+    assert "a private detail" in caplog.text
+
+
+def test_another_sites_page_is_refused(http, url):
+    reply = http.post("/", headers=BEARER | {"Origin": "http://127.0.0.1:1"})
+    assert reply.status_code == 403
+    assert "access-control-allow-origin" not in reply.headers
+    assert http.post("/", headers=BEARER | {"Origin": url}).status_code == 200
+
+
+def test_a_websocket_meets_the_same_rules(url):
+    address = url.replace("http", "ws")
+    with pytest.raises(InvalidStatus, match="401"):
+        connect(address)
+    with pytest.raises(InvalidStatus, match="403"):
+        connect(address, additional_headers=BEARER, origin="null")
+    with connect(address, additional_headers=BEARER) as socket:
+        socket.send("x" * 1000)
+        assert socket.recv() == "1000"
+        socket.send("x" * 1001)
+        with pytest.raises(ConnectionClosed, match="message too big"):
+            socket.recv()
+
+
+def test_a_port_that_cannot_be_had_is_bad_input():
+    with listen("127.0.0.1", 0) as taken, pytest.raises(InputError, match="in use"):
+        listen("127.0.0.1", taken.getsockname()[1])
+    with pytest.raises(InputError, match="65535"):
+        listen("127.0.0.1", 70000)
+
+
+def test_a_token_that_no_header_can_carry_is_bad_input(monkeypatch):
+    monkeypatch.setenv("COMITY_TOKEN", " sesame\n")
+    assert token_from_environment() == "sesame"
+    monkeypatch.setenv("COMITY_TOKEN", "open sesame")
+    with pytest.raises(InputError, match="COMITY_TOKEN"):
+        token_from_environment()
