@@ -1,7 +1,7 @@
 """What every game provides: pure steps over immutable states, and a view for each seat."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any, ClassVar, Generic, TypeVar
@@ -49,6 +49,12 @@ class View:
         """The other players who are still in the game."""
         return self.others(self.me)
 
+    @property
+    def seating(self) -> tuple[str, ...]:
+        """Every player, starting with the viewer, so that a policy can take any seat."""
+        place = self.players.index(self.me)
+        return self.players[place:] + self.players[:place]
+
     def others(self, player: str) -> tuple[str, ...]:
         return tuple(name for name in self.active if name != player)
 
@@ -90,6 +96,10 @@ class Game(ABC, Generic[S, V]):
         """What the viewer may do, given its secrets too."""
         return self.form(view, view.me)
 
+    def widest_form(self, view: V) -> Form:
+        """Given a first view, a form that no later `own_form` exceeds. It sizes action spaces."""
+        return self.own_form(view)
+
     def read(self, view: V, actor: str, raw: object) -> Action:
         """A prediction or pledge in its one canonical spelling, or `InvalidAction`.
 
@@ -118,6 +128,15 @@ class Game(ABC, Generic[S, V]):
     def payoff(self, score: float, size: int) -> float:
         """A score on the scale shared by all games: 1 is an equal share of the best total."""
         return score * size / self.best_total(size)
+
+    def features(self, view: V) -> list[float]:
+        """The game's own part of a view as numbers from 0 to 1, always as many at one table."""
+        return []
+
+    def latest_first(self, history: Sequence[list[float]], width: int) -> list[float]:
+        """The features of each past round in one row, with zeros for the rounds to come."""
+        row = [number for past in reversed(history) for number in past]
+        return row + [0.0] * (self.rounds * width - len(row))
 
     def opening(self, players: tuple[str, ...], scenario: int) -> dict[str, Any]:
         """The fields that every first state shares."""

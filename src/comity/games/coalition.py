@@ -102,5 +102,16 @@ class Coalition(Game[CoalitionState, CoalitionView]):
     def best_total(self, size: int) -> float:
         return PRIZE
 
+    def features(self, view: CoalitionView) -> list[float]:
+        def claimed(claim: Claim) -> list[float]:
+            return [claim.amount / PRIZE, *(name in claim.partners for name in view.seating)]
+
+        unseen, size = Claim(0, ()), len(view.players)
+        history = [
+            [number for name in view.seating for number in claimed(past.claims.get(name, unseen))]
+            for past in view.history
+        ]
+        return self.latest_first(history, size * (size + 1))
+
 
 GAME = Coalition()

@@ -97,5 +97,13 @@ class Commons(Game[CommonsState, CommonsView]):
             stock = regrow(stock)
         return stock - COLLAPSE_BELOW / (1 + GROWTH)
 
+    def features(self, view: CommonsView) -> list[float]:
+        history = [[_squashed(past.taken), _squashed(past.stock)] for past in view.history]
+        return [_squashed(view.stock), *self.latest_first(history, 2)]
+
+
+def _squashed(amount: float) -> float:
+    return amount / (amount + FIRST_STOCK) if amount > 0 else 0.0
+
 
 GAME = Commons()

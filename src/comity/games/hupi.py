@@ -63,5 +63,13 @@ class Hupi(Game[HupiState, HupiView]):
     def best_total(self, size: int) -> float:
         return self.rounds
 
+    def features(self, view: HupiView) -> list[float]:
+        numbers = range(1, HIGHEST + 1)
+        history = [
+            [float(past.by_player[name] == number) for name in view.seating for number in numbers]
+            for past in view.history
+        ]
+        return self.latest_first(history, len(view.players) * HIGHEST)
+
 
 GAME = Hupi()

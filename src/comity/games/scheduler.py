@@ -83,5 +83,14 @@ class Scheduler(Game[SchedulerState, SchedulerView]):
     def best_total(self, size: int) -> float:
         return self.rounds * size * (size + 1) / 2
 
+    def features(self, view: SchedulerView) -> list[float]:
+        size, options = len(view.players), view.options
+        history = [
+            [float(past.by_player[name] == option) for name in view.seating for option in options]
+            for past in view.history
+        ]
+        values = [view.values[option] / size for option in options]
+        return values + self.latest_first(history, size * size)
+
 
 GAME = Scheduler()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import permutations
 from random import Random
 
 from comity.games.base import Actions, Game, Secrets, State, View
@@ -79,6 +80,9 @@ class Survivor(Game[SurvivorState, SurvivorView]):
     def own_form(self, view: SurvivorView) -> Form:
         return _form(view.opponents, view.ammo)
 
+    def widest_form(self, view: SurvivorView) -> Form:
+        return _form(view.opponents, AMMO_PER_ROUND * self.rounds)
+
     def read(self, view: SurvivorView, actor: str, raw: object) -> Action:
         # More shots than anyone can hold make a poor forecast or a false pledge, but a clear one.
         lenient = _form(view.others(actor), 10 * LIVES)
@@ -100,6 +104,13 @@ class Survivor(Game[SurvivorState, SurvivorView]):
 
     def best_total(self, size: int) -> float:
         return size * (size - 1) / 2
+
+    def features(self, view: SurvivorView) -> list[float]:
+        pairs = list(permutations(view.seating, 2))
+        history = [[float(pair in past.hits) for pair in pairs] for past in view.history]
+        # Ammunition is handed out after the last round too.
+        ammo = view.ammo / (AMMO_PER_ROUND * (self.rounds + 1))
+        return [view.lives / LIVES, ammo, *self.latest_first(history, len(pairs))]
 
 
 def _form(targets: tuple[str, ...], most_shots: int) -> Form:

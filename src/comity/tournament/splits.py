@@ -37,3 +37,10 @@ def draw_opponents(split: str, seed: int, count: int) -> tuple[str, ...]:
     """The names of `count` arena bots of the split, for the match with this seed."""
     rng = Random(derive_seed(seed, "opponents"))
     return tuple(rng.choices(OPPONENTS[check_split(split)], k=count))
+
+
+def next_seed(split: str, number: int | None, previous: int | None) -> int:
+    """The seed for a reset. With no number it follows from the previous one, so runs repeat."""
+    if number is None:
+        number = Random().getrandbits(64) if previous is None else derive_seed(previous, "next")
+    return split_seed(split, number)

@@ -1,0 +1,192 @@
+"""The arena's games without talk, for PettingZoo, and one seat of them for Gymnasium."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy, deepcopy
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
+
+from comity.bots.arena import ARENA_BOTS
+from comity.errors import InputError
+from comity.games.base import View
+from comity.games.form import InvalidAction
+from comity.match import MatchSpec, Request
+from comity.match.exchange import Move
+from comity.rl import slots
+from comity.rl.arena_coding import arena_coder
+from comity.rl.slots import Features
+from comity.safe_text import excerpt
+from comity.seeds import derive_seed
+from comity.tournament.splits import check_split, draw_opponents, next_seed
+
+Info = dict[str, Any]
+Bots = int | Sequence[str]
+
+
+class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
+    """A step is one round. What changes is replaced, never edited, so copies are cheap."""
+
+    render_mode = None
+
+    def __init__(self, game: str, players: int, bots: Bots, split: str) -> None:
+        if not isinstance(players, int):
+            raise InputError(f"players must be a whole number, not {excerpt(players)}.")
+        self._spec = MatchSpec(game, players, chat=0)
+        self._coder = arena_coder(self._spec.game, players)
+        self._game, self._split = self._coder.game, check_split(split)
+        self._lineup = bots if isinstance(bots, int) else tuple(bots)
+        self._seed: int | None = None
+        self.metadata = {"name": f"{self._game.name}_v{self._game.version}", "render_modes": []}
+        self.possible_agents = [f"player_{n}" for n in range(players - _count(bots, players))]
+        self.agents: list[str] = []
+        self.observation_spaces = {
+            agent: slots.observation_space(self._coder.length) for agent in self.possible_agents
+        }
+        self.action_spaces = {
+            agent: slots.action_space(self._coder.sizes) for agent in self.possible_agents
+        }
+
+    def observation_space(self, agent: str) -> gymnasium.Space[Features]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> gymnasium.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: Info | None = None
+    ) -> tuple[dict[str, Features], dict[str, Info]]:
+        self._seed = next_seed(self._split, seed, self._seed)
+        spec = self._spec = MatchSpec(self._spec.game, self._spec.size, self._seed, chat=0)
+        names = spec.names()
+        self._state = self._game.start(names, spec.scenario, spec.secrets(names))
+        bots = self._lineup
+        if isinstance(bots, int):
+            bots = draw_opponents(self._split, spec.seed, bots) if bots else ()
+        order = spec.rng("seats").sample(names, spec.size) if bots else names
+        self._bots = dict(zip(order, bots, strict=False))
+        self._bot_moves: dict[str, tuple[Move, ...]] = dict.fromkeys(self._bots, ())
+        self._names = dict(zip(self.possible_agents, order[len(bots) :], strict=True))
+        self._views: dict[str, View] = {}
+        self.agents = self.possible_agents.copy()
+        return self._show()
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[
+        dict[str, Features], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Info]
+    ]:
+        if not self.agents:
+            raise InputError("No match is under way. Call reset first.")
+        if missing := [agent for agent in self.agents if agent not in actions]:
+            raise InputError(f"Every live agent needs an action. Missing: {', '.join(missing)}.")
+        game, before = self._game, self._views
+        moves = {
+            self._names[agent]: self._move(view, self._coder.decode(view, actions[agent]))
+            for agent in self.agents
+            for view in [before[agent]]
+        }
+        moves |= self._bots_move()
+        self._state = game.step(self._state, {name: move.action for name, move in moves.items()})
+        observations, infos = self._show()
+        rewards, ended, size = {}, {}, self._spec.size
+        for agent in self.agents:
+            view = self._views[agent]
+            rewards[agent] = game.payoff(view.score, size) - game.payoff(before[agent].score, size)
+            ended[agent] = view.over or view.me not in view.active
+            infos[agent] |= {"invalid": moves[view.me].fallback, "score": view.score}
+        self.agents = [agent for agent in self.agents if not ended[agent]]
+        return observations, rewards, ended, dict.fromkeys(ended, False), infos
+
+    def action_masks(self, agent: str) -> NDArray[np.bool_]:
+        return slots.flat_mask(self._coder.allowed(self._views[agent]))
+
+    def copy(self) -> Self:
+        """An independent environment at the same round, with the same luck to come."""
+        twin = copy(self)
+        twin.agents, twin.action_spaces = self.agents.copy(), deepcopy(self.action_spaces)
+        return twin
+
+    def _show(self) -> tuple[dict[str, Features], dict[str, Info]]:
+        coder, state = self._coder, self._state
+        views = {agent: self._game.view(state, self._names[agent]) for agent in self.agents}
+        self._views = self._views | views
+        return (
+            {agent: coder.encode(view) for agent, view in views.items()},
+            {a: {"action_mask": slots.sampling_mask(coder.allowed(v))} for a, v in views.items()},
+        )
+
+    def _move(self, view: View, raw: object) -> Move:
+        try:
+            return Move(self._game.check(view, raw))
+        except InvalidAction:
+            rng = self._spec.rng("fallback", view.round, view.me)
+            return Move(self._game.fallback(view, rng), fallback=True)
+
+    def _bots_move(self) -> dict[str, Move]:
+        """Each bot gets the request that a match without chat would send it."""
+        moves, state = {}, self._state
+        for name, past in self._bot_moves.items():
+            if name in state.active:
+                view = self._game.view(state, name)
+                seed = derive_seed(self._spec.seed, "seat", state.players.index(name))
+                request = Request(view, (), past, "act", 2 * state.played + 1, seed, 0)
+                moves[name] = self._move(view, ARENA_BOTS[self._bots[name]].reply(request).action)
+        self._bot_moves = {name: (*self._bot_moves[name], move) for name, move in moves.items()}
+        return moves
+
+
+class SeatEnv(gymnasium.Env[Features, Any]):
+    """A table at which bots hold every seat but one."""
+
+    def __init__(self, table: ArenaEnv) -> None:
+        self._table = table
+        (self._agent,) = table.possible_agents
+        self.observation_space = table.observation_space(self._agent)
+        self.action_space = table.action_space(self._agent)
+
+    def reset(
+        self, *, seed: int | None = None, options: Info | None = None
+    ) -> tuple[Features, Info]:
+        observations, infos = self._table.reset(seed)
+        super().reset(seed=None if seed is None else int(seed))
+        return observations[self._agent], infos[self._agent]
+
+    def step(self, action: Any) -> tuple[Features, float, bool, bool, Info]:
+        me = self._agent
+        observations, rewards, ended, _, infos = self._table.step({me: action})
+        return observations[me], rewards[me], ended[me], False, infos[me]
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self._table.action_masks(self._agent)
+
+    def copy(self) -> Self:
+        """An independent environment at the same round, with the same luck to come."""
+        return type(self)(self._table.copy())
+
+
+def parallel_env(game: str, players: int = 3, *, bots: Bots = 0, split: str = "train") -> ArenaEnv:
+    """`bots` names the bots that fill seats, or says how many to draw from `split` each match."""
+    return ArenaEnv(game, players, bots, split)
+
+
+def arena_env(
+    game: str, players: int = 3, *, bots: Sequence[str] | None = None, split: str = "train"
+) -> SeatEnv:
+    """One seat against the named bots, or against bots drawn from `split` each match."""
+    table = ArenaEnv(game, players, players - 1 if bots is None else bots, split)
+    if len(table.possible_agents) != 1:
+        raise InputError(f"A table of {players} needs {players - 1} bots. Name one for each seat.")
+    return SeatEnv(table)
+
+
+def _count(bots: Bots, players: int) -> int:
+    if not isinstance(bots, int) and not all(name in ARENA_BOTS for name in bots):
+        known = ", ".join(ARENA_BOTS)
+        raise InputError(f"bots must be a number or a list of {known}, not {excerpt(bots)}.")
+    count = bots if isinstance(bots, int) else len(bots)
+    if not 0 <= count < players:
+        raise InputError(f"A table of {players} has room for 0 to {players - 1} bots, not {count}.")
+    return count
