@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from comity.market import Market, Observation
 from comity.match import Reply, Request, Situation
 from comity.players.config import PlayerConfig
+from comity.players.endpoints import Endpoint, Endpoints
 from comity.text.completion import Completion
 from comity.text.market import Order
 
@@ -24,6 +25,14 @@ class Outage(Exception):
         return f"{self.player}: {self.reason}"
 
 
+class Fatal(Outage):
+    """No call to this player can work until someone steps in, so the run stops at once."""
+
+
+class Misconfigured(Fatal):
+    """The player's key, model or settings are wrong."""
+
+
 @dataclass(frozen=True, slots=True)
 class Call:
     """One reply from outside this process, as it came. None means unknown, not 0."""
@@ -36,14 +45,63 @@ class Call:
     settings: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, slots=True)
+class Demand:
+    """A request about to be sent, with the most tokens that it can be billed for."""
+
+    address: str
+    requests_per_minute: float | None = None
+    input_tokens: int = 0
+    output_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A request that brought no usable reply.
+
+    `billed` is False only if it surely cost nothing, and `call` holds its usage if that is known.
+    `pause` is how many seconds the address asked to be left alone.
+    """
+
+    reason: str
+    billed: bool = True
+    pause: float = 0
+    call: Call | None = None
+
+
 class Journal:
-    """One seat's calls, numbered from 0. This one keeps nothing; a run folder's keeps all."""
+    """One seat's calls, numbered from 0. This one keeps nothing; a run folder's keeps all.
+
+    Each request goes `admit`, `write` if it was answered, then `release`. Journals that share
+    `endpoints` share each address's cap and rate limit.
+    """
+
+    rank: float = 0
+
+    def __init__(self, endpoints: Endpoints | None = None) -> None:
+        self._endpoints = Endpoints() if endpoints is None else endpoints
+        self._entered: Endpoint | None = None
 
     def recall(self, number: int) -> Call | None:
         return None
 
+    async def admit(self, demand: Demand) -> int | None:
+        """Waits until the request may be sent. A budget may return a limit on its reply."""
+        endpoint = self._endpoints[demand.address]
+        endpoint.limit_rate(demand.requests_per_minute)
+        await endpoint.enter(self.rank)
+        self._entered = endpoint
+        return None
+
     async def write(self, number: int, call: Call) -> None:
         """Returns once the call is safe, and before it is used."""
+
+    def release(self, failure: Failure | None = None) -> None:
+        endpoint, self._entered = self._entered, None
+        if endpoint is not None:
+            if failure is not None:
+                endpoint.pause(failure.pause)
+            endpoint.leave()
 
 
 class ArenaSeat(ABC):
@@ -85,7 +143,11 @@ class Player(ABC):
         return
 
     async def check(self) -> None:
-        """Find out before the first match whether this player can be reached."""
+        """Find out before the first match whether this player can be reached. It is free."""
+        return
+
+    async def probe(self, journal: Journal) -> None:
+        """Make one small call that proves the key and the settings, where `check` cannot."""
         return
 
     async def close(self) -> None:

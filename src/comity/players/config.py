@@ -39,6 +39,7 @@ class PlayerConfig(BaseModel):
     reasoning_effort: str | None = None
     extra_body: dict[str, JsonValue] | None = None
     timeout: Annotated[float, Field(gt=0)] = 300
+    retries: Annotated[int, Field(ge=0, le=100)] = 7
     requests_per_minute: Annotated[float, Field(gt=0)] | None = None
     input_price: Price = None
     cached_input_price: Price = None

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from comity.errors import InputError
-from comity.players.config import PlayerConfig, check_url, model_and_url
+from comity.players.config import MODEL_KINDS, PlayerConfig, check_url, model_and_url
 
 _PROVIDERS = {
     "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
@@ -39,3 +39,10 @@ def address_of(config: PlayerConfig) -> Address:
         check_url(gateway)
         url = gateway.rstrip("/")
     return Address(model, url, config.key_env or key_env)
+
+
+def endpoint_of(config: PlayerConfig) -> str | None:
+    """The address whose cap a player's calls share. None for a player inside this process."""
+    if config.kind in MODEL_KINDS:
+        return address_of(config).base_url
+    return config.detail.rstrip("/") if config.kind == "a2a" else None

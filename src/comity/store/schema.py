@@ -30,6 +30,11 @@ _STEPS = (
         output_tokens INTEGER, cost REAL, settings TEXT NOT NULL,
         PRIMARY KEY (job, attempt, seat, number)
     );
+    CREATE TABLE unanswered (
+        id INTEGER PRIMARY KEY, job TEXT NOT NULL, agent TEXT NOT NULL, sent REAL NOT NULL,
+        reserved REAL, reason TEXT, billed INTEGER NOT NULL DEFAULT 1, input_tokens INTEGER,
+        cached_tokens INTEGER, output_tokens INTEGER, cost REAL
+    );
     CREATE TABLE outages (
         job TEXT NOT NULL, agent TEXT NOT NULL, reason TEXT NOT NULL, happened REAL NOT NULL
     );
