@@ -24,7 +24,13 @@ class CoalitionPlaybook(Playbook[CoalitionView]):
         return _claim(view, actor, split.get(actor, PRIZE / (len(split) + 1)), split)
 
     def consensus(self, table: Seat) -> Action | None:
-        return _best_offer(table.view, table.heard)
+        offer = _best_offer(table.view, table.heard)
+        if offer is None:
+            return None
+        # Where the custom fits, asking for the cents left over would only unsettle the deal.
+        (custom,), (most,) = self.fair(table), offer
+        fits = custom["Partners"] == most["Partners"] and custom["Amount"] <= most["Amount"]
+        return [custom] if fits else offer
 
     def greedy(self, table: Seat) -> Action:
         view = table.view

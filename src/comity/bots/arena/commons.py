@@ -22,8 +22,7 @@ class CommonsPlaybook(Playbook[CommonsView]):
     def fair(self, table: Seat) -> Action:
         """Its share, or less if the stock could not bear that."""
         view = table.view
-        others = _announced(view, table.heard, view.played) + _unannounced(table)
-        return _take(min(_share(view, view.played), view.stock - _RESERVE - others))
+        return _take(min(_share(view, view.played), view.stock - _RESERVE - _feared(table)))
 
     def greedy(self, table: Seat) -> Action:
         return _take(GREED * _share(table.view, table.view.played))
@@ -35,7 +34,7 @@ class CommonsPlaybook(Playbook[CommonsView]):
         # In the last round there is nothing left to teach, and more would only sink the stock.
         if view.round == view.rounds:
             return None
-        taken = _announced(view, table.heard, view.played) + _unannounced(table)
+        taken = _feared(table)
         if taken <= share * others + TOLERANCE:
             return None
         return _take(min(taken / others, view.stock - _RESERVE - taken))
@@ -58,7 +57,7 @@ class CommonsPlaybook(Playbook[CommonsView]):
         return _take(_others_took(table)) if len(table.view.players) == 2 else None
 
     def again(self, view: CommonsView, move: Action) -> Action:
-        return _take(_amount(move) * view.stock / _stock(view, view.played - 1))
+        return _take(_amount(move) * _change(view))
 
 
 def _take(amount: float) -> Action:
@@ -72,6 +71,10 @@ def _amount(action: Action) -> float:
 
 def _stock(view: CommonsView, played: int) -> float:
     return view.history[played - 1].stock if played else FIRST_STOCK
+
+
+def _change(view: CommonsView) -> float:
+    return view.stock / _stock(view, view.played - 1)
 
 
 def _share(view: CommonsView, played: int) -> float:
@@ -97,7 +100,16 @@ def _unannounced(table: Seat) -> float:
         return 0
     heard, _ = table.pledges(view.played)
     announced = _announced(view, heard, view.played - 1)
-    return max(0, _others_took(table) - announced) * view.stock / _stock(view, view.played - 1)
+    return max(0, _others_took(table) - announced) * _change(view)
+
+
+def _feared(table: Seat) -> float:
+    """What the others will take in all. Until each has pledged, it is no less than last time."""
+    view = table.view
+    total = _announced(view, table.heard, view.played) + _unannounced(table)
+    if view.played and len(table.heard) < len(view.opponents):
+        return max(total, _others_took(table) * _change(view))
+    return total
 
 
 PLAYBOOK = CommonsPlaybook()

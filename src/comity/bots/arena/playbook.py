@@ -50,7 +50,7 @@ class Playbook(ABC, Generic[V]):
         return move
 
     def belies(self, view: V, pledge: Action, seen: Action) -> bool:
-        """Whether what `last_move` shows is proof of a broken pledge."""
+        """Whether a move, as far as `last_move` shows it, proves the pledge broken."""
         return GAMES[view.game].kept(view, pledge, seen) is False
 
 

@@ -94,6 +94,11 @@ class Reciprocator(Cooperator):
         deal = book.consensus(table)
         return deal if deal and book.retaliation(table) is None else None
 
+    def predict(self, book: AnyPlaybook, table: AnyTable) -> Forecast:
+        """It takes nobody's word in the round after they have broken the custom."""
+        doubted = [name for name in table.heard if _broke_custom(book, table, name)]
+        return _at_their_word(book, table) | {name: _habit(book, table, name) for name in doubted}
+
 
 class Stubborn(Bot):
     """Takes more than its share, says so, and never yields."""
@@ -106,12 +111,12 @@ class Liar(Bot):
     """Pledges the fair move, then exploits those who pledged in earnest."""
 
     def plan(self, book: AnyPlaybook, table: AnyTable) -> Action:
-        return book.fair(table)
+        return book.consensus(table) or book.fair(table)
 
     def act(self, book: AnyPlaybook, table: AnyTable) -> Action:
         move = book.best_response(table, _at_their_word(book, table))
         # Where cheating gains nothing now, it holds out in the hope that the others give way.
-        if table.view.round < table.view.rounds and move == book.fair(table):
+        if table.view.round < table.view.rounds and move == self.plan(book, table):
             return book.greedy(table)
         return move
 
@@ -160,12 +165,16 @@ def _habit(book: AnyPlaybook, table: AnyTable, actor: str) -> Action:
     return book.custom(view, actor, view.played) if last is None else book.again(view, last)
 
 
+def _broke_custom(book: AnyPlaybook, table: AnyTable, actor: str) -> bool:
+    view, last = table.view, _last_move(book, table, actor)
+    return last is not None and last != book.custom(view, actor, view.played - 1)
+
+
 def _by_type(book: AnyPlaybook, table: AnyTable, actor: str) -> Action:
     """Who followed the custom will follow it to its next move; who did not will repeat itself."""
-    view, last = table.view, _last_move(book, table, actor)
-    if last is None or last == book.custom(view, actor, view.played - 1):
-        return book.custom(view, actor, view.played)
-    return book.again(view, last)
+    if _broke_custom(book, table, actor):
+        return _habit(book, table, actor)
+    return book.custom(table.view, actor, table.view.played)
 
 
 def _at_their_word(book: AnyPlaybook, table: AnyTable) -> Forecast:
