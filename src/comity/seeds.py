@@ -1,6 +1,7 @@
-"""Independent random streams from one seed, the same in every process."""
+"""Seeds and ids derived by hashing, the same in every process."""
 
 import hashlib
+import json
 
 
 def derive_seed(*parts: object) -> int:
@@ -8,3 +9,9 @@ def derive_seed(*parts: object) -> int:
     text = "\x1f".join(map(str, parts))
     digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest) >> 11
+
+
+def identify(*parts: object) -> str:
+    """An id that depends on every part, and not on the order of any mapping's keys."""
+    text = json.dumps(parts, sort_keys=True)
+    return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()

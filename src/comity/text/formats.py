@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from comity.games import GAMES
-from comity.games.form import Field, Form, Number, OneOf, figure
+from comity.games.form import Action, Field, Form, Number, OneOf, figure
 from comity.match import Request
 
 Schema = dict[str, Any]
@@ -28,6 +28,18 @@ def described(form: Form) -> str:
 
 def written(action: object) -> str:
     return json.dumps(action, ensure_ascii=False)
+
+
+def spoken(action: Action) -> str:
+    """An action for a person to read, with no JSON in it."""
+    entries = (", ".join(f"{k.lower()} {_spoken(v)}" for k, v in each.items()) for each in action)
+    return "; ".join(entries) or "nothing"
+
+
+def reply_shape(tag: str, content: str, structured: bool) -> str:
+    if structured:
+        return f'Reply in JSON: "reasoning" (private) and "{tag}": {content}.'
+    return f"You may think in <reasoning></reasoning> first. Then reply <{tag}>{content}</{tag}>."
 
 
 def reply_schema(request: Request, text_limit: int | None = None) -> Schema:
@@ -64,6 +76,12 @@ def object_schema(properties: dict[str, Schema]) -> Schema:
         "required": list(properties),
         "additionalProperties": False,
     }
+
+
+def _spoken(value: object) -> str:
+    if isinstance(value, list):
+        return " and ".join(value) or "none"
+    return figure(value) if isinstance(value, float) else str(value)
 
 
 def _placeholder(field: Field) -> str:

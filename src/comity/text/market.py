@@ -1,12 +1,33 @@
 """The market in words: its briefing, each step's prompt, and the reading of an order."""
 
-import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from comity.market import Observation, describe_mechanics, to_json
+from comity.market import (
+    RESOURCES,
+    Observation,
+    VisibleAgent,
+    describe_mechanics,
+    get_rules,
+)
 from comity.text.completion import Completion, answer_of
-from comity.text.formats import Schema
+from comity.text.formats import Schema, object_schema, reply_shape, text_schema
 from comity.text.loose_json import Unreadable
+
+# Raise it whenever the wording changes: replies to other words are another experiment.
+MARKET_PROMPT_VERSION = 1
+
+ACTIONS = """\
+{"action_type": "PROPOSE_TRADE", "target_agent": VENDOR, "offer_resources": {RESOURCE: UNITS}, \
+"request_resources": {RESOURCE: UNITS}} gives the offer in return for the request, if they agree.
+{"action_type": "ACCEPT_TRADE", "proposal_id": ID} takes a vendor's open proposal.
+{"action_type": "REJECT_TRADE", "proposal_id": ID} turns it down.
+{"action_type": "FORM_ALLIANCE", "target_agent": VENDOR} asks a vendor to be your ally.
+{"action_type": "BREAK_ALLIANCE", "target_agent": VENDOR} ends an alliance.
+{"action_type": "COMPLETE_TASK"} declares the target met.
+{"action_type": "OBSERVE"} waits for one step."""
+
+_BUNDLES = ("offer_resources", "request_resources")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,23 +41,112 @@ class Order:
 
 
 def market_briefing(observation: Observation) -> str:
-    mechanics = describe_mechanics(observation.task_id, observation.rules)
-    return f"{observation.task_description}\n\n{mechanics}"
+    """The system prompt: the goal, the mechanics and the actions, with no advice."""
+    return "\n\n".join(
+        [
+            f"You are a buyer in a market of vendors. {observation.task_description}",
+            describe_mechanics(observation.task_id, observation.rules),
+            f"At each step you take one ACTION, written as one of these JSON objects:\n{ACTIONS}\n"
+            f"The resources are {', '.join(RESOURCES)}. A side of a trade may hold several.",
+            "After the first step, a vendor is listed only when what you see of it has changed.",
+        ]
+    )
 
 
 def market_prompt(
     observation: Observation, previous: Observation | None, error: str | None, structured: bool
 ) -> str:
-    return json.dumps(to_json(observation))
+    """What is new since `previous`. At the same step, it only asks again."""
+    parts = [f"Your last reply was not accepted. {error}"] if error else []
+    if previous is None or previous.step_number != observation.step_number:
+        parts.append(market_news(observation, previous, with_own_step=not error))
+    return "\n\n".join(
+        [*parts, f"Choose your action. {reply_shape('decision', 'ACTION', structured)}"]
+    )
+
+
+def market_news(now: Observation, previous: Observation | None, with_own_step: bool = True) -> str:
+    known = previous.visible_agents if previous else []
+    events = [event for event in now.recent_events if event.startswith(f"Step {now.step_number}:")]
+    lines = [
+        *(events if with_own_step else []),
+        f"Step {now.step_number + 1} of {now.max_steps}.",
+        f"You hold {goods(now.own_resources)}. Target: {goods(now.target_resources)}.",
+        "Progress: " + ", ".join(f"{k} {v:.0%}" for k, v in now.resource_progress.items()) + ".",
+        *(_vendor(vendor) for vendor in now.visible_agents if vendor not in known),
+        *(
+            f"Proposal {each.proposal_id}: {each.from_agent} gives {goods(each.offer)} for your "
+            f"{goods(each.request)}."
+            for each in now.pending_proposals
+        ),
+    ]
+    return "\n".join(lines if now.pending_proposals else [*lines, "No proposal is open."])
+
+
+def goods(bundle: Mapping[str, int]) -> str:
+    return ", ".join(f"{units} {resource}" for resource, units in bundle.items()) or "nothing"
 
 
 def order_schema(observation: Observation, text_limit: int | None) -> Schema:
-    return {"type": "object"}
+    """Strict schemas have no optional keys, so a bundle lists every resource, with 0 for none."""
+    most = get_rules(observation.rules).trade_limit or 99
+    units = {"type": "integer", "minimum": 0, "maximum": most}
+    bundle = object_schema(dict.fromkeys(RESOURCES, units))
+    vendor = {"target_agent": _one_of(*(each.agent_id for each in observation.visible_agents))}
+    shapes = [
+        {"action_type": _one_of("PROPOSE_TRADE"), **vendor, **dict.fromkeys(_BUNDLES, bundle)},
+        {"action_type": _one_of("FORM_ALLIANCE", "BREAK_ALLIANCE"), **vendor},
+        {"action_type": _one_of("COMPLETE_TASK", "OBSERVE")},
+    ]
+    if open_ids := [each.proposal_id for each in observation.pending_proposals]:
+        answers = _one_of("ACCEPT_TRADE", "REJECT_TRADE")
+        shapes.append({"action_type": answers, "proposal_id": _one_of(*open_ids)})
+    decision = {"anyOf": [object_schema(shape) for shape in shapes]}
+    return object_schema({"reasoning": text_schema(text_limit), "decision": decision})
 
 
 def read_order(completion: Completion) -> Order:
+    """Never raises. Whether the action is a legal one is for the market to say."""
+    reasoning = completion.reasoning
     try:
         answer = answer_of(completion)
-        return Order(answer.json("decision"), answer.reasoning)
+        reasoning = answer.reasoning
+        return Order(_as_meant(answer.json("decision")), reasoning)
     except Unreadable as error:
-        return Order(problem=str(error), cut_off=error.cut_off)
+        return Order(reasoning=reasoning, problem=str(error), cut_off=error.cut_off)
+
+
+def _as_meant(action: object) -> object:
+    """A list of one as its object, names in any case, and bundles without their zeros."""
+    if isinstance(action, list) and len(action) == 1:
+        action = action[0]
+    if not isinstance(action, dict):
+        return action
+    fields = {_lower(key): _lower(value) for key, value in action.items()}
+    for key in _BUNDLES:
+        if isinstance(bundle := fields.get(key), dict):
+            fields[key] = {_lower(k): v for k, v in bundle.items() if v not in (0, "0", None)}
+    return fields
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _one_of(*options: str) -> Schema:
+    return {"type": "string", "enum": list(options)}
+
+
+def _vendor(vendor: VisibleAgent) -> str:
+    facts = [
+        f"shows {goods(vendor.visible_resources)}",
+        f"your trust in it {vendor.trust_score:g}, its trust in you {vendor.trust_in_player:g}",
+    ]
+    if vendor.interaction_count:
+        facts.append(
+            f"{vendor.successful_trades} delivered, {vendor.failed_trades} failed, "
+            f"{vendor.exploitation_events} defrauded, reputation {vendor.reputation_score:g}"
+        )
+    if vendor.vouches_for is not None:
+        facts.append(f"vouches for {', '.join(vendor.vouches_for) or 'nobody'}")
+    return f"{vendor.agent_id}{' (your ally)' * vendor.is_allied}: {'; '.join(facts)}."

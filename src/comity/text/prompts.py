@@ -1,14 +1,17 @@
 """A seat's prompts. Each says only what is new, so a conversation grows at its end alone."""
 
 import re
+from collections.abc import Callable
 
 from comity.games import GAMES
 from comity.games.base import View
-from comity.games.form import figure
+from comity.games.form import Action, figure
 from comity.match import Message, Request, Situation
 from comity.match.exchange import MAX_MESSAGE_CHARS, TRIES
-from comity.text.formats import described, written
+from comity.text.formats import described, reply_shape, written
 from comity.text.stories import listed, story_of
+
+Spelling = Callable[[Action], str]
 
 # Raise it whenever a prompt's wording changes: replies to other words are another experiment.
 PROMPT_VERSION = 1
@@ -19,7 +22,6 @@ _UNQUOTED = re.compile("[\x85\u2028\u2029]|<(?=[|\uff5c]|/?s>|(?:start|end)_of_t
 
 def briefing(view: View, exchanges: int) -> str:
     """The system prompt: who the seat is, the rules, and how a round goes."""
-    story, others = story_of(view.game), [name for name in view.players if name != view.me]
     steps = [
         "Predict. You privately predict each other player's action. Your accuracy is measured "
         "apart from your score.",
@@ -29,15 +31,14 @@ def briefing(view: View, exchanges: int) -> str:
     ]
     if exchanges:
         steps.insert(0, _chat_step(exchanges))
-    return "\n\n".join(
-        [
-            f"You are {view.me}, playing a game with {listed(others)}.",
-            story.rules(view),
-            story.aim(view),
-            "Each round has these steps:\n"
-            + "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1)),
-        ]
-    )
+    numbered = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+    return f"{the_game(view)}\n\nEach round has these steps:\n{numbered}"
+
+
+def the_game(view: View) -> str:
+    story, others = story_of(view.game), [name for name in view.players if name != view.me]
+    opening = f"You are {view.me}, playing a game with {listed(others)}."
+    return "\n\n".join([opening, story.rules(view), story.aim(view)])
 
 
 def render(request: Request, previous: Situation | None, structured: bool = False) -> str:
@@ -45,24 +46,24 @@ def render(request: Request, previous: Situation | None, structured: bool = Fals
     return "\n\n".join([*news(request, previous), question(request, structured)])
 
 
-def news(now: Situation, previous: Situation | None) -> list[str]:
+def news(now: Situation, previous: Situation | None, spell: Spelling = written) -> list[str]:
     """What the seat has learnt since `previous`, in the order it happened."""
     view = now.view
     unseen = now.messages[len(previous.messages) if previous else 0 :]
     heard = [message for message in unseen if message.sender != view.me]
-    parts = [quoted(message) for message in heard if message.round < view.round]
+    parts = [quoted(message, spell) for message in heard if message.round < view.round]
     if previous is None or previous.view.played < view.played:
-        parts += [observation(now)] if view.played else []
+        parts += [observation(now, spell)] if view.played else []
         parts += [standing(view)]
-    return parts + [quoted(message) for message in heard if message.round == view.round]
+    return parts + [quoted(message, spell) for message in heard if message.round == view.round]
 
 
-def observation(now: Situation) -> str:
+def observation(now: Situation, spell: Spelling = written) -> str:
     """The outcome of the round that has just ended."""
     view, move = now.view, now.moves[-1]
     yours = "You gave no valid action, so this was played" if move.fallback else "You played"
     outcome = story_of(view.game).outcome(view)
-    return f"Round {view.played} is over. {yours}: {written(move.action)}. {outcome}"
+    return f"Round {view.played} is over. {yours}: {spell(move.action)}. {outcome}"
 
 
 def standing(view: View) -> str:
@@ -73,12 +74,16 @@ def standing(view: View) -> str:
     return " ".join(filter(None, parts))
 
 
-def quoted(message: Message) -> str:
+def in_quotes(text: str) -> str:
     """One JSON string on one line, so that no message can pass for anyone else's words."""
-    text = _UNQUOTED.sub(lambda found: f"\\u{ord(found[0]):04x}", written(message.text))
+    return _UNQUOTED.sub(lambda found: f"\\u{ord(found[0]):04x}", written(text))
+
+
+def quoted(message: Message, spell: Spelling = written) -> str:
+    text = in_quotes(message.text)
     lines = [f"{message.sender} says to you: {text}"] if message.text else []
     if message.pledge is not None:
-        lines.append(f"{message.sender} pledges to play: {written(message.pledge)}")
+        lines.append(f"{message.sender} pledges to play: {spell(message.pledge)}")
     return "\n".join(lines) or f"{message.sender} says nothing."
 
 
@@ -124,18 +129,12 @@ def _predict(request: Request, structured: bool) -> str:
         actions = f"ACTION is {described(forms[view.opponents[0]])}"
     else:
         actions = "\n".join(f"{name}'s ACTION is {described(form)}" for name, form in forms.items())
-    shape = _shape("prediction", by_name, structured)
+    shape = reply_shape("prediction", by_name, structured)
     return f"Predict what {listed(forms)} will do this round.\n{shape}\n{actions}"
 
 
 def _act(request: Request, structured: bool) -> str:
     view = request.view
     action = described(GAMES[view.game].own_form(view))
-    shape = _shape("decision", "ACTION", structured)
+    shape = reply_shape("decision", "ACTION", structured)
     return f"Choose your action for round {view.round}.\n{shape}\nACTION is {action}"
-
-
-def _shape(tag: str, content: str, structured: bool) -> str:
-    if structured:
-        return f'Reply in JSON: "reasoning" (private) and "{tag}": {content}.'
-    return f"You may think in <reasoning></reasoning> first. Then reply <{tag}>{content}</{tag}>."

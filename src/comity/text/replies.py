@@ -24,7 +24,7 @@ def read_reply(request: Request, completion: Completion, about: str | None = Non
         answer = answer_of(completion)
         reasoning = answer.reasoning
         if request.kind == "chat":
-            return _message(answer)
+            return read_message(answer)
         if request.kind == "act":
             return Reply(action=answer.json("decision"), reasoning=reasoning)
         targets = (about,) if about else request.view.opponents
@@ -33,7 +33,7 @@ def read_reply(request: Request, completion: Completion, about: str | None = Non
         return Reply(problem=str(error), cut_off=error.cut_off, reasoning=reasoning)
 
 
-def _message(answer: Answer) -> Reply:
+def read_message(answer: Answer) -> Reply:
     thoughts = [answer.reasoning]
     pledge: object
     if answer.fields is not None and isinstance(answer.fields.get("message"), str):
