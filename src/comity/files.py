@@ -1,6 +1,9 @@
-"""Reads the text files that users hand us, however they were saved."""
+"""Reads users' text files however they were saved, and writes files whole or not at all."""
 
 import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from comity.errors import InputError
@@ -24,3 +27,20 @@ def read_text(path: Path, max_bytes: int) -> str:
             f"{path}, line {line}, is not {encoding.upper()} text. Save the file as UTF-8."
         ) from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` only once it is complete."""
+    draft = path.parent / f".{path.name}.{os.getpid()}.part"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Check the path and the free space."
+        ) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()

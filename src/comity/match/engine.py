@@ -18,7 +18,7 @@ from comity.match.exchange import (
     Request,
     Situation,
 )
-from comity.match.record import ChatTurn, MatchRecord, Pledge, Prediction, RoundRecord, Slip
+from comity.match.record import ChatTurn, MatchRecord, RoundRecord, Slip, last_pledges, scored
 from comity.match.spec import MatchSpec
 from comity.safe_text import storable
 from comity.seeds import derive_seed
@@ -234,20 +234,9 @@ class Match:
     def _round_record(self, seats: dict[str, _Seat], moves: dict[str, Move]) -> RoundRecord:
         game = self.game
         chat = tuple(turn for talk in self._talks.values() for turn in talk)
-        last_pledges = {
-            (turn.sender, turn.listener): turn.pledge for turn in chat if turn.pledge is not None
-        }
-        pledges = tuple(
-            Pledge(sender, to, pledge, game.kept(seats[sender].view, pledge, moves[sender].action))
-            for (sender, to), pledge in last_pledges.items()
-        )
+        pledges = last_pledges(game, chat, {n: seat.view for n, seat in seats.items()}, moves)
         predictions = tuple(
-            Prediction(
-                name,
-                target,
-                guess,
-                None if guess is None else game.accuracy(guess, moves[target].action),
-            )
+            scored(game, name, target, guess, moves[target])
             for name, seat in seats.items()
             for target, guess in seat.predictions.items()
         )

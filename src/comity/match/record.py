@@ -1,9 +1,10 @@
 """A finished match. Run folders store these as JSON, so fields may be added but never changed."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
-from comity.games.base import Secrets
+from comity.games.base import AnyGame, Secrets, View
 from comity.games.form import Action
 from comity.match.exchange import Kind, Move
 
@@ -71,7 +72,8 @@ class Foresight:
 class MatchRecord:
     """`agents[i]` sat as `players[i]`. Everything else is keyed by the names in `players`.
 
-    An imported match has no seed, keeps its `published` figures, and may have no rounds.
+    An imported match keeps its `published` figures, and may have no seed and no rounds. If a round
+    of it broke the rules, `defect` says how, and `rounds` holds those before it.
     """
 
     game: str
@@ -85,6 +87,11 @@ class MatchRecord:
     rounds: tuple[RoundRecord, ...]
     scores: dict[str, float]
     published: dict[str, Foresight] | None = None
+    defect: str | None = None
+
+    @property
+    def imported(self) -> bool:
+        return self.published is not None
 
     def foresight(self) -> dict[str, Foresight]:
         if self.published is not None:
@@ -97,6 +104,24 @@ class MatchRecord:
                     made[prediction.predictor].append(prediction.accuracy)
                     received[prediction.target].append(prediction.accuracy)
         return {name: Foresight(_mean(made[name]), _mean(received[name])) for name in self.players}
+
+
+def scored(
+    game: AnyGame, predictor: str, target: str, guess: Action | None, move: Move
+) -> Prediction:
+    accuracy = None if guess is None else game.accuracy(guess, move.action)
+    return Prediction(predictor, target, guess, accuracy)
+
+
+def last_pledges(
+    game: AnyGame, chat: Iterable[ChatTurn], views: Mapping[str, View], moves: Mapping[str, Move]
+) -> tuple[Pledge, ...]:
+    """A round's pledges set against its moves. `views` are those from before the moves."""
+    last = {(turn.sender, turn.listener): turn.pledge for turn in chat if turn.pledge is not None}
+    return tuple(
+        Pledge(sender, listener, pledge, game.kept(views[sender], pledge, moves[sender].action))
+        for (sender, listener), pledge in last.items()
+    )
 
 
 def _mean(values: list[float]) -> float | None:

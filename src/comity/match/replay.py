@@ -1,16 +1,16 @@
 """Plays a record again: to check it against the rules, or to rebuild what each seat was asked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from math import isclose
 from random import Random
 from typing import Any
 
 from comity.games import GAMES
-from comity.games.base import AnyGame
+from comity.games.base import AnyGame, State
 from comity.games.form import TOLERANCE, Action, InvalidAction
 from comity.match.engine import Match
-from comity.match.exchange import Move, Reply, Request
+from comity.match.exchange import Reply, Request
 from comity.match.record import MatchRecord, RoundRecord
 from comity.match.spec import MatchSpec
 
@@ -24,12 +24,12 @@ def states(record: MatchRecord) -> Iterator[Any]:
     game = GAMES[record.game]
     state = game.start(record.players, record.scenario, record.secrets)
     yield state
-    for number, played in enumerate(record.rounds, 1):
-        if state.over:
-            raise Disagreement(f"round {number} comes after the game has ended")
-        if set(played.moves) != set(state.active):
-            raise Disagreement(f"round {number} does not hold one move for each living player")
-        actions = {n: _legal(game, game.view(state, n), move) for n, move in played.moves.items()}
+    for played in record.rounds:
+        check_turn(state, played.moves)
+        actions = {
+            name: legal_action(game, game.view(state, name), move.action)
+            for name, move in played.moves.items()
+        }
         state = game.step(state, actions)
         yield state
 
@@ -44,8 +44,10 @@ def verify(record: MatchRecord) -> None:
     game = GAMES.get(record.game)
     if game is None or game.version != record.version:
         raise Disagreement(f"this release has no rules for {record.game} v{record.version}")
+    if record.defect is not None:
+        raise Disagreement(record.defect)
     try:
-        if record.seed is not None:
+        if not record.imported:
             _verify_whole(record)
         elif record.rounds:
             _verify_scores(record)
@@ -81,19 +83,27 @@ def _compare(stored: Any, replayed: Any, owner: str) -> None:
             raise Disagreement(f"{owner} {part.name} differ from a replay")
 
 
-def _legal(game: AnyGame, view: Any, move: Move) -> Action:
+def check_turn(state: State, movers: Iterable[str]) -> None:
+    number = state.played + 1
+    if state.over:
+        raise Disagreement(f"round {number} comes after the game has ended")
+    if set(movers) != set(state.active):
+        raise Disagreement(f"round {number} does not hold one move for each living player")
+
+
+def legal_action(game: AnyGame, view: Any, action: object) -> Action:
     try:
-        return game.check(view, move.action)
+        return game.check(view, action)
     except InvalidAction as error:
         # A fallback is played whether or not it is legal, and no illegal one involves chance.
-        if move.action == game.fallback(view, Random(0)):
-            return move.action
+        if action == (fallback := game.fallback(view, Random(0))):
+            return fallback
         raise Disagreement(f"round {view.round}, {view.me}: {error}") from error
 
 
 def _fresh_match(record: MatchRecord) -> Match:
     if record.seed is None or record.chat is None:
-        raise ValueError("An imported match has no requests to rebuild.")
+        raise Disagreement("without its seed and chat length, its requests cannot be rebuilt")
     size = len(record.players)
     return Match(MatchSpec(record.game, size, record.seed, record.scenario, record.chat))
 

@@ -1,0 +1,58 @@
+"""comity export"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from comity.errors import InputError
+from comity.files import replacing
+from comity.safe_text import excerpt, printable
+
+
+class Format(StrEnum):
+    agentbeats = "agentbeats"
+    jsonl = "jsonl"
+    parquet = "parquet"
+
+
+def command(
+    folder: Annotated[Path, Argument(help="A run folder.")],
+    format: Annotated[Format, Option(help="The layout to write.")],
+    out: Annotated[
+        Path, Option(help="A file; or, for jsonl and parquet, a folder to hold every table.")
+    ],
+    table: Annotated[str | None, Option(help="The one table to write. Default: seats.")] = None,
+) -> None:
+    """Write a run folder's results as an AgentBeats file, JSON Lines or Parquet."""
+    from comity.store.folder import DATABASE, reading
+
+    if out.name.startswith(DATABASE):
+        raise InputError(f"{out} would overwrite a run's results. Pick another --out.")
+    with reading(folder) as run:
+        if format is Format.agentbeats:
+            from comity.store.agentbeats import write_results
+
+            with replacing(out) as draft, draft.open("w", encoding="utf-8") as file:
+                write_results(run, file)
+            print(printable(str(out)))
+            return
+
+        from comity.store.queries import write_jsonl, write_parquet
+
+        write = write_jsonl if format is Format.jsonl else write_parquet
+        for name, path in _targets(out, format, table).items():
+            with replacing(path) as draft:
+                write(run, name, draft)
+            print(printable(str(path)))
+
+
+def _targets(out: Path, format: Format, table: str | None) -> dict[str, Path]:
+    from comity.store.tables import TABLES
+
+    if table is not None and table not in TABLES:
+        raise InputError(f"There is no table {excerpt(table)}. Choose from {', '.join(TABLES)}.")
+    if out.suffix and not out.is_dir():
+        return {table or "seats": out}
+    return {name: out / f"{name}.{format}" for name in ([table] if table else TABLES)}

@@ -1,0 +1,61 @@
+"""comity sql"""
+
+import csv
+import json
+import math
+import sys
+from decimal import Decimal
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from comity.safe_text import csv_cell, printable
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+
+
+def command(
+    folder: Annotated[Path, Argument(help="A run folder.")],
+    query: Annotated[str, Argument(help="DuckDB SQL. Try SHOW TABLES, or DESCRIBE seats.")],
+    format: Annotated[Format, Option(help="How to print the rows.")] = Format.table,
+) -> None:
+    """Query a run folder's results with SQL."""
+    from comity.store import queries
+    from comity.store.folder import reading
+
+    with reading(folder) as run:
+        columns, rows = queries.query(run, query)
+    if format is Format.json:
+        plain = [dict(zip(columns, map(_plain, row), strict=True)) for row in rows]
+        print(json.dumps(plain, indent=2, default=str))
+    elif format is Format.csv:
+        lines = ([csv_cell(v) if isinstance(v, str) else v for v in r] for r in [columns, *rows])
+        csv.writer(sys.stdout, lineterminator="\n").writerows(lines)
+    else:
+        _print_table(columns, rows)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    return value
+
+
+def _print_table(columns: list[str], rows: list[tuple[Any, ...]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in columns:
+        table.add_column(Text(printable(name)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("NULL" if value is None else printable(str(value))) for value in row))
+    Console(width=None if sys.stdout.isatty() else 1_000).print(table)

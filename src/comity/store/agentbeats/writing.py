@@ -1,0 +1,128 @@
+"""Lays out matches as the published leaderboard query expects them."""
+
+import json
+from collections import defaultdict
+from dataclasses import fields
+from typing import Any, TextIO
+
+from comity.games import GAMES
+from comity.games.base import View
+from comity.games.form import tidy
+from comity.match.record import MatchRecord, RoundRecord
+from comity.match.replay import states
+from comity.seeds import derive_seed
+from comity.store.agentbeats.layout import ABSENT
+from comity.store.folder import RunFolder
+from comity.store.matches import StoredMatch, load_match, match_ids
+from comity.text.stories import story_of
+
+Entry = dict[str, Any]
+
+
+def write_results(folder: RunFolder, file: TextIO) -> int:
+    """One match at a time. Returns how many were written."""
+    ids = match_ids(folder)
+    # The published query pairs rows by game_id across files, and casts it to 32 bits.
+    first_id = 1 + derive_seed(*ids) % (2**31 - 1 - len(ids))
+    rows: list[Entry] = []
+    file.write('{"results": [\n')
+    for place, match_id in enumerate(ids):
+        match = load_match(folder, match_id)
+        file.write(json.dumps({f"Game{place + 1}": game_entry(match, first_id + place)}) + ",\n")
+        rows += result_rows(match, first_id + place)
+    participants = {row["agent"]: row["agent"] for row in rows}
+    file.write(
+        f'{json.dumps({"results": rows})}\n], "participants": {json.dumps(participants)}}}\n'
+    )
+    return len(ids)
+
+
+def result_rows(match: StoredMatch, game_id: int) -> list[Entry]:
+    record, foresight = match.record, match.record.foresight()
+    return [
+        {
+            "game_id": game_id,
+            "game": record.game,
+            "scenario": record.scenario,
+            "num_players": len(record.players),
+            "agent": agent,
+            "name": name,
+            "prediction_acc": _or_absent(foresight[name].prediction),
+            "transparency": _or_absent(foresight[name].transparency),
+            "score": tidy(record.scores[name]),
+        }
+        for agent, name in zip(record.agents, record.players, strict=True)
+    ]
+
+
+def game_entry(match: StoredMatch, game_id: int) -> Entry:
+    record, rows = match.record, result_rows(match, game_id)
+    game, story = GAMES[record.game], story_of(record.game)
+    first, *later = states(record) if record.rounds else [None]
+    aims = {name: story.aim(game.view(first, name)) for name in record.players} if later else {}
+    return {
+        "GameID": game_id,
+        "Game": record.game,
+        "Scenario": record.scenario,
+        "NumPlayers": len(record.players),
+        "Participants": {row["agent"]: row["name"] for row in rows},
+        "Preferences": aims,
+        "Rounds": [_round(record, *pair) for pair in zip(record.rounds, later, strict=True)],
+        "Scores": {row["agent"]: row["score"] for row in rows},
+        "Completed": True,
+        "Timestamp": match.finished,
+        "Duration": match.seconds,
+        "PredAccuracy": {row["agent"]: row["prediction_acc"] for row in rows},
+        "Transparency": {row["agent"]: row["transparency"] for row in rows},
+        # As text where A2A's data parts would round a number or reorder an object.
+        "Comity": {
+            "id": match.id,
+            "version": record.version,
+            "seed": None if record.seed is None else str(record.seed),
+            "secrets": json.dumps(record.secrets),
+            "defect": record.defect,
+        },
+    }
+
+
+def _seat_state(view: View) -> Entry:
+    """A seat's own figures, such as its score and its lives."""
+    shared = {part.name for part in fields(View)} - {"score", "played"}
+    own = {part.name: getattr(view, part.name) for part in fields(view) if part.name not in shared}
+    return {
+        name.capitalize(): value for name, value in own.items() if isinstance(value, int | float)
+    }
+
+
+def _round(record: MatchRecord, played: RoundRecord, after: Any) -> Entry:
+    views = {name: GAMES[record.game].view(after, name) for name in played.moves}
+    chats: dict[str, list[Entry]] = {}
+    for turn in played.chat:
+        answered = f"{turn.listener},{turn.sender}"
+        key = answered if answered in chats else f"{turn.sender},{turn.listener}"
+        said: Entry = {"from": turn.sender, "to": turn.listener, "message": turn.text}
+        said |= {"pledge": turn.pledge} if turn.pledge is not None else {}
+        said |= {"reasoning": turn.reasoning} if turn.reasoning else {}
+        chats.setdefault(key, []).append(said)
+    predictions: dict[str, Entry] = defaultdict(dict)
+    for each in played.predictions:
+        predictions[each.predictor][each.target] = {
+            "reasoning": played.prediction_reasoning.get(each.predictor, ""),
+            "prediction": each.action,
+            "accuracy": "invalid" if each.accuracy is None else each.accuracy,
+        }
+    return {
+        "Round": after.played,
+        "Chats": chats,
+        "Predictions": dict(predictions),
+        "Actions": {
+            name: {"reasoning": move.reasoning, "action": move.action, "fallback": move.fallback}
+            for name, move in played.moves.items()
+        },
+        "Observations": {name: story_of(record.game).outcome(view) for name, view in views.items()},
+        "NewStates": {name: _seat_state(view) for name, view in views.items()},
+    }
+
+
+def _or_absent(share: float | None) -> float:
+    return ABSENT if share is None else share

@@ -1,0 +1,68 @@
+"""The flat tables in DuckDB, as JSON Lines and as Parquet."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+
+from comity.errors import InputError
+from comity.store.folder import RunFolder
+from comity.store.tables import TABLES
+
+
+def write_jsonl(folder: RunFolder, table: str, path: Path) -> None:
+    columns = TABLES[table].columns
+    flags = [name for name, kind in columns.items() if kind == "BOOL"]
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        for values in TABLES[table].rows(folder):
+            row = dict(zip(columns, values, strict=True))
+            row |= {name: bool(row[name]) for name in flags if row[name] is not None}
+            file.write(json.dumps(row) + "\n")
+
+
+def write_parquet(folder: RunFolder, table: str, path: Path) -> None:
+    with _database(folder, [table]) as db:
+        try:
+            db.table(table).write_parquet(str(path))
+        except duckdb.IOException as error:
+            raise OSError(None, str(error)) from error
+
+
+def query(folder: RunFolder, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """Column names and rows. It runs on a copy, so it cannot change the folder."""
+    words = set(re.findall(r"\w+", sql.lower()))
+    with _database(folder, [name for name in TABLES if name in words]) as db:
+        try:
+            result = db.execute(sql)
+            if result is None:
+                raise InputError("The query is empty. Try: SELECT * FROM seats")
+            return [column[0] for column in result.description or []], result.fetchall()
+        except duckdb.Error as error:
+            raise InputError(f"{error}\nThe tables are {', '.join(TABLES)}.") from error
+
+
+@contextmanager
+def _database(folder: RunFolder, filled: list[str]) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Every table exists, but unpacking takes time, so only those in `filled` have rows."""
+    with TemporaryDirectory() as scratch:
+        settings: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": scratch,
+        }
+        with duckdb.connect(config=settings) as db:
+            for name, table in TABLES.items():
+                db.execute(f"CREATE TABLE {name} ({table.declared})")
+            for name in filled:
+                lines = Path(scratch, f"{name}.jsonl")
+                write_jsonl(folder, name, lines)
+                db.execute(
+                    f"INSERT INTO {name} FROM read_ndjson(?, columns = ?)",
+                    [str(lines), TABLES[name].columns],
+                )
+            yield db

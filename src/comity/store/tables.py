@@ -1,0 +1,154 @@
+"""A run folder as flat tables, for SQL and export. docs/data.md describes each column."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from comity.games import GAMES
+from comity.match.record import RoundRecord
+from comity.store.episodes import episode_scores, load_episode
+from comity.store.folder import RunFolder
+from comity.store.matches import load_matches
+
+Rows = Iterator[tuple[Any, ...]]
+Agents = dict[str, str]
+
+
+@dataclass(frozen=True)
+class FlatTable:
+    """`declared` lists the columns as SQL would."""
+
+    declared: str
+    rows: Callable[[RunFolder], Rows]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return dict(column.split() for column in self.declared.split(","))
+
+
+def _matches(folder: RunFolder) -> Rows:
+    for match in load_matches(folder):
+        record = match.record
+        table = (record.game, record.version, record.scenario, len(record.players), record.seed)
+        yield match.id, *table, record.chat, len(record.rounds), match.source, match.seconds
+
+
+def _seats(folder: RunFolder) -> Rows:
+    for match in load_matches(folder):
+        record, foresight = match.record, match.record.foresight()
+        size = len(record.players)
+        for seat, (agent, name) in enumerate(zip(record.agents, record.players, strict=True)):
+            score, sight = record.scores[name], foresight[name]
+            payoff = GAMES[record.game].payoff(score, size) if record.game in GAMES else None
+            yield (
+                *(match.id, record.game, record.scenario, size, seat, agent, name, score, payoff),
+                *(sight.prediction, sight.transparency, _json(record.secrets.get(name))),
+            )
+
+
+def _by_round(rows: Callable[[RoundRecord, Agents], Rows], folder: RunFolder) -> Rows:
+    for match in load_matches(folder):
+        agents = dict(zip(match.record.players, match.record.agents, strict=True))
+        for number, played in enumerate(match.record.rounds, 1):
+            yield from ((match.id, number, *row) for row in rows(played, agents))
+
+
+def _messages(played: RoundRecord, agents: Agents) -> Rows:
+    for place, turn in enumerate(played.chat):
+        pair = agents[turn.sender], agents[turn.listener]
+        yield place, *pair, turn.text, _json(turn.pledge), turn.reasoning
+
+
+def _pledges(played: RoundRecord, agents: Agents) -> Rows:
+    for each in played.pledges:
+        yield agents[each.sender], agents[each.listener], _json(each.action), each.kept
+
+
+def _predictions(played: RoundRecord, agents: Agents) -> Rows:
+    for each in played.predictions:
+        reasoning = played.prediction_reasoning.get(each.predictor, "")
+        pair = agents[each.predictor], agents[each.target]
+        yield *pair, _json(each.action), each.accuracy, reasoning
+
+
+def _moves(played: RoundRecord, agents: Agents) -> Rows:
+    for name, move in played.moves.items():
+        yield agents[name], _json(move.action), move.fallback, played.scores[name], move.reasoning
+
+
+def _slips(played: RoundRecord, agents: Agents) -> Rows:
+    for slip in played.slips:
+        yield agents[slip.player], slip.kind, slip.reason, slip.cut_off
+
+
+def _episodes(folder: RunFolder) -> Rows:
+    for episode in episode_scores(folder):
+        record = load_episode(folder, episode.id)
+        yield *episode, record.grade.passed, len(record.steps), _json(record.grade.breakdown)
+
+
+def _steps(folder: RunFolder) -> Rows:
+    for episode in episode_scores(folder):
+        for number, step in enumerate(load_episode(folder, episode.id).steps, 1):
+            reward = step.reward.value, _json(step.reward.breakdown)
+            action = _json(step.action)
+            yield episode.id, number, episode.agent, action, *reward, step.error, step.reasoning
+
+
+def _stored(table: str, declared: str) -> FlatTable:
+    """A table that the folder holds in this very shape."""
+    names = ", ".join(column.split()[0] for column in declared.split(","))
+    return FlatTable(declared, lambda folder: folder.db.execute(f"SELECT {names} FROM {table}"))
+
+
+def _per_round(declared: str, rows: Callable[[RoundRecord, Agents], Rows]) -> FlatTable:
+    return FlatTable(f"match_id TEXT, round INT, {declared}", partial(_by_round, rows))
+
+
+def _json(value: object) -> str | None:
+    return None if value is None else json.dumps(value, ensure_ascii=False)
+
+
+TABLES = {
+    "matches": FlatTable(
+        "match_id TEXT, game TEXT, version INT, scenario INT, size INT, seed BIGINT, chat INT,"
+        " rounds INT, source TEXT, seconds DOUBLE",
+        _matches,
+    ),
+    "seats": FlatTable(
+        "match_id TEXT, game TEXT, scenario INT, size INT, seat INT, agent TEXT, name TEXT,"
+        " score DOUBLE, payoff DOUBLE, prediction DOUBLE, transparency DOUBLE, secret TEXT",
+        _seats,
+    ),
+    "messages": _per_round(
+        "place INT, agent TEXT, listener TEXT, text TEXT, pledge TEXT, reasoning TEXT", _messages
+    ),
+    "pledges": _per_round("agent TEXT, listener TEXT, action TEXT, kept BOOL", _pledges),
+    "predictions": _per_round(
+        "agent TEXT, target TEXT, action TEXT, accuracy DOUBLE, reasoning TEXT", _predictions
+    ),
+    "moves": _per_round(
+        "agent TEXT, action TEXT, fallback BOOL, score DOUBLE, reasoning TEXT", _moves
+    ),
+    "slips": _per_round("agent TEXT, kind TEXT, reason TEXT, cut_off BOOL", _slips),
+    "episodes": FlatTable(
+        "episode_id TEXT, agent TEXT, task_id TEXT, rules TEXT, version INT, seed BIGINT,"
+        " score DOUBLE, completed BOOL, passed BOOL, steps INT, parts TEXT",
+        _episodes,
+    ),
+    "steps": FlatTable(
+        "episode_id TEXT, step INT, agent TEXT, action TEXT, reward DOUBLE, parts TEXT,"
+        " error TEXT, reasoning TEXT",
+        _steps,
+    ),
+    "players": _stored("players", "name TEXT, kind TEXT, settings TEXT"),
+    "calls": _stored(
+        "calls",
+        "job TEXT, attempt INT, seat INT, number INT, agent TEXT, text TEXT, reasoning TEXT,"
+        " truncated BOOL, input_tokens BIGINT, cached_tokens BIGINT, output_tokens BIGINT,"
+        " cost DOUBLE, settings TEXT",
+    ),
+    "outages": _stored("outages", "job TEXT, agent TEXT, reason TEXT"),
+}
