@@ -1,0 +1,1 @@
+"""A seat for a person: plain questions in the terminal, and no JSON to type."""

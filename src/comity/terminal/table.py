@@ -1,0 +1,59 @@
+"""Plays one match between a person and other players."""
+
+import asyncio
+from collections.abc import Sequence
+from statistics import fmean
+
+from comity.games.form import figure
+from comity.match import Match, MatchRecord, MatchSpec
+from comity.players import make_player
+from comity.players.base import ArenaSeat, Journal
+from comity.players.config import PlayerConfig
+from comity.terminal.arena import PersonSeat
+from comity.text.formats import spoken
+from comity.tournament.play import play_match
+
+
+def play_arena(spec: MatchSpec, opponents: Sequence[PlayerConfig]) -> None:
+    match, players = Match(spec), [make_player(config) for config in opponents]
+    place = spec.rng("person").randrange(spec.size)
+    me = match.players[place]
+    # The loop runs only between questions, so no one's timeout runs while the person thinks.
+    with asyncio.Runner() as loop:
+        try:
+            for player in players:
+                player.require("arena")
+                loop.run(player.check())
+            seats: list[ArenaSeat | None] = [player.arena_seat(Journal()) for player in players]
+            seats.insert(place, None)
+            person = PersonSeat(match.situation(me))
+            while True:
+                loop.run(play_match(match, seats))
+                if match.done:
+                    break
+                match.submit(me, person.reply(match.pending[me]))
+        finally:
+            for player in players:
+                loop.run(player.close())
+    agents = [player.name for player in players]
+    agents.insert(place, "you")
+    person.catch_up(match.situation(me))
+    person.dialogue.tell(_summary(match.record(tuple(agents)), me))
+
+
+def _summary(record: MatchRecord, me: str) -> str:
+    seated = sorted(
+        zip(record.players, record.agents, strict=True), key=lambda s: -record.scores[s[0]]
+    )
+    lines = ["", "Final scores:"]
+    lines += [f"  {name} ({agent}): {figure(record.scores[name])}" for name, agent in seated]
+    for number, played in enumerate(record.rounds, 1):
+        lines += [
+            f"In round {number}, {each.sender} pledged you {spoken(each.action)} "
+            f"and played {spoken(played.moves[each.sender].action)}."
+            for each in played.pledges
+            if each.listener == me and each.kept is False
+        ]
+    mine = [each for r in record.rounds for each in r.predictions if each.predictor == me]
+    accuracy = fmean(each.accuracy or 0 for each in mine)
+    return "\n".join([*lines, f"Your predictions were {accuracy:.0%} right; a skip is a miss."])
