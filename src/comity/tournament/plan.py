@@ -1,14 +1,19 @@
-"""Which matches a tournament plays. They are dealt one by one and never all listed."""
+"""Which matches a tournament plays. They are dealt one by one and never all listed.
 
+The deal ignores how many matches are asked for, so a longer run begins with the shorter one. It
+first plays every composition once in every game, and only then repeats any, on new seeds.
+"""
+
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, count, islice
 from math import comb
 from random import Random
 
 from comity.games.base import SCENARIOS
 from comity.match import MatchSpec
 from comity.seeds import derive_seed
+from comity.tournament.rota import Rota
 from comity.tournament.settings import Tournament
 
 
@@ -21,23 +26,51 @@ class Table:
 
 
 def match_count(tournament: Tournament) -> int:
-    fixed = len(tournament.required)
-    groups = sum(comb(len(tournament.players) - fixed, size - fixed) for size in tournament.sizes)
+    groups = sum(_compositions(tournament, size) for size in tournament.sizes)
     return tournament.matches or groups * len(tournament.games) * len(SCENARIOS)
 
 
 def tables(tournament: Tournament) -> Iterator[Table]:
-    return islice(_endless(tournament), match_count(tournament))
+    endless = _endless(tournament)
+    # Not islice: the count of all compositions can pass the largest integer that it takes.
+    return (next(endless) for _ in range(match_count(tournament)))
+
+
+def _compositions(tournament: Tournament, size: int) -> int:
+    fixed = len(tournament.required)
+    return comb(len(tournament.players) - fixed, size - fixed)
 
 
 def _endless(tournament: Tournament) -> Iterator[Table]:
+
     free = [name for name in tournament.names if name not in tournament.required]
-    for lap in count():
-        for size in tournament.sizes:
-            for others in combinations(free, size - len(tournament.required)):
-                group = sorted([*tournament.required, *others])
-                for game in tournament.games:
-                    seed = derive_seed(tournament.seed, lap, game, *group)
-                    agents = tuple(Random(seed).sample(group, size))
-                    for scenario in SCENARIOS:
-                        yield Table(MatchSpec(game, size, seed, scenario, tournament.chat), agents)
+    Random(derive_seed(tournament.seed, "circle")).shuffle(free)
+    rota = Rota(len(free), tournament.seed)
+    for game, size, lap in _slots(tournament):
+        places = rota.next_group(game, size - len(tournament.required))
+        group = sorted([*tournament.required, *(free[place] for place in places)])
+        seed = derive_seed(tournament.seed, lap, game, *group)
+        agents = tuple(Random(seed).sample(group, size))
+        for scenario in SCENARIOS:
+            yield Table(MatchSpec(game, size, seed, scenario, tournament.chat), agents)
+
+
+def _slots(tournament: Tournament) -> Iterator[tuple[str, int, int]]:
+    """The game and size that are furthest behind, and how often their compositions have run out."""
+    compositions = {size: _compositions(tournament, size) for size in tournament.sizes}
+    # A large table gives more players a match, so fewer are needed. The required sit at them all.
+    weight = {size: 1 if tournament.required else size for size in compositions}
+    games = Random(derive_seed(tournament.seed, "games")).sample(
+        tournament.games, len(tournament.games)
+    )
+    by_size: Counter[int] = Counter()
+    by_game: Counter[str] = Counter()
+    by_both: Counter[tuple[str, int]] = Counter()
+    while True:
+        unfinished = [size for size, n in compositions.items() if by_size[size] < n * len(games)]
+        size = min(unfinished or compositions, key=lambda size: by_size[size] * weight[size])
+        game = min(games, key=lambda game: (by_both[game, size], by_game[game]))
+        yield game, size, by_both[game, size] // compositions[size]
+        by_size[size] += 1
+        by_game[game] += 1
+        by_both[game, size] += 1
