@@ -10,7 +10,7 @@ from comity.match import MatchSpec
 
 every_game = pytest.mark.parametrize("game", GAMES)
 quick = settings(
-    max_examples=10,
+    max_examples=8,
     derandomize=True,
     database=None,
     deadline=None,

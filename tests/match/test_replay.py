@@ -11,7 +11,8 @@ from tests.match.driving import play, wanderer
 
 
 def imported(game, player=wanderer):
-    return replace(play(MatchSpec(game, 3), player).record, seed=None, chat=None)
+    record = play(MatchSpec(game, 3), player).record
+    return replace(record, seed=None, chat=None, published=record.foresight())
 
 
 @every_game
@@ -29,5 +30,10 @@ def test_an_import_may_hold_a_fallback_that_is_not_legal():
 
 
 def test_an_import_has_no_requests():
-    with pytest.raises(ValueError, match="no requests to rebuild"):
+    with pytest.raises(Disagreement, match="cannot be rebuilt"):
         requests(imported("HUPI"))
+
+
+def test_an_import_with_a_known_defect_fails_with_it():
+    with pytest.raises(Disagreement, match="round 2 is illegal"):
+        verify(replace(imported("HUPI"), defect="round 2 is illegal"))
