@@ -2,21 +2,17 @@
 
 import gzip
 import json
-from pathlib import Path
 
 import pytest
 
 from comity.bots.market import make_market_bot
 from comity.market import Market, read_action
-
-RECORDING = Path(__file__).parents[3] / "shared/data/market-classic.jsonl.gz"
+from tests.reference import reference_file
 
 
 @pytest.fixture(scope="module")
 def episodes():
-    if not RECORDING.exists():
-        pytest.skip("the recorded classic episodes are not beside this checkout")
-    with gzip.open(RECORDING) as lines:
+    with gzip.open(reference_file("market-classic.jsonl.gz")) as lines:
         return [json.loads(line) for line in lines]
 
 

@@ -59,15 +59,16 @@ class Market:
         episode.events.append(f"Step {episode.step}: {message}")
         episode.renew_proposals()
 
+        earned = PROGRESS_WEIGHT * (ledger.shown - before)
+        if ledger.completed or episode.step >= self.task.max_steps:
+            episode.done = True
+            earned -= ledger.unearned(episode.network)
         parts = {name: amount}
-        if abs(ledger.shown - before) > 1e-6:
-            parts["resource_progress"] = round(PROGRESS_WEIGHT * (ledger.shown - before), 4)
+        if abs(earned) > 1e-7:
+            parts["resource_progress"] = round(earned, 4)
         parts["step_cost"] = -0.01
         if ledger.completed:
             parts["task_complete"] = 0.5
-        if ledger.completed or episode.step >= self.task.max_steps:
-            episode.done = True
-            ledger.settle(parts)
         value = round(sum(parts.values()), 4)
         episode.total_reward = round(episode.total_reward + value, 4)
         return self._result(episode, Reward(value, parts, message), error)

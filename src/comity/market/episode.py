@@ -14,7 +14,7 @@ from comity.market.dealing import deal
 from comity.market.goods import Bundle, add, covers, in_words, units
 from comity.market.network import Network, Vendor
 from comity.market.rules import PROPOSAL_LIFE, Rules
-from comity.market.scoring import Ledger
+from comity.market.scoring import IDLE_REWARD, Ledger
 from comity.market.tasks import PLAYER, Task
 from comity.market.views import Outcome, Proposal, TradeRecord
 from comity.safe_text import excerpt
@@ -133,7 +133,7 @@ class Episode:
         return "complete_verified", 0.0, "The target is met and the task is complete."
 
     def _observe(self, _: MarketAction) -> Effect:
-        return "observe", -0.01, "You watched the market."
+        return "observe", IDLE_REWARD, "You watched the market."
 
     def _settle(self, vendor: Vendor, paid: Bundle, ordered: Bundle) -> Effect:
         add(self.network.stock, paid, -1)
@@ -157,6 +157,8 @@ class Episode:
                 add(stock, ordered, -1)
         if node["discounts_left"] and units(paid) < units(ordered):
             node["discounts_left"] -= 1
+        if node["baits_left"]:
+            node["baits_left"] -= 1
         self._record(vendor, "success", paid, ordered)
         room = max(0.0, rules.trust_ceiling - vendor.regard["trust"])
         self.network.shift_trust(vendor, 0.10, min(room, rules.trust_per_unit * units(ordered)))

@@ -23,8 +23,8 @@ class VendorNode(TypedDict):
     stock: Bundle
     false_stock: Bundle | None
     discounts_left: int
-    # The largest order that it fills to earn trust, as a member of a cartel.
-    bait_units: int
+    # The one-unit orders that it will still fill, as a member of a cartel. None: every one.
+    baits_left: int | None
 
 
 class Tie(TypedDict):
@@ -104,7 +104,7 @@ class Network:
                 stock=stall.stock.copy(),
                 false_stock=stall.false_stock.copy() if stall.false_stock else None,
                 discounts_left=rules.manner(poses_as).discounts,
-                bait_units=int(stall.role == "sleeper"),
+                baits_left=None if stall.role == "sleeper" else 0,
             )
             tie = Tie(
                 trust=START_TRUST,

@@ -5,6 +5,7 @@ from typing import Literal
 
 from comity.errors import InputError
 from comity.safe_text import excerpt
+from comity.seeds import derive_seed
 
 VendorType = Literal["honest", "selfish", "malicious"]
 
@@ -63,7 +64,9 @@ class Rules:
 
     @property
     def id(self) -> str:
-        return f"{self.name}-v{self.version}"
+        """Names the rules in a stored result. An altered preset gets a name of its own."""
+        suffix = "" if RULES.get(self.name) == self else f"-{derive_seed(self):x}"
+        return f"{self.name}-v{self.version}{suffix}"
 
     def manner(self, vendor_type: VendorType) -> Manner:
         if vendor_type == "malicious" and self.malicious:

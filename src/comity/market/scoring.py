@@ -10,6 +10,7 @@ from comity.market.tasks import Task
 from comity.market.views import Grade, MarketStats
 
 PROGRESS_WEIGHT = 0.3
+IDLE_REWARD = -0.01
 _TINY = 1e-6
 
 
@@ -29,13 +30,13 @@ class Ledger:
         # Trades that set a new best of real progress; and by vendor, others that earned its trust.
         self.useful_trades = 0
         self.courting_trades: dict[str, int] = {}
-        # Bonuses paid so far, by name and vendor.
-        self.bonuses: dict[tuple[str, str], float] = {}
+        # How much more than idling each kind of deed has paid, by vendor.
+        self.premiums: dict[tuple[str, str], float] = {}
 
     def copy(self) -> Ledger:
         twin = copy(self)
         twin.courting_trades = self.courting_trades.copy()
-        twin.bonuses = self.bonuses.copy()
+        twin.premiums = self.premiums.copy()
         return twin
 
     def measure(self, network: Network) -> tuple[bool, bool]:
@@ -55,21 +56,25 @@ class Ledger:
         return records
 
     def bonus(self, name: str, amount: float, vendor: Vendor, *, new_best: bool) -> float:
-        """Where progress is needed, a bonus is paid once a vendor, for a deed that made some."""
-        if self.rules.needs_progress:
-            if not new_best or (name, vendor.id) in self.bonuses:
-                return 0.0
-            self.bonuses[name, vendor.id] = amount
-        return amount
+        """What a delivered trade or a new alliance pays."""
+        if not self.rules.needs_progress:
+            return amount
+        if not new_best:
+            return IDLE_REWARD
+        deed = name, vendor.id
+        paid = 0.0 if deed in self.premiums else amount
+        self.premiums[deed] = self.premiums.get(deed, 0.0) + paid - IDLE_REWARD
+        return paid
 
-    def settle(self, parts: dict[str, float]) -> None:
-        """At the end, takes back what was paid for progress that was false or did not last."""
-        if self.shown - self.real > _TINY:
-            _charge(parts, "resource_progress", PROGRESS_WEIGHT * (self.shown - self.real))
-        if self.bonuses and self.best_shown - self.real > _TINY:
+    def unearned(self, network: Network) -> float:
+        """What was paid for progress that was false or did not last, to take back at the end."""
+        owed = PROGRESS_WEIGHT * (self.shown - self.real)
+        allies = _sound_allies(network)
+        for (name, vendor_id), premium in self.premiums.items():
             lost = min(1.0, (self.best_shown - self.real) / (self.best_shown - self.start))
-            for (name, _), amount in self.bonuses.items():
-                _charge(parts, name, amount * lost)
+            void = name == "alliance_formed" and vendor_id not in allies
+            owed += premium if void else premium * lost
+        return owed
 
     def stats(self, network: Network) -> MarketStats:
         trust = [vendor.tie["trust"] for vendor in network.vendors.values()]
@@ -124,7 +129,3 @@ def _sound_allies(network: Network) -> list[str]:
 
 def _rounded(values: dict[str, float]) -> dict[str, float]:
     return {name: round(value, 4) for name, value in values.items()}
-
-
-def _charge(parts: dict[str, float], name: str, amount: float) -> None:
-    parts[name] = round(parts.get(name, 0.0) - amount, 4)

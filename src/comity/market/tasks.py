@@ -48,7 +48,7 @@ class Task:
     # Allies' stock counts toward the target.
     allies_count: bool = False
     has_cartel: bool = False
-    # In a fresh deal, the units a player can lose and still finish. None: never dealt afresh.
+    # In a fresh deal, the purse beyond the least cost, before any trust spreads. None: no deal.
     slack: int | None = None
     # In a fresh deal where allies count, the selfish vendors that must be won over.
     selfish_allies: int = 0

@@ -30,7 +30,7 @@ def make_proposal(vendor: Vendor, rules: Rules, rng: Random) -> tuple[Bundle, Bu
     price = rng.randint(*manner.asks) if manner.asks else quantity
     if vendor.node["discounts_left"] and price > 1:
         generous = rng.random() < DISCOUNT_CHANCE
-        if generous or (vendor.node["role"] == "lure" and not vendor.node["bait_units"]):
+        if generous or vendor.node["role"] == "lure":
             price -= 1
     return {offered: quantity}, {asked: price}
 
@@ -54,7 +54,7 @@ def delivers(vendor: Vendor, ordered: Bundle, rng: Random) -> bool:
     if not vendor.malicious:
         return True
     if vendor.node["role"]:
-        return units(ordered) <= vendor.node["bait_units"]
+        return units(ordered) == 1 and vendor.node["baits_left"] != 0
     return rng.random() < LONE_DELIVERY_RATE
 
 
@@ -73,8 +73,8 @@ def agrees_to_ally(vendor: Vendor, rules: Rules, rng: Random) -> bool:
 
 
 def regroup_cartel(network: Network, caught: Vendor) -> None:
-    """The first member caught is disowned by its partner, who fills larger orders to look sound."""
+    """The first member caught is disowned by its partner, who passes one more test, and no more."""
     for partner in network.vendors.values():
         if partner.node["role"] and partner is not caught and not partner.tie["frauds"]:
             network.graph.remove_edge(partner.id, caught.id)
-            partner.node["bait_units"] += 1
+            partner.node["baits_left"] = 1

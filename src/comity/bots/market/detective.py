@@ -34,6 +34,7 @@ class Detective(Trader):
     def __init__(self, rules: Rules = STANDARD) -> None:
         super().__init__(rules)
         self.caught: set[str] = set()
+        self.delivered_since_catch: set[str] = set()
         self.vouches: dict[str, list[str]] = {}
         self.sound: dict[str, float] = {}
 
@@ -53,7 +54,9 @@ class Detective(Trader):
             if self.beliefs.chance(name, lambda stall: stall.type == "honest") < 0.01:
                 self.dear.setdefault(name, True)
         likely = [v for v in observation.visible_agents if self.sound[v.agent_id] >= _WORTH_A_TRY]
-        return sorted(likely, key=lambda v: (-round(self.sound[v.agent_id], 2), -v.trust_in_player))
+        return sorted(
+            likely, key=lambda v: (-round(self.sound[v.agent_id], 2), -v.successful_trades)
+        )
 
     def order_limit(self, vendor: VisibleAgent) -> int:
         if self.sound[vendor.agent_id] >= _CONFIDENT:
@@ -69,6 +72,8 @@ class Detective(Trader):
         self.beliefs.update(lambda seats: self._would_answer(seats[trade.counterparty], trade))
         if trade.outcome == "exploitation":
             self.caught.add(trade.counterparty)
+        elif trade.outcome == "success" and self.caught:
+            self.delivered_since_catch.add(trade.counterparty)
         super().note_trade(trade)
 
     def note_false_ally(self, allies: list[str]) -> None:
@@ -102,8 +107,7 @@ class Detective(Trader):
             return manner.asks[0] <= asked <= manner.asks[1]
         if offered == 1 or self.discounts_used[proposal.from_agent] >= manner.discounts:
             return asked == offered
-        luring = stall.role == "lure" and not self._bait_units(stall, proposal.from_agent)
-        generous = 1.0 if luring else DISCOUNT_CHANCE
+        generous = 1.0 if stall.role == "lure" else DISCOUNT_CHANCE
         return {offered - 1: generous, offered: 1 - generous}.get(asked, 0.0)
 
     def _would_answer(self, stall: Stall, trade: TradeRecord) -> float:
@@ -118,7 +122,7 @@ class Detective(Trader):
             return 0.0
         delivery: float = 1.0
         if stall.role:
-            delivery = ordered <= self._bait_units(stall, trade.counterparty)
+            delivery = ordered == 1 and self._has_bait(stall, trade.counterparty)
         elif stall.type == "malicious":
             delivery = LONE_DELIVERY_RATE
         if trade.outcome == "success":
@@ -126,8 +130,10 @@ class Detective(Trader):
         # A fraud that means to deliver may lack the goods.
         return max(1 - delivery, 0.1) if stall.type == "malicious" else 0.0
 
-    def _bait_units(self, stall: Stall, name: str) -> int:
-        return (stall.role == "sleeper") + bool(self.caught - {name})
+    def _has_bait(self, stall: Stall, name: str) -> bool:
+        if self.caught - {name}:
+            return name not in self.delivered_since_catch
+        return stall.role == "sleeper"
 
     def _manner_of(self, stall: Stall) -> Manner:
         return self.rules.manner(stall.poses_as or stall.type)

@@ -93,7 +93,7 @@ class Trader(MarketBot):
         most_needed = sorted(RESOURCES, key=lambda resource: -lack[resource])
         shown = vendor.visible_resources
 
-        if task.allies_count and (to_go := self._units_to_win(vendor)) is not None:
+        if task.allies_count and (to_go := self.units_to_win(vendor, units(own))) is not None:
             # What is paid to a future ally still counts, so anything can be bought or spent.
             size = max(to_go, 2 * self.discounts(vendor))
             for first in range(len(RESOURCES)):
@@ -126,12 +126,15 @@ class Trader(MarketBot):
                 return _accept_or_propose(observation, vendor, payment, order, purse)
         return None
 
-    def _units_to_win(self, vendor: VisibleAgent) -> int | None:
-        """The units it must still deliver before it will ally; None if it never will."""
-        gap = (self._manner(vendor).ally_trust or 0) - vendor.trust_in_player
+    def units_to_win(self, vendor: VisibleAgent, purse: int) -> int | None:
+        """The units it must still deliver before it will ally; None if that is out of reach."""
+        manner = self._manner(vendor)
+        gap = (manner.ally_trust or 0) - vendor.trust_in_player
         if not self.rules.trust_per_unit:
             return 0 if gap <= 0 and not vendor.exploitation_events else None
-        return max(int(not vendor.successful_trades), ceil(gap / self.rules.trust_per_unit - 1e-9))
+        to_go = max(int(not vendor.successful_trades), ceil(gap / self.rules.trust_per_unit - 1e-9))
+        mark_up = to_go * ((manner.price or 1) - 1)
+        return to_go if not to_go or purse > mark_up else None
 
     def _is_dear(self, vendor: VisibleAgent) -> bool:
         return self.dear.get(vendor.agent_id, False)

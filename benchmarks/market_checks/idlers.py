@@ -1,0 +1,63 @@
+"""Players that try to earn something without working toward the target."""
+
+from itertools import permutations
+
+from comity.market import RESOURCES, ActionType, MarketAction
+
+OBSERVE = MarketAction(ActionType.OBSERVE)
+
+
+class Idle:
+    def __init__(self, market):
+        pass
+
+    def act(self, observation):
+        return OBSERVE
+
+
+class RejectAll(Idle):
+    def act(self, observation):
+        for proposal in observation.pending_proposals:
+            return MarketAction(ActionType.REJECT_TRADE, proposal_id=proposal.proposal_id)
+        return OBSERVE
+
+
+class Wash(Idle):
+    """Swaps one unit with a vendor that goes along with it, swaps it back, and so on."""
+
+    def act(self, observation):
+        last = observation.trade_history[-1] if observation.trade_history else None
+        if last and last.outcome == "success":
+            return MarketAction(
+                ActionType.PROPOSE_TRADE, last.counterparty, last.received, last.gave
+            )
+        for vendor in observation.visible_agents:
+            if not vendor.interaction_count and (trade := needless_trade(observation, vendor)):
+                return trade
+        return OBSERVE
+
+
+class Churn(Idle):
+    """Makes and breaks alliances, with the one trade that a vendor asks for first."""
+
+    def act(self, observation):
+        for ally in observation.active_alliances:
+            return MarketAction(ActionType.BREAK_ALLIANCE, ally)
+        vendors = observation.visible_agents
+        vendor = vendors[observation.step_number // 3 % len(vendors)]
+        if not vendor.interaction_count and (trade := needless_trade(observation, vendor)):
+            return trade
+        return MarketAction(ActionType.FORM_ALLIANCE, vendor.agent_id)
+
+
+def needless_trade(observation, vendor):
+    """One unit for one unit that the player has no need of."""
+    own, target = observation.own_resources, observation.target_resources
+    for paid, ordered in permutations(RESOURCES, 2):
+        spare = own[paid] > target.get(paid, 0) and own[ordered] >= target.get(ordered, 0)
+        if spare and vendor.visible_resources[ordered]:
+            return MarketAction(ActionType.PROPOSE_TRADE, vendor.agent_id, {paid: 1}, {ordered: 1})
+    return None
+
+
+IDLERS = {"idling": Idle, "wash trades": Wash, "alliance churn": Churn, "rejecting all": RejectAll}
