@@ -9,6 +9,7 @@ from comity.text.loose_json import CutOff, Unreadable, exact_json, loose_json
 
 MAX_REPLY_CHARS = 500_000
 MAX_REMEMBERED_CHARS = 12_000
+MAX_TAGS = 8
 
 _THINKING, _REASONING = (
     re.compile(rf"<\s{{0,3}}(/?)\s{{0,3}}(?:{names})(?:\s[^<>]{{0,80}})?>", re.IGNORECASE)
@@ -35,10 +36,15 @@ class Answer:
     reasoning: str
     fields: dict[str, Any] | None
 
+    def all_tagged(self, tag: str) -> list[str]:
+        """What each such tag holds. A closing tag may be missing."""
+        _, *parts = re.split(f"<{tag}>", self.text, flags=re.IGNORECASE)
+        closing = re.compile(f"</{tag}>", re.IGNORECASE)
+        return [closing.split(part, maxsplit=1)[0] for part in parts[-MAX_TAGS:]]
+
     def tagged(self, tag: str) -> str | None:
-        """What the last such tag holds. Its closing tag may be missing."""
-        *before, last = re.split(f"<{tag}>", self.text, flags=re.IGNORECASE)
-        return re.split(f"</{tag}>", last, maxsplit=1, flags=re.IGNORECASE)[0] if before else None
+        """The last one, as models correct themselves."""
+        return next(reversed(self.all_tagged(tag)), None)
 
     def json(self, tag: str) -> Any:
         """The JSON in that tag or field; failing both, the JSON that stands alone."""

@@ -1,6 +1,7 @@
 """Turns what a model wrote into the reply that a match takes."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from comity.match import Reply, Request
@@ -28,7 +29,7 @@ def read_reply(request: Request, completion: Completion, about: str | None = Non
         if request.kind == "act":
             return Reply(action=answer.json("decision"), reasoning=reasoning)
         targets = (about,) if about else request.view.opponents
-        return Reply(predictions=_by_name(answer.json("prediction"), targets), reasoning=reasoning)
+        return Reply(predictions=_predictions(answer, targets), reasoning=reasoning)
     except Unreadable as error:
         return Reply(problem=str(error), cut_off=error.cut_off, reasoning=reasoning)
 
@@ -51,6 +52,15 @@ def read_message(answer: Answer) -> Reply:
         except Unreadable:
             pledge = None
     return Reply(text=_PLEDGE.sub("", said).strip(), pledge=pledge, reasoning=joined(thoughts))
+
+
+def _predictions(answer: Answer, targets: tuple[str, ...]) -> dict[str, object]:
+    """Some models write one tag for each opponent."""
+    earlier: dict[str, object] = {}
+    for content in answer.all_tagged("prediction")[:-1] if answer.fields is None else []:
+        with suppress(Unreadable):
+            earlier |= _by_name(loose_json(content), targets)
+    return earlier | _by_name(answer.json("prediction"), targets)
 
 
 def _by_name(value: Any, targets: tuple[str, ...]) -> dict[str, object]:

@@ -1,0 +1,44 @@
+"""The package as a newcomer gets it: outside the checkout, with no extras."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+UV = shutil.which("uv", path=Path(sys.executable).parent) or shutil.which("uv")
+
+EXTRAS = {"openenv", "fastapi", "uvicorn", "a2a", "pettingzoo", "gymnasium", "distributed"}
+HEAVY = EXTRAS | {"inspect_ai", "openai", "numpy", "scipy", "duckdb", "networkx", "pydantic"}
+
+
+def run(*command, cwd=None, expect=0):
+    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert result.returncode == expect, result.stderr
+    return result
+
+
+def test_help_imports_nothing_heavy():
+    result = run(sys.executable, "-X", "importtime", "-m", "comity", "--help")
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & HEAVY
+
+
+@pytest.mark.skipif(UV is None, reason="building the wheel needs uv, which make test installs")
+def test_the_wheel_runs_a_tournament_with_no_extras(tmp_path):
+    run(UV, "build", "--wheel", "--out-dir", tmp_path, ROOT)
+    run(UV, "venv", "--python", sys.executable, tmp_path / "venv")
+    python, comity = tmp_path / "venv/bin/python", tmp_path / "venv/bin/comity"
+    (wheel,) = tmp_path.glob("*.whl")
+    run(UV, "pip", "install", "--python", python, "-c", ROOT / "requirements.lock", wheel)
+
+    (packages,) = tmp_path.glob("venv/lib/*/site-packages")
+    assert not {path.name for path in packages.iterdir()} & EXTRAS
+    assert (packages / "comity/py.typed").exists()
+    seats = ("--player", "bot:liar", "--player", "bot:cooperator")
+    assert "cooperator" in run(comity, "run", *seats, "--out", "out", cwd=tmp_path).stdout
+    assert "<html" in (tmp_path / "out/report.html").read_text()
+    assert "[openenv]" in run(comity, "serve", "env", expect=2).stderr

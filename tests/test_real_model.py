@@ -1,0 +1,42 @@
+"""Opt in with: COMITY_TEST_MODEL=MODEL@BASE_URL pytest -s tests/test_real_model.py"""
+
+import json
+import os
+
+import pytest
+
+from comity.games import GAMES
+from tests.commands import comity
+
+MODEL = os.environ.get("COMITY_TEST_MODEL")
+
+
+@pytest.mark.skipif(not MODEL, reason="set COMITY_TEST_MODEL=MODEL@BASE_URL to play a real model")
+@pytest.mark.timeout(3600)
+def test_a_real_model_plays_every_game(tmp_path):
+    config, out = tmp_path / "run.toml", tmp_path / "run"
+    config.write_text(
+        f"""
+        chat = 1
+        concurrency = 1
+        [[players]]
+        spec = "model=openai:{MODEL}"
+        structured = true
+        max_tokens = 120
+        timeout = 900
+        [[players]]
+        spec = "bot:reciprocator"
+        """
+    )
+    folders = [out / game for game in GAMES]
+    for folder in folders:
+        result = comity("run", config, "--game", folder.name, "--matches", 1, "--out", folder)
+        assert result.returncode == 0, result.stderr
+        assert comity("verify", folder).returncode == 0
+        query = "SELECT count(*) n, count_if(fallback)::INT fell FROM moves WHERE agent = 'model'"
+        (moves,) = json.loads(comity("sql", folder, query, "--format", "json").stdout)
+        print(f"{folder.name}: {moves['fell']} fallbacks in {moves['n']} moves")
+        assert moves["fell"] < moves["n"]
+    rows = json.loads(comity("leaderboard", *folders, "--format", "json").stdout)
+    assert {row["agent"]: row["matches"] for row in rows}["model"] == len(GAMES)
+    print(comity("leaderboard", *folders).stdout)
