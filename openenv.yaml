@@ -1,0 +1,23 @@
+spec_version: 1
+name: comity
+version: 0.1.0
+description: A market of honest and dishonest vendors, and five mixed-motive games.
+type: space
+runtime: fastapi
+port: 7860
+validation:
+  reward:
+    # One step. A match pays at most 7: the whole of a seven-seat table's best total.
+    range: [-1.0, 7.0]
+    floor_margin: 0.1
+  resources:
+    cpu: 1.0
+    memory_mb: 1024
+    disk_mb: 512
+    episode_timeout_s: 900.0
+  capabilities:
+    verifier:
+      kind: reward_channel
+    task_api: true
+  types:
+    tags: [multi-agent, negotiation, social-intelligence, text]

@@ -1,0 +1,56 @@
+"""Puts OpenEnv's server and the HTTP routes together, behind the guard."""
+
+from functools import partial
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+from openenv.core.env_server import ConcurrencyConfig, HTTPEnvServer, ServerMode
+from pydantic import RootModel
+
+from comity.errors import InputError
+from comity.serve.env.environment import NAME, ComityEnvironment, Originals
+from comity.serve.env.models import AnyObservation, EpisodeState, UncheckedAction
+from comity.serve.env.opponents import Opponents
+from comity.serve.env.routes import catalogue_routes, episode_routes
+from comity.serve.env.sessions import HttpSessions, IdleSockets
+from comity.serve.env.settings import ServerSettings
+from comity.serve.guard import Guard, Refusal
+
+# `openenv validate` reads the version of OpenEnv's HTTP API from the OpenAPI document.
+API_VERSION = "1.0.0"
+
+
+def env_app(settings: ServerSettings, token: str | None = None) -> Guard:
+    opponents = Opponents(settings)
+    new_environment = partial(ComityEnvironment, opponents, Originals())
+    app = FastAPI(
+        title="Comity",
+        version=API_VERSION,
+        # These pages load their scripts from other hosts.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={InputError: _refuse, Refusal: _refuse},
+        on_shutdown=[opponents.close],
+    )
+    app.include_router(episode_routes(HttpSessions(new_environment, settings)))
+    app.include_router(catalogue_routes(opponents))
+    either_observation: Any = RootModel[AnyObservation]  # only asked for its schema
+    concurrency = ConcurrencyConfig(
+        max_concurrent_envs=settings.max_sessions, session_timeout=settings.idle_seconds
+    )
+    HTTPEnvServer(
+        new_environment,
+        UncheckedAction,
+        either_observation,
+        concurrency_config=concurrency,
+        env_name=NAME,
+        state_cls=EpisodeState,
+        # This mode differs only in leaving out the stateless /reset, /step and /state.
+    ).register_routes(app, ServerMode.PRODUCTION)
+    return Guard(IdleSockets(app, settings.idle_seconds), token, open_paths=("/", "/health"))
+
+
+async def _refuse(request: Request, error: Exception) -> JSONResponse:
+    return (error if isinstance(error, Refusal) else Refusal(400, str(error))).response()
