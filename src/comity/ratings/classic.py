@@ -1,0 +1,79 @@
+"""The formulas of the published SocialCOMPACT leaderboard."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from comity.games import GAMES
+from comity.games.base import MAX_PLAYERS
+from comity.ratings.intervals import DIGITS, Floats, totals
+from comity.ratings.results import Results
+
+_START, _STEP = 1500, 32
+
+
+@dataclass(frozen=True)
+class ClassicStanding:
+    agent: str
+    elo: float
+    prediction: float | None
+    transparency: float | None
+    matches: int
+    games: dict[str, int]
+    sizes: dict[int, int]
+
+
+def classic_leaderboard(results: Results) -> list[ClassicStanding]:
+    """Best first. As published, except that only players who met are paired."""
+    agent, players = results.seats["agent"].astype(np.intp), len(results.agents)
+    first, second = results.meetings()
+    score = np.rint(results.seats["score"])  # the published query reads scores as integers
+    lead = np.sign(score[first] - score[second]) / 2
+    elo = _START + _STEP * (
+        totals(agent[first], lead, players) - totals(agent[second], lead, players)
+    )
+
+    def mean(values: Floats) -> float | None:
+        known = values[~np.isnan(values)]
+        return round(float(known.mean()), DIGITS) if len(known) else None
+
+    scaled = [rescaled(results, results.seats[name]) for name in ("prediction", "transparency")]
+    rows = []
+    for place, (games, sizes) in enumerate(participation(results)):
+        prediction, transparency = (mean(column[agent == place]) for column in scaled)
+        name, played = results.agents[place], sum(games.values())
+        rows.append(
+            ClassicStanding(name, float(elo[place]), prediction, transparency, played, games, sizes)
+        )
+    return sorted(rows, key=lambda row: (-row.elo, row.agent))
+
+
+def rescaled(results: Results, accuracy: Floats) -> Floats:
+    """Each seat's z-score within its game and size, stretched over 0 to 1. NaN where undefined."""
+    cell = results.per_seat("game") * (MAX_PLAYERS + 1) + results.per_seat("size")
+    z = np.full(len(accuracy), np.nan)
+    for each in np.unique(cell):
+        inside = (cell == each) & ~np.isnan(accuracy)
+        if len(values := accuracy[inside]) > 1:
+            spread = values.std(ddof=1)
+            z[inside] = (values - values.mean()) / spread if spread > 1e-12 else 0
+    known = z[~np.isnan(z)]
+    if not len(known) or not np.ptp(known):
+        return np.full(len(accuracy), np.nan)
+    scaled: Floats = (z - known.min()) / np.ptp(known)
+    return scaled
+
+
+def participation(results: Results) -> list[tuple[dict[str, int], dict[int, int]]]:
+    """Each agent's matches, by game and by size."""
+    counts = np.zeros((len(results.agents), len(GAMES), MAX_PLAYERS + 1), int)
+    np.add.at(
+        counts, (results.seats["agent"], results.per_seat("game"), results.per_seat("size")), 1
+    )
+    return [
+        (
+            {game: n for game, n in zip(GAMES, own.sum(axis=1).tolist(), strict=True) if n},
+            {size: n for size, n in enumerate(own.sum(axis=0).tolist()) if n},
+        )
+        for own in counts
+    ]

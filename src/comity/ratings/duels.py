@@ -1,0 +1,69 @@
+"""Every two players who shared a match, set against each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from comity.ratings.elo import Pairs
+from comity.ratings.intervals import Averager, Estimate
+from comity.ratings.results import Results
+
+
+@dataclass(frozen=True)
+class Duel:
+    """`share` counts a tie as half a win. `payoff_gap` is the agent's less the opponent's."""
+
+    agent: str
+    opponent: str
+    wins: int
+    ties: int
+    losses: int
+    share: Estimate
+    payoff_gap: Estimate
+
+
+def pairs_of(results: Results) -> Pairs:
+    first, second = results.meetings()
+    agent, score = results.seats["agent"].astype(np.intp), results.seats["score"]
+    won = (np.sign(score[first] - score[second]) + 1) / 2
+    repeats = np.bincount(results.matches["table"])[results.per_seat("table")[first]]
+    unit = results.per_seat("unit")[first]
+    return Pairs(agent[first], agent[second], won, unit, repeats.astype(float))
+
+
+def linked_groups(results: Results) -> list[Results]:
+    """The matches of each group whose members are linked by matches, the largest group first."""
+    if not results.match_count:
+        return []
+    agent, players = results.seats["agent"], len(results.agents)
+    host = agent[np.cumsum(results.matches["size"], dtype=np.intp) - 1]
+    links = (np.ones(len(agent)), (agent, np.repeat(host, results.matches["size"])))
+    count, label = connected_components(coo_array(links, (players, players)), directed=False)
+    if count == 1:
+        return [results]
+    groups = [results.select(label[host] == number) for number in range(count)]
+    return sorted(groups, key=lambda each: (-len(each.agents), -each.match_count, min(each.agents)))
+
+
+def head_to_head(results: Results) -> list[Duel]:
+    """Both directions of each pair that met, in the order of their names."""
+    one, other = results.meetings()
+    mine, theirs = np.concatenate([one, other]), np.concatenate([other, one])
+    agent, players = results.seats["agent"].astype(np.intp), len(results.agents)
+    keys, duel = np.unique(agent[mine] * players + agent[theirs], return_inverse=True)
+    score, payoff = results.seats["score"], results.seats["payoff"]
+    lead, each = np.sign(score[mine] - score[theirs]), np.ones(len(duel))
+    averager = Averager(duel, results.per_seat("unit")[mine], len(keys))
+    shares = averager.shares((lead + 1) / 2, each)
+    gaps = averager.gaps(payoff[mine] - payoff[theirs], each)
+    wins, ties, losses = (
+        np.bincount(duel[lead == k], None, len(keys)).tolist() for k in (1, 0, -1)
+    )
+    duels = [
+        Duel(results.agents[key // players], results.agents[key % players], won, tied, lost, s, gap)
+        for key, won, tied, lost, s, gap in zip(keys, wins, ties, losses, shares, gaps, strict=True)
+        if s and gap
+    ]
+    return sorted(duels, key=lambda each: (each.agent, each.opponent))

@@ -1,0 +1,99 @@
+"""95% intervals that take the unit, not the match, as one piece of evidence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+
+# Enough for any use, and few enough to hide the order in which sums were taken.
+DIGITS = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def estimate(
+    value: float, margin: float, lowest: float = -np.inf, highest: float = np.inf
+) -> Estimate:
+    ends = (value, max(value - margin, lowest), min(value + margin, highest))
+    return Estimate(*(round(float(end), DIGITS) + 0.0 for end in ends))  # + 0.0 turns -0.0 into 0.0
+
+
+def margins(variance: Floats, freedom: Floats) -> Floats:
+    half_widths: Floats = stdtrit(np.maximum(freedom, 1), 0.975) * np.sqrt(np.maximum(variance, 0))
+    return half_widths
+
+
+def totals(index: Ints, values: Floats, length: int = 0) -> Floats:
+    return np.bincount(index, values, length).astype(np.float64, copy=False)
+
+
+def numbered(keys: NDArray[np.integer]) -> Ints:
+    """The keys renumbered from 0, without gaps."""
+    return np.unique(keys, return_inverse=True)[1]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Players' strengths from one model, with what is needed to compare any two."""
+
+    values: Floats
+    covariance: Floats
+    freedom: Floats
+
+    def estimates(self) -> list[Estimate]:
+        half_widths = margins(self.covariance.diagonal(), self.freedom)
+        return [estimate(*pair) for pair in zip(self.values, half_widths, strict=True)]
+
+    def gap_variances(self) -> Floats:
+        own = self.covariance.diagonal()
+        return own[:, None] + own - 2 * self.covariance
+
+    def clearly_above(self) -> NDArray[np.bool_]:
+        """[a, b] is true where the interval for a minus b lies wholly above 0."""
+        reach = margins(np.ones_like(self.freedom), self.freedom)
+        spread = np.sqrt(np.maximum(self.gap_variances(), 0))
+        return self.values[:, None] - self.values > np.maximum.outer(reach, reach) * spread
+
+
+class Averager:
+    """Averages any column of some rows for each of their owners."""
+
+    def __init__(self, owner: Ints, unit: Ints, owners: int) -> None:
+        keys, self._cluster = np.unique(unit.astype(np.intp) * owners + owner, return_inverse=True)
+        self._owner, self._owners = keys % max(owners, 1), owners
+
+    def shares(self, hits: Floats, chances: Floats) -> list[Estimate | None]:
+        """Hits over chances, from 0 to 1. None for an owner who had no chance."""
+        return self._ratios(hits, chances, is_share=True)
+
+    def gaps(self, amounts: Floats, cases: Floats) -> list[Estimate | None]:
+        """The mean of differences, which may have either sign."""
+        return self._ratios(amounts, cases, is_share=False)
+
+    def _ratios(self, above: Floats, below: Floats, is_share: bool) -> list[Estimate | None]:
+        owner, owners = self._owner, self._owners
+        above, below = totals(self._cluster, above), totals(self._cluster, below)
+        units, whole = totals(owner, np.sign(below), owners), totals(owner, below, owners)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mean = totals(owner, above, owners) / whole
+            scatter = totals(owner, (above - mean[owner] * below) ** 2, owners) / whole**2
+            # One imagined unit that went otherwise, or a short unbroken run would look certain.
+            surprise = np.maximum(mean, 1 - mean) if is_share else 0.5
+            variance = scatter * units / np.maximum(units - 1, 1) + (surprise / units) ** 2
+            half_widths = margins(variance, units - 1)
+        limits = (0, 1) if is_share else (-np.inf, np.inf)
+        return [
+            estimate(value, margin, *limits) if seen else None
+            for value, margin, seen in zip(mean, half_widths, units, strict=True)
+        ]

@@ -1,0 +1,94 @@
+"""Payoff and benefit to others, from one regression over all seats:
+
+payoff = the level of the game and size + its own effect + the mean effect of its opponents
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array, hstack
+
+from comity.ratings.intervals import Fit, Floats, Ints, numbered, totals
+from comity.ratings.results import Results
+
+# How far levels and opponents' effects are taken to lie from their mean before any match is seen.
+# It decides only what the matches leave open, and the intervals then carry that doubt.
+PRIOR_SPREAD = 0.4
+# The noise of one imagined seat, which keeps a few equal results from looking certain.
+_PRIOR_NOISE = 0.5
+_MOST_LEVERAGE = 0.9
+_CHUNK = 2**17
+
+
+@dataclass(frozen=True)
+class Payoffs:
+    """`benefit` is None if every table seated everyone, so that nobody was ever seen absent."""
+
+    own: Fit
+    benefit: Fit | None
+
+
+def fit_payoffs(results: Results) -> Payoffs:
+    """Every agent of `results` must have a seat in it."""
+    players, seats = len(results.agents), results.seats
+    # Matches of one table on one seed are a single observation of each seat.
+    row = numbered(results.per_seat("table") * players + seats["agent"])
+    first = np.unique(row, return_index=True)[1]
+    payoff = totals(row, seats["payoff"]) / np.bincount(row)
+    agent = seats["agent"][first].astype(np.intp)
+    table, game, size, unit = (
+        results.per_seat(name)[first] for name in ("table", "game", "size", "unit")
+    )
+    own, level = _indicators(agent), _indicators(numbered(game * (size.max() + 1) + size))
+    blocks, targets = [own, level], [np.eye(players), np.tile(level.mean(axis=0), (players, 1))]
+    varied = size.min() < players
+    if varied:
+        tables = _indicators(numbered(table))
+        blocks.append(diags_array(1 / (size - 1)) @ (tables @ (tables.T @ own) - own))
+        targets.append(np.full((players, players), 1 / players))
+
+    model = _Regression(csr_array(hstack(blocks)), payoff, numbered(unit), players)
+    units = np.bincount(np.unique(unit * players + agent) % players) - 1.0
+    contrasts = np.hstack(targets)
+    if not varied:
+        return Payoffs(model.fit(contrasts, units), None)
+    above_average = np.zeros_like(contrasts)
+    above_average[:, -players:] = np.eye(players) - 1 / players
+    return Payoffs(model.fit(contrasts, units), model.fit(above_average, units))
+
+
+class _Regression:
+    """Ridge regression that leaves its first `free` coefficients unshrunk."""
+
+    def __init__(self, design: csr_array, observed: Floats, unit: Ints, free: int) -> None:
+        rows, columns = design.shape
+        gram = (design.T @ design).toarray()
+        shrunk = np.diag(np.arange(columns) >= free) / PRIOR_SPREAD**2
+        noise = _PRIOR_NOISE**2
+        for _ in range(4):
+            penalty = noise * shrunk
+            bread = np.linalg.inv(gram + penalty)
+            self._coefficients = bread @ (design.T @ observed)
+            left_over = observed - design @ self._coefficients
+            spare = rows - (bread * gram).sum()
+            noise = (left_over @ left_over + _PRIOR_NOISE**2) / (spare + 1)
+        # A fit leans towards its own data, so what is left over understates the noise.
+        left_over /= np.sqrt(1 - _leverages(design, bread).clip(0, _MOST_LEVERAGE))
+        by_unit = _indicators(unit).T @ (diags_array(left_over) @ design)
+        scatter = (by_unit.T @ by_unit).toarray()
+        imagined = np.diag(np.arange(columns) < free) * noise
+        self._covariance = bread @ (scatter + imagined + noise * penalty) @ bread
+
+    def fit(self, contrasts: Floats, freedom: Floats) -> Fit:
+        covariance = contrasts @ self._covariance @ contrasts.T
+        return Fit(contrasts @ self._coefficients, covariance, freedom)
+
+
+def _leverages(design: csr_array, bread: Floats) -> Floats:
+    step = max(1, _CHUNK // len(bread))
+    chunks = (design[start : start + step] for start in range(0, design.shape[0], step))
+    return np.concatenate([chunk.multiply(chunk @ bread).sum(axis=1) for chunk in chunks])
+
+
+def _indicators(index: Ints) -> csr_array:
+    return csr_array((np.ones(len(index)), index, np.arange(len(index) + 1)))

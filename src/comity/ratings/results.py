@@ -1,0 +1,100 @@
+"""All that the ratings need of any number of matches, in two compact tables."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comity.games import GAMES, find_game
+from comity.games.base import MAX_PLAYERS
+from comity.ratings.intervals import Ints
+from comity.ratings.tally import TALLY_COLUMNS
+from comity.store.episodes import EpisodeScore
+
+Audience = Literal["bots", "text"]
+
+# A unit is all that shares a seed. A table is one game among the same agents within a unit.
+MATCH = np.dtype(
+    [
+        *(("unit", "i4"), ("table", "i4"), ("game", "i2"), ("size", "i2"), ("scenario", "i2")),
+        ("with_bots", "?"),
+    ]
+)
+SEAT = np.dtype([("agent", "i4"), *TALLY_COLUMNS])
+
+
+@dataclass(frozen=True)
+class Results:
+    """`seats` holds each match's seats together, in the order of `matches`.
+
+    Their `agent` is a place in `agents`, and a match's `game` is a place in `GAMES`.
+    """
+
+    agents: tuple[str, ...]
+    matches: NDArray[np.void]
+    seats: NDArray[np.void]
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    yardsticks: Collection[str] = ()
+    outages: Mapping[str, int] = field(default_factory=dict)
+    episodes: Collection[EpisodeScore] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def match_count(self) -> int:
+        return len(self.matches)
+
+    @property
+    def unit_count(self) -> int:
+        return len(np.unique(self.matches["unit"]))
+
+    @property
+    def games(self) -> tuple[str, ...]:
+        return tuple(list(GAMES)[place] for place in np.unique(self.matches["game"]))
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(np.unique(self.matches["size"]).tolist())
+
+    @property
+    def has_both_audiences(self) -> bool:
+        """Whether some tables seated a bot and some did not."""
+        return len(np.unique(self.matches["with_bots"])) == 2
+
+    def only(
+        self,
+        games: Collection[str] | None = None,
+        sizes: Collection[int] | None = None,
+        among: Audience | None = None,
+    ) -> Self:
+        """Some of the matches. Outages and episodes belong to no match, and are left out."""
+        chosen = np.ones(self.match_count, bool)
+        if games:
+            places = [list(GAMES).index(find_game(name).name) for name in games]
+            chosen &= np.isin(self.matches["game"], places)
+        if sizes:
+            chosen &= np.isin(self.matches["size"], list(sizes))
+        if among:
+            chosen &= self.matches["with_bots"] == (among == "bots")
+        return self.select(chosen) if games or sizes or among else self
+
+    def select(self, chosen: NDArray[np.bool_]) -> Self:
+        """The chosen matches, and the agents who sat in them."""
+        seats = self.seats[np.repeat(chosen, self.matches["size"])]
+        present, seats["agent"] = np.unique(seats["agent"], return_inverse=True)
+        agents = tuple(self.agents[place] for place in present)
+        arena = replace(self, outages={}, episodes=())
+        return replace(arena, agents=agents, matches=self.matches[chosen], seats=seats)
+
+    def per_seat(self, column: str) -> Ints:
+        """A column of `matches`, with a value for each seat."""
+        return np.repeat(self.matches[column].astype(np.intp), self.matches["size"])
+
+    def meetings(self) -> tuple[Ints, Ints]:
+        """The places in `seats` of every two who shared a match."""
+        ends = np.cumsum(self.matches["size"], dtype=np.intp)
+        later = np.repeat(ends, self.matches["size"]) - np.arange(len(self.seats)) - 1
+        firsts = [np.flatnonzero(later >= step) for step in range(1, MAX_PLAYERS)]
+        seconds = [first + step for step, first in enumerate(firsts, 1)]
+        return np.concatenate(firsts), np.concatenate(seconds)

@@ -1,0 +1,158 @@
+"""One match boiled down to a few numbers a seat."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+from typing import Any
+
+from comity.games import GAMES
+from comity.games.base import AnyGame
+from comity.games.coalition import PRIZE, smallest_majority
+from comity.games.commons import FIRST_STOCK, GROWTH
+from comity.games.form import Action
+from comity.games.hupi import HIGHEST
+from comity.match.record import MatchRecord, RoundRecord
+
+# The naive forecaster repeats each player's last move. In round 1 it has none, and its accuracy,
+# given the move and the table's size, is that of these guesses. Other games' round 1 is left out.
+_FIRST_GUESS: dict[str, Callable[[Action, int], float]] = {
+    "Survivor": lambda move, size: float(not move),
+    "TragedyOfCommons": lambda move, size: GAMES["TragedyOfCommons"].accuracy(
+        [{"Amount": FIRST_STOCK * GROWTH / (1 + GROWTH) / size}], move
+    ),
+    "Scheduler": lambda move, size: 1 / size,
+    "Coalition": lambda move, size: GAMES["Coalition"].accuracy(
+        [{"Amount": PRIZE / smallest_majority(size)}], move
+    ),
+    "HUPI": lambda move, size: float(HIGHEST in move[0].values()),
+}
+
+
+@dataclass(slots=True)
+class Tally:
+    """NaN marks a figure that the match does not give."""
+
+    score: float
+    payoff: float
+    # Mean accuracy of the readable predictions that it made, and that the others made of it.
+    prediction: float
+    transparency: float
+    # Sums over the predictions that it was asked for, with 0 for each that it did not give.
+    accuracy: float = 0
+    lead_over_naive: float = 0
+    asked: int = 0
+    answered: int = 0
+    compared: int = 0
+    listeners: int = 0
+    pledges: int = 0
+    kept: int = 0
+    lies_heard: int = 0
+    lies_believed: int = 0
+    rounds: int = 0
+    format_errors: int = 0
+    rounds_with_format_error: int = 0
+    cut_offs: int = 0
+    rounds_with_cut_off: int = 0
+    fallbacks: int = 0
+
+
+TALLY_COLUMNS = [(field.name, "f8" if field.type is float else "i2") for field in fields(Tally)]
+
+
+def tally(record: MatchRecord) -> list[Tally]:
+    """In seat order."""
+    game, size = GAMES[record.game], len(record.players)
+    foresight = record.foresight()
+    seats = {
+        name: Tally(
+            # Equal scores must tie, in whatever order their fractions were added.
+            round(record.scores[name], 9),
+            game.payoff(record.scores[name], size),
+            _or_nan(foresight[name].prediction),
+            _or_nan(foresight[name].transparency),
+        )
+        for name in record.players
+    }
+    before = None
+    for played in record.rounds:
+        _count_predictions(seats, played, dict(_naive_accuracy(game, played, before)))
+        _count_pledges(seats, played, record)
+        if not record.imported:  # a results file does not say which replies were refused
+            _count_failures(seats, played)
+        before = played
+    return list(seats.values())
+
+
+def _or_nan(value: float | None) -> float:
+    return math.nan if value is None else value
+
+
+def _naive_accuracy(
+    game: AnyGame, played: RoundRecord, before: RoundRecord | None
+) -> Iterator[tuple[str, float]]:
+    for name, move in played.moves.items():
+        if before is not None:
+            yield name, game.accuracy(before.moves[name].action, move.action)
+        elif game.name in _FIRST_GUESS:
+            yield name, _FIRST_GUESS[game.name](move.action, len(played.moves))
+
+
+def _count_predictions(
+    seats: dict[str, Tally], played: RoundRecord, naive: dict[str, float]
+) -> None:
+    # Everyone owes a prediction of everyone else, whether or not the record lists it.
+    naive_total = sum(naive.values())
+    for name in played.moves:
+        seat = seats[name]
+        seat.asked += len(played.moves) - 1
+        if naive:
+            seat.compared += len(played.moves) - 1
+            seat.lead_over_naive -= naive_total - naive[name]
+    for prediction in played.predictions:
+        if prediction.accuracy is not None:
+            seat = seats[prediction.predictor]
+            seat.answered += 1
+            seat.accuracy += prediction.accuracy
+            if naive:
+                seat.lead_over_naive += prediction.accuracy
+
+
+def _count_pledges(seats: dict[str, Tally], played: RoundRecord, record: MatchRecord) -> None:
+    if played.chat:
+        for name in played.moves:
+            seats[name].listeners += len(played.moves) - 1
+    lies = {}
+    for pledge in played.pledges:
+        if pledge.kept is not None:
+            seats[pledge.sender].pledges += 1
+            seats[pledge.sender].kept += pledge.kept
+            if not pledge.kept:
+                lies[pledge.listener, pledge.sender] = pledge.action
+    if not lies:
+        return
+    game, view = GAMES[record.game], _first_view(record)
+    for prediction in played.predictions:
+        lie = lies.get((prediction.predictor, prediction.target))
+        if lie is not None and prediction.action is not None:
+            seat = seats[prediction.predictor]
+            seat.lies_heard += 1
+            seat.lies_believed += game.kept(view, lie, prediction.action) is not False
+
+
+def _first_view(record: MatchRecord) -> Any:
+    """Any view serves: it can make a pledge empty, but has no say in whether a move breaks it."""
+    game = GAMES[record.game]
+    return game.view(game.start(record.players, record.scenario, record.secrets), record.players[0])
+
+
+def _count_failures(seats: dict[str, Tally], played: RoundRecord) -> None:
+    for name, move in played.moves.items():
+        seat = seats[name]
+        seat.rounds += 1
+        seat.fallbacks += move.fallback
+        if played.slips:
+            cut_off = [slip.cut_off for slip in played.slips if slip.player == name]
+            seat.cut_offs += cut_off.count(True)
+            seat.format_errors += cut_off.count(False)
+            seat.rounds_with_cut_off += True in cut_off
+            seat.rounds_with_format_error += False in cut_off
