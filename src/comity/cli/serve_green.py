@@ -1,0 +1,42 @@
+"""comity serve green"""
+
+from typing import Annotated
+
+from typer import Option
+
+from comity.extras import require_extra
+
+Host = Annotated[str, Option(help="The address to listen on.")]
+Port = Annotated[int, Option(help="0 takes any free port.")]
+CardUrl = Annotated[
+    str | None, Option(help="The address on the agent card. Default: the one the caller used.")
+]
+
+
+def command(
+    host: Host = "127.0.0.1",
+    port: Port = 9009,
+    card_url: CardUrl = None,
+    allow_host: Annotated[
+        list[str] | None, Option(help="HOST or HOST:PORT that may be called. Default: any.")
+    ] = None,
+    max_matches: Annotated[int, Option(min=1, help="In one request, over all its shards.")] = 2000,
+    max_sessions: Annotated[int, Option(min=1, help="Assessments at once.")] = 8,
+    idle_seconds: Annotated[int, Option(min=1, help="How long a result can be fetched.")] = 3600,
+    concurrency: Annotated[int, Option(min=1, help="Calls in flight per address.")] = 8,
+    timeout: Annotated[float, Option(min=0.001, help="Seconds for a participant's reply.")] = 300,
+) -> None:
+    """Serve the arena as an AgentBeats assessor. COMITY_TOKEN sets a bearer token."""
+    require_extra("a2a")
+
+    from comity.players.a2a_http import AllowedHosts
+    from comity.serve.a2a_server import agent_app
+    from comity.serve.green import GreenAgent
+    from comity.serve.green_assessment import Reach
+    from comity.serve.guard import listen, serve, token_from_environment
+
+    reach = Reach(AllowedHosts(allow_host or ()), concurrency, timeout)
+    agent = GreenAgent(reach, max_matches, max_sessions, idle_seconds)
+    app = agent_app(agent, card_url, token_from_environment())
+    with listen(host, port) as listener:
+        serve(app, listener)

@@ -1,0 +1,92 @@
+"""comity serve purple"""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from comity.cli.serve_green import CardUrl, Host, Port
+from comity.errors import InputError
+from comity.extras import require_extra
+from comity.safe_text import excerpt, printable
+
+if TYPE_CHECKING:
+    from comity.players.config import PlayerConfig
+
+_PLATFORMS = ("OPENAI", "OPENROUTER")
+
+
+def command(
+    config: Annotated[Path | None, Argument(help="A TOML file with the player's settings.")] = None,
+    player: Annotated[
+        str | None,
+        Option(help="[NAME=]KIND:DETAIL, or a name in CONFIG. Default: $PLATFORM and $MODEL."),
+    ] = None,
+    host: Host = "127.0.0.1",
+    port: Port = 9019,
+    card_url: CardUrl = None,
+    max_sessions: Annotated[int, Option(min=1, help="Contexts open at once.")] = 4096,
+    idle_seconds: Annotated[int, Option(min=1, help="A context ends after this long idle.")] = 3600,
+    concurrency: Annotated[int, Option(min=1, help="Model calls in flight.")] = 32,
+) -> None:
+    """Serve one player as an A2A agent. COMITY_TOKEN sets a bearer token."""
+    require_extra("a2a")
+
+    import asyncio
+
+    from comity.players import make_player
+    from comity.serve.a2a_server import agent_app
+    from comity.serve.guard import listen, serve, token_from_environment
+    from comity.serve.purple import PurpleAgent
+
+    chosen = _chosen(config, player)
+    agent = PurpleAgent(make_player(chosen), max_sessions, idle_seconds, concurrency)
+    app = agent_app(agent, card_url, token_from_environment())
+    asyncio.run(_check(chosen))
+    with listen(host, port) as listener:
+        serve(app, listener)
+
+
+def _chosen(config: Path | None, player: str | None) -> "PlayerConfig":
+    from comity.players.config import PlayerConfig
+    from comity.tournament.config_file import players_in, validated
+
+    if config is None:
+        return validated(PlayerConfig, {"spec": player} if player else _from_environment())
+    listed = players_in(config)
+    found = [each for each in listed if player is None or each.name.casefold() == player.casefold()]
+    if len(found) != 1:
+        names = ", ".join(each.name for each in listed) or "none"
+        raise InputError(f"Pick one player of {config} with --player NAME. It lists {names}.")
+    return found[0]
+
+
+def _from_environment() -> dict[str, str | None]:
+    platform, model, key = (os.environ.get(v, "").strip() for v in ("PLATFORM", "MODEL", "API_KEY"))
+    if not (platform and model):
+        raise InputError(
+            f"Name a player with --player, or set PLATFORM ({' or '.join(_PLATFORMS)}), MODEL "
+            "and API_KEY in the environment."
+        )
+    if platform.upper() not in _PLATFORMS:
+        raise InputError(f"PLATFORM must be {' or '.join(_PLATFORMS)}, not {excerpt(platform)}.")
+    return {"spec": f"{platform}:{model}", "key_env": "API_KEY" if key else None}
+
+
+async def _check(config: "PlayerConfig") -> None:
+    """On a player of its own, whose connections end with this event loop."""
+    from comity.players import make_player
+    from comity.players.base import Misconfigured, Outage
+
+    player = make_player(config)
+    try:
+        await player.check()
+    except Misconfigured as error:
+        raise InputError(str(error)) from None
+    except Outage as error:
+        # Containers start in any order, so its provider may be up by the first task.
+        print(f"Warning: {printable(str(error))}", file=sys.stderr)
+    finally:
+        await player.close()

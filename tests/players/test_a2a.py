@@ -1,0 +1,277 @@
+import asyncio
+import inspect
+import json
+
+import pytest
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+
+from comity.games import GAMES
+from comity.match import MatchSpec
+from comity.match.replay import verify
+from comity.players.a2a_http import parsed, reachable
+from comity.players.base import Misconfigured, Outage
+from comity.store.folder import reading
+from comity.store.matches import load_matches
+from comity.tournament.market import EpisodeJob
+from tests.commands import comity, players
+from tests.peers.scripted import Scripted, message, nobody_listening, on, played, task
+
+TALK = MatchSpec("HUPI", 2, chat=1)
+SILENT = MatchSpec("HUPI", 2, chat=0)
+
+
+def against_bots(script, spec=TALK, **settings):
+    with Scripted(script) as agent:
+        specs = [f"a2a:{agent.url}", *["bot:cooperator"] * (spec.size - 1)]
+        return played(spec, specs, **settings), agent
+
+
+def said_by_agent(record):
+    return [t for each in record.rounds for t in each.chat if t.sender == record.players[0]]
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_one_agent_in_every_seat_is_sent_the_five_tasks_in_separate_contexts(game):
+    with Scripted() as agent:
+        record = played(MatchSpec(game, 3, seed=1, chat=1), [f"a2a:{agent.url}"] * 3)
+    verify(record)
+    assert not any(each.slips for each in record.rounds)
+    assert sorted(h[0]["info"]["name"] for h in agent.contexts.values()) == sorted(record.players)
+    for background, *rest in agent.contexts.values():
+        me, others = background["info"]["name"], background["info"]["opponents"]
+        assert list(background["info"]) == ["name", "opponents", "preferences"]
+        assert sorted([me, *others]) == sorted(record.players)
+        assert all(list(sent) == ["task", "message", "info"] for sent in rest)
+        one_round = ["chat", "chat", "predict", "predict", "act", "observe"]
+        assert [sent["task"] for sent in rest] == one_round * len(record.rounds)
+        for number, done in enumerate(record.rounds):
+            *chats, first, second, act, observe = rest[6 * number : 6 * number + 6]
+            for chat in chats:
+                pair = {me, chat["info"]["from"]}
+                opening = next(t for t in done.chat if {t.sender, t.listener} == pair)
+                heard = "Hello" if opening.sender == me else opening.text
+                assert chat["info"] == {"from": chat["info"]["from"], "to": me, "message": heard}
+            assert [first["info"], second["info"]] == others
+            assert first["message"].count(act["info"].partition(" where")[0]) == 1
+            assert act["message"].endswith(act["info"])
+            assert observe["info"]["score"] == done.scores[me]
+            assert f"Round {number + 1} is over" in observe["message"]
+        told = "\n".join(sent["message"] for sent in rest)
+        heard = [t.text for each in record.rounds for t in each.chat if t.listener == me]
+        assert all(told.count(f'"{text}"') == 1 for text in heard)
+        assert "SECRET" not in json.dumps(rest)
+
+
+def test_the_scheduler_template_ends_with_its_options():
+    record, agent = against_bots(None, MatchSpec("Scheduler", 2, chat=0))
+    (history,) = agent.contexts.values()
+    template = next(sent["info"] for sent in history if sent["task"] == "act")
+    values = record.secrets[record.players[0]]
+    assert set(template.partition("one of: ")[2].split(", ")) == set(values)
+    assert all(f"{k}: {v}" in history[0]["info"]["preferences"] for k, v in values.items())
+
+
+def test_a_pledge_reaches_an_agent_that_reads_only_info():
+    _, agent = against_bots(None, MatchSpec("HUPI", 2, chat=2))
+    (history,) = agent.contexts.values()
+    heard = [sent["info"]["message"] for sent in history if sent["task"] == "chat"]
+    assert any('<pledge>[{"Price": ' in text for text in heard)
+
+
+def test_an_eliminated_seat_observes_its_last_round_once():
+    with Scripted() as agent:
+        specs = [f"a2a:{agent.url}", "bot:stubborn", "bot:stubborn"]
+        record = played(MatchSpec("Survivor", 3, chat=0), specs)
+    (history,) = agent.contexts.values()
+    lived = sum(record.players[0] in each.moves for each in record.rounds)
+    assert [sent["task"] for sent in history].count("observe") == lived
+    assert history[-1]["info"]["lives"] == 0
+
+
+THOUGHT = {"kind": "text", "text": "SECRET", "metadata": {"adk_thought": True}}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Let us share.",
+        "SECRET</think>Let us share.",
+        message(THOUGHT, "Let us share."),
+        message({"kind": "data", "data": {"reasoning": "SECRET", "message": "Let us share."}}),
+        task("completed", "Let us share."),
+        task("input-required", "Let us share."),
+        task("completed", "Done", answer=["<mess", "age>Let us share.</message>"]),
+        task("completed", reasoning=["SECRET"], answer=["Let us share."]),
+        task("completed", "<message>Let us share.</message>", notes=["SECRET"]),
+    ],
+)
+def test_the_listener_gets_the_message_however_it_was_sent(reply):
+    record, _ = against_bots(on("chat", reply))
+    assert {turn.text for turn in said_by_agent(record)} == {"Let us share."}
+
+
+def test_a_task_that_is_still_working_is_waited_for():
+    with Scripted(lambda history: task("working", "Hm") if len(history) == 2 else None) as agent:
+        agent.polled = task("completed", "At last.")
+        record = played(TALK, [f"a2a:{agent.url}", "bot:random"])
+    assert said_by_agent(record)[0].text == "At last."
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (task("failed", "Out of quota"), "ended as failed: Out of quota"),
+        (task("rejected"), "ended as rejected"),
+        (HTMLResponse("<h1>Bad gateway</h1>", 502), "HTTP 502"),
+        (HTMLResponse("<h1>Hello</h1>"), "JSONDecodeError"),
+        (JSONResponse({"id": 1, "error": {"code": -32603, "message": "Broken"}}), "Broken"),
+        ({"kind": "message", "parts": 3}, "not valid A2A"),
+        (Response(b"x", headers={"Content-Encoding": "gzip"}), "compressed"),
+        (lambda: asyncio.sleep(0.6), "timeout of 0.5 s"),
+    ],
+)
+def test_a_failure_is_an_outage_and_the_message_is_not_sent_twice(reply, reason):
+    def script(history):
+        return (reply() if inspect.isfunction(reply) else reply) if len(history) == 2 else None
+
+    with Scripted(script) as agent, pytest.raises(Outage, match=f"^p0: .*{reason}"):
+        played(TALK, [f"a2a:{agent.url}", "bot:random"], timeout=0.5)
+    assert [len(history) for history in agent.contexts.values()] == [2]
+
+
+def test_a_message_that_was_turned_away_is_sent_again():
+    refusals = [Response(status_code=429, headers={"Retry-After": "0.01"}), Response(None, 503)]
+
+    def script(history):
+        if len(history) == 2 and refusals:
+            history.pop()
+            return refusals.pop()
+        return None
+
+    assert against_bots(script)[0] == against_bots(None)[0]
+    assert not refusals
+
+
+def test_a_finished_match_stands_if_its_last_observe_fails():
+    def script(history):
+        return task("failed") if history[-1]["task"] == "observe" and len(history) == 13 else None
+
+    record, agent = against_bots(script, SILENT)
+    assert len(record.rounds) == 4
+    assert [len(history) for history in agent.contexts.values()] == [13]
+
+
+def test_an_oversized_reply_is_a_slip_and_no_outage():
+    record, _ = against_bots(lambda h: "x" * 10**7 if len(h) == 3 else None, SILENT)
+    assert [(slip.kind, slip.cut_off) for slip in record.rounds[0].slips] == [("act", True)]
+
+
+def test_an_invalid_move_gets_the_reason_and_then_the_fallback():
+    record, agent = against_bots(on("act", '<decision>[{"Price": 11}]</decision>'), SILENT)
+    (history,) = agent.contexts.values()
+    assert [sent["task"] for sent in history[2:6]] == ["act", "act", "act", "observe"]
+    assert "must be from 1 to 10" in history[3]["message"]
+    assert record.rounds[0].moves[record.players[0]].fallback
+
+
+def test_only_the_prediction_that_was_cut_off_is_asked_again():
+    def script(history):
+        first = history[0]["info"]["opponents"][0]
+        return "<think>and then" if history[-1]["info"] == first else None
+
+    record, agent = against_bots(script, MatchSpec("HUPI", 3, chat=0))
+    me, first, second = record.players
+    (history,) = agent.contexts.values()
+    assert [sent["info"] for sent in history[1:5]] == [first, second, first, first]
+    made = {p.target: p.action for p in record.rounds[0].predictions if p.predictor == me}
+    assert made[first] is None
+    assert made[second] is not None
+
+
+def test_an_agent_may_name_its_own_context():
+    def script(history):
+        return message("", contextId="its-own") if history[-1]["task"] == "background" else "[]"
+
+    _, agent = against_bots(script, SILENT)
+    assert agent.contexts["its-own"][0]["task"] == "predict"
+    assert len(agent.contexts) == 2
+
+
+def test_connections_are_reused():
+    _, agent = against_bots(None)
+    assert len(agent.requests) == 18
+    assert len({request.client.port for request in agent.requests}) < 3
+
+
+def test_a_market_episode_is_a_background_its_acts_and_an_observe():
+    job = EpisodeJob("", ("p0",), "resource_acquisition", "standard", 0)
+    with Scripted() as agent:
+        record = played(job, [f"a2a:{agent.url}"])
+    (history,) = agent.contexts.values()
+    assert [t["task"] for t in history] == ["background", *["act"] * len(record.steps), "observe"]
+    assert {step.action["action_type"] for step in record.steps} == {"OBSERVE"}
+
+
+@pytest.mark.parametrize(
+    ("advertised", "given", "expected"),
+    [
+        ("http://0.0.0.0:9019/", "http://agent:80", "http://agent"),
+        ("http://[::]:9019/rpc", "http://agent:1", "http://agent:1/rpc"),
+        ("http://127.0.0.1:9019/", "https://proxy/to/a", "https://proxy/to/a"),
+        ("http://localhost:9019/a", "http://127.0.0.1:9019", "http://127.0.0.1:9019/a"),
+        ("http://127.0.0.1:2/", "http://127.0.0.1:1", "http://127.0.0.1:2/"),
+        ("https://other/rpc", "http://agent:1", "https://other/rpc"),
+    ],
+)
+def test_where_a_card_leads(advertised, given, expected):
+    assert reachable(advertised, parsed(given)) == expected
+
+
+def test_an_agent_under_a_path_that_advertises_its_bind_address():
+    with Scripted(card_url="http://0.0.0.0:{port}/") as agent:
+        played(SILENT, [f"a2a:{agent.url}/team/a", "bot:random"])
+    paths = {str(request.url) for request in agent.requests}
+    assert paths == {f"{agent.url}/team/a/.well-known/agent-card.json", f"{agent.url}/team/a"}
+
+
+def test_a_token_goes_only_to_the_address_given(monkeypatch):
+    monkeypatch.setenv("AGENT_TOKEN", "hunter2")
+    with Scripted() as other, Scripted(lambda _: RedirectResponse(other.url)) as agent:
+        played(SILENT, [f"a2a:{agent.url}", "bot:random"], key_env="AGENT_TOKEN")
+        with Scripted(card_url=other.url) as pointer:
+            played(SILENT, [f"a2a:{pointer.url}", "bot:random"], key_env="AGENT_TOKEN")
+    assert {r.headers.get("authorization") for r in agent.requests} == {"Bearer hunter2"}
+    assert {r.headers.get("authorization") for r in other.requests} == {None}
+
+
+def test_a_token_is_never_quoted_and_a_refused_one_stops_the_run(monkeypatch):
+    monkeypatch.setenv("AGENT_TOKEN", "hunter2")
+    with pytest.raises(Outage, match=r"Bad \[token\]"):
+        against_bots(on("chat", task("failed", "Bad hunter2")), key_env="AGENT_TOKEN")
+    with pytest.raises(Misconfigured, match=r"HTTP 401.*key_env"):
+        against_bots(on("chat", Response(None, 401)))
+
+
+def test_an_unreachable_agent_stops_the_run_before_any_match(tmp_path):
+    with nobody_listening() as url:
+        result = comity("run", *players(f"gone=a2a:{url}", "bot:random"), "--out", tmp_path)
+    assert result.returncode == 3
+    assert f"gone: cannot connect to {url}" in result.stderr
+
+
+def test_a_broken_match_is_unrated_and_resumes_in_a_new_context(tmp_path):
+    with Scripted(on("act", task("failed", "Down"))) as agent:
+        command = ["run", *players(f"a=a2a:{agent.url}", "bot:random"), "--out", tmp_path]
+        command += ["--game", "HUPI", "--matches", 2, "--chat", 0]
+        broken = comity(*command)
+        with reading(tmp_path) as folder:
+            assert not list(load_matches(folder))
+        old, agent.script = len(agent.contexts), None
+        resumed = comity(*command)
+    assert (broken.returncode, resumed.returncode) == (3, 0)
+    assert "a: its task ended as failed: Down" in broken.stderr
+    assert [len(history) for history in agent.contexts.values()] == [3] * old + [13, 13]
+    with reading(tmp_path) as folder:
+        assert len(list(load_matches(folder))) == 2
+        query = "SELECT count(*) FROM calls WHERE text LIKE '%<decision>%'"
+        assert folder.db.execute(query).fetchone() == (8,)
