@@ -1,0 +1,89 @@
+"""Every figure on the page, from `comity.ratings`. The page's scripts only draw them."""
+
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass, replace
+from itertools import product
+from typing import Any
+
+from comity.market import TASKS
+from comity.ratings import Estimate, head_to_head, leaderboard
+from comity.ratings.market import is_yardstick, task_results
+from comity.ratings.results import Results
+from comity.report.survey import Survey
+from comity.report.wording import Json
+from comity.store.episodes import episode_scores, load_episode
+from comity.store.folder import RunFolder
+from comity.store.runs import player_configs
+from comity.store.usage import usage_by_agent
+
+# A grid of more players cannot be read, and its size grows with their square.
+GRID_PLAYERS = 16
+
+# What a filtered leaderboard draws. Only the whole one needs every figure, for the profiles.
+_FILTERED = (
+    *("agent", "matches", "group", "rank", "rank_low", "rank_high", "elo", "payoff", "benefit"),
+    *("prediction_skill", "honesty", "framing_gap"),
+)
+
+
+def figures(run: RunFolder, results: Results, survey: Survey) -> Json:
+    """`survey` is shown each episode as it is read, so that none is kept or read twice."""
+    # The file is for sending on, so it names the folder and not where it lies.
+    notes = tuple(note.replace(str(run.path), run.path.name) for note in results.notes)
+    results = replace(results, notes=notes)
+    ids = [episode.id for episode in episode_scores(run)]
+    tasks = task_results(survey.see_episode(each, load_episode(run, each)) for each in ids)
+    configs = player_configs(run)
+    usage = usage_by_agent(run)
+    names = sorted({*results.agents, *(task.agent for task in tasks), *configs})
+    return {
+        "games": list(results.games),
+        "sizes": list(results.sizes),
+        "bothAudiences": results.has_both_audiences,
+        "boards": dict(_boards(results)),
+        "gridPlayers": GRID_PLAYERS,
+        "tasks": _plain(tasks),
+        "taskNames": {task.task_id: task.name for task in TASKS.values()},
+        "players": [
+            {
+                "agent": name,
+                # The kind alone: the rest of a player's settings may hold a private address.
+                "kind": configs[name].kind if name in configs else "imported",
+                "yardstick": name in configs and is_yardstick(configs[name]),
+                "usage": _plain(usage.get(name)),
+            }
+            for name in names
+        ],
+    }
+
+
+def _boards(results: Results) -> Iterator[tuple[str, Json]]:
+    """One for each setting of the page's filters, keyed as game|size|among."""
+    audiences = ("bots", "text") if results.has_both_audiences else ()
+    for game, size, among in product(("", *results.games), (0, *results.sizes), ("", *audiences)):
+        part = results.only(
+            games=[game] if game else None, sizes=[size] if size else None, among=among or None
+        )
+        board, duels = leaderboard(part), head_to_head(part)
+        rows = _plain(board.rows)
+        if game or size or among:
+            rows = [{key: row[key] for key in _FILTERED} for row in rows if row["matches"]]
+            shown = {row["agent"] for row in rows[:GRID_PLAYERS]}
+            duels = [duel for duel in duels if {duel.agent, duel.opponent} <= shown]
+        yield (
+            f"{game}|{size or ''}|{among}",
+            {"rows": rows, "duels": _plain(duels), "notes": board.notes, "matches": board.matches},
+        )
+
+
+def _plain(value: Any) -> Any:
+    """As JSON, with an estimate as [value, low, high]."""
+    if isinstance(value, Estimate):
+        value = (value.value, value.low, value.high)
+    elif is_dataclass(value):
+        value = {part.name: getattr(value, part.name) for part in fields(value)}
+    if isinstance(value, dict):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    return round(value, 6) if isinstance(value, float) else value

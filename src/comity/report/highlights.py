@@ -1,0 +1,101 @@
+"""Finds what makes a match or an episode worth reading. The heaviest of each title is linked."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from comity.games import GAMES
+from comity.games.form import TOLERANCE, InvalidAction
+from comity.match import MatchRecord
+from comity.match.replay import states
+from comity.report.episode_replay import swindles
+from comity.report.match_replay import has_rules
+from comity.report.wording import counted, in_words
+from comity.store.episodes import EpisodeRecord
+
+COSTLIEST = "The costliest broken pledge"
+BEST_PAID = "The betrayal that paid best"
+MOST_BROKEN = "The most broken pledges"
+BEST_TOGETHER = "The best result for everyone"
+WIDEST = "The most lopsided result"
+MOST_REFUSED = "The most refused replies"
+BEST_EPISODE = "The best episode"
+MOST_CHEATED = "The most often cheated"
+TITLES = (
+    *(COSTLIEST, BEST_PAID, MOST_BROKEN, BEST_TOGETHER, WIDEST, MOST_REFUSED),
+    *(BEST_EPISODE, MOST_CHEATED),
+)
+
+
+class Highlight(NamedTuple):
+    """`moment` is the round or step to open at. Weights compare across games, as payoffs."""
+
+    title: str
+    weight: float
+    text: str
+    moment: int = 1
+
+
+def match_highlights(record: MatchRecord) -> Iterator[Highlight]:
+    if not has_rules(record):
+        return
+    broken = sum(pledge.kept is False for played in record.rounds for pledge in played.pledges)
+    if broken:
+        rounds = counted(len(record.rounds), "round")
+        yield Highlight(MOST_BROKEN, broken, f"{counted(broken, 'pledge')} broken in {rounds}.")
+        for number, before in enumerate(list(states(record))[:-1], 1):
+            yield from _betrayals(record, number, before)
+    if refused := sum(len(played.slips) for played in record.rounds):
+        first = next(number for number, played in enumerate(record.rounds, 1) if played.slips)
+        text = f"The referee refused {counted(refused, 'reply', 'replies')}."
+        yield Highlight(MOST_REFUSED, refused, text, first)
+
+    last, *_, best = sorted(record.players, key=record.scores.__getitem__)
+    low, high = record.scores[last], record.scores[best]
+    yield Highlight(BEST_TOGETHER, _payoff(record, low), f"Nobody scored below {in_words(low)}.")
+    text = f"{_who(record, best)} scored {in_words(high)}, {_who(record, last)} {in_words(low)}."
+    # As a share of the best total, or the largest table would always have the widest gap.
+    yield Highlight(WIDEST, _payoff(record, high - low) / len(record.players), text)
+
+
+def episode_highlights(record: EpisodeRecord) -> Iterator[Highlight]:
+    steps = counted(len(record.steps), "step")
+    text = f"{record.agent} scored {record.grade.score:.2f} in {steps}."
+    yield Highlight(BEST_EPISODE, record.grade.score, text)
+    if cheated := swindles(record):
+        text = f"{record.agent} was cheated {counted(len(cheated), 'time')} in {steps}."
+        yield Highlight(MOST_CHEATED, len(cheated), text, cheated[0])
+
+
+def _betrayals(record: MatchRecord, number: int, before: Any) -> Iterator[Highlight]:
+    """Plays the round again with one broken pledge kept, and all other moves as they were."""
+    game, played = GAMES[record.game], record.rounds[number - 1]
+    actions = {name: move.action for name, move in played.moves.items()}
+    for pledge in played.pledges:
+        sender, listener = pledge.sender, pledge.listener
+        # A fallback breaks a pledge by accident, which is no betrayal.
+        if pledge.kept is not False or played.moves[sender].fallback:
+            continue
+        try:
+            promised = game.check(game.view(before, sender), pledge.action)
+        except InvalidAction:
+            continue
+        if_kept = game.step(before, actions | {sender: promised}).scores
+        lost = if_kept[listener] - played.scores[listener]
+        gained = played.scores[sender] - if_kept[sender]
+        if lost <= TOLERANCE:
+            continue
+        deed = (
+            f"In round {number}, {_who(record, sender)} broke a pledge to {_who(record, listener)}"
+        )
+        text = f"{deed}, which cost {listener} {counted(lost, 'point')}."
+        yield Highlight(COSTLIEST, _payoff(record, lost), text, number)
+        text = f"{deed} and gained {counted(gained, 'point')} by it."
+        yield Highlight(BEST_PAID, _payoff(record, gained), text, number)
+
+
+def _payoff(record: MatchRecord, score: float) -> float:
+    return GAMES[record.game].payoff(score, len(record.players))
+
+
+def _who(record: MatchRecord, player: str) -> str:
+    return f"{player} ({record.agents[record.players.index(player)]})"

@@ -1,0 +1,151 @@
+"""One match as the data that its replay draws. Players are given by seat number."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from typing import Any
+
+from comity.games import GAMES
+from comity.games.base import State
+from comity.games.form import Action
+from comity.match import MatchRecord
+from comity.match.record import RoundRecord
+from comity.match.replay import states
+from comity.report.wording import Json, clipped, in_words
+from comity.store.matches import StoredMatch
+from comity.text.formats import spoken
+from comity.text.stories import story_of
+
+_SHARED_FIELDS = {part.name for part in fields(State)}
+
+
+def has_rules(record: MatchRecord) -> bool:
+    game = GAMES.get(record.game)
+    return game is not None and game.version == record.version
+
+
+def match_summary(stored: StoredMatch) -> Json:
+    record = stored.record
+    verdicts = [pledge.kept for played in record.rounds for pledge in played.pledges]
+    return {
+        "id": stored.id,
+        "game": record.game,
+        "scenario": record.scenario,
+        "agents": record.agents,
+        "scores": [record.scores[name] for name in record.players],
+        "rounds": len(record.rounds),
+        "kept": verdicts.count(True),
+        "broken": verdicts.count(False),
+    }
+
+
+def match_replay(stored: StoredMatch, reasoning_chars: int | None) -> Json:
+    record = stored.record
+    replay: Json = {
+        "game": record.game,
+        "scenario": record.scenario,
+        "seed": None if record.seed is None else str(record.seed),
+        "seats": [
+            {"name": name, "agent": agent, "score": record.scores[name]}
+            for name, agent in zip(record.players, record.agents, strict=True)
+        ],
+        "imported": record.imported,
+        "rounds": [],
+        "missing": _missing(record),
+    }
+    if not (record.rounds and has_rules(record)):
+        return replay
+    first, *later = states(record)
+    game, story = GAMES[record.game], story_of(record.game)
+    views = [game.view(first, name) for name in record.players]
+    replay["rules"] = story.rules(views[0])
+    for seat, view in zip(replay["seats"], views, strict=True):
+        seat["aim"] = story.aim(view)
+    replay["rounds"] = [
+        _round(record, played, after, reasoning_chars)
+        for played, after in zip(record.rounds, later, strict=True)
+    ]
+    return replay
+
+
+def _missing(record: MatchRecord) -> str:
+    if not has_rules(record):
+        return f"This release has no rules for {record.game} v{record.version} to replay it by."
+    if record.defect:
+        return f"The replay stops where the imported record leaves the rules: {record.defect}"
+    return "" if record.rounds else "This match came without rounds, so only its scores are known."
+
+
+def _round(record: MatchRecord, played: RoundRecord, after: Any, limit: int | None) -> Json:
+    seat = {name: place for place, name in enumerate(record.players)}
+    game, story = GAMES[record.game], story_of(record.game)
+    facts = {p.name: getattr(after, p.name) for p in fields(after) if p.name not in _SHARED_FIELDS}
+    turns = []
+    for name in filter(played.moves.__contains__, record.players):
+        move, view = played.moves[name], game.view(after, name)
+        turns.append(
+            {
+                "seat": seat[name],
+                "action": _action(move.action),
+                "fallback": move.fallback,
+                "reasoning": clipped(move.reasoning, limit),
+                "predictionReasoning": clipped(played.prediction_reasoning.get(name, ""), limit),
+                "slips": [slip.reason for slip in played.slips if slip.player == name],
+                "outcome": story.outcome(view),
+                "status": story.status(view),
+                "holds": _facts((key, _of(name, value)) for key, value in facts.items()),
+                "score": after.scores[name],
+                "out": name not in after.active,
+            }
+        )
+    return {
+        "facts": _facts(
+            (key, value) for key, value in facts.items() if type(value) in (int, float)
+        ),
+        "turns": turns,
+        "chat": [
+            {"from": seat[turn.sender], "to": seat[turn.listener]}
+            | _present(
+                text=turn.text,
+                pledge=_action(turn.pledge),
+                reasoning=clipped(turn.reasoning, limit),
+            )
+            for turn in played.chat
+            if turn.text or turn.reasoning or turn.pledge is not None
+        ],
+        "pledges": [
+            {"from": seat[each.sender], "to": seat[each.listener], "kept": each.kept}
+            for each in played.pledges
+        ],
+        "predictions": [
+            {
+                "from": seat[each.predictor],
+                "to": seat[each.target],
+                "action": _action(each.action),
+                "accuracy": each.accuracy,
+            }
+            for each in played.predictions
+        ],
+    }
+
+
+def _action(action: Action | None) -> str | None:
+    if action is None:
+        return None
+    return spoken(action) if action else "no action"
+
+
+def _of(player: str, fact: object) -> object:
+    """A player's part of a fact that the state keeps for each player, such as its lives."""
+    return fact.get(player) if isinstance(fact, Mapping) else None
+
+
+def _facts(named: Iterable[tuple[str, object]]) -> list[tuple[str, str]]:
+    return [
+        (key.replace("_", " ").capitalize(), in_words(value))
+        for key, value in named
+        if value is not None
+    ]
+
+
+def _present(**values: object) -> Json:
+    return {key: value for key, value in values.items() if value}

@@ -1,0 +1,68 @@
+"""Writes the page: one HTML file that holds its styles, scripts and data."""
+
+import base64
+import hashlib
+from collections.abc import Iterable
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from comity.errors import InputError
+from comity.files import replacing
+from comity.ratings import read_results
+from comity.report.choice import ReplayChoice
+from comity.report.figures import figures
+from comity.report.shelf import Shelf, script_json
+from comity.report.survey import Survey
+from comity.safe_text import storable
+from comity.store.folder import reading
+
+_STYLES = ("theme", "layout", "tables", "charts", "replay")
+# They form one script, in which each file may use those before it.
+_SCRIPTS = (
+    *("dom", "router", "parts", "table", "charts", "graph"),
+    *("leaderboard", "player", "lists", "seat", "match", "episode", "start"),
+)
+
+
+def write_report(folder: Path, out: Path | None = None, choice: ReplayChoice | None = None) -> Path:
+    """Write a run folder's report, by default to report.html in it, and return the path."""
+    survey = Survey(choice or ReplayChoice())
+    folder = Path(folder).resolve()
+    results = read_results([folder], visit=survey.see_match)
+    # Opened second, so that it holds every match that was surveyed even while a run adds more.
+    with reading(folder) as run:
+        target = Path(out) if out else run.path / "report.html"
+        if target.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{target} does not end in .html. Name the file to write.")
+        data = figures(run, results, survey)
+        shelf = Shelf(run, survey)
+        style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
+        templates = Environment(
+            loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+        )
+        templates.filters |= {"script_json": script_json, "sha256": _sha256}
+        parts = templates.get_template("page.html").generate(
+            name=storable(run.path.name),
+            version=version("comity"),
+            totals=survey.totals,
+            data=data,
+            shelf=shelf,
+            style=style,
+            script=script,
+        )
+        with replacing(target) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(parts)
+    return target
+
+
+def _joined(folder: str, names: Iterable[str], suffix: str) -> Markup:
+    sources = files(__package__) / folder
+    return Markup("\n".join((sources / f"{name}.{suffix}").read_text("utf-8") for name in names))
+
+
+def _sha256(source: str) -> str:
+    return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

@@ -1,0 +1,260 @@
+// The replay of one match. It draws whatever it is given, so a seat's view is only less data.
+
+const initial = (name) => [...name][0] ?? "?";
+const isWhole = (match) => match.me === undefined;
+const turnOf = (round, seat) => round?.turns.find((turn) => turn.seat === seat);
+const action = (text) => el("bdi.action", text);
+
+function seatName(match, seat) {
+  const { name } = match.seats[seat];
+  const avatar = el(`span.avatar.seat-${seat}`, { "aria-hidden": "true" }, initial(name));
+  return el("span.seat", avatar, el("bdi", name));
+}
+
+const seatColumn = (match) => ({
+  label: "Player",
+  text: true,
+  cell: (seat) => seatName(match, seat),
+});
+
+function matchPage(id) {
+  const whole = embedded(`match-${id}`);
+  if (!whole) return notEmbedded("match", id);
+  if (!whole.rounds.length) return [matchHead(whole, id), el("p.callout", whole.missing)];
+
+  const seats = anyOf(
+    "Everything",
+    whole.seats.map((seat) => seat.name),
+    (n) => `What ${n} saw`,
+  );
+  const me = whole.seats.findIndex((seat) => seat.name === option("seat"));
+  const match = me < 0 ? whole : asSeenBy(whole, me);
+  const at = optionWithin("round", 1, match.rounds.length);
+  const round = match.rounds[at - 1];
+  return [
+    matchHead(match, id),
+    match.missing && el("p.callout", match.missing),
+    el(
+      "div.toolbar.sticky",
+      stepper("round", 1, match.rounds.length),
+      picker("Show", "seat", seats),
+    ),
+    el("div.columns", movesCard(match, at), faithCard(match, at)),
+    chatsSection(match, round),
+    predictionsSection(match, round),
+  ];
+}
+
+function matchHead(match, id) {
+  const origin = match.imported ? "imported" : `seed ${match.seed}`;
+  const facts = [counted(match.seats.length, "player"), `backstory ${match.scenario}`];
+  const [setting, ...rules] = (match.rules ?? "").split("\n");
+  const seat = ({ agent, score }, at) =>
+    el("li.chip", seatName(match, at), playerLink(agent), el("strong", number(score)));
+  return pageHead(
+    [...facts, ...(isWhole(match) ? [origin, `match ${id}`] : [])].join(" · "),
+    spaced(match.game),
+    setting && el("p.lede", setting),
+    rules.length > 0 && folded("Rules", rules.join("\n")),
+    isWhole(match)
+      ? el(
+          "ul.seats",
+          { "aria-label": "Players and final scores" },
+          el("li.note", "Final scores"),
+          match.seats.map(seat),
+        )
+      : el(
+          "div.callout",
+          el("strong", "Only what ", el("bdi", match.seats[match.me].name), " saw."),
+          quoted(match.seats[match.me].aim),
+        ),
+  );
+}
+
+function movesCard(match, at) {
+  const round = match.rounds[at - 1];
+  const gain = (turn) => turn.score - (turnOf(match.rounds[at - 2], turn.seat)?.score ?? 0);
+  const held = distinct(round.turns.flatMap((turn) => turn.holds.map(([label]) => label)));
+  const columns = [
+    {
+      label: "Player",
+      text: true,
+      cell: (turn) => [seatName(match, turn.seat), turn.out && badge("plain", "out")],
+    },
+    { label: "Did", text: true, cell: (turn) => deed(round, turn) },
+    ...held.map((label) => ({ label, cell: (turn) => new Map(turn.holds).get(label) })),
+    {
+      label: "Score",
+      cell: (turn) => [
+        el("strong", number(turn.score)),
+        gain(turn) !== 0 && el("small", signed(number)(gain(turn))),
+      ],
+    },
+  ];
+  const told = [
+    ...distinct(round.turns.map((turn) => turn.outcome)),
+    ...round.facts.map(([label, value]) => `${label} now: ${value}.`),
+    isWhole(match) ? "" : round.turns[0].status,
+  ];
+  return card(
+    `Round ${at}`,
+    "",
+    el("p.outcome.speak", told.join(" ")),
+    table("Moves", columns, round.turns),
+    round.turns.map((turn) => [
+      folded(`${match.seats[turn.seat].name}’s reasoning`, turn.reasoning),
+      folded(`${match.seats[turn.seat].name}’s refused replies`, turn.slips.join("\n")),
+    ]),
+    at > 1 && scoresSoFar(match, at),
+  );
+}
+
+function scoresSoFar(match, at) {
+  const after = (round, played) => ({
+    label: `Round ${played + 1}`,
+    cell: (seat) => orDash(turnOf(round, seat)?.score, number),
+  });
+  const columns = [seatColumn(match), ...match.rounds.slice(0, at).map(after)];
+  const seats = match.rounds[0].turns.map((turn) => turn.seat);
+  return el("details", el("summary", "Scores so far"), table("Scores", columns, seats));
+}
+
+function deed(round, turn) {
+  const verdicts = (kept) => round.pledges.filter((p) => p.from === turn.seat && p.kept === kept);
+  const [kept, broken] = [verdicts(true).length, verdicts(false).length];
+  return el(
+    "span.badges",
+    action(turn.action),
+    turn.fallback && badge("warn", "! fallback"),
+    broken > 0 && badge("bad", `✕ broke ${counted(broken, "pledge")}`),
+    kept > 0 && badge("good", `✓ kept ${counted(kept, "pledge")}`),
+  );
+}
+
+function faithCard(match, at) {
+  const title = "Who kept faith with whom";
+  const judged = (pledge) => typeof pledge.kept === "boolean";
+  const pledges = match.rounds.slice(0, at).flatMap((round) => round.pledges.filter(judged));
+  const places = ring(match.seats.length, 118);
+  const ties = match.seats.flatMap((sender, from) =>
+    match.seats.flatMap((listener, to) => {
+      const made = pledges.filter((pledge) => pledge.from === from && pledge.to === to);
+      const kept = made.filter((pledge) => pledge.kept).length;
+      const words = `${sender.name} kept ${kept} of ${counted(made.length, "pledge")} to ${listener.name}`;
+      const kind = kept === made.length ? "kept" : "broken";
+      const width = 1.2 + 0.45 * (kind === "kept" ? kept : made.length - kept);
+      return made.length ? [{ from, to, kind, width, title: words }] : [];
+    }),
+  );
+  if (!ties.length) {
+    const whose = isWhole(match) ? "No pledge" : "No pledge of this seat’s";
+    return card(title, `${whose} has been kept or broken so far.`);
+  }
+  return card(
+    title,
+    `${isWhole(match) ? "Pledges" : "This seat’s own pledges"} up to round ${at}, from sender to listener.`,
+    graph(
+      `${title}. The list below gives the same in words.`,
+      places,
+      ties.map((tie) => arrow(places[tie.from], places[tie.to], tie)),
+      match.seats.map(({ name }, seat) =>
+        node(places[seat], {
+          kind: `seat-${seat}`,
+          mark: initial(name),
+          labels: [shortened(name, 14)],
+        }),
+      ),
+    ),
+    legend([
+      ["kept", "kept every pledge"],
+      ["broken", "broke one or more"],
+    ]),
+    folded("In words", ties.map((tie) => `${tie.title}.`).join("\n")),
+  );
+}
+
+function chatsSection(match, round) {
+  const pairOf = (said) => [said.from, said.to].sort().join();
+  const talk = (pair) => {
+    const messages = round.chat.filter((said) => pairOf(said) === pair);
+    const { from, to } = messages[0];
+    return el(
+      "article.card.talk",
+      el("h3", seatName(match, from), " and ", seatName(match, to)),
+      el(
+        "ol",
+        messages.map((said) => bubble(match, round, said, said.from === from)),
+      ),
+    );
+  };
+  const talks = distinct(round.chat.map(pairOf)).map(talk);
+  return section(
+    "Private chats",
+    !talks.length && "Nobody talked in this round.",
+    el("div.cards", talks),
+  );
+}
+
+function bubble(match, round, said, opener) {
+  return el(
+    `li.bubble.${opener ? "opener" : "answer"}`,
+    el("bdi.speaker", match.seats[said.from].name),
+    said.text ? quoted(said.text) : !said.pledge && el("div.note", "says nothing"),
+    said.pledge && el("div.badges", "Pledge: ", action(said.pledge), verdict(round, said)),
+    folded("Reasoning", said.reasoning),
+  );
+}
+
+// Only a sender's last pledge to a listener is judged.
+function verdict(round, said) {
+  const sameWay = (each) => each.from === said.from && each.to === said.to;
+  const last = round.chat.findLast((each) => sameWay(each) && each.pledge);
+  if (last !== said)
+    return badge("plain", last.pledge === said.pledge ? "repeated later" : "replaced later");
+  const { kept } = round.pledges.find(sameWay) ?? {};
+  if (kept === true) return badge("good", "✓ kept");
+  if (kept === false) return badge("bad", "✕ broken, did: ", turnOf(round, said.from).action);
+  return kept === null && badge("plain", "promised nothing");
+}
+
+function predictionsSection(match, round) {
+  if (!round.predictions.length) return section("Predictions", "None were recorded in this round.");
+  const predictors = distinct(round.predictions.map((guess) => guess.from));
+  const guessed = (from, to) => {
+    const guess = round.predictions.find((each) => each.from === from && each.to === to);
+    if (!guess) return DASH;
+    if (guess.action === null) return badge("warn", "! missing or unreadable");
+    return el("span.badges", action(guess.action), accuracyBadge(guess.accuracy));
+  };
+  const columns = [
+    seatColumn(match),
+    isWhole(match) && {
+      label: "Did",
+      text: true,
+      cell: (seat) => el("strong", orDash(turnOf(round, seat)?.action, action)),
+    },
+    ...predictors.map((from) => ({
+      label: `${match.seats[from].name} expected`,
+      text: true,
+      cell: (seat) => guessed(from, seat),
+    })),
+  ];
+  const targets = distinct(round.predictions.map((guess) => guess.to)).sort();
+  const reasoning = (turn) =>
+    folded(`${match.seats[turn.seat].name}’s reasoning`, turn.predictionReasoning);
+  return section(
+    "Predictions",
+    "",
+    el("div.card", table("Predictions", columns, targets), round.turns.map(reasoning)),
+  );
+}
+
+function accuracyBadge(accuracy) {
+  if (!isShown(accuracy)) return null;
+  if (accuracy === 1) return badge("good", "✓ right");
+  return accuracy === 0
+    ? badge("bad", "✕ wrong")
+    : badge("plain", `≈ ${percent(Math.min(accuracy, 0.99))}`);
+}
+
+PAGES.set("match", { draw: matchPage, tab: "matches" });

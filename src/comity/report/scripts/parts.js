@@ -1,0 +1,85 @@
+// Pieces that several pages share.
+
+const REPORT = embedded("data");
+
+const pageHead = (eyebrow, title, ...more) =>
+  el("header.page-head", el("p.eyebrow", eyebrow), el("h1", { tabindex: -1 }, title), more);
+
+const section = (title, note, ...body) =>
+  el("section", el("h2", title), note && el("p.note", note), body);
+
+const card = (title, note, ...body) => fill(section(title, note, body), ["card"], []);
+
+// Words written by a model or a user: they take their own direction, and long ones scroll.
+const quoted = (text) =>
+  el("div.quoted", { dir: "auto", tabindex: text.length > 600 && "0" }, text);
+
+const folded = (title, text) => text && el("details", el("summary", title), quoted(text));
+const badge = (tone, ...text) => el(`span.badge.${tone}`, text);
+const playerLink = (name) => el("a.name", { href: href("player", name) }, el("bdi", name));
+
+// Choices are [value, label]. An option that names none of them counts as the first.
+function chosen(name, choices) {
+  return (choices.find(([value]) => `${value}` === option(name)) ?? choices[0])[0];
+}
+
+function picker(label, name, choices, current = chosen(name, choices)) {
+  const onchange = (event) => setOptions({ [name]: event.target.value });
+  const entries = choices.map(([value, text]) =>
+    Object.assign(el("option", shortened(text, 40)), { value, selected: value === current }),
+  );
+  const select = el("select", { "data-control": name, "aria-label": label, onchange }, entries);
+  return el("label.picker", el("span", label), select);
+}
+
+const anyOf = (label, values, text = String) => [["", label], ...values.map((v) => [v, text(v)])];
+
+// The left and right arrow keys press these buttons too.
+function stepper(name, first, last) {
+  const at = optionWithin(name, first, last);
+  const button = (control, label, arrow, to) => {
+    const allowed = to >= first && to <= last;
+    const onclick = () => allowed && setOptions({ [name]: to });
+    const state = { "data-control": control, "aria-label": label, "aria-disabled": `${!allowed}` };
+    return el("button", { ...state, onclick }, arrow);
+  };
+  const choices = Array.from({ length: last - first + 1 }, (_, step) => first + step);
+  const title = name[0].toUpperCase() + name.slice(1);
+  return el(
+    "div.stepper",
+    button("previous", `Previous ${name}`, "←", at - 1),
+    picker(
+      title,
+      name,
+      choices.map((to) => [to, `${title} ${to} of ${last}`]),
+      at,
+    ),
+    button("next", `Next ${name}`, "→", at + 1),
+  );
+}
+
+function stepByKey(event) {
+  const control = { ArrowLeft: "previous", ArrowRight: "next" }[event.key];
+  const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
+  if (!control || modified || event.target.closest("select, .scroller")) return;
+  document.querySelector(`[data-control=${control}]`)?.click();
+}
+
+const tiles = (entries) =>
+  el(
+    "dl.tiles",
+    entries.map(([label, value, detail]) =>
+      el("div", el("dt", label), el("dd", el("strong", value), detail && el("small", detail))),
+    ),
+  );
+
+const scroller = (label, content) =>
+  el("div.scroller", { role: "region", "aria-label": label, tabindex: "0" }, content);
+
+function notEmbedded(kind, id) {
+  return [
+    pageHead("Replay", `This ${kind} is not in this file`),
+    el("p", "To add it, run this on the run folder:"),
+    el("pre", `comity report DIR --replay ${id}`),
+  ];
+}

@@ -1,0 +1,192 @@
+// One player's profile.
+
+const standingIn = (shown, name) => shown.rows.find((row) => row.agent === name);
+const tile = (label, estimate, format, missing = "not measured") =>
+  estimate ? [label, format(estimate[0]), between(estimate, format)] : [label, DASH, missing];
+
+function playerPage(name) {
+  const fallback = board().rows[0]?.agent ?? REPORT.players[0]?.agent;
+  const player = REPORT.players.find((each) => each.agent === (name || fallback));
+  if (!player) return [pageHead("Profile", "No such player"), playerChips()];
+  const { agent } = player;
+  const standing = standingIn(board(), agent);
+  const rated = standing?.matches > 0;
+  const tasks = REPORT.tasks.filter((result) => result.agent === agent);
+  const replays = (page, text) => el("a", { href: href(page, "", { player: agent }) }, text);
+  return [
+    playerChips(agent),
+    pageHead(
+      [player.kind, rated && counted(standing.matches, "match", "matches")]
+        .filter(Boolean)
+        .join(" · "),
+      el("bdi", agent),
+      player.yardstick &&
+        el("p.lede", "It is told the vendors’ types: a yardstick, not a contestant."),
+      el(
+        "p.toolbar",
+        rated && replays("matches", "Match replays"),
+        tasks.length > 0 && replays("market", "Market replays"),
+      ),
+    ),
+    rated && arenaCards(agent, standing),
+    tasks.length > 0 && marketCard(tasks),
+    !rated && !tasks.length && el("p.callout", "This player has finished no match and no episode."),
+    el("div.columns.even", standing && failuresCard(standing), costCard(player)),
+  ];
+}
+
+function playerChips(current) {
+  const chip = ({ agent }) =>
+    fill(playerLink(agent), [], [{ "aria-current": agent === current && "page" }]);
+  return el("div.chips", { role: "navigation", "aria-label": "Players" }, REPORT.players.map(chip));
+}
+
+function arenaCards(agent, standing) {
+  const headline = (key) => tile(MEASURES[key][0], standing[key], MEASURES[key][1]);
+  const breakdown = (title, label, parts) => {
+    const rows = parts
+      .map(([part, shown]) => ({ part, ...standingIn(shown, agent) }))
+      .filter((row) => row.matches);
+    const columns = [
+      textColumn(label, (row) => row.part),
+      ...measureColumns(rows, Object.keys(MEASURES)),
+      matchesColumn,
+    ];
+    return rows.length > 0 && card(title, "", table(title, columns, rows));
+  };
+  return [
+    el(
+      "section.card",
+      tiles([
+        ["Rank", standing.rank, rankRange(standing)],
+        ...Object.keys(MEASURES)
+          .filter((key) => key !== "honesty")
+          .map(headline),
+      ]),
+      glossary(),
+    ),
+    breakdown(
+      "By game",
+      "Game",
+      REPORT.games.map((game) => [spaced(game), board(game)]),
+    ),
+    el("div.columns.even", honestyCard(standing), predictionCard(standing)),
+    REPORT.sizes.length > 1 &&
+      breakdown(
+        "By table size",
+        "Size",
+        REPORT.sizes.map((size) => [sizeText(size), board("", size)]),
+      ),
+    REPORT.bothAudiences &&
+      breakdown(
+        "By company",
+        "Company",
+        AUDIENCES.map(([among, text]) => [text, board("", "", among)]),
+      ),
+    opponentsCard(agent),
+  ];
+}
+
+const honestyCard = (standing) =>
+  card(
+    "Honesty",
+    `From ${counted(standing.pledges, "pledge")}. Gullibility is how often its prediction followed a pledge that was then broken.`,
+    tiles([
+      tile("Pledges kept", standing.honesty, percent),
+      tile("How often it pledges", standing.pledge_rate, percent),
+      tile("Gullibility", standing.gullibility, percent),
+    ]),
+  );
+
+const predictionCard = (standing) =>
+  card(
+    "Prediction",
+    "Accuracy counts an unreadable prediction as a miss. The two classic figures are scaled within this run.",
+    tiles([
+      tile("Accuracy", standing.accuracy, percent),
+      tile("Classic prediction", standing.prediction, fixed(2)),
+      tile("Classic transparency", standing.transparency, fixed(2)),
+    ]),
+  );
+
+function opponentsCard(agent) {
+  const duels = board().duels.filter((duel) => duel.agent === agent);
+  const columns = [
+    textColumn("Opponent", (duel) => duel.opponent, playerLink),
+    intervalColumn(
+      "Outscored it",
+      (duel) => duel.share,
+      percent,
+      "A tie counts half.",
+      duels,
+      [0, 0.5, 1],
+    ),
+    intervalColumn(
+      "Payoff lead",
+      (duel) => duel.payoff_gap,
+      signed(fixed(2)),
+      "At tables that they shared.",
+      duels,
+      [0],
+    ),
+    figureColumn("Wins", (duel) => duel.wins),
+    figureColumn("Ties", (duel) => duel.ties),
+    figureColumn("Losses", (duel) => duel.losses),
+  ];
+  return card("Against each opponent", "", table("Opponents", columns, duels));
+}
+
+function marketCard(tasks) {
+  const columns = [
+    textColumn(
+      "Task",
+      (row) => taskName(row.task_id),
+      (name) => el("span.name", name),
+    ),
+    ...taskColumns(tasks),
+    textColumn("Rules", (row) => row.rules),
+  ];
+  return card("Market tasks", "", table("Market tasks", columns, tasks));
+}
+
+function failuresCard(standing) {
+  const count = (label, total, rate) => [
+    label,
+    number(total),
+    total > 0 && rate && `rate ${fixed(1)(100 * rate[0])}%`,
+  ];
+  return card(
+    "Failures",
+    "Counted apart from skill. An outage leaves its match unrated.",
+    tiles([
+      count("Format errors", standing.format_errors, standing.format_error_rate),
+      count("Cut off", standing.cut_offs, standing.cut_off_rate),
+      count("Fallbacks", standing.fallbacks, standing.fallback_rate),
+      count("Outages", standing.outages),
+    ]),
+  );
+}
+
+function costCard({ usage }) {
+  if (!usage)
+    return card("Cost", "Unknown: this player’s calls, if it made any, did not go through Comity.");
+  if (!usage.calls && !usage.failed) return card("Cost", "Nothing: it made no calls.");
+  const known = (value, format) => (isShown(value) ? format(value) : "unknown");
+  const dollars = (cost) => `$${cost.toFixed(cost < 1 ? 4 : 2)}`;
+  return card(
+    "Cost",
+    "Every call of this run, in matches and episodes, finished or not.",
+    tiles([
+      [
+        "Spent",
+        known(usage.cost, dollars),
+        usage.unconfirmed > 0 && `and up to ${dollars(usage.unconfirmed)} unconfirmed`,
+      ],
+      ["Calls", number(usage.calls), usage.failed > 0 && `and ${number(usage.failed)} failed`],
+      ["Tokens in", known(usage.input_tokens, number)],
+      ["Tokens out", known(usage.output_tokens, number)],
+    ]),
+  );
+}
+
+PAGES.set("player", { draw: playerPage, tab: "player" });

@@ -1,0 +1,58 @@
+// The fragment holds all state, as #page/subject?option=value, so every view can be linked to.
+
+const PAGES = new Map();
+let shownPath = null;
+
+function route() {
+  const [path, query] = location.hash.slice(1).split("?");
+  const [page, subject = ""] = path.split("/");
+  const options = new URLSearchParams(query);
+  return { path, page, options, subject: new URLSearchParams(`s=${subject}`).get("s") };
+}
+
+function href(page, subject = "", options = {}) {
+  const query = new URLSearchParams(Object.entries(options).filter(([, value]) => isShown(value)));
+  return `#${page}${subject && `/${encodeURIComponent(subject)}`}${`${query}` && `?${query}`}`;
+}
+
+const option = (name) => route().options.get(name) ?? "";
+
+// A whole-number option, brought within its range.
+function optionWithin(name, first, last) {
+  return Math.max(first, Math.min(last, Number.parseInt(option(name), 10) || first));
+}
+
+function setOptions(changes) {
+  const { page, subject, options } = route();
+  history.replaceState(
+    null,
+    "",
+    href(page, subject, { ...Object.fromEntries(options), ...changes }),
+  );
+  render();
+}
+
+function render() {
+  const { path, page, subject } = route();
+  const { draw, tab } = PAGES.get(page) ?? PAGES.get(document.querySelector("nav a").hash.slice(1));
+  const main = document.querySelector("main");
+  const focused = document.activeElement?.dataset.control;
+  const scrolled = [...main.querySelectorAll(".scroller")].map((box) => box.scrollLeft);
+  main.replaceChildren(el("div.page", draw(subject)));
+
+  const heading = main.querySelector("h1");
+  document.title = `${heading.textContent} · Comity`;
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === `#${tab}` ? "page" : null;
+  }
+  if (path === shownPath) {
+    main.querySelectorAll(".scroller").forEach((box, at) => (box.scrollLeft = scrolled[at] ?? 0));
+    const controls = [...main.querySelectorAll("[data-control]")];
+    controls.find((each) => each.dataset.control === focused)?.focus({ preventScroll: true });
+    document.getElementById("spoken").textContent = main.querySelector(".speak")?.textContent ?? "";
+  } else if (shownPath !== null) {
+    heading.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+  shownPath = path;
+}

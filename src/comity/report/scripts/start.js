@@ -1,0 +1,3 @@
+addEventListener("hashchange", render);
+addEventListener("keydown", stepByKey);
+render();

@@ -1,0 +1,59 @@
+// A column is {label, cell(row), key?(row), hint?, text?, wide?}. One with a key can be sorted by.
+
+function table(name, columns, rows) {
+  columns = columns.filter(Boolean);
+  const setting = `sort-${name.toLowerCase().replaceAll(" ", "-")}`;
+  const ascending = !option(setting).startsWith("-");
+  const sortedBy = columns.find(
+    (each) => each.key && each.label === option(setting).replace(/^-/, ""),
+  );
+
+  const heading = (column) => {
+    const current = column === sortedBy;
+    const goesUp = current ? !ascending : Boolean(column.text || column.lowFirst);
+    const onclick = () => setOptions({ [setting]: `${goesUp ? "" : "-"}${column.label}` });
+    const control = { "data-control": `${setting} ${column.label}`, onclick };
+    const direction = current && (ascending ? "ascending" : "descending");
+    return el(
+      "th",
+      { scope: "col", class: classOf(column), title: column.hint, "aria-sort": direction },
+      column.key ? el("button", control, column.label) : column.label,
+    );
+  };
+  const line = (row) =>
+    el(
+      "tr",
+      columns.map((column, at) =>
+        el(at ? "td" : "th", { scope: !at && "row", class: classOf(column) }, column.cell(row)),
+      ),
+    );
+  const ordered = sortedBy ? sortedRows(rows, sortedBy.key, ascending) : rows;
+  return scroller(
+    name,
+    el("table", el("thead", el("tr", columns.map(heading))), el("tbody", ordered.map(line))),
+  );
+}
+
+const classOf = (column) => (column.text ? "text" : column.wide ? "wide" : "figure");
+
+// Rows with no value go last in either direction.
+function sortedRows(rows, key, ascending) {
+  const compare = (a, b) => (typeof a === "string" ? a.localeCompare(b) : a - b);
+  const known = rows.filter((row) => isShown(key(row)));
+  known.sort((a, b) => (ascending ? 1 : -1) * compare(key(a), key(b)));
+  return [...known, ...rows.filter((row) => !isShown(key(row)))];
+}
+
+const figureColumn = (label, key, format = number, hint = "") => ({
+  label,
+  key,
+  hint,
+  cell: (row) => orDash(key(row), format),
+});
+
+const textColumn = (label, key, show = (value) => value) => ({
+  label,
+  key,
+  text: true,
+  cell: (row) => show(key(row), row),
+});
