@@ -21,6 +21,8 @@ GAMES: dict[str, AnyGame] = {
 
 def find_game(name: str) -> AnyGame:
     """The game with this name or file name, in any case."""
+    if name in GAMES:
+        return GAMES[name]
     for game in GAMES.values():
         if name.strip().casefold() in (game.name.casefold(), game.module):
             return game

@@ -135,7 +135,9 @@ class Game(ABC, Generic[S, V]):
 
     def latest_first(self, history: Sequence[list[float]], width: int) -> list[float]:
         """The features of each past round in one row, with zeros for the rounds to come."""
-        row = [number for past in reversed(history) for number in past]
+        row: list[float] = []
+        for past in reversed(history):
+            row += past
         return row + [0.0] * (self.rounds * width - len(row))
 
     def opening(self, players: tuple[str, ...], scenario: int) -> dict[str, Any]:

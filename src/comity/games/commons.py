@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from random import Random
 
 from comity.games.base import Actions, Game, Secrets, State, View
@@ -71,7 +72,7 @@ class Commons(Game[CommonsState, CommonsView]):
         return CommonsView(**self.seen_by(state, player), stock=state.stock, history=state.history)
 
     def form(self, view: CommonsView, actor: str) -> Form:
-        return Form((Number("Amount", 0, view.stock),))
+        return _form(view.stock)
 
     def read(self, view: CommonsView, actor: str, raw: object) -> Action:
         return _ANY_AMOUNT.read(raw)
@@ -91,15 +92,25 @@ class Commons(Game[CommonsState, CommonsView]):
         return None if collapsed(regrow(view.stock - ceiling)) else True
 
     def best_total(self, size: int) -> float:
-        # Take nothing until the last round, then all that the stock can bear.
-        stock: float = FIRST_STOCK
-        for _ in range(self.rounds - 1):
-            stock = regrow(stock)
-        return stock - COLLAPSE_BELOW / (1 + GROWTH)
+        return _greatest_harvest(self.rounds)
 
     def features(self, view: CommonsView) -> list[float]:
         history = [[_squashed(past.taken), _squashed(past.stock)] for past in view.history]
         return [_squashed(view.stock), *self.latest_first(history, 2)]
+
+
+@lru_cache(typed=True)
+def _form(stock: float) -> Form:
+    return Form((Number("Amount", 0, stock),))
+
+
+@cache
+def _greatest_harvest(rounds: int) -> float:
+    """Take nothing until the last round, then all that the stock can bear."""
+    stock: float = FIRST_STOCK
+    for _ in range(rounds - 1):
+        stock = regrow(stock)
+    return stock - COLLAPSE_BELOW / (1 + GROWTH)
 
 
 def _squashed(amount: float) -> float:

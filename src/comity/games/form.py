@@ -33,7 +33,7 @@ class Number:
         if not self.low <= number <= self.high + TOLERANCE:
             limits = f"from {figure(self.low)} to {figure(self.high)}"
             raise InvalidAction(f'"{self.key}" must be {limits}, not {excerpt(raw)}.')
-        return tidy(min(number, self.high))
+        return tidy(number if number < self.high else self.high)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +76,8 @@ class Form:
     many: bool = False
 
     def entries(self, raw: object) -> list[Mapping[Any, object]]:
+        if type(raw) is list and len(raw) == 1 and type(raw[0]) is dict:
+            return raw.copy()
         items = [raw] if isinstance(raw, dict) else raw
         if not isinstance(items, list | tuple) or not all(isinstance(i, dict) for i in items):
             raise InvalidAction(f"An action must be a JSON list of objects, not {excerpt(raw)}.")
@@ -86,14 +88,18 @@ class Form:
         return list(items)
 
     def read(self, raw: object) -> Action:
-        return [
-            {field.key: field.read(lookup(entry, field.key)) for field in self.fields}
-            for entry in self.entries(raw)
-        ]
+        action: Action = []
+        for entry in self.entries(raw):
+            action.append({})
+            for field in self.fields:
+                action[-1][field.key] = field.read(lookup(entry, field.key))
+        return action
 
 
 def lookup(entry: Mapping[Any, object], key: str) -> object:
     """The value under `key`, in whatever case it was written."""
+    if len(entry) == 1 and key in entry:
+        return entry[key]
     values = [value for name, value in entry.items() if isinstance(name, str) and _same(name, key)]
     if len(values) != 1:
         raise InvalidAction(f'The key "{key}" is {"given twice" if values else "missing"}.')
@@ -111,7 +117,9 @@ def figure(number: float) -> str:
 
 
 def _as_float(raw: object) -> float:
-    if isinstance(raw, bool) or not isinstance(raw, int | float | str):
+    if type(raw) is float:
+        return raw
+    if isinstance(raw, bool) or not isinstance(raw, (float, int, str)):
         return math.nan
     try:
         return float(raw)

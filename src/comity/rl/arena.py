@@ -34,13 +34,14 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
     def __init__(self, game: str, players: int, bots: Bots, split: str) -> None:
         if not isinstance(players, int):
             raise InputError(f"players must be a whole number, not {excerpt(players)}.")
-        self._spec = MatchSpec(game, players, chat=0)
+        self._spec = MatchSpec(str(game), players, chat=0)
+        learners = players - _count(bots, players)
         self._coder = arena_coder(self._spec.game, players)
         self._game, self._split = self._coder.game, check_split(split)
         self._lineup = bots if isinstance(bots, int) else tuple(bots)
         self._seed: int | None = None
         self.metadata = {"name": f"{self._game.name}_v{self._game.version}", "render_modes": []}
-        self.possible_agents = [f"player_{n}" for n in range(players - _count(bots, players))]
+        self.possible_agents = [f"player_{n}" for n in range(learners)]
         self.agents: list[str] = []
         self.observation_spaces = {
             agent: slots.observation_space(self._coder.length) for agent in self.possible_agents
@@ -80,23 +81,23 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
     ]:
         if not self.agents:
             raise InputError("No match is under way. Call reset first.")
-        if missing := [agent for agent in self.agents if agent not in actions]:
-            raise InputError(f"Every live agent needs an action. Missing: {', '.join(missing)}.")
-        game, before = self._game, self._views
-        moves = {
-            self._names[agent]: self._move(view, self._coder.decode(view, actions[agent]))
-            for agent in self.agents
-            for view in [before[agent]]
-        }
-        moves |= self._bots_move()
+        game, before, moves = self._game, self._views, self._bots_move()
+        for agent in self.agents:
+            if agent not in actions:
+                raise InputError(f"Every live agent needs an action, and {agent} has none.")
+            view = before[agent]
+            moves[view.me] = self._move(view, self._coder.decode(view, actions[agent]))
         self._state = game.step(self._state, {name: move.action for name, move in moves.items()})
+        self._bot_moves = {
+            n: (*past, moves[n]) for n, past in self._bot_moves.items() if n in moves
+        }
         observations, infos = self._show()
         rewards, ended, size = {}, {}, self._spec.size
         for agent in self.agents:
             view = self._views[agent]
             rewards[agent] = game.payoff(view.score, size) - game.payoff(before[agent].score, size)
             ended[agent] = view.over or view.me not in view.active
-            infos[agent] |= {"invalid": moves[view.me].fallback, "score": view.score}
+            infos[agent].update(invalid=moves[view.me].fallback, score=view.score)
         self.agents = [agent for agent in self.agents if not ended[agent]]
         return observations, rewards, ended, dict.fromkeys(ended, False), infos
 
@@ -110,13 +111,13 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
         return twin
 
     def _show(self) -> tuple[dict[str, Features], dict[str, Info]]:
-        coder, state = self._coder, self._state
-        views = {agent: self._game.view(state, self._names[agent]) for agent in self.agents}
-        self._views = self._views | views
-        return (
-            {agent: coder.encode(view) for agent, view in views.items()},
-            {a: {"action_mask": slots.sampling_mask(coder.allowed(v))} for a, v in views.items()},
-        )
+        game, coder, observations, infos = self._game, self._coder, {}, {}
+        self._views = self._views.copy()
+        for agent in self.agents:
+            view = self._views[agent] = game.view(self._state, self._names[agent])
+            observations[agent] = coder.encode(view)
+            infos[agent] = {"action_mask": slots.sampling_mask(coder.allowed(view))}
+        return observations, infos
 
     def _move(self, view: View, raw: object) -> Move:
         try:
@@ -134,7 +135,6 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
                 seed = derive_seed(self._spec.seed, "seat", state.players.index(name))
                 request = Request(view, (), past, "act", 2 * state.played + 1, seed, 0)
                 moves[name] = self._move(view, ARENA_BOTS[self._bots[name]].reply(request).action)
-        self._bot_moves = {name: (*self._bot_moves[name], move) for name, move in moves.items()}
         return moves
 
 
@@ -183,7 +183,8 @@ def arena_env(
 
 
 def _count(bots: Bots, players: int) -> int:
-    if not isinstance(bots, int) and not all(name in ARENA_BOTS for name in bots):
+    named = isinstance(bots, Sequence) and all(name in ARENA_BOTS for name in bots)
+    if not (named or isinstance(bots, int)):
         known = ", ".join(ARENA_BOTS)
         raise InputError(f"bots must be a number or a list of {known}, not {excerpt(bots)}.")
     count = bots if isinstance(bots, int) else len(bots)

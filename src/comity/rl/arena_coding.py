@@ -4,16 +4,15 @@ from abc import ABC, abstractmethod
 from functools import cache
 from typing import Any
 
-import numpy as np
-
 from comity.games import GAMES
 from comity.games.base import View
 from comity.games.form import Action, Field, Form, Number, OneOf, SomeOf
 from comity.match import MatchSpec
-from comity.rl.slots import Allowed, Features, read_slots
+from comity.rl.slots import Allowed, Features, as_features, read_slots
 
 # An amount that need not be whole is chosen in hundredths of its range.
 AMOUNT_STEPS = 100
+_OPEN = b"\x01"
 
 
 class _Part(ABC):
@@ -33,7 +32,7 @@ class _Amount(_Part):
         self.sizes = [AMOUNT_STEPS + 1]
 
     def allowed(self, field: Number, view: View) -> Allowed:
-        return [[True] * self.sizes[0]]
+        return [_OPEN * self.sizes[0]]
 
     def value(self, field: Number, view: View, slots: list[int]) -> float:
         return field.low + (field.high - field.low) * slots[0] / AMOUNT_STEPS
@@ -45,7 +44,7 @@ class _Count(_Part):
         self.sizes = [len(self._numbers)]
 
     def allowed(self, field: Number, view: View) -> Allowed:
-        return [[field.low <= number <= field.high for number in self._numbers]]
+        return [bytes([field.low <= number <= field.high for number in self._numbers])]
 
     def value(self, field: Number, view: View, slots: list[int]) -> int:
         return self._numbers[slots[0]]
@@ -74,7 +73,7 @@ class _Pick(_Part):
         self.sizes = [self._options.count]
 
     def allowed(self, field: OneOf, view: View) -> Allowed:
-        return [self._options.offered(field, view)]
+        return [bytes(self._options.offered(field, view))]
 
     def value(self, field: OneOf, view: View, slots: list[int]) -> str | None:
         return self._options.names(field, view)[slots[0]]
@@ -86,7 +85,7 @@ class _Flags(_Part):
         self.sizes = [2] * self._options.count
 
     def allowed(self, field: SomeOf, view: View) -> Allowed:
-        return [[True, offered] for offered in self._options.offered(field, view)]
+        return [bytes([True, offered]) for offered in self._options.offered(field, view)]
 
     def value(self, field: SomeOf, view: View, slots: list[int]) -> list[str | None]:
         names = self._options.names(field, view)
@@ -107,12 +106,15 @@ class _Entry(_Part):
         self.sizes = [size for part in self._parts for size in part.sizes]
 
     def allowed(self, field: Form, view: View) -> Allowed:
-        pairs = zip(self._parts, field.fields, strict=True)
-        return [slot for part, each in pairs for slot in part.allowed(each, view)]
+        allowed = []
+        for place, part in enumerate(self._parts):
+            allowed += part.allowed(field.fields[place], view)
+        return allowed
 
     def value(self, field: Form, view: View, slots: list[int]) -> Action:
         entry = {}
-        for part, each in zip(self._parts, field.fields, strict=True):
+        for place, part in enumerate(self._parts):
+            each = field.fields[place]
             entry[each.key] = part.value(each, view, slots[: len(part.sizes)])
             slots = slots[len(part.sizes) :]
         return [entry]
@@ -131,7 +133,7 @@ class _Allotment(_Part):
     def allowed(self, field: Any, view: View) -> Allowed:
         options, count = field.fields
         (counts,) = self._count.allowed(count, view)
-        only_zero = [True] + [False] * (len(counts) - 1)
+        only_zero = _OPEN + bytes(len(counts) - 1)
         return [
             counts,
             *(counts if on else only_zero for on in self._options.offered(options, view)),
@@ -178,14 +180,18 @@ class ArenaCoder:
     def encode(self, view: View) -> Features:
         row = [0.0] * (view.rounds + 1)
         row[view.played] = 1.0
-        row.append(min(1.0, max(0.0, view.score / self._best_total)))
-        row += [name in view.active for name in view.seating]
-        return np.array(row + self.game.features(view), np.float32)
+        share = view.score / self._best_total
+        row.append(0.0 if share < 0 else 1.0 if share > 1 else share)
+        if view.active == view.players:
+            row += [1.0] * len(view.players)
+        else:
+            row += [name in view.active for name in view.seating]
+        return as_features(row + self.game.features(view))
 
     def allowed(self, view: View) -> Allowed:
         if view.over or view.me not in view.active:
             # No move follows, but trainers still sample here, and an empty mask would fail them.
-            return [[True] * size for size in self.sizes]
+            return [_OPEN * size for size in self.sizes]
         return self._layout.allowed(self.game.own_form(view), view)
 
     def decode(self, view: View, action: object) -> Action:

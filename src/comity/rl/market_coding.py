@@ -17,7 +17,7 @@ from comity.market import (
 from comity.market.goods import covers, units
 from comity.market.rules import PROPOSAL_LIFE
 from comity.market.tasks import VENDOR_IDS
-from comity.rl.slots import Allowed, Features, read_slots
+from comity.rl.slots import Allowed, Features, as_features, read_slots
 
 # A vendor makes one proposal a step at most, so its name and the proposal's age tell which.
 _AGES = range(PROPOSAL_LIFE + 1)
@@ -58,7 +58,7 @@ class MarketCoder:
             for age in _AGES:
                 proposal = pending.get((vendor.agent_id, age))
                 row += _terms(proposal) if proposal else _NO_GOODS * 2
-        features: Features = np.minimum(np.array(row, np.float32), 1)
+        features: Features = np.minimum(as_features(row), 1)
         return features
 
     def allowed(self, observation: Observation) -> Allowed:
@@ -75,8 +75,8 @@ class MarketCoder:
             moves.add((ActionType.REJECT_TRADE, *key))
             if covers(own, proposal.request):
                 moves.add((ActionType.ACCEPT_TRADE, *key))
-        flows = [[own[resource] + flow >= 0 for flow in FLOWS] for resource in RESOURCES]
-        return [[move in moves for move in MOVES], *flows]
+        flows = [bytes([own[resource] + flow >= 0 for flow in FLOWS]) for resource in RESOURCES]
+        return [bytes(map(moves.__contains__, MOVES)), *flows]
 
     def decode(self, observation: Observation, action: object) -> MarketAction:
         move, *slots = read_slots(action, self.sizes)
