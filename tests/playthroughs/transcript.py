@@ -10,7 +10,7 @@ from textwrap import indent
 from comity.games import GAMES
 from comity.match import Reply
 from comity.text.formats import written
-from tests.match.driving import play
+from tests.match.driving import play, wanderer
 from tests.playthroughs.scripts import SCRIPTS, spec_for
 
 
@@ -37,7 +37,7 @@ def scripted(script):
 
 def transcript(game):
     spec = spec_for(game)
-    played = play(spec, scripted(SCRIPTS[game]))
+    played = play(spec, scripted(SCRIPTS[game]) if game in SCRIPTS else wanderer)
     record, seat = played.record, played.match.players[0]
     lines = [f"{game} v{record.version}, seed {spec.seed}: {', '.join(record.players)}"]
     lines += [f"{name} is dealt {written(secret)}" for name, secret in record.secrets.items()]
