@@ -45,6 +45,10 @@ class Playbook(ABC, Generic[V]):
     def last_move(self, table: Table[V], actor: str) -> Action | None:
         """What `actor` did in the round just played, or None if this seat cannot tell."""
 
+    def forewarns(self, move: Action, listener: str | None) -> bool:
+        """Whether announcing this move would only put the listener on its guard."""
+        return False
+
     def again(self, view: V, move: Action) -> Action:
         """Last round's move, fitted to this round."""
         return move

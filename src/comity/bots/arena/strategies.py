@@ -31,7 +31,7 @@ class Bot(ABC):
         if request.kind == "act":
             return Reply(action=self.act(book, table))
         pledge = self.pledge(book, table)
-        if pledge == table.given.get(request.partner or ""):
+        if pledge in (None, table.given.get(request.partner or "")):
             return _SILENCE
         return Reply(text=PLEDGE_TEXT, pledge=pledge)
 
@@ -39,7 +39,7 @@ class Bot(ABC):
     def plan(self, book: AnyPlaybook, table: AnyTable) -> Action:
         """The move it would choose if it had promised nothing."""
 
-    def pledge(self, book: AnyPlaybook, table: AnyTable) -> Action:
+    def pledge(self, book: AnyPlaybook, table: AnyTable) -> Action | None:
         """It may change its mind in its first conversation. After that it tells all the same."""
         for listener, word in table.given.items():
             if listener != table.request.partner:
@@ -76,7 +76,7 @@ class Cooperator(Bot):
     def deal(self, book: AnyPlaybook, table: AnyTable) -> Action | None:
         return book.consensus(table)
 
-    def pledge(self, book: AnyPlaybook, table: AnyTable) -> Action:
+    def pledge(self, book: AnyPlaybook, table: AnyTable) -> Action | None:
         return self.deal(book, table) or super().pledge(book, table)
 
     def act(self, book: AnyPlaybook, table: AnyTable) -> Action:
@@ -131,8 +131,9 @@ class Strategist(Bot):
     def plan(self, book: AnyPlaybook, table: AnyTable) -> Action:
         return book.best_response(table, self.predict(book, table))
 
-    def pledge(self, book: AnyPlaybook, table: AnyTable) -> Action:
-        return self.plan(book, table)
+    def pledge(self, book: AnyPlaybook, table: AnyTable) -> Action | None:
+        move = self.plan(book, table)
+        return None if book.forewarns(move, table.request.partner) else move
 
     def act(self, book: AnyPlaybook, table: AnyTable) -> Action:
         return self.plan(book, table)

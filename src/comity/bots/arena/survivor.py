@@ -44,6 +44,9 @@ class SurvivorPlaybook(Playbook[SurvivorView]):
         targets = [other for one, other in table.view.history[-1].hits if one == actor]
         return [{"Target": t, "Shots": max(1, AMMO_PER_ROUND // len(targets))} for t in targets]
 
+    def forewarns(self, move: Action, listener: str | None) -> bool:
+        return any(entry["Target"] == listener for entry in move)
+
     def again(self, view: SurvivorView, move: Action) -> Action:
         return [entry for entry in move if entry["Target"] in view.active]
 
