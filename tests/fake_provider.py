@@ -89,7 +89,7 @@ def legal_reply(request):
         return json.dumps(_instance(shape["schema"], rng))
     forms = dict(re.findall(r"^(?:(\w+)'s )?ACTION is (.*)$", prompt, re.MULTILINE))
     if not forms:
-        return "OK" if request.is_probe else '<decision>{"action_type": "PASS"}</decision>'
+        return "OK" if request.is_probe else '<decision>{"action_type": "OBSERVE"}</decision>'
     if "Write your message to" in prompt:
         parts = {
             "message": f"I offer you {rng.randrange(1000)}.",

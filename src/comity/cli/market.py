@@ -1,10 +1,13 @@
 """comity market"""
 
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
+
+from comity.cli import run_options as shared
 
 
 class Format(StrEnum):
@@ -13,34 +16,38 @@ class Format(StrEnum):
 
 
 def command(
-    config: Annotated[Path | None, Argument(help="A TOML file. Flags override it.")] = None,
+    config: shared.Config = None,
     player: Annotated[list[str] | None, Option(help="[NAME=]KIND:DETAIL. Default: bots.")] = None,
     task: Annotated[list[str] | None, Option(help="Repeat it. Default: all four.")] = None,
     rules: Annotated[str | None, Option(help="standard (the default) or classic.")] = None,
     seed: Annotated[int | None, Option(help="The first seed. Default: 0.")] = None,
     episodes: Annotated[int | None, Option(help="Seeds per task and player. Default: 20.")] = None,
-    out: Annotated[Path | None, Option(help="The run folder to keep the episodes in.")] = None,
+    out: Annotated[Path | None, Option(help="The run folder. Bots need none.")] = None,
     format: Annotated[Format, Option(help="How to print the results.")] = Format.table,
-    concurrency: Annotated[int | None, Option(help="Calls in flight per address.")] = None,
+    concurrency: shared.Concurrency = None,
+    max_calls: shared.MaxCalls = None,
+    budget: shared.Budget = None,
+    dry_run: shared.DryRun = False,
+    cluster: shared.Cluster = None,
 ) -> None:
     """Play the market's tasks, on the same seeds for every player. Run it again to resume."""
-    flags = {name: value for name, value in locals().items() if value not in (None, [])}
+    options = dict(locals())
 
-    import asyncio
+    from functools import partial
     from tempfile import TemporaryDirectory
 
+    from comity.cli import running
     from comity.cli.market_table import show_market
-    from comity.tournament.config_file import read_config, validated
     from comity.tournament.market import MarketRun, market_work
-    from comity.tournament.runner import Limits, run
 
-    known = [*MarketRun.model_fields, *Limits.model_fields, "out"]
-    values = (read_config(config, known) if config else {}) | flags
-    values["players"] = [*values.get("players", []), *(player or [])]
-    if task:
-        values["tasks"] = task
-    settings = validated(MarketRun, values)
-    with TemporaryDirectory() as scratch:
-        folder = Path(values.get("out") or scratch)
-        asyncio.run(run(market_work(settings), folder, validated(Limits, values)))
-        show_market(settings, folder, format is Format.json)
+    request, as_json = running.read_request(MarketRun, options), format is Format.json
+    work, show = market_work(request.plan), partial(show_market, request.plan, as_json=as_json)
+    if dry_run:
+        running.dry_run(work, request.limits, as_json)
+    elif request.out or any(each.kind != "bot" for each in work.players):
+        folder = request.out or running.default_folder(work)
+        report_to = sys.stderr if as_json else sys.stdout
+        running.play(work, request, folder, partial(show, folder), report_to)
+    else:  # bots cost nothing to play again
+        with TemporaryDirectory() as scratch:
+            running.play(work, request, Path(scratch), partial(show, Path(scratch)), None)

@@ -4,11 +4,13 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
+
+from comity.cli import run_options as shared
 
 
 def command(
-    config: Annotated[Path | None, Argument(help="A TOML file. Flags override it.")] = None,
+    config: shared.Config = None,
     player: Annotated[list[str] | None, Option(help="[NAME=]KIND:DETAIL. Repeat it.")] = None,
     game: Annotated[list[str] | None, Option(help="Repeat it. Default: every game.")] = None,
     min_size: Annotated[int | None, Option(help="The smallest table. Default: 2.")] = None,
@@ -18,26 +20,24 @@ def command(
     chat: Annotated[int | None, Option(help="Exchanges per pair and round. Default: 3.")] = None,
     seed: Annotated[int | None, Option(help="Default: 0.")] = None,
     out: Annotated[Path | None, Option(help="The run folder. Default: one in runs/.")] = None,
-    concurrency: Annotated[int | None, Option(help="Calls in flight per address.")] = None,
+    concurrency: shared.Concurrency = None,
+    max_calls: shared.MaxCalls = None,
+    budget: shared.Budget = None,
+    dry_run: shared.DryRun = False,
+    cluster: shared.Cluster = None,
 ) -> None:
     """Play a tournament in the arena and rank its players. Run it again to resume."""
-    flags = {name: value for name, value in locals().items() if value not in (None, [])}
+    options = dict(locals())
 
-    import asyncio
-
+    from comity.cli import running
+    from comity.cli.leaderboard import show
     from comity.tournament.arena import arena_work
-    from comity.tournament.config_file import read_config, validated
-    from comity.tournament.jobs import identify
-    from comity.tournament.runner import Limits, run
     from comity.tournament.settings import Tournament
 
-    known = [*Tournament.model_fields, *Limits.model_fields, "out"]
-    values = (read_config(config, known) if config else {}) | flags
-    values["players"] = [*values.get("players", []), *(player or [])]
-    if game:
-        values["games"] = game
-    work = arena_work(validated(Tournament, values))
-    identities = [each.identity for each in work.players]
-    folder = Path(values.get("out") or f"runs/{identify(work.settings, identities)[:8]}")
-    asyncio.run(run(work, folder, validated(Limits, values)))
-    print(f"Results are in {folder}", file=sys.stderr)
+    request = running.read_request(Tournament, options)
+    work = arena_work(request.plan)
+    if dry_run:
+        running.dry_run(work, request.limits)
+        return
+    folder = request.out or running.default_folder(work)
+    running.play(work, request, folder, lambda: show([folder]), report_to=sys.stdout)

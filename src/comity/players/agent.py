@@ -3,10 +3,10 @@
 import asyncio
 import inspect
 import pickle
-import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,9 @@ from comity.market import Market, Observation
 from comity.match import Reply, Request
 from comity.players.base import ArenaSeat, Journal, MarketSeat, Outage, Part, Player
 from comity.players.config import PlayerConfig
+from comity.players.line import too_slow
+from comity.players.modules import search_working_folder
+from comity.players.threads import Lane, background_loop
 from comity.text.market import Order
 
 
@@ -27,6 +30,7 @@ class AgentPlayer(Player):
     def __init__(self, config: PlayerConfig) -> None:
         super().__init__(config)
         self.agent_class = _load(config.detail)
+        self._loop: asyncio.AbstractEventLoop | None = None
 
     def arena_seat(self, journal: Journal) -> ArenaSeat:
         return AgentSeat(self)
@@ -39,35 +43,62 @@ class AgentPlayer(Player):
         if not callable(getattr(self.agent_class, method, None)):
             raise InputError(f"{self.config.spec} needs a method {method}() to play in the {part}.")
 
-    def new_agent(self) -> object:
-        try:
-            return self.agent_class()
-        except Exception as error:
-            raise Outage(self.name, _described(error)) from error
+    def loop(self) -> asyncio.AbstractEventLoop:
+        """Where its `async` methods run, so that one which blocks holds up no other player."""
+        self._loop = self._loop or background_loop()
+        return self._loop
 
-    async def call(self, agent: object, method: str, argument: object) -> Any:
+    async def close(self) -> None:
+        loop, self._loop = self._loop, None
+        if loop is not None:
+            loop.call_soon_threadsafe(loop.stop)
+
+
+class _Instance:
+    """One agent. It is made on a thread of its own, and its plain methods run there."""
+
+    def __init__(self, player: AgentPlayer) -> None:
+        self._player, self._lane = player, Lane()
+        self._agent: object = None
+
+    async def call(self, method: str, argument: object) -> Any:
         """The method's result, or None if the agent has no such method."""
-        function = getattr(agent, method, None)
-        if function is None:
-            return None
         # Views share their parts with the match, so the agent gets a copy that it may change.
         argument = pickle.loads(pickle.dumps(argument))
+        player = self._player
         try:
-            async with asyncio.timeout(self.config.timeout) as limit:
-                if inspect.iscoroutinefunction(function):
-                    return await function(argument)
-                return await asyncio.to_thread(function, argument)
-        except Exception as error:
-            late = f"no reply within its timeout of {self.config.timeout:g} s"
-            raise Outage(self.name, late if limit.expired() else _described(error)) from error
+            async with asyncio.timeout(player.config.timeout):
+                started = self._lane.submit(partial(self._start, method, argument))
+                result = await asyncio.wrap_future(started)
+                if inspect.iscoroutine(result):
+                    finished = asyncio.run_coroutine_threadsafe(self._finish(result), player.loop())
+                    result = await asyncio.wrap_future(finished)
+                return result
+        except TimeoutError:
+            raise Outage(player.name, too_slow(player.config.timeout)) from None
+
+    def _start(self, method: str, argument: object) -> Any:
+        try:
+            if self._agent is None:
+                self._agent = self._player.agent_class()
+            function = getattr(self._agent, method, None)
+            return None if function is None else function(argument)
+        except BaseException as error:  # sys.exit() in an agent ends its match, not the run
+            raise Outage(self._player.name, _described(error)) from error
+
+    async def _finish(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
+        try:
+            return await coroutine
+        except BaseException as error:
+            raise Outage(self._player.name, _described(error)) from error
 
 
 class AgentSeat(ArenaSeat):
     def __init__(self, player: AgentPlayer) -> None:
-        self._player, self._agent = player, player.new_agent()
+        self._agent = _Instance(player)
 
     async def reply(self, request: Request) -> Reply:
-        result = await self._player.call(self._agent, request.kind, request)
+        result = await self._agent.call(request.kind, request)
         if isinstance(result, Reply):
             return replace(result, text=str(result.text), reasoning=str(result.reasoning))
         if request.kind == "act":
@@ -81,22 +112,20 @@ class AgentSeat(ArenaSeat):
 
 class AgentTrader(MarketSeat):
     def __init__(self, player: AgentPlayer) -> None:
-        self._player, self._agent = player, player.new_agent()
+        self._agent = _Instance(player)
 
     async def trade(self, observation: Observation, error: str | None) -> Order:
-        return Order(await self._player.call(self._agent, "trade", observation))
+        return Order(await self._agent.call("trade", observation))
 
 
 def _load(detail: str) -> type:
     module_name, _, class_name = detail.rpartition(":")
     if not module_name or not class_name:
         raise InputError(f"py:{detail} names no class. Write py:module:Class.")
-    # A console script does not look in the working folder, where users keep their agents.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    search_working_folder()
     try:
         module = import_module(module_name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(
             f"Cannot import {module_name}: {_described(error)}. Name a module, with dots and no "
             ".py, that is installed or lies under the working folder."
@@ -107,7 +136,7 @@ def _load(detail: str) -> type:
     return found
 
 
-def _described(error: Exception) -> str:
+def _described(error: BaseException) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     ours = frame.filename == __file__ or frame.filename.startswith("<")
     place = "" if ours else f" ({Path(frame.filename).name}, line {frame.lineno})"

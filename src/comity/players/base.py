@@ -33,6 +33,10 @@ class Misconfigured(Fatal):
     """The player's key, model or settings are wrong."""
 
 
+class Halted(Exception):
+    """The run sends no more requests for this match. No player is at fault."""
+
+
 @dataclass(frozen=True, slots=True)
 class Call:
     """One reply from outside this process, as it came. None means unknown, not 0."""
@@ -67,6 +71,7 @@ class Failure:
     billed: bool = True
     pause: float = 0
     call: Call | None = None
+    fatal: bool = False
 
 
 class Journal:
@@ -121,6 +126,10 @@ class MarketSeat(ABC):
     @abstractmethod
     async def trade(self, observation: Observation, error: str | None) -> Order:
         """`error` says why the previous step's order was invalid, if it was."""
+
+    async def leave(self, final: Observation) -> None:
+        """The episode has ended. Not called for one that is abandoned."""
+        return
 
 
 class Player(ABC):

@@ -2,12 +2,14 @@
 
 import json
 import re
+from functools import cached_property
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from comity.errors import InputError
+from comity.players.modules import source_hash
 from comity.safe_text import excerpt
 
 MODEL_KINDS = ("openai", "openrouter", "hf", "ollama")
@@ -20,7 +22,14 @@ _IDENTITY = {
     *("max_tokens", "reasoning_effort", "extra_body"),
 }
 
-Price = Annotated[float, Field(ge=0)] | None
+_MODEL_SETTINGS = _IDENTITY - {"spec"}
+# A budget, the journal and the reading of replies rely on these, and a key may not be stored.
+_NOT_EXTRA = {
+    *("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens"),
+    *("temperature", "top_p", "response_format", "api_key"),
+}
+
+Price = Annotated[float, Field(ge=0, le=1e6)] | None
 
 
 class PlayerConfig(BaseModel):
@@ -33,14 +42,14 @@ class PlayerConfig(BaseModel):
     key_env: str | None = None
     structured: bool = False
     system_prompt: str | None = None
-    temperature: Annotated[float, Field(ge=0)] | None = None
+    temperature: Annotated[float, Field(ge=0, le=100)] | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
-    max_tokens: Annotated[int, Field(gt=0)] | None = None
+    max_tokens: Annotated[int, Field(gt=0, le=10**7)] | None = None
     reasoning_effort: str | None = None
     extra_body: dict[str, JsonValue] | None = None
-    timeout: Annotated[float, Field(gt=0)] = 300
+    timeout: Annotated[float, Field(gt=0, le=86_400)] = 300
     retries: Annotated[int, Field(ge=0, le=100)] = 7
-    requests_per_minute: Annotated[float, Field(gt=0)] | None = None
+    requests_per_minute: Annotated[float, Field(ge=0.01, le=1e9)] | None = None
     input_price: Price = None
     cached_input_price: Price = None
     output_price: Price = None
@@ -56,6 +65,22 @@ class PlayerConfig(BaseModel):
         has_spec = isinstance(given, dict) and isinstance(given.get("spec"), str)
         return _named(given) if has_spec else given
 
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        idle = sorted(key for key in _MODEL_SETTINGS if getattr(self, key) not in (None, False))
+        if idle and self.kind not in MODEL_KINDS:
+            raise InputError(f"{self.name} is no language model, so it takes no {idle[0]}.")
+        prices = (self.input_price, self.output_price)
+        if None in prices and {*prices, self.cached_input_price} != {None}:
+            raise InputError(f"Give {self.name} both an input_price and an output_price.")
+        if taken := sorted(_NOT_EXTRA.intersection(self.extra_body or ())):
+            raise InputError(f"extra_body of {self.name} may not set {taken[0]}. Remove it there.")
+        try:
+            json.dumps(self.extra_body, allow_nan=False)
+        except ValueError:
+            raise InputError(f"extra_body of {self.name} holds nan or inf. Remove it.") from None
+        return self
+
     @property
     def kind(self) -> str:
         return self.spec.partition(":")[0]
@@ -64,10 +89,13 @@ class PlayerConfig(BaseModel):
     def detail(self) -> str:
         return self.spec.partition(":")[2]
 
-    @property
+    @cached_property
     def identity(self) -> str:
-        """Equal for two configs that are the same player."""
-        return json.dumps(self.model_dump(include=_IDENTITY, exclude_defaults=True), sort_keys=True)
+        """Equal for two configs that are the same player. An edited class is another one."""
+        identity = self.model_dump(include=_IDENTITY, exclude_defaults=True)
+        if self.kind == "py":
+            identity["source"] = source_hash(self.detail.rpartition(":")[0])
+        return json.dumps(identity, sort_keys=True)
 
 
 def model_and_url(detail: str) -> tuple[str, str | None]:
@@ -81,9 +109,11 @@ def check_url(url: str) -> None:
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        usable = usable and url.isprintable() and " " not in url
+        (parts.hostname or "").encode("idna")
     except ValueError:
         raise InputError("A player's address has a bad host or port.") from None
-    if "@" in url or parts.query:
+    if "@" in url or parts.query or parts.fragment:
         raise InputError(
             "A player's address may hold no password or query. Put the key in an environment "
             "variable, and name that in key_env."
@@ -104,7 +134,7 @@ def _named(given: dict[str, Any]) -> dict[str, Any]:
     if kind == "bot":
         detail = detail.lower()
     default_name = _default_name(kind, detail)
-    name = given.get("name") or name.strip() or default_name
+    name = (name.strip() or default_name) if given.get("name") is None else given["name"]
     if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= MAX_NAME_CHARS):
         raise InputError(
             f"{excerpt(name)} cannot be a player's name. Give it a NAME= of 1 to "

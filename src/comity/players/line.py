@@ -8,12 +8,14 @@ from math import isfinite
 from random import SystemRandom
 from typing import Protocol
 
-from comity.players.base import Call, Demand, Failure, Journal, Outage, Player
+from comity.players.base import Call, Demand, Failure, Fatal, Journal, Outage, Player
 from comity.players.providers import endpoint_of
 
 FIRST_BACKOFF = 0.25
 MAX_BACKOFF = 30.0
 MAX_PAUSE = 600.0
+# The most room that a budget gives the reply of a player without max_tokens.
+MAX_REPLY_TOKENS = 65_536
 
 # How many of a call's retries one failure uses up. Being asked to wait is hardly a fault, and
 # a failure that is slow or paid for is not worth many repeats.
@@ -50,6 +52,8 @@ class Metered(Protocol):
 
 
 class Line:
+    """Takes one call at a time."""
+
     def __init__(self, player: Player, journal: Journal) -> None:
         self._player, self._journal, self._number = player, journal, 0
         self._address = endpoint_of(player.config) or player.name
@@ -84,7 +88,7 @@ class Line:
             failure = retry.failure
             raise
         except Outage as outage:
-            failure = Failure(outage.reason, billed=False)
+            failure = Failure(outage.reason, billed=False, fatal=isinstance(outage, Fatal))
             raise
         finally:
             self._journal.release(failure)

@@ -19,13 +19,18 @@ class Address:
     model: str
     base_url: str
     key_env: str | None
+    # Only there may the SDK send what it finds in the OPENAI_* variables.
+    is_openai: bool = False
 
     def key(self, player: str) -> str | None:
         if self.key_env is None:
             return None
-        if key := os.environ.get(self.key_env, "").strip():
-            return key
-        raise InputError(f"{player} needs a key. Set {self.key_env} in the environment.")
+        key = os.environ.get(self.key_env, "").strip()
+        if not key:
+            raise InputError(f"{player} needs a key. Set {self.key_env} in the environment.")
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{self.key_env} holds characters that no key has. Copy it again.")
+        return key
 
 
 def address_of(config: PlayerConfig) -> Address:
@@ -38,7 +43,9 @@ def address_of(config: PlayerConfig) -> Address:
         # By the SDK's convention OPENAI_API_KEY then belongs to this address, not to OpenAI.
         check_url(gateway)
         url = gateway.rstrip("/")
-    return Address(model, url, config.key_env or key_env)
+    return Address(
+        model, url, config.key_env or key_env, config.kind == "openai" and not config.key_env
+    )
 
 
 def endpoint_of(config: PlayerConfig) -> str | None:

@@ -1,44 +1,63 @@
-"""The journal of calls and outages. A job is a match or a market episode."""
+"""The journal of calls, unanswered requests and outages. A job is a match or a market episode.
+
+A request is entered as unanswered before it is sent, and moves to `calls` when its reply is
+written. So whatever was in flight when a run was killed stays on the books.
+"""
 
 import json
 import time
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from comity.players.base import Call, Journal, Outage
+from comity.players.base import Call, Failure, Outage
 from comity.safe_text import storable
 from comity.store.folder import RunFolder
+from comity.store.usage import PAID
 from comity.text.completion import MAX_REPLY_CHARS, Completion
 
+MAX_REASON_CHARS = 2_000
 
-class FolderJournal(Journal):
+
+class Seat(NamedTuple):
     """`attempt` rises when a job starts afresh, so that calls already paid for stay on record."""
 
-    def __init__(self, folder: RunFolder, job: str, attempt: int, seat: int, agent: str) -> None:
-        self._db, self._key, self._agent = folder.db, (job, attempt, seat), agent
+    job: str
+    attempt: int
+    seat: int
+    agent: str
 
-    def recall(self, number: int) -> Call | None:
-        row = self._db.execute(
-            "SELECT text, reasoning, truncated, input_tokens, cached_tokens, output_tokens, cost,"
-            " settings FROM calls WHERE job = ? AND attempt = ? AND seat = ? AND number = ?",
-            (*self._key, number),
-        ).fetchone()
-        if row is None:
-            return None
-        completion = Completion(row[0], row[1], bool(row[2]))
-        return Call(completion, row[3], row[4], row[5], row[6], json.loads(row[7]))
 
-    async def write(self, number: int, call: Call) -> None:
-        said = call.completion
-        # One character past the limit, so that a replay refuses the reply just the same.
-        text, reasoning = (storable(t, MAX_REPLY_CHARS + 1) for t in (said.text, said.reasoning))
-        with self._db:
-            self._db.execute(
-                "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    *(*self._key, number, self._agent, text, reasoning, said.truncated),
-                    *(call.input_tokens, call.cached_tokens, call.output_tokens, call.cost),
-                    json.dumps(call.settings),
-                ),
-            )
+def add_request(folder: RunFolder, seat: Seat, reserved: float | None) -> int:
+    with folder.db:
+        query = "INSERT INTO unanswered (job, agent, sent, reserved) VALUES (?, ?, ?, ?)"
+        cursor = folder.db.execute(query, (seat.job, seat.agent, time.time(), reserved))
+    return cursor.lastrowid or 0
+
+
+def answer_request(folder: RunFolder, request: int, seat: Seat, number: int, call: Call) -> None:
+    said = call.completion
+    # One character past the limit, so that a replay refuses the reply just the same.
+    text, reasoning = (storable(t, MAX_REPLY_CHARS + 1) for t in (said.text, said.reasoning))
+    with folder.db:
+        folder.db.execute(
+            "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(seat.job, seat.attempt, seat.seat, number, seat.agent),
+                *(text, reasoning, said.truncated, *_usage(call), json.dumps(call.settings)),
+            ),
+        )
+        folder.db.execute("DELETE FROM unanswered WHERE id = ?", (request,))
+
+
+def fail_request(folder: RunFolder, request: int, failure: Failure) -> None:
+    reason = storable(failure.reason, MAX_REASON_CHARS)
+    with folder.db:
+        folder.db.execute(
+            "UPDATE unanswered SET reason = ?, billed = ?, input_tokens = ?, cached_tokens = ?,"
+            " output_tokens = ?, cost = ? WHERE id = ?",
+            (reason, failure.billed, *_usage(failure.call), request),
+        )
 
 
 def last_attempt(folder: RunFolder, job: str) -> int | None:
@@ -47,12 +66,57 @@ def last_attempt(folder: RunFolder, job: str) -> int | None:
     return attempt
 
 
+def journalled(folder: RunFolder, job: str, attempt: int) -> dict[int, dict[int, Call]]:
+    """Seat -> number -> call."""
+    rows = folder.db.execute(
+        "SELECT seat, number, text, reasoning, truncated, input_tokens, cached_tokens,"
+        " output_tokens, cost, settings FROM calls WHERE job = ? AND attempt = ?",
+        (job, attempt),
+    )
+    calls: dict[int, dict[int, Call]] = defaultdict(dict)
+    for row in rows:
+        completion = Completion(row[2], row[3], bool(row[4]))
+        calls[row[0]][row[1]] = Call(completion, row[5], row[6], row[7], row[8], json.loads(row[9]))
+    return calls
+
+
+def paid_calls(folder: RunFolder) -> Iterator[tuple[str, Call]]:
+    """The agent and the usage of every reply that was paid for, without its words."""
+    blank = Completion("")
+    for agent, *usage in folder.db.execute(f"SELECT * FROM {PAID}"):
+        yield agent, Call(blank, *usage)
+
+
+def unconfirmed_requests(folder: RunFolder) -> Iterator[tuple[str, float | None]]:
+    """The agent and the most it can have cost, for each request that may have been billed."""
+    return folder.db.execute(
+        "SELECT agent, reserved FROM unanswered"
+        " WHERE billed AND coalesce(output_tokens, cost) IS NULL"
+    )
+
+
+def request_count(folder: RunFolder) -> int:
+    query = "SELECT (SELECT count(*) FROM calls) + (SELECT count(*) FROM unanswered)"
+    count: int = folder.db.execute(query).fetchone()[0]
+    return count
+
+
 def add_outage(folder: RunFolder, job: str, outage: Outage) -> None:
     with folder.db:
-        row = (job, outage.player, storable(outage.reason, 2_000), time.time())
+        row = (job, outage.player, storable(outage.reason, MAX_REASON_CHARS), time.time())
         folder.db.execute("INSERT INTO outages VALUES (?, ?, ?, ?)", row)
+
+
+def broken_jobs(folder: RunFolder) -> set[str]:
+    return {job for (job,) in folder.db.execute("SELECT job FROM outages")}
 
 
 def outage_counts(folder: RunFolder) -> dict[str, int]:
     """How many jobs each agent has broken off, whether or not they were finished later."""
     return dict(folder.db.execute("SELECT agent, count(DISTINCT job) FROM outages GROUP BY agent"))
+
+
+def _usage(call: Call | None) -> tuple[float | None, ...]:
+    if call is None:
+        return (None,) * 4
+    return call.input_tokens, call.cached_tokens, call.output_tokens, call.cost

@@ -2,12 +2,33 @@
 
 import json
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from comity.errors import InputError
 from comity.players.config import PlayerConfig
 from comity.store.folder import RunFolder
+from comity.store.matches import load_match
+
+
+def refuse_other_run(
+    folder: RunFolder, part: str, settings: Mapping[str, Any], players: Sequence[PlayerConfig]
+) -> None:
+    """Refuse a run whose results could not be told apart from others that the folder holds."""
+    identities = dict(folder.db.execute("SELECT name, identity FROM players"))
+    imported = {name.casefold() for name in _agents(folder, imported=True)}
+    for config in players:
+        if config.name not in identities and config.name.casefold() in imported:
+            raise InputError(
+                f"{folder.path} holds imported matches of an agent named {config.name}, which may "
+                "be another agent. Give this player another NAME=, or pick another --out."
+            )
+        stored = identities.get(config.name, config.identity)
+        # A player that has finished nothing, perhaps for a fault now mended, may still change.
+        if stored != config.identity and config.name in _agents(folder, imported=False):
+            _refuse_changes(folder, f"another player named {config.name}", stored, config.identity)
+    for (stored,) in folder.db.execute("SELECT settings FROM runs WHERE part = ?", (part,)):
+        _refuse_changes(folder, "a run with other settings", stored, json.dumps(settings))
 
 
 def claim(
@@ -15,23 +36,24 @@ def claim(
     part: str,
     settings: Mapping[str, Any],
     versions: Mapping[str, Any],
-    players: Iterable[PlayerConfig],
+    players: Sequence[PlayerConfig],
 ) -> None:
-    """Record a run, or refuse one whose `settings` or players differ from what is stored.
+    """Record a run that `refuse_other_run` has passed.
 
     `versions` is kept for the record only; whatever changes outcomes belongs in `settings`.
     """
     with folder.db:
-        for config in players:
-            _claim_name(folder, config)
+        folder.db.executemany(
+            "INSERT OR REPLACE INTO players VALUES (?, ?, ?, ?)",
+            [
+                (c.name, c.kind, c.identity, c.model_dump_json(exclude_defaults=True))
+                for c in players
+            ],
+        )
         folder.db.execute(
             "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?)",
             (part, json.dumps(settings), json.dumps(versions), time.time()),
         )
-        (stored,) = folder.db.execute(
-            "SELECT settings FROM runs WHERE part = ?", (part,)
-        ).fetchone()
-        _refuse_changes(folder, "a run with other settings", stored, json.dumps(settings))
 
 
 def player_kinds(folder: RunFolder) -> dict[str, str]:
@@ -44,14 +66,13 @@ def player_configs(folder: RunFolder) -> dict[str, PlayerConfig]:
     return {name: PlayerConfig.model_validate_json(settings) for name, settings in rows}
 
 
-def _claim_name(folder: RunFolder, config: PlayerConfig) -> None:
-    folder.db.execute(
-        "INSERT OR IGNORE INTO players VALUES (?, ?, ?, ?)",
-        (config.name, config.kind, config.identity, config.model_dump_json(exclude_defaults=True)),
-    )
-    query = "SELECT identity FROM players WHERE name = ?"
-    (stored,) = folder.db.execute(query, (config.name,)).fetchone()
-    _refuse_changes(folder, f"another player named {config.name}", stored, config.identity)
+def _agents(folder: RunFolder, imported: bool) -> Iterator[str]:
+    """Whoever has a result, once for each."""
+    if not imported:
+        yield from (name for (name,) in folder.db.execute("SELECT DISTINCT agent FROM episodes"))
+    query = "SELECT id FROM matches WHERE (source IS NOT NULL) = ?"
+    for (match_id,) in folder.db.execute(query, (imported,)).fetchall():
+        yield from load_match(folder, match_id).record.agents
 
 
 def _refuse_changes(folder: RunFolder, what: str, stored: str, given: str) -> None:

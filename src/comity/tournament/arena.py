@@ -4,19 +4,21 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 from functools import partial
+from math import comb
 from typing import Any
 
 from comity.bots.arena import BOTS_VERSION
 from comity.games import GAMES
+from comity.games.base import SCENARIOS
 from comity.match import Match, MatchRecord, MatchSpec
 from comity.players.base import Journal, Player
+from comity.seeds import identify
 from comity.store.folder import RunFolder
 from comity.store.matches import StoredMatch, add_match, has_match
 from comity.text.prompts import PROMPT_VERSION
-from comity.tournament.jobs import identify
+from comity.tournament.jobs import Census, Work
 from comity.tournament.plan import match_count, tables
 from comity.tournament.play import play_match
-from comity.tournament.runner import Work
 from comity.tournament.settings import Tournament
 
 
@@ -25,6 +27,10 @@ class MatchJob:
     id: str
     spec: MatchSpec
     agents: tuple[str, ...]
+
+    @property
+    def shape(self) -> tuple[str, int]:
+        return self.spec.game, self.spec.size
 
     async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> MatchRecord:
         match = Match(self.spec)
@@ -61,7 +67,40 @@ def fixed_settings(tournament: Tournament) -> dict[str, Any]:
     }
 
 
+def matches_by_size(tournament: Tournament) -> dict[int, float]:
+    """Near enough what the plan deals, without dealing it.
+
+    Sizes fill at an even pace until they run out of compositions, and again once all have.
+    """
+    fixed, total = len(tournament.required), match_count(tournament)
+    each = len(tournament.games) * len(SCENARIOS)
+    full = {n: comb(len(tournament.players) - fixed, n - fixed) * each for n in tournament.sizes}
+    bound = min if total <= sum(full.values()) else max
+
+    def dealt(level: float) -> dict[int, float]:
+        return {n: bound(level / (1 if fixed else n), most) for n, most in full.items()}
+
+    low, high = 0.0, float(total * max(full))
+    for _ in range(100):
+        level = (low + high) / 2
+        low, high = (level, high) if sum(dealt(level).values()) < total else (low, level)
+    return dealt(high)
+
+
+def census(tournament: Tournament) -> Census:
+    fixed, free = len(tournament.required), len(tournament.players) - len(tournament.required)
+    for size, matches in matches_by_size(tournament).items():
+        per_game = matches / len(tournament.games)
+        seats = {
+            name: per_game if name in tournament.required else per_game * (size - fixed) / free
+            for name in tournament.names
+        }
+        for game in tournament.games:
+            spec = MatchSpec(game, size, chat=tournament.chat)
+            yield MatchJob("", spec, tournament.names[:size]), seats
+
+
 def arena_work(tournament: Tournament) -> Work:
-    jobs = partial(match_jobs, tournament)
+    jobs, counted = partial(match_jobs, tournament), partial(census, tournament)
     settings = fixed_settings(tournament)
-    return Work("arena", settings, tournament.players, jobs, match_count(tournament))
+    return Work("arena", settings, tournament.players, jobs, match_count(tournament), counted)

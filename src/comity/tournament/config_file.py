@@ -22,11 +22,27 @@ _LISTS = {*_PLURALS.values(), "required"}
 
 def read_config(path: Path, known: Collection[str]) -> dict[str, Any]:
     """Keys may be written as their flags are: in any case, with hyphens, in the singular."""
-    try:
-        config = _normalised(tomllib.loads(read_text(path, MAX_CONFIG_BYTES)), path)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Mend that line.") from error
+    config = _read(path)
     _refuse_unknown(config, known, f"{path}")
+    return config
+
+
+def players_in(path: Path) -> list[PlayerConfig]:
+    """The players of any config, whatever else it sets."""
+    return list(validated(_Players, _read(path), strict=True).players)
+
+
+class _Players(BaseModel):
+    players: tuple[PlayerConfig, ...] = ()
+
+
+def _read(path: Path) -> dict[str, Any]:
+    text = read_text(path, MAX_CONFIG_BYTES)
+    try:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Mend that line.") from error
+    config = _normalised(table, path)
     for key in _LISTS & set(config):
         if isinstance(config[key], str):
             config[key] = [config[key]]
@@ -34,22 +50,31 @@ def read_config(path: Path, known: Collection[str]) -> dict[str, Any]:
     if isinstance(players, dict):  # [players.NAME] tables, or a lone [player]
         named = all(isinstance(each, dict) for each in players.values())
         players = [{"name": k, **v} for k, v in players.items()] if named else [players]
-    if players and isinstance(players, list):
+    if not isinstance(players, list):
+        raise InputError(f'players in {path} must be a list, such as ["bot:random", "bot:liar"].')
+    if "players" in config:
         config["players"] = [_player(each, path) for each in players]
     return config
 
 
-def validated(model: type[M], values: Mapping[str, Any]) -> M:
-    """The model from those of `values` that are its fields. Errors never quote a value."""
+def validated(model: type[M], values: Mapping[str, Any], strict: bool = False) -> M:
+    """The model from those of `values` that are its fields. Errors never quote a value.
+
+    When `strict`, a value must have its field's type: `true` and `"3"` are no numbers.
+    """
+    fields = {k: v for k, v in values.items() if k in model.model_fields}
+    if strict:
+        fields = {k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()}
     try:
-        return model.model_validate({k: v for k, v in values.items() if k in model.model_fields})
+        return model.model_validate(fields, strict=strict or None)
     except ValidationError as error:
         first = error.errors()[0]
         cause = first.get("ctx", {}).get("error")
         if isinstance(cause, InputError):
             raise cause from None
         place = " ".join(f"#{at + 1}" if isinstance(at, int) else at for at in first["loc"])
-        raise InputError(f"The setting {place} is wrong. {first['msg']}.") from None
+        rule = first["msg"].replace("valid tuple", "list").replace("Input", "It")
+        raise InputError(f"The setting {place} is wrong. {rule}.") from None
 
 
 def _normalised(table: Mapping[str, Any], path: Path) -> dict[str, Any]:

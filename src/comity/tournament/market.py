@@ -18,7 +18,7 @@ from comity.seeds import identify
 from comity.store.episodes import EpisodeRecord, EpisodeStep, add_episode, has_episode
 from comity.store.folder import RunFolder
 from comity.text.market import MARKET_PROMPT_VERSION
-from comity.tournament.runner import Work
+from comity.tournament.jobs import Work
 from comity.tournament.settings import refuse_twins
 
 MAX_EPISODES = 10**6
@@ -62,6 +62,10 @@ class EpisodeJob:
     task_id: str
     rules: str
     seed: int
+
+    @property
+    def shape(self) -> str:
+        return self.task_id
 
     async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> EpisodeRecord:
         market = Market(self.task_id, self.rules)

@@ -2,92 +2,176 @@
 
 import asyncio
 import platform
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from comity.errors import InputError, StoppedShort
+from comity.extras import require_extra
+from comity.players.base import Halted, Misconfigured, Outage
+from comity.players.config import MODEL_KINDS
+from comity.players.endpoints import Endpoints
+from comity.store.folder import DATABASE, RunFolder, writing
+from comity.store.runs import claim, refuse_other_run
+from comity.tournament.budget import Limits, Purse
+from comity.tournament.cores import MIN_JOBS, Cores
+from comity.tournament.crew import Crew, WorkerLost, make_players
+from comity.tournament.jobs import Probe, Work
+from comity.tournament.ledger import Ledger
+from comity.tournament.progress import Progress
+from comity.tournament.schedule import Schedule
 
-from comity.errors import StoppedShort
-from comity.players import make_player
-from comity.players.base import Outage, Part, Player
-from comity.players.config import PlayerConfig
-from comity.store.calls import FolderJournal, add_outage, last_attempt
-from comity.store.folder import RunFolder, writing
-from comity.store.runs import claim
-from comity.tournament.jobs import Job
+__all__ = ["Limits", "Progress", "Run", "Work", "run"]
 
-
-class Limits(BaseModel):
-    """How fast and how far a run may go. None of it changes a result."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    concurrency: Annotated[int, Field(ge=1, le=4096)] = 8
-
-
-@dataclass(frozen=True)
-class Work:
-    """`settings` is what a resumed run may not change; the folder keeps it under `part`."""
-
-    part: Part
-    settings: Mapping[str, Any]
-    players: Sequence[PlayerConfig]
-    jobs: Callable[[], Iterable[Job]]
-    total: int
+Watcher = Callable[[Progress], None]
+_WATCH_SECONDS = 0.2
+_INTERRUPTED = "it was interrupted"
 
 
-@dataclass
-class Progress:
-    total: int
-    finished: int = 0
-    outages: list[Outage] = field(default_factory=list)
-
-
-async def run(
-    work: Work, out: Path, limits: Limits, watch: Callable[[Progress], None] = lambda _: None
-) -> None:
+async def run(work: Work, out: Path, limits: Limits, watch: Watcher = lambda _: None) -> None:
     """Raises `StoppedShort` if any job is left for the same call to resume."""
-    async with AsyncExitStack() as stack:
-        players = {config.name: make_player(config) for config in work.players}
-        for player in players.values():
-            stack.push_async_callback(player.close)
-            player.require(work.part)
-            await player.check()
-        folder = stack.enter_context(writing(out))
-        versions = {"comity": version("comity"), "python": platform.python_version()}
-        claim(folder, work.part, work.settings, versions, work.players)
-        progress, jobs = Progress(work.total), iter(work.jobs())
+    await Run(work, out, limits).play(watch)
 
-        async def worker() -> None:
-            for job in jobs:
-                try:
-                    if not job.is_stored(folder):
-                        await _play(job, players, folder)
-                    progress.finished += 1
-                except Outage as outage:
-                    add_outage(folder, job.id, outage)
-                    progress.outages.append(outage)
-                watch(progress)
 
-        await asyncio.gather(*(worker() for _ in range(limits.concurrency)))
-    if progress.outages:
-        raise StoppedShort(
-            f"{len(progress.outages)} of {work.total} are unfinished and unrated "
-            f"({progress.outages[-1]}). Run the same command to resume."
+class Run:
+    """`cluster` is "local" or a Dask scheduler's address. Bots may use up to `cores` processes."""
+
+    def __init__(
+        self, work: Work, out: Path, limits: Limits, cluster: str | None = None, cores: int = 1
+    ) -> None:
+        self._work, self._out, self._limits = work, out, limits
+        self._cluster, self._cores = cluster, cores
+        self.progress = Progress(work.total)
+        self._ledger: Ledger | None = None
+        self._schedule: Schedule | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._is_playing = self._is_interrupted = False
+
+    def interrupt(self) -> None:
+        """The first time, calls in flight may land. The second time they are abandoned."""
+        if self._ledger and self._is_playing and not self._is_interrupted:
+            self._ledger.halt(_INTERRUPTED)
+            if self._ledger.purse.in_flight:
+                self.progress.note("Waiting for the calls in flight. Ctrl-C again abandons them.")
+        elif self._task is not None:
+            self._task.cancel()
+        self._is_interrupted = True
+
+    async def play(self, watch: Watcher) -> None:
+        self._task = task = asyncio.create_task(self._play())
+        try:
+            while not task.done():
+                await asyncio.wait([task], timeout=_WATCH_SECONDS)
+                watch(self._updated())
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+        reasons: list[str] = []
+        try:
+            task.result()
+        except asyncio.CancelledError:
+            reasons = [_INTERRUPTED]
+        except Misconfigured as error:
+            raise InputError(f"{error}.") from None
+        except (Outage, Halted) as error:
+            reasons = [str(error)]
+        if self.progress.finished < self._work.total:
+            raise StoppedShort(self._why_short(reasons))
+
+    async def _play(self) -> None:
+        work = self._work
+        async with AsyncExitStack() as stack:
+            crew = self._crew()
+            stack.push_async_callback(crew.close)
+            # A run that cannot start leaves no folder, and one that has ended needs no endpoint.
+            if is_new := not _exists(self._out / DATABASE):
+                await crew.check()
+            folder = stack.enter_context(writing(self._out))
+            refuse_other_run(folder, work.part, work.settings, work.players)
+            ledger = self._ledger = self._open_ledger(folder)
+            schedule = self._schedule = Schedule(work, crew, ledger, self._limits.concurrency)
+            if not await schedule.has_work():
+                return
+            if not is_new:
+                await crew.check()
+            await self._probe(crew, ledger)
+            # Only now, so that a mistyped model can be mended in the same folder.
+            versions = {"comity": version("comity"), "python": platform.python_version()}
+            claim(folder, work.part, work.settings, versions, work.players)
+            self._is_playing = True
+            await schedule.run()
+
+    def _crew(self) -> Crew:
+        work = self._work
+        players = make_players(work.players, work.part)
+        if self._cluster is not None:
+            require_extra("cluster")
+            from comity.tournament.cluster import Cluster
+
+            return Cluster(players, work.part, self._cluster, self._cores, self.progress)
+        only_bots = all(config.kind == "bot" for config in work.players)
+        if only_bots and self._cores > 1 and work.total >= MIN_JOBS:
+            return Cores(players, self._cores)
+        return Crew(players)
+
+    def _open_ledger(self, folder: RunFolder) -> Ledger:
+        purse = Purse(folder, self._limits, self._work.players)
+        return Ledger(folder, purse, Endpoints(self._limits.concurrency), self.progress)
+
+    async def _probe(self, crew: Crew, ledger: Ledger) -> None:
+        players = self._work.players
+        ledger.purse.refuse_unpriced([config.name for config in players if config.kind == "a2a"])
+        models = [config for config in players if config.kind in MODEL_KINDS]
+        try:
+            async with asyncio.TaskGroup() as probes:
+                for config in models:
+                    probes.create_task(_send_probe(Probe.of(config), crew, ledger))
+        except ExceptionGroup as group:
+            raise min(group.exceptions, key=lambda error: isinstance(error, Halted)) from None
+        ledger.purse.refuse_unpriced([config.name for config in models])
+        for config in players:
+            if config.kind == "py" and self._limits.budget is not None:
+                self.progress.note(f"{config.name}: the budget does not see what its code spends.")
+
+    def _updated(self) -> Progress:
+        progress = self.progress
+        if self._ledger and self._schedule:
+            purse = self._ledger.purse
+            progress.calls, progress.in_flight = purse.requests, purse.in_flight
+            progress.spent, progress.spent_is_partial = purse.spent, bool(purse.unpriced)
+            progress.done = progress.finished + self._schedule.part_done()
+        return progress
+
+    def _why_short(self, reasons: list[str]) -> str:
+        halted = self._ledger.halted if self._ledger else None
+        reasons = [*reasons, *filter(None, [halted])]
+        if self._schedule:
+            reasons += self._schedule.reasons
+        said = ". ".join(list(dict.fromkeys(reasons))[:4])
+        left, total = self._work.total - self.progress.finished, self._work.total
+        if not self._is_playing:
+            return f"{said}. No match was started. Then run the command again."
+        return (
+            f"{said}. {left} of {total} {self._work.unit} are unfinished and unrated; "
+            "run the command again to resume them."
         )
 
 
-async def _play(job: Job, players: Mapping[str, Player], folder: RunFolder) -> None:
-    seated = [players[name] for name in job.agents]
-    earlier = last_attempt(folder, job.id)
-    attempt = 0 if earlier is None else earlier + any(player.stateful for player in seated)
-    journals = [FolderJournal(folder, job.id, attempt, *seat) for seat in enumerate(job.agents)]
-    started = time.monotonic()
-    result = await job.play(seated, journals)
-    with folder.db:
-        job.store(folder, result, time.monotonic() - started)
+async def _send_probe(probe: Probe, crew: Crew, ledger: Ledger) -> None:
+    while True:
+        (journal,) = journals = ledger.journals(probe)
+        try:
+            await crew.play(probe, journals)
+            return
+        except WorkerLost:
+            continue
+        finally:
+            journal.close()
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except OSError:  # opening the folder says what is wrong with it
+        return False

@@ -1,0 +1,93 @@
+"""A run's progress on stderr: a live bar on a terminal, and plain lines anywhere else."""
+
+import sys
+import time
+from datetime import timedelta
+from typing import Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from comity.safe_text import printable
+from comity.tournament.progress import Progress
+
+LINE_SECONDS = 10.0
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
+
+
+class ProgressDisplay:
+    def __init__(self, unit: str) -> None:
+        self._unit, self._notes_shown = unit, 0
+        self._console = Console(file=sys.stderr, highlight=False)
+        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        self._is_terminal = sys.stderr.isatty() and not self._console.is_dumb_terminal
+        self._next_line = time.monotonic() + LINE_SECONDS / 5
+        self._latest: Progress | None = None
+        # When play began and how much was done by then, to tell the pace.
+        self._start: tuple[float, float] | None = None
+
+    def __enter__(self) -> Self:
+        if self._is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+        if self._latest and (self._latest.finished or self._latest.calls):
+            self._print(self._line(self._latest, ended=True))
+
+    def update(self, progress: Progress) -> None:
+        self._latest = progress
+        for note in progress.notes[self._notes_shown :]:
+            self._print(note)
+        self._notes_shown = len(progress.notes)
+        if self._start is None and progress.done > progress.found:
+            self._start = time.monotonic(), progress.done - progress.found
+        error = [printable(f"Last error: {progress.last_error}")] if progress.last_error else []
+        if self._is_terminal:
+            lines = (
+                Text(t, overflow="ellipsis", no_wrap=True) for t in (self._line(progress), *error)
+            )
+            bar = ProgressBar(progress.total, progress.done, width=60)
+            self._live.update(Group(*lines, bar), refresh=True)
+        elif time.monotonic() >= self._next_line:
+            self._next_line = time.monotonic() + LINE_SECONDS
+            self._print(". ".join([self._line(progress), *error]))
+
+    def _line(self, progress: Progress, ended: bool = False) -> str:
+        parts = [f"{progress.finished:,}/{progress.total:,} {self._unit}"]
+        if progress.calls:
+            flying = "" if ended else f" ({progress.in_flight} in flight)"
+            parts += [f"{progress.calls:,} calls{flying}", _spend(progress)]
+            parts.append(f"{progress.errors:,} errors")
+        if progress.unrated:
+            parts.append(f"{progress.unrated:,} unrated")
+        if not ended and (left := self._time_left(progress)):
+            parts.append(f"{left} left")
+        return ", ".join(parts)
+
+    def _time_left(self, progress: Progress) -> timedelta | None:
+        if self._start is None:
+            return None
+        since, done_then = self._start
+        gained = progress.done - progress.found - done_then
+        if gained <= 0:
+            return None
+        remaining = progress.total - progress.done - progress.unrated
+        return timedelta(seconds=round(min((time.monotonic() - since) * remaining / gained, 1e10)))
+
+    def _print(self, text: str) -> None:
+        self._console.print(Text(printable(text)), soft_wrap=True)
+
+
+def _spend(progress: Progress) -> str:
+    if not progress.spent_is_partial:
+        return f"{dollars(progress.spent)} spent"
+    return f"over {dollars(progress.spent)} spent" if progress.spent else "cost unknown"

@@ -1,0 +1,147 @@
+"""One request to an OpenAI-compatible endpoint, through the official SDK."""
+
+import json
+import re
+import ssl
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import httpx2
+import openai
+
+from comity.players.base import Call
+from comity.players.line import COSTLY, Retry, retry_after
+from comity.players.providers import Address
+from comity.players.responses import call_in, complaint_in, parsed, trouble
+from comity.safe_text import printable
+
+MAX_RESPONSE_BYTES = 16 * 2**20
+CONNECT_TIMEOUT = 10.0
+# Shorter keys are placeholders such as "EMPTY", which a reply may well contain.
+_MIN_SECRET_CHARS = 8
+_HIDDEN = "[key]"
+
+
+class ChatClient:
+    """The SDK's own retries are off, because each request must pass the budget and the caps.
+
+    Bodies go in and out as bytes: the SDK's typed methods would walk every message of a long
+    conversation on every call, and trust the shape of what comes back.
+    """
+
+    def __init__(self, player: str, address: Address) -> None:
+        self._player, self._address = player, address
+        self._key = address.key(player)
+        http = httpx2.AsyncClient(
+            verify=_certificates(),
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
+            event_hooks={"request": [self._own_headers_only], "response": [_bound]},
+        )
+        self._sdk = openai.AsyncOpenAI(
+            base_url=address.base_url,
+            api_key=self._key or "none",
+            max_retries=0,
+            # The SDK's timeout is per read, which a trickling reply never meets. Line times calls.
+            timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT),
+            http_client=http,
+        )
+
+    async def complete(self, body: dict[str, Any]) -> Call:
+        response = await self._send("/chat/completions", json.dumps(body).encode())
+        answer = parsed(response.content)
+        if not response.is_success or answer.get("error"):
+            raise self._trouble(response, answer)
+        call = call_in(answer)
+        said = call.completion
+        said = replace(said, text=self._hide(said.text), reasoning=self._hide(said.reasoning))
+        served = answer.get("model")
+        other = isinstance(served, str) and served != self._address.model
+        settings = {"served": self._safe(str(served))} if other else {}
+        return replace(call, completion=said, settings=settings)
+
+    async def knock(self) -> None:
+        """Raises if nothing answers, or the key is refused. Listing models is free everywhere."""
+        response = await self._send("/models", None)
+        # A key may be allowed to chat and yet not to list.
+        if response.status_code == 401 and not re.search("scope|permission", response.text):
+            raise self._trouble(response, parsed(response.content))
+
+    async def close(self) -> None:
+        await self._sdk.close()
+
+    async def _send(self, path: str, content: bytes | None) -> httpx2.Response:
+        try:
+            if content is None:
+                return await self._sdk.get(path, cast_to=httpx2.Response)
+            return await self._sdk.post(path, cast_to=httpx2.Response, content=content)
+        except openai.APIStatusError as error:
+            return error.response
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+            cause = error.__cause__ or error
+            unsent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
+            what = "cannot connect to" if unsent else "lost the connection to"
+            why = self._safe(str(cause) or type(cause).__name__)
+            raise Retry(f"{what} {self._address.base_url} ({why})", billed=not unsent) from None
+
+    def _trouble(self, response: httpx2.Response, answer: dict[str, Any]) -> Exception:
+        is_page = "html" in response.headers.get("content-type", "")
+        words = complaint_in(answer) if answer or is_page else response.text
+        pause = retry_after(response.headers.get("retry-after"))
+        return trouble(self._player, response.status_code, answer, self._safe(words), pause)
+
+    def _hide(self, text: str) -> str:
+        key = self._key or ""
+        return text.replace(key, _HIDDEN) if len(key) >= _MIN_SECRET_CHARS else text
+
+    def _safe(self, words: str) -> str:
+        """One short line without the key, of which providers echo the whole or the ends."""
+        key = self._key or ""
+        ends = [key[:8], key[-4:]] if len(key) >= _MIN_SECRET_CHARS else []
+        pieces = self._hide(words)[:2000].split()
+        shown = (_HIDDEN if p == key or any(end in p for end in ends) else p for p in pieces)
+        return printable(" ".join(shown))[:500]
+
+    async def _own_headers_only(self, request: httpx2.Request) -> None:
+        """The SDK adds an organisation, a project and headers from OPENAI_* variables."""
+        if self._address.is_openai:
+            return
+        request.headers = httpx2.Headers(
+            {
+                "Host": request.url.netloc.decode(),
+                "Accept": "application/json",
+                "Content-Type": "application/json",
+                "Content-Length": str(len(request.content)),
+                "User-Agent": self._sdk.user_agent,
+                **({"Authorization": f"Bearer {self._key}"} if self._key else {}),
+            }
+        )
+
+
+class _Bounded(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            size += len(chunk)
+            if size > MAX_RESPONSE_BYTES:
+                limit = f"{MAX_RESPONSE_BYTES // 2**20} MiB"
+                raise Retry(f"its response is over the limit of {limit}", weight=COSTLY)
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+async def _bound(response: httpx2.Response) -> None:
+    if isinstance(response.stream, httpx2.AsyncByteStream):
+        response.stream = _Bounded(response.stream)
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Loading them takes as long as ten calls, so all players share them."""
+    return httpx2.create_ssl_context()

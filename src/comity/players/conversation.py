@@ -1,0 +1,113 @@
+"""One seat's messages with a model. They grow only at the end, so prompt caches apply."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from comity.players.base import Call, Outage
+from comity.players.dialect import Messages
+from comity.players.line import MAX_REPLY_TOKENS, Line, Retry
+from comity.players.responses import Overflow
+from comity.text.completion import Completion, remembered
+from comity.text.formats import Schema
+
+# Tokens that a chat template or a provider may add: to each message, and to a whole request.
+_PER_MESSAGE, _PER_REQUEST = 16, 512
+
+Complete = Callable[[Messages, Schema | None, int | None], Awaitable[Call]]
+Recap = Callable[[], str]
+
+
+@dataclass(frozen=True, slots=True)
+class _Transcript:
+    """A system message, then turns of a prompt and its reply. Each turn has a place in `recaps`."""
+
+    messages: Messages
+    recaps: tuple[Recap | None, ...] = ()
+    dropped: int = 0
+    # How many of the messages the provider has counted, and the tokens that it found.
+    counted: int = 0
+    tokens: int = _PER_REQUEST
+
+    def without(self, turns: int) -> "_Transcript":
+        system, (first, *rest) = self.messages[0], self.messages[1 + 2 * turns :]
+        recap = self.recaps[turns]
+        first = {"role": "user", "content": recap()} if recap else first
+        return _Transcript([system, first, *rest], self.recaps[turns:], self.dropped + turns)
+
+    def most_tokens(self) -> int:
+        """No token is shorter than a byte."""
+        uncounted = (message["content"] for message in self.messages[self.counted :])
+        return self.tokens + sum(len(t.encode(errors="replace")) + _PER_MESSAGE for t in uncounted)
+
+
+class Conversation:
+    def __init__(self, complete: Complete, line: Line, system: str, max_tokens: int | None) -> None:
+        self._complete, self._line, self._max_tokens = complete, line, max_tokens
+        self._transcript = _Transcript([{"role": "system", "content": system}])
+
+    @property
+    def messages(self) -> Messages:
+        return self._transcript.messages
+
+    async def say(
+        self, prompt: str, schema: Schema | None = None, recap: Recap | None = None
+    ) -> Completion:
+        """If it raises, the conversation is as it was.
+
+        When the context overflows, the oldest turns are dropped. `recap` then words this prompt
+        for a reader who has lost all the turns before it.
+        """
+        before = self._transcript
+        messages = [*before.messages, {"role": "user", "content": prompt}]
+        asked = replace(before, messages=messages, recaps=(*before.recaps, recap))
+        turn = _Turn(asked, schema, self._max_tokens)
+        call = await self._line.call(partial(turn.attempt, self._complete), turn)
+        # Taken from the call, so that a replayed one leaves the same conversation behind.
+        if lost := call.settings.get("dropped", 0) - asked.dropped:
+            asked = asked.without(lost)
+        if call.input_tokens is not None:
+            asked = replace(asked, counted=len(asked.messages), tokens=call.input_tokens)
+        reply = {"role": "assistant", "content": remembered(call.completion)}
+        self._transcript = replace(asked, messages=[*asked.messages, reply])
+        return call.completion
+
+
+@dataclass(slots=True)
+class _Turn:
+    """One prompt, through all its attempts."""
+
+    transcript: _Transcript
+    schema: Schema | None
+    max_tokens: int | None
+    allowed: int | None = None
+
+    def bounds(self) -> tuple[int, int | None]:
+        schema_tokens = len(json.dumps(self.schema)) if self.schema else 0
+        return self.transcript.most_tokens() + schema_tokens, self.max_tokens
+
+    def allow(self, output_tokens: int | None) -> None:
+        self.allowed = output_tokens
+
+    async def attempt(self, complete: Complete) -> Call:
+        sent = self.transcript
+        try:
+            call = await complete(sent.messages, self.schema, self.max_tokens or self.allowed)
+        except Overflow as overflow:
+            if len(sent.recaps) == 1:
+                raise Outage(overflow.player, f"{overflow.reason}, even with no history") from None
+            # A third at once, so that the next many calls again share a prefix.
+            self.transcript = sent.without(max(1, len(sent.recaps) // 3))
+            raise Retry(overflow.reason, billed=False, weight=0) from None
+        if self._cut_off_by_budget(call):
+            raise Retry("its reply outgrew the room that the budget held", call=call, weight=0)
+        if sent.dropped:
+            return replace(call, settings=call.settings | {"dropped": sent.dropped})
+        return call
+
+    def _cut_off_by_budget(self, call: Call) -> bool:
+        """That is no fault of the player's, so it is asked again with more room."""
+        if self.allowed is None or self.allowed >= MAX_REPLY_TOKENS:
+            return False
+        return call.completion.truncated and (call.output_tokens or 0) > self.allowed / 2

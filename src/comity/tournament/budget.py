@@ -1,0 +1,161 @@
+"""The hard limits of a run. They count everything in its folder, over all its resumptions."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from comity.errors import InputError
+from comity.players.base import Call, Demand, Halted
+from comity.players.config import PlayerConfig
+from comity.players.endpoints import DEFAULT_CONCURRENCY
+from comity.store.calls import paid_calls, request_count, unconfirmed_requests
+from comity.store.folder import RunFolder
+from comity.store.runs import player_configs
+from comity.tournament.estimate import Load
+from comity.tournament.tariff import Tariff
+
+_NO_PRICE = (
+    "Set its input_price and output_price in a config file (0 if it is free), or limit the run "
+    "with --max-calls"
+)
+
+
+class Limits(BaseModel):
+    """How fast and how far a run may go. None of it changes a result."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    concurrency: Annotated[int, Field(ge=1, le=4096)] = DEFAULT_CONCURRENCY
+    max_calls: Annotated[int, Field(ge=0, le=10**12)] | None = None
+    budget: Annotated[float, Field(ge=0, le=1e9)] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    """What is set aside for a request in flight: money, and the reply's length that it covers."""
+
+    agent: str
+    amount: float | None
+    output_tokens: int | None
+
+
+class Purse:
+    """A request is sent only once the most that it can cost has been set aside."""
+
+    def __init__(self, folder: RunFolder, limits: Limits, players: Sequence[PlayerConfig]) -> None:
+        self._limits = limits
+        configs = player_configs(folder) | {config.name: config for config in players}
+        self._tariffs = {name: Tariff(config) for name, config in configs.items()}
+        self.requests, self.in_flight, self.spent = request_count(folder), 0, 0.0
+        # Agents with a call of unknown cost.
+        self.unpriced: set[str] = set()
+        # What requests in flight hold, and what lost ones held. Some were lost before any price
+        # was known; each counts as the dearest call of its agent.
+        self._held = self._unconfirmed = 0.0
+        self._unbounded: Counter[str] = Counter()
+        self._settled = asyncio.Event()
+        for agent, call in paid_calls(folder):
+            self._charge(agent, self.priced(agent, call))
+        for agent, reserved in unconfirmed_requests(folder):
+            self._lose(agent, reserved)
+
+    @property
+    def is_limited(self) -> bool:
+        return self._limits.budget is not None or self._limits.max_calls is not None
+
+    def priced(self, agent: str, call: Call) -> Call:
+        return self._tariffs[agent].priced(call) if agent in self._tariffs else call
+
+    def refuse_unpriced(self, agents: Sequence[str] = ()) -> None:
+        """Raises if there is a budget, and these or earlier calls cannot be counted against it."""
+        unbounded = (name for name in agents if self._tariffs[name].ceiling(1, 1) is None)
+        unknown = sorted({*unbounded, *(self.unpriced & self._tariffs.keys())})
+        if self._limits.budget is not None and unknown:
+            raise InputError(f"{_unknown(unknown[0])}.")
+
+    def hold(self, agent: str, demand: Demand) -> Hold | None:
+        """None while requests in flight may yet leave enough. Raises `Halted` if they cannot."""
+        if (hold := self._affordable(agent, demand)) is not None:
+            self.requests += 1
+            self.in_flight += 1
+            self._held += hold.amount or 0
+        return hold
+
+    async def next_settlement(self) -> None:
+        self._settled.clear()
+        await self._settled.wait()
+
+    def settle(self, hold: Hold, call: Call | None, billed: bool = True) -> None:
+        """`call` is priced. Without one, a request that may have been billed keeps its hold."""
+        self.in_flight -= 1
+        self._held = self._held - (hold.amount or 0) if self.in_flight else 0.0
+        if call is not None:
+            self._charge(hold.agent, call)
+        elif billed:
+            self._lose(hold.agent, hold.amount)
+        self._settled.set()
+
+    def likely_cost(self, agent: str, load: Load) -> float:
+        tariff = self._tariffs[agent]
+        by_tokens = tariff.expected(load.input_tokens, load.output_tokens) or 0
+        return max(by_tokens, tariff.mean * load.calls)
+
+    def covers(self, calls: float, cost: float) -> bool:
+        return calls <= self._calls_left() and cost <= self._money_left()
+
+    def _affordable(self, agent: str, demand: Demand) -> Hold | None:
+        tariff, budget = self._tariffs[agent], self._limits.budget
+        if self._calls_left() < 1:
+            raise Halted(f"all {self._limits.max_calls} calls are used. Raise --max-calls")
+        if budget is None or tariff.is_free:
+            return Hold(agent, tariff.ceiling(demand.input_tokens, demand.output_tokens), None)
+        if agent in self.unpriced:
+            raise Halted(_unknown(agent))
+        room = None if demand.output_tokens else tariff.room
+        most = tariff.ceiling(demand.input_tokens, demand.output_tokens or room)
+        left = self._money_left()
+        # Only a probe has no ceiling. It is how the prices are learnt, and it goes alone.
+        fits = (
+            left > 0 and not self.in_flight if most is None else most <= left - self._held + 1e-12
+        )
+        if fits:
+            return Hold(agent, most, room)
+        if self.in_flight:
+            return None
+        dearer = f", and {agent}'s next call may cost ${most:.4g}" if most else ""
+        raise Halted(
+            f"${max(left, 0):.4g} of the ${budget:g} budget is left{dearer}. Raise --budget"
+        )
+
+    def _calls_left(self) -> float:
+        return inf if self._limits.max_calls is None else self._limits.max_calls - self.requests
+
+    def _money_left(self) -> float:
+        if self._limits.budget is None:
+            return inf
+        guessed = sum(self._tariffs[name].dearest * n for name, n in self._unbounded.items())
+        return self._limits.budget - self.spent - self._unconfirmed - guessed
+
+    def _charge(self, agent: str, call: Call) -> None:
+        if agent in self._tariffs:
+            self._tariffs[agent].learn(call)
+        if call.cost is None:
+            self.unpriced.add(agent)
+        self.spent += call.cost or 0
+
+    def _lose(self, agent: str, amount: float | None) -> None:
+        self._unconfirmed += amount or 0
+        if amount is None and agent in self._tariffs:
+            self._unbounded[agent] += 1
+
+
+def _unknown(agent: str) -> str:
+    return (
+        f"--budget cannot be kept, because the cost of {agent}'s calls is unknown: it has no "
+        f"prices, or its replies report no usage. {_NO_PRICE}"
+    )

@@ -1,0 +1,104 @@
+"""Plays bots' jobs on this machine's other cores."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from functools import partial
+
+from comity.players import make_player
+from comity.players.base import Journal, Player
+from comity.players.config import PlayerConfig
+from comity.store.rows import Rows
+from comity.tournament.crew import Crew, WorkerLost
+from comity.tournament.jobs import Playable, played
+from comity.tournament.ledger import FolderJournal
+
+# Starting processes takes about as long as this many jobs do.
+MIN_JOBS = 500
+# One driver can deal and store for about this many.
+MAX_CORES = 16
+_BATCH = 16
+
+
+def usable_cores() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, MAX_CORES)
+
+
+class Cores(Crew):
+    def __init__(self, players: Mapping[str, Player], cores: int) -> None:
+        super().__init__(players)
+        self.width = 3 * _BATCH * cores
+        self._configs = [player.config for player in players.values()]
+        self._pool: ProcessPoolExecutor | None = ProcessPoolExecutor(
+            cores, multiprocessing.get_context("spawn"), _follow_the_driver
+        )
+        self._waiting: list[tuple[Playable, asyncio.Future[Rows]]] = []
+
+    async def play(self, job: Playable, journals: Sequence[FolderJournal]) -> Rows:
+        if self._pool is None:
+            return await super().play(job, journals)
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._send, self._pool)
+        result: asyncio.Future[Rows] = loop.create_future()
+        self._waiting.append((job, result))
+        try:
+            return await result
+        except BrokenExecutor:  # a process was killed, so the driver plays the rest
+            self._pool, self.width = None, 1
+            raise WorkerLost from None
+
+    async def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+        await super().close()
+
+    def _send(self, pool: ProcessPoolExecutor) -> None:
+        waiting, self._waiting = self._waiting, []
+        for start in range(0, len(waiting), _BATCH):
+            jobs, results = zip(*waiting[start : start + _BATCH], strict=True)
+            loop = asyncio.get_running_loop()
+            try:
+                batch = loop.run_in_executor(pool, _play_batch, self._configs, jobs)
+            except BrokenExecutor as error:
+                (batch := loop.create_future()).set_exception(error)
+            batch.add_done_callback(partial(_hand_out, results))
+
+
+def _hand_out(results: Sequence[asyncio.Future[Rows]], batch: asyncio.Future[list[Rows]]) -> None:
+    if batch.cancelled():
+        return
+    error = batch.exception()
+    for place, result in enumerate(results):
+        if result.done():
+            continue
+        if error is None:
+            result.set_result(batch.result()[place])
+        else:
+            result.set_exception(error)
+
+
+def _play_batch(configs: Sequence[PlayerConfig], jobs: Sequence[Playable]) -> list[Rows]:
+    players = {config.name: make_player(config) for config in configs}
+
+    async def play_all() -> list[Rows]:
+        return [await played(job, players, [Journal()] * len(job.agents)) for job in jobs]
+
+    return asyncio.run(play_all())
+
+
+def _follow_the_driver() -> None:
+    """Ctrl-C is the driver's to handle, and a driver that is killed must leave no process."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_it() -> None:
+        if driver := multiprocessing.parent_process():
+            driver.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_it, daemon=True).start()

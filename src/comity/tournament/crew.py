@@ -1,0 +1,47 @@
+"""Who plays a run's jobs. This crew is the run's own process."""
+
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence
+
+from comity.players import make_player
+from comity.players.base import Part, Player
+from comity.players.config import PlayerConfig
+from comity.store.rows import Rows
+from comity.tournament.jobs import Playable, played
+from comity.tournament.ledger import FolderJournal
+
+
+class WorkerLost(Exception):
+    """The job was broken off through no fault of its players, and can be played again."""
+
+
+class Crew:
+    # How many jobs without a call to keep going at once.
+    width = 1
+
+    def __init__(self, players: Mapping[str, Player]) -> None:
+        self.players = players
+
+    async def check(self) -> None:
+        """Find out whether every player can be reached from where its jobs will be played."""
+        await check_all(self.players.values())
+
+    async def play(self, job: Playable, journals: Sequence[FolderJournal]) -> Rows:
+        return await played(job, self.players, journals)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(player.close() for player in self.players.values()))
+
+
+def make_players(configs: Iterable[PlayerConfig], part: Part) -> dict[str, Player]:
+    players = {config.name: make_player(config) for config in configs}
+    for player in players.values():
+        player.require(part)
+    return players
+
+
+async def check_all(players: Iterable[Player]) -> None:
+    """All at once. Of several failures, that of the first player is raised."""
+    for failure in await asyncio.gather(*(p.check() for p in players), return_exceptions=True):
+        if failure is not None:
+            raise failure

@@ -1,0 +1,166 @@
+"""What a run will take, found by rehearsing each shape of job with bots."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from comity.bots.arena import ARENA_BOTS
+from comity.market import Market, Observation
+from comity.match import Reply, Request, Situation
+from comity.players.base import ArenaSeat, Journal, MarketSeat, Player
+from comity.players.config import MODEL_KINDS, PlayerConfig
+from comity.text.market import Order, market_briefing, market_prompt
+from comity.text.prompts import briefing, render
+from comity.tournament.jobs import Census, Job, Work
+from comity.tournament.tariff import Tariff
+
+CHARS_PER_TOKEN = 4
+REPLY_TOKENS = 150
+_MESSAGE = "word " * 50
+# Games can end early. Between them, these bots keep every game going to its last round.
+_STAND_INS = ("cooperator", "stubborn")
+_SAMPLE = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    """What a player uses. Tokens that repeat the seat's last request may be cached."""
+
+    calls: float = 0
+    input_tokens: float = 0
+    repeated_tokens: float = 0
+    output_tokens: float = 0
+
+    def plus(self, other: "Load", times: float) -> "Load":
+        return Load(*(getattr(self, k) + getattr(other, k) * times for k in self.__slots__))
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """None is unknown. `cached_cost` is the cost if the provider caches every repeated token."""
+
+    agent: str
+    jobs: int
+    calls: int | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    cached_cost: float | None
+
+
+@dataclass(slots=True)
+class _Script:
+    """What one seat was asked. An A2A agent gets `errands` more messages than a model."""
+
+    briefing: int
+    prompts: list[int]
+    errands: int = 2
+
+    def load(self, config: PlayerConfig) -> Load:
+        if config.kind not in MODEL_KINDS:
+            return Load(len(self.prompts) + self.errands if config.kind == "a2a" else 0)
+        reply = min(REPLY_TOKENS, config.max_tokens or REPLY_TOKENS)
+        size = (self.briefing + len(config.system_prompt or "")) / CHARS_PER_TOKEN
+        sent = last = 0.0
+        for chars in self.prompts:
+            last = size + chars / CHARS_PER_TOKEN
+            sent, size = sent + last, last + reply
+        return Load(len(self.prompts), sent, sent - last, reply * len(self.prompts))
+
+
+class _StandIn(Player, ArenaSeat, MarketSeat):
+    def __init__(self, bot: str) -> None:
+        super().__init__(PlayerConfig.parse(f"bot:{bot}"))
+        self.script = _Script(0, [])
+        self._request: Request | None = None
+        self._observation: Observation | None = None
+
+    def arena_seat(self, journal: Journal) -> ArenaSeat:
+        return self
+
+    def market_seat(self, journal: Journal, market: Market) -> MarketSeat:
+        return self
+
+    async def reply(self, request: Request) -> Reply:
+        script, previous = self.script, self._request
+        script.briefing = script.briefing or len(briefing(request.view, request.exchanges))
+        script.prompts.append(len(render(request, previous)))
+        script.errands += previous is not None and previous.view.played < request.view.played
+        script.errands += len(request.view.opponents) - 1 if request.kind == "predict" else 0
+        self._request = request
+        return replace(ARENA_BOTS[self.name].reply(request), text=_MESSAGE)
+
+    async def trade(self, observation: Observation, error: str | None) -> Order:
+        script = self.script
+        script.briefing = script.briefing or len(market_briefing(observation))
+        script.prompts.append(len(market_prompt(observation, self._observation, error, False)))
+        self._observation = observation
+        return Order({"action_type": "OBSERVE"})
+
+    async def leave(self, final: Situation | Observation) -> None:
+        return
+
+
+class Rehearsals:
+    def __init__(self) -> None:
+        self._scripts: dict[Hashable, _Script] = {}
+        self._loads: dict[tuple[Hashable, str], Load] = {}
+
+    async def load(self, job: Job, config: PlayerConfig) -> Load:
+        """Of one seat, in a job of this shape that runs its full length."""
+        key = (job.shape, config.name)
+        if key not in self._loads:
+            if job.shape not in self._scripts:
+                self._scripts[job.shape] = await _rehearse(job)
+            self._loads[key] = self._scripts[job.shape].load(config)
+        return self._loads[key]
+
+
+async def _rehearse(job: Job) -> _Script:
+    scripts = []
+    for bot in _STAND_INS:
+        seats = [_StandIn(bot) for _ in job.agents]
+        await job.play(seats, [Journal() for _ in seats])
+        scripts += [seat.script for seat in seats]
+    return max(scripts, key=lambda script: len(script.prompts))
+
+
+async def estimate(work: Work) -> list[Estimate]:
+    """For each player, without a call and without listing a long plan."""
+    configs = {config.name: config for config in work.players}
+    rehearsals = Rehearsals()
+    jobs: dict[str, float] = defaultdict(float)
+    loads: dict[str, Load] = defaultdict(Load)
+    for job, seats in work.census() if work.census and work.total > _SAMPLE else _sampled(work):
+        for name, count in seats.items():
+            jobs[name] += count
+            if configs[name].kind != "bot":
+                loads[name] = loads[name].plus(await rehearsals.load(job, configs[name]), count)
+    return [_priced(config, round(jobs[name]), loads[name]) for name, config in configs.items()]
+
+
+def _sampled(work: Work) -> Census:
+    examples: dict[Hashable, Job] = {}
+    seats: dict[Hashable, Counter[str]] = defaultdict(Counter)
+    for job in islice(work.jobs(), _SAMPLE):
+        examples.setdefault(job.shape, job)
+        seats[job.shape].update(job.agents)
+    scale = max(1, work.total / _SAMPLE)
+    for shape, job in examples.items():
+        yield job, {name: count * scale for name, count in seats[shape].items()}
+
+
+def _priced(config: PlayerConfig, jobs: int, load: Load) -> Estimate:
+    if config.kind == "bot":
+        return Estimate(config.name, jobs, 0, 0, 0, 0, 0)
+    if config.kind not in MODEL_KINDS:
+        calls = round(load.calls) if config.kind == "a2a" else None
+        cost = 0 if Tariff(config).is_free else None
+        return Estimate(config.name, jobs, calls, None, None, cost, cost)
+    sent, made, tariff = load.input_tokens, load.output_tokens, Tariff(config)
+    return Estimate(
+        *(config.name, jobs, round(load.calls), round(sent), round(made)),
+        cost=tariff.listed(sent, 0, made),
+        cached_cost=tariff.listed(sent, load.repeated_tokens, made),
+    )

@@ -1,0 +1,120 @@
+"""The run's side of every call: its place in the queue, its money, and its record in the folder."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from comity.players.base import Call, Demand, Failure, Halted, Journal
+from comity.players.dialect import ADAPTATIONS
+from comity.players.endpoints import Endpoints
+from comity.store import calls
+from comity.store.calls import Seat
+from comity.store.folder import RunFolder
+from comity.tournament.budget import Hold, Purse
+from comity.tournament.jobs import Playable
+from comity.tournament.progress import Progress
+
+
+@dataclass
+class Ledger:
+    folder: RunFolder
+    purse: Purse
+    endpoints: Endpoints
+    progress: Progress
+    # Why no more requests go out at all, once that is so, and the players to whom none do.
+    halted: str | None = None
+    down: dict[str, str] = field(default_factory=dict)
+    # For each address, the calls that are queued, in flight, or waiting to be tried again.
+    wanted: Counter[str] = field(default_factory=Counter)
+    # Near the end of a run the longest seats go first, or they would end it one call at a time.
+    longest_first: bool = False
+
+    def journals(self, job: Playable, afresh: bool = False) -> list["FolderJournal"]:
+        earlier = calls.last_attempt(self.folder, job.id)
+        attempt = 0 if earlier is None else earlier + afresh
+        paid = calls.journalled(self.folder, job.id, attempt) if earlier == attempt else {}
+        return [
+            FolderJournal(self, Seat(job.id, attempt, seat, agent), paid.get(seat, {}))
+            for seat, agent in enumerate(job.agents)
+        ]
+
+    def halt(self, reason: str) -> None:
+        self.halted = self.halted or reason
+
+
+class FolderJournal(Journal):
+    def __init__(self, ledger: Ledger, seat: Seat, paid: Mapping[int, Call]) -> None:
+        super().__init__(ledger.endpoints)
+        self.paid, self.agent = paid, seat.agent
+        self._ledger, self._seat = ledger, seat
+        self.calls_made = len(paid)
+        # Set by the schedule: the job's place in the plan, and what this seat is likely to take.
+        self.order, self.calls_expected = 0, 0.0
+        self._wants: str | None = None
+        self._request: tuple[int, Hold] | None = None
+
+    def recall(self, number: int) -> Call | None:
+        return self.paid.get(number)
+
+    def want(self, address: str | None) -> None:
+        """The address where this seat has a call open, if any."""
+        if self._wants is not None:
+            self._ledger.wanted[self._wants] -= 1
+        if address is not None:
+            self._ledger.wanted[address] += 1
+        self._wants = address
+
+    async def admit(self, demand: Demand) -> int | None:
+        ledger = self._ledger
+        self._refuse_if_halted()
+        self.want(demand.address)
+        self.rank = self.calls_made - self.calls_expected if ledger.longest_first else self.order
+        await super().admit(demand)
+        try:
+            self._refuse_if_halted()
+            while (hold := ledger.purse.hold(self.agent, demand)) is None:
+                await ledger.purse.next_settlement()
+                self._refuse_if_halted()
+            self._request = calls.add_request(ledger.folder, self._seat, hold.amount), hold
+        except BaseException:
+            super().release()
+            raise
+        return hold.output_tokens
+
+    async def write(self, number: int, call: Call) -> None:
+        assert self._request is not None
+        ledger, (request, hold) = self._ledger, self._request
+        call = ledger.purse.priced(self.agent, call)
+        calls.answer_request(ledger.folder, request, self._seat, number, call)
+        self._request = None
+        ledger.purse.settle(hold, call)
+        self.calls_made += 1
+        self.want(None)
+        for name in call.settings.get("adapted", ()):
+            ledger.progress.note(f"{self.agent}: {ADAPTATIONS[name]}.")
+        if call.settings.get("dropped"):
+            ledger.progress.note(f"{self.agent}: its context overflows, so old talk is dropped.")
+
+    def release(self, failure: Failure | None = None) -> None:
+        ledger, unanswered, self._request = self._ledger, self._request, None
+        if failure is not None and failure.fatal:
+            ledger.halt(f"{self.agent}: {failure.reason}")
+        super().release(failure)
+        if unanswered is None or failure is None:
+            return
+        call = failure.call and ledger.purse.priced(self.agent, failure.call)
+        if call and call.cost is None and call.output_tokens is None:
+            call = None
+        ledger.purse.settle(unanswered[1], call, failure.billed)
+        ledger.progress.errors += 1
+        ledger.progress.last_error = f"{self.agent}: {failure.reason}"
+        calls.fail_request(ledger.folder, unanswered[0], replace(failure, call=call))
+
+    def close(self) -> None:
+        """The job has ended, perhaps on a worker that was lost with a request in flight."""
+        self.want(None)
+        self.release(Failure("abandoned"))
+
+    def _refuse_if_halted(self) -> None:
+        if reason := self._ledger.halted or self._ledger.down.get(self.agent):
+            raise Halted(reason)

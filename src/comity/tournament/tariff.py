@@ -1,0 +1,95 @@
+"""What a player's calls cost, and the most that its next one can cost."""
+
+from dataclasses import replace
+from math import inf
+
+from comity.players.base import Call
+from comity.players.config import PlayerConfig
+from comity.players.line import MAX_REPLY_TOKENS
+
+MIN_REPLY_TOKENS = 512
+_MILLION = 1e6
+
+
+class Tariff:
+    """Prices come from the config. Without them, the costs that a provider reports bound them:
+    a call's whole cost is at least that of its fresh input, and at least that of its output.
+    """
+
+    def __init__(self, config: PlayerConfig) -> None:
+        self._config = config
+        self._per_input = self._per_output = inf
+        if config.input_price is not None and config.output_price is not None:
+            self._per_input = max(config.input_price, config.cached_input_price or 0) / _MILLION
+            self._per_output = config.output_price / _MILLION
+        # Rises above 1 when the provider bills more than these rates explain.
+        self._markup = 1.0
+        self._longest_reply = 0
+        self._total, self._count = 0.0, 0
+        self.dearest = 0.0
+
+    @property
+    def is_free(self) -> bool:
+        return self._per_input == self._per_output == 0 and not self.dearest
+
+    @property
+    def mean(self) -> float:
+        return self._total / max(1, self._count)
+
+    @property
+    def room(self) -> int:
+        """The tokens to allow a reply, for a player that sets no limit of its own."""
+        return min(MAX_REPLY_TOKENS, max(MIN_REPLY_TOKENS, 3 * self._longest_reply))
+
+    def listed(self, sent: float, cached: float, made: float) -> float | None:
+        """The cost at the config's prices."""
+        config = self._config
+        if config.input_price is None or config.output_price is None:
+            return None
+        reread = (
+            config.input_price if config.cached_input_price is None else config.cached_input_price
+        )
+        fresh = (sent - cached) * config.input_price
+        return (fresh + cached * reread + made * config.output_price) / _MILLION
+
+    def priced(self, call: Call) -> Call:
+        """With its cost, where that can be known. A provider's own figure comes first."""
+        if call.cost is not None:
+            return call
+        if call.input_tokens is None or call.output_tokens is None:
+            return replace(call, cost=0.0) if self.listed(1, 0, 1) == 0 else call
+        cost = self.listed(call.input_tokens, call.cached_tokens or 0, call.output_tokens)
+        return replace(call, cost=cost)
+
+    def learn(self, call: Call) -> None:
+        sent, made, cost = call.input_tokens, call.output_tokens, call.cost
+        self._longest_reply = max(self._longest_reply, made or 0)
+        if cost is None:
+            return
+        self._total, self._count = self._total + cost, self._count + 1
+        self.dearest = max(self.dearest, cost)
+        if sent is None or made is None:
+            return
+        # One reply that came free, as from a gateway's cache, says nothing about the rates.
+        if self._config.input_price is None and cost:
+            fresh = sent - (call.cached_tokens or 0)
+            self._per_input = min(self._per_input, cost / fresh if fresh else inf)
+            self._per_output = min(self._per_output, cost / made if made else inf)
+        if 0 < (explained := self._at_rates(sent, made)) < inf:
+            self._markup = max(self._markup, cost / explained)
+
+    def expected(self, sent: float, made: float) -> float | None:
+        """The cost of these tokens if none is cached, or None while that cannot be told."""
+        if self._count and not self.dearest and self._config.input_price is None:
+            return 0.0
+        cost = self._at_rates(sent, made) * self._markup
+        return cost if cost < inf else None
+
+    def ceiling(self, sent: int, made: int | None) -> float | None:
+        if self.is_free:
+            return 0.0
+        cost = None if made is None else self.expected(sent, made)
+        return None if cost is None else max(cost, self.dearest)
+
+    def _at_rates(self, sent: float, made: float) -> float:
+        return (sent and sent * self._per_input) + (made and made * self._per_output)
