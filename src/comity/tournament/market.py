@@ -108,6 +108,7 @@ async def play_episode(market: Market, seat: MarketSeat) -> AsyncIterator[Episod
         observation, error = result.observation, error or result.info.error
         reasoning = storable(order.reasoning, MAX_REASONING_CHARS)
         yield EpisodeStep(action, result.reward, error and storable(error), reasoning, cut_off)
+    await seat.leave(observation)
 
 
 def episode_jobs(run: MarketRun) -> Iterator[EpisodeJob]:
