@@ -14,10 +14,9 @@ from pettingzoo.test import parallel_api_test
 from comity.rl import parallel_env
 from tests.commands import comity, players
 from tests.playthroughs.transcript import transcript
-from comity.games import GAMES
 
 parallel_api_test(parallel_env("StagHunt", players=3))
-assert "hunt in one forest" in transcript(GAMES["StagHunt"])
+assert "hunt in one forest" in transcript("StagHunt")
 seats = players("bot:cooperator", "bot:strategist", "bot:stubborn")
 assert comity("run", *seats, "--game", "StagHunt", "--out", "out").returncode == 0
 assert comity("verify", "out").returncode == 0

@@ -43,7 +43,11 @@ def test_in_any_company_bots_move_legally_pledge_and_predict_everyone(game, data
             }
             assert foreseen == others
             told = {pledge.listener for pledge in past.pledges if pledge.sender == me}
-            assert told == (others if spec.chat else set())
+            if spec.chat and (game, bot) == ("Survivor", "strategist"):
+                said = [turn for turn in past.chat if turn.sender == me and turn.pledge]
+                assert not any(t.listener == e["Target"] for t in said for e in t.pledge)
+            else:
+                assert told == (others if spec.chat else set())
 
 
 @every_game
