@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -32,7 +33,8 @@ def python_for(sdk):
 def _running(sdk, *arguments):
     command = [python_for(sdk), "-m", f"tests.peers.{sdk}", *map(str, arguments)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=ROOT, text=True, **pipes) as process:
+    env = os.environ | {"OTEL_INSTRUMENTATION_A2A_SDK_ENABLED": "false", "PYTHONWARNINGS": "ignore"}
+    with subprocess.Popen(command, cwd=ROOT, env=env, text=True, **pipes) as process:
         try:
             yield process
         finally:

@@ -4,15 +4,15 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
+from comity.extras import require_extra
 from comity.games.form import InvalidAction, lookup
 from comity.market import Market, Observation
 from comity.match import Reply, Request, Situation
 from comity.match.exchange import TRIES
 from comity.players.a2a_data import SeatData, read_answer, since
-from comity.players.a2a_http import AllowedHosts
-from comity.players.a2a_link import Link
 from comity.players.base import ArenaSeat, Call, Journal, MarketSeat, Outage, Player
 from comity.players.config import PlayerConfig
 from comity.players.line import Line, Retry, too_slow
@@ -22,6 +22,9 @@ from comity.text.errands import Errand
 from comity.text.market import Order, read_order
 from comity.text.replies import read_reply
 
+if TYPE_CHECKING:
+    from comity.players.a2a_http import AllowedHosts
+
 CARD_SECONDS = 30.0
 CARD_PAUSES = (0.25, 1.0)
 
@@ -29,9 +32,12 @@ CARD_PAUSES = (0.25, 1.0)
 class A2APlayer(Player):
     stateful = True
 
-    def __init__(self, config: PlayerConfig, allowed: AllowedHosts | None = None) -> None:
+    def __init__(self, config: PlayerConfig, allowed: "AllowedHosts | None" = None) -> None:
         super().__init__(config)
-        self.link = Link(config, allowed or AllowedHosts())
+        require_extra("a2a")
+        from comity.players.a2a_link import Link
+
+        self.link = Link(config, allowed)
 
     def arena_seat(self, journal: Journal) -> ArenaSeat:
         return A2ASeat(Context(self, journal))

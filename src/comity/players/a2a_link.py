@@ -35,9 +35,9 @@ _MAX_REASON_CHARS = 400
 class Link:
     """Raises `Retry` only where the agent surely never got the message: it keeps a history."""
 
-    def __init__(self, config: PlayerConfig, allowed: AllowedHosts) -> None:
+    def __init__(self, config: PlayerConfig, allowed: AllowedHosts | None) -> None:
         self.takes_data = False
-        self._config, self._allowed = config, allowed
+        self._config, self._allowed = config, allowed or AllowedHosts()
         self._http: httpx.AsyncClient | None = None
         self._client: Client | None = None
         self._token: str | None = None
@@ -53,16 +53,18 @@ class Link:
     async def send(self, context: str, text: str, data: str | None) -> tuple[Completion, str]:
         """The reply, and the context that the agent says it belongs to."""
         client = self._client or await self.connect()
-        message = Message(message_id=str(uuid4()), context_id=context, role=Role.ROLE_USER)
+        request = SendMessageRequest(
+            message=Message(message_id=str(uuid4()), context_id=context, role=Role.ROLE_USER)
+        )
+        request.configuration.history_length = 0  # or a task comes back with our own words in it
+        message = request.message
         message.parts.add(text=text)
         if data is not None:
             message.extensions.append(EXTENSION)
             message.metadata[EXTENSION] = data
         try:
             with self._explained():
-                (reply,) = [
-                    r async for r in client.send_message(SendMessageRequest(message=message))
-                ]
+                (reply,) = [each async for each in client.send_message(request)]
             if reply.HasField("message"):
                 return _completion(reply.message.parts), reply.message.context_id
             return self._answer_of(await self._finished(client, reply.task)), reply.task.context_id

@@ -11,10 +11,9 @@ from comity.errors import InputError
 from comity.games.base import SCENARIOS
 from comity.players.config import PlayerConfig
 from comity.safe_text import excerpt
-from comity.seeds import derive_seed
+from comity.seeds import derive_seed, identify
 from comity.tournament.arena import MatchJob, match_jobs
 from comity.tournament.config_file import validated
-from comity.tournament.jobs import identify
 from comity.tournament.plan import match_count
 from comity.tournament.settings import Tournament
 

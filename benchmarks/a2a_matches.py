@@ -1,0 +1,52 @@
+"""Ten four-player matches among A2A agents, against making the same calls one at a time.
+
+The agents are built on a2a-sdk with its default request handler, and run in another process.
+The time is that of `comity run` with its default settings, from its imports to its report.
+Run it from the checkout: python -m benchmarks.a2a_matches
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+
+import httpx
+
+from tests.commands import comity, players
+from tests.peers.processes import SDKS, peer_agents
+
+LATENCY = 0.05
+SEATS = 4
+TARGET = 1 / 8
+
+
+def measure(sdk, options):
+    with peer_agents(sdk, SEATS, LATENCY) as url, tempfile.TemporaryDirectory() as out:
+        specs = players(*(f"agent{n}=a2a:{url}/{n}" for n in range(SEATS)))
+        httpx.get(f"{url}/contexts", timeout=60)  # until it is up
+        wall, cpu = time.perf_counter(), time.process_time()
+        run = comity("run", *specs, "--min-size", SEATS, "--matches", 10, "--out", out, *options)
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        if run.returncode:
+            sys.exit(run.stderr)
+        contexts = httpx.get(f"{url}/contexts", timeout=60).json()
+    calls = sum(map(len, contexts.values()))
+    share = wall / (calls * LATENCY)
+    print(
+        f"{sdk}: {calls} calls in {len(contexts)} contexts, {wall:.1f} s against "
+        f"{calls * LATENCY:.1f} s = 1/{1 / share:.1f} (target: 1/{1 / TARGET:.0f} or less); "
+        f"{cpu / calls * 1000:.1f} ms of CPU a call"
+    )
+    return share
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="one SDK, one exchange to a chat")
+    quick = parser.parse_args().quick
+    shares = [measure("sdk1", ["--chat", 1])] if quick else [measure(sdk, []) for sdk in SDKS]
+    sys.exit(max(shares) > TARGET and not quick)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,185 @@
+import asyncio
+import json
+import time
+
+import httpx
+import pytest
+from starlette.responses import RedirectResponse
+
+from comity.players.a2a_http import AllowedHosts
+from comity.serve import green_assessment
+from comity.serve.a2a_server import agent_app
+from comity.serve.green import GreenAgent
+from comity.serve.green_assessment import Reach
+from comity.store.agentbeats import read_results
+from tests.peers.scripted import Scripted, nobody_listening, on, task
+from tests.servers import serving, wait_until
+
+QUICK = {"games": ["HUPI"], "chat": 0, "max_size": 2}
+
+
+def green(allowed=(), max_sessions=4, idle_seconds=60, concurrency=8):
+    reach = Reach(AllowedHosts(allowed), concurrency, timeout=30)
+    return serving(agent_app(GreenAgent(reach, 100, max_sessions, idle_seconds)))
+
+
+def rpc(method, **params):
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+
+
+def call(url, method, **params):
+    return httpx.post(url, json=rpc(method, **params), timeout=60, verify=False).json()
+
+
+def request(*urls, **config):
+    text = json.dumps({"participants": dict(zip("abcd", urls, strict=False)), "config": config})
+    return {"role": "user", "messageId": "m", "parts": [{"kind": "text", "text": text}]}
+
+
+def assess(url, *urls, blocking=True, **config):
+    message = request(*urls, **QUICK | config)
+    return call(url, "message/send", message=message, configuration={"blocking": blocking})[
+        "result"
+    ]
+
+
+def stream(url, method, **params):
+    with httpx.stream("POST", url, json=rpc(method, **params), timeout=60) as response:
+        for line in response.iter_lines():
+            if line.startswith("data:"):
+                yield json.loads(line[5:])["result"]
+
+
+def ending(result):
+    return result["status"]["state"], result["status"]["message"]["parts"][0]["text"]
+
+
+def entries(result):
+    return [part["data"] for each in result.get("artifacts", []) for part in each["parts"]]
+
+
+@pytest.fixture(scope="module")
+def url():
+    with green() as url:
+        yield url
+
+
+@pytest.fixture
+def agent():
+    with Scripted() as agent:
+        yield agent
+
+
+def test_results_come_in_the_published_layout_with_a_context_to_each_seat(url, agent):
+    result = assess(url, agent.url, agent.url)
+    assert ending(result) == ("completed", "Finished 2 of 2 matches.")
+    assert [each["name"] for each in result["artifacts"]] == ["Game1", "Game2", "Results"]
+    one, two, last = entries(result)
+    assert [list(each) for each in (one, two, last)] == [["Game1"], ["Game2"], ["results"]]
+    ids = [one["Game1"]["GameID"]] * 2 + [two["Game2"]["GameID"]] * 2
+    assert [row["game_id"] for row in last["results"]] == ids
+    assert [len(history) for history in agent.contexts.values()] == [13] * 4
+
+
+def test_status_keeps_coming_while_an_agent_thinks(url, agent, monkeypatch):
+    monkeypatch.setattr(green_assessment, "STATUS_SECONDS", 0.05)
+    agent.script = lambda history: asyncio.sleep(0.5) if len(history) == 1 else None
+    message = request(agent.url, agent.url, **QUICK, max_runs=1, colour="red")
+    first, *events, last = stream(url, "message/stream", message=message)
+    assert ending(first) == (
+        "submitted",
+        "Planned 1 matches. Ignored these config keys: ['colour'].",
+    )
+    notes = [ending(event) for event in events if "status" in event]
+    assert notes.count(("working", "Finished 0 of 1 matches.")) > 2
+    assert (ending(last)[0], last["final"]) == ("completed", True)
+
+
+def test_a_caller_that_hung_up_can_subscribe_again(url, agent):
+    events = stream(url, "message/stream", message=request(agent.url, agent.url, **QUICK))
+    task_id = next(events)["id"]
+    events.close()
+    assert ending(list(stream(url, "tasks/resubscribe", id=task_id))[-1])[0] == "completed"
+    assert len(entries(call(url, "tasks/get", id=task_id)["result"])) == 3
+
+
+def test_cancelling_stops_the_calls_keeps_finished_matches_and_frees_the_place(agent):
+    with green(max_sessions=1) as url, Scripted(lambda _: asyncio.sleep(0.2)) as slow:
+        task_id = assess(url, agent.url, agent.url, slow.url, blocking=False)["id"]
+        state, reason = ending(assess(url, agent.url, agent.url))
+        assert (state, "limit of 1 assessments" in reason) == ("rejected", True)
+        wait_until(lambda: "2 of 6" in ending(call(url, "tasks/get", id=task_id)["result"])[1])
+        cancelled = call(url, "tasks/cancel", id=task_id)["result"]
+        time.sleep(0.25)
+        sent = len(slow.requests)
+        assert ending(cancelled) == ("canceled", "Cancelled. Finished 2 of 6 matches.")
+        assert {row["agent"] for row in entries(cancelled)[-1]["results"]} == {"a", "b"}
+        assert call(url, "tasks/cancel", id=task_id)["error"]["code"] == -32002
+        assert ending(assess(url, agent.url, agent.url))[0] == "completed"
+        assert len(slow.requests) == sent
+
+
+def test_broken_matches_are_left_out_and_reported(url, agent, tmp_path):
+    with Scripted(on("act", task("failed", "Down"))) as down:
+        result = assess(url, agent.url, agent.url, down.url)
+    state, note = ending(result)
+    assert state == "completed"
+    assert "Finished 2 of 6 matches. Left out 4" in note
+    assert "Outages of c: 8 (its task ended as failed: Down)" in note
+    last = entries(result)[-1]
+    assert {row["agent"] for row in last["results"]} == {"a", "b"}
+    assert {(each["agent"], each["left_out"]) for each in last["outages"]} == {("c", True)}
+    (file := tmp_path / "r.json").write_text(json.dumps({"results": entries(result)}))
+    assert len(read_results(file).matches) == 2
+
+
+def test_a_match_that_broke_once_is_played_again_in_new_contexts(url, agent):
+    failures = [task("failed")]
+    with Scripted(lambda history: failures.pop() if len(history) == 3 and failures else None) as a:
+        result = assess(url, a.url, agent.url, max_runs=1)
+    assert [len(history) for history in a.contexts.values()] == [3, 13]
+    assert len(entries(result)[-1]["results"]) == 2
+    assert [each["left_out"] for each in entries(result)[-1]["outages"]] == [False]
+
+
+def test_an_agent_that_stays_down_is_given_up_and_the_assessment_fails(agent):
+    with green(concurrency=1) as url, Scripted(lambda _: task("failed")) as down:
+        result = assess(url, agent.url, down.url, games=None)
+    assert ending(result)[0] == "failed"
+    assert not entries(result)
+    assert 10 <= len(down.contexts) < 20
+
+
+def test_an_unreachable_participant_fails_the_assessment_before_any_match(url, agent):
+    with nobody_listening() as gone:
+        state, note = ending(assess(url, agent.url, gone))
+    assert (state, f"b: cannot connect to {gone}" in note) == ("failed", True)
+    assert not agent.contexts
+
+
+def test_a_shard_with_no_share_completes_empty(url, agent):
+    result = assess(url, agent.url, agent.url, shard_index=2, num_shards=3)
+    assert (ending(result)[0], entries(result)) == ("completed", [{"results": []}])
+
+
+def test_the_host_list_holds_for_participants_cards_and_redirects(agent):
+    with green(allowed=["127.0.0.1"]) as url, Scripted(host="127.0.0.2") as outside:
+        named = assess(url, agent.url, outside.url)
+        with Scripted(card_url=outside.url) as pointer:
+            on_card = assess(url, agent.url, pointer.url)
+        with Scripted(lambda _: RedirectResponse(outside.url)) as redirector:
+            redirected = assess(url, agent.url, redirector.url)
+        assert ending(assess(url, agent.url, agent.url, max_runs=1))[0] == "completed"
+    endings = [ending(each) for each in (named, on_card, redirected)]
+    assert [state for state, _ in endings] == ["rejected", "rejected", "failed"]
+    assert all("is not on the allowed list" in note for _, note in endings)
+    assert not outside.requests
+
+
+def test_an_ended_assessment_is_forgotten_and_none_can_be_listed(agent):
+    with green(idle_seconds=0.05) as url:
+        task_id = assess(url, agent.url, agent.url, max_runs=1)["id"]
+        time.sleep(0.1)
+        assert call(url, "tasks/get", id=task_id)["error"]["code"] == -32001
+        listing = httpx.post(url, json=rpc("ListTasks"), headers={"A2A-Version": "1.0"})
+    assert listing.json()["error"]["code"] == -32004

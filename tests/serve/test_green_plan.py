@@ -1,0 +1,117 @@
+import json
+from collections import Counter
+
+import pytest
+
+from comity.errors import InputError
+from comity.players.a2a_http import AllowedHosts
+from comity.serve.green_plan import read_plan
+from comity.tournament.arena import match_jobs
+from comity.tournament.settings import Tournament
+
+URLS = {name: f"http://127.0.0.1:1/{name}" for name in "abcd"}
+
+
+def plan(participants=URLS, limit=500, **config):
+    return read_plan(json.dumps({"participants": participants, "config": config}), limit)
+
+
+def tables(*plans):
+    jobs = [job for each in plans for job in each.jobs.values()]
+    return Counter((job.spec.game, job.spec.scenario, job.agents) for job in jobs)
+
+
+def test_a_seeded_plan_is_that_of_comity_run():
+    players = [f"{name}=a2a:{url}" for name, url in URLS.items()]
+    same = Tournament(players=players, seed=7, max_size=3, required=["b"], matches=9)
+    jobs = plan(seed=7, max_size=3, required="B", max_runs=9.0).jobs
+    assert list(jobs.values()) == list(match_jobs(same))
+
+
+def test_max_runs_is_a_cap_and_null_is_no_setting():
+    assert len(plan(max_runs=10**6).jobs) == len(plan(max_runs=None).jobs) == 110
+
+
+@pytest.mark.parametrize(("runs", "count"), [(110, 2), (7, 3), (6, 2), (3, 3), (2, 5)])
+def test_shards_partition_one_plan(runs, count):
+    def shards(**config):
+        return [
+            plan(max_runs=runs, shard_index=i, num_shards=count, **config) for i in range(count)
+        ]
+
+    seeded = shards(seed=0)
+    whole = plan(max_runs=runs, seed=0)
+    assert sorted(j.id for s in seeded for j in s.jobs.values()) == sorted(
+        job.id for job in whole.jobs.values()
+    )
+    assert tables(*shards()) == tables(whole)
+    sizes = [len(shard.jobs) for shard in seeded]
+    assert max(sizes) - min(sizes) <= 1
+    assert all(game_id % count == i for i, shard in enumerate(seeded) for game_id in shard.jobs)
+
+
+@pytest.mark.parametrize("shards", [1, 2])
+def test_with_no_seed_every_request_is_dealt_afresh_and_backstories_stay_paired(shards):
+    one, other = (
+        Counter(job.spec.seed for job in plan(max_runs=8, num_shards=shards).jobs.values())
+        for _ in range(2)
+    )
+    assert set(one.values()) == {2}
+    assert one.keys().isdisjoint(other)
+
+
+@pytest.mark.parametrize("shards", [1, 1024])
+@pytest.mark.parametrize("draw", [lambda n: 0, lambda n: n - 1])
+def test_game_ids_fit_32_bits_and_avoid_other_assessors(monkeypatch, shards, draw):
+    monkeypatch.setattr("secrets.randbelow", draw)
+    assert all(10**6 < game_id < 2**31 for game_id in plan(num_shards=shards).jobs)
+
+
+def test_game_ids_differ_between_runs_on_one_seed():
+    assert plan(seed=1, max_runs=2).jobs.keys().isdisjoint(plan(seed=1, max_runs=2).jobs)
+
+
+def test_a_caller_can_add_no_player_through_the_config():
+    made = plan(players=["py:os:system"], max_runs=1)
+    assert {config.kind for config in made.players} == {"a2a"}
+    assert made.ignored == ("players",)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"participants": {"a": URLS["a"]}}, "Name 2 to 64"),
+        ({"participants": ["a", "b"]}, "must be objects"),
+        ({"participants": URLS | {"e": "py:os:system"}}, "no address|bad host"),
+        ({"participants": URLS | {"e": "x=bot:random"}}, "no address|bad host"),
+        ({"participants": URLS | {"e": {"spec": "bot:random"}}}, "needs a name and a URL"),
+        ({"participants": URLS | {"A": URLS["a"]}}, "Two players are named a"),
+        ({"required": ["z"]}, "'z' is required"),
+        ({"min_size": 5}, "No match can be planned"),
+        ({"max_runs": 0}, "max_runs"),
+        ({"seed": "soon"}, "seed"),
+        ({"shard_index": 2, "num_shards": 2}, "below 2"),
+        ({"limit": 100}, "110 matches, over this assessor's limit of 100"),
+    ],
+)
+def test_a_bad_request_names_its_cause(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        plan(**settings)
+
+
+@pytest.mark.parametrize("text", ["Hello", "[]", "3", "{}", "[" * 100_000])
+def test_an_unreadable_request_is_shown_the_layout(text):
+    with pytest.raises(InputError, match='"participants"'):
+        read_plan(text, 10)
+
+
+def test_allowed_hosts_match_whole_names_and_ports():
+    allowed = AllowedHosts(["Agent", "proxy:80", "[::1]:9"])
+    for url in ("http://agent:1/a", "https://AGENT", "http://proxy", "http://[::1]:9"):
+        allowed.require(url)
+    for url in ("http://agent.test", "http://agent@other", "https://proxy", "http://[::1]:8"):
+        with pytest.raises(InputError, match="not on the allowed list"):
+            allowed.require(url)
+    for entry in ("http://agent", "a,b", "*.test", "", "agent:x"):
+        with pytest.raises(InputError, match="HOST:PORT"):
+            AllowedHosts([entry])

@@ -1,0 +1,29 @@
+import os
+import re
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from comity.serve.guard import listen
+from comity.store.agentbeats import read_results
+
+EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "agentbeats"
+
+
+def test_the_example_scenario_gives_a_results_file(tmp_path):
+    text = (
+        (EXAMPLE / "scenario.toml").read_text().replace("max_runs = 10", "max_runs = 2\nchat = 0")
+    )
+    with ExitStack() as held:
+        free = {
+            port: str(held.enter_context(listen("127.0.0.1", 0)).getsockname()[1])
+            for port in set(re.findall(r"--port (\d+)", text))
+        }
+    scenario, results = tmp_path / "scenario.toml", tmp_path / "results.json"
+    scenario.write_text(re.sub("|".join(free), lambda port: free[port[0]], text))
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    command = [sys.executable, EXAMPLE / "run_scenario.py", scenario, results]
+    subprocess.run(command, env=os.environ | {"PATH": path}, check=True)
+    matches = read_results(results).matches
+    assert ["strategist" in match.record.agents for match in matches] == [True, True]
