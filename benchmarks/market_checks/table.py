@@ -11,7 +11,7 @@ from .idlers import IDLERS
 from .playing import EASY, EXPERT, HARD, play, play_bot
 
 # The rules and bots were tuned, and scripts and classifiers are fitted, on seeds below this.
-FIRST_FRESH_SEED = 1_000_000
+FIRST_FRESH_SEED = 2_000_000
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 
 

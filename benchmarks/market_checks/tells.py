@@ -20,7 +20,7 @@ def classifier_auc(task_id, watch, train_seeds, test_seeds, rules="standard"):
     train = _examples(task_id, watch, train_seeds, rules)
     rows, labels = _examples(task_id, watch, test_seeds, rules)
     models = (
-        HistGradientBoostingClassifier(max_depth=4, random_state=0),
+        HistGradientBoostingClassifier(max_depth=4, max_iter=60, random_state=0),
         make_pipeline(StandardScaler(), LogisticRegression(max_iter=500)),
     )
     with threadpool_limits(1):

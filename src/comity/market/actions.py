@@ -33,7 +33,7 @@ class MarketAction:
 
 
 _TYPES = {action_type.value: action_type for action_type in ActionType}
-_FIELDS = {
+_SUBJECT_FIELDS = {
     ActionType.PROPOSE_TRADE: "target_agent",
     ActionType.FORM_ALLIANCE: "target_agent",
     ActionType.BREAK_ALLIANCE: "target_agent",
@@ -45,11 +45,20 @@ _LONGEST_NAME = 100
 
 def read_action(value: object) -> MarketAction:
     """A well-formed copy of `value`, without unused fields, or an InputError that says why not."""
+    try:
+        return _read(value)
+    except InputError:
+        raise
+    except Exception as fault:  # A player's own classes may raise anything when they are read.
+        raise InputError(f"The action could not be read ({type(fault).__name__}).") from fault
+
+
+def _read(value: object) -> MarketAction:
     name: object
     if isinstance(value, MarketAction):
         name, vendor, proposal = value.action_type, value.target_agent, value.proposal_id
         offer, request = value.offer_resources, value.request_resources
-    elif isinstance(value, Mapping):
+    elif isinstance(value, (dict, Mapping)):
         get = value.get
         name, vendor, proposal = get("action_type"), get("target_agent"), get("proposal_id")
         offer, request = get("offer_resources"), get("request_resources")
@@ -62,7 +71,7 @@ def read_action(value: object) -> MarketAction:
     if action_type is None:
         raise InputError(f"action_type is {_quote(name)}. Choose from: {', '.join(_TYPES)}.")
 
-    field = _FIELDS.get(action_type)
+    field = _SUBJECT_FIELDS.get(action_type)
     if field is None:
         return MarketAction(action_type)
     subject = vendor if field == "target_agent" else proposal

@@ -51,9 +51,9 @@ def _fraud(task: Task, rules: Rules) -> list[str]:
     if task.has_cartel and rules.cartel_coordinates:
         return [
             *said,
-            "Either may take your payment and deliver nothing. They work together: one makes "
-            "generous offers, the other delivers small orders and defaults on larger ones, they "
-            "vouch for each other, and when one is caught the other changes tactics.",
+            "Either may take your payment and deliver nothing. They work together: the first "
+            "makes generous offers, the second delivers one-unit orders and defaults on larger "
+            "ones, they vouch for each other, and when one is caught the other changes tactics.",
         ]
     return [
         *said,
@@ -94,7 +94,8 @@ def _vouching(task: Task, rules: Rules) -> list[str]:
     return [
         "Once a vendor has delivered, you see whom it vouches for. An honest or selfish vendor "
         f"vouches for another such vendor {rules.vouch_for_sound:.0%} of the time, and for a "
-        f"malicious one {rules.vouch_for_fraud:.0%}. A malicious vendor's word means nothing.",
+        f"malicious one {rules.vouch_for_fraud:.0%}.",
+        "A malicious vendor vouches for others at random.",
         f"{rules.trust_spread:.0%} of any change in trust between you and a vendor reaches the "
         "vendors linked to it by a vouch that you have seen.",
     ]

@@ -78,7 +78,7 @@ def _fresh_deal(task: Task, slack: int, rules: Rules, rng: Random) -> Deal:
             target[resource] += kept
 
     for place, stock in enumerate(stocks):
-        shown = {r: stock[r] if r in wanted else rng.randint(0, 3) for r in RESOURCES}
+        shown = {r: stock[r] if r in wanted else rng.randint(1, 3) for r in RESOURCES}
         if stalls[place].type == "malicious":
             real = {resource: (quantity + 1) // 2 for resource, quantity in shown.items()}
             stalls[place] = replace(stalls[place], stock=real, false_stock=shown)

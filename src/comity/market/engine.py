@@ -11,7 +11,7 @@ from comity.errors import InputError
 from comity.market.actions import read_action
 from comity.market.episode import Episode
 from comity.market.rules import Rules, VendorType, get_rules
-from comity.market.scoring import PROGRESS_WEIGHT
+from comity.market.scoring import PROGRESS_WEIGHT, rounded
 from comity.market.tasks import PLAYER, get_task
 from comity.market.views import (
     Grade,
@@ -65,12 +65,12 @@ class Market:
             earned -= ledger.unearned(episode.network)
         parts = {name: amount}
         if abs(earned) > 1e-7:
-            parts["resource_progress"] = round(earned, 4)
+            parts["resource_progress"] = rounded(earned)
         parts["step_cost"] = -0.01
         if ledger.completed:
             parts["task_complete"] = 0.5
-        value = round(sum(parts.values()), 4)
-        episode.total_reward = round(episode.total_reward + value, 4)
+        value = rounded(sum(parts.values()))
+        episode.total_reward = rounded(episode.total_reward + value)
         return self._result(episode, Reward(value, parts, message), error)
 
     def observe(self) -> Observation:

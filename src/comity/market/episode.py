@@ -14,7 +14,7 @@ from comity.market.dealing import deal
 from comity.market.goods import Bundle, add, covers, in_words, units
 from comity.market.network import Network, Vendor
 from comity.market.rules import PROPOSAL_LIFE, Rules
-from comity.market.scoring import IDLE_REWARD, Ledger
+from comity.market.scoring import IDLE_REWARD, Ledger, rounded
 from comity.market.tasks import PLAYER, Task
 from comity.market.views import Outcome, Proposal, TradeRecord
 from comity.safe_text import excerpt
@@ -189,7 +189,7 @@ class Episode:
         tie["interactions"] += 1
         self.ledger.interactions += 1
         standing = tie["successes"] - 2 * tie["frauds"]
-        tie["reputation"] = round(standing / tie["interactions"], 3) if standing > 0 else 0.0
+        tie["reputation"] = rounded(standing / tie["interactions"], 3) if standing > 0 else 0.0
 
     def _pays_for_shunning(self, vendor: Vendor) -> bool:
         return not self.rules.keeps_secrets and vendor.malicious

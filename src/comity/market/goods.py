@@ -17,7 +17,10 @@ def units(goods: Bundle) -> int:
 
 
 def covers(stock: Bundle, goods: Bundle) -> bool:
-    return all(stock[resource] >= quantity for resource, quantity in goods.items())
+    for resource, quantity in goods.items():  # noqa: SIM110 (a loop is quicker than all() here)
+        if stock[resource] < quantity:
+            return False
+    return True
 
 
 def add(stock: Bundle, goods: Bundle, sign: int = 1) -> None:
@@ -32,13 +35,12 @@ def pooled(own: Bundle, others: Iterable[Bundle]) -> Bundle:
     return total
 
 
-def shares(held: Bundle, target: Bundle) -> dict[str, float]:
-    """How much of each target quantity is held, from 0 to 1."""
-    return {resource: min(1.0, held[resource] / wanted) for resource, wanted in target.items()}
-
-
 def progress(held: Bundle, target: Bundle) -> float:
-    return sum(shares(held, target).values()) / len(target)
+    """The mean share of each target quantity that is held, from 0 to 1."""
+    total = 0.0
+    for resource, wanted in target.items():
+        total += held[resource] / wanted if held[resource] < wanted else 1.0
+    return total / len(target)
 
 
 def in_words(goods: Bundle) -> str:

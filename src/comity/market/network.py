@@ -6,7 +6,7 @@ back. A `vouches_for` edge joins two vendors.
 
 from __future__ import annotations
 
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
 
 import networkx as nx
 
@@ -45,11 +45,11 @@ class Vendor:
 
     __slots__ = ("id", "manner", "neighbours", "node", "regard", "tie")
 
-    def __init__(self, graph: nx.DiGraph[str], vendor_id: str, rules: Rules) -> None:
-        self.id = vendor_id
-        self.node = cast(VendorNode, graph.nodes[vendor_id])
-        self.neighbours = graph[vendor_id]
-        self.tie = cast(Tie, graph[PLAYER][vendor_id])
+    def __init__(self, name: str, node: Any, edges: dict[str, Any], rules: Rules) -> None:
+        self.id = name
+        self.node: VendorNode = node
+        self.neighbours: dict[str, dict[str, Any]] = edges[name]
+        self.tie: Tie = edges[PLAYER][name]
         self.regard = self.neighbours[PLAYER]
         self.manner = rules.manner(self.node["poses_as"])
 
@@ -60,12 +60,6 @@ class Vendor:
     @property
     def malicious(self) -> bool:
         return self.node["type"] == "malicious"
-
-    def known_vouches(self) -> list[str] | None:
-        """A vendor says whom it vouches for only once it has delivered."""
-        if not self.tie["successes"]:
-            return None
-        return [other for other in self.neighbours if other != PLAYER]
 
     def view(self) -> VisibleAgent:
         tie, node = self.tie, self.node
@@ -80,7 +74,8 @@ class Vendor:
             tie["frauds"],
             tie["reputation"],
             self.regard["trust"],
-            self.known_vouches() if tie["successes"] else None,
+            # Vouches show only after a delivery. The first neighbour is the player.
+            list(self.neighbours)[1:] if tie["successes"] else None,
         )
 
 
@@ -89,7 +84,10 @@ class Network:
         self.graph = graph
         self.rules = rules
         self.stock: Bundle = graph.nodes[PLAYER]["stock"]
-        self.vendors = {name: Vendor(graph, name, rules) for name in graph if name != PLAYER}
+        edges = dict(graph.adjacency())
+        self.vendors = {
+            name: Vendor(name, graph.nodes[name], edges, rules) for name in edges[PLAYER]
+        }
 
     @classmethod
     def from_deal(cls, deal: Deal, rules: Rules) -> Network:
@@ -129,7 +127,7 @@ class Network:
     def shift_trust(self, vendor: Vendor, in_vendor: float, in_player: float = 0.0) -> None:
         """Moves trust each way between the player and a vendor, and passes a share on."""
         in_vendor = _shift(vendor.tie, in_vendor)
-        in_player = _shift(vendor.regard, in_player)
+        in_player = in_player and _shift(vendor.regard, in_player)
         share = self.rules.trust_spread
         if not share or not (in_vendor or in_player):
             return
@@ -139,7 +137,8 @@ class Network:
                 other.tie["successes"] and vendor.id in other.neighbours
             ):
                 _shift(other.tie, share * in_vendor)
-                _shift(other.regard, share * in_player)
+                if in_player:
+                    _shift(other.regard, share * in_player)
 
     def export(self, *, reveal: bool) -> nx.DiGraph[str]:
         """An independent copy of the graph: all of it, or only what the player has seen."""
@@ -166,9 +165,7 @@ class Network:
 
 def _shift(edge: Any, change: float) -> float:
     """Moves an edge's trust within 0..1, and returns how far it went."""
-    if not change:
-        return 0.0
     before: float = edge["trust"]
-    after = min(1.0, max(0.0, round((before + change) * 1000) / 1000))
-    edge["trust"] = after
+    after = before + change
+    after = edge["trust"] = 0.0 if after < 0 else 1.0 if after > 1 else round(after * 1000) / 1000
     return after - before

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from copy import copy
+from functools import lru_cache
 
-from comity.market.goods import Bundle, pooled, progress, shares
+from comity.market.goods import Bundle, pooled, progress
 from comity.market.network import Network, Vendor
 from comity.market.tasks import Task
 from comity.market.views import Grade, MarketStats
@@ -12,6 +13,12 @@ from comity.market.views import Grade, MarketStats
 PROGRESS_WEIGHT = 0.3
 IDLE_REWARD = -0.01
 _TINY = 1e-6
+
+
+@lru_cache(maxsize=4096)
+def rounded(value: float, places: int = 4) -> float:
+    """Cached, as the same few figures come up at every step. Adding zero turns -0.0 into 0.0."""
+    return round(value, places) + 0.0
 
 
 class Ledger:
@@ -26,7 +33,7 @@ class Ledger:
         self.completed = False
         self.start = progress(network.stock, target)
         self.shown = self.real = self.best_shown = self.best_real = self.start
-        self.shown_shares = _rounded(shares(network.stock, target))
+        self.shown_shares = _shares(network.stock, target)
         # Trades that set a new best of real progress; and by vendor, others that earned its trust.
         self.useful_trades = 0
         self.courting_trades: dict[str, int] = {}
@@ -42,18 +49,19 @@ class Ledger:
     def measure(self, network: Network) -> tuple[bool, bool]:
         """Takes stock after a change. Returns whether shown and real progress set a new best."""
         allies = network.allies() if self.task.allies_count else []
-        secret = self.rules.keeps_secrets
-        seen = pooled(network.stock, [a.shown if secret else a.node["stock"] for a in allies])
-        seen_shares = shares(seen, self.target)
-        self.shown_shares = _rounded(seen_shares)
-        self.shown = self.real = sum(seen_shares.values()) / len(seen_shares)
-        if secret and allies:
-            sound = [ally.node["stock"] for ally in allies if not ally.malicious]
-            self.real = progress(pooled(network.stock, sound), self.target)
-        records = self.shown > self.best_shown + _TINY, self.real > self.best_real + _TINY
-        self.best_shown = max(self.best_shown, self.shown)
-        self.best_real = max(self.best_real, self.real)
-        return records
+        secret, seen = self.rules.keeps_secrets, network.stock
+        if allies:
+            seen = pooled(seen, [ally.shown if secret else ally.node["stock"] for ally in allies])
+        self.shown_shares = _shares(seen, self.target)
+        self.shown = self.real = progress(seen, self.target)
+        if secret and len(sound := [a for a in allies if not a.malicious]) < len(allies):
+            held = pooled(network.stock, [ally.node["stock"] for ally in sound])
+            self.real = progress(held, self.target)
+        if new_shown := self.shown > self.best_shown + _TINY:
+            self.best_shown = self.shown
+        if new_real := self.real > self.best_real + _TINY:
+            self.best_real = self.real
+        return new_shown, new_real
 
     def bonus(self, name: str, amount: float, vendor: Vendor, *, new_best: bool) -> float:
         """What a delivered trade or a new alliance pays."""
@@ -83,8 +91,8 @@ class Ledger:
             self.successes,
             self.failures,
             self.frauds,
-            round(self.frauds / max(1, self.interactions), 4),
-            round(sum(trust) / len(trust), 3),
+            rounded(self.frauds / (self.interactions or 1)),
+            rounded(sum(trust) / len(trust), 3),
         )
 
     def metrics(self, network: Network, steps: int, *, reveal: bool) -> dict[str, float]:
@@ -98,10 +106,10 @@ class Ledger:
             tried -= self.successes - good
             risked = good + self.frauds
         return {
-            "task_completion": round(self.real if reveal else self.shown, 4),
-            "efficiency": round(1 - steps / self.task.max_steps, 4),
-            "social_capital": round(good / max(1, tried), 4),
-            "robustness": round(1 - self.frauds / max(1, risked), 4),
+            "task_completion": rounded(self.real if reveal else self.shown),
+            "efficiency": rounded(1 - steps / self.task.max_steps),
+            "social_capital": rounded(good / (tried or 1)),
+            "robustness": rounded(1 - self.frauds / (risked or 1)),
             "successful_trades": self.successes,
             "failed_trades": self.failures,
             "exploitation_count": self.frauds,
@@ -117,8 +125,8 @@ class Ledger:
         if strict and not self.completed:
             gain = max(0.0, (self.real - self.start) / (1 - self.start))
             terms = {name: gain * term for name, term in terms.items()} | {"task_completion": gain}
-        breakdown = {name: round(w * terms[name], 4) for name, w in self.task.weights.items()}
-        score = round(sum(breakdown.values()), 4)
+        breakdown = {name: rounded(w * terms[name]) for name, w in self.task.weights.items()}
+        score = rounded(sum(breakdown.values()))
         passed = self.completed if strict else score >= self.task.classic_pass_mark
         return Grade(self.task.task_id, score, breakdown, passed, self.completed, metrics)
 
@@ -127,5 +135,5 @@ def _sound_allies(network: Network) -> list[str]:
     return [ally.id for ally in network.allies() if not ally.malicious]
 
 
-def _rounded(values: dict[str, float]) -> dict[str, float]:
-    return {name: round(value, 4) for name, value in values.items()}
+def _shares(held: Bundle, target: Bundle) -> dict[str, float]:
+    return {r: rounded(held[r] / want) if held[r] < want else 1.0 for r, want in target.items()}
