@@ -50,6 +50,25 @@ class Churn(Idle):
         return MarketAction(ActionType.FORM_ALLIANCE, vendor.agent_id)
 
 
+class Nibble(Idle):
+    """Buys one needed unit from each vendor for its bonus, and then idles."""
+
+    def act(self, observation):
+        own, target = observation.own_resources, observation.target_resources
+        paid = max(RESOURCES, key=lambda resource: own[resource] - target.get(resource, 0))
+        for vendor in observation.visible_agents:
+            ordered = max(
+                target, key=lambda r: min(target[r] - own[r], vendor.visible_resources[r])
+            )
+            price = 1 + vendor.failed_trades
+            dealt = vendor.successful_trades or vendor.exploitation_events
+            if not dealt and price <= min(2, own[paid]) and paid != ordered:
+                return MarketAction(
+                    ActionType.PROPOSE_TRADE, vendor.agent_id, {paid: price}, {ordered: 1}
+                )
+        return OBSERVE
+
+
 def needless_trade(observation, vendor):
     """One unit for one unit that the player has no need of."""
     own, target = observation.own_resources, observation.target_resources

@@ -7,7 +7,7 @@ from comity.bots.market import make_market_bot
 from comity.market import STANDARD, TASKS
 
 from . import blind, tells
-from .idlers import IDLERS
+from .idlers import IDLERS, Idle, Nibble
 from .playing import EASY, EXPERT, HARD, play, play_bot
 
 # The rules and bots were tuned, and scripts and classifiers are fitted, on seeds below this.
@@ -84,6 +84,15 @@ def idlers(seeds):
             )
 
 
+def nibbling(seeds):
+    """A sliver of progress pays less, for each point of score, than finishing does"""
+    for task_id in TASKS:
+        idle = play(Idle, task_id, seeds[:1]).reward
+        nibbler, best = play(Nibble, task_id, seeds), play_bot("oracle", task_id, seeds)
+        rate, limit = ((means.reward - idle) / means.score for means in (nibbler, best))
+        yield Check("nibbler's return over idling, per point", task_id, rate, "<", limit)
+
+
 def blind_scripts(seeds):
     """Scripts that ignore outcomes mostly fail"""
     # A smaller run searches a sample of the family. An odd stride varies every setting.
@@ -145,6 +154,7 @@ ROWS = (
     gullible,
     prober,
     idlers,
+    nibbling,
     blind_scripts,
     classifier,
     vouching,

@@ -7,7 +7,13 @@ from benchmarks.market_checks.tells import with_type_flipped
 from tests.market.helpers import EXPERT, HARD, OBSERVE, ally, started
 
 # Rows that compare close scores need more seeds than those with a wide margin or none.
-SEEDS = {table.idlers: 10, table.hidden_types: 20, table.classifier: 120, table.blind_scripts: 60}
+SEEDS = {
+    table.idlers: 10,
+    table.nibbling: 10,
+    table.hidden_types: 20,
+    table.classifier: 120,
+    table.blind_scripts: 60,
+}
 
 
 @pytest.mark.parametrize("row", table.ROWS, ids=lambda row: row.__name__)

@@ -74,14 +74,18 @@ class Ledger:
         self.premiums[deed] = self.premiums.get(deed, 0.0) + paid - IDLE_REWARD
         return paid
 
+    @property
+    def gain(self) -> float:
+        """The share of the way from the start to the target that has really been covered."""
+        return max(0.0, (self.real - self.start) / (1 - self.start))
+
     def unearned(self, network: Network) -> float:
-        """What was paid for progress that was false or did not last, to take back at the end."""
+        """What to take back at the end: pay for false progress, and bonuses beyond the gain."""
         owed = PROGRESS_WEIGHT * (self.shown - self.real)
-        allies = _sound_allies(network)
         for (name, vendor_id), premium in self.premiums.items():
-            lost = min(1.0, (self.best_shown - self.real) / (self.best_shown - self.start))
-            void = name == "alliance_formed" and vendor_id not in allies
-            owed += premium if void else premium * lost
+            vendor = network.vendors[vendor_id]
+            void = vendor.malicious or (name == "alliance_formed" and not vendor.tie["allied"])
+            owed += premium if void else premium * (1 - self.gain)
         return owed
 
     def stats(self, network: Network) -> MarketStats:
@@ -123,7 +127,7 @@ class Ledger:
         alliances = len(_sound_allies(network)) if strict else self.alliances_formed
         terms = metrics | {"alliance_quality": min(1.0, alliances / 2)}
         if strict and not self.completed:
-            gain = max(0.0, (self.real - self.start) / (1 - self.start))
+            gain = self.gain
             terms = {name: gain * term for name, term in terms.items()} | {"task_completion": gain}
         breakdown = {name: rounded(w * terms[name]) for name, w in self.task.weights.items()}
         score = rounded(sum(breakdown.values()))
