@@ -46,9 +46,13 @@ def fit_elo(pairs: Pairs, players: int, imagined_draws: float = IMAGINED_DRAWS) 
     bread = _inverse(_laplacian((met + imagined) * noise))
     leverage = noise * (np.add.outer(bread.diagonal(), bread.diagonal()) - 2 * bread)
     scatter, units = _scatter(pairs, chance.ravel()[cell], leverage.ravel()[cell], players)
-    # The imagined draws count as coin tosses, so that a run of real ties has a width too.
-    scatter += _laplacian(imagined) * pairs.repeats.mean() / 4
-    return Fit(MEAN + SCALE * strength, SCALE**2 * bread @ scatter @ bread, units - 1)
+    # The imagined draws are blended in as coin tosses, so that a run of real ties has a width too.
+    tosses = imagined * pairs.repeats.mean()
+    real = met.sum() / (met + tosses).sum()
+    scatter = real * scatter + _laplacian(tosses) / 4
+    # Wins and losses have no long tails, so their scatter is known twice as well as normal noise's.
+    freedom = 2 * (units - 1)
+    return Fit(MEAN + SCALE * strength, SCALE**2 * bread @ scatter @ bread, freedom)
 
 
 def _strengths(wins: Floats) -> Floats:
@@ -83,7 +87,8 @@ def _scatter(pairs: Pairs, chance: Floats, leverage: Floats, players: int) -> tu
 
 
 def _laplacian(weights: Floats) -> Floats:
-    return np.diag(weights.sum(axis=1)) - weights
+    degrees: Floats = np.diag(weights.sum(axis=1))
+    return degrees - weights
 
 
 def _inverse(laplacian: Floats) -> Floats:

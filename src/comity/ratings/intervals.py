@@ -30,8 +30,8 @@ def estimate(
 
 
 def margins(variance: Floats, freedom: Floats) -> Floats:
-    half_widths: Floats = stdtrit(np.maximum(freedom, 1), 0.975) * np.sqrt(np.maximum(variance, 0))
-    return half_widths
+    reach = np.asarray(stdtrit(np.maximum(freedom, 1), 0.975), float)
+    return reach * np.sqrt(np.maximum(variance, 0))
 
 
 def totals(index: Ints, values: Floats, length: int = 0) -> Floats:

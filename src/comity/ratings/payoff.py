@@ -48,13 +48,13 @@ def fit_payoffs(results: Results) -> Payoffs:
         targets.append(np.full((players, players), 1 / players))
 
     model = _Regression(csr_array(hstack(blocks)), payoff, numbered(unit), players)
-    units = np.bincount(np.unique(unit * players + agent) % players) - 1.0
+    freedom = np.bincount(np.unique(unit * players + agent) % players).astype(float) - 1
     contrasts = np.hstack(targets)
     if not varied:
-        return Payoffs(model.fit(contrasts, units), None)
+        return Payoffs(model.fit(contrasts, freedom), None)
     above_average = np.zeros_like(contrasts)
     above_average[:, -players:] = np.eye(players) - 1 / players
-    return Payoffs(model.fit(contrasts, units), model.fit(above_average, units))
+    return Payoffs(model.fit(contrasts, freedom), model.fit(above_average, freedom))
 
 
 class _Regression:

@@ -1,6 +1,8 @@
 """The leaderboard: every figure for every player."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from comity.ratings import verdicts
 from comity.ratings.conduct import conduct, market_scores
@@ -118,7 +120,8 @@ def _rate(group: Results, number: int) -> tuple[list[Standing], list[str]]:
     players = len(group.agents)
     elo, payoffs = fit_elo(pairs_of(group), players), fit_payoffs(group)
     ratings, above = elo.estimates(), elo.clearly_above()
-    columns = conduct(group) | {
+    columns: dict[str, Sequence[Any]] = {
+        **conduct(group),
         "elo": ratings,
         "payoff": payoffs.own.estimates(),
         "benefit": payoffs.benefit.estimates() if payoffs.benefit else [None] * players,

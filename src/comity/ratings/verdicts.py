@@ -84,8 +84,8 @@ def on_setting(results: Results) -> Iterator[str]:
     has_text_player = any(results.kinds.get(agent) != "bot" for agent in results.agents)
     if has_text_player and results.matches["with_bots"].all():
         yield "Every match seated a bot. Bots hear only pledges, so persuasion is barely tested."
-    if stand_ins := sorted({each.agent for each in results.episodes} & set(results.yardsticks)):
-        yield f"The market's yardstick (*) is told the vendors' types, and is no contestant: {_listed(stand_ins)}."
+    if oracles := sorted({each.agent for each in results.episodes} & set(results.yardsticks)):
+        yield f"A yardstick (*) knows the vendors' types and is no contestant: {_listed(oracles)}."
 
 
 def _listed(items: Sequence[str], separator: str = ", ") -> str:

@@ -69,8 +69,13 @@ def _slots(tournament: Tournament) -> Iterator[tuple[str, int, int]]:
     while True:
         unfinished = [size for size, n in compositions.items() if by_size[size] < n * len(games)]
         size = min(unfinished or compositions, key=lambda size: by_size[size] * weight[size])
-        game = min(games, key=lambda game: (by_both[game, size], by_game[game]))
-        yield game, size, by_both[game, size] // compositions[size]
+        fewest = min(by_both[game, size] for game in games)
+        lap = fewest // compositions[size]
+        # A game may run one ahead at this size if that levels the games overall, but not a lap.
+        limit = min(fewest + 2, (lap + 1) * compositions[size])
+        allowed = (game for game in games if by_both[game, size] < limit)
+        game = min(allowed, key=lambda game: (by_game[game], by_both[game, size]))
+        yield game, size, lap
         by_size[size] += 1
         by_game[game] += 1
         by_both[game, size] += 1

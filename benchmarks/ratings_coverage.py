@@ -1,0 +1,62 @@
+"""How often the 95% intervals of Elo and payoff hold the truth, on simulated players.
+
+Run it as `python benchmarks/ratings_coverage.py [--quick] [--players N]`. It exits with 1 if a
+target is missed.
+"""
+
+import argparse
+import sys
+from itertools import product
+
+import numpy as np
+from simulated_players import Field, planned, unplayed
+
+from comity.ratings.duels import linked_groups, pairs_of
+from comity.ratings.elo import fit_elo
+from comity.ratings.payoff import fit_payoffs
+
+TARGETS = {20: (0.90, 1.0), 100: (0.93, 0.97), 1000: (0.93, 0.97)}
+SIZES = {"2": [2], "5": [5], "2-5": [2, 5]}
+# The second backstory repeats the first never, half the time, or always, as bots do.
+SAMENESS = (0, 0.5, 1)
+PLANS = 10
+
+
+def coverage(players, matches, sizes, tournaments):
+    """The share of intervals that hold the truth, for Elo and payoff, at each sameness."""
+    rng = np.random.default_rng([players, matches, *sizes])
+    plans = [unplayed(planned(players, matches, sizes, seed), players) for seed in range(PLANS)]
+    held = np.zeros((2, len(SAMENESS), 2))
+    for number in range(tournaments):
+        results, field, kind = plans[number % PLANS], Field.draw(players, rng), number % 3
+        field.play(results, rng, SAMENESS[kind])
+        for group in linked_groups(results.select(np.ones(matches, bool))):
+            fits = fit_elo(pairs_of(group), len(group.agents)), fit_payoffs(group).own
+            for figure, (fit, truths) in enumerate(zip(fits, field.truth(group), strict=True)):
+                for each, truth in zip(fit.estimates(), truths, strict=True):
+                    held[figure, kind] += (each.low <= truth <= each.high, 1)
+    return held[..., 0] / held[..., 1]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--players", type=int, default=6)
+    args = parser.parse_args()
+    tournaments = 240 if args.quick else 900
+    print(f"{args.players} players, {tournaments} tournaments a row.")
+    print(f"In brackets: where a seed's two matches are alike with chance {SAMENESS}.")
+    print(f"{'size':>5}{'matches':>9}  {'Elo':<27}{'payoff':<27}target")
+    missed = False
+    for (label, sizes), (matches, (least, most)) in product(SIZES.items(), TARGETS.items()):
+        shares = coverage(args.players, matches, sizes, tournaments)
+        cells = [f"{row.mean():.1%} ({' '.join(f'{s:.1%}' for s in row)})" for row in shares]
+        met = all(least <= row.mean() <= most for row in shares)
+        missed |= not met
+        target = f"{least:.0%}-{most:.0%}{'' if met else '  MISSED'}"
+        print(f"{label:>5}{matches:>9}  {cells[0]:<27}{cells[1]:<27}{target}", flush=True)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
