@@ -69,7 +69,7 @@ class ProgressDisplay:
             parts.append(f"{progress.errors:,} errors")
         if progress.unrated:
             parts.append(f"{progress.unrated:,} unrated")
-        if not ended and (left := self._time_left(progress)):
+        if not ended and (left := self._time_left(progress)) is not None:
             parts.append(f"{left} left")
         return ", ".join(parts)
 

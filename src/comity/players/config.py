@@ -67,7 +67,7 @@ class PlayerConfig(BaseModel):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        idle = sorted(key for key in _MODEL_SETTINGS if getattr(self, key) not in (None, False))
+        idle = sorted(self.model_dump(include=_MODEL_SETTINGS, exclude_defaults=True))
         if idle and self.kind not in MODEL_KINDS:
             raise InputError(f"{self.name} is no language model, so it takes no {idle[0]}.")
         prices = (self.input_price, self.output_price)

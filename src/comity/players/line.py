@@ -98,6 +98,10 @@ class Line:
         try:
             async with asyncio.timeout(config.timeout):
                 return await attempt()
+        except Retry as retry:
+            if (pause := retry.failure.pause) > MAX_PAUSE:
+                raise Fatal(config.name, f"{retry}, and asks for a wait of {pause:.0f} s") from None
+            raise
         except TimeoutError:
             # A stateful player may have heard the request, and must not hear it twice.
             weight = config.retries + 1 if self._player.stateful else COSTLY
@@ -105,8 +109,6 @@ class Line:
 
     async def _back_off(self, retry: Retry, used: float) -> None:
         reason, pause = retry.failure.reason, retry.failure.pause
-        if pause > MAX_PAUSE:
-            raise Outage(self._player.name, f"{reason}, and asks for a wait of {pause:.0f} s")
         if used > self._player.config.retries:
             raise Outage(self._player.name, reason) from None
         if retry.weight and not pause:

@@ -191,7 +191,8 @@ class Cluster(Crew):
             client = Client(  # type: ignore[no-untyped-call]
                 target, asynchronous=True, timeout=CONNECT_SECONDS, set_as_default=False
             )
-            self._client = await self._stack.enter_async_context(client)
+            self._stack.push_async_callback(client.close)
+            self._client = await client
         except OSError:
             raise Halted(f"no Dask scheduler answers at {self._address}. Start it") from None
         except (ValueError, TypeError, RuntimeError) as error:

@@ -1,0 +1,126 @@
+"""A user's own class, at its worst."""
+
+import importlib
+import json
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from comity.errors import InputError
+from tests.commands import COMITY
+from tests.fake_provider import FakeProvider
+from tests.runs import arena, column, play, results, stop_reason
+
+BID = '[{"Price" if request.view.scenario == 1 else "Door": 3}]'
+
+
+@pytest.fixture
+def agent(tmp_path, monkeypatch):
+    """Writes the body of a class to the working folder, and returns its spec."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def write(body):
+        source = textwrap.indent(textwrap.dedent(body), "    ")
+        head = "import asyncio, os, sys, threading, time\nclass Mine:\n"
+        (tmp_path / "mine.py").write_text(head + source)
+        sys.modules.pop("mine", None)
+        importlib.invalidate_caches()
+        return "py:mine:Mine"
+
+    yield write
+    sys.modules.pop("mine", None)
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("def act(self, request): 1 / 0", "ZeroDivisionError: division by zero (mine.py, line 3)"),
+        ("def act(self, request): sys.exit(7)", "SystemExit: 7"),
+        ("async def act(self, request): sys.exit(7)", "SystemExit: 7"),
+        ("def act(self, request): raise TimeoutError('mine')", "TimeoutError: mine"),
+        ("def act(self, request): next(iter(()))", "StopIteration"),
+        ("def __init__(self, needed): ...\ndef act(self, request): ...", "TypeError"),
+    ],
+)
+def test_an_agent_that_fails_is_named_and_loses_nothing(tmp_path, agent, body, said):
+    assert f"Mine: {said}" in stop_reason(arena(agent(body), "bot:liar"), tmp_path / "run")
+    assert results(tmp_path / "run") == {}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "def act(self, request): time.sleep(5)",
+        "async def act(self, request): time.sleep(5)",
+        "async def act(self, request): await asyncio.sleep(5)",
+        "def __init__(self): time.sleep(5)\ndef act(self, request): ...",
+    ],
+)
+def test_a_slow_agent_is_named_with_its_timeout(tmp_path, agent, body):
+    reason = stop_reason(arena({"spec": agent(body), "timeout": 0.1}, "bot:liar"), tmp_path / "run")
+    assert "Mine: no reply within its timeout of 0.1 s" in reason
+
+
+def test_an_agent_stays_on_the_thread_that_made_it_and_threads_do_not_pile_up(tmp_path, agent):
+    spec = agent(f"""
+        def __init__(self):
+            self.thread = threading.current_thread()
+        def act(self, request):
+            assert self.thread is threading.current_thread() and threading.active_count() < 60
+            return {BID}
+    """)
+    play(arena(spec, "bot:liar", matches=100, chat=0), tmp_path / "run", concurrency=2)
+    assert len(results(tmp_path / "run")) == 100
+
+
+def test_an_agent_that_prints_and_hangs_spoils_neither_stdout_nor_the_exit(tmp_path, agent):
+    spec = agent("""
+        print("on import")
+        def __init__(self):
+            Mine.made = self.number = getattr(Mine, "made", 0) + 1
+        async def trade(self, observation):
+            print("from Python", file=sys.__stdout__)
+            os.write(1, b"from C")
+            if self.number == 2:
+                await asyncio.to_thread(self.babble)
+            return {"action_type": "OBSERVE"}
+        def babble(self):
+            while True:
+                print("for ever", flush=True)
+                time.sleep(0.001)
+    """)
+    config = f'tasks = "resource_acquisition"\nepisodes = 2\n[player]\nspec = "{spec}"\ntimeout = 2'
+    (tmp_path / "run.toml").write_text(config)
+    command = [*COMITY, "market", "run.toml", "--format", "json"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 3
+    assert [row["episodes"] for row in json.loads(done.stdout)] == [1]
+    assert all(said in done.stderr for said in ("on import", "from Python", "from C", "for ever"))
+
+
+def test_a_match_with_an_agent_starts_afresh_and_its_first_calls_stay_on_record(tmp_path, agent):
+    spec = agent(f"""
+        played = 0
+        def act(self, request):
+            assert request.view.played == self.played
+            self.played += 1
+            return {BID}
+    """)
+    out = tmp_path / "run"
+    with FakeProvider() as provider:
+        stop_reason(arena(spec, provider.spec()), out, max_calls=8)
+        play(arena(spec, provider.spec()), out)
+    assert column(out, "SELECT DISTINCT attempt FROM calls ORDER BY 1") == [0, 1]
+    assert column(out, "SELECT count(*) FROM calls") == [provider.count]
+
+
+def test_an_edited_agent_gets_no_stale_results_but_a_broken_one_can_be_mended(tmp_path, agent):
+    out = tmp_path / "run"
+    stop_reason(arena(agent("def act(self, request): 1 / 0"), "bot:liar"), out)
+    play(arena(agent(f"def act(self, request): return {BID}"), "bot:liar"), out)
+    with pytest.raises(InputError, match="another player named Mine: source was"):
+        play(arena(agent("def act(self, request): return []"), "bot:liar"), out)

@@ -1,0 +1,126 @@
+"""A real Dask cluster on loopback."""
+
+import asyncio
+import logging
+import socket
+
+import psutil
+import pytest
+
+from comity.errors import InputError, StoppedShort
+from comity.tournament.runner import Limits, Run
+from tests.fake_provider import FakeProvider
+from tests.runs import arena, column, market, play, results, stop_reason
+
+distributed = pytest.importorskip("distributed")
+
+
+def mixed(provider):
+    priced = {"spec": provider.spec("alpha"), "input_price": 10, "output_price": 10}
+    free = {"spec": provider.spec("beta"), "input_price": 0, "output_price": 0}
+    return arena(priced, free, "bot:liar", "bot:random", games=["HUPI", "Survivor"], matches=12)
+
+
+def listeners(processes):
+    sockets = (each for process in processes for each in process.net_connections("inet"))
+    return {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN}
+
+
+def test_two_workers_give_the_results_of_one_process_though_one_is_killed(tmp_path):
+    me, seen = psutil.Process(), {}
+    others = set(me.children(recursive=True))
+
+    def callers(provider):
+        port = int(provider.url.split(":")[2].removesuffix("/v1"))
+        workers = set(me.children(recursive=True)) - others
+        return [w for w in workers if any(c.raddr[1:] == (port,) for c in w.net_connections())]
+
+    def kill_a_worker(request):
+        if request.number == alone + 40:
+            workers = seen["workers"] = callers(provider)
+            seen["hosts"] = listeners([me, *workers])
+            workers[0].kill()
+
+    with FakeProvider() as provider:
+        play(mixed(provider), tmp_path / "alone")
+        alone, provider.script, provider.latency, provider.peak = (
+            provider.count,
+            kill_a_worker,
+            0.01,
+            0,
+        )
+        progress = play(mixed(provider), tmp_path / "spread", cluster="local", concurrency=4)
+    assert results(tmp_path / "spread") == results(tmp_path / "alone")
+    assert len(seen["workers"]) == 2 and seen["hosts"] == {"127.0.0.1"}
+    assert any("was lost" in note for note in progress.notes)
+    assert column(tmp_path / "spread", "SELECT count(*) FROM calls") == [alone]
+    assert provider.count - 2 * alone <= 4
+
+
+def on_a_scheduler(scenario):
+    """A scheduler and two workers as a user would start them, but in this process."""
+
+    async def main():
+        logging.getLogger("distributed").setLevel(logging.ERROR)
+        local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "dashboard": False}
+        async with (
+            distributed.Scheduler(port=0, **local) as scheduler,
+            distributed.Worker(scheduler.address, nthreads=1, **local),
+            distributed.Worker(scheduler.address, nthreads=1, **local),
+        ):
+
+            async def run(work, out, **limits):
+                await Run(work, out, Limits(**limits), scheduler.address).play(lambda _: None)
+
+            await scenario(run)
+
+    asyncio.run(main())
+
+
+def test_caps_and_limits_hold_across_workers_and_a_run_may_resume_without_them(tmp_path):
+    async def scenario(run):
+        with pytest.raises(StoppedShort, match="Raise --max-calls"):
+            await run(mixed(provider), out, concurrency=3, max_calls=30)
+        assert provider.count == 30
+        with pytest.raises(StoppedShort, match="Raise --budget"):
+            await run(mixed(provider), out, concurrency=3, budget=0.4)
+        assert 0.3 < column(out, "SELECT sum(cost) FROM calls")[0] <= 0.4
+        await run(market(provider.spec(), "bot:heuristic"), tmp_path / "market", concurrency=3)
+        await run(arena("bot:liar", "bot:random", matches=50), tmp_path / "bots")
+
+    out = tmp_path / "run"
+    with FakeProvider(latency=0.02) as provider:
+        on_a_scheduler(scenario)
+        assert provider.peak <= 3
+        provider.latency = 0
+        play(mixed(provider), out)
+        play(mixed(provider), tmp_path / "alone")
+    assert results(out) == results(tmp_path / "alone")
+    assert [len(results(tmp_path / name)) for name in ("market", "bots")] == [2, 50]
+
+
+def test_a_worker_without_the_key_or_with_other_rules_is_named(tmp_path):
+    async def scenario(run):
+        keyed = {"spec": provider.spec(), "key_env": "COMITY_UNSET_KEY"}
+        with pytest.raises(InputError, match=r"On the worker tcp://.*Set COMITY_UNSET_KEY"):
+            await run(arena(keyed, "bot:liar"), tmp_path)
+        work = arena("bot:liar", "bot:random")
+        vars(work.players[0])["identity"] = '{"spec": "edited on the driver"}'
+        with pytest.raises(InputError, match="another version of the player liar"):
+            await run(work, tmp_path)
+
+    with FakeProvider() as provider:
+        on_a_scheduler(scenario)
+
+
+def test_a_cluster_that_is_not_there_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr("comity.tournament.cluster.CONNECT_SECONDS", 0.3)
+    work = arena("bot:liar", "bot:random")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        assert f"no Dask scheduler answers at {address}" in stop_reason(
+            work, tmp_path, cluster=address
+        )
+    with pytest.raises(InputError, match="Give local"):
+        play(work, tmp_path, cluster="nonsense://127.0.0.1:1")

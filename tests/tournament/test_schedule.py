@@ -1,0 +1,84 @@
+"""Calls fill each address's cap and never pass it, and no address holds up another."""
+
+import os
+from itertools import pairwise
+from multiprocessing import active_children
+from statistics import median
+from threading import Thread
+
+from comity.tournament import runner
+from tests.fake_provider import FakeProvider, Response, completion, legal_reply
+from tests.runs import arena, column, in_a_process, market, play, results, stop_reason, wait_for
+
+
+def stuck(request):
+    return None if request.is_probe else Response(delay=200)
+
+
+def finished(out):
+    return column(out, "SELECT count(*) FROM matches")[0]
+
+
+def test_each_address_has_its_own_cap_which_its_models_share(tmp_path):
+    with FakeProvider(latency=0.03) as one, FakeProvider(latency=0.03) as other:
+        models = (one.spec("alpha"), one.spec("beta"), other.spec("gamma"))
+        play(arena(*models, matches=8, chat=0), tmp_path, concurrency=3)
+    assert (one.peak, other.peak) == (3, 3)
+
+
+def test_disjoint_pairs_chat_at_once_and_all_seats_predict_at_once(tmp_path):
+    flying = {}
+
+    def watch(request):
+        kind = "chat" if "Write your message" in request.prompt else "other"
+        flying[kind] = max(flying.get(kind, 0), provider.in_flight + 1)
+        return Response(200, completion(legal_reply(request)).body, delay=0.05)
+
+    with FakeProvider(watch) as provider:
+        work = arena(*(provider.spec(name) for name in "abcd"), min_size=4)
+        stop_reason(work, tmp_path, max_calls=4 + 12 + 8)
+    assert flying == {"chat": 2, "other": 4}
+
+
+def test_a_rate_limit_spaces_all_requests_to_its_address(tmp_path):
+    with FakeProvider() as provider:
+        limited = {"spec": provider.spec("alpha"), "requests_per_minute": 1200}
+        stop_reason(market(limited, provider.spec("beta"), episodes=9), tmp_path, max_calls=22)
+    times = [request.time for request in provider.played]
+    assert median(later - earlier for earlier, later in pairwise(times)) >= 0.04
+
+
+def test_a_stuck_address_holds_up_no_match_that_does_not_use_it(tmp_path):
+    with FakeProvider(stuck) as slow, FakeProvider() as fast:
+        players = (slow.spec("slow"), fast.spec("fast"), "bot:liar", "bot:random")
+        process = in_a_process(play, arena(*players, matches=60, max_size=2, chat=0), tmp_path)
+        try:
+            wait_for(lambda: fast.count > 50 and finished(tmp_path) == 30)
+        finally:
+            process.kill()
+    assert slow.peak == 8
+    assert not any("slow" in record.agents for record in results(tmp_path).values())
+
+
+def test_several_cores_give_the_results_of_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "MIN_JOBS", 1)
+    work = arena("bot:random", "bot:liar", "bot:strategist", games=["Survivor", "HUPI"], matches=60)
+    play(work, tmp_path / "one")
+    before = os.times().children_user
+    play(work, tmp_path / "two", cores=2)
+    assert os.times().children_user > before
+    assert results(tmp_path / "two") == results(tmp_path / "one")
+
+
+def test_a_killed_core_loses_no_match(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "MIN_JOBS", 1)
+    work, others = arena("bot:random", "bot:liar", matches=40), set(active_children())
+
+    def kill_one():
+        wait_for(lambda: set(active_children()) - others)
+        (set(active_children()) - others).pop().kill()
+
+    (killer := Thread(target=kill_one)).start()
+    play(work, tmp_path, cores=2)
+    killer.join()
+    assert finished(tmp_path) == 40
