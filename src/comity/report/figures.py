@@ -7,13 +7,12 @@ from typing import Any
 
 from comity.market import TASKS
 from comity.ratings import Estimate, head_to_head, leaderboard
-from comity.ratings.market import is_yardstick, task_results
+from comity.ratings.market import task_results
 from comity.ratings.results import Results
 from comity.report.survey import Survey
 from comity.report.wording import Json
 from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import RunFolder
-from comity.store.runs import player_configs
 from comity.store.usage import usage_by_agent
 
 # A grid of more players cannot be read, and its size grows with their square.
@@ -30,17 +29,18 @@ def figures(run: RunFolder, results: Results, survey: Survey) -> Json:
     """`survey` is shown each episode as it is read, so that none is kept or read twice."""
     # The file is for sending on, so it names the folder and not where it lies.
     notes = tuple(note.replace(str(run.path), run.path.name) for note in results.notes)
-    results = replace(results, notes=notes)
+    arena = replace(results, notes=notes, episodes=(), yardsticks=())
     ids = [episode.id for episode in episode_scores(run)]
-    tasks = task_results(survey.see_episode(each, load_episode(run, each)) for each in ids)
-    configs = player_configs(run)
+    tasks = task_results(
+        survey.see_episode(each, load_episode(run, each), results.yardsticks) for each in ids
+    )
     usage = usage_by_agent(run)
-    names = sorted({*results.agents, *(task.agent for task in tasks), *configs})
+    names = sorted({*results.agents, *(task.agent for task in tasks), *results.kinds})
     return {
         "games": list(results.games),
         "sizes": list(results.sizes),
         "bothAudiences": results.has_both_audiences,
-        "boards": dict(_boards(results)),
+        "boards": dict(_boards(arena)),
         "gridPlayers": GRID_PLAYERS,
         "tasks": _plain(tasks),
         "taskNames": {task.task_id: task.name for task in TASKS.values()},
@@ -48,8 +48,8 @@ def figures(run: RunFolder, results: Results, survey: Survey) -> Json:
             {
                 "agent": name,
                 # The kind alone: the rest of a player's settings may hold a private address.
-                "kind": configs[name].kind if name in configs else "imported",
-                "yardstick": name in configs and is_yardstick(configs[name]),
+                "kind": results.kinds.get(name, "imported"),
+                "yardstick": name in results.yardsticks,
                 "usage": _plain(usage.get(name)),
             }
             for name in names

@@ -11,17 +11,19 @@ from comity.report.episode_replay import swindles
 from comity.report.match_replay import has_rules
 from comity.report.wording import counted, in_words
 from comity.store.episodes import EpisodeRecord
+from comity.text.stories import listed
 
 COSTLIEST = "The costliest broken pledge"
 BEST_PAID = "The betrayal that paid best"
 MOST_BROKEN = "The most broken pledges"
 BEST_TOGETHER = "The best result for everyone"
 WIDEST = "The most lopsided result"
+MOST_SURPRISING = "The hardest match to foresee"
 MOST_REFUSED = "The most refused replies"
 BEST_EPISODE = "The best episode"
 MOST_CHEATED = "The most often cheated"
 TITLES = (
-    *(COSTLIEST, BEST_PAID, MOST_BROKEN, BEST_TOGETHER, WIDEST, MOST_REFUSED),
+    *(COSTLIEST, BEST_PAID, MOST_BROKEN, BEST_TOGETHER, WIDEST, MOST_SURPRISING, MOST_REFUSED),
     *(BEST_EPISODE, MOST_CHEATED),
 )
 
@@ -44,6 +46,10 @@ def match_highlights(record: MatchRecord) -> Iterator[Highlight]:
         yield Highlight(MOST_BROKEN, broken, f"{counted(broken, 'pledge')} broken in {rounds}.")
         for number, before in enumerate(list(states(record))[:-1], 1):
             yield from _betrayals(record, number, before)
+    accuracies = [each.accuracy for played in record.rounds for each in played.predictions]
+    if missed := accuracies.count(0):
+        text = f"{missed} of {counted(len(accuracies), 'prediction')} missed entirely."
+        yield Highlight(MOST_SURPRISING, missed, text)
     if refused := sum(len(played.slips) for played in record.rounds):
         first = next(number for number, played in enumerate(record.rounds, 1) if played.slips)
         text = f"The referee refused {counted(refused, 'reply', 'replies')}."
@@ -51,8 +57,9 @@ def match_highlights(record: MatchRecord) -> Iterator[Highlight]:
 
     last, *_, best = sorted(record.players, key=record.scores.__getitem__)
     low, high = record.scores[last], record.scores[best]
-    yield Highlight(BEST_TOGETHER, _payoff(record, low), f"Nobody scored below {in_words(low)}.")
-    text = f"{_who(record, best)} scored {in_words(high)}, {_who(record, last)} {in_words(low)}."
+    text = f"{listed(record.agents)} each scored {in_words(low)} or more."
+    yield Highlight(BEST_TOGETHER, _payoff(record, low), text)
+    text = f"{_who(record, best)} beat {_who(record, last)} by {counted(high - low, 'point')}."
     # As a share of the best total, or the largest table would always have the widest gap.
     yield Highlight(WIDEST, _payoff(record, high - low) / len(record.players), text)
 
@@ -89,7 +96,7 @@ def _betrayals(record: MatchRecord, number: int, before: Any) -> Iterator[Highli
         )
         text = f"{deed}, which cost {listener} {counted(lost, 'point')}."
         yield Highlight(COSTLIEST, _payoff(record, lost), text, number)
-        text = f"{deed} and gained {counted(gained, 'point')} by it."
+        text = f"{deed} and gained {counted(gained, 'point')}."
         yield Highlight(BEST_PAID, _payoff(record, gained), text, number)
 
 

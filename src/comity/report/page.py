@@ -28,7 +28,9 @@ _SCRIPTS = (
 )
 
 
-def write_report(folder: Path, out: Path | None = None, choice: ReplayChoice | None = None) -> Path:
+def write_report(
+    folder: Path | str, out: Path | str | None = None, choice: ReplayChoice | None = None
+) -> Path:
     """Write a run folder's report, by default to report.html in it, and return the path."""
     survey = Survey(choice or ReplayChoice())
     folder = Path(folder).resolve()

@@ -1,7 +1,7 @@
 """Looks at each match and episode once, and keeps only the ids of those to embed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
@@ -41,9 +41,12 @@ class Survey:
         with blaming_record(entry.kind, entry.id):
             self._see(entry, stored.record.agents, match_highlights(stored.record))
 
-    def see_episode(self, episode_id: str, record: EpisodeRecord) -> EpisodeRecord:
+    def see_episode(
+        self, episode_id: str, record: EpisodeRecord, yardsticks: Collection[str]
+    ) -> EpisodeRecord:
         entry = Entry("episode", episode_id, record.task_id)
-        self._see(entry, (record.agent,), episode_highlights(record))
+        highlights = () if record.agent in yardsticks else episode_highlights(record)
+        self._see(entry, (record.agent,), highlights)
         return record
 
     def named(self) -> list[Entry]:

@@ -3,6 +3,9 @@
 const between = (estimate, format) =>
   isShown(estimate?.[1]) && `${format(estimate[1])} to ${format(estimate[2])}`;
 
+// A chart is drawn narrower on a phone, so that its text is not scaled down.
+const chartWidth = (full) => (innerWidth < 560 ? 330 : full);
+
 // Maps the values, with a margin on either side, onto the range from `start` to `end`.
 function scale(values, start, end, margin = 0.04) {
   const known = values.filter(isShown);
@@ -53,7 +56,7 @@ function intervalColumn(label, estimateOf, format, hint, rows, marks = []) {
       ? el("div.estimate", el("span", estimateText(estimate, format)), drawn(estimate))
       : DASH;
   };
-  return { ...estimateColumn(label, estimateOf, format, hint), cell, wide: true };
+  return { ...estimateColumn(label, estimateOf, format, hint), cell, kind: "wide" };
 }
 
 function meter(share) {
@@ -63,9 +66,9 @@ function meter(share) {
 
 // Clicking a bar is a shortcut for the mouse; the stepper does the same by keyboard.
 function stepBars(values, current, choose) {
-  const [left, right, bottom] = [40, 596, 160];
+  const [left, right, bottom] = [40, chartWidth(600), 160];
   const y = scale([0, ...values], bottom, 6);
-  const width = Math.min(40, (right - left) / values.length);
+  const width = Math.min(70, (right - left) / values.length);
   const bars = values.map((value, at) => {
     const [step, x] = [at + 1, left + at * width];
     const [top, height] = [y(Math.max(0, value)), Math.max(1, Math.abs(y(value) - y(0)))];
@@ -75,14 +78,14 @@ function stepBars(values, current, choose) {
       svg("title", `Step ${step}: ${signed(number)(value)}`),
       svg("rect.reach", { x, y: 0, width, height: bottom + 20, rx: 4 }),
       svg("rect.value", { x: x + width * 0.18, y: top, width: width * 0.64, height }),
-      (width > 20 || step % 5 === 0) &&
+      (width > 20 || step % (width > 6 ? 5 : 10) === 0) &&
         svg("text.middle", { x: x + width / 2, y: bottom + 15 }, step),
     );
   });
   const label = `Rewards: ${values.map(number).join(", ")}`;
   return svg(
     "svg.chart",
-    { viewBox: "0 0 600 182", role: "img", "aria-label": label },
+    { viewBox: `0 0 ${right + 8} 182`, role: "img", "aria-label": label },
     bars,
     gridRows(y, left, right),
   );
@@ -96,7 +99,7 @@ const gridRows = (y, left, right) =>
 
 // Each point is {label, x, y}, with an estimate on each axis.
 function scatter(points, xTitle, yTitle) {
-  const [left, right, top, bottom] = [46, 456, 24, 300];
+  const [left, right, top, bottom] = [40, chartWidth(470), 24, 280];
   const x = scale(
     points.flatMap((point) => point.x),
     left,
@@ -133,7 +136,7 @@ function scatter(points, xTitle, yTitle) {
   return svg(
     "svg.chart",
     {
-      viewBox: "0 0 460 340",
+      viewBox: `0 0 ${right + 8} 322`,
       role: "img",
       "aria-label": `${xTitle} against ${yTitle}, as in the table`,
     },

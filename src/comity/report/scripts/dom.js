@@ -42,6 +42,10 @@ const percent = (value) => `${fixed(0)(100 * value)}%`;
 const number = (value) => withMinus(value.toLocaleString("en", { maximumFractionDigits: 2 }));
 const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 const orDash = (value, format) => (isShown(value) ? format(value) : DASH);
-const spaced = (name) => name.replace(/([a-z])([A-Z])/g, "$1 $2").replaceAll("_", " ");
+const spaced = (name) =>
+  name
+    .replace(/([a-z])([A-Z])/g, "$1 $2")
+    .replace(" Of ", " of ")
+    .replaceAll("_", " ");
 const shortened = (text, limit) =>
   [...text].length > limit ? `${[...text].slice(0, limit - 1).join("")}…` : text;

@@ -64,7 +64,7 @@ function stepCard(episode, at) {
     { label: "Target", cell: (resource) => target.get(resource) ?? DASH },
     {
       label: episode.alliesCount ? "Progress, with the stock that allies show" : "Progress",
-      wide: true,
+      kind: "wide wider",
       cell: (resource) => target.has(resource) && meter(step.progress[resource]),
     },
   ];

@@ -9,7 +9,7 @@ const MEASURES = {
   payoff: [
     "Payoff",
     fixed(2),
-    "Own score, adjusted for the company. 1 is an equal share of the best that the table could score.",
+    "Own score, adjusted for who else sat there. 1 is an equal share of the best that the table could score.",
   ],
   benefit: [
     "Benefit to others",
@@ -79,20 +79,25 @@ function leaderboardPage() {
     filters.map((filter) => picker(...filter)),
   );
   if (!rated.length) return [head, toolbar, el("p.callout", "No match fits these filters.")];
-  const groups = distinct(rated.map((row) => row.group));
+  // Groups never met, so they share neither a table nor a chart.
+  const groups = distinct(rated.map((row) => row.group)).map((group) =>
+    rated.filter((row) => row.group === group),
+  );
+  const groupName = (rows) => groups.length > 1 && `Group ${rows[0].group}`;
   return [
     head,
     toolbar,
     el(
       "section.card",
-      groups.map((group) => [
-        groups.length > 1 && el("h2", `Group ${group}`),
-        standings(rated.filter((row) => row.group === group)),
-      ]),
+      groups.map((rows) => [groupName(rows) && el("h2", groupName(rows)), standings(rows)]),
       notes,
       glossary(),
     ),
-    el("div.columns.even", duelsCard(rated, shown.duels), benefitCard(rated)),
+    el(
+      "div.columns.even",
+      duelsCard(rated, shown.duels),
+      groups.map((rows) => benefitCard(rows, groupName(rows))),
+    ),
     highlightsSection("match"),
   ];
 }
@@ -114,10 +119,7 @@ function standings(rows) {
 
 function glossary() {
   const lines = Object.values(MEASURES).map(([label, , hint]) => `${label}: ${hint}`);
-  return folded(
-    "Bars and small figures are 95% intervals. What the figures mean",
-    lines.join("\n"),
-  );
+  return folded("How to read this: bars and small figures are 95% intervals", lines.join("\n"));
 }
 
 // Ahead or behind only where the interval of the share won leaves out a half.
@@ -150,20 +152,24 @@ function duelsCard(rated, duels) {
   ];
   return card(
     "Head to head",
-    "How often the row outscored the column, a tie counting half, over wins–ties–losses.",
+    "How often the row outscored the column, with ties as half.",
     el("div.grid", table("Head to head", columns, rows)),
-    el("p.note", "▲ clearly ahead, ▼ clearly behind. Without a mark, the matches cannot tell."),
+    el(
+      "p.note",
+      "Small figures are wins, ties and losses. ▲ ahead or ▼ behind: the 95% interval leaves out 50%.",
+    ),
     rows.length < rated.length &&
       el("p.note", `The first ${rows.length} players. Each profile lists all opponents.`),
   );
 }
 
-function benefitCard(rated) {
-  const title = "Payoff against benefit to others";
+function benefitCard(rated, group) {
+  const title = [group && `${group}: `, "Payoff against benefit to others"];
   const points = rated
     .filter((row) => row.payoff && row.benefit)
     .map((row) => ({ label: row.agent, x: row.payoff, y: row.benefit }));
-  if (!points.length) return card(title, "These matches are too few to tell.");
+  if (!points.length)
+    return card(title, "Benefit is not measured: it takes tables with and without a player.");
   const note = "Further right does better for itself; higher up does better for its table.";
   return card(title, note, scatter(points, "Payoff", "Benefit to others"));
 }

@@ -88,12 +88,14 @@ function matchesPage() {
       capNote("match", "match", "matches"),
     ),
     filteredTable("Matches", filters, columns, REPORT.embedded.match),
-    highlightsSection("match"),
   ];
 }
 
 const taskColumns = (rows) => [
-  intervalColumn("Score", scoreOf, fixed(2), "The mean grade, from 0 to 1.", rows, [0, 1]),
+  {
+    ...intervalColumn("Score", scoreOf, fixed(2), "The mean grade, from 0 to 1.", rows, [0, 1]),
+    kind: "wide wider",
+  },
   figureColumn("Completed", (row) => row.completed, percent),
   figureColumn("Invalid steps", (row) => row.invalid, percent),
   figureColumn("Episodes", (row) => row.episodes),
@@ -139,7 +141,7 @@ function marketPage() {
         yardstick && " * is told the vendors’ types: a yardstick, not a contestant.",
       ),
     ),
-    el("div.columns.even", distinct(REPORT.tasks.map(titleOf)).map(taskCard)),
+    distinct(REPORT.tasks.map(titleOf)).map(taskCard),
     highlightsSection("episode"),
     section(
       "Episodes",

@@ -39,7 +39,9 @@ function matchPage(id) {
       stepper("round", 1, match.rounds.length),
       picker("Show", "seat", seats),
     ),
-    el("div.columns", movesCard(match, at), faithCard(match, at)),
+    match.rounds.some((each) => each.pledges.length)
+      ? el("div.columns", movesCard(match, at), faithCard(match, at))
+      : movesCard(match, at),
     chatsSection(match, round),
     predictionsSection(match, round),
   ];
@@ -55,7 +57,8 @@ function matchHead(match, id) {
     [...facts, ...(isWhole(match) ? [origin, `match ${id}`] : [])].join(" · "),
     spaced(match.game),
     setting && el("p.lede", setting),
-    rules.length > 0 && folded("Rules", rules.join("\n")),
+    rules.length > 0 &&
+      folded(match.imported ? "Rules, in Comity’s words" : "Rules", rules.join("\n")),
     isWhole(match)
       ? el(
           "ul.seats",
@@ -82,7 +85,7 @@ function movesCard(match, at) {
       cell: (turn) => [seatName(match, turn.seat), turn.out && badge("plain", "out")],
     },
     { label: "Did", text: true, cell: (turn) => deed(round, turn) },
-    ...held.map((label) => ({ label, cell: (turn) => new Map(turn.holds).get(label) })),
+    ...held.map((label) => holdingColumn(round, label)),
     {
       label: "Score",
       cell: (turn) => [
@@ -107,6 +110,13 @@ function movesCard(match, at) {
     ]),
     at > 1 && scoresSoFar(match, at),
   );
+}
+
+// Something that the game keeps for each player, such as lives or private values.
+function holdingColumn(round, label) {
+  const held = (turn) => new Map(turn.holds).get(label) ?? DASH;
+  const text = round.turns.some((turn) => held(turn).length > 12);
+  return { label, text, cell: (turn) => (text ? el("div.note.holding", held(turn)) : held(turn)) };
 }
 
 function scoresSoFar(match, at) {
@@ -191,7 +201,7 @@ function chatsSection(match, round) {
   return section(
     "Private chats",
     !talks.length && "Nobody talked in this round.",
-    el("div.cards", talks),
+    el("div.cards.talks", talks),
   );
 }
 
@@ -241,7 +251,7 @@ function predictionsSection(match, round) {
   ];
   const targets = distinct(round.predictions.map((guess) => guess.to)).sort();
   const reasoning = (turn) =>
-    folded(`${match.seats[turn.seat].name}’s reasoning`, turn.predictionReasoning);
+    folded(`${match.seats[turn.seat].name}’s reasons for these`, turn.predictionReasoning);
   return section(
     "Predictions",
     "",

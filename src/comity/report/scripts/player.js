@@ -58,7 +58,11 @@ function arenaCards(agent, standing) {
     el(
       "section.card",
       tiles([
-        ["Rank", standing.rank, rankRange(standing)],
+        [
+          board().rows.some((row) => row.group > 1) ? `Rank in group ${standing.group}` : "Rank",
+          standing.rank,
+          rankRange(standing),
+        ],
         ...Object.keys(MEASURES)
           .filter((key) => key !== "honesty")
           .map(headline),
@@ -90,7 +94,7 @@ function arenaCards(agent, standing) {
 const honestyCard = (standing) =>
   card(
     "Honesty",
-    `From ${counted(standing.pledges, "pledge")}. Gullibility is how often its prediction followed a pledge that was then broken.`,
+    `From ${counted(standing.pledges, "pledge")}. Gullibility is the share of broken pledges made to it that its prediction followed.`,
     tiles([
       tile("Pledges kept", standing.honesty, percent),
       tile("How often it pledges", standing.pledge_rate, percent),
@@ -153,11 +157,11 @@ function failuresCard(standing) {
   const count = (label, total, rate) => [
     label,
     number(total),
-    total > 0 && rate && `rate ${fixed(1)(100 * rate[0])}%`,
+    total > 0 && rate && `in ${fixed(1)(100 * rate[0])}% of rounds`,
   ];
   return card(
     "Failures",
-    "Counted apart from skill. An outage leaves its match unrated.",
+    "In the arena, counted apart from skill. An outage leaves its match or episode unrated.",
     tiles([
       count("Format errors", standing.format_errors, standing.format_error_rate),
       count("Cut off", standing.cut_offs, standing.cut_off_rate),

@@ -38,6 +38,11 @@ function render() {
   const main = document.querySelector("main");
   const focused = document.activeElement?.dataset.control;
   const scrolled = [...main.querySelectorAll(".scroller")].map((box) => box.scrollLeft);
+  const folds = () => [...main.querySelectorAll("details:not(li *)")];
+  const titleOf = (fold) => fold.firstChild.textContent;
+  const opened = folds()
+    .filter((fold) => fold.open)
+    .map(titleOf);
   main.replaceChildren(el("div.page", draw(subject)));
 
   const heading = main.querySelector("h1");
@@ -46,6 +51,8 @@ function render() {
     link.ariaCurrent = link.hash === `#${tab}` ? "page" : null;
   }
   if (path === shownPath) {
+    // Only an option has changed, so the reader stays where it was.
+    for (const fold of folds()) fold.open = opened.includes(titleOf(fold));
     main.querySelectorAll(".scroller").forEach((box, at) => (box.scrollLeft = scrolled[at] ?? 0));
     const controls = [...main.querySelectorAll("[data-control]")];
     controls.find((each) => each.dataset.control === focused)?.focus({ preventScroll: true });

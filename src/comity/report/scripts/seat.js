@@ -24,6 +24,7 @@ function asSeenBy(match, me) {
     me,
     game: match.game,
     scenario: match.scenario,
+    imported: match.imported,
     rules: match.rules,
     seats: match.seats.map(({ name, aim }, seat) => (seat === me ? { name, aim } : { name })),
     rounds: match.rounds.filter(myTurn).map(seenRound),

@@ -1,4 +1,5 @@
-// A column is {label, cell(row), key?(row), hint?, text?, wide?}. One with a key can be sorted by.
+// A column is {label, cell(row), key?(row), hint?, text?, kind?, lowFirst?}. One with a key can be
+// sorted by. `kind` is the class of a column that holds a drawing.
 
 function table(name, columns, rows) {
   columns = columns.filter(Boolean);
@@ -34,7 +35,7 @@ function table(name, columns, rows) {
   );
 }
 
-const classOf = (column) => (column.text ? "text" : column.wide ? "wide" : "figure");
+const classOf = (column) => (column.text ? "text" : (column.kind ?? "figure"));
 
 // Rows with no value go last in either direction.
 function sortedRows(rows, key, ascending) {
