@@ -17,7 +17,8 @@ def python_for(sdk):
     """0.3 cannot be installed beside 1.x, so it gets a venv, built once for each lock file."""
     if sdk == "sdk1":
         return Path(sys.executable)
-    venv, lock = ROOT / ".venv-a2a03", Path(__file__).with_name("sdk03.lock")
+    # Inside .venv, since `openenv validate` refuses a symlink anywhere else in the checkout.
+    venv, lock = ROOT / ".venv" / "a2a03", Path(__file__).with_name("sdk03.lock")
     python, stamp = venv / "bin" / "python", venv / lock.name
     with lock.open() as held:
         fcntl.flock(held, fcntl.LOCK_EX)  # test workers may get here together

@@ -45,6 +45,7 @@ class Scripted:
 
     def __init__(self, script=None, card_url=None, host="127.0.0.1"):
         self.script, self.card_url, self.polled = script, card_url, None
+        self.version = "0.3.0"
         self.contexts, self.requests = defaultdict(list), []
         self._listener = listen(host, 0)
         self.url, self.port = url_of(self._listener), self._listener.getsockname()[1]
@@ -62,7 +63,7 @@ class Scripted:
         self.requests.append(request)
         if request.method == "GET":
             url = (self.card_url or self.url).format(port=self.port)
-            return JSONResponse({"name": "scripted", "url": url, "protocolVersion": "0.3.0"})
+            return JSONResponse({"name": "scripted", "url": url, "protocolVersion": self.version})
         call = await request.json()
         result = self.polled
         if call["method"] == "message/send":

@@ -275,3 +275,17 @@ def test_a_broken_match_is_unrated_and_resumes_in_a_new_context(tmp_path):
         assert len(list(load_matches(folder))) == 2
         query = "SELECT count(*) FROM calls WHERE text LIKE '%<decision>%'"
         assert folder.db.execute(query).fetchone() == (8,)
+
+
+def test_max_calls_counts_every_task_and_spares_a_match_that_lacks_only_its_last(tmp_path):
+    with Scripted() as agent:
+        command = ["run", *players(f"a=a2a:{agent.url}", "bot:random"), "--out", tmp_path]
+        run = comity(*command, "--game", "HUPI", "--matches", 1, "--chat", 0, "--max-calls", 12)
+    assert run.returncode == 0
+    assert [len(history) for history in agent.contexts.values()] == [12]
+
+
+def test_a_card_from_before_0_3_is_played():
+    with Scripted() as agent:
+        agent.version = "0.2.6"
+        assert len(played(SILENT, [f"a2a:{agent.url}", "bot:random"]).rounds) == 4

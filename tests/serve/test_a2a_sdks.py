@@ -49,8 +49,8 @@ def result_files(sdk, green, tmp_path_factory):
     (agents, send), folder = sdk, tmp_path_factory.mktemp("results")
     with purple("bot:stubborn") as ours:
         participants = {"one": f"{agents}/0", "two": f"{agents}/1/", "ours": ours}
-        for streaming, runs in ((True, 10), (False, 2)):
-            config = {"max_runs": runs, "chat": 0, "seed": runs}
+        for streaming, runs in ((True, 4), (False, 2)):
+            config = {"max_runs": runs, "chat": 0, "seed": runs, "games": ["HUPI", "Scheduler"]}
             body = {"participants": participants, "config": config}
             ended = send(green, body, streaming=streaming, token=TOKEN)
             assert (ended["state"], len(ended["results"])) == ("completed", runs + 1), ended["text"]

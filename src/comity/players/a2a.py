@@ -13,7 +13,7 @@ from comity.market import Market, Observation
 from comity.match import Reply, Request, Situation
 from comity.match.exchange import TRIES
 from comity.players.a2a_data import SeatData, read_answer, since
-from comity.players.base import ArenaSeat, Call, Journal, MarketSeat, Outage, Player
+from comity.players.base import ArenaSeat, Call, Halted, Journal, MarketSeat, Outage, Player
 from comity.players.config import PlayerConfig
 from comity.players.line import Line, Retry, too_slow
 from comity.text import errands
@@ -82,7 +82,7 @@ class Context:
 
     async def end(self, errand: Errand, data: SeatData) -> None:
         """Every move has been made, so the result stands whether or not this arrives."""
-        with suppress(Outage):
+        with suppress(Outage, Halted):
             await self.send(errand, replace(data, last=True))
 
 

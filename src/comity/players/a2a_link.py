@@ -93,6 +93,9 @@ class Link:
                 for interface in usable:
                     interface.url = reachable(interface.url, home)
                     self._allowed.require(interface.url)
+                    # The SDK turns down cards before 0.3, though messages are sent the same way.
+                    if interface.protocol_version.startswith("0."):
+                        interface.protocol_version = "0.3"
                 config = ClientConfig(streaming=False, httpx_client=self._http)
                 client = ClientFactory(config).create(card)
         except Oversized as error:

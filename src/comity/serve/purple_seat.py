@@ -15,7 +15,8 @@ from comity.text.loose_json import Unreadable
 from comity.text.other_assessors import asked_again, passed_on, retold
 
 if TYPE_CHECKING:
-    from comity.players.model import Conversation, ModelPlayer
+    from comity.players.conversation import Conversation
+    from comity.players.model import ModelPlayer
 
 MAX_CONTEXT_BYTES = 8 * 2**20
 
