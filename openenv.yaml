@@ -7,8 +7,8 @@ runtime: fastapi
 port: 7860
 validation:
   reward:
-    # One step. A match pays at most 7: the whole of a seven-seat table's best total.
-    range: [-1.0, 7.0]
+    # One step. The market takes unearned bonuses back in its last; a seat of seven can win 7.
+    range: [-2.0, 7.0]
     floor_margin: 0.1
   resources:
     cpu: 1.0

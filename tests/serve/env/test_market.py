@@ -42,6 +42,12 @@ def test_text_and_data_play_alike(env):
     assert "JSON" in first[0].observation["prompt"]
 
 
+def test_a_policy_that_reads_data_can_do_without_text(env):
+    worded, bare = (play(env, lambda _: FIRST_TRADE, seed=1, text=text) for text in (True, False))
+    blank = {"briefing": None, "prompt": ""}
+    assert [each.observation | blank for each in worded] == [each.observation for each in bare]
+
+
 def test_the_documented_round_over_http(http):
     first = http.post("/reset", json={"task_id": "resource_acquisition", "seed": 42}).json()
     assert first["own_resources"] == first["observation"]["own_resources"]

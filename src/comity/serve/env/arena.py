@@ -12,7 +12,7 @@ from comity.errors import InputError
 from comity.games.base import SCENARIOS
 from comity.market import Reward, to_json
 from comity.match import Match, MatchSpec, Reply, Request
-from comity.players.base import ArenaSeat, Player
+from comity.players.base import ArenaSeat, Outage, Player
 from comity.players.bot import BotPlayer
 from comity.safe_text import printable, storable
 from comity.seeds import derive_seed
@@ -100,7 +100,8 @@ class ArenaEpisode(Episode):
         try:
             yield
         except Exception as error:
-            logger.warning("A match was abandoned: %s", printable(str(error) or repr(error)))
+            is_bug = not isinstance(error, Outage)
+            logger.warning("A match was abandoned: %s", printable(str(error)), exc_info=is_bug)
             raise Refusal(502, ABANDONED) from None
         self._abandoned = False
 

@@ -14,6 +14,8 @@ from comity.serve.env.settings import BaselineSetup, MarketSetup
 from comity.text.completion import Completion
 from comity.text.market import Order, market_briefing, market_prompt, order_schema, read_order
 
+ENDED = "The episode has ended."
+
 _SEEN = tuple(field.name for field in fields(Observation))
 
 
@@ -21,6 +23,7 @@ class MarketEpisode(Episode):
     def __init__(self, setup: MarketSetup) -> None:
         super().__init__(setup)
         self._market = Market(setup.task_id, setup.rules)
+        self._with_text = setup.text
         self._seen: Observation | None = None
         self._show(self._market.reset(self._seed), None)
 
@@ -42,12 +45,13 @@ class MarketEpisode(Episode):
 
     def _show(self, seen: Observation, error: str | None) -> None:
         previous, self._seen, done = self._seen, seen, self._market.done
-        prompt = "The episode has ended."
-        if not done:
-            prompt = market_prompt(seen, previous, error, self.structured)
+        briefing, prompt = None, ""
+        if self._with_text:
+            briefing = None if previous else market_briefing(seen)
+            prompt = ENDED if done else market_prompt(seen, previous, error, self.structured)
         self.observation = MarketObservation(
             **{name: getattr(seen, name) for name in _SEEN},
-            briefing=None if previous else market_briefing(seen),
+            briefing=briefing,
             prompt=prompt,
             # It is as long as all the rest, and only a model that is held to it needs it.
             reply_schema=order_schema(seen, None) if self.structured and not done else None,

@@ -73,6 +73,8 @@ class Setup(Labelled):
 
 class MarketSetup(Setup):
     rules: str = "standard"
+    # Wording a step takes longer than playing it, which a policy that reads data need not wait for.
+    text: bool = True
 
 
 class ArenaSetup(Setup):
