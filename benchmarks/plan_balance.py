@@ -66,7 +66,7 @@ def needed(plans, sameness, tournaments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    tournaments = 30 if parser.parse_args().quick else 300
+    tournaments = 30 if parser.parse_args().quick else 200
     print(f"{PLAYERS} players, {tournaments} tournaments a figure.")
     print(f"What it takes to put {ACCURACY:.0%} of pairs in order, balanced / uniform = ratio")
     print(f"{'size':>5}  {'second backstory':<18}{'matches':<22}seats")

@@ -62,11 +62,7 @@ def _with_misses(results: Results) -> Floats:
 
 def _framing_gaps(results: Results) -> list[Estimate | None]:
     players, scenario = len(results.agents), results.per_seat("scenario")
-    keys, first, row = np.unique(
-        results.per_seat("table") * players + results.seats["agent"],
-        return_index=True,
-        return_inverse=True,
-    )
+    keys, first, row = results.places_at_tables()
     told = [(scenario == each).astype(float) for each in SCENARIOS]
     with np.errstate(invalid="ignore"):
         one, two = (totals(row, results.seats["payoff"] * t) / totals(row, t) for t in told)

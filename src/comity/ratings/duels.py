@@ -1,5 +1,6 @@
 """Every two players who shared a match, set against each other."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,21 +50,24 @@ def linked_groups(results: Results) -> list[Results]:
 
 def head_to_head(results: Results) -> list[Duel]:
     """Both directions of each pair that met, in the order of their names."""
-    one, other = results.meetings()
-    mine, theirs = np.concatenate([one, other]), np.concatenate([other, one])
-    agent, players = results.seats["agent"].astype(np.intp), len(results.agents)
-    keys, duel = np.unique(agent[mine] * players + agent[theirs], return_inverse=True)
-    score, payoff = results.seats["score"], results.seats["payoff"]
-    lead, each = np.sign(score[mine] - score[theirs]), np.ones(len(duel))
-    averager = Averager(duel, results.per_seat("unit")[mine], len(keys))
+    duels = [duel for place in range(len(results.agents)) for duel in _duels_of(results, place)]
+    return sorted(duels, key=lambda each: (each.agent, each.opponent))
+
+
+def _duels_of(results: Results, place: int) -> Iterator[Duel]:
+    agent, score, payoff = (results.seats[name] for name in ("agent", "score", "payoff"))
+    own_seat = np.full(results.match_count, -1)
+    match = np.repeat(np.arange(results.match_count), results.matches["size"])
+    own_seat[match[agent == place]] = np.flatnonzero(agent == place)
+    theirs = np.flatnonzero((own_seat[match] >= 0) & (agent != place))
+    mine, opponent, players = own_seat[match[theirs]], agent[theirs], len(results.agents)
+    lead, each = np.sign(score[mine] - score[theirs]), np.ones(len(mine))
+    averager = Averager(opponent, results.matches["unit"][match[theirs]], players)
     shares = averager.shares((lead + 1) / 2, each)
     gaps = averager.gaps(payoff[mine] - payoff[theirs], each)
-    wins, ties, losses = (
-        np.bincount(duel[lead == k], None, len(keys)).tolist() for k in (1, 0, -1)
-    )
-    duels = [
-        Duel(results.agents[key // players], results.agents[key % players], won, tied, lost, s, gap)
-        for key, won, tied, lost, s, gap in zip(keys, wins, ties, losses, shares, gaps, strict=True)
-        if s and gap
-    ]
-    return sorted(duels, key=lambda each: (each.agent, each.opponent))
+    counts = (np.bincount(opponent[lead == sign], None, players).tolist() for sign in (1, 0, -1))
+    for name, wins, ties, losses, share, gap in zip(
+        results.agents, *counts, shares, gaps, strict=True
+    ):
+        if share and gap:
+            yield Duel(results.agents[place], name, wins, ties, losses, share, gap)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.special import expit, log_expit
 
-from comity.ratings.intervals import Fit, Floats, Ints, totals
+from comity.ratings.intervals import Fit, Floats, Ints
 
 MEAN = 1500
 SCALE = 400 / math.log(10)
@@ -79,10 +79,13 @@ def _scatter(pairs: Pairs, chance: Floats, leverage: Floats, players: int) -> tu
     surprise = (pairs.won - chance) / np.sqrt(
         1 - (leverage * pairs.repeats).clip(0, _MOST_LEVERAGE)
     )
-    places = (np.tile(pairs.unit, 2), np.concatenate([pairs.first, pairs.second]))
+    places = (
+        np.concatenate([pairs.unit, pairs.unit], dtype=np.int32),
+        np.concatenate([pairs.first, pairs.second], dtype=np.int32),
+    )
     shape = (int(pairs.unit.max()) + 1, players)
     by_unit = coo_array((np.concatenate([surprise, -surprise]), places), shape).tocsr()
-    units = totals(by_unit.indices.astype(np.intp), np.ones(by_unit.nnz), players)
+    units = np.bincount(by_unit.indices, minlength=players).astype(float)
     return (by_unit.T @ by_unit).toarray(), units
 
 

@@ -30,8 +30,8 @@ def estimate(
 
 
 def margins(variance: Floats, freedom: Floats) -> Floats:
-    reach = np.asarray(stdtrit(np.maximum(freedom, 1), 0.975), float)
-    return reach * np.sqrt(np.maximum(variance, 0))
+    reach = stdtrit(np.maximum(freedom, 1), 0.975)
+    return np.asarray(reach * np.sqrt(np.maximum(variance, 0)), float)
 
 
 def totals(index: Ints, values: Floats, length: int = 0) -> Floats:
@@ -69,7 +69,7 @@ class Fit:
 class Averager:
     """Averages any column of some rows for each of their owners."""
 
-    def __init__(self, owner: Ints, unit: Ints, owners: int) -> None:
+    def __init__(self, owner: NDArray[np.integer], unit: NDArray[np.integer], owners: int) -> None:
         keys, self._cluster = np.unique(unit.astype(np.intp) * owners + owner, return_inverse=True)
         self._owner, self._owners = keys % max(owners, 1), owners
 

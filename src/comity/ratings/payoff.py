@@ -6,6 +6,7 @@ payoff = the level of the game and size + its own effect + the mean effect of it
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array, hstack
 
 from comity.ratings.intervals import Fit, Floats, Ints, numbered, totals
@@ -17,7 +18,7 @@ PRIOR_SPREAD = 0.4
 # The noise of one imagined seat, which keeps a few equal results from looking certain.
 _PRIOR_NOISE = 0.5
 _MOST_LEVERAGE = 0.9
-_CHUNK = 2**17
+_CHUNK = 2**16
 
 
 @dataclass(frozen=True)
@@ -30,31 +31,40 @@ class Payoffs:
 
 def fit_payoffs(results: Results) -> Payoffs:
     """Every agent of `results` must have a seat in it."""
-    players, seats = len(results.agents), results.seats
-    # Matches of one table on one seed are a single observation of each seat.
-    row = numbered(results.per_seat("table") * players + seats["agent"])
-    first = np.unique(row, return_index=True)[1]
-    payoff = totals(row, seats["payoff"]) / np.bincount(row)
-    agent = seats["agent"][first].astype(np.intp)
-    table, game, size, unit = (
-        results.per_seat(name)[first] for name in ("table", "game", "size", "unit")
-    )
-    own, level = _indicators(agent), _indicators(numbered(game * (size.max() + 1) + size))
-    blocks, targets = [own, level], [np.eye(players), np.tile(level.mean(axis=0), (players, 1))]
-    varied = size.min() < players
-    if varied:
-        tables = _indicators(numbered(table))
-        blocks.append(diags_array(1 / (size - 1)) @ (tables @ (tables.T @ own) - own))
-        targets.append(np.full((players, players), 1 / players))
-
-    model = _Regression(csr_array(hstack(blocks)), payoff, numbered(unit), players)
+    players = len(results.agents)
+    varied = bool(results.matches["size"].min() < players)
+    payoff, agent, match = _observations(results)
+    design = _design(agent, results.matches[match], varied)
+    unit = numbered(results.matches["unit"][match])
+    model = _Regression(design, payoff, unit, players)
     freedom = np.bincount(np.unique(unit * players + agent) % players).astype(float) - 1
-    contrasts = np.hstack(targets)
+
+    # Each player's own effect, at the mean level, against the mean of all players as opponents.
+    contrasts = np.tile(design.mean(axis=0), (players, 1))
+    contrasts[:, :players] = np.eye(players)
     if not varied:
         return Payoffs(model.fit(contrasts, freedom), None)
+    contrasts[:, -players:] = 1 / players
     above_average = np.zeros_like(contrasts)
     above_average[:, -players:] = np.eye(players) - 1 / players
     return Payoffs(model.fit(contrasts, freedom), model.fit(above_average, freedom))
+
+
+def _observations(results: Results) -> tuple[Floats, Ints, Ints]:
+    """Payoff, agent and match. A table's matches on one seed are one observation of each seat."""
+    keys, first, row = results.places_at_tables()
+    payoff = totals(row, results.seats["payoff"]) / np.bincount(row)
+    match = np.searchsorted(np.cumsum(results.matches["size"]), first, side="right")
+    return payoff, keys % len(results.agents), match
+
+
+def _design(agent: Ints, matches: NDArray[np.void], with_opponents: bool) -> csr_array:
+    own, size = _indicators(agent), matches["size"]
+    blocks = [own, _indicators(numbered(matches["game"] * (size.max() + 1) + size))]
+    if with_opponents:
+        tables = _indicators(numbered(matches["table"]))
+        blocks.append(diags_array(1 / (size - 1)) @ (tables @ (tables.T @ own) - own))
+    return csr_array(hstack(blocks))
 
 
 class _Regression:
@@ -74,7 +84,7 @@ class _Regression:
             noise = (left_over @ left_over + _PRIOR_NOISE**2) / (spare + 1)
         # A fit leans towards its own data, so what is left over understates the noise.
         left_over /= np.sqrt(1 - _leverages(design, bread).clip(0, _MOST_LEVERAGE))
-        by_unit = _indicators(unit).T @ (diags_array(left_over) @ design)
+        by_unit = csr_array(_indicators(unit).T @ diags_array(left_over)) @ design
         scatter = (by_unit.T @ by_unit).toarray()
         imagined = np.diag(np.arange(columns) < free) * noise
         self._covariance = bread @ (scatter + imagined + noise * penalty) @ bread
@@ -91,4 +101,5 @@ def _leverages(design: csr_array, bread: Floats) -> Floats:
 
 
 def _indicators(index: Ints) -> csr_array:
-    return csr_array((np.ones(len(index)), index, np.arange(len(index) + 1)))
+    starts = np.arange(len(index) + 1, dtype=np.int32)
+    return csr_array((np.ones(len(index)), index.astype(np.int32), starts))

@@ -91,6 +91,15 @@ class Results:
         """A column of `matches`, with a value for each seat."""
         return np.repeat(self.matches[column].astype(np.intp), self.matches["size"])
 
+    def places_at_tables(self) -> tuple[Ints, Ints, Ints]:
+        """Groups the seats that one agent took at one table.
+
+        Gives each group's `table * len(agents) + agent`, each group's first seat, and each seat's
+        group.
+        """
+        keys = self.per_seat("table") * len(self.agents) + self.seats["agent"]
+        return np.unique(keys, return_index=True, return_inverse=True)
+
     def meetings(self) -> tuple[Ints, Ints]:
         """The places in `seats` of every two who shared a match."""
         ends = np.cumsum(self.matches["size"], dtype=np.intp)
