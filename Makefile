@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock
+export UV_COMPILE_BYTECODE := 1
 BOTS := random cooperator reciprocator stubborn liar strategist
 
 .PHONY: demo test check lock
