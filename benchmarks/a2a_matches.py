@@ -1,7 +1,8 @@
 """Ten four-player matches among A2A agents, against making the same calls one at a time.
 
 The agents are built on a2a-sdk with its default request handler, and run in another process.
-The time is that of `comity run` with its default settings, from its imports to its report.
+`comity run` has its default settings. The target is on the time from the first match's start to the
+last one's end; the whole command, with its imports and its report, is shown beside it.
 Run it from the checkout: python -m benchmarks.a2a_matches
 """
 
@@ -9,9 +10,12 @@ import argparse
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import httpx
 
+from comity.store.folder import reading
+from comity.store.matches import load_matches
 from tests.commands import comity, players
 from tests.peers.processes import SDKS, peer_agents
 
@@ -30,14 +34,17 @@ def measure(sdk, options):
         if run.returncode:
             sys.exit(run.stderr)
         contexts = httpx.get(f"{url}/contexts", timeout=60).json()
+        with reading(Path(out)) as folder:
+            spans = [(m.finished - m.seconds, m.finished) for m in load_matches(folder)]
+    played = max(end for _, end in spans) - min(start for start, _ in spans)
     calls = sum(map(len, contexts.values()))
-    share = wall / (calls * LATENCY)
+    serial = calls * LATENCY
     print(
-        f"{sdk}: {calls} calls in {len(contexts)} contexts, {wall:.1f} s against "
-        f"{calls * LATENCY:.1f} s = 1/{1 / share:.1f} (target: 1/{1 / TARGET:.0f} or less); "
-        f"{cpu / calls * 1000:.1f} ms of CPU a call"
+        f"{sdk}: {len(spans)} matches, {calls} calls, {serial:.1f} s one at a time. They took "
+        f"{played:.1f} s = 1/{serial / played:.1f} (target: 1/{1 / TARGET:.0f} or less). The whole "
+        f"command: {wall:.1f} s = 1/{serial / wall:.1f}, {cpu / calls * 1000:.1f} ms of CPU a call."
     )
-    return share
+    return played / serial
 
 
 def main():

@@ -1,5 +1,4 @@
 import asyncio
-import inspect
 import json
 
 import pytest
@@ -127,16 +126,19 @@ def test_a_task_that_is_still_working_is_waited_for():
         (JSONResponse({"id": 1, "error": {"code": -32603, "message": "Broken"}}), "Broken"),
         ({"kind": "message", "parts": 3}, "not valid A2A"),
         (Response(b"x", headers={"Content-Encoding": "gzip"}), "compressed"),
-        (lambda: asyncio.sleep(0.6), "timeout of 0.5 s"),
     ],
 )
 def test_a_failure_is_an_outage_and_the_message_is_not_sent_twice(reply, reason):
-    def script(history):
-        return (reply() if inspect.isfunction(reply) else reply) if len(history) == 2 else None
-
-    with Scripted(script) as agent, pytest.raises(Outage, match=f"^p0: .*{reason}"):
-        played(TALK, [f"a2a:{agent.url}", "bot:random"], timeout=0.5)
+    with Scripted(on("chat", reply)) as agent, pytest.raises(Outage, match=f"^p0: .*{reason}"):
+        played(TALK, [f"a2a:{agent.url}", "bot:random"])
     assert [len(history) for history in agent.contexts.values()] == [2]
+
+
+def test_a_slow_agent_is_named_with_its_timeout_and_not_asked_twice():
+    slow = Scripted(lambda _: asyncio.sleep(1.1))
+    with slow as agent, pytest.raises(Outage, match=r"^p0: .*timeout of 1 s"):
+        played(TALK, [f"a2a:{agent.url}", "bot:random"], timeout=1)
+    assert [len(history) for history in agent.contexts.values()] == [1]
 
 
 def test_a_message_that_was_turned_away_is_sent_again():

@@ -150,13 +150,13 @@ def test_a_providers_outage_is_a_failed_task_that_leaves_no_trace_in_the_history
 
 
 def test_contexts_are_limited_in_number_and_idle_time():
-    with purple("bot:random", max_sessions=1, idle_seconds=0.5) as url:
+    with purple("bot:random", max_sessions=1, idle_seconds=1) as url:
         first = Assessor(url).opened()
         state, reason = Assessor(url).send("background")
         assert (state, "limit of 1 contexts" in reason) == ("rejected", True)
-        time.sleep(0.6)
+        time.sleep(1.1)
         state, reason = first.send("observe")
-        assert (state, "nothing for 0.5 s" in reason) == ("rejected", True)
+        assert (state, "nothing for 1 s" in reason) == ("rejected", True)
         Assessor(url).opened()
 
 

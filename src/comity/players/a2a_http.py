@@ -1,14 +1,14 @@
 """The HTTP under an A2A agent: where it may go, where its token goes, and how much it may say."""
 
-import ssl
-from collections.abc import AsyncIterator, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from ipaddress import ip_address
 
-import httpx
+import httpx2
 
 from comity.errors import InputError
+from comity.players.http_parts import Bounded, certificates
 from comity.safe_text import excerpt
 
 MAX_RESPONSE_BYTES = 4 * 2**20
@@ -31,7 +31,7 @@ class AllowedHosts:
         for entry in self.entries:
             _host_and_port(entry)
 
-    def require(self, address: httpx.URL | str) -> None:
+    def require(self, address: httpx2.URL | str) -> None:
         # The parser that connects is the one that judges, so the two cannot disagree.
         url = parsed(address)
         wanted = {(url.host, None), (url.host, _port(url))}
@@ -39,42 +39,43 @@ class AllowedHosts:
             raise InputError(f"the host {excerpt(url.netloc.decode())} is not on the allowed list")
 
 
-def parsed(address: httpx.URL | str) -> httpx.URL:
+def parsed(address: httpx2.URL | str) -> httpx2.URL:
     try:
-        url = httpx.URL(address)
+        url = httpx2.URL(address)
         if url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16:
             return url
-    except (httpx.InvalidURL, ValueError):
+    except (httpx2.InvalidURL, ValueError):
         pass
     raise InputError(f"{excerpt(str(address))} is no HTTP address")
 
 
-def http_client(home: httpx.URL, token: str | None, allowed: AllowedHosts) -> httpx.AsyncClient:
+def http_client(home: httpx2.URL, token: str | None, allowed: AllowedHosts) -> httpx2.AsyncClient:
     """The hooks see every hop of a redirect."""
 
-    async def before(request: httpx.Request) -> None:
+    async def before(request: httpx2.Request) -> None:
         allowed.require(request.url)
         if token and _origin(request.url) == _origin(home):
             request.headers["Authorization"] = f"Bearer {token}"
 
-    async def after(response: httpx.Response) -> None:
+    async def after(response: httpx2.Response) -> None:
         if response.headers.get("content-encoding", "identity") != "identity":
-            raise httpx.DecodingError("a compressed reply, though none was asked for")
-        assert isinstance(response.stream, httpx.AsyncByteStream)
-        response.stream = _Capped(response.stream)
+            raise httpx2.DecodingError("a compressed reply, though none was asked for")
+        response.stream = Bounded(response, MAX_RESPONSE_BYTES, Oversized)
 
-    return httpx.AsyncClient(
+    return httpx2.AsyncClient(
         headers={"Accept-Encoding": "identity"},
-        verify=_certificates(),
-        timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
-        limits=httpx.Limits(max_connections=None, keepalive_expiry=_KEEP_SECONDS),
+        verify=certificates(),
+        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+        limits=httpx2.Limits(
+            max_connections=None, max_keepalive_connections=None, keepalive_expiry=_KEEP_SECONDS
+        ),
         follow_redirects=True,
         max_redirects=5,
         event_hooks={"request": [before], "response": [after]},
     )
 
 
-def reachable(advertised: str, home: httpx.URL) -> str:
+def reachable(advertised: str, home: httpx2.URL) -> str:
     """Where to send messages, given the address on a card and the one the card came from.
 
     An agent started without its public address advertises the one that it is bound to, which
@@ -89,44 +90,23 @@ def reachable(advertised: str, home: httpx.URL) -> str:
     return advertised
 
 
-class _Capped(httpx.AsyncByteStream):
-    def __init__(self, stream: httpx.AsyncByteStream) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._stream:
-            size += len(chunk)
-            if size > MAX_RESPONSE_BYTES:
-                raise Oversized(f"a response over the limit of {MAX_RESPONSE_BYTES:,} bytes")
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
-
-
-@cache
-def _certificates() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
-
-
 @cache
 def _host_and_port(entry: str) -> tuple[str, int | None]:
     try:
         # A scheme with no default port, so that :80 is kept.
-        url = httpx.URL(f"tcp://{entry.strip().lower()}")
+        url = httpx2.URL(f"tcp://{entry.strip().lower()}")
         if url.host and not set(entry) & set("/@*,?#"):
             return url.host, url.port
-    except (httpx.InvalidURL, ValueError):
+    except (httpx2.InvalidURL, ValueError):
         pass
     raise InputError(f"{excerpt(entry)} is no host. Write HOST or HOST:PORT, one to a flag.")
 
 
-def _port(url: httpx.URL) -> int:
+def _port(url: httpx2.URL) -> int:
     return url.port or (443 if url.scheme == "https" else 80)
 
 
-def _origin(url: httpx.URL) -> tuple[str, str, int]:
+def _origin(url: httpx2.URL) -> tuple[str, str, int]:
     return url.scheme, url.host, _port(url)
 
 

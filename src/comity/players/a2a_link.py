@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from uuid import uuid4
 
-import httpx
+import httpx2
 from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
 from a2a.helpers import get_data_parts
 from a2a.types import GetTaskRequest, Message, Part, Role, SendMessageRequest, Task, TaskState
@@ -38,7 +38,7 @@ class Link:
     def __init__(self, config: PlayerConfig, allowed: AllowedHosts | None) -> None:
         self.takes_data = False
         self._config, self._allowed = config, allowed or AllowedHosts()
-        self._http: httpx.AsyncClient | None = None
+        self._http: httpx2.AsyncClient | None = None
         self._client: Client | None = None
         self._token: str | None = None
         self._connecting = asyncio.Lock()
@@ -99,7 +99,7 @@ class Link:
                 config = ClientConfig(streaming=False, httpx_client=self._http)
                 client = ClientFactory(config).create(card)
         except Oversized as error:
-            raise Outage(name, f"its agent card is {error}") from None
+            raise Outage(name, str(error)) from None
         self.takes_data = any(each.uri == EXTENSION for each in card.capabilities.extensions)
         return client
 
@@ -139,15 +139,15 @@ class Link:
             raise
         except InputError as error:
             raise Misconfigured(self._config.name, str(error)) from None
-        except (A2AError, httpx.HTTPError, httpx.InvalidURL) as error:
+        except (A2AError, httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise self._fault(error.__cause__ or error) from None
         except Exception:  # the SDK's parsers raise errors of many kinds
             raise self._outage("its response is not valid A2A") from None
 
     def _fault(self, cause: BaseException) -> Exception:
-        if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout):
+        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
             return Retry(f"cannot connect to {cause.request.url}", billed=False)
-        if not isinstance(cause, httpx.HTTPStatusError):
+        if not isinstance(cause, httpx2.HTTPStatusError):
             return self._outage(f"{type(cause).__name__}: {cause}")
         status = cause.response.status_code
         reason = f"HTTP {status} from {cause.request.url}"[:_MAX_REASON_CHARS]
