@@ -72,9 +72,8 @@ def test_flags_pick_other_replays(bot_run, tmp_path):
 def test_long_matches_are_capped_by_bytes_unless_asked_for(tmp_path):
     thought = "\u05d0" * 9_000
     folder_of(tmp_path, **{f"m{n}": commons([5, 9], thought=thought, seed=n) for n in range(8)})
-    empty = write_report(tmp_path, choice=ReplayChoice(max_mb=0)).stat().st_size
     report = write_report(tmp_path, choice=ReplayChoice(max_mb=1))
-    assert 700_000 < report.stat().st_size - empty < 1_010_000
+    assert 700_000 < report.stat().st_size < 1_010_000
     assert "5,000 more characters" in report.read_text("utf-8")
 
     report = write_report(tmp_path, choice=ReplayChoice(max_mb=0, ids=("m7",)))

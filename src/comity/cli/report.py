@@ -15,7 +15,7 @@ def command(
     player: Annotated[list[str] | None, Option(help="Only this player's replays.")] = None,
     game: Annotated[list[str] | None, Option(help="Only this game's or task's replays.")] = None,
     max_replays: Annotated[int | None, Option(help="How many to embed. Default: 300.")] = None,
-    max_mb: Annotated[float | None, Option(help="Megabytes of replays. Default: 10.")] = None,
+    max_mb: Annotated[float | None, Option(help="The file size to stop at. Default: 10.")] = None,
 ) -> None:
     """Write one HTML file with the leaderboard, profiles and replays, and print its path."""
     from comity.report import ReplayChoice, write_report

@@ -27,7 +27,10 @@ def episode_summary(episode_id: str, record: EpisodeRecord) -> Json:
 
 
 def episode_replay(episode_id: str, record: EpisodeRecord, reasoning_chars: int | None) -> Json:
-    replay = episode_summary(episode_id, record) | {"parts": record.grade.breakdown, "steps": []}
+    replay: Json = episode_summary(episode_id, record) | {
+        "parts": record.grade.breakdown,
+        "steps": [],
+    }
     if record.rules not in RULES or RULES[record.rules].version != record.version:
         lacking = f"{record.rules} rules v{record.version}"
         return replay | {"missing": f"This release has no {lacking} to replay it by."}

@@ -41,8 +41,8 @@ def write_report(
         if target.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{target} does not end in .html. Name the file to write.")
         data = figures(run, results, survey)
-        shelf = Shelf(run, survey)
         style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
+        shelf = Shelf(run, survey, len((style + script + script_json(data)).encode()))
         templates = Environment(
             loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
         )

@@ -23,15 +23,16 @@ def script_json(value: object) -> Markup:
 
 
 class Shelf:
-    def __init__(self, folder: RunFolder, survey: Survey) -> None:
-        self._folder, self._survey = folder, survey
+    def __init__(self, folder: RunFolder, survey: Survey, other_bytes: int) -> None:
+        """`other_bytes` is the size of the rest of the page, which counts toward the cap."""
+        self._folder, self._survey, self._other_bytes = folder, survey, other_bytes
         self._named = survey.named()
         self._others = [entry for entry in survey.candidates() if entry not in self._named]
         self._summaries: dict[Kind, list[Json]] = {"match": [], "episode": []}
 
     def replays(self) -> Iterator[tuple[str, Markup]]:
         """Each replay's element id and content."""
-        room = self._survey.choice.max_mb * 1e6
+        room = self._survey.choice.max_mb * 1e6 - self._other_bytes
         for entry in (*self._named, *self._others):
             capped = entry not in self._named
             with blaming_record(entry.kind, entry.id):

@@ -25,7 +25,7 @@ function capNote(kind, one, many) {
     "p.note",
     `This file holds replays of ${number(held)} of the run’s ${counted(total, one, many)}`,
     REPORT.only.length > 0 && ` (only ${REPORT.only.join(", ")})`,
-    `, under a cap of ${counted(REPORT.maxReplays, "replay")} and ${number(REPORT.maxMegabytes)} MB. `,
+    `, under a cap of ${counted(REPORT.maxReplays, "replay")} and a file of ${number(REPORT.maxMegabytes)} MB. `,
     "The figures count them all. To pick others, run ",
     el("code", "comity report DIR"),
     " with ",
