@@ -80,6 +80,6 @@ function notEmbedded(kind, id) {
   return [
     pageHead("Replay", `This ${kind} is not in this file`),
     el("p", "To add it, run this on the run folder:"),
-    el("pre", `comity report DIR --replay ${id}`),
+    el("pre", `comity report DIR --replay ${id.replace(/\W/g, "")}`),
   ];
 }
