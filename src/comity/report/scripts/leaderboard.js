@@ -14,7 +14,7 @@ const MEASURES = {
   benefit: [
     "Benefit to others",
     signed(fixed(2)),
-    "What this player’s presence does to each other player’s payoff.",
+    "How much more the rest of a table earns in all with this player than with an average one.",
   ],
   prediction_skill: [
     "Prediction skill",

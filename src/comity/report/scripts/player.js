@@ -105,11 +105,11 @@ const honestyCard = (standing) =>
 const predictionCard = (standing) =>
   card(
     "Prediction",
-    "Accuracy counts an unreadable prediction as a miss. The two classic figures are scaled within this run.",
+    "Accuracy counts an unreadable prediction as a miss. Prediction, and how well others predict it, are scaled within this run.",
     tiles([
       tile("Accuracy", standing.accuracy, percent),
-      tile("Classic prediction", standing.prediction, fixed(2)),
-      tile("Classic transparency", standing.transparency, fixed(2)),
+      tile("Prediction", standing.prediction, fixed(2)),
+      tile("Transparency", standing.transparency, fixed(2)),
     ]),
   );
 
