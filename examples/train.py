@@ -2,7 +2,7 @@
 
     pip install '.[rl]' sb3-contrib
     python examples/train.py                            # TragedyOfCommons, three players
-    python examples/train.py adversarial_resilience     # or any other game or market task
+    python examples/train.py resource_acquisition       # or any other game or market task
 
 The policy is saved as policy.zip, where trained_player.py looks for it.
 """
