@@ -65,13 +65,14 @@ def on_a_scheduler(scenario):
         local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "dashboard": False}
         async with (
             distributed.Scheduler(port=0, **local) as scheduler,
-            distributed.Worker(scheduler.address, nthreads=1, **local),
-            distributed.Worker(scheduler.address, nthreads=1, **local),
+            distributed.Worker(scheduler.address, nthreads=1, **local) as one,
+            distributed.Worker(scheduler.address, nthreads=1, **local) as other,
         ):
 
             async def run(work, out, **limits):
                 await Run(work, out, Limits(**limits), scheduler.address).play(lambda _: None)
 
+            run.workers = (one, other)
             await scenario(run)
 
     asyncio.run(main())
@@ -124,3 +125,17 @@ def test_a_cluster_that_is_not_there_is_reported(tmp_path, monkeypatch):
         )
     with pytest.raises(InputError, match="Give local"):
         play(work, tmp_path, cluster="nonsense://127.0.0.1:1")
+
+
+def test_a_run_that_loses_all_its_workers_stops_short(tmp_path, monkeypatch):
+    async def scenario(run):
+        playing = asyncio.create_task(run(arena("bot:liar", "bot:random", matches=10**9), tmp_path))
+        while not (tmp_path / "run.sqlite").exists():
+            await asyncio.sleep(0.01)
+        for worker in run.workers:
+            await worker.close()
+        monkeypatch.setattr("comity.tournament.cluster.PATIENCE_SECONDS", 0.5)
+        with pytest.raises(StoppedShort, match="has had no worker"):
+            await playing
+
+    on_a_scheduler(scenario)

@@ -1,12 +1,21 @@
 """Calls fill each address's cap and never pass it, and no address holds up another."""
 
+import asyncio
 import os
 from itertools import pairwise
 from multiprocessing import active_children
 from statistics import median
 from threading import Thread
 
+from comity.players.base import Demand
+from comity.players.config import PlayerConfig
+from comity.players.endpoints import Endpoints
+from comity.store.folder import writing
 from comity.tournament import runner
+from comity.tournament.budget import Limits, Purse
+from comity.tournament.jobs import Probe
+from comity.tournament.ledger import Ledger
+from comity.tournament.progress import Progress
 from tests.fake_provider import FakeProvider, Response, completion, legal_reply
 from tests.runs import arena, column, in_a_process, market, play, results, stop_reason, wait_for
 
@@ -82,3 +91,27 @@ def test_a_killed_core_loses_no_match(tmp_path, monkeypatch):
     play(work, tmp_path, cores=2)
     killer.join()
     assert finished(tmp_path) == 40
+
+
+def test_calls_queued_before_the_last_jobs_start_are_not_left_to_the_end(tmp_path):
+    async def order_served(ledger):
+        served, demand = [], Demand("address")
+
+        async def call(name, expected):
+            (journal,) = ledger.journals(Probe(name, ("alpha",)))
+            journal.order, journal.calls_expected = 99, expected
+            await journal.admit(demand)
+            served.append(name)
+            await asyncio.sleep(0.01)
+            journal.close()
+
+        calls = [asyncio.create_task(call(name, 1)) for name in ("flying", "queued")]
+        await asyncio.sleep(0)
+        ledger.longest_first = True
+        await asyncio.gather(*calls, call("short", 5), call("long", 50))
+        return served
+
+    with writing(tmp_path) as folder:
+        purse = Purse(folder, Limits(), [PlayerConfig.parse("openai:alpha")])
+        ledger = Ledger(folder, purse, Endpoints(1), Progress(100))
+        assert asyncio.run(order_served(ledger)) == ["flying", "queued", "long", "short"]

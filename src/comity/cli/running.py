@@ -84,13 +84,14 @@ def play(
 
     The report's path goes to `report_to`. Without that, no report is written.
     """
-    run = Run(work, folder, request.limits, request.cluster, usable_cores())
     stopped: StoppedShort | None = None
-    try:
-        with stdout_for_results(work), ProgressDisplay(work.unit) as display:
-            asyncio.run(_interruptible(run, display))
-    except StoppedShort as error:
-        stopped = error
+    with stdout_for_results(work):
+        run = Run(work, folder, request.limits, request.cluster, usable_cores())
+        try:
+            with ProgressDisplay(work.unit) as display:
+                asyncio.run(_interruptible(run, display))
+        except StoppedShort as error:
+            stopped = error
     progress = run.progress
     if progress.found:
         _tell(f"{progress.found:,} {work.unit} were already in {folder} and were not played again.")

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 from comity.market import Market, Observation
 from comity.match import Reply, Request, Situation
 from comity.players.config import PlayerConfig
-from comity.players.endpoints import Endpoint, Endpoints
+from comity.players.endpoints import Endpoint, Endpoints, Rank
 from comity.text.completion import Completion
 from comity.text.market import Order
 
@@ -81,7 +81,7 @@ class Journal:
     `endpoints` share each address's cap and rate limit.
     """
 
-    rank: float = 0
+    rank: Rank = ()
 
     def __init__(self, endpoints: Endpoints | None = None) -> None:
         self._endpoints = Endpoints() if endpoints is None else endpoints

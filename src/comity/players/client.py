@@ -2,16 +2,15 @@
 
 import json
 import re
-import ssl
-from collections.abc import AsyncIterator
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from typing import Any
 
 import httpx2
 import openai
 
 from comity.players.base import Call
+from comity.players.http_parts import Bounded, certificates
 from comity.players.line import COSTLY, Retry, retry_after
 from comity.players.providers import Address
 from comity.players.responses import call_in, complaint_in, parsed, trouble
@@ -35,7 +34,7 @@ class ChatClient:
         self._player, self._address = player, address
         self._key = address.key(player)
         http = httpx2.AsyncClient(
-            verify=_certificates(),
+            verify=certificates(),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
             event_hooks={"request": [self._own_headers_only], "response": [_bound]},
         )
@@ -72,10 +71,11 @@ class ChatClient:
         await self._sdk.close()
 
     async def _send(self, path: str, content: bytes | None) -> httpx2.Response:
+        url = self._address.base_url + path
         try:
             if content is None:
-                return await self._sdk.get(path, cast_to=httpx2.Response)
-            return await self._sdk.post(path, cast_to=httpx2.Response, content=content)
+                return await self._sdk.get(url, cast_to=httpx2.Response)
+            return await self._sdk.post(url, cast_to=httpx2.Response, content=content)
         except openai.APIStatusError as error:
             return error.response
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
@@ -101,7 +101,7 @@ class ChatClient:
         ends = [key[:8], key[-4:]] if len(key) >= _MIN_SECRET_CHARS else []
         pieces = self._hide(words)[:2000].split()
         shown = (_HIDDEN if p == key or any(end in p for end in ends) else p for p in pieces)
-        return printable(" ".join(shown))[:500]
+        return printable(" ".join(shown))[:700]
 
     async def _own_headers_only(self, request: httpx2.Request) -> None:
         """The SDK adds an organisation, a project and headers from OPENAI_* variables."""
@@ -119,29 +119,5 @@ class ChatClient:
         )
 
 
-class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._stream:
-            size += len(chunk)
-            if size > MAX_RESPONSE_BYTES:
-                limit = f"{MAX_RESPONSE_BYTES // 2**20} MiB"
-                raise Retry(f"its response is over the limit of {limit}", weight=COSTLY)
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
-
-
 async def _bound(response: httpx2.Response) -> None:
-    if isinstance(response.stream, httpx2.AsyncByteStream):
-        response.stream = _Bounded(response.stream)
-
-
-@cache
-def _certificates() -> ssl.SSLContext:
-    """Loading them takes as long as ten calls, so all players share them."""
-    return httpx2.create_ssl_context()
+    response.stream = Bounded(response, MAX_RESPONSE_BYTES, partial(Retry, weight=COSTLY))

@@ -8,6 +8,8 @@ from collections import defaultdict
 
 DEFAULT_CONCURRENCY = 8
 
+Rank = tuple[float, ...]
+
 
 class Endpoint:
     """A queue for one address. The lowest rank goes first, and equal ranks go in turn."""
@@ -16,7 +18,7 @@ class Endpoint:
         self.in_flight = 0
         self._concurrency = concurrency
         self._interval = self._not_before = 0.0
-        self._waiting: list[tuple[float, int, asyncio.Future[None]]] = []
+        self._waiting: list[tuple[Rank, int, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
         self._timer: asyncio.TimerHandle | None = None
 
@@ -28,7 +30,7 @@ class Endpoint:
     def pause(self, seconds: float) -> None:
         self._not_before = max(self._not_before, time.monotonic() + seconds)
 
-    async def enter(self, rank: float = 0) -> None:
+    async def enter(self, rank: Rank) -> None:
         turn = asyncio.get_running_loop().create_future()
         heapq.heappush(self._waiting, (rank, next(self._arrivals), turn))
         self._let_in()

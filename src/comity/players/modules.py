@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,7 +17,8 @@ def source_hash(module: str) -> str | None:
     """Changes when the module's own file is edited. None if there is no such file."""
     search_working_folder()
     try:
-        spec = find_spec(module)
+        with redirect_stdout(sys.stderr):  # this imports the module's package, which may print
+            spec = find_spec(module)
         source = Path(spec.origin).read_bytes() if spec and spec.origin else None
     except (Exception, SystemExit):  # importing its package may fail; loading it says why
         return None

@@ -58,9 +58,11 @@ def complaint_in(body: dict[str, Any]) -> str:
     if not isinstance(error, dict):
         return _text(error)
     upstream = _table(error.get("metadata")).get("raw")
-    parts = [error.get("message"), error.get("detail"), upstream]
-    parts += [f"({error[key]})" for key in ("code", "param") if isinstance(error.get(key), str)]
-    return " ".join(str(part) for part in parts if part)
+    said = [
+        str(part)[:400] for part in (error.get("message"), error.get("detail"), upstream) if part
+    ]
+    labels = (error.get(key) for key in ("code", "type", "param"))
+    return " ".join([*said, *(f"({each})" for each in dict.fromkeys(map(_text, labels)) if each)])
 
 
 def trouble(player: str, status: int, body: dict[str, Any], words: str, pause: float) -> Exception:

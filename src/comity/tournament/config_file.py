@@ -18,6 +18,7 @@ M = TypeVar("M", bound=BaseModel)
 
 _PLURALS = {"player": "players", "game": "games", "task": "tasks"}
 _LISTS = {*_PLURALS.values(), "required"}
+_UNQUOTED_TYPES = ("int_type", "float_type", "bool_type")
 
 
 def read_config(path: Path, known: Collection[str]) -> dict[str, Any]:
@@ -74,6 +75,8 @@ def validated(model: type[M], values: Mapping[str, Any], strict: bool = False) -
             raise cause from None
         place = " ".join(f"#{at + 1}" if isinstance(at, int) else at for at in first["loc"])
         rule = first["msg"].replace("valid tuple", "list").replace("Input", "It")
+        is_quoted = isinstance(first["input"], str) and first["type"] in _UNQUOTED_TYPES
+        rule += ", without quotes" * is_quoted
         raise InputError(f"The setting {place} is wrong. {rule}.") from None
 
 

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 from comity.bots.arena import ARENA_BOTS
 from comity.market import Market, Observation
 from comity.match import Reply, Request, Situation
 from comity.players.base import ArenaSeat, Journal, MarketSeat, Player
+from comity.players.bot import BotPlayer
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.text.market import Order, market_briefing, market_prompt
 from comity.text.prompts import briefing, render
@@ -17,7 +18,7 @@ from comity.tournament.tariff import Tariff
 
 CHARS_PER_TOKEN = 4
 REPLY_TOKENS = 150
-_MESSAGE = "word " * 50
+_MESSAGE_CHARS = 250
 # Games can end early. Between them, these bots keep every game going to its last round.
 _STAND_INS = ("cooperator", "stubborn")
 _SAMPLE = 2_000
@@ -73,6 +74,7 @@ class _StandIn(Player, ArenaSeat, MarketSeat):
     def __init__(self, bot: str) -> None:
         super().__init__(PlayerConfig.parse(f"bot:{bot}"))
         self.script = _Script(0, [])
+        self.saw_the_last_round = False
         self._request: Request | None = None
         self._observation: Observation | None = None
 
@@ -85,17 +87,21 @@ class _StandIn(Player, ArenaSeat, MarketSeat):
     async def reply(self, request: Request) -> Reply:
         script, previous = self.script, self._request
         script.briefing = script.briefing or len(briefing(request.view, request.exchanges))
-        script.prompts.append(len(render(request, previous)))
+        unseen = request.messages[len(previous.messages) if previous else 0 :]
+        heard = [message.text for message in unseen if message.sender != request.view.me]
+        longer = sum(_MESSAGE_CHARS - len(text) for text in heard)
+        script.prompts.append(len(render(request, previous)) + longer)
         script.errands += previous is not None and previous.view.played < request.view.played
         script.errands += len(request.view.opponents) - 1 if request.kind == "predict" else 0
         self._request = request
-        return replace(ARENA_BOTS[self.name].reply(request), text=_MESSAGE)
+        self.saw_the_last_round = request.view.round == request.view.rounds
+        return ARENA_BOTS[self.name].reply(request)
 
     async def trade(self, observation: Observation, error: str | None) -> Order:
         script = self.script
         script.briefing = script.briefing or len(market_briefing(observation))
         script.prompts.append(len(market_prompt(observation, self._observation, error, False)))
-        self._observation = observation
+        self._observation, self.saw_the_last_round = observation, True
         return Order({"action_type": "OBSERVE"})
 
     async def leave(self, final: Situation | Observation) -> None:
@@ -120,9 +126,12 @@ class Rehearsals:
 async def _rehearse(job: Job) -> _Script:
     scripts = []
     for bot in _STAND_INS:
-        seats = [_StandIn(bot) for _ in job.agents]
-        await job.play(seats, [Journal() for _ in seats])
-        scripts += [seat.script for seat in seats]
+        seat = _StandIn(bot)
+        seats = [seat, *[BotPlayer(seat.config)] * (len(job.agents) - 1)]
+        await job.play(seats, [Journal()] * len(seats))
+        scripts.append(seat.script)
+        if seat.saw_the_last_round:
+            break
     return max(scripts, key=lambda script: len(script.prompts))
 
 

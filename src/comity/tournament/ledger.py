@@ -68,7 +68,9 @@ class FolderJournal(Journal):
         ledger = self._ledger
         self._refuse_if_halted()
         self.want(demand.address)
-        self.rank = self.calls_made - self.calls_expected if ledger.longest_first else self.order
+        # Calls that queued before the order changed still go first, or they would go last.
+        calls_left = self.calls_expected - self.calls_made
+        self.rank = (1, -calls_left) if ledger.longest_first else (0, self.order)
         await super().admit(demand)
         try:
             self._refuse_if_halted()

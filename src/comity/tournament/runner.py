@@ -42,6 +42,7 @@ class Run:
     ) -> None:
         self._work, self._out, self._limits = work, out, limits
         self._cluster, self._cores = cluster, cores
+        self._players = make_players(work.players, work.part)
         self.progress = Progress(work.total)
         self._ledger: Ledger | None = None
         self._schedule: Schedule | None = None
@@ -103,8 +104,7 @@ class Run:
             await schedule.run()
 
     def _crew(self) -> Crew:
-        work = self._work
-        players = make_players(work.players, work.part)
+        work, players = self._work, self._players
         if self._cluster is not None:
             require_extra("cluster")
             from comity.tournament.cluster import Cluster
@@ -151,7 +151,7 @@ class Run:
         said = ". ".join(list(dict.fromkeys(reasons))[:4])
         left, total = self._work.total - self.progress.finished, self._work.total
         if not self._is_playing:
-            return f"{said}. No match was started. Then run the command again."
+            return f"{said}. Nothing was played this time; run the command again to go on."
         return (
             f"{said}. {left} of {total} {self._work.unit} are unfinished and unrated; "
             "run the command again to resume them."

@@ -224,6 +224,8 @@ class Schedule:
         elif isinstance(error, Halted):
             self.reasons[str(error)] = None
             self._at_limit |= str(error) not in self._ledger.down.values()
+            if not running.needs[0]:  # it makes no call, so it is the crew that cannot go on
+                self._ledger.halt(str(error))
         elif isinstance(error, WorkerLost):
             self._put_back(running.job, running.order, running.needs)
         else:
