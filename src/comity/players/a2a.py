@@ -1,6 +1,7 @@
 """An A2A agent as a player: `a2a:URL`. Each seat is a context of its own."""
 
 import asyncio
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -35,6 +36,8 @@ class A2APlayer(Player):
     def __init__(self, config: PlayerConfig, allowed: "AllowedHosts | None" = None) -> None:
         super().__init__(config)
         require_extra("a2a")
+        # The SDK's deprecated tracing costs CPU on every call, even with nothing to export to.
+        os.environ.setdefault("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")
         from comity.players.a2a_link import Link
 
         self.link = Link(config, allowed)
