@@ -4,9 +4,13 @@ Run it as `python benchmarks/ratings_speed.py [--quick]`. It exits with 1 if a t
 """
 
 import argparse
+import os
 import sys
 import time
 from statistics import median
+
+# One thread each: idle BLAS threads spin, which CPU time would count as work.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import evalica
 import numpy as np
