@@ -78,9 +78,8 @@ def all_bytes(out):
 def in_a_process(function, *arguments, **options):
     """Forked from a process that has done the slow imports, so it starts at once."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["pytest", "comity.cli.running", "comity.players.client", "comity.players.model"]
-    )
+    ours = ["cli.running", "cli.leaderboard", "report", "players.client", "players.model"]
+    context.set_forkserver_preload(["pytest", *(f"comity.{name}" for name in ours)])
     process = context.Process(target=function, args=arguments, kwargs=options)
     process.start()
     return process

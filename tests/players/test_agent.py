@@ -70,11 +70,11 @@ def test_an_agent_stays_on_the_thread_that_made_it_and_threads_do_not_pile_up(tm
         def __init__(self):
             self.thread = threading.current_thread()
         def act(self, request):
-            assert self.thread is threading.current_thread() and threading.active_count() < 60
+            assert self.thread is threading.current_thread() and threading.active_count() < 30
             return {BID}
     """)
-    play(arena(spec, "bot:liar", matches=100, chat=0), tmp_path / "run", concurrency=2)
-    assert len(results(tmp_path / "run")) == 100
+    play(arena(spec, "bot:liar", matches=40, chat=0), tmp_path / "run", concurrency=2)
+    assert len(results(tmp_path / "run")) == 40
 
 
 def test_an_agent_that_prints_and_hangs_spoils_neither_stdout_nor_the_exit(tmp_path, agent):

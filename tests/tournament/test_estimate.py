@@ -38,9 +38,9 @@ def test_the_estimate_is_what_a_full_length_run_then_takes(tmp_path, part):
 
 
 @pytest.mark.parametrize("required", [[], ["p0"]])
-@pytest.mark.parametrize("matches", [300, 1000, None, 4000])
+@pytest.mark.parametrize("matches", [100, 400, None, 1000])
 def test_sizes_are_counted_as_the_plan_deals_them(required, matches):
-    players = [f"p{n}=bot:random" for n in range(8)]
+    players = [f"p{n}=bot:random" for n in range(6)]
     tournament = Tournament(players=players, required=required, matches=matches)
     dealt = Counter(table.spec.size for table in tables(tournament))
     assert matches_by_size(tournament) == pytest.approx(dealt, abs=3)

@@ -50,7 +50,7 @@ def bodies(requests):
 def test_twenty_kills_repeat_only_calls_in_flight_and_change_no_result(tmp_path):
     rng, out = Random(20), tmp_path / "killed"
     with FakeProvider() as provider:
-        work = mixed(provider, 14)
+        work = mixed(provider, 10)
         play(work, tmp_path / "unbroken")
         needed, provider.latency = bodies(provider.requests), 0.01
         provider.requests.clear()

@@ -2,10 +2,11 @@
 
 import asyncio
 import os
-from itertools import pairwise
+import time
 from multiprocessing import active_children
-from statistics import median
 from threading import Thread
+
+import pytest
 
 from comity.players.base import Demand
 from comity.players.config import PlayerConfig
@@ -16,7 +17,7 @@ from comity.tournament.budget import Limits, Purse
 from comity.tournament.jobs import Probe
 from comity.tournament.ledger import Ledger
 from comity.tournament.progress import Progress
-from tests.fake_provider import FakeProvider, Response, completion, legal_reply
+from tests.fake_provider import FakeProvider, Response
 from tests.runs import arena, column, in_a_process, market, play, results, stop_reason, wait_for
 
 
@@ -28,43 +29,45 @@ def finished(out):
     return column(out, "SELECT count(*) FROM matches")[0]
 
 
+def play_until(condition, work, out, **limits):
+    """Then a little longer, to see that no more calls start."""
+    process = in_a_process(play, work, out, **limits)
+    try:
+        wait_for(condition)
+        time.sleep(0.1)
+    finally:
+        process.kill()
+        process.join()
+
+
 def test_each_address_has_its_own_cap_which_its_models_share(tmp_path):
-    with FakeProvider(latency=0.03) as one, FakeProvider(latency=0.03) as other:
-        models = (one.spec("alpha"), one.spec("beta"), other.spec("gamma"))
-        play(arena(*models, matches=8, chat=0), tmp_path, concurrency=3)
+    with FakeProvider(stuck) as one, FakeProvider(stuck) as other:
+        work = market(one.spec("alpha"), one.spec("beta"), other.spec("gamma"), episodes=9)
+        play_until(lambda: min(one.peak, other.peak) >= 3, work, tmp_path, concurrency=3)
     assert (one.peak, other.peak) == (3, 3)
 
 
-def test_disjoint_pairs_chat_at_once_and_all_seats_predict_at_once(tmp_path):
-    flying = {}
-
-    def watch(request):
-        kind = "chat" if "Write your message" in request.prompt else "other"
-        flying[kind] = max(flying.get(kind, 0), provider.in_flight + 1)
-        return Response(200, completion(legal_reply(request)).body, delay=0.05)
-
-    with FakeProvider(watch) as provider:
-        work = arena(*(provider.spec(name) for name in "abcd"), min_size=4)
-        stop_reason(work, tmp_path, max_calls=4 + 12 + 8)
-    assert flying == {"chat": 2, "other": 4}
+@pytest.mark.parametrize(("chat", "at_once"), [(1, 2), (0, 4)])
+def test_disjoint_pairs_chat_at_once_and_all_seats_predict_at_once(tmp_path, chat, at_once):
+    with FakeProvider(stuck) as provider:
+        work = arena(*(provider.spec(name) for name in "abcd"), min_size=4, chat=chat)
+        play_until(lambda: len(provider.played) >= at_once, work, tmp_path)
+    assert len(provider.played) == at_once
 
 
 def test_a_rate_limit_spaces_all_requests_to_its_address(tmp_path):
     with FakeProvider() as provider:
         limited = {"spec": provider.spec("alpha"), "requests_per_minute": 1200}
         stop_reason(market(limited, provider.spec("beta"), episodes=9), tmp_path, max_calls=22)
-    times = [request.time for request in provider.played]
-    assert median(later - earlier for earlier, later in pairwise(times)) >= 0.04
+    # The probes were answered before the first of these twenty was sent.
+    assert provider.requests[21].time - provider.requests[1].time >= 19 * 0.05
 
 
 def test_a_stuck_address_holds_up_no_match_that_does_not_use_it(tmp_path):
     with FakeProvider(stuck) as slow, FakeProvider() as fast:
         players = (slow.spec("slow"), fast.spec("fast"), "bot:liar", "bot:random")
-        process = in_a_process(play, arena(*players, matches=60, max_size=2, chat=0), tmp_path)
-        try:
-            wait_for(lambda: fast.count > 50 and finished(tmp_path) == 30)
-        finally:
-            process.kill()
+        work = arena(*players, matches=60, max_size=2, chat=0)
+        play_until(lambda: fast.count > 50 and finished(tmp_path) == 30, work, tmp_path)
     assert slow.peak == 8
     assert not any("slow" in record.agents for record in results(tmp_path).values())
 
