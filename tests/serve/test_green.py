@@ -142,6 +142,19 @@ def test_a_match_that_broke_once_is_played_again_in_new_contexts(url, agent):
     assert [each["left_out"] for each in entries(result)[-1]["outages"]] == [False]
 
 
+@pytest.mark.parametrize(("seed", "same_deal"), [(None, False), (7, True)])
+def test_breaking_off_wins_no_second_look_at_a_secret_deal(url, agent, seed, same_deal):
+    failures = [task("failed")]
+    with Scripted(lambda _: failures.pop() if failures else None) as quitter:
+        urls = (quitter.url, agent.url, agent.url, agent.url)
+        result = assess(
+            url, *urls, max_runs=1, min_size=4, max_size=4, games="Scheduler", seed=seed
+        )
+    first, second = (history[0] for history in quitter.contexts.values())
+    assert ending(result)[0] == "completed"
+    assert (first == second) == same_deal
+
+
 def test_an_agent_that_stays_down_is_given_up_and_the_assessment_fails(agent):
     with green(concurrency=1) as url, Scripted(lambda _: task("failed")) as down:
         result = assess(url, agent.url, down.url, games=None)

@@ -127,13 +127,14 @@ class Assessment:
         for attempts_left in reversed(range(ATTEMPTS)):
             journals = [Journal(self._endpoints) for _ in seated]
             for journal in journals:
-                journal.rank = rank
+                journal.rank = (rank,)
             started = time.monotonic()
             try:
                 record = await job.play(seated, journals)
             except Outage as outage:
                 self._outages.append((game_id, outage))
                 if attempts_left and not isinstance(outage, Fatal):
+                    job = self._plan.second_try(job)
                     continue
                 self._broken_in_a_row[outage.player] += 1
                 return

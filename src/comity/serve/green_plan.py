@@ -39,6 +39,11 @@ class Plan:
     players: tuple[PlayerConfig, ...]
     jobs: dict[int, MatchJob]
     ignored: tuple[str, ...]
+    seeded: bool
+
+    def second_try(self, job: MatchJob) -> MatchJob:
+        """On the same deal, an agent could learn the secrets, break off, and then use them."""
+        return job if self.seeded else _dealt_afresh([job])[0]
 
 
 def read_plan(text: str, max_matches: int) -> Plan:
@@ -61,12 +66,11 @@ def read_plan(text: str, max_matches: int) -> Plan:
             "Set max_runs, or narrow min_size and max_size."
         )
     jobs = _shard(list(match_jobs(tournament.model_copy(update={"matches": total}))), share)
-    if "seed" not in config:
+    if not (seeded := "seed" in config):
         jobs = _dealt_afresh(jobs)
     ignored = tuple(key for key in config if key not in (*_TOURNAMENT_KEYS, *_Share.model_fields))
-    return Plan(
-        tournament.players, dict(zip(_game_ids(len(jobs), share), jobs, strict=True)), ignored
-    )
+    numbered = dict(zip(_game_ids(len(jobs), share), jobs, strict=True))
+    return Plan(tournament.players, numbered, ignored, seeded)
 
 
 def _request(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
