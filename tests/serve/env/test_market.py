@@ -119,6 +119,13 @@ def test_a_body_that_is_no_json_spends_no_step(http, body):
     assert http.get("/state").json()["step_count"] == 0
 
 
+@pytest.mark.parametrize("index", ["NaN", r'"\ud800"'])
+def test_the_task_api_names_a_field_that_does_not_fit(http, index):
+    body, headers = f'{{"split": "test", "index": {index}}}', {"Content-Type": "application/json"}
+    reply = http.post("/comity/task", content=body, headers=headers)
+    assert (reply.status_code, reply.json()["detail"][:11]) == (422, "body.index:")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_body_is_read_however_it_was_saved(http, encoding):
     reply = http.post("/reset", content='{"task_id": "HUPI"}\r\n'.encode(encoding))

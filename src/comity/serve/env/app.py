@@ -4,11 +4,13 @@ from functools import partial
 from typing import Any
 
 from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from openenv.core.env_server import ConcurrencyConfig, HTTPEnvServer, ServerMode
 from pydantic import RootModel
 
 from comity.errors import InputError
+from comity.safe_text import storable
 from comity.serve.env.environment import NAME, ComityEnvironment, Originals
 from comity.serve.env.models import AnyObservation, EpisodeState, UncheckedAction
 from comity.serve.env.opponents import Opponents
@@ -31,7 +33,7 @@ def env_app(settings: ServerSettings, token: str | None = None) -> Guard:
         docs_url=None,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers={InputError: _refuse, Refusal: _refuse},
+        exception_handlers={InputError: _refuse, Refusal: _refuse, RequestValidationError: _misfit},
         on_shutdown=[opponents.close],
     )
     app.include_router(episode_routes(HttpSessions(new_environment, settings)))
@@ -50,6 +52,13 @@ def env_app(settings: ServerSettings, token: str | None = None) -> Guard:
         # This mode differs only in leaving out the stateless /reset, /step and /state.
     ).register_routes(app, ServerMode.PRODUCTION)
     return Guard(IdleSockets(app, settings.idle_seconds), token, open_paths=("/", "/health"))
+
+
+async def _misfit(request: Request, error: RequestValidationError) -> JSONResponse:
+    """FastAPI's own reply quotes the input, and fails on one that JSON cannot hold."""
+    first = error.errors()[0]
+    place = ".".join(map(str, first["loc"]))
+    return Refusal(422, storable(f"{place}: {first['msg']}.")).response()
 
 
 async def _refuse(request: Request, error: Exception) -> JSONResponse:
