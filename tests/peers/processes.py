@@ -1,5 +1,6 @@
 """Runs other people's kind of agents and clients, each on its own version of a2a-sdk."""
 
+import asyncio
 import fcntl
 import json
 import os
@@ -54,6 +55,11 @@ def peer_agents(sdk, agents, latency=0):
 @contextmanager
 def peer_client(sdk):
     """Yields a function that sends one JSON message, and returns how the exchange ended."""
+    if sdk == "sdk1":  # this process has that version already
+        from tests.peers.sdk1 import converse
+
+        yield lambda url, body, **options: asyncio.run(converse(url, json.dumps(body), **options))
+        return
     with _running(sdk, "client") as process:
 
         def send(url, body, **options):

@@ -1,9 +1,11 @@
 import os
 import re
-import subprocess
+import runpy
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+
+import pytest
 
 from comity.serve.guard import listen
 from comity.store.agentbeats import read_results
@@ -11,7 +13,7 @@ from comity.store.agentbeats import read_results
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "agentbeats"
 
 
-def test_the_example_scenario_gives_a_results_file(tmp_path):
+def test_the_example_scenario_gives_a_results_file(tmp_path, monkeypatch):
     text = (
         (EXAMPLE / "scenario.toml").read_text().replace("max_runs = 10", "max_runs = 2\nchat = 0")
     )
@@ -22,8 +24,11 @@ def test_the_example_scenario_gives_a_results_file(tmp_path):
         }
     scenario, results = tmp_path / "scenario.toml", tmp_path / "results.json"
     scenario.write_text(re.sub("|".join(free), lambda port: free[port[0]], text))
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    command = [sys.executable, EXAMPLE / "run_scenario.py", scenario, results]
-    subprocess.run(command, env=os.environ | {"PATH": path}, check=True)
+    script = str(EXAMPLE / "run_scenario.py")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setattr(sys, "argv", [script, str(scenario), str(results)])
+    with pytest.raises(SystemExit) as stop:
+        runpy.run_path(script, run_name="__main__")
+    assert not stop.value.code
     matches = read_results(results).matches
     assert ["strategist" in match.record.agents for match in matches] == [True, True]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -14,10 +15,6 @@ from tests.fake_provider import FakeProvider
 from tests.servers import serving_command
 
 ROOT = Path(__file__).parents[3]
-
-
-def run(*command, **options):
-    return subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
 
 
 def test_the_command_reads_its_config_flags_and_token(tmp_path):
@@ -76,20 +73,22 @@ def test_the_entry_point_chooses_a_server_and_passes_flags_on(tmp_path, server, 
     (tmp_path / "comity").write_text('#!/bin/sh\necho "$@"\n')
     (tmp_path / "comity").chmod(0o755)
     env = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "COMITY_SERVER": server}
-    result = run("sh", ROOT / "docker-entrypoint.sh", *given.split(), env=env)
-    assert result.stdout == f"serve {passed}\n"
+    command = ["sh", ROOT / "docker-entrypoint.sh", *given.split()]
+    assert subprocess.check_output(command, env=env, text=True) == f"serve {passed}\n"
 
 
-def test_the_example_writes_groups_that_share_a_prompt(url):
+def test_the_example_writes_groups_that_share_a_prompt(url, monkeypatch, capsys):
     def taking_turns(request):
         return json.dumps({"reasoning": "", "decision": [{"Amount": len(provider.requests) % 7}]})
 
     with FakeProvider(taking_turns) as provider:
-        flags = ["--env", url, "--model", "m", "--base-url", provider.url, "--group-size", 2]
-        example = ROOT / "examples" / "grouped_rollouts.py"
-        result = run(sys.executable, example, *flags, "--settings", '{"chat": 0, "size": 2}')
-    rows = [json.loads(line) for line in result.stdout.splitlines()]
-    assert [row["group"] for row in rows] == [0, 0, 1, 1], result.stderr
+        flags = ["--env", url, "--model", "m", "--base-url", provider.url, "--group-size", "2"]
+        example = str(ROOT / "examples" / "grouped_rollouts.py")
+        monkeypatch.setattr(sys, "argv", [example, *flags, "--settings", '{"chat": 0, "size": 2}'])
+        # In this process, since a new one takes seconds to import OpenEnv.
+        runpy.run_path(example, run_name="__main__")
+    rows = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert [row["group"] for row in rows] == [0, 0, 1, 1]
     assert rows[0]["prompt"] == rows[1]["prompt"] != rows[2]["prompt"]
     assert rows[-1]["prompt"] + rows[-1]["completion"][:-1] == provider.requests[-1].messages
     worse, better = sorted(rows[:2], key=lambda row: row["reward"])
