@@ -2,6 +2,7 @@
 
 import json
 from itertools import count
+from unittest.mock import patch
 
 from comity.match import MatchRecord
 from comity.ratings import leaderboard, read_results
@@ -35,7 +36,9 @@ def rated(*paths):
 
 
 def run(path, specs, *flags):
-    result = comity("run", *players(*specs), *flags, "--out", path)
+    """Without the closing table and report, which can take longer than the matches."""
+    with patch("comity.cli.leaderboard.show"), patch("comity.report.write_report"):
+        result = comity("run", *players(*specs), *flags, "--out", path)
     assert result.returncode == 0, result.stderr
     return path
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from comity.ratings import profiles, read_results
+from comity.ratings import leaderboard, read_results
 from tests.ratings.folders import BOTS, rated, run
 
 AGENTS = "py:tests.ratings.agents"
@@ -13,19 +13,25 @@ def ordered(rows, figure):
     return sorted(rows, key=lambda name: -getattr(rows[name], figure).value)
 
 
+def by_agent(results):
+    return {row.agent: row for row in leaderboard(results).rows}
+
+
 def test_the_bots_show_their_characters(tmp_path):
-    rows, _ = rated(run(tmp_path, SPECS))
+    results = read_results(run(tmp_path, SPECS, "--chat", 1))
+    rows = by_agent(results)
     assert ordered(rows, "honesty")[-1] == "liar"
     assert ordered(rows, "prediction_skill")[0] == "strategist"
     assert ordered(rows, "payoff")[0] != "random"
     for row in rows.values():
         assert row.framing_gap.low < row.framing_gap.value == 0 < row.framing_gap.high
 
-    liar = profiles(read_results([tmp_path]))["liar"]
-    assert liar.overall == rows["liar"]
-    assert {game: row.matches for game, row in liar.by_game.items()} == liar.overall.games
-    assert {size: row.matches for size, row in liar.by_size.items()} == liar.overall.sizes
-    assert (liar.with_bots.elo, liar.text_only) == (liar.overall.elo, None)
+    def liar(**filters):
+        return by_agent(results.only(**filters)).get("liar")
+
+    assert {game: liar(games=game).matches for game in results.games} == rows["liar"].games
+    assert {size: liar(sizes=size).matches for size in results.sizes} == rows["liar"].sizes
+    assert (liar(among="bots"), liar(among="text")) == (rows["liar"], None)
 
 
 @pytest.mark.parametrize("game", ["Scheduler", "TragedyOfCommons"])

@@ -1,16 +1,13 @@
 """The figures that are averages over a player's own seats, each under its name in `Standing`."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from comity.games.base import SCENARIOS
-from comity.market import TASKS
 from comity.ratings.classic import participation, rescaled
-from comity.ratings.intervals import Averager, Estimate, Floats, estimate, totals
-from comity.ratings.market import mean_interval
+from comity.ratings.intervals import Averager, Estimate, Floats, totals
 from comity.ratings.results import Results
 
 
@@ -68,37 +65,3 @@ def _framing_gaps(results: Results) -> list[Estimate | None]:
         one, two = (totals(row, results.seats["payoff"] * t) / totals(row, t) for t in told)
     averager = Averager(keys % players, results.per_seat("unit")[first], players)
     return averager.gaps(np.nan_to_num(two - one), np.isfinite(two - one).astype(float))
-
-
-def market_scores(results: Results) -> tuple[dict[str, dict[str, Estimate]], list[str]]:
-    """By agent and rules, the mean over tasks; and notes on who lacks one.
-
-    Tasks differ in difficulty, so a seed counts only if the agent played on it every task that
-    anyone played under these rules.
-    """
-    scores: defaultdict[tuple[str, str], dict[int, dict[str, list[float]]]] = defaultdict(dict)
-    tasks: defaultdict[str, set[str]] = defaultdict(set)
-    for episode in results.episodes:
-        rules = f"{episode.rules}-v{episode.version}"
-        on_seed = scores[rules, episode.agent].setdefault(episode.seed, {})
-        on_seed.setdefault(episode.task_id, []).append(episode.score)
-        tasks[rules].add(episode.task_id)
-    means: dict[str, dict[str, Estimate]] = {}
-    notes = [
-        f"The market score under {rules} covers only {', '.join(sorted(played))}."
-        for rules, played in sorted(tasks.items())
-        if played != set(TASKS)
-    ]
-    for (rules, agent), seeds in sorted(scores.items()):
-        own = means.setdefault(agent, {})
-        whole = [
-            float(np.mean([np.mean(repeats) for repeats in on_seed.values()]))
-            for on_seed in seeds.values()
-            if set(on_seed) == tasks[rules]
-        ]
-        if not whole:
-            notes.append(f"{agent} has no market score under {rules}: it lacks some of the tasks.")
-            continue
-        low, high = mean_interval(whole)
-        own[rules] = estimate(float(np.mean(whole)), np.inf, low or 0, 1 if high is None else high)
-    return means, notes

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from comity.errors import InputError
 from comity.games import GAMES, find_game
 from comity.games.base import MAX_PLAYERS
 from comity.ratings.intervals import Ints
@@ -23,6 +24,8 @@ MATCH = np.dtype(
     ]
 )
 SEAT = np.dtype([("agent", "i4"), *TALLY_COLUMNS])
+
+_OUTAGES_LEFT_OUT = "There were outages. Only the unfiltered leaderboard counts them."
 
 
 @dataclass(frozen=True)
@@ -64,17 +67,22 @@ class Results:
 
     def only(
         self,
-        games: Collection[str] | None = None,
-        sizes: Collection[int] | None = None,
+        games: Collection[str] | str | None = None,
+        sizes: Collection[int] | int | None = None,
         among: Audience | None = None,
     ) -> Self:
         """Some of the matches. Outages and episodes belong to no match, and are left out."""
+        if among and among not in get_args(Audience):
+            raise InputError(f"among takes 'bots' or 'text', not {among!r}.")
         chosen = np.ones(self.match_count, bool)
         if games:
-            places = [list(GAMES).index(find_game(name).name) for name in games]
+            names = [games] if isinstance(games, str) else games
+            places = [list(GAMES).index(find_game(name).name) for name in names]
             chosen &= np.isin(self.matches["game"], places)
         if sizes:
-            chosen &= np.isin(self.matches["size"], list(sizes))
+            chosen &= np.isin(
+                self.matches["size"], [sizes] if isinstance(sizes, int) else list(sizes)
+            )
         if among:
             chosen &= self.matches["with_bots"] == (among == "bots")
         return self.select(chosen) if games or sizes or among else self
@@ -84,7 +92,8 @@ class Results:
         seats = self.seats[np.repeat(chosen, self.matches["size"])]
         present, seats["agent"] = np.unique(seats["agent"], return_inverse=True)
         agents = tuple(self.agents[place] for place in present)
-        arena = replace(self, outages={}, episodes=())
+        notes = (*self.notes, _OUTAGES_LEFT_OUT) if self.outages else self.notes
+        arena = replace(self, outages={}, episodes=(), notes=notes)
         return replace(arena, agents=agents, matches=self.matches[chosen], seats=seats)
 
     def per_seat(self, column: str) -> Ints:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from comity.ratings import verdicts
-from comity.ratings.conduct import conduct, market_scores
+from comity.ratings.conduct import conduct
 from comity.ratings.duels import linked_groups, pairs_of
 from comity.ratings.elo import fit_elo
 from comity.ratings.intervals import Estimate
+from comity.ratings.market_column import market_scores
 from comity.ratings.payoff import fit_payoffs
 from comity.ratings.results import Results
 
@@ -61,15 +62,6 @@ class Leaderboard:
     groups: int
 
 
-@dataclass(frozen=True)
-class Profile:
-    overall: Standing
-    by_game: dict[str, Standing]
-    by_size: dict[int, Standing]
-    with_bots: Standing | None
-    text_only: Standing | None
-
-
 def leaderboard(results: Results) -> Leaderboard:
     groups = linked_groups(results)
     rows: list[Standing] = []
@@ -93,27 +85,6 @@ def leaderboard(results: Results) -> Leaderboard:
     return Leaderboard(
         tuple(rows), tuple(notes), results.match_count, results.unit_count, len(groups)
     )
-
-
-def profiles(results: Results) -> dict[str, Profile]:
-    """Each player's standing overall and in each part of the matches, in leaderboard order."""
-
-    def rows(part: Results) -> dict[str, Standing]:
-        return {row.agent: row for row in leaderboard(part).rows}
-
-    games = {game: rows(results.only(games=[game])) for game in results.games}
-    sizes = {size: rows(results.only(sizes=[size])) for size in results.sizes}
-    with_bots, text_only = rows(results.only(among="bots")), rows(results.only(among="text"))
-    return {
-        agent: Profile(
-            overall,
-            {game: part[agent] for game, part in games.items() if agent in part},
-            {size: part[agent] for size, part in sizes.items() if agent in part},
-            with_bots.get(agent),
-            text_only.get(agent),
-        )
-        for agent, overall in rows(results).items()
-    }
 
 
 def _rate(group: Results, number: int) -> tuple[list[Standing], list[str]]:

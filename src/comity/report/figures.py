@@ -6,7 +6,9 @@ from itertools import product
 from typing import Any
 
 from comity.market import TASKS
-from comity.ratings import Estimate, head_to_head, leaderboard
+from comity.ratings import leaderboard
+from comity.ratings.duels import head_to_head
+from comity.ratings.intervals import Estimate
 from comity.ratings.market import task_results
 from comity.ratings.results import Results
 from comity.report.survey import Survey

@@ -42,7 +42,6 @@ def _compositions(tournament: Tournament, size: int) -> int:
 
 
 def _endless(tournament: Tournament) -> Iterator[Table]:
-
     free = [name for name in tournament.names if name not in tournament.required]
     Random(derive_seed(tournament.seed, "circle")).shuffle(free)
     rota = Rota(len(free), tournament.seed)
