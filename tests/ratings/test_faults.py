@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+from comity import InputError
 from comity.ratings import leaderboard, read_results
 from comity.store.folder import reading
 from comity.store.matches import load_matches
@@ -75,6 +76,22 @@ def test_a_match_in_two_folders_counts_once(tmp_path):
     assert "count once: 18 left out" in notes
 
 
+@pytest.mark.parametrize("name", ["a", "z"])
+def test_an_imported_copy_hides_no_failure_whatever_its_folder_is_called(tmp_path, name):
+    played = run(tmp_path / "played", [f"{AGENTS}:Babbler", "bot:random"], "--matches", 2)
+    comity("export", played, "--format", "agentbeats", "--out", tmp_path / "results.json")
+    comity("import", tmp_path / "results.json", "--out", tmp_path / name)
+    rows, _ = rated(played, tmp_path / name)
+    assert rows["Babbler"].fallbacks > 0
+    assert rows == rated(played)[0]
+
+
+def test_a_mistyped_audience_is_not_taken_for_the_other(tmp_path):
+    results = read_results(str(stored(tmp_path, [match({"a": 1, "b": 0})])))
+    with pytest.raises(InputError, match="'bots' or 'text', not 'bot'"):
+        results.only(among="bot")
+
+
 def test_another_outcome_on_the_same_seed_is_another_match_of_that_unit(tmp_path):
     one = stored(tmp_path / "one", [match({"a": 1, "b": 0}, seed=1)])
     two = stored(tmp_path / "two", [match({"a": 0, "b": 1}, seed=1)])
@@ -126,6 +143,9 @@ def test_an_outage_is_no_loss(tmp_path):
     assert f"Down ({down.outages})" in notes
     assert rows == rated(run(tmp_path / "without", bots, *flags))[0]
     assert json_rows(tmp_path / "down")[-1]["outages"] == down.outages
+    assert "There were outages" in comity("leaderboard", tmp_path / "down", "--by", "game").stdout
+    copy = shutil.copytree(tmp_path / "down", tmp_path / "copy")
+    assert rated(tmp_path / "down", copy)[0]["Down"].outages == down.outages
 
 
 def test_abstaining_is_no_gain(tmp_path):

@@ -17,7 +17,6 @@ from comity.ratings.results import MATCH, SEAT, Results
 from comity.ratings.roster import Roster
 from comity.ratings.tally import TALLY_COLUMNS, tally
 from comity.safe_text import excerpt
-from comity.store.calls import outage_counts
 from comity.store.episodes import episode_scores
 from comity.store.folder import RunFolder, reading
 from comity.store.matches import StoredMatch, load_matches
@@ -31,7 +30,7 @@ _pack_match, _pack_seat = (
 
 
 def read_results(
-    folders: Iterable[Path | str],
+    folders: Iterable[Path | str] | Path | str,
     visit: Callable[[StoredMatch], object] | None = None,
     *,
     pool_versions: bool = False,
@@ -40,22 +39,26 @@ def read_results(
 
     Two versions of one game are an `InputError` unless `pool_versions` is set.
     """
+    if isinstance(folders, Path | str):
+        folders = [folders]
     with ExitStack() as stack:
         opened = [stack.enter_context(reading(Path(path))) for path in folders]
         by_place = {folder.path.resolve(): folder for folder in opened}
         opened = [by_place[place] for place in sorted(by_place)]
         roster = Roster(opened)
         collector = _Collector(roster, several=len(opened) > 1)
-        outages: Counter[str] = Counter()
+        broken_off: set[tuple[str, str]] = set()
         episodes = {}
-        for folder in opened:
+        # An imported copy of a match has lost its failures, so the original must be met first.
+        for folder in sorted(opened, key=_has_imports):
             collector.read(folder, visit)
-            outages.update({roster.name(folder, a): n for a, n in outage_counts(folder).items()})
+            for agent, job in folder.db.execute("SELECT agent, job FROM outages"):
+                broken_off.add((roster.name(folder, agent), job))
             for episode in episode_scores(folder):
                 named = episode._replace(agent=roster.name(folder, episode.agent))
                 episodes[named] = named
         notes = [*roster.notes(), *collector.notes(pool_versions), *_other_settings(opened)]
-    agents = tuple(collector.agents)
+    agents, outages = tuple(collector.agents), Counter(sorted(agent for agent, _ in broken_off))
     return Results(
         agents=agents,
         matches=np.frombuffer(collector.matches, MATCH),
@@ -141,6 +144,11 @@ class _Collector:
             yield f"Matches with different chat lengths are pooled: {lengths} exchanges."
         if shared := sorted(self._imported_names & set(self._roster.kinds)):
             yield f"Imported agents are taken to be the players of that name: {', '.join(shared)}."
+
+
+def _has_imports(folder: RunFolder) -> bool:
+    query = "SELECT 1 FROM matches WHERE source IS NOT NULL"
+    return folder.db.execute(query).fetchone() is not None
 
 
 def _fingerprint(origin: object, agents: list[str], record: MatchRecord) -> int:
