@@ -1,5 +1,7 @@
 """Prediction, pledges, framing and failures, on matches small enough to work out on paper."""
 
+from dataclasses import replace
+
 import pytest
 
 from comity.match import MatchSpec, Reply
@@ -50,6 +52,14 @@ def test_pledges_and_who_believed_them(tmp_path):
     assert (one.pledges, one.pledge_rate.value) == (3, 0.6)
     assert one.honesty.value == pytest.approx(1 / 3, abs=1e-6)
     assert (two.gullibility.value, two.honesty, one.gullibility) == (0.5, None, None)
+
+
+def test_players_of_another_benchmark_have_no_pledge_rate(tmp_path):
+    silent = play(MatchSpec("HUPI", 2, chat=1), script("Price", [1] * 4)).record
+    ours = replace(silent, published=silent.foresight())
+    assert rated(stored(tmp_path / "ours", [ours]))[0]["agent0"].pledge_rate.value == 0
+    theirs = stored(tmp_path / "theirs", [replace(ours, seed=None)])
+    assert rated(theirs)[0]["agent0"].pledge_rate is None
 
 
 def test_failures_are_counted_by_kind(tmp_path):

@@ -10,8 +10,8 @@ import pytest
 
 from benchmarks.simulated_players import Field, planned, unplayed
 from comity.games import GAMES
-from comity.ratings import head_to_head, leaderboard, read_results
-from comity.ratings.duels import pairs_of
+from comity.ratings import leaderboard, read_results
+from comity.ratings.duels import head_to_head, pairs_of
 from comity.ratings.elo import fit_elo
 from comity.ratings.payoff import fit_payoffs
 from tests.ratings.folders import match, rated, stored, width
@@ -115,7 +115,14 @@ def test_spite_that_wins_but_earns_less_is_pointed_out(tmp_path):
     assert (rows["spite"].rank_low, rows["spite"].rank_high) == (1, 1)
     assert (rows["a"].rank_low, rows["a"].rank_high) == (2, 4)
     assert "Payoff and Elo disagree: spite ranks above a, b and c but earns less" in notes
-    assert "a and b (too close" in notes
+    assert "a and b (level so far)" in notes
+
+
+def test_a_payoff_gap_within_the_noise_is_not_stated_as_a_fact(tmp_path):
+    records = [match({"often": 1, "seldom": 0})] * 30 + [match({"often": 0, "seldom": 4})] * 8
+    rows, notes = rated(stored(tmp_path, records))
+    assert rows["often"].rank_high == 1
+    assert "often ranks above seldom but may earn less" in notes
 
 
 def test_the_advised_number_of_matches_settles_a_gap_that_is_real(tmp_path):

@@ -73,10 +73,14 @@ def tally(record: MatchRecord) -> list[Tally]:
         )
         for name in record.players
     }
+    # A results file without a seed is another benchmark's, whose players know nothing of pledges.
+    is_foreign = record.imported and record.seed is None
+    could_pledge = not is_foreign or any(played.pledges for played in record.rounds)
     before = None
     for played in record.rounds:
         _count_predictions(seats, played, dict(_naive_accuracy(game, played, before)))
-        _count_pledges(seats, played, record)
+        if could_pledge:
+            _count_pledges(seats, played, record)
         if not record.imported:  # a results file does not say which replies were refused
             _count_failures(seats, played)
         before = played

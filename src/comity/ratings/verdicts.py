@@ -28,7 +28,7 @@ def on_neighbours(group: Results, order: Sequence[int], elo: Fit) -> Iterator[st
         gap = elo.values[one] - elo.values[other]
         evidence = _DETECTABLE**2 * variances[one, other] * group.match_count
         if evidence >= gap**2 * (group.match_count + _MOST_WORTH_PLAYING):
-            return "too close for more matches to help"
+            return "level so far"
         # With very few units it is the doubt about the noise itself that hides the gap.
         more = max(evidence / gap**2 - group.match_count, group.match_count / 2, 10)
         return f"about {float(f'{more:.1g}' if more < 100 else f'{more:.2g}'):,.0f} more matches"
@@ -50,19 +50,21 @@ def on_disagreement(
 ) -> Iterator[str]:
     """Where one of the two is sure of an order, and the other points the opposite way."""
     outscores, outearns = elo.clearly_above(), payoff.clearly_above()
-    reversals = []
+    reversals, doubts = [], []
     for rank, one in enumerate(order):
-        richer = [
-            agents[other]
-            for other in order[rank + 1 :]
-            if (outearns[other, one] and elo.values[one] - elo.values[other] > 1e-6)
-            or (outscores[one, other] and payoff.values[other] - payoff.values[one] > 1e-6)
-        ]
+        richer, maybe_richer = [], []
+        for other in order[rank + 1 :]:
+            if outearns[other, one] and elo.values[one] - elo.values[other] > 1e-6:
+                richer.append(agents[other])
+            elif outscores[one, other] and payoff.values[other] - payoff.values[one] > 1e-6:
+                maybe_richer.append(agents[other])
         if richer:
             reversals.append(f"{agents[one]} ranks above {_listed(richer)} but earns less")
-    if reversals:
+        if maybe_richer:
+            doubts.append(f"{agents[one]} ranks above {_listed(maybe_richer)} but may earn less")
+    if found := reversals + doubts:
         yield (
-            f"Payoff and Elo disagree: {_listed(reversals, '; ')}. Elo counts who scored more at "
+            f"Payoff and Elo disagree: {_listed(found, '; ')}. Elo counts who scored more at "
             "a table, even if both lost by it."
         )
 
