@@ -80,6 +80,14 @@ def test_tables_with_a_bot_are_shown_apart(mixed):
     assert filtered["Twin"] == twin["text_only_elo"]
 
 
+def test_the_default_table_says_where_the_other_figures_are(mixed):
+    hint = comity("leaderboard", mixed).stdout.partition("More: comity leaderboard DIR --all")[2]
+    everything = comity("leaderboard", mixed, "--all").stdout.lower()
+    for figure in ("prediction", "transparency", "participation"):
+        assert figure in hint
+        assert figure in everything
+
+
 def test_by_game_is_each_game_filtered(mixed):
     by_game = [row for row in json_rows(mixed, "--by", "game") if row.pop("game") == "HUPI"]
     assert by_game == json_rows(mixed, "--game", "hupi")
@@ -125,6 +133,13 @@ def test_a_console_without_unicode_gets_the_table(odd):
     assert "+-" in result.stdout
 
 
+@pytest.mark.parametrize("style", ["csv", "markdown"])
+def test_files_are_utf8_whatever_the_console(odd, style):
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    command = [*COMITY, "leaderboard", odd, "--format", style]
+    assert "模型" in subprocess.check_output(command, env=env, encoding="utf-8")
+
+
 def test_market_episodes_alone_keep_their_rules_apart(tmp_path):
     standard = market(tmp_path / "standard", *players("bot:oracle", "bot:heuristic"))
     classic = market(tmp_path / "classic", *players("bot:heuristic"), "--rules", "classic")
@@ -144,5 +159,8 @@ def test_the_market_is_a_column_beside_the_arena(tmp_path, mixed):
     classic = market(tmp_path / "classic", *players("bot:gullible"), "--rules", "classic")
     table = comity("leaderboard", mixed, whole, easy, classic).stdout
     assert table.splitlines()[2].split()[-2:] == ["standard", "classic"]
+    details = comity("leaderboard", mixed, whole, "--all").stdout.partition("\nPrediction")[2]
+    assert "heuristic" not in details.partition("The market")[0]
+    assert "heuristic" in details
     assert "gullible has no market score under standard-v1" in table
     assert max(map(cell_len, table.splitlines())) <= 100

@@ -1,6 +1,7 @@
 """Prints a leaderboard in each of its formats. Names stay text in all of them."""
 
 import csv
+import io
 import json
 import re
 import sys
@@ -19,7 +20,10 @@ from comity.ratings.sheets import TEXT_HEADINGS, Sheet, classic_sheet, standard_
 from comity.safe_text import csv_cell, printable
 
 _WIDTH = 100
-_MORE = "More: comity leaderboard --all, or --by game."
+_MORE = (
+    "More: comity leaderboard DIR --all adds prediction, transparency, participation by game and\n"
+    "by size, gullibility, framing and failures. --by game ranks each game apart."
+)
 
 
 def print_leaderboard(
@@ -30,6 +34,8 @@ def print_leaderboard(
         parts = {game: results.only(games=[game]) for game in results.games}
     elif by == "size":
         parts = {size: results.only(sizes=[size]) for size in results.sizes}
+    if style in ("csv", "markdown") and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # these go to files, whatever the console can show
     for_people, rows = style in ("table", "markdown"), []
     draw = _draw_markdown if style == "markdown" else _draw_table
     for key, part in parts.items():

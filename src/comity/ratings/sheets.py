@@ -104,7 +104,7 @@ _DETAILS: dict[str, Columns] = {
         "fallbacks": lambda row: _failed(row.fallbacks, row.fallback_rate),
         "outages": lambda row: f"{row.outages:,}",
     },
-    "Matches": _PARTICIPATION,
+    "Participation": _PARTICIPATION,
 }
 
 
@@ -118,8 +118,9 @@ def standard_sheets(results: Results, board: Leaderboard, everything: bool) -> I
             part = leaderboard(results.only(among=among))
             yield from _by_group(title, {**_RATINGS, **_MATCHES}, part)
     if everything and board.matches:
+        seated = [row for row in board.rows if row.matches or row.outages]
         for title, columns in _DETAILS.items():
-            yield _sheet(title, {**_NAME, **columns}, board.rows)
+            yield _sheet(title, {**_NAME, **columns}, seated)
     if (everything or not board.matches) and (market := _market(board, _span)):
         title = "The market: mean score over tasks, with its 95% interval"
         yield _sheet(title, {**_NAME, **market}, board.rows)
