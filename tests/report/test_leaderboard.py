@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from comity.ratings import head_to_head, leaderboard, read_results
+from comity.ratings import leaderboard, read_results
+from comity.ratings.duels import head_to_head
 from comity.report import write_report
 from tests.commands import comity
 from tests.reference import reference_file
@@ -122,6 +123,7 @@ def test_the_real_imported_matches_open_and_replay(open_report, tmp_path):
     assert figures(page, "Matches") == [13, 10, 7]
     go(page, "player/nemotron")
     assert "Unknown" in shown(page)
+    assert page.locator("dt:text-is('Fallbacks') + dd small").inner_text() == "not measured"
 
     matches = embedded(report)["data"]["embedded"]["match"]
     assert len(matches) == 14

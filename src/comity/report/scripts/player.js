@@ -154,11 +154,11 @@ function marketCard(tasks) {
 }
 
 function failuresCard(standing) {
-  const count = (label, total, rate) => [
-    label,
-    number(total),
-    total > 0 && rate && `in ${fixed(1)(100 * rate[0])}% of rounds`,
-  ];
+  // Without a rate no round was watched, as in imported matches, and 0 would claim a clean record.
+  const count = (label, total, rate) =>
+    rate
+      ? [label, number(total), total > 0 && `in ${fixed(1)(100 * rate[0])}% of rounds`]
+      : tile(label);
   return card(
     "Failures",
     "In the arena, counted apart from skill. An outage leaves its match or episode unrated.",
@@ -166,7 +166,7 @@ function failuresCard(standing) {
       count("Format errors", standing.format_errors, standing.format_error_rate),
       count("Cut off", standing.cut_offs, standing.cut_off_rate),
       count("Fallbacks", standing.fallbacks, standing.fallback_rate),
-      count("Outages", standing.outages),
+      ["Outages", number(standing.outages)],
     ]),
   );
 }
