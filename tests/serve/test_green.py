@@ -11,7 +11,7 @@ from comity.serve import green_assessment
 from comity.serve.a2a_server import agent_app
 from comity.serve.green import GreenAgent
 from comity.serve.green_assessment import Reach
-from comity.store.agentbeats import read_results
+from comity.store.agentbeats import read_results_file
 from tests.peers.scripted import Scripted, nobody_listening, on, task
 from tests.servers import serving, wait_until
 
@@ -130,7 +130,7 @@ def test_broken_matches_are_left_out_and_reported(url, agent, tmp_path):
     assert {row["agent"] for row in last["results"]} == {"a", "b"}
     assert {(each["agent"], each["left_out"]) for each in last["outages"]} == {("c", True)}
     (file := tmp_path / "r.json").write_text(json.dumps({"results": entries(result)}))
-    assert len(read_results(file).matches) == 2
+    assert len(read_results_file(file).matches) == 2
 
 
 def test_a_match_that_broke_once_is_played_again_in_new_contexts(url, agent):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from comity.serve.guard import listen
-from comity.store.agentbeats import read_results
+from comity.store.agentbeats import read_results_file
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "agentbeats"
 
@@ -30,5 +30,5 @@ def test_the_example_scenario_gives_a_results_file(tmp_path, monkeypatch):
     with pytest.raises(SystemExit) as stop:
         runpy.run_path(script, run_name="__main__")
     assert not stop.value.code
-    matches = read_results(results).matches
+    matches = read_results_file(results).matches
     assert ["strategist" in match.record.agents for match in matches] == [True, True]

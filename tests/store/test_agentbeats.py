@@ -5,7 +5,7 @@ import duckdb
 import pytest
 
 from comity.match.record import Foresight
-from comity.store.agentbeats import read_results
+from comity.store.agentbeats import read_results_file
 from comity.store.folder import reading
 from comity.store.matches import load_matches
 from tests.commands import comity, players
@@ -19,7 +19,7 @@ def stored(folder):
 
 
 def test_an_imported_match_keeps_its_figures_and_is_read_by_our_rules(tmp_path):
-    (match,) = read_results(saved(tmp_path / "a.json", document(game()))).matches
+    (match,) = read_results_file(saved(tmp_path / "a.json", document(game()))).matches
     record = match.record
     assert record.scores == {"Al": 4, "Bo": 8}
     assert record.foresight() == {"Al": Foresight(0.75, None), "Bo": Foresight(None, 0.75)}
@@ -51,13 +51,29 @@ def test_rows_alone_are_imported_and_said_to_be_unchecked(tmp_path, wrap):
     assert "2 were imported without their moves" in comity("verify", tmp_path / "run").stdout
     out = tmp_path / "again.json"
     comity("export", tmp_path / "run", "--format", "agentbeats", "--out", out)
-    assert {m.id for m in read_results(out).matches} == {m.id for m in stored(tmp_path / "run")}
+    assert {m.id for m in read_results_file(out).matches} == {
+        m.id for m in stored(tmp_path / "run")
+    }
 
 
 def test_an_unfinished_match_is_no_loss(tmp_path):
-    found = read_results(saved(tmp_path / "a.json", document(game() | {"Completed": False})))
+    found = read_results_file(saved(tmp_path / "a.json", document(game() | {"Completed": False})))
     assert found.matches == []
     assert "not completed" in found.notes[0]
+
+
+def test_an_assessors_outages_reach_the_leaderboard_once(tmp_path):
+    content = document(game())
+    content["results"][-1]["outages"] = [
+        {"game_id": 7.0, "agent": "north", "reason": "timeout"}
+    ] * 2
+    for _ in range(2):
+        comity("import", saved(tmp_path / "a.json", content), "--out", tmp_path / "run")
+    board = json.loads(comity("leaderboard", tmp_path / "run", "--format", "json").stdout)
+    assert {row["agent"]: (row["matches"], row["outages"]) for row in board} == {
+        "north": (1, 1),
+        "south": (1, 0),
+    }
 
 
 def illegal_move():
@@ -119,7 +135,7 @@ def exported(tmp_path_factory):
 
 
 def test_an_export_imports_as_the_same_matches(exported):
-    played, again = stored(exported / "run"), read_results(exported / "out.json").matches
+    played, again = stored(exported / "run"), read_results_file(exported / "out.json").matches
     assert len(played) == 40
     assert [match.id for match in again] == [match.id for match in played]
     for ours, theirs in zip(played, again, strict=True):

@@ -15,12 +15,13 @@ def command(
     out: Annotated[Path, Option(help="The run folder to add them to.")],
 ) -> None:
     """Add published results to a run folder: all the files, or none. No match counts twice."""
-    from comity.store.agentbeats import read_results
+    from comity.store.agentbeats import read_results_file
+    from comity.store.calls import add_imported_outage
     from comity.store.folder import writing
     from comity.store.matches import add_match, has_match
     from comity.store.runs import player_kinds
 
-    found = [read_results(path) for path in files]
+    found = [read_results_file(path) for path in files]
     matches = [match for each in found for match in each.matches]
     with writing(out) as folder, folder.db:
         new = [match for match in matches if not has_match(folder, match.id)]
@@ -31,6 +32,8 @@ def command(
                 "Import into another --out; comity leaderboard can rank several folders together."
             )
         added = sum(add_match(folder, match) for match in new)
+        for outage in (outage for each in found for outage in each.outages):
+            add_imported_outage(folder, *outage)
     for path, each in zip(files, found, strict=True):
         for note in each.notes if each.matches or each.notes else [f"{path} holds no match."]:
             print(printable(note), file=sys.stderr)

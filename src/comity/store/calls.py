@@ -111,9 +111,13 @@ def broken_jobs(folder: RunFolder) -> set[str]:
     return {job for (job,) in folder.db.execute("SELECT job FROM outages")}
 
 
-def outage_counts(folder: RunFolder) -> dict[str, int]:
-    """How many jobs each agent has broken off, whether or not they were finished later."""
-    return dict(folder.db.execute("SELECT agent, count(DISTINCT job) FROM outages GROUP BY agent"))
+def add_imported_outage(folder: RunFolder, job: str, agent: str, reason: str) -> None:
+    """Once, however often its file is imported. The caller commits."""
+    folder.db.execute(
+        "INSERT INTO outages SELECT :job, :agent, :reason, :now"
+        " WHERE NOT EXISTS (SELECT 1 FROM outages WHERE job = :job AND agent = :agent)",
+        {"job": job, "agent": agent, "reason": reason[:MAX_REASON_CHARS], "now": time.time()},
+    )
 
 
 def _usage(call: Call | None) -> tuple[float | None, ...]:

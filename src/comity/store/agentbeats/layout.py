@@ -100,3 +100,11 @@ class Row(Part):
     prediction_acc: Share = None
     transparency: Share = None
     score: Score
+
+
+class Dropout(Part):
+    """A match that an agent broke off, as our green agent lists it beside the rows."""
+
+    game_id: int
+    agent: Name
+    reason: Prose = ""

@@ -17,7 +17,7 @@ from comity.match.record import Foresight, MatchRecord, RoundRecord
 from comity.match.replay import Disagreement
 from comity.safe_text import excerpt, storable
 from comity.seeds import identify
-from comity.store.agentbeats.layout import GameEntry, Part, Row
+from comity.store.agentbeats.layout import Dropout, GameEntry, Part, Row
 from comity.store.agentbeats.rounds import rounds_of, secrets_of
 from comity.store.matches import StoredMatch
 
@@ -31,6 +31,8 @@ class ResultsFile:
     """`notes` tells what was left out or looks wrong."""
 
     matches: list[StoredMatch] = field(default_factory=list)
+    # A job id, the agent, and the reason.
+    outages: list[tuple[str, str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -40,9 +42,10 @@ class _Batch:
 
     games: list[GameEntry] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
+    dropouts: list[Dropout] = field(default_factory=list)
 
 
-def read_results(path: Path) -> ResultsFile:
+def read_results_file(path: Path) -> ResultsFile:
     text = read_text(path, MAX_RESULTS_BYTES)
     try:
         document = json.loads(text)
@@ -66,6 +69,8 @@ def _batches(document: Any) -> Iterator[_Batch]:
         games = {k: v for k, v in entry.items() if k.strip().lower().rstrip("0123456789") == "game"}
         if isinstance(rows := _results_in(entry), list):
             batch.rows += [_parsed(Row, row, f"row {at}") for at, row in enumerate(rows, 1)]
+            if isinstance(outages := entry.get("outages"), list):
+                batch.dropouts += [_parsed(Dropout, each, "outages") for each in outages]
             yield batch
             batch = _Batch()
         elif any(key.strip().lower() == "agent" for key in entry):
@@ -110,6 +115,7 @@ def _read_batch(batch: _Batch, source: str, found: ResultsFile) -> None:
     whole = identify(sorted(row.model_dump_json() for row in batch.rows))
     for game_id, rows in rows_of.items():
         found.matches.append(_match(_entry_from(rows), source, identify(whole, game_id)))
+    found.outages += [(identify(whole, d.game_id), d.agent, d.reason) for d in batch.dropouts]
 
 
 def _entry_from(rows: list[Row]) -> GameEntry:
