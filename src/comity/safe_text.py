@@ -27,5 +27,8 @@ def csv_cell(text: str) -> str:
 
 def excerpt(value: object, limit: int = 60) -> str:
     """A short quotation of a value, for an error message."""
-    text = repr(value)
+    try:
+        text = repr(value)
+    except (RecursionError, ValueError):  # nested too deep, or a number with too many digits
+        return f"an outsize {type(value).__name__}"
     return text if len(text) <= limit else f"{text[:limit]}..."

@@ -265,3 +265,13 @@ def test_no_text_breaks_a_match(text, kind):
     match.submit(request.view.me, read_reply(request, Completion(text)))
     assert all(render(each, None).encode() for each in match.pending.values())
     assert remembered(Completion(text)).encode()
+
+
+@pytest.mark.parametrize("wrap", [lambda deep: deep, lambda deep: [{"Price": deep}]])
+def test_data_too_deep_to_quote_is_an_invalid_move(wrap):
+    deep = []
+    for _ in range(20_000):
+        deep = [deep]
+    match, request = waiting_for("act")
+    match.submit(request.view.me, Reply(action=wrap(deep)))
+    assert "outsize" in match.pending[request.view.me].rejection
