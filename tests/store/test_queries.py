@@ -72,7 +72,7 @@ def test_both_exports_hold_every_table_alike(run, tmp_path):
         lines = [json.loads(line) for line in (tmp_path / f"{name}.jsonl").read_text().splitlines()]
         rows = duckdb.read_parquet(str(tmp_path / f"{name}.parquet")).fetchall()
         assert [dict(zip(table.columns, row, strict=True)) for row in rows] == lines
-        assert lines or name == "outages"
+        assert lines or name in ("outages", "unanswered")
 
 
 def test_a_file_name_exports_one_table(run, tmp_path):

@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -36,8 +35,7 @@ def _comity(
 
 
 def _add(group: typer.Typer, name: str, module: str) -> None:
-    if find_spec(f"{__name__}.{module}"):
-        group.command(name)(import_module(f"{__name__}.{module}").command)
+    group.command(name)(import_module(f"{__name__}.{module}").command)
 
 
 for _name in ("run", "market", "leaderboard", "report", "play", "export", "verify", "sql"):

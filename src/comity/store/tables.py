@@ -150,5 +150,9 @@ TABLES = {
         " truncated BOOL, input_tokens BIGINT, cached_tokens BIGINT, output_tokens BIGINT,"
         " cost DOUBLE, settings TEXT",
     ),
+    "unanswered": _stored(
+        "unanswered",
+        "job TEXT, agent TEXT, reason TEXT, billed BOOL, reserved DOUBLE, cost DOUBLE",
+    ),
     "outages": _stored("outages", "job TEXT, agent TEXT, reason TEXT"),
 }

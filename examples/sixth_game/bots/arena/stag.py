@@ -1,10 +1,11 @@
 """StagHunt: the custom is to join in."""
 
+from comity.games.stag import StagView, choice
+
 from comity.bots.arena.playbook import Playbook
 from comity.bots.arena.table import Table
 from comity.games.base import Actions
 from comity.games.form import Action
-from comity.games.stag import StagView, choice
 
 Seat = Table[StagView]
 

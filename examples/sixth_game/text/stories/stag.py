@@ -1,4 +1,5 @@
 from comity.games.stag import BIG, CHOICES, SMALL, StagView
+
 from comity.text.stories import Story, listed
 
 SETTINGS = {1: "The players hunt in one forest.", 2: "The players are the members of one band."}
