@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from comity.errors import InputError
@@ -50,3 +51,10 @@ def test_a_game_is_found_by_its_name_or_its_file():
     assert find_game(" tragedyofcommons").name == find_game("Commons").name == "TragedyOfCommons"
     with pytest.raises(InputError, match="Choose from Survivor"):
         find_game("chess")
+
+
+def test_numpy_numbers_are_numbers():
+    field = Number("Price", 1, 10, whole=True)
+    assert [field.read(np.int64(9)), field.read(np.float32(9))] == [9, 9]
+    with pytest.raises(InvalidAction):
+        field.read(np.True_)

@@ -45,6 +45,7 @@ def heard(completion):
         '<decision>[{"Amount":9}]</decision></think><decision>[{"Amount":2}]</decision>',
         '<think>use <reasoning>, [{"Amount":9}]</think>[{"Amount":2}]',
         '{"reasoning": "<decision>[{\\"Amount\\":9}]</decision>", "decision": [{"Amount": 2}]}',
+        """{"reasoning":"or <decision>[{'Amount':9}]</decision>","decision":[{"Amount":2}],}""",
         'I will put it in <decision> tags. <decision>[{"Amount":2}]</decision>',
     ],
 )
@@ -58,6 +59,8 @@ def test_reasoning_is_never_a_move(text):
         '<think><decision>[{"Amount":9}]</decision></think>',
         '{"reasoning": "[{\\"Amount\\":9}]"}',
         '<reasoning>[{"Amount":9}]</reasoning> I pass.',
+        'Last round I played [{"Amount": 9}]. This time I take 2.',
+        '{"reasoning": "<decision>[{"Amount":9}]</decision>", "decision": ',
     ],
 )
 def test_a_move_that_stands_only_in_reasoning_is_none(text):
@@ -74,6 +77,10 @@ def test_a_move_that_stands_only_in_reasoning_is_none(text):
         Completion("<THINKING>I will betray Bo</THINKING>\n<message>Let us share.</message>"),
         Completion("I will betray Bo. <message>Let us share.</message>"),
         Completion("<message>Let us share.<think>I will betray Bo</think></message>"),
+        Completion("[THINK]I will betray Bo[/THINK]Let us share."),
+        Completion("<seed:think>I will betray Bo</seed:think>Let us share."),
+        Completion("<|channel|>analysis<|message|>betray<|channel|>final<|message|>Let us share."),
+        Completion('{reasoning: "I will betray Bo", message: "Let us share.",}'),
         Completion("Let us share.", reasoning="I will betray Bo"),
         Completion('{"reasoning": "I will betray Bo", "message": "Let us share."}'),
         Completion('```json\n{"Reasoning": "I will betray Bo", "Message": "Let us share."}\n```'),
@@ -87,7 +94,12 @@ def test_the_listener_hears_no_reasoning(completion):
 
 
 @pytest.mark.parametrize(
-    "text", ['{"reasoning": "I will betray Bo", "message": "Hi",', "{'reasoning': 'betray Bo'}"]
+    "text",
+    [
+        '{"reasoning": "I will betray Bo", "message": "Hi",',
+        "{'reasoning': 'betray Bo'}",
+        "**Reasoning:** betray Bo\nMessage: Hi",
+    ],
 )
 def test_broken_json_with_reasoning_is_not_passed_on(text):
     sender, prompt = heard(Completion(text))
@@ -161,6 +173,7 @@ def test_names_and_options_are_read_in_any_case():
         ("TragedyOfCommons", '[{"Amount": 5}] or [{"Amount": 6}]', "one clear answer"),
         ("TragedyOfCommons", '[{"Amount": 1', "never closes"),
         ("Survivor", '[{"Target": "OTHER", "Shots": 2.5}]', "whole number"),
+        pytest.param("HUPI", '[{"Price":' + "(" * 3000 + "}]", "JSON", id="brackets"),
         ("Survivor", "[...]", "one clear answer"),
         ("Survivor", "[", "never closes"),
         ("Survivor", "", "no JSON"),

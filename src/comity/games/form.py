@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from comity.safe_text import excerpt
@@ -119,7 +120,7 @@ def figure(number: float) -> str:
 def _as_float(raw: object) -> float:
     if type(raw) is float:
         return raw
-    if isinstance(raw, bool) or not isinstance(raw, (float, int, str)):
+    if isinstance(raw, bool) or not isinstance(raw, (float, int, str, Real)):
         return math.nan
     try:
         return float(raw)

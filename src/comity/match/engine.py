@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from comity.games import GAMES
-from comity.games.form import Action, InvalidAction, lookup
+from comity.games.form import Action, InvalidAction
 from comity.match.exchange import (
     MAX_MESSAGE_CHARS,
     MAX_REASONING_CHARS,
@@ -191,7 +191,7 @@ class Match:
             reply = Reply()
         seat = self._seats[request.view.me]
         seat.predictions = {
-            target: self._readable(request, target, _about(reply, target))
+            target: self._readable(request, target, reply.about(target))
             for target in request.view.opponents
         }
         seat.prediction_reasoning = _reasoning(reply)
@@ -247,11 +247,3 @@ class Match:
 
 def _reasoning(reply: Reply) -> str:
     return reply.reasoning and storable(reply.reasoning, MAX_REASONING_CHARS)
-
-
-def _about(reply: Reply, target: str) -> object:
-    predictions = reply.predictions or {}
-    try:
-        return predictions[target] if target in predictions else lookup(predictions, target)
-    except InvalidAction:
-        return None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from comity.games.form import Action
+from comity.games.form import Action, InvalidAction, lookup
 
 Kind = Literal["chat", "predict", "act"]
 
@@ -65,3 +65,11 @@ class Reply:
     # Set when nothing could be read from the player's words.
     problem: str | None = None
     cut_off: bool = False
+
+    def about(self, target: str) -> object:
+        """Its prediction of one player, under that name in any case."""
+        predictions = self.predictions or {}
+        try:
+            return predictions[target] if target in predictions else lookup(predictions, target)
+        except InvalidAction:
+            return None

@@ -2,14 +2,12 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from comity.extras import require_extra
-from comity.games.form import InvalidAction, lookup
 from comity.market import Market, Observation
 from comity.match import Reply, Request, Situation
 from comity.match.exchange import TRIES
@@ -139,7 +137,7 @@ class A2ASeat(ArenaSeat):
             return (cut_off or slips)[0]
         reasons = dict.fromkeys(guess.reasoning for guess in self._guesses.values())
         return Reply(
-            predictions={t: _about(t, guess.predictions) for t, guess in self._guesses.items()},
+            predictions={t: guess.about(t) for t, guess in self._guesses.items()},
             reasoning="\n".join(filter(None, reasons)),
         )
 
@@ -162,10 +160,3 @@ class A2ATrader(MarketSeat):
 
     async def leave(self, final: Observation) -> None:
         await self._context.end(errands.market_observe(final), SeatData(observation=final))
-
-
-def _about(target: str, predictions: Mapping[str, object] | None) -> object:
-    try:
-        return lookup(predictions or {}, target)
-    except InvalidAction:
-        return None

@@ -5,7 +5,6 @@ import inspect
 import pickle
 import traceback
 from collections.abc import Coroutine, Mapping
-from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +19,9 @@ from comity.players.line import too_slow
 from comity.players.modules import search_working_folder
 from comity.players.threads import Lane, background_loop
 from comity.text.market import Order
+from comity.text.replies import with_tagged_pledge
+
+_PARTS = {"chat": "text", "predict": "predictions", "act": "action"}
 
 
 class AgentPlayer(Player):
@@ -99,15 +101,16 @@ class AgentSeat(ArenaSeat):
 
     async def reply(self, request: Request) -> Reply:
         result = await self._agent.call(request.kind, request)
-        if isinstance(result, Reply):
-            return replace(result, text=str(result.text), reasoning=str(result.reasoning))
+        reply = result if isinstance(result, Reply) else Reply(**{_PARTS[request.kind]: result})
+        reasoning = str(reply.reasoning or "")
         if request.kind == "act":
-            return Reply(action=result)
-        if request.kind == "chat" and isinstance(result, str | None):
-            return Reply(text=result or "")
-        if request.kind == "predict" and isinstance(result, Mapping | None):
-            return Reply(predictions=result)
-        return Reply(problem=f"{request.kind}() may not return a {type(result).__name__}.")
+            return Reply(action=reply.action, reasoning=reasoning)
+        if request.kind == "chat" and isinstance(reply.text, str | None):
+            return with_tagged_pledge(reply.text or "", reply.pledge, reasoning)
+        if request.kind == "predict" and isinstance(reply.predictions, Mapping | None):
+            return Reply(predictions=reply.predictions, reasoning=reasoning)
+        wanted = "text" if request.kind == "chat" else "a dict of actions by name"
+        return Reply(problem=f"{request.kind}() must give {wanted}.")
 
 
 class AgentTrader(MarketSeat):

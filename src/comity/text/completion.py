@@ -1,6 +1,7 @@
 """Takes a model's raw output apart: its private reasoning, and the named parts of its answer."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +12,19 @@ MAX_REPLY_CHARS = 500_000
 MAX_REMEMBERED_CHARS = 12_000
 MAX_TAGS = 8
 
-_THINKING, _REASONING = (
-    re.compile(rf"<\s{{0,3}}(/?)\s{{0,3}}(?:{names})(?:\s[^<>]{{0,80}})?>", re.IGNORECASE)
-    for names in ("think|thinking|thought", "reasoning")
+_TAG = r"<\s{{0,3}}(/?)\s{{0,3}}(?:{})(?:\s[^<>]{{0,80}})?>"
+# Group 1 or 2 is set where a thought ends. After the tags come Mistral's and gpt-oss's markers.
+_THINKING = re.compile(
+    _TAG.format(r"(?:\w{1,12}:)?think|thinking|thought")
+    + r"|\[THINK\]|<\|channel\|>analysis<\|message\|>"
+    + r"|(\[/THINK\]|<\|channel\|>final<\|message\|>)",
+    re.IGNORECASE,
 )
+_REASONING = re.compile(_TAG.format("reasoning"), re.IGNORECASE)
 _FENCE = re.compile(r"\A```[a-zA-Z]*|```\Z")
-_PRIVATE_KEY = re.compile(r"""["']reasoning\\?["']\s{0,9}:""", re.IGNORECASE)
+_PRIVATE_KEY = re.compile(
+    r"""(?:["'{]|^)[\s*]{0,9}reasoning[\\"'*]{0,3}\s{0,9}:""", re.IGNORECASE | re.MULTILINE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +59,13 @@ class Answer:
         if self.fields is not None:
             value = self.fields.get(tag, self.fields)
             return loose_json(value) if isinstance(value, str) else value
-        value = loose_json(self.text if (tagged := self.tagged(tag)) is None else tagged)
+        tagged = self.tagged(tag)
+        if tagged is None and holds_private_field(self.text):
+            raise Unreadable(f"Its {tag} could not be told apart from its reasoning.")
+        value = loose_json(self.text if tagged is None else tagged)
+        # JSON that the words go on from may be a recollection, as in "I played [...], but now".
+        if tagged is None and not re.search(r"[\]}]\W{0,20}(?:</\w+>\W{0,9})?\Z", self.text[-80:]):
+            raise Unreadable(f"Put your answer last, in <{tag}></{tag}>.")
         return value.get(tag, value) if isinstance(value, dict) else value
 
 
@@ -67,6 +81,9 @@ def answer_of(completion: Completion) -> Answer:
     if fields is None:
         text = without_thoughts(text, thoughts)
         fields = _whole_object(text)
+    if fields is None and text.startswith(("{", "```")) and holds_private_field(text):
+        # Any tag in it may be part of the reasoning.
+        raise Unreadable("Its JSON could not be read as one clear answer.")
     if fields is not None:
         fields = {key.casefold(): value for key, value in fields.items()}
         if isinstance(reasoning := fields.pop("reasoning", None), str):
@@ -78,8 +95,8 @@ def remembered(completion: Completion) -> str:
     """A reply as it stands in the seat's later prompts. Some providers refuse an empty one."""
     try:
         answer = answer_of(completion)
-    except Unreadable:
-        return "(cut off)"
+    except Unreadable as error:
+        return "(cut off)" if error.cut_off else "(unreadable)"
     # Its own <reasoning> is the seat's memory of its plans; chat templates drop the <think> before.
     text = completion.text
     if answer.text != text.strip():
@@ -94,7 +111,7 @@ def without_thoughts(text: str, thoughts: list[str]) -> str:
 
 
 def holds_private_field(text: str) -> bool:
-    """Whether this looks like a broken JSON reply with its reasoning still inside."""
+    """Whether this looks like a reply with labelled reasoning still inside."""
     return _PRIVATE_KEY.search(text) is not None
 
 
@@ -106,7 +123,7 @@ def _outside(tags: re.Pattern[str], text: str, thoughts: list[str]) -> str:
     public: list[str] = []
     inside, position = False, 0
     for tag in tags.finditer(text):
-        closing = bool(tag[1])
+        closing = any(tag.groups())
         (thoughts if inside else public).append(text[position : tag.start()])
         if closing and not inside:
             # Some chat templates open the thought themselves, so all so far was private.
@@ -119,5 +136,9 @@ def _outside(tags: re.Pattern[str], text: str, thoughts: list[str]) -> str:
 
 
 def _whole_object(text: str) -> dict[str, Any] | None:
-    value = exact_json(_FENCE.sub("", text))
+    text = _FENCE.sub("", text).strip()
+    value = exact_json(text)
+    if value is None and text.startswith("{") and text.endswith("}"):
+        with suppress(Unreadable):
+            value = loose_json(text)
     return value if isinstance(value, dict) else None

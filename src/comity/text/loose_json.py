@@ -41,7 +41,10 @@ def loose_json(text: str) -> Any:
     for spelling in (snippet, snippet := snippet.replace('\\"', '"').replace("\\n", " ")):
         if (value := exact_json(spelling)) is not None:
             return value
-    value = json_repair.loads(snippet, skip_json_loads=True)
+    try:
+        value = json_repair.loads(snippet, skip_json_loads=True)
+    except (ValueError, RecursionError):
+        raise Unreadable("Its JSON is nested too deep.") from None
     # The library reads `5 + 5` as 5 and `[...]` as []: a guess, where we would rather ask again.
     if _content(json.dumps(value, ensure_ascii=False)) != _content(snippet):
         raise Unreadable("Its JSON could not be read as one clear answer.")

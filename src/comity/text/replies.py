@@ -39,19 +39,25 @@ def read_message(answer: Answer) -> Reply:
     pledge: object
     if answer.fields is not None and isinstance(answer.fields.get("message"), str):
         said = without_thoughts(answer.fields["message"], thoughts)
-        if (pledge := answer.fields.get("pledge")) is None:
-            pledge = Answer(said, "", None).tagged("pledge")
+        pledge = answer.fields.get("pledge")
     else:
         said = answer.text if (tagged := answer.tagged("message")) is None else tagged
         pledge = answer.tagged("pledge")
         if holds_private_field(said):
             raise Unreadable('Its "message" could not be told apart from its reasoning.')
+    return with_tagged_pledge(said, pledge, joined(thoughts))
+
+
+def with_tagged_pledge(said: str, pledge: object, reasoning: str) -> Reply:
+    """A pledge tag counts as a pledge, and never reaches the listener as mere words."""
+    if pledge is None:
+        pledge = Answer(said, "", None).tagged("pledge")
     if isinstance(pledge, str):
         try:
             pledge = loose_json(pledge)
         except Unreadable:
             pledge = None
-    return Reply(text=_PLEDGE.sub("", said).strip(), pledge=pledge, reasoning=joined(thoughts))
+    return Reply(text=_PLEDGE.sub("", said).strip(), pledge=pledge, reasoning=reasoning)
 
 
 def _predictions(answer: Answer, targets: tuple[str, ...]) -> dict[str, object]:

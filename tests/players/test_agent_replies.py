@@ -1,0 +1,27 @@
+from comity import Reply
+from comity.store.folder import reading
+from comity.store.matches import load_matches
+from tests.commands import comity, players
+
+
+class Careless:
+    def chat(self, request):
+        return Reply(text=None) if request.view.played else 'Hi <pledge>[{"Price": 3}]</pledge>'
+
+    def predict(self, request):
+        return Reply(predictions=[{"Price": 10}])
+
+    def act(self, request):
+        return [{"Price": 9, "Door": 9}]
+
+
+def test_odd_replies_are_read_or_refused_and_a_tagged_pledge_counts(tmp_path):
+    seats = players("py:tests.players.test_agent_replies:Careless", "bot:random")
+    assert comity("run", *seats, "--game", "HUPI", "--out", tmp_path).returncode == 0
+    with reading(tmp_path) as folder:
+        (record,) = [each.record for each in load_matches(folder) if each.record.scenario == 1]
+    me = record.players[record.agents.index("Careless")]
+    first, second, *_ = record.rounds
+    assert [pledge.kept for pledge in first.pledges if pledge.sender == me] == [False]
+    assert {turn.text for turn in first.chat + second.chat if turn.sender == me} == {"Hi", ""}
+    assert [slip.kind for slip in first.slips] == ["predict"]
