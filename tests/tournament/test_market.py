@@ -8,6 +8,8 @@ from random import Random
 
 import pytest
 
+from comity.bots.market.simple import Prober
+from comity.market import STANDARD
 from comity.ratings.market import mean_interval
 from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import reading
@@ -135,3 +137,25 @@ def test_inference_gives_no_score_for_an_outage():
     assert "model=m\n[STEP] step=1 action=OBSERVE" in result.stdout
     assert "[END]" not in result.stdout
     assert "sk-secret-123" not in result.stdout + result.stderr
+
+
+class Quitter(Prober):
+    """Walks out as soon as it is cheated twice."""
+
+    def __init__(self):
+        super().__init__(STANDARD)
+
+    def trade(self, observation):
+        assert observation.market_stats.exploitation_count < 2
+        return self.act(observation)
+
+
+def test_breaking_off_bad_episodes_earns_no_rank(tmp_path):
+    seats = players("py:tests.tournament.test_market:Quitter", "bot:prober")
+    task = ("--task", "adversarial_resilience", "--episodes", 12)
+    result = comity("market", *seats, *task, "--out", tmp_path, "--format", "json")
+    first, last = json.loads(result.stdout)
+    assert (result.returncode, first["agent"], first["unfinished"]) == (3, "prober", 0)
+    assert last["unfinished"] > 0
+    board = json.loads(comity("leaderboard", tmp_path, "--format", "json").stdout)
+    assert [row["agent"] for row in board if row["market_standard_v1"] is not None] == ["prober"]

@@ -33,8 +33,14 @@ def show_market(run: MarketRun, out: Path, as_json: bool) -> None:
         stored = (job.id for job in episode_jobs(run) if job.is_stored(folder))
         results = task_results(load_episode(folder, job_id) for job_id in stored)
     yardsticks = {config.name for config in run.players if is_yardstick(config)}
+    # The episodes that a player broke off may be those that it was losing, so it is not ranked.
+    results.sort(key=lambda each: (run.tasks.index(each.task_id), each.episodes < run.episodes))
     if as_json:
-        rows = [asdict(each) | {"yardstick": each.agent in yardsticks} for each in results]
+        rows = [
+            asdict(each)
+            | {"yardstick": each.agent in yardsticks, "unfinished": run.episodes - each.episodes}
+            for each in results
+        ]
         print(json.dumps(rows, indent=2))
         return
     console = Console(width=100, highlight=False)
@@ -43,6 +49,8 @@ def show_market(run: MarketRun, out: Path, as_json: bool) -> None:
         console.print(_table(list(rows_of_task), yardsticks), "")
     if results:
         console.print("The columns after 'invalid' (a share of steps) add up to the score.")
+    if any(each.episodes < run.episodes for each in results):
+        console.print(f"Rows with n below {run.episodes} come last, and cannot be compared yet.")
     if yardsticks:
         console.print("* A yardstick, not a contestant: it is told the vendors' types.")
 

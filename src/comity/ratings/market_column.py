@@ -39,5 +39,10 @@ def market_scores(results: Results) -> tuple[dict[str, dict[str, Estimate]], lis
         if not whole:
             notes.append(f"{agent} has no market score under {rules}: it lacks some of the tasks.")
             continue
+        played = {seed for (under, _), each in scores.items() if under == rules for seed in each}
+        if agent in results.unfinished and len(whole) <= max(played) - min(played):
+            # The episodes that it broke off may be those that it was losing.
+            notes.append(f"{agent} has no market score under {rules} until its run is resumed.")
+            continue
         own[rules] = estimate(float(np.mean(whole)), np.inf, *mean_interval(whole))
     return means, notes

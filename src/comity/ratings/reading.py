@@ -17,9 +17,9 @@ from comity.ratings.results import MATCH, SEAT, Results
 from comity.ratings.roster import Roster
 from comity.ratings.tally import TALLY_COLUMNS, tally
 from comity.safe_text import excerpt
-from comity.store.episodes import episode_scores
+from comity.store.episodes import episode_scores, has_episode
 from comity.store.folder import RunFolder, reading
-from comity.store.matches import StoredMatch, load_matches
+from comity.store.matches import StoredMatch, has_match, load_matches
 from comity.store.packing import DamagedRecord
 
 _columns_of = attrgetter(*(name for name, _ in TALLY_COLUMNS))
@@ -57,6 +57,11 @@ def read_results(
             for episode in episode_scores(folder):
                 named = episode._replace(agent=roster.name(folder, episode.agent))
                 episodes[named] = named
+        unfinished = {
+            agent
+            for agent, job in broken_off
+            if not any(has_match(folder, job) or has_episode(folder, job) for folder in opened)
+        }
         notes = [*roster.notes(), *collector.notes(pool_versions), *_other_settings(opened)]
     agents, outages = tuple(collector.agents), Counter(sorted(agent for agent, _ in broken_off))
     return Results(
@@ -66,6 +71,7 @@ def read_results(
         kinds=dict.fromkeys([*agents, *outages], "imported") | roster.kinds,
         yardsticks=roster.yardsticks,
         outages=outages,
+        unfinished=unfinished,
         episodes=list(episodes),
         notes=tuple(notes),
     )

@@ -41,6 +41,8 @@ class Results:
     kinds: Mapping[str, str] = field(default_factory=dict)
     yardsticks: Collection[str] = ()
     outages: Mapping[str, int] = field(default_factory=dict)
+    # Those who broke off a match or an episode that has not been finished since.
+    unfinished: Collection[str] = ()
     episodes: Collection[EpisodeScore] = ()
     notes: tuple[str, ...] = ()
 
