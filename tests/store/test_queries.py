@@ -96,3 +96,12 @@ def test_verify_names_a_damaged_record_and_checks_the_rest(run, tmp_path, damage
     result = comity("verify", folder)
     assert result.returncode == 1
     assert result.stdout.endswith("5 agree with the rules, and 1 disagree.\n")
+
+
+def test_json_keeps_columns_of_one_name(run):
+    assert sql(run, "SELECT 1 AS a, 2 AS a") == [{"a": 1, "a_1": 2}]
+
+
+def test_a_folder_may_have_a_dot_in_its_name(run, tmp_path):
+    comity("export", run, "--format", "jsonl", "--out", tmp_path / "gpt-4.1")
+    assert len(list((tmp_path / "gpt-4.1").iterdir())) == len(TABLES)

@@ -53,6 +53,6 @@ def _targets(out: Path, format: Format, table: str | None) -> dict[str, Path]:
 
     if table is not None and table not in TABLES:
         raise InputError(f"There is no table {excerpt(table)}. Choose from {', '.join(TABLES)}.")
-    if out.suffix and not out.is_dir():
+    if out.suffix.lower() in (".jsonl", ".ndjson", ".json", ".parquet", ".pq") and not out.is_dir():
         return {table or "seats": out}
     return {name: out / f"{name}.{format}" for name in ([table] if table else TABLES)}

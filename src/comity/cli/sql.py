@@ -32,7 +32,8 @@ def command(
     with reading(folder) as run:
         columns, rows = queries.query(run, query)
     if format is Format.json:
-        plain = [dict(zip(columns, map(_plain, row), strict=True)) for row in rows]
+        keys = [f"{name}_{at}" if name in columns[:at] else name for at, name in enumerate(columns)]
+        plain = [dict(zip(keys, map(_plain, row), strict=True)) for row in rows]
         print(json.dumps(plain, indent=2, default=str))
     elif format is Format.csv:
         lines = ([csv_cell(v) if isinstance(v, str) else v for v in r] for r in [columns, *rows])

@@ -19,8 +19,8 @@ from comity.text.stories import story_of
 Entry = dict[str, Any]
 
 
-def write_results(folder: RunFolder, file: TextIO) -> int:
-    """One match at a time. Returns how many were written."""
+def write_results(folder: RunFolder, file: TextIO) -> None:
+    """One match at a time."""
     ids = match_ids(folder)
     # The published query pairs rows by game_id across files, and casts it to 32 bits.
     first_id = 1 + derive_seed(*ids) % (2**31 - 1 - len(ids))
@@ -34,7 +34,6 @@ def write_results(folder: RunFolder, file: TextIO) -> int:
     file.write(
         f'{json.dumps({"results": rows})}\n], "participants": {json.dumps(participants)}}}\n'
     )
-    return len(ids)
 
 
 def result_rows(match: StoredMatch, game_id: int) -> list[Entry]:
