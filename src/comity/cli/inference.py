@@ -8,6 +8,7 @@ from comity.errors import InputError
 from comity.market import TASKS, Market
 from comity.players import make_player
 from comity.players.base import Journal, Outage, Player
+from comity.players.config import check_url
 from comity.safe_text import printable
 from comity.tournament.config_file import validated
 from comity.tournament.market import MarketRun, play_episode
@@ -48,6 +49,8 @@ def _player() -> dict[str, object]:
         return {"spec": "bot:heuristic"}
     if not model:
         raise InputError(f"{key_env} is set but MODEL_NAME is not. Name the model to play.")
+    if url:
+        check_url(url)
     kind = "hf" if key_env == "HF_TOKEN" else "openai"
     return {
         "spec": f"openai:{model}@{url}" if url else f"{kind}:{model}",

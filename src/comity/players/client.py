@@ -9,6 +9,7 @@ from typing import Any
 import httpx2
 import openai
 
+from comity.errors import InputError
 from comity.players.base import Call
 from comity.players.http_parts import Bounded, certificates
 from comity.players.line import COSTLY, Retry, retry_after
@@ -18,8 +19,8 @@ from comity.safe_text import printable
 
 MAX_RESPONSE_BYTES = 16 * 2**20
 CONNECT_TIMEOUT = 10.0
-# Shorter keys are placeholders such as "EMPTY", which a reply may well contain.
-_MIN_SECRET_CHARS = 8
+# Shorter keys are placeholders such as "EMPTY". Up to "anything", a reply may hold one innocently.
+_MIN_SECRET_CHARS, _NEVER_A_WORD_CHARS = 8, 12
 _HIDDEN = "[key]"
 
 
@@ -33,11 +34,22 @@ class ChatClient:
     def __init__(self, player: str, address: Address) -> None:
         self._player, self._address = player, address
         self._key = address.key(player)
-        http = httpx2.AsyncClient(
-            verify=certificates(),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            event_hooks={"request": [self._own_headers_only], "response": [_bound]},
-        )
+        try:
+            http = httpx2.AsyncClient(
+                verify=certificates(),
+                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
+                event_hooks={"request": [self._own_headers_only], "response": [_bound]},
+            )
+        except (
+            ImportError,
+            ValueError,
+            OSError,
+        ) as error:
+            # Its own words may quote a proxy's password.
+            raise InputError(
+                f"Cannot connect {player} ({type(error).__name__}). Check ALL_PROXY, "
+                "HTTPS_PROXY and SSL_CERT_FILE; a SOCKS proxy needs the socksio package."
+            ) from None
         self._sdk = openai.AsyncOpenAI(
             base_url=address.base_url,
             api_key=self._key or "none",
@@ -54,7 +66,8 @@ class ChatClient:
             raise self._trouble(response, answer)
         call = call_in(answer)
         said = call.completion
-        said = replace(said, text=self._hide(said.text), reasoning=self._hide(said.reasoning))
+        if len(self._key or "") >= _NEVER_A_WORD_CHARS:
+            said = replace(said, text=self._hide(said.text), reasoning=self._hide(said.reasoning))
         served = answer.get("model")
         other = isinstance(served, str) and served != self._address.model
         settings = {"served": self._safe(str(served))} if other else {}
@@ -100,7 +113,13 @@ class ChatClient:
         key = self._key or ""
         ends = [key[:8], key[-4:]] if len(key) >= _MIN_SECRET_CHARS else []
         pieces = self._hide(words)[:2000].split()
-        shown = (_HIDDEN if p == key or any(end in p for end in ends) else p for p in pieces)
+        # Only a masked echo is known by its ends, which ordinary words may share.
+        echoes = {
+            p for p in pieces if re.search(r"\*|\.\.|\u2026", p) and any(e in p for e in ends)
+        }
+        shown = (
+            _HIDDEN if p == key or p in echoes or (ends and ends[0] in p) else p for p in pieces
+        )
         return printable(" ".join(shown))[:700]
 
     async def _own_headers_only(self, request: httpx2.Request) -> None:

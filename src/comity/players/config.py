@@ -1,6 +1,7 @@
 """A player as users name it: `[NAME=]KIND:DETAIL`, with the settings a config file may add."""
 
 import json
+import os
 import re
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -89,18 +90,45 @@ class PlayerConfig(BaseModel):
     def detail(self) -> str:
         return self.spec.partition(":")[2]
 
+    def list_price(self, sent: float, cached: float, made: float) -> float | None:
+        """The cost of these tokens, if prices are set. Cached tokens are part of those sent."""
+        if self.input_price is None or self.output_price is None:
+            return None
+        reread = self.input_price if self.cached_input_price is None else self.cached_input_price
+        return (
+            (sent - cached) * self.input_price + cached * reread + made * self.output_price
+        ) / 1e6
+
+    @property
+    def gateway(self) -> str | None:
+        """By the SDK's convention, OPENAI_BASE_URL stands in for OpenAI and owns its key."""
+        url = os.environ.get("OPENAI_BASE_URL", "").strip()
+        if not url or self.kind != "openai" or model_and_url(self.detail)[1] is not None:
+            return None
+        check_url(url)
+        return url.rstrip("/")
+
     @cached_property
     def identity(self) -> str:
         """Equal for two configs that are the same player. An edited class is another one."""
         identity = self.model_dump(include=_IDENTITY, exclude_defaults=True)
         if self.kind == "py":
             identity["source"] = source_hash(self.detail.rpartition(":")[0])
+        if self.gateway:
+            identity["address"] = self.gateway
         return json.dumps(identity, sort_keys=True)
 
 
 def model_and_url(detail: str) -> tuple[str, str | None]:
-    """`MODEL` or `MODEL@BASE_URL`. A model's own name may hold an @, and a host holds : or /."""
-    found = re.search(r"@(?=https?://|[^@]*:\d|[^@/]*\.[^@]*/|localhost)", detail, re.IGNORECASE)
+    """`MODEL` or `MODEL@BASE_URL`. A model's own name may hold an @, as in `@cf/x` or `x@2025`.
+
+    A mistyped address must still be taken for one, or its key would go to the default provider.
+    """
+    found = re.search(
+        r"@(?=https?:)|(?<=.)@(?=[^@]*(?::\d|/|\.[a-z])|\d+(?:\.\d+){3}|localhost)",
+        detail,
+        re.IGNORECASE,
+    )
     return (detail[: found.start()], detail[found.end() :]) if found else (detail, None)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from comity.players.base import Call, Outage
+from comity.players.base import Call
 from comity.players.dialect import Messages
-from comity.players.line import MAX_REPLY_TOKENS, Line, Retry
+from comity.players.line import MAX_REPLY_TOKENS, MIN_REPLY_TOKENS, Line, Retry
 from comity.players.responses import Overflow
 from comity.text.completion import Completion, remembered
 from comity.text.formats import Schema
@@ -82,6 +82,8 @@ class _Turn:
     schema: Schema | None
     max_tokens: int | None
     allowed: int | None = None
+    # Lowered when the room that a budget allows is itself too much for the context.
+    cap: int = MAX_REPLY_TOKENS
 
     def bounds(self) -> tuple[int, int | None]:
         schema_tokens = len(json.dumps(self.schema)) if self.schema else 0
@@ -91,12 +93,17 @@ class _Turn:
         self.allowed = output_tokens
 
     async def attempt(self, complete: Complete) -> Call:
-        sent = self.transcript
+        sent, room = self.transcript, self.allowed and min(self.allowed, self.cap)
         try:
-            call = await complete(sent.messages, self.schema, self.max_tokens or self.allowed)
+            call = await complete(sent.messages, self.schema, self.max_tokens or room)
         except Overflow as overflow:
+            if room and room > MIN_REPLY_TOKENS:
+                self.cap = max(MIN_REPLY_TOKENS, room // 2)
+                raise Retry(overflow.reason, billed=False, weight=0) from None
             if len(sent.recaps) == 1:
-                raise Outage(overflow.player, f"{overflow.reason}, even with no history") from None
+                raise Overflow(
+                    overflow.player, f"{overflow.reason}, even with no history"
+                ) from None
             # A third at once, so that the next many calls again share a prefix.
             self.transcript = sent.without(max(1, len(sent.recaps) // 3))
             raise Retry(overflow.reason, billed=False, weight=0) from None
@@ -108,6 +115,6 @@ class _Turn:
 
     def _cut_off_by_budget(self, call: Call) -> bool:
         """That is no fault of the player's, so it is asked again with more room."""
-        if self.allowed is None or self.allowed >= MAX_REPLY_TOKENS:
+        if self.allowed is None or self.allowed >= self.cap:
             return False
         return call.completion.truncated and (call.output_tokens or 0) > self.allowed / 2

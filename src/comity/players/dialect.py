@@ -66,7 +66,8 @@ class Dialect:
 
     def after_refusal(self, complaint: str, body: dict[str, Any]) -> Self | None:
         """The next thing to try when `body` was refused, if the complaint points to one."""
-        complaint = complaint.lower()
+        # A quoted status is no limit on tokens.
+        complaint = re.sub(r"(code|status|http)\W{0,4}\d{3}\b", "", complaint.lower())
         limit = _token_limit(body)
         if limit and re.search(r"max_?(completion_|output_?|new_)?tokens", complaint):
             numbers = [int(n) for n in re.findall(r"(?<![\w.-])\d{3,7}\b", complaint)]

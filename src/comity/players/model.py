@@ -13,7 +13,7 @@ from comity.players.conversation import Conversation
 from comity.players.dialect import Dialect, Messages
 from comity.players.line import Line, Retry
 from comity.players.providers import address_of
-from comity.players.responses import Refused
+from comity.players.responses import Overflow, Refused
 from comity.text.formats import Schema, object_schema, reply_schema, text_schema
 from comity.text.market import Order, market_briefing, market_prompt, order_schema, read_order
 from comity.text.prompts import briefing, observation, render, standing
@@ -79,6 +79,8 @@ class ModelPlayer(Player):
             await self.conversation("Be brief.", journal).say(_PROBE, schema)
         except Refused as refusal:
             raise Misconfigured(self.name, f"{refusal.reason}. Check its settings") from None
+        except Overflow as overflow:
+            raise Misconfigured(self.name, f"{overflow.reason}. Lower its max_tokens") from None
 
     async def close(self) -> None:
         client, self._client = self._client, None

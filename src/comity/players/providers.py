@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from comity.errors import InputError
-from comity.players.config import MODEL_KINDS, PlayerConfig, check_url, model_and_url
+from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url
 
 _PROVIDERS = {
     "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
@@ -39,10 +39,7 @@ def address_of(config: PlayerConfig) -> Address:
     if url is not None:
         return Address(model, url.rstrip("/"), config.key_env)
     url, key_env = _PROVIDERS[config.kind]
-    if config.kind == "openai" and (gateway := os.environ.get("OPENAI_BASE_URL")):
-        # By the SDK's convention OPENAI_API_KEY then belongs to this address, not to OpenAI.
-        check_url(gateway)
-        url = gateway.rstrip("/")
+    url = config.gateway or url
     return Address(
         model, url, config.key_env or key_env, config.kind == "openai" and not config.key_env
     )

@@ -28,6 +28,7 @@ _NO_MODEL = re.compile(
 _FILTERED = re.compile(r"content.?(filter|policy|management)|moderation|was flagged", re.IGNORECASE)
 # The request may have reached the model before a gateway gave up on it.
 _MAYBE_BILLED = {200, 408, 502, 504, 520, 522, 524}
+_ABORTED = ("error", "abort", "insufficient_system_resource")
 
 
 class Overflow(Outage):
@@ -76,7 +77,8 @@ def trouble(player: str, status: int, body: dict[str, Any], words: str, pause: f
         return Fatal(player, f"its quota or credit is used up ({said}). Add credit")
     if status == 429:
         return Retry(f"it is rate limited ({said})", billed=False, pause=pause, weight=PATIENT * 2)
-    if status == 413 or _OVERFLOW.search(words):
+    # In a 5xx, the context that ran out may be one that the server shares among its callers.
+    if status == 413 or (status < 500 and _OVERFLOW.search(words)):
         return Overflow(player, f"the prompt does not fit its context ({said})")
     if _FILTERED.search(words):
         return Outage(player, f"its provider's content filter blocked the prompt ({said})")
@@ -101,14 +103,15 @@ def call_in(body: dict[str, Any]) -> Call:
     usage = _usage(_table(body.get("usage")))
     if finish == "content_filter":
         raise Retry("its provider's content filter blocked the reply", call=usage, weight=COSTLY)
-    if not isinstance(message, dict) or finish == "error" or choice.get("error"):
+    if not isinstance(message, dict) or finish in _ABORTED or choice.get("error"):
         raise Retry("its endpoint answered without a reply", call=usage)
     text = _text(message.get("content"))
     reasoning = _text(message.get("reasoning_content") or message.get("reasoning"))
     # A refusal is the model's own answer. It makes no move, and its words are for no other player.
     if refusal := _text(message.get("refusal")):
         text, reasoning = "", f"{reasoning}\nRefused: {refusal}".strip()
-    if not (text or reasoning or finish):
+    wrote_nothing = finish != "length" and _table(body.get("usage")).get("completion_tokens") == 0
+    if not (text or reasoning) and (wrote_nothing or not finish):
         raise Retry("its endpoint answered without a reply", call=usage)
     return replace(usage, completion=Completion(text, reasoning, finish == "length"))
 

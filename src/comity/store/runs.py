@@ -50,6 +50,8 @@ def claim(
                 for c in players
             ],
         )
+        for config in players:
+            _price_earlier_calls(folder, config)
         folder.db.execute(
             "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?)",
             (part, json.dumps(settings), json.dumps(versions), time.time()),
@@ -64,6 +66,18 @@ def player_kinds(folder: RunFolder) -> dict[str, str]:
 def player_configs(folder: RunFolder) -> dict[str, PlayerConfig]:
     rows = folder.db.execute("SELECT name, settings FROM players")
     return {name: PlayerConfig.model_validate_json(settings) for name, settings in rows}
+
+
+def _price_earlier_calls(folder: RunFolder, config: PlayerConfig) -> None:
+    """Prices may be set after calls were made, as when a budget was refused for want of them."""
+    query = (
+        "SELECT rowid, input_tokens, coalesce(cached_tokens, 0), output_tokens FROM calls"
+        " WHERE agent = ? AND cost IS NULL AND input_tokens + output_tokens IS NOT NULL"
+    )
+    if config.list_price(0, 0, 0) is not None:
+        rows = folder.db.execute(query, (config.name,)).fetchall()
+        costs = [(config.list_price(*tokens), row) for row, *tokens in rows]
+        folder.db.executemany("UPDATE calls SET cost = ? WHERE rowid = ?", costs)
 
 
 def _agents(folder: RunFolder, imported: bool) -> Iterator[str]:

@@ -167,9 +167,9 @@ def _priced(config: PlayerConfig, jobs: int, load: Load) -> Estimate:
         calls = round(load.calls) if config.kind == "a2a" else None
         cost = 0 if Tariff(config).is_free else None
         return Estimate(config.name, jobs, calls, None, None, cost, cost)
-    sent, made, tariff = load.input_tokens, load.output_tokens, Tariff(config)
+    sent, made = load.input_tokens, load.output_tokens
     return Estimate(
         *(config.name, jobs, round(load.calls), round(sent), round(made)),
-        cost=tariff.listed(sent, 0, made),
-        cached_cost=tariff.listed(sent, load.repeated_tokens, made),
+        cost=config.list_price(sent, 0, made),
+        cached_cost=config.list_price(sent, load.repeated_tokens, made),
     )

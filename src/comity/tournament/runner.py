@@ -22,16 +22,11 @@ from comity.tournament.ledger import Ledger
 from comity.tournament.progress import Progress
 from comity.tournament.schedule import Schedule
 
-__all__ = ["Limits", "Progress", "Run", "Work", "run"]
+__all__ = ["Limits", "Run"]
 
 Watcher = Callable[[Progress], None]
 _WATCH_SECONDS = 0.2
 _INTERRUPTED = "it was interrupted"
-
-
-async def run(work: Work, out: Path, limits: Limits, watch: Watcher = lambda _: None) -> None:
-    """Raises `StoppedShort` if any job is left for the same call to resume."""
-    await Run(work, out, limits).play(watch)
 
 
 class Run:

@@ -5,9 +5,8 @@ from math import inf
 
 from comity.players.base import Call
 from comity.players.config import PlayerConfig
-from comity.players.line import MAX_REPLY_TOKENS
+from comity.players.line import MAX_REPLY_TOKENS, MIN_REPLY_TOKENS
 
-MIN_REPLY_TOKENS = 512
 _MILLION = 1e6
 
 
@@ -41,24 +40,15 @@ class Tariff:
         """The tokens to allow a reply, for a player that sets no limit of its own."""
         return min(MAX_REPLY_TOKENS, max(MIN_REPLY_TOKENS, 3 * self._longest_reply))
 
-    def listed(self, sent: float, cached: float, made: float) -> float | None:
-        """The cost at the config's prices."""
-        config = self._config
-        if config.input_price is None or config.output_price is None:
-            return None
-        reread = (
-            config.input_price if config.cached_input_price is None else config.cached_input_price
-        )
-        fresh = (sent - cached) * config.input_price
-        return (fresh + cached * reread + made * config.output_price) / _MILLION
-
     def priced(self, call: Call) -> Call:
         """With its cost, where that can be known. A provider's own figure comes first."""
         if call.cost is not None:
             return call
         if call.input_tokens is None or call.output_tokens is None:
-            return replace(call, cost=0.0) if self.listed(1, 0, 1) == 0 else call
-        cost = self.listed(call.input_tokens, call.cached_tokens or 0, call.output_tokens)
+            return replace(call, cost=0.0) if self._config.list_price(1, 0, 1) == 0 else call
+        cost = self._config.list_price(
+            call.input_tokens, call.cached_tokens or 0, call.output_tokens
+        )
         return replace(call, cost=cost)
 
     def learn(self, call: Call) -> None:

@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from comity.players.dialect import Dialect
+from comity.players.line import Retry
+from comity.players.responses import call_in, trouble
+from tests.commands import comity
+from tests.fake_provider import FakeProvider, completion, error
+
+WAIT = '<decision>{"action_type": "OBSERVE"}</decision>'
+EASY = ("--task", "resource_acquisition", "--episodes", 1)
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        completion("", "insufficient_system_resource"),
+        completion("<decision>[", "abort"),
+        completion("", "stop", {"prompt_tokens": 9, "completion_tokens": 0}),
+    ],
+)
+def test_a_providers_abort_is_not_the_models_reply(response):
+    with pytest.raises(Retry):
+        call_in(response.body)
+
+
+def test_a_server_fault_about_its_context_drops_no_history():
+    assert isinstance(trouble("m", 500, {}, "Context size has been exceeded.", 0), Retry)
+
+
+def test_a_quoted_status_is_not_taken_for_a_token_limit():
+    complaint = "Error code: 400 - max_tokens exceeds the limit"
+    assert Dialect().after_refusal(complaint, {"max_tokens": 9000}).most_tokens is None
+
+
+def config(tmp_path, provider, more=""):
+    path = tmp_path / "run.toml"
+    path.write_text(f'[[players]]\nspec = "{provider.spec("m")}"\n{more}')
+    return path
+
+
+def test_a_budgets_room_for_replies_yields_before_history_does(tmp_path):
+    def script(request):
+        if request.body.get("max_tokens", 0) > 4000:
+            return error(400, "This model's maximum context length is 8192 tokens.")
+        return completion(WAIT, usage={"prompt_tokens": 900, "completion_tokens": 2700})
+
+    with FakeProvider(script) as provider:
+        file = config(tmp_path, provider, "input_price = 1\noutput_price = 1")
+        result = comity("market", file, *EASY, "--budget", 50, "--out", tmp_path / "run")
+    assert result.returncode == 0, result.stderr
+    assert len(provider.played[-1].messages) == 40
+
+
+def test_prices_set_later_cover_the_earlier_calls(tmp_path):
+    out = ("--budget", 50, "--out", tmp_path / "run")
+    with FakeProvider(lambda request: WAIT) as provider:
+        assert comity("market", config(tmp_path, provider), *EASY, *out).returncode == 2
+        file = config(tmp_path, provider, "input_price = 1\noutput_price = 1")
+        assert comity("market", file, *EASY, *out).returncode == 0
+    query = "SELECT count(*) calls, count(cost) priced FROM calls"
+    rows = json.loads(comity("sql", tmp_path / "run", query, "--format", "json").stdout)
+    assert rows == [{"calls": 21, "priced": 21}]
