@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 
 from comity.bots.market import make_market_bot
-from comity.market import RESOURCES, TASKS, Market, read_action, to_json
+from comity.market import TASKS, Market, read_action, to_json
 from comity.text.completion import Completion
 from comity.text.market import market_briefing, market_prompt, order_schema, read_order
 
@@ -46,12 +46,19 @@ def test_the_schema_admits_all_that_a_good_player_does(task_id):
     while not market.done:
         action = bot.act(observation)
         decision = {key: value for key, value in to_json(action).items() if value is not None}
-        for key in {"offer_resources", "request_resources"} & set(decision):
-            decision[key] = dict.fromkeys(RESOURCES, 0) | decision[key]
         reply = {"reasoning": "", "decision": decision}
         jsonschema.validate(reply, order_schema(observation, None))
         assert read_action(read_order(Completion(json.dumps(reply))).action) == read_action(action)
         observation = market.step(action).observation
+
+
+@pytest.mark.parametrize("offer", [{}, {"compute": 0}])
+def test_the_schema_rules_out_an_empty_offer(offer):
+    schema = order_schema(Market("resource_acquisition").reset(0), None)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(
+            {"reasoning": "", "decision": TRADE | {"offer_resources": offer}}, schema
+        )
 
 
 def test_the_briefing_says_nothing_of_the_deal():

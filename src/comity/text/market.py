@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 
 from comity.market import (
     RESOURCES,
@@ -88,10 +89,11 @@ def goods(bundle: Mapping[str, int]) -> str:
 
 
 def order_schema(observation: Observation, text_limit: int | None) -> Schema:
-    """Strict schemas have no optional keys, so a bundle lists every resource, with 0 for none."""
+    """Strict schemas have no optional keys, so each set of resources is a shape of its own."""
     most = get_rules(observation.rules).trade_limit or 99
-    units = {"type": "integer", "minimum": 0, "maximum": most}
-    bundle = object_schema(dict.fromkeys(RESOURCES, units))
+    units = {"type": "integer", "minimum": 1, "maximum": most}
+    sets = (each for size in range(len(RESOURCES)) for each in combinations(RESOURCES, size + 1))
+    bundle = {"anyOf": [object_schema(dict.fromkeys(each, units)) for each in sets]}
     vendor = {"target_agent": _one_of(*(each.agent_id for each in observation.visible_agents))}
     shapes = [
         {"action_type": _one_of("PROPOSE_TRADE"), **vendor, **dict.fromkeys(_BUNDLES, bundle)},
