@@ -46,6 +46,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="too short to fill the endpoint")
     scale = 10 if parser.parse_args().quick else 1
-    ratio = measure(32, 140 // scale)
+    ratio = measure(32, 240 // scale)
     print(f"target at 32: {TARGET}x or less: {'met' if ratio <= TARGET else 'MISSED'}")
-    measure(256, 200 // scale)
+    measure(256, 100 // scale)

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import json
 import socket
 import sys
@@ -38,4 +39,6 @@ def _serve(make_app, agents, mind):
     routes = [Mount(f"/{n}", make_app(mind, f"{url}/{n}/")) for n in range(agents)]
     routes.append(Route("/contexts", lambda _: JSONResponse(mind.contexts)))
     print(url, flush=True)
+    # The SDK keeps every task. Collecting over them would make these agents the slower side.
+    gc.set_threshold(100_000)
     uvicorn.Server(uvicorn.Config(Starlette(routes=routes), log_level="error")).run([listener])

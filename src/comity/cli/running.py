@@ -1,6 +1,7 @@
 """What comity run and comity market do alike: gather settings, play, and show what came of it."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -85,7 +86,7 @@ def play(
     The report's path goes to `report_to`. Without that, no report is written.
     """
     stopped: StoppedShort | None = None
-    with stdout_for_results(work):
+    with stdout_for_results(work), _rare_collections():
         run = Run(work, folder, request.limits, request.cluster, usable_cores())
         try:
             with ProgressDisplay(work.unit) as display:
@@ -111,6 +112,17 @@ async def _interruptible(run: Run, display: ProgressDisplay) -> None:
     loop = asyncio.get_running_loop()
     with _on_interrupt(lambda *_: loop.call_soon_threadsafe(run.interrupt)):
         await run.play(display.update)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Each pass of the garbage collector over the SDKs' many objects holds up every call."""
+    before = gc.get_threshold()
+    gc.set_threshold(20_000, *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import httpx2
@@ -60,7 +60,7 @@ class ChatClient:
         )
 
     async def complete(self, body: dict[str, Any]) -> Call:
-        response = await self._send("/chat/completions", json.dumps(body).encode())
+        response = await self._send("/chat/completions", _encoded(body))
         answer = parsed(response.content)
         if not response.is_success or answer.get("error"):
             raise self._trouble(response, answer)
@@ -136,6 +136,18 @@ class ChatClient:
                 **({"Authorization": f"Bearer {self._key}"} if self._key else {}),
             }
         )
+
+
+def _encoded(body: dict[str, Any]) -> bytes:
+    """A conversation is sent whole on every call, but each of its messages is encoded once."""
+    rest = json.dumps({key: value for key, value in body.items() if key != "messages"})
+    messages = b", ".join([_message(each["role"], each["content"]) for each in body["messages"]])
+    return b'%b, "messages": [%b]}' % (rest[:-1].encode(), messages)
+
+
+@lru_cache(maxsize=2**15)
+def _message(role: str, content: str) -> bytes:
+    return json.dumps({"role": role, "content": content}).encode()
 
 
 async def _bound(response: httpx2.Response) -> None:

@@ -51,6 +51,8 @@ def writing(path: Path) -> Iterator[RunFolder]:
         found = _format_of(db, path)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
+        # A checkpoint waits for the disk, and every call in flight waits with it.
+        db.execute("PRAGMA wal_autocheckpoint = 8000")
         migrate(db, found)
         yield RunFolder(path, db)
 

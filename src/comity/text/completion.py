@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from comity.safe_text import storable
@@ -15,9 +16,10 @@ MAX_TAGS = 8
 _TAG = r"<\s{{0,3}}(/?)\s{{0,3}}(?:{})(?:\s[^<>]{{0,80}})?>"
 # Group 1 or 2 is set where a thought ends. After the tags come Mistral's and gpt-oss's markers.
 _THINKING = re.compile(
-    _TAG.format(r"(?:\w{1,12}:)?think|thinking|thought")
+    r"(?=[<\[])(?:"
+    + _TAG.format(r"(?:\w{1,12}:)?think|thinking|thought")
     + r"|\[THINK\]|<\|channel\|>analysis<\|message\|>"
-    + r"|(\[/THINK\]|<\|channel\|>final<\|message\|>)",
+    + r"|(\[/THINK\]|<\|channel\|>final<\|message\|>))",
     re.IGNORECASE,
 )
 _REASONING = re.compile(_TAG.format("reasoning"), re.IGNORECASE)
@@ -69,6 +71,7 @@ class Answer:
         return value.get(tag, value) if isinstance(value, dict) else value
 
 
+@lru_cache(maxsize=1)  # each reply is remembered, and then read
 def answer_of(completion: Completion) -> Answer:
     """Raises `Unreadable` rather than guess at, or pass on, words that may be private."""
     if len(completion.text) > MAX_REPLY_CHARS:
