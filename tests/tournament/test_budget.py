@@ -12,12 +12,15 @@ from comity.store.folder import writing
 from comity.store.usage import Usage
 from comity.text.completion import Completion
 from comity.tournament.budget import Limits, Purse
+from tests.commands import comity
 from tests.fake_provider import DROP, FakeProvider, Response, completion, legal_reply, usage_of
 from tests.runs import (
     arena,
     column,
     in_a_process,
+    in_play,
     market,
+    once,
     play,
     results,
     short_backoff,  # noqa: F401
@@ -88,10 +91,49 @@ def test_an_unknown_cost_is_not_zero_and_a_budget_refuses_to_pretend(tmp_path, u
     assert usage(tmp_path)["alpha"].cost is None
 
 
-def test_usage_that_goes_missing_midway_stops_a_budgeted_run(tmp_path):
-    with FakeProvider(lambda r: completion(legal_reply(r)) if r.number > 2 else None) as provider:
-        assert "is unknown" in stop_reason(priced(provider), tmp_path, budget=50, concurrency=1)
-    assert provider.count == 4
+def without_usage(request):
+    return completion(legal_reply(request))
+
+
+def test_one_reply_without_usage_does_not_end_a_budgeted_run(tmp_path):
+    with FakeProvider(lambda r: without_usage(r) if r.number == 3 else None) as provider:
+        play(priced(provider, 1), tmp_path, budget=50)
+        assert play(priced(provider, 2), tmp_path, budget=50).spent_is_partial
+    assert len(results(tmp_path)) == 2
+    assert usage(tmp_path)["alpha"].cost is None
+
+
+def test_replies_without_usage_keep_their_holds_across_resumes(tmp_path):
+    bill = Billing(fault=lambda request: None if request.is_probe else without_usage(request))
+    with FakeProvider(bill) as provider:
+        assert "Raise --budget" in stop_reason(priced(provider), tmp_path, budget=0.5)
+        calls = provider.count
+        assert "Raise --budget" in stop_reason(priced(provider), tmp_path, budget=0.5)
+    assert 2 < calls == provider.count
+    assert bill.total <= sum(column(tmp_path, "SELECT coalesce(cost, reserved) FROM calls")) <= 0.5
+
+
+def test_a_reply_with_neither_usage_nor_a_limit_rules_out_a_later_budget(tmp_path):
+    with FakeProvider(lambda r: without_usage(r) if r.number == 3 else None) as provider:
+        play(priced(provider, 1), tmp_path)
+        with pytest.raises(InputError, match="cost of alpha's calls is unknown"):
+            play(priced(provider, 2), tmp_path, budget=50)
+
+
+def test_a_reply_that_a_budget_may_have_cut_off_is_no_slip_though_its_length_is_untold(tmp_path):
+    with FakeProvider(in_play(completion("<reasoning>Hm", "length"))) as provider:
+        assert "outgrew the room" in stop_reason(priced(provider, 1), tmp_path, budget=50)
+    assert results(tmp_path) == {}
+    assert len(provider.played) == 3
+
+
+def test_a_lost_request_with_no_known_limit_is_owned_up_to(tmp_path):
+    config = tmp_path / "run.toml"
+    with FakeProvider(once(DROP)) as provider:
+        alpha = f'spec = "{provider.spec("alpha")}"\ninput_price = 1\noutput_price = 1'
+        config.write_text(f'games = ["HUPI"]\nmatches = 1\n[[players]]\n{alpha}')
+        run = comity("run", config, "--player", "bot:liar", "--out", tmp_path / "run")
+    assert "alpha's requests that got no reply may add an unknown sum" in run.stderr
 
 
 def test_a_free_model_needs_no_usage_to_play_under_a_budget(tmp_path):

@@ -37,6 +37,10 @@ def show_usage(path: Path) -> None:
         _print(sys.stderr, ("calls", "failed", "tokens in", "cached", "tokens out", "cost"), rows)
     if at_risk := sum(used.unconfirmed or 0 for used in usage.values()):
         print(f"Requests that got no reply may add up to {dollars(at_risk)}.", file=sys.stderr)
+    for name, used in usage.items():
+        if used.unconfirmed is None and used.cost is not None:
+            warning = f"Those of {name}'s requests that got no reply may add an unknown sum."
+            print(printable(warning), file=sys.stderr)
 
 
 def show_estimate(work: Work, estimates: Sequence[Estimate], limits: Limits, as_json: bool) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 
 from comity.players.base import Call
 from comity.players.dialect import Messages
-from comity.players.line import MAX_REPLY_TOKENS, MIN_REPLY_TOKENS, Line, Retry
+from comity.players.line import COSTLY, MAX_REPLY_TOKENS, MIN_REPLY_TOKENS, Line, Retry
 from comity.players.responses import Overflow
 from comity.text.completion import Completion, remembered
 from comity.text.formats import Schema
@@ -108,7 +108,9 @@ class _Turn:
             self.transcript = sent.without(max(1, len(sent.recaps) // 3))
             raise Retry(overflow.reason, billed=False, weight=0) from None
         if self._cut_off_by_budget(call):
-            raise Retry("its reply outgrew the room that the budget held", call=call, weight=0)
+            # Only a reply that says how long it was gets more room the next time.
+            weight = COSTLY if call.output_tokens is None else 0
+            raise Retry("its reply outgrew the room that the budget held", call=call, weight=weight)
         if sent.dropped:
             return replace(call, settings=call.settings | {"dropped": sent.dropped})
         return call
@@ -117,4 +119,5 @@ class _Turn:
         """That is no fault of the player's, so it is asked again with more room."""
         if self.allowed is None or self.allowed >= self.cap:
             return False
-        return call.completion.truncated and (call.output_tokens or 0) > self.allowed / 2
+        made = call.output_tokens
+        return call.completion.truncated and (made is None or made > self.allowed / 2)

@@ -41,10 +41,12 @@ def answer_request(folder: RunFolder, request: int, seat: Seat, number: int, cal
     text, reasoning = (storable(t, MAX_REPLY_CHARS + 1) for t in (said.text, said.reasoning))
     with folder.db:
         folder.db.execute(
-            "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+            " (SELECT reserved FROM unanswered WHERE id = ?))",
             (
                 *(seat.job, seat.attempt, seat.seat, number, seat.agent),
                 *(text, reasoning, said.truncated, *_usage(call), json.dumps(call.settings)),
+                request,
             ),
         )
         folder.db.execute("DELETE FROM unanswered WHERE id = ?", (request,))
@@ -80,11 +82,11 @@ def journalled(folder: RunFolder, job: str, attempt: int) -> dict[int, dict[int,
     return calls
 
 
-def paid_calls(folder: RunFolder) -> Iterator[tuple[str, Call]]:
-    """The agent and the usage of every reply that was paid for, without its words."""
+def paid_calls(folder: RunFolder) -> Iterator[tuple[str, float | None, Call]]:
+    """For every reply that was paid for: its agent, the most it can have cost, and its usage."""
     blank = Completion("")
-    for agent, *usage in folder.db.execute(f"SELECT * FROM {PAID}"):
-        yield agent, Call(blank, *usage)
+    for agent, reserved, *usage in folder.db.execute(f"SELECT * FROM {PAID}"):
+        yield agent, reserved, Call(blank, *usage)
 
 
 def unconfirmed_requests(folder: RunFolder) -> Iterator[tuple[str, float | None]]:

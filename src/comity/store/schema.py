@@ -27,7 +27,7 @@ _STEPS = (
         job TEXT NOT NULL, attempt INTEGER NOT NULL, seat INTEGER NOT NULL,
         number INTEGER NOT NULL, agent TEXT NOT NULL, text TEXT NOT NULL, reasoning TEXT NOT NULL,
         truncated INTEGER NOT NULL, input_tokens INTEGER, cached_tokens INTEGER,
-        output_tokens INTEGER, cost REAL, settings TEXT NOT NULL,
+        output_tokens INTEGER, cost REAL, settings TEXT NOT NULL, reserved REAL,
         PRIMARY KEY (job, attempt, seat, number)
     );
     CREATE TABLE unanswered (

@@ -148,7 +148,7 @@ TABLES = {
         "calls",
         "job TEXT, attempt INT, seat INT, number INT, agent TEXT, text TEXT, reasoning TEXT,"
         " truncated BOOL, input_tokens BIGINT, cached_tokens BIGINT, output_tokens BIGINT,"
-        " cost DOUBLE, settings TEXT",
+        " reserved DOUBLE, cost DOUBLE, settings TEXT",
     ),
     "unanswered": _stored(
         "unanswered",

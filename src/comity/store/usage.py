@@ -6,8 +6,8 @@ from comity.store.folder import RunFolder
 
 # Replies that were used, and replies that were paid for and set aside.
 PAID = """(
-    SELECT agent, input_tokens, cached_tokens, output_tokens, cost FROM calls UNION ALL
-    SELECT agent, input_tokens, cached_tokens, output_tokens, cost FROM unanswered
+    SELECT agent, reserved, input_tokens, cached_tokens, output_tokens, cost FROM calls UNION ALL
+    SELECT agent, reserved, input_tokens, cached_tokens, output_tokens, cost FROM unanswered
     WHERE coalesce(output_tokens, cost) IS NOT NULL
 )"""
 

@@ -52,15 +52,16 @@ class Purse:
         configs = player_configs(folder) | {config.name: config for config in players}
         self._tariffs = {name: Tariff(config) for name, config in configs.items()}
         self.requests, self.in_flight, self.spent = request_count(folder), 0, 0.0
-        # Agents with a call of unknown cost.
+        # Agents with a reply of unknown cost, and those for which not even a limit to it is known.
         self.unpriced: set[str] = set()
-        # What requests in flight hold, and what lost ones held. Some were lost before any price
-        # was known; each counts as the dearest call of its agent.
+        self._uncapped: set[str] = set()
+        # What requests in flight hold, and what was held for those whose cost never came. Some
+        # were lost before any price was known; each counts as the dearest call of its agent.
         self._held = self._unconfirmed = 0.0
         self._unbounded: Counter[str] = Counter()
         self._settled = asyncio.Event()
-        for agent, call in paid_calls(folder):
-            self._charge(agent, self.priced(agent, call))
+        for agent, reserved, call in paid_calls(folder):
+            self._charge(agent, self.priced(agent, call), reserved)
         for agent, reserved in unconfirmed_requests(folder):
             self._lose(agent, reserved)
 
@@ -74,7 +75,7 @@ class Purse:
     def refuse_unpriced(self, agents: Sequence[str] = ()) -> None:
         """Raises if there is a budget, and these or earlier calls cannot be counted against it."""
         unbounded = (name for name in agents if self._tariffs[name].ceiling(1, 1) is None)
-        unknown = sorted({*unbounded, *(self.unpriced & self._tariffs.keys())})
+        unknown = sorted({*unbounded, *filter(self._is_uncountable, self._tariffs)})
         if self._limits.budget is not None and unknown:
             raise InputError(f"{_unknown(unknown[0])}.")
 
@@ -91,11 +92,11 @@ class Purse:
         await self._settled.wait()
 
     def settle(self, hold: Hold, call: Call | None, billed: bool = True) -> None:
-        """`call` is priced. Without one, a request that may have been billed keeps its hold."""
+        """`call` is priced. A request that may have cost an unknown sum keeps its hold."""
         self.in_flight -= 1
         self._held = self._held - (hold.amount or 0) if self.in_flight else 0.0
         if call is not None:
-            self._charge(hold.agent, call)
+            self._charge(hold.agent, call, hold.amount)
         elif billed:
             self._lose(hold.agent, hold.amount)
         self._settled.set()
@@ -114,7 +115,7 @@ class Purse:
             raise Halted(f"all {self._limits.max_calls} calls are used. Raise --max-calls")
         if budget is None or tariff.is_free:
             return Hold(agent, tariff.ceiling(demand.input_tokens, demand.output_tokens), None)
-        if agent in self.unpriced:
+        if self._is_uncountable(agent):
             raise Halted(_unknown(agent))
         room = None if demand.output_tokens else tariff.room
         most = tariff.ceiling(demand.input_tokens, demand.output_tokens or room)
@@ -141,11 +142,19 @@ class Purse:
         guessed = sum(self._tariffs[name].dearest * n for name, n in self._unbounded.items())
         return self._limits.budget - self.spent - self._unconfirmed - guessed
 
-    def _charge(self, agent: str, call: Call) -> None:
+    def _is_uncountable(self, agent: str) -> bool:
+        """A reply here and there may lack its usage. If all do, every figure would be a guess."""
+        never_tells = agent in self.unpriced and not self._tariffs[agent].has_seen_a_cost
+        return never_tells or agent in self._uncapped
+
+    def _charge(self, agent: str, call: Call, held: float | None) -> None:
         if agent in self._tariffs:
             self._tariffs[agent].learn(call)
         if call.cost is None:
             self.unpriced.add(agent)
+            self._unconfirmed += held or 0
+            if held is None:
+                self._uncapped.add(agent)
         self.spent += call.cost or 0
 
     def _lose(self, agent: str, amount: float | None) -> None:

@@ -32,6 +32,10 @@ class Tariff:
         return self._per_input == self._per_output == 0 and not self.dearest
 
     @property
+    def has_seen_a_cost(self) -> bool:
+        return self._count > 0
+
+    @property
     def mean(self) -> float:
         return self._total / max(1, self._count)
 
