@@ -18,8 +18,6 @@ SEEDS = {
 
 @pytest.mark.parametrize("row", table.ROWS, ids=lambda row: row.__name__)
 def test_the_row_holds(row):
-    if row is table.classifier:
-        pytest.importorskip("sklearn", reason="the classifier comes from the bench group")
     checks = list(row(table.fresh_seeds(SEEDS.get(row, 100))))
     assert checks
     assert [check for check in checks if not check.holds] == []
