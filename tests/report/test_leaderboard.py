@@ -1,12 +1,16 @@
 """The leaderboard, the profiles and the lists, in a browser."""
 
 from dataclasses import replace
+from shutil import copytree
 
 import pytest
 
+from comity.players.base import Outage
 from comity.ratings import leaderboard, read_results
 from comity.ratings.duels import head_to_head
 from comity.report import write_report
+from comity.store.calls import add_outage
+from comity.store.folder import writing
 from tests.commands import comity
 from tests.reference import reference_file
 from tests.report.pages import column, commons, embedded, fits, go, report_of, shown
@@ -163,3 +167,20 @@ def test_a_folder_with_nothing_rated_says_so(open_report, tmp_path):
     for fragment in ("matches", "market", "player"):
         go(page, fragment)
         assert page.locator("h1").count() == 1
+
+
+def test_a_player_with_unfinished_episodes_is_marked_and_comes_last(
+    open_report, market_run, tmp_path
+):
+    folder = copytree(market_run, tmp_path / "run")
+    page = open_report(write_report(folder), "market")
+    task = page.get_by_role("region").nth(2).get_attribute("aria-label")
+    assert column(page, task, "Player") == ["oracle", "gullible"]
+    assert "†" not in shown(page)
+    with writing(folder) as run:
+        add_outage(run, "an episode that was never stored", Outage("oracle", "it hung up"))
+    page = open_report(write_report(folder), "market")
+    assert column(page, task, "Player") == ["gullible", "oracle"]
+    assert "† broke off play" in shown(page)
+    go(page, "player/oracle")
+    assert "This player broke off play" in shown(page)

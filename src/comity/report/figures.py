@@ -52,6 +52,7 @@ def figures(run: RunFolder, results: Results, survey: Survey) -> Json:
                 # The kind alone: the rest of a player's settings may hold a private address.
                 "kind": results.kinds.get(name, "imported"),
                 "yardstick": name in results.yardsticks,
+                "unfinished": name in results.unfinished,
                 "usage": _plain(usage.get(name)),
             }
             for name in names

@@ -4,6 +4,10 @@ const taskName = (id) => REPORT.taskNames[id] ?? spaced(id);
 const replayLink = (kind, id, text) => el("a.name", { href: href(kind, id) }, text);
 const scoreOf = (result) => [result.score, result.score_low, result.score_high];
 const isYardstick = (name) => REPORT.players.some((each) => each.agent === name && each.yardstick);
+const isUnfinished = (name) =>
+  REPORT.players.some((each) => each.agent === name && each.unfinished);
+const UNFINISHED =
+  "broke off play that has not been resumed. Its means may lack the episodes it was losing.";
 
 function highlightsSection(kind) {
   const link = ({ id, game, title, text, moment }) =>
@@ -103,9 +107,14 @@ const taskColumns = (rows) => [
 
 function marketPage() {
   const titleOf = (result) => `${taskName(result.task_id)}, ${result.rules} rules`;
-  const marked = (name) => [playerLink(name), isYardstick(name) && " *"];
+  const marked = (name) => [
+    playerLink(name),
+    isYardstick(name) && " *",
+    isUnfinished(name) && " †",
+  ];
   const taskCard = (title) => {
     const rows = REPORT.tasks.filter((result) => titleOf(result) === title);
+    rows.sort((one, other) => isUnfinished(one.agent) - isUnfinished(other.agent));
     const columns = [textColumn("Player", (row) => row.agent, marked), ...taskColumns(rows)];
     return card(title, "", table(title, columns, rows));
   };
@@ -139,6 +148,7 @@ function marketPage() {
         "p.note",
         "Mean scores from 0 to 1. Bars and small figures are 95% intervals.",
         yardstick && " * is told the vendors’ types: a yardstick, not a contestant.",
+        REPORT.tasks.some((result) => isUnfinished(result.agent)) && ` † ${UNFINISHED}`,
       ),
     ),
     distinct(REPORT.tasks.map(titleOf)).map(taskCard),

@@ -150,7 +150,8 @@ function marketCard(tasks) {
     ...taskColumns(tasks),
     textColumn("Rules", (row) => row.rules),
   ];
-  return card("Market tasks", "", table("Market tasks", columns, tasks));
+  const warning = isUnfinished(tasks[0].agent) ? `This player ${UNFINISHED}` : "";
+  return card("Market tasks", warning, table("Market tasks", columns, tasks));
 }
 
 function failuresCard(standing) {
