@@ -144,6 +144,7 @@ def test_an_outage_is_no_loss(tmp_path):
     assert rows == rated(run(tmp_path / "without", bots, *flags))[0]
     assert json_rows(tmp_path / "down")[-1]["outages"] == down.outages
     assert "There were outages" in comity("leaderboard", tmp_path / "down", "--by", "game").stdout
+    assert f"Down ({down.outages})" in comity("leaderboard", tmp_path / "down", "--classic").stdout
     copy = shutil.copytree(tmp_path / "down", tmp_path / "copy")
     assert rated(tmp_path / "down", copy)[0]["Down"].outages == down.outages
 

@@ -17,6 +17,7 @@ from comity.ratings import Results, leaderboard
 from comity.ratings.classic import classic_leaderboard
 from comity.ratings.flat import Row, flat_rows
 from comity.ratings.sheets import TEXT_HEADINGS, Sheet, classic_sheet, standard_sheets
+from comity.ratings.verdicts import on_outages
 from comity.safe_text import csv_cell, printable
 
 _WIDTH = 100
@@ -43,7 +44,7 @@ def print_leaderboard(
         if classic:
             standings = classic_leaderboard(part)
             sheets: Iterable[Sheet] = [classic_sheet(standings)]
-            flat, notes = [asdict(row) for row in standings], part.notes
+            flat, notes = [asdict(row) for row in standings], (*on_outages(part), *part.notes)
         else:
             board = leaderboard(part)
             sheets, notes = standard_sheets(part, board, everything), board.notes

@@ -69,6 +69,12 @@ def on_disagreement(
         )
 
 
+def on_outages(results: Results) -> Iterator[str]:
+    if results.outages:
+        counts = [f"{agent} ({count:,})" for agent, count in sorted(results.outages.items())]
+        yield f"Outages, none of which is scored as a loss: {_listed(counts)}."
+
+
 def on_setting(results: Results) -> Iterator[str]:
     moves, fallbacks = (
         totals(results.seats["agent"], results.seats[name]) for name in ("rounds", "fallbacks")
@@ -80,9 +86,7 @@ def on_setting(results: Results) -> Iterator[str]:
         yield f"Fallback moves, played for want of a valid reply: {_listed(sorted(shares))}."
     if not results.match_count and not results.episodes:
         yield "No match has finished yet."
-    if results.outages:
-        counts = [f"{agent} ({count:,})" for agent, count in sorted(results.outages.items())]
-        yield f"Outages, none of which is scored as a loss: {_listed(counts)}."
+    yield from on_outages(results)
     has_text_player = any(results.kinds.get(agent) != "bot" for agent in results.agents)
     if has_text_player and results.matches["with_bots"].all():
         yield "Every match seated a bot. Bots hear only pledges, so persuasion is barely tested."
