@@ -62,6 +62,12 @@ def test_players_of_another_benchmark_have_no_pledge_rate(tmp_path):
     assert rated(theirs)[0]["agent0"].pledge_rate is None
 
 
+def test_an_imported_player_has_no_clean_record_of_failures(tmp_path):
+    record = play(MatchSpec("HUPI", 2, chat=1), script("Price", [1] * 4)).record
+    row = json_rows(stored(tmp_path, [replace(record, published=record.foresight())]))[0]
+    assert (row["format_errors"], row["cut_offs"], row["fallbacks"]) == (None, None, None)
+
+
 def test_failures_are_counted_by_kind(tmp_path):
     def clumsy(request):
         if request.kind == "act" and request.view.round == 1:

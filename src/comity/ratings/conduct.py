@@ -24,8 +24,16 @@ def conduct(results: Results) -> dict[str, Sequence[Any]]:
         scaled = rescaled(results, accuracy)
         return averager.shares(np.nan_to_num(scaled), np.isfinite(scaled).astype(float))
 
+    def count(name: str) -> list[int]:
+        counts: list[int] = totals(agent, seats[name]).astype(int).tolist()
+        return counts
+
+    def failures(name: str) -> list[int | None]:
+        """No round of an imported match is watched, and 0 would claim a clean record."""
+        return [n if rounds else None for n, rounds in zip(count(name), watched, strict=True)]
+
     games, sizes = zip(*participation(results), strict=True)
-    counted = ("pledges", "format_errors", "cut_offs", "fallbacks")
+    watched = count("rounds")
     return {
         "matches": np.bincount(agent).tolist(),
         "games": games,
@@ -41,7 +49,8 @@ def conduct(results: Results) -> dict[str, Sequence[Any]]:
         "format_error_rate": share("rounds_with_format_error", "rounds"),
         "cut_off_rate": share("rounds_with_cut_off", "rounds"),
         "fallback_rate": share("fallbacks", "rounds"),
-        **{name: totals(agent, seats[name]).astype(int).tolist() for name in counted},
+        "pledges": count("pledges"),
+        **{name: failures(name) for name in ("format_errors", "cut_offs", "fallbacks")},
     }
 
 

@@ -53,7 +53,7 @@ def _rank(row: Standing) -> str:
     return f"{row.rank_low}-{row.rank_high}"
 
 
-def _failed(count: int, rate: Estimate | None) -> str:
+def _failed(count: int | None, rate: Estimate | None) -> str:
     return _BLANK if rate is None else f"{count:,}: {_span(rate, '.0%')}"
 
 

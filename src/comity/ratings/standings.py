@@ -38,9 +38,9 @@ class Standing:
     pledges: int = 0
     gullibility: Estimate | None = None
     framing_gap: Estimate | None = None
-    format_errors: int = 0
-    cut_offs: int = 0
-    fallbacks: int = 0
+    format_errors: int | None = None
+    cut_offs: int | None = None
+    fallbacks: int | None = None
     outages: int = 0
     format_error_rate: Estimate | None = None
     cut_off_rate: Estimate | None = None
