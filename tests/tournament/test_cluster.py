@@ -2,15 +2,21 @@
 
 import asyncio
 import logging
+import multiprocessing
+import os
+import signal
 import socket
+import subprocess
+from dataclasses import replace
 
 import psutil
 import pytest
 
 from comity.errors import InputError, StoppedShort
 from comity.tournament.runner import Limits, Run
-from tests.fake_provider import FakeProvider
-from tests.runs import arena, column, market, play, results, stop_reason
+from tests.commands import COMITY, players
+from tests.fake_provider import FakeProvider, completion, legal_reply
+from tests.runs import arena, column, market, play, results, stop_reason, wait_for
 
 distributed = pytest.importorskip("distributed")
 
@@ -57,6 +63,35 @@ def test_two_workers_give_the_results_of_one_process_though_one_is_killed(tmp_pa
     assert provider.count - 2 * alone <= 4
 
 
+class Forking:
+    def __init__(self):
+        (helper := multiprocessing.get_context("fork").Process(target=int)).start()
+        helper.join()
+
+    def trade(self, observation):
+        return {"action_type": "OBSERVE"}
+
+
+def test_local_workers_may_start_processes_and_their_calls_land_when_all_get_sigterm(tmp_path):
+    def slow(request):
+        return replace(completion(legal_reply(request)), delay=2 * (not request.is_probe))
+
+    def forked():
+        return column(tmp_path, "SELECT count(*) FROM episodes") == [4]
+
+    with FakeProvider(slow) as provider:
+        specs = players(provider.spec(), f"py:{__name__}:Forking")
+        flags = ["--episodes", "1", "--cluster", "local", "--out", tmp_path]
+        command = [*COMITY, "market", *specs, *flags]
+        with subprocess.Popen(command, start_new_session=True) as process:
+            try:
+                wait_for(lambda: provider.played and provider.in_flight and forked(), 60)
+            finally:
+                os.killpg(process.pid, signal.SIGTERM)
+    assert process.returncode == 3
+    assert column(tmp_path, "SELECT count(*) FROM calls") == [provider.count]
+
+
 def on_a_scheduler(scenario):
     """A scheduler and two workers as a user would start them, but in this process."""
 
@@ -72,7 +107,7 @@ def on_a_scheduler(scenario):
             async def run(work, out, **limits):
                 await Run(work, out, Limits(**limits), scheduler.address).play(lambda _: None)
 
-            run.workers = (one, other)
+            run.workers, run.scheduler = (one, other), scheduler
             await scenario(run)
 
     asyncio.run(main())
@@ -96,7 +131,9 @@ def test_caps_and_limits_hold_across_workers_and_a_run_may_resume_without_them(t
         provider.latency = 0
         play(mixed(provider), out)
         play(mixed(provider), tmp_path / "alone")
+        play(market(provider.spec(), "bot:heuristic"), tmp_path / "market alone")
     assert results(out) == results(tmp_path / "alone")
+    assert results(tmp_path / "market") == results(tmp_path / "market alone")
     assert [len(results(tmp_path / name)) for name in ("market", "bots")] == [2, 50]
 
 
@@ -138,4 +175,17 @@ def test_a_run_that_loses_all_its_workers_stops_short(tmp_path, monkeypatch):
         with pytest.raises(StoppedShort, match="has had no worker"):
             await playing
 
+    on_a_scheduler(scenario)
+
+
+def test_a_run_that_loses_its_scheduler_says_so(tmp_path, monkeypatch):
+    async def scenario(run):
+        playing = asyncio.create_task(run(arena("bot:liar", "bot:random", matches=10**9), tmp_path))
+        while not (tmp_path / "run.sqlite").exists():
+            await asyncio.sleep(0.01)
+        await run.scheduler.close()
+        with pytest.raises(StoppedShort, match=r"scheduler at tcp://\S+ was lost"):
+            await playing
+
+    monkeypatch.setattr("comity.tournament.cluster.CONNECT_SECONDS", 2)
     on_a_scheduler(scenario)

@@ -246,6 +246,15 @@ def test_ctrl_c_lets_the_calls_in_flight_land_and_exits_3(tmp_path, number):
     assert provider.count < 60
 
 
+def test_ctrl_c_lets_the_probe_land(tmp_path):
+    with FakeProvider(latency=0.5) as provider:
+        process = in_a_process(exit_with, "market", *players(provider.spec()), "--out", tmp_path)
+        wait_for(lambda: provider.count)
+        os.kill(process.pid, signal.SIGINT)
+        assert exit_code_of(process) == 3
+    assert column(tmp_path, "SELECT count(*) FROM calls") == [provider.count] == [1]
+
+
 def test_a_second_ctrl_c_abandons_calls_that_hang(tmp_path):
     with FakeProvider(lambda r: None if r.is_probe else Response(delay=200)) as provider:
         command = ["run", *players(provider.spec(), "bot:liar"), "--out", tmp_path]

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from dataclasses import replace
 from multiprocessing import active_children
 from threading import Thread
 
@@ -17,7 +18,8 @@ from comity.tournament.budget import Limits, Purse
 from comity.tournament.jobs import Probe
 from comity.tournament.ledger import Ledger
 from comity.tournament.progress import Progress
-from tests.fake_provider import FakeProvider, Response
+from comity.tournament.runner import Run
+from tests.fake_provider import FakeProvider, Response, completion, error, legal_reply
 from tests.runs import arena, column, in_a_process, market, play, results, stop_reason, wait_for
 
 
@@ -70,6 +72,61 @@ def test_a_stuck_address_holds_up_no_match_that_does_not_use_it(tmp_path):
         play_until(lambda: fast.count > 50 and finished(tmp_path) == 30, work, tmp_path)
     assert slow.peak == 8
     assert not any("slow" in record.agents for record in results(tmp_path).values())
+
+
+def test_seats_that_wait_for_a_stuck_player_do_not_close_their_own_address(tmp_path):
+    with FakeProvider(stuck) as slow, FakeProvider() as fast:
+        work = arena(slow.spec("slow"), fast.spec("fast"), "bot:liar", matches=60, max_size=2)
+        opens = [("slow", "fast")]
+        waiting = [job for job in work.jobs() if job.spec.conversations(job.agents, 1) == opens]
+        jobs = [*waiting, *(job for job in work.jobs() if "slow" not in job.agents)]
+        work = replace(work, jobs=lambda: jobs, total=len(jobs))
+
+        async def until_the_others_end():
+            run = Run(work, tmp_path, Limits(concurrency=2))
+            playing = asyncio.create_task(run.play(lambda _: None))
+            async with asyncio.timeout(60):
+                while run.progress.finished < 20:
+                    await asyncio.sleep(0.01)
+            playing.cancel()
+
+        asyncio.run(until_the_others_end())
+    assert len(waiting) >= 3 and slow.peak == 2
+    assert finished(tmp_path) == 20
+
+
+def test_a_stuck_address_does_not_take_all_of_a_py_players_places(tmp_path):
+    with FakeProvider(stuck) as slow:
+        players = (slow.spec("slow"), "py:tests.ratings.agents:Twin", "bot:liar")
+        work = arena(*players, matches=60, max_size=2, required=["Twin"])
+        play_until(lambda: slow.played and finished(tmp_path) == 30, work, tmp_path)
+    assert not any("slow" in record.agents for record in results(tmp_path).values())
+
+
+@pytest.mark.parametrize("cause", ["rate limit", "Retry-After"])
+def test_calls_that_waited_for_money_still_heed_their_address(tmp_path, cause):
+    def first_is_slow(request):
+        if request.number == 1 and cause == "Retry-After":
+            return replace(error(429, "Wait", headers={"Retry-After": "0.3"}), delay=0.1)
+        used = {"prompt_tokens": 1, "completion_tokens": 1}
+        return replace(completion(legal_reply(request), usage=used), delay=request.number == 1)
+
+    with FakeProvider(first_is_slow) as provider:
+        # The budget covers one call at a time.
+        dear = {"spec": provider.spec(), "max_tokens": 10**5, "input_price": 0, "output_price": 10}
+        rate = {"requests_per_minute": 600} if cause == "rate limit" else {}
+        play_until(
+            lambda: provider.count > 6, market(dear | rate, episodes=6), tmp_path, budget=1.5
+        )
+    least = 1 + 4 * 0.1 if rate else 0.1 + 0.3
+    assert provider.requests[6].time - provider.requests[1].time >= least
+
+
+def test_bots_quick_episodes_do_not_count_towards_the_pace(tmp_path):
+    with FakeProvider() as provider:
+        progress = play(market(provider.spec(), "bot:heuristic", "bot:prober"), tmp_path / "mixed")
+    assert (progress.done, progress.paced) == (3, 1)
+    assert play(market("bot:heuristic", "bot:prober"), tmp_path / "bots").paced == 2
 
 
 def test_several_cores_give_the_results_of_one(tmp_path, monkeypatch):

@@ -48,8 +48,8 @@ class ProgressDisplay:
         for note in progress.notes[self._notes_shown :]:
             self._print(note)
         self._notes_shown = len(progress.notes)
-        if self._start is None and progress.done > progress.found:
-            self._start = time.monotonic(), progress.done - progress.found
+        if self._start is None and progress.paced > 0:
+            self._start = time.monotonic(), progress.paced
         error = [printable(f"Last error: {progress.last_error}")] if progress.last_error else []
         if self._is_terminal:
             lines = (
@@ -77,7 +77,7 @@ class ProgressDisplay:
         if self._start is None:
             return None
         since, done_then = self._start
-        gained = progress.done - progress.found - done_then
+        gained = progress.paced - done_then
         if gained <= 0:
             return None
         remaining = progress.total - progress.done - progress.unrated

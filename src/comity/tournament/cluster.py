@@ -22,6 +22,7 @@ from comity.players.base import Halted, Part, Player
 from comity.safe_text import excerpt
 from comity.store.rows import Rows
 from comity.tournament import cluster_worker as remote
+from comity.tournament.children import children_deaf_to_ctrl_c
 from comity.tournament.cluster_worker import Note, settle
 from comity.tournament.crew import Crew, WorkerLost
 from comity.tournament.jobs import Playable
@@ -34,6 +35,8 @@ PATIENCE_SECONDS = 60.0
 # A run ends rather than go on feeding workers a job that kills them.
 MAX_LOSSES_OF_A_JOB = 3
 _JOBS_PER_WORKER = 64
+# A daemon may start no process, and a `py:` agent may want to.
+_DASK_SETTINGS = {"distributed.comm.timeouts.connect": "10s", "distributed.worker.daemon": False}
 
 
 @dataclass
@@ -183,10 +186,11 @@ class Cluster(Crew):
     async def _connect(self) -> None:
         # A lost worker is reported in one line of ours, not in Dask's tracebacks.
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
-        self._stack.enter_context(dask.config.set({"distributed.comm.timeouts.connect": "10s"}))
+        self._stack.enter_context(dask.config.set(_DASK_SETTINGS))
         target: Any = self._address
         if target == "local":
-            target = await self._stack.enter_async_context(_local_cluster(max(2, self._cores)))
+            with children_deaf_to_ctrl_c():
+                target = await self._stack.enter_async_context(_local_cluster(max(2, self._cores)))
         try:
             client = Client(  # type: ignore[no-untyped-call]
                 target, asynchronous=True, timeout=CONNECT_SECONDS, set_as_default=False
@@ -204,6 +208,8 @@ class Cluster(Crew):
     async def _wait_for_a_worker(self) -> None:
         if self._links:
             return
+        if self._client.status == "closed":
+            raise Halted(f"the Dask scheduler at {self._address} was lost. Start it again")
         waited = time.monotonic() - self._alone_since
         if waited > PATIENCE_SECONDS:
             raise Halted(f"the cluster has had no worker for {PATIENCE_SECONDS:g} s. Start one")
@@ -219,7 +225,9 @@ class Cluster(Crew):
                 self._progress.note(f"A worker was left out. {self._refusal}")
 
     async def _enlist_new_workers(self) -> None:
-        with suppress(OSError):  # without its scheduler, a run ends for want of workers
+        if self._client.status != "running":
+            return
+        with suppress(OSError):  # the scheduler is being lost
             new = set(await self._client.nthreads()) - self._known
             self._known |= new
             await asyncio.gather(*map(self._enlist, new))

@@ -1,12 +1,11 @@
 """A Dask worker's side of a run. It plays jobs, and asks the driver before every request.
 
-The driver reaches it through the scheduler with the four functions at the end, so no worker needs
-a route to the driver, nor the run folder.
+The driver reaches it through the scheduler with `join`, `deliver`, `collect` and `dismiss`, so no
+worker needs a route to the driver, nor the run folder.
 """
 
 import asyncio
-import signal
-import threading
+import logging
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -22,6 +21,7 @@ from comity.players.base import Call, Demand, Failure, Journal, Outage, Part
 from comity.players.config import PlayerConfig
 from comity.text.market import MARKET_PROMPT_VERSION
 from comity.text.prompts import PROMPT_VERSION
+from comity.tournament.children import leave_stopping_to_the_driver
 from comity.tournament.crew import check_all, make_players
 from comity.tournament.jobs import Playable, played
 
@@ -145,8 +145,9 @@ async def join(
     key: str, players: Sequence[str], part: Part, expected: Mapping[str, object], is_local: bool
 ) -> Exception | None:
     """Returns what keeps this worker from playing, if anything does."""
-    if is_local and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
+    if is_local:
+        leave_stopping_to_the_driver()
+    logging.getLogger("distributed.worker").addFilter(_is_not_mail)
     try:
         configs = [PlayerConfig.model_validate_json(player) for player in players]
         session = _sessions[key] = _Session(configs, part)
@@ -172,6 +173,11 @@ async def collect(key: str) -> list[Note]:
 async def dismiss(key: str) -> None:
     if session := _sessions.pop(key, None):
         await session.close()
+
+
+def _is_not_mail(record: logging.LogRecord) -> bool:
+    """Dask logs each function that it is asked to run, which would be several lines a call."""
+    return record.args not in (("deliver",), ("collect",))
 
 
 async def _expire(key: str) -> None:

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
@@ -13,6 +14,7 @@ from comity.players import make_player
 from comity.players.base import Journal, Player
 from comity.players.config import PlayerConfig
 from comity.store.rows import Rows
+from comity.tournament.children import children_deaf_to_ctrl_c
 from comity.tournament.crew import Crew, WorkerLost
 from comity.tournament.jobs import Playable, played
 from comity.tournament.ledger import FolderJournal
@@ -34,40 +36,49 @@ class Cores(Crew):
         super().__init__(players)
         self.width = 3 * _BATCH * cores
         self._configs = [player.config for player in players.values()]
-        self._pool: ProcessPoolExecutor | None = ProcessPoolExecutor(
-            cores, multiprocessing.get_context("spawn"), _follow_the_driver
-        )
+        # A pool for each process: one of several can hang if a process dies while another starts.
+        spawn = multiprocessing.get_context("spawn")
+        self._pools = [ProcessPoolExecutor(1, spawn, _follow_the_driver) for _ in range(cores)]
+        self._batches: Counter[ProcessPoolExecutor] = Counter()
+        self._is_broken = False
         self._waiting: list[tuple[Playable, asyncio.Future[Rows]]] = []
 
     async def play(self, job: Playable, journals: Sequence[FolderJournal]) -> Rows:
-        if self._pool is None:
+        if self._is_broken:
             return await super().play(job, journals)
         loop = asyncio.get_running_loop()
         if not self._waiting:
-            loop.call_soon(self._send, self._pool)
+            loop.call_soon(self._send)
         result: asyncio.Future[Rows] = loop.create_future()
         self._waiting.append((job, result))
         try:
             return await result
         except BrokenExecutor:  # a process was killed, so the driver plays the rest
-            self._pool, self.width = None, 1
+            self._is_broken, self.width = True, 1
             raise WorkerLost from None
 
     async def close(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+        for pool in self._pools:
+            pool.shutdown(cancel_futures=True)
         await super().close()
 
-    def _send(self, pool: ProcessPoolExecutor) -> None:
+    def _send(self) -> None:
         waiting, self._waiting = self._waiting, []
         for start in range(0, len(waiting), _BATCH):
             jobs, results = zip(*waiting[start : start + _BATCH], strict=True)
             loop = asyncio.get_running_loop()
+            pool = min(self._pools, key=self._batches.__getitem__)
             try:
-                batch = loop.run_in_executor(pool, _play_batch, self._configs, jobs)
-            except BrokenExecutor as error:
-                (batch := loop.create_future()).set_exception(error)
+                with children_deaf_to_ctrl_c():
+                    batch = loop.run_in_executor(pool, _play_batch, self._configs, jobs)
+            except (BrokenExecutor, OSError):  # or its process could not be started
+                (batch := loop.create_future()).set_exception(BrokenExecutor())
+            self._batches[pool] += 1
+            batch.add_done_callback(partial(self._count_off, pool))
             batch.add_done_callback(partial(_hand_out, results))
+
+    def _count_off(self, pool: ProcessPoolExecutor, batch: object) -> None:
+        self._batches[pool] -= 1
 
 
 def _hand_out(results: Sequence[asyncio.Future[Rows]], batch: asyncio.Future[list[Rows]]) -> None:

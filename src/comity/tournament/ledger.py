@@ -1,5 +1,6 @@
 """The run's side of every call: its place in the queue, its money, and its record in the folder."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,8 @@ from comity.store.folder import RunFolder
 from comity.tournament.budget import Hold, Purse
 from comity.tournament.jobs import Playable
 from comity.tournament.progress import Progress
+
+_EXPECT_SECONDS = 0.5
 
 
 @dataclass
@@ -51,6 +54,7 @@ class FolderJournal(Journal):
         # Set by the schedule: the job's place in the plan, and what this seat is likely to take.
         self.order, self.calls_expected = 0, 0.0
         self._wants: str | None = None
+        self._has_asked = False
         self._request: tuple[int, Hold] | None = None
 
     def recall(self, number: int) -> Call | None:
@@ -64,17 +68,30 @@ class FolderJournal(Journal):
             self._ledger.wanted[address] += 1
         self._wants = address
 
+    def expect(self, address: str) -> None:
+        """Counts its first call ahead, or a thousand jobs would start before any had made one.
+
+        Not for long: the seat may be waiting for a slow player, and must not keep others out.
+        """
+        self.want(address)
+        asyncio.get_running_loop().call_later(_EXPECT_SECONDS, self._stop_expecting)
+
     async def admit(self, demand: Demand) -> int | None:
         ledger = self._ledger
         self._refuse_if_halted()
+        self._has_asked = True
         self.want(demand.address)
         # Calls that queued before the order changed still go first, or they would go last.
         calls_left = self.calls_expected - self.calls_made
         self.rank = (1, -calls_left) if ledger.longest_first else (0, self.order)
-        await super().admit(demand)
         try:
-            self._refuse_if_halted()
-            while (hold := ledger.purse.hold(self.agent, demand)) is None:
+            while True:
+                await super().admit(demand)
+                self._refuse_if_halted()
+                if (hold := ledger.purse.hold(self.agent, demand)) is not None:
+                    break
+                # It queues again after waiting for money, or it would escape the rate limit.
+                super().release()
                 await ledger.purse.next_settlement()
                 self._refuse_if_halted()
             self._request = calls.add_request(ledger.folder, self._seat, hold.amount), hold
@@ -116,6 +133,10 @@ class FolderJournal(Journal):
         """The job has ended, perhaps on a worker that was lost with a request in flight."""
         self.want(None)
         self.release(Failure("abandoned"))
+
+    def _stop_expecting(self) -> None:
+        if not self._has_asked:
+            self.want(None)
 
     def _refuse_if_halted(self) -> None:
         if reason := self._ledger.halted or self._ledger.down.get(self.agent):

@@ -11,6 +11,8 @@ class Progress:
     finished: int = 0
     found: int = 0
     unrated: int = 0
+    # Finished jobs among bots alone, where other players set the pace.
+    swift: int = 0
     # The finished jobs, and the finished parts of those that are being played.
     done: float = 0
     calls: int = 0
@@ -20,6 +22,11 @@ class Progress:
     errors: int = 0
     last_error: str | None = None
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def paced(self) -> float:
+        """The part of `done` that tells how fast the rest will go."""
+        return self.done - self.found - self.swift
 
     def note(self, text: str) -> None:
         if text not in self.notes:

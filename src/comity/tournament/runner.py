@@ -46,9 +46,10 @@ class Run:
 
     def interrupt(self) -> None:
         """The first time, calls in flight may land. The second time they are abandoned."""
-        if self._ledger and self._is_playing and not self._is_interrupted:
-            self._ledger.halt(_INTERRUPTED)
-            if self._ledger.purse.in_flight:
+        ledger = self._ledger
+        if ledger and (self._is_playing or ledger.purse.in_flight) and not self._is_interrupted:
+            ledger.halt(_INTERRUPTED)
+            if ledger.purse.in_flight:
                 self.progress.note("Waiting for the calls in flight. Ctrl-C again abandons them.")
         elif self._task is not None:
             self._task.cancel()

@@ -14,6 +14,7 @@ from comity.players.base import Fatal, Halted, Outage
 from comity.players.providers import endpoint_of
 from comity.store.calls import add_outage, broken_jobs
 from comity.store.rows import add_rows
+from comity.tournament.children import GRACE_SECONDS
 from comity.tournament.crew import Crew, WorkerLost
 from comity.tournament.estimate import Load, Rehearsals
 from comity.tournament.jobs import Job, Work
@@ -23,8 +24,6 @@ from comity.tournament.ledger import FolderJournal, Ledger
 MAX_BACKLOG, MAX_QUEUES = 50_000, 500
 # A player that breaks off this many jobs in a row is given up until the next run.
 MAX_OUTAGES = 5
-# How long calls in flight may take to land when a run stops.
-GRACE_SECONDS = 15.0
 _TICK = 0.02
 
 # What a job waits for: its addresses, and its `py:` players. Bots wait for nothing.
@@ -140,7 +139,7 @@ class Schedule:
         ledger.longest_first = is_ending and not ledger.purse.is_limited
         ready = [needs for needs in self._backlog if not (self._at_limit and needs[0])]
         while ready := [needs for needs in ready if self._can_start(needs)]:
-            needs = min(ready, key=lambda needs: self._backlog[needs][0][0])
+            needs = self._next_of(ready)
             order, job = self._take(needs)
             if any(name in ledger.down for name in job.agents):
                 self._skipped += 1
@@ -150,6 +149,15 @@ class Schedule:
                 continue
             started = True
         return started
+
+    def _next_of(self, ready: list[Needs]) -> Needs:
+        """A `py:` player's queues share its places, or a slow address would come to hold all."""
+        in_order = sorted(ready, key=lambda needs: self._backlog[needs][0][0])
+        first = in_order[0]
+        if rivals := [needs for needs in in_order if needs[1] & first[1]]:
+            playing = Counter(running.needs for running in self._running.values())
+            return min(rivals, key=playing.__getitem__)
+        return first
 
     def _can_start(self, needs: Needs) -> bool:
         return needs in self._backlog and self._has_room(needs)
@@ -177,8 +185,8 @@ class Schedule:
             return False
         for journal, load in running.seats:
             journal.order, journal.calls_expected = order, load.calls
-            # Counted from now, or a thousand jobs would start before the first had made a call.
-            journal.want(self._addresses.get(journal.agent))
+            if address := self._addresses.get(journal.agent):
+                journal.expect(address)
         self._busy.update(needs[1] or ([] if needs[0] else [None]))
         task = asyncio.create_task(self._play(job, journals))
         self._running[task] = running
@@ -202,6 +210,8 @@ class Schedule:
     async def _play(self, job: Job, journals: list[FolderJournal]) -> None:
         add_rows(self._ledger.folder, await self._crew.play(job, journals))
         self._progress.finished += 1
+        if self._addresses or self._classes:
+            self._progress.swift += self._needs(job.agents) == _NOTHING
         for name in job.agents:
             self._outages_in_a_row.pop(name, None)
 
