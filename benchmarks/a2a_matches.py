@@ -7,6 +7,7 @@ Run it from the checkout: python -m benchmarks.a2a_matches
 """
 
 import argparse
+import subprocess
 import sys
 import tempfile
 import time
@@ -14,9 +15,10 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.run_throughput import children_cpu
 from comity.store.folder import reading
 from comity.store.matches import load_matches
-from tests.commands import comity, players
+from tests.commands import COMITY, players
 from tests.peers.processes import SDKS, peer_agents
 
 LATENCY = 0.05
@@ -27,10 +29,11 @@ TARGET = 1 / 8
 def measure(sdk, options):
     with peer_agents(sdk, SEATS, LATENCY) as url, tempfile.TemporaryDirectory() as out:
         specs = players(*(f"agent{n}=a2a:{url}/{n}" for n in range(SEATS)))
+        flags = ["--min-size", str(SEATS), "--matches", "10", "--out", out, *options]
         httpx.get(f"{url}/contexts", timeout=60)  # until it is up
-        wall, cpu = time.perf_counter(), time.process_time()
-        run = comity("run", *specs, "--min-size", SEATS, "--matches", 10, "--out", out, *options)
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        wall, cpu = time.perf_counter(), children_cpu()
+        run = subprocess.run([*COMITY, "run", *specs, *flags], capture_output=True, text=True)
+        wall, cpu = time.perf_counter() - wall, children_cpu() - cpu
         if run.returncode:
             sys.exit(run.stderr)
         contexts = httpx.get(f"{url}/contexts", timeout=60).json()
@@ -51,7 +54,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one SDK, one exchange to a chat")
     quick = parser.parse_args().quick
-    shares = [measure("sdk1", ["--chat", 1])] if quick else [measure(sdk, []) for sdk in SDKS]
+    shares = [measure("sdk1", ["--chat", "1"])] if quick else [measure(sdk, []) for sdk in SDKS]
     sys.exit(max(shares) > TARGET and not quick)
 
 

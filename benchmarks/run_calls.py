@@ -8,6 +8,7 @@ Run it from the checkout: python -m benchmarks.run_calls
 import argparse
 import asyncio
 import json
+import sys
 import tempfile
 import time
 from functools import partial
@@ -79,10 +80,10 @@ def main(matches, rounds):
         return market_work(MarketRun(players=specs(url)[:1], episodes=1))
 
     requests = requests_of(tournament)
+    arena, market = repeated_share(requests), repeated_share(requests_of(episodes))
     print(
-        f"prompt characters that repeat the seat's last request: arena "
-        f"{repeated_share(requests):.1%}, market {repeated_share(requests_of(episodes)):.1%} "
-        f"(target: {PREFIX_TARGET:.0%} or more)"
+        f"prompt characters that repeat the seat's last request: arena {arena:.1%}, "
+        f"market {market:.1%} (target: {PREFIX_TARGET:.0%} or more)"
     )
     with endpoint(0) as url:
         loops = {
@@ -103,6 +104,8 @@ def main(matches, rounds):
     for name, each in times.items():
         print(f"a loop of {name}: {median(each):.2f} ms; comity takes {ours / median(each):.2f}x")
     print(f"target against create(): {CPU_TARGET}x or less")
+    is_cheap = ours <= CPU_TARGET * median(times["the SDK's create()"])
+    sys.exit(not is_cheap or min(arena, market) < PREFIX_TARGET)
 
 
 if __name__ == "__main__":

@@ -70,3 +70,4 @@ if __name__ == "__main__":
     with endpoint(0) as address:
         for exchanges in (2, 20):
             folder_size(address, exchanges)
+    sys.exit(wall > TIME_TARGET or max(driver, together) > MEMORY_TARGET)

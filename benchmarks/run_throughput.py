@@ -7,6 +7,7 @@ Run it from the checkout: python -m benchmarks.run_throughput
 import argparse
 import resource
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -48,4 +49,6 @@ if __name__ == "__main__":
     scale = 10 if parser.parse_args().quick else 1
     ratio = measure(32, 240 // scale)
     print(f"target at 32: {TARGET}x or less: {'met' if ratio <= TARGET else 'MISSED'}")
-    measure(256, 100 // scale)
+    # Enough that the limit is longer than any one match, whose calls follow one another.
+    measure(256, 600 // scale)
+    sys.exit(ratio > TARGET and scale == 1)
