@@ -18,11 +18,19 @@ EASY = ("--task", "resource_acquisition", "--episodes", 1)
         completion("", "insufficient_system_resource"),
         completion("<decision>[", "abort"),
         completion("", "stop", {"prompt_tokens": 9, "completion_tokens": 0}),
+        completion(None, "stop"),
+        completion(None, "SAFETY", {"prompt_tokens": 9}),
+        completion("<decision>[", "content_filter: PROHIBITED_CONTENT"),
     ],
 )
 def test_a_providers_abort_is_not_the_models_reply(response):
     with pytest.raises(Retry):
         call_in(response.body)
+
+
+def test_silence_that_the_model_was_billed_for_is_its_own_reply():
+    silence = completion("", "stop", {"prompt_tokens": 9, "completion_tokens": 1})
+    assert call_in(silence.body).completion.text == ""
 
 
 def test_a_server_fault_about_its_context_drops_no_history():

@@ -1,19 +1,26 @@
-"""Usage is counted as it is, and limits hold whatever happens to the calls."""
+"""Limits hold whatever happens to the calls, and change no result."""
 
 import asyncio
+from bisect import bisect_left
 from random import Random
 
 import pytest
 
-from comity.errors import InputError, StoppedShort
+from comity.errors import StoppedShort
 from comity.players.base import Call, Demand, Halted
 from comity.players.config import PlayerConfig
-from comity.store.folder import writing
-from comity.store.usage import Usage
+from comity.store.folder import reading, writing
 from comity.text.completion import Completion
 from comity.tournament.budget import Limits, Purse
-from tests.commands import comity
-from tests.fake_provider import DROP, FakeProvider, Response, completion, legal_reply, usage_of
+from tests.fake_provider import (
+    DROP,
+    FakeProvider,
+    Response,
+    completion,
+    error,
+    legal_reply,
+    usage_of,
+)
 from tests.runs import (
     arena,
     column,
@@ -28,126 +35,7 @@ from tests.runs import (
     usage,
     wait_for,
 )
-
-PRICES = {"input_price": 10, "output_price": 40}
-
-
-class Billing:
-    """Bills each request at PRICES, whether or not its reply arrives."""
-
-    def __init__(self, reports_cost=False, fault=lambda request: None):
-        self.total, self.reports_cost, self.fault = 0.0, reports_cost, fault
-
-    def __call__(self, request):
-        text = legal_reply(request)
-        used = usage_of(request, text)
-        cost = (used["prompt_tokens"] * 10 + used["completion_tokens"] * 40) / 1e6
-        self.total += cost
-        reported = {"cost": cost} if self.reports_cost else {}
-        return self.fault(request) or completion(text, usage=used | reported)
-
-
-def priced(provider, matches=8, **settings):
-    return arena(
-        {"spec": provider.spec("alpha"), **PRICES, **settings}, "bot:liar", matches=matches
-    )
-
-
-def reporting(used):
-    return lambda request: completion(legal_reply(request), usage=used)
-
-
-def test_tokens_and_cost_are_summed_with_cached_tokens_at_their_own_price(tmp_path):
-    used = {"prompt_tokens": 1000, "completion_tokens": 20, "total_tokens": 1050}
-    with FakeProvider(reporting(used | {"prompt_tokens_details": {"cached_tokens": 800}})) as p:
-        play(priced(p, 1, cached_input_price=1), tmp_path)
-    n, each = p.count, (200 * 10 + 800 * 1 + 50 * 40) / 1e6
-    alpha = Usage(n, 1000 * n, 800 * n, 50 * n, pytest.approx(each * n))
-    assert usage(tmp_path) == {"alpha": alpha, "liar": Usage()}
-
-
-def test_a_providers_own_cost_comes_before_the_configs_prices(tmp_path):
-    with FakeProvider(reporting({"prompt_tokens": 9, "completion_tokens": 9, "cost": 0.5})) as p:
-        play(priced(p, 1), tmp_path)
-    assert usage(tmp_path)["alpha"].cost == 0.5 * p.count
-
-
-@pytest.mark.parametrize(
-    ("used", "prices"),
-    [
-        (None, PRICES),
-        ({"prompt_tokens": 0, "completion_tokens": 0}, PRICES),
-        ({"prompt_tokens": "many", "completion_tokens": -1, "cost": float("nan")}, PRICES),
-        ({"prompt_tokens": 9, "completion_tokens": 9}, {}),
-    ],
-)
-def test_an_unknown_cost_is_not_zero_and_a_budget_refuses_to_pretend(tmp_path, used, prices):
-    with FakeProvider(reporting(used)) as provider:
-        work = arena({"spec": provider.spec("alpha"), **prices}, "bot:liar")
-        with pytest.raises(InputError, match="cost of alpha's calls is unknown"):
-            play(work, tmp_path, budget=5)
-        assert provider.played == []
-        play(work, tmp_path)
-    assert usage(tmp_path)["alpha"].cost is None
-
-
-def without_usage(request):
-    return completion(legal_reply(request))
-
-
-def test_one_reply_without_usage_does_not_end_a_budgeted_run(tmp_path):
-    with FakeProvider(lambda r: without_usage(r) if r.number == 3 else None) as provider:
-        play(priced(provider, 1), tmp_path, budget=50)
-        assert play(priced(provider, 2), tmp_path, budget=50).spent_is_partial
-    assert len(results(tmp_path)) == 2
-    assert usage(tmp_path)["alpha"].cost is None
-
-
-def test_replies_without_usage_keep_their_holds_across_resumes(tmp_path):
-    bill = Billing(fault=lambda request: None if request.is_probe else without_usage(request))
-    with FakeProvider(bill) as provider:
-        assert "Raise --budget" in stop_reason(priced(provider), tmp_path, budget=0.5)
-        calls = provider.count
-        assert "Raise --budget" in stop_reason(priced(provider), tmp_path, budget=0.5)
-    assert 2 < calls == provider.count
-    assert bill.total <= sum(column(tmp_path, "SELECT coalesce(cost, reserved) FROM calls")) <= 0.5
-
-
-def test_a_reply_with_neither_usage_nor_a_limit_rules_out_a_later_budget(tmp_path):
-    with FakeProvider(lambda r: without_usage(r) if r.number == 3 else None) as provider:
-        play(priced(provider, 1), tmp_path)
-        with pytest.raises(InputError, match="cost of alpha's calls is unknown"):
-            play(priced(provider, 2), tmp_path, budget=50)
-
-
-def test_a_reply_that_a_budget_may_have_cut_off_is_no_slip_though_its_length_is_untold(tmp_path):
-    with FakeProvider(in_play(completion("<reasoning>Hm", "length"))) as provider:
-        assert "outgrew the room" in stop_reason(priced(provider, 1), tmp_path, budget=50)
-    assert results(tmp_path) == {}
-    assert len(provider.played) == 3
-
-
-def test_a_lost_request_with_no_known_limit_is_owned_up_to(tmp_path):
-    config = tmp_path / "run.toml"
-    with FakeProvider(once(DROP)) as provider:
-        alpha = f'spec = "{provider.spec("alpha")}"\ninput_price = 1\noutput_price = 1'
-        config.write_text(f'games = ["HUPI"]\nmatches = 1\n[[players]]\n{alpha}')
-        run = comity("run", config, "--player", "bot:liar", "--out", tmp_path / "run")
-    assert "alpha's requests that got no reply may add an unknown sum" in run.stderr
-
-
-def test_a_free_model_needs_no_usage_to_play_under_a_budget(tmp_path):
-    with FakeProvider(reporting(None)) as provider:
-        play(priced(provider, 1, input_price=0, output_price=0), tmp_path, budget=0)
-    assert usage(tmp_path)["alpha"].cost == 0
-
-
-def test_prices_given_later_count_the_earlier_calls(tmp_path):
-    with FakeProvider(bill := Billing()) as provider:
-        play(arena(provider.spec("alpha"), "bot:liar", matches=2), tmp_path)
-        calls = provider.count
-        assert "budget" in stop_reason(priced(provider), tmp_path, budget=bill.total)
-    assert provider.count == calls
+from tests.tournament.billing import PRICES, Billing, priced
 
 
 def test_ten_cents_start_two_calls_that_may_cost_four_each(tmp_path):
@@ -185,6 +73,40 @@ def test_a_budget_holds_through_lost_calls_and_resumes_and_changes_no_result(
         provider.script = None
         play(work, tmp_path / "clean")
     assert results(out) == results(tmp_path / "clean")
+
+
+def on_the_books(out, work):
+    """The sum that a resumed run counts as gone, to a hundredth of a cent."""
+    with reading(out) as folder:
+        purse = Purse(folder, Limits(budget=100), work.players)
+    left = bisect_left(range(10**6 + 1), True, key=lambda n: not purse.covers(0, n / 1e4)) - 1
+    return 100 - left / 1e4
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        DROP,
+        Response(502),
+        Response(200, {"error": {"message": "Overloaded"}}),
+        completion(None, "error", {"prompt_tokens": 5000, "completion_tokens": 5000}),
+    ],
+    ids=["dropped", "502", "error in a 200", "paid for and set aside"],
+)
+def test_each_kind_of_lost_call_stays_on_the_books_of_a_resumed_run(tmp_path, fault):
+    with FakeProvider(bill := Billing(fault=once(fault, at=5))) as provider:
+        play(work := priced(provider, 1), tmp_path, budget=100)
+    assert on_the_books(tmp_path, work) >= bill.total > 0
+
+
+@pytest.mark.parametrize("budget", [100, None])
+def test_calls_in_flight_at_a_kill_stay_on_the_books(tmp_path, budget):
+    with FakeProvider(bill := Billing(fault=in_play(Response(delay=60)))) as provider:
+        process = in_a_process(play, work := priced(provider), tmp_path, budget=budget)
+        wait_for(lambda: provider.in_flight == 8)
+        process.kill()
+        process.join()
+    assert on_the_books(tmp_path, work) >= bill.total > 0
 
 
 def test_calls_that_time_out_keep_their_hold(tmp_path):
@@ -240,6 +162,28 @@ def test_a_budget_never_cuts_a_players_reply_short(tmp_path):
     made = sum(min(request.body["max_tokens"], 2000) for request in provider.requests)
     assert usage(tmp_path)["alpha"].output_tokens == made
     assert usage(tmp_path)["alpha"].failed == 2
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    ["Its maximum context length is 2600.", "input and `max_tokens` exceed context limit"],
+)
+def test_a_budget_changes_no_result_where_the_context_is_tight(tmp_path, complaint):
+    def cramped(request):
+        sent = usage_of(request, "")["prompt_tokens"]
+        limit = request.body.get("max_tokens") or request.body.get("max_completion_tokens")
+        if sent + (limit or 1) > 2600:
+            return error(400, complaint)
+        made = min(1000, limit or 2600 - sent)
+        used = {"prompt_tokens": sent, "completion_tokens": made}
+        text = legal_reply(request)
+        return completion(text, usage=used) if made == 1000 else completion(None, "length", used)
+
+    with FakeProvider(cramped) as provider:
+        play(priced(provider, 2), tmp_path / "plain")
+        assert usage(tmp_path / "plain")["alpha"].failed == 0
+        play(priced(provider, 2), tmp_path / "budget", budget=1000)
+    assert results(tmp_path / "budget") == results(tmp_path / "plain")
 
 
 def test_a_provider_dearer_than_its_listed_prices_is_still_held_to_the_budget(tmp_path):

@@ -47,10 +47,11 @@ def bodies(requests):
     return Counter(request.raw for request in requests)
 
 
-def test_twenty_kills_repeat_only_calls_in_flight_and_change_no_result(tmp_path):
+@pytest.mark.parametrize("part", ["arena", "market"])
+def test_twenty_kills_repeat_only_calls_in_flight_and_change_no_result(tmp_path, part):
     rng, out = Random(20), tmp_path / "killed"
     with FakeProvider() as provider:
-        work = mixed(provider, 10)
+        work = mixed(provider, 10) if part == "arena" else market(provider.spec(), episodes=20)
         play(work, tmp_path / "unbroken")
         needed, provider.latency = bodies(provider.requests), 0.01
         provider.requests.clear()

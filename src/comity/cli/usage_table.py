@@ -23,7 +23,7 @@ from comity.tournament.jobs import Work
 
 def show_usage(path: Path) -> None:
     with reading(path) as folder:
-        usage = {name: used for name, used in usage_by_agent(folder).items() if used.calls}
+        usage = {name: u for name, u in usage_by_agent(folder).items() if u.calls or u.failed}
     rows = [
         (
             name,

@@ -47,6 +47,8 @@ class Call:
     output_tokens: int | None = None
     cost: float | None = None
     settings: dict[str, Any] = field(default_factory=dict)
+    # The cost comes from the config's prices, and not from the provider.
+    listed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

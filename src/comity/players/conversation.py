@@ -7,7 +7,7 @@ from functools import partial
 
 from comity.players.base import Call
 from comity.players.dialect import Messages
-from comity.players.line import COSTLY, MAX_REPLY_TOKENS, MIN_REPLY_TOKENS, Line, Retry
+from comity.players.line import COSTLY, MAX_REPLY_TOKENS, Line, Retry
 from comity.players.responses import Overflow
 from comity.text.completion import Completion, remembered
 from comity.text.formats import Schema
@@ -82,23 +82,25 @@ class _Turn:
     schema: Schema | None
     max_tokens: int | None
     allowed: int | None = None
-    # Lowered when the room that a budget allows is itself too much for the context.
-    cap: int = MAX_REPLY_TOKENS
+    # The room that a budget allows was too much for the context. The request then goes with no
+    # limit, as it would without a budget, and the longest reply is held for it.
+    is_cramped: bool = False
 
     def bounds(self) -> tuple[int, int | None]:
         schema_tokens = len(json.dumps(self.schema)) if self.schema else 0
-        return self.transcript.most_tokens() + schema_tokens, self.max_tokens
+        longest = MAX_REPLY_TOKENS if self.is_cramped else self.max_tokens
+        return self.transcript.most_tokens() + schema_tokens, longest
 
     def allow(self, output_tokens: int | None) -> None:
         self.allowed = output_tokens
 
     async def attempt(self, complete: Complete) -> Call:
-        sent, room = self.transcript, self.allowed and min(self.allowed, self.cap)
+        sent, room = self.transcript, self.allowed
         try:
             call = await complete(sent.messages, self.schema, self.max_tokens or room)
         except Overflow as overflow:
-            if room and room > MIN_REPLY_TOKENS:
-                self.cap = max(MIN_REPLY_TOKENS, room // 2)
+            self.is_cramped = room is not None
+            if self.is_cramped:
                 raise Retry(overflow.reason, billed=False, weight=0) from None
             if len(sent.recaps) == 1:
                 raise Overflow(
@@ -107,7 +109,7 @@ class _Turn:
             # A third at once, so that the next many calls again share a prefix.
             self.transcript = sent.without(max(1, len(sent.recaps) // 3))
             raise Retry(overflow.reason, billed=False, weight=0) from None
-        if self._cut_off_by_budget(call):
+        if _cut_off_by_budget(call, room):
             # Only a reply that says how long it was gets more room the next time.
             weight = COSTLY if call.output_tokens is None else 0
             raise Retry("its reply outgrew the room that the budget held", call=call, weight=weight)
@@ -115,9 +117,10 @@ class _Turn:
             return replace(call, settings=call.settings | {"dropped": sent.dropped})
         return call
 
-    def _cut_off_by_budget(self, call: Call) -> bool:
-        """That is no fault of the player's, so it is asked again with more room."""
-        if self.allowed is None or self.allowed >= self.cap:
-            return False
-        made = call.output_tokens
-        return call.completion.truncated and (made is None or made > self.allowed / 2)
+
+def _cut_off_by_budget(call: Call, room: int | None) -> bool:
+    """That is no fault of the player's, so it is asked again with more room."""
+    if room is None or room >= MAX_REPLY_TOKENS:
+        return False
+    made = call.output_tokens
+    return call.completion.truncated and (made is None or made > room / 2)

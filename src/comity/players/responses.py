@@ -10,8 +10,9 @@ from comity.players.line import COSTLY, PATIENT, Retry
 from comity.text.completion import Completion
 
 _OVERFLOW = re.compile(
-    r"context.?(length|size|window)|maximum (prompt|model) length|(prompt|input) is too long"
-    r"|too many (input |prompt )?tokens|input token count|`inputs` tokens",
+    r"context.?(length|size|window|limit)|maximum (prompt|model) length"
+    r"|(prompt|input) is too long|too many (input |prompt )?tokens"
+    r"|input token count|`inputs` tokens",
     re.IGNORECASE,
 )
 _NO_QUOTA = re.compile(
@@ -26,6 +27,7 @@ _NO_MODEL = re.compile(
     re.IGNORECASE,
 )
 _FILTERED = re.compile(r"content.?(filter|policy|management)|moderation|was flagged", re.IGNORECASE)
+_BLOCKED = re.compile(r"content.?filter|safety|prohibited|recitation|blocklist", re.IGNORECASE)
 # The request may have reached the model before a gateway gave up on it.
 _MAYBE_BILLED = {200, 408, 502, 504, 520, 522, 524}
 _ABORTED = ("error", "abort", "insufficient_system_resource")
@@ -101,7 +103,7 @@ def call_in(body: dict[str, Any]) -> Call:
     choice = _table(choices[0] if isinstance(choices, list) and choices else None)
     message, finish = choice.get("message"), choice.get("finish_reason")
     usage = _usage(_table(body.get("usage")))
-    if finish == "content_filter":
+    if _BLOCKED.search(_text(finish)):
         raise Retry("its provider's content filter blocked the reply", call=usage, weight=COSTLY)
     if not isinstance(message, dict) or finish in _ABORTED or choice.get("error"):
         raise Retry("its endpoint answered without a reply", call=usage)
@@ -110,8 +112,9 @@ def call_in(body: dict[str, Any]) -> Call:
     # A refusal is the model's own answer. It makes no move, and its words are for no other player.
     if refusal := _text(message.get("refusal")):
         text, reasoning = "", f"{reasoning}\nRefused: {refusal}".strip()
-    wrote_nothing = finish != "length" and _table(body.get("usage")).get("completion_tokens") == 0
-    if not (text or reasoning) and (wrote_nothing or not finish):
+    # Silence is the model's own only if the provider says that the model wrote something.
+    wrote = finish == "length" or _count(_table(body.get("usage")).get("completion_tokens"))
+    if not (text or reasoning) and not (wrote and finish):
         raise Retry("its endpoint answered without a reply", call=usage)
     return replace(usage, completion=Completion(text, reasoning, finish == "length"))
 

@@ -7,7 +7,7 @@ written. So whatever was in flight when a run was killed stays on the books.
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from comity.players.base import Call, Failure, Outage
@@ -17,6 +17,7 @@ from comity.store.usage import PAID
 from comity.text.completion import MAX_REPLY_CHARS, Completion
 
 MAX_REASON_CHARS = 2_000
+_BLANK = Completion("")
 
 
 class Seat(NamedTuple):
@@ -35,31 +36,57 @@ def add_request(folder: RunFolder, seat: Seat, reserved: float | None) -> int:
     return cursor.lastrowid or 0
 
 
-def answer_request(folder: RunFolder, request: int, seat: Seat, number: int, call: Call) -> None:
+def answer_request(
+    folder: RunFolder, request: int, seat: Seat, number: int, call: Call, most: float | None
+) -> None:
+    """`most` is the most that it can have cost, if there is a sure limit."""
     said = call.completion
     # One character past the limit, so that a replay refuses the reply just the same.
     text, reasoning = (storable(t, MAX_REPLY_CHARS + 1) for t in (said.text, said.reasoning))
     with folder.db:
         folder.db.execute(
-            "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
-            " (SELECT reserved FROM unanswered WHERE id = ?))",
+            "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 *(seat.job, seat.attempt, seat.seat, number, seat.agent),
                 *(text, reasoning, said.truncated, *_usage(call), json.dumps(call.settings)),
-                request,
+                *(most, call.listed),
             ),
         )
         folder.db.execute("DELETE FROM unanswered WHERE id = ?", (request,))
 
 
 def fail_request(folder: RunFolder, request: int, failure: Failure) -> None:
-    reason = storable(failure.reason, MAX_REASON_CHARS)
+    reason, call = storable(failure.reason, MAX_REASON_CHARS), failure.call
     with folder.db:
         folder.db.execute(
             "UPDATE unanswered SET reason = ?, billed = ?, input_tokens = ?, cached_tokens = ?,"
-            " output_tokens = ?, cost = ? WHERE id = ?",
-            (reason, failure.billed, *_usage(failure.call), request),
+            " output_tokens = ?, cost = ?, listed = ? WHERE id = ?",
+            (reason, failure.billed, *_usage(call), call is not None and call.listed, request),
         )
+
+
+def reprice(folder: RunFolder, agent: str, priced: Callable[[Call], Call]) -> None:
+    """Gives a new cost to every paid reply whose provider reported none."""
+    with folder.db:
+        for table, is_paid in (("calls", "TRUE"), ("unanswered", "output_tokens IS NOT NULL")):
+            rows = folder.db.execute(
+                f"SELECT rowid, cost, input_tokens, cached_tokens, output_tokens FROM {table}"
+                f" WHERE agent = ? AND (listed OR cost IS NULL) AND {is_paid}",
+                (agent,),
+            )
+            changed = [
+                (call.cost, call.listed, row)
+                for row, cost, *tokens in rows
+                if (call := priced(Call(_BLANK, *tokens))).cost != cost
+            ]
+            update = f"UPDATE {table} SET cost = ?, listed = ? WHERE rowid = ?"
+            folder.db.executemany(update, changed)
+
+
+def fix_costs(folder: RunFolder, agent: str) -> None:
+    """They were another player's under this name, so its prices never apply. The caller commits."""
+    for table in ("calls", "unanswered"):
+        folder.db.execute(f"UPDATE {table} SET listed = FALSE WHERE agent = ?", (agent,))
 
 
 def last_attempt(folder: RunFolder, job: str) -> int | None:
@@ -84,9 +111,8 @@ def journalled(folder: RunFolder, job: str, attempt: int) -> dict[int, dict[int,
 
 def paid_calls(folder: RunFolder) -> Iterator[tuple[str, float | None, Call]]:
     """For every reply that was paid for: its agent, the most it can have cost, and its usage."""
-    blank = Completion("")
     for agent, reserved, *usage in folder.db.execute(f"SELECT * FROM {PAID}"):
-        yield agent, reserved, Call(blank, *usage)
+        yield agent, reserved, Call(_BLANK, *usage)
 
 
 def unconfirmed_requests(folder: RunFolder) -> Iterator[tuple[str, float | None]]:

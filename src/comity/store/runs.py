@@ -7,6 +7,7 @@ from typing import Any
 
 from comity.errors import InputError
 from comity.players.config import PlayerConfig
+from comity.store.calls import fix_costs
 from comity.store.folder import RunFolder
 from comity.store.matches import load_match
 
@@ -43,6 +44,9 @@ def claim(
     `versions` is kept for the record only; whatever changes outcomes belongs in `settings`.
     """
     with folder.db:
+        for config in players:
+            if is_replaced(folder, config):
+                fix_costs(folder, config.name)
         folder.db.executemany(
             "INSERT OR REPLACE INTO players VALUES (?, ?, ?, ?)",
             [
@@ -50,8 +54,6 @@ def claim(
                 for c in players
             ],
         )
-        for config in players:
-            _price_earlier_calls(folder, config)
         folder.db.execute(
             "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?)",
             (part, json.dumps(settings), json.dumps(versions), time.time()),
@@ -68,16 +70,10 @@ def player_configs(folder: RunFolder) -> dict[str, PlayerConfig]:
     return {name: PlayerConfig.model_validate_json(settings) for name, settings in rows}
 
 
-def _price_earlier_calls(folder: RunFolder, config: PlayerConfig) -> None:
-    """Prices may be set after calls were made, as when a budget was refused for want of them."""
-    query = (
-        "SELECT rowid, input_tokens, coalesce(cached_tokens, 0), output_tokens FROM calls"
-        " WHERE agent = ? AND cost IS NULL AND input_tokens + output_tokens IS NOT NULL"
-    )
-    if config.list_price(0, 0, 0) is not None:
-        rows = folder.db.execute(query, (config.name,)).fetchall()
-        costs = [(config.list_price(*tokens), row) for row, *tokens in rows]
-        folder.db.executemany("UPDATE calls SET cost = ? WHERE rowid = ?", costs)
+def is_replaced(folder: RunFolder, config: PlayerConfig) -> bool:
+    """Whether the folder knows another player by this name."""
+    query = "SELECT 1 FROM players WHERE name = ? AND identity != ?"
+    return folder.db.execute(query, (config.name, config.identity)).fetchone() is not None
 
 
 def _agents(folder: RunFolder, imported: bool) -> Iterator[str]:

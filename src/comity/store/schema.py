@@ -28,12 +28,13 @@ _STEPS = (
         number INTEGER NOT NULL, agent TEXT NOT NULL, text TEXT NOT NULL, reasoning TEXT NOT NULL,
         truncated INTEGER NOT NULL, input_tokens INTEGER, cached_tokens INTEGER,
         output_tokens INTEGER, cost REAL, settings TEXT NOT NULL, reserved REAL,
+        listed INTEGER NOT NULL DEFAULT 0,
         PRIMARY KEY (job, attempt, seat, number)
     );
     CREATE TABLE unanswered (
         id INTEGER PRIMARY KEY, job TEXT NOT NULL, agent TEXT NOT NULL, sent REAL NOT NULL,
         reserved REAL, reason TEXT, billed INTEGER NOT NULL DEFAULT 1, input_tokens INTEGER,
-        cached_tokens INTEGER, output_tokens INTEGER, cost REAL
+        cached_tokens INTEGER, output_tokens INTEGER, cost REAL, listed INTEGER NOT NULL DEFAULT 0
     );
     CREATE TABLE outages (
         job TEXT NOT NULL, agent TEXT NOT NULL, reason TEXT NOT NULL, happened REAL NOT NULL

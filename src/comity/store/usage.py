@@ -41,7 +41,7 @@ def usage_by_agent(folder: RunFolder) -> dict[str, Usage]:
     named = {row[0] for row in db.execute("SELECT name FROM players WHERE kind != 'py'")}
     return {
         name: Usage(calls.get(name, 0), *paid.get(name, (0, 0, 0, 0.0)), *lost.get(name, ()))
-        for name in sorted(named)
+        for name in sorted({*named, *paid, *lost})
     }
 
 

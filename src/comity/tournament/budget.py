@@ -42,6 +42,12 @@ class Hold:
     agent: str
     amount: float | None
     output_tokens: int | None
+    # Nothing limits the reply, so the amount only assumes the room that a budget would give.
+    is_guess: bool = False
+
+    @property
+    def most(self) -> float | None:
+        return None if self.is_guess else self.amount
 
 
 class Purse:
@@ -96,7 +102,7 @@ class Purse:
         self.in_flight -= 1
         self._held = self._held - (hold.amount or 0) if self.in_flight else 0.0
         if call is not None:
-            self._charge(hold.agent, call, hold.amount)
+            self._charge(hold.agent, call, hold.most)
         elif billed:
             self._lose(hold.agent, hold.amount)
         self._settled.set()
@@ -114,7 +120,8 @@ class Purse:
         if self._calls_left() < 1:
             raise Halted(f"all {self._limits.max_calls} calls are used. Raise --max-calls")
         if budget is None or tariff.is_free:
-            return Hold(agent, tariff.ceiling(demand.input_tokens, demand.output_tokens), None)
+            amount = tariff.ceiling(demand.input_tokens, demand.output_tokens or tariff.room)
+            return Hold(agent, amount, None, not (demand.output_tokens or tariff.is_free))
         if self._is_uncountable(agent):
             raise Halted(_unknown(agent))
         room = None if demand.output_tokens else tariff.room

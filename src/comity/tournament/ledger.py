@@ -104,7 +104,7 @@ class FolderJournal(Journal):
         assert self._request is not None
         ledger, (request, hold) = self._ledger, self._request
         call = ledger.purse.priced(self.agent, call)
-        calls.answer_request(ledger.folder, request, self._seat, number, call)
+        calls.answer_request(ledger.folder, request, self._seat, number, call, hold.most)
         self._request = None
         ledger.purse.settle(hold, call)
         self.calls_made += 1

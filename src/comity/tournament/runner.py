@@ -12,15 +12,18 @@ from comity.extras import require_extra
 from comity.players.base import Halted, Misconfigured, Outage
 from comity.players.config import MODEL_KINDS
 from comity.players.endpoints import Endpoints
+from comity.store.calls import reprice
 from comity.store.folder import DATABASE, RunFolder, writing
-from comity.store.runs import claim, refuse_other_run
+from comity.store.runs import claim, is_replaced, refuse_other_run
 from comity.tournament.budget import Limits, Purse
 from comity.tournament.cores import MIN_JOBS, Cores
-from comity.tournament.crew import Crew, WorkerLost, make_players
-from comity.tournament.jobs import Probe, Work
+from comity.tournament.crew import Crew, make_players
+from comity.tournament.jobs import Work
 from comity.tournament.ledger import Ledger
+from comity.tournament.probes import send_probes
 from comity.tournament.progress import Progress
 from comity.tournament.schedule import Schedule
+from comity.tournament.tariff import Tariff
 
 __all__ = ["Limits", "Run"]
 
@@ -112,6 +115,10 @@ class Run:
         return Crew(players)
 
     def _open_ledger(self, folder: RunFolder) -> Ledger:
+        for config in self._work.players:
+            # Prices may be set or corrected after calls were made.
+            if config.input_price is not None and not is_replaced(folder, config):
+                reprice(folder, config.name, Tariff(config).priced)
         purse = Purse(folder, self._limits, self._work.players)
         return Ledger(folder, purse, Endpoints(self._limits.concurrency), self.progress)
 
@@ -119,12 +126,7 @@ class Run:
         players = self._work.players
         ledger.purse.refuse_unpriced([config.name for config in players if config.kind == "a2a"])
         models = [config for config in players if config.kind in MODEL_KINDS]
-        try:
-            async with asyncio.TaskGroup() as probes:
-                for config in models:
-                    probes.create_task(_send_probe(Probe.of(config), crew, ledger))
-        except ExceptionGroup as group:
-            raise min(group.exceptions, key=lambda error: isinstance(error, Halted)) from None
+        await send_probes(models, crew, ledger)
         ledger.purse.refuse_unpriced([config.name for config in models])
         for config in players:
             if config.kind == "py" and self._limits.budget is not None:
@@ -152,18 +154,6 @@ class Run:
             f"{said}. {left} of {total} {self._work.unit} are unfinished and unrated; "
             "run the command again to resume them."
         )
-
-
-async def _send_probe(probe: Probe, crew: Crew, ledger: Ledger) -> None:
-    while True:
-        (journal,) = journals = ledger.journals(probe)
-        try:
-            await crew.play(probe, journals)
-            return
-        except WorkerLost:
-            continue
-        finally:
-            journal.close()
 
 
 def _exists(path: Path) -> bool:

@@ -49,11 +49,11 @@ class Tariff:
         if call.cost is not None:
             return call
         if call.input_tokens is None or call.output_tokens is None:
-            return replace(call, cost=0.0) if self._config.list_price(1, 0, 1) == 0 else call
-        cost = self._config.list_price(
-            call.input_tokens, call.cached_tokens or 0, call.output_tokens
-        )
-        return replace(call, cost=cost)
+            cost = 0.0 if self._config.list_price(1, 0, 1) == 0 else None
+        else:
+            cached = call.cached_tokens or 0
+            cost = self._config.list_price(call.input_tokens, cached, call.output_tokens)
+        return replace(call, cost=cost, listed=cost is not None)
 
     def learn(self, call: Call) -> None:
         sent, made, cost = call.input_tokens, call.output_tokens, call.cost
@@ -74,8 +74,6 @@ class Tariff:
 
     def expected(self, sent: float, made: float) -> float | None:
         """The cost of these tokens if none is cached, or None while that cannot be told."""
-        if self._count and not self.dearest and self._config.input_price is None:
-            return 0.0
         cost = self._at_rates(sent, made) * self._markup
         return cost if cost < inf else None
 

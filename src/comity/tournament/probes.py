@@ -1,0 +1,41 @@
+"""Sends each model its one small call before the first match."""
+
+import asyncio
+from collections.abc import Sequence
+
+from comity.players.base import Halted
+from comity.players.config import PlayerConfig
+from comity.tournament.children import GRACE_SECONDS
+from comity.tournament.crew import Crew, WorkerLost
+from comity.tournament.jobs import Probe
+from comity.tournament.ledger import Ledger
+
+
+async def send_probes(models: Sequence[PlayerConfig], crew: Crew, ledger: Ledger) -> None:
+    """All at once. If one fails, those in flight may still land, since they are paid for."""
+    if not models:
+        return
+    probes = [asyncio.create_task(_send(Probe.of(config), crew, ledger)) for config in models]
+    try:
+        done, pending = await asyncio.wait(probes, return_when=asyncio.FIRST_EXCEPTION)
+        if pending:
+            ledger.halt(next(str(error) for probe in done if (error := probe.exception())))
+            await asyncio.wait(pending, timeout=GRACE_SECONDS)
+    finally:
+        for probe in probes:
+            probe.cancel()
+        outcomes = await asyncio.gather(*probes, return_exceptions=True)
+    if errors := [each for each in outcomes if isinstance(each, Exception)]:
+        raise min(errors, key=lambda error: isinstance(error, Halted))
+
+
+async def _send(probe: Probe, crew: Crew, ledger: Ledger) -> None:
+    while True:
+        (journal,) = journals = ledger.journals(probe)
+        try:
+            await crew.play(probe, journals)
+            return
+        except WorkerLost:
+            continue
+        finally:
+            journal.close()
