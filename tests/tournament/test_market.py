@@ -79,8 +79,8 @@ class Idler:
         return {"action_type": "OBSERVE"}
 
 
-def test_a_users_class_plays():
-    (row,) = market("--player", "py:tests.tournament.test_market:Idler", *EASY)
+def test_a_users_class_plays(tmp_path):
+    (row,) = market("--player", "py:tests.tournament.test_market:Idler", *EASY, "--out", tmp_path)
     assert (row["agent"], row["score"], row["invalid"]) == ("Idler", 0, 0)
 
 
