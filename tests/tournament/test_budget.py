@@ -186,6 +186,17 @@ def test_a_budget_changes_no_result_where_the_context_is_tight(tmp_path, complai
     assert results(tmp_path / "budget") == results(tmp_path / "plain")
 
 
+def test_an_overflow_does_not_stop_a_run_that_its_budget_covers(tmp_path):
+    def small(request):
+        fits = usage_of(request, "")["prompt_tokens"] <= 2000
+        return bill(request) if fits else error(400, "Its maximum context length is 2000.")
+
+    bill = Billing(reports_cost=True)
+    with FakeProvider(small) as provider:
+        play(market(provider.spec("alpha")), tmp_path, budget=2)
+    assert usage(tmp_path)["alpha"].failed > 0 and len(results(tmp_path)) == 1
+
+
 def test_a_provider_dearer_than_its_listed_prices_is_still_held_to_the_budget(tmp_path):
     with FakeProvider(bill := Billing(reports_cost=True)) as provider:
         stop_reason(priced(provider, 40, input_price=0.1, output_price=0.4), tmp_path, budget=0.5)

@@ -7,6 +7,7 @@ import os
 import signal
 import socket
 import subprocess
+import time
 from dataclasses import replace
 
 import psutil
@@ -65,8 +66,11 @@ def test_two_workers_give_the_results_of_one_process_though_one_is_killed(tmp_pa
 
 class Forking:
     def __init__(self):
-        (helper := multiprocessing.get_context("fork").Process(target=int)).start()
+        helper = multiprocessing.get_context("fork").Process(target=time.sleep, args=[30])
+        helper.start()
+        helper.terminate()
         helper.join()
+        assert helper.exitcode == -signal.SIGTERM
 
     def trade(self, observation):
         return {"action_type": "OBSERVE"}
@@ -90,6 +94,12 @@ def test_local_workers_may_start_processes_and_their_calls_land_when_all_get_sig
                 os.killpg(process.pid, signal.SIGTERM)
     assert process.returncode == 3
     assert column(tmp_path, "SELECT count(*) FROM calls") == [provider.count]
+
+
+def test_an_agent_can_terminate_its_forks_without_a_cluster_too(tmp_path):
+    flags = ["--task", "resource_acquisition", "--episodes", "1", "--out", tmp_path]
+    command = [*COMITY, "market", *players(f"py:{__name__}:Forking"), *flags]
+    assert subprocess.run(command).returncode == 0
 
 
 def on_a_scheduler(scenario):

@@ -144,12 +144,58 @@ def test_a_cheaper_model_under_the_same_name_leaves_the_dearer_ones_calls_as_the
     assert usage(tmp_path)["alpha"].cost == pytest.approx(spent)
 
 
+def test_a_free_model_under_the_same_name_does_not_make_unknown_costs_0(tmp_path):
+    with FakeProvider() as provider:
+        stop_reason(arena(provider.spec("big", "alpha"), "bot:liar"), tmp_path, max_calls=5)
+        for matches in (1, 2):
+            play(priced(provider, matches, input_price=0, output_price=0), tmp_path)
+    assert usage(tmp_path)["alpha"].cost is None
+
+
+@pytest.mark.parametrize("typo", [1e-6, 1000, 0])
+def test_corrected_prices_apply_to_what_was_set_aside_for_calls_of_unknown_cost(tmp_path, typo):
+    def faults(request):
+        return {2: DROP, 4: without_usage(request)}.get(request.number)
+
+    def holds(out):
+        tables = (
+            f"SELECT reserved FROM {table} WHERE cost IS NULL" for table in ("calls", "unanswered")
+        )
+        return column(out, " UNION ALL ".join(tables))
+
+    wrong = {name: price * typo for name, price in PRICES.items()}
+    for name, prices in (("corrected", wrong), ("right", PRICES)):
+        with FakeProvider(faults) as provider:
+            play(priced(provider, 1, max_tokens=100, **prices), tmp_path / name, concurrency=1)
+            play(priced(provider, 1, max_tokens=100), tmp_path / name, budget=1)
+    assert holds(tmp_path / "corrected") == holds(tmp_path / "right")
+    assert [0.004 < each < 0.1 for each in holds(tmp_path / "right")] == [True, True]
+
+
+def test_a_price_may_be_corrected_along_with_the_sampling(tmp_path):
+    with FakeProvider(bill := Billing()) as provider:
+        stop_reason(priced(provider, 1, input_price=10_000), tmp_path, max_calls=3)
+        play(priced(provider, 1, max_tokens=100), tmp_path, budget=1)
+    assert usage(tmp_path)["alpha"].cost == pytest.approx(bill.total)
+
+
+def test_a_probe_without_usage_is_sent_again_by_the_next_budgeted_run(tmp_path):
+    with FakeProvider(lambda r: without_usage(r) if r.number == 0 else None) as provider:
+        with pytest.raises(InputError, match="report no usage"):
+            play(priced(provider, 1), tmp_path, budget=1)
+        for matches in (1, 2):
+            play(priced(provider, matches), tmp_path, budget=1)
+    assert sum(request.is_probe for request in provider.requests) == 2
+
+
 def test_a_lost_request_with_no_known_limit_is_owned_up_to(tmp_path):
-    lost_probe = Billing(True, once(DROP, at=0))
-    with FakeProvider(lost_probe) as provider:
-        specs = players(provider.spec("alpha"), "bot:liar")
-        run = comity("run", *specs, "--matches", 1, "--chat", 0, "--out", tmp_path)
+    config = tmp_path / "run.toml"
+    with FakeProvider(once(DROP)) as provider:
+        alpha = f'spec = "{provider.spec("alpha")}"\ninput_price = 1\noutput_price = 1'
+        config.write_text(f'games = ["HUPI"]\nmatches = 1\n[[players]]\n{alpha}')
+        run = comity("run", config, "--player", "bot:liar", "--out", tmp_path / "run")
     assert "alpha's requests that got no reply may add an unknown sum" in run.stderr
+    assert "up to" not in run.stderr
 
 
 def test_money_spent_on_probes_that_all_failed_is_shown(tmp_path):

@@ -11,7 +11,7 @@ from random import Random
 
 import pytest
 
-from comity.errors import InputError
+from comity.errors import InputError, StoppedShort
 from comity.match.replay import requests
 from comity.players import make_player
 from comity.players.base import Journal
@@ -19,6 +19,7 @@ from comity.store.calls import journalled, last_attempt
 from comity.store.folder import DATABASE, reading, writing
 from comity.store.matches import StoredMatch, add_match
 from comity.store.runs import player_configs
+from comity.tournament.runner import Limits, Run
 from tests.commands import comity, players
 from tests.fake_provider import DROP, FakeProvider, Response, completion, error, legal_reply
 from tests.runs import (
@@ -254,6 +255,16 @@ def test_ctrl_c_lets_the_probe_land(tmp_path):
         os.kill(process.pid, signal.SIGINT)
         assert exit_code_of(process) == 3
     assert column(tmp_path, "SELECT count(*) FROM calls") == [provider.count] == [1]
+
+
+def test_ctrl_c_does_not_wait_for_ever_for_a_probe(tmp_path, monkeypatch):
+    monkeypatch.setattr("comity.tournament.runner.GRACE_SECONDS", 0.1)
+    with FakeProvider(lambda request: Response(delay=200)) as provider:
+        run = Run(market(provider.spec()), tmp_path, Limits())
+        once_in_flight = iter([run.interrupt])
+        with pytest.raises(StoppedShort, match="interrupted"):
+            asyncio.run(run.play(lambda _: provider.count and next(once_in_flight, int)()))
+    assert column(tmp_path, "SELECT reason FROM unanswered") == ["abandoned"]
 
 
 def test_a_second_ctrl_c_abandons_calls_that_hang(tmp_path):

@@ -3,9 +3,7 @@
 import asyncio
 import gc
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,6 +24,7 @@ from comity.tournament.crew import make_players
 from comity.tournament.estimate import estimate
 from comity.tournament.jobs import Work
 from comity.tournament.runner import Limits, Run
+from comity.tournament.signals import on_stop_signal
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -110,7 +109,7 @@ def play(
 
 async def _interruptible(run: Run, display: ProgressDisplay) -> None:
     loop = asyncio.get_running_loop()
-    with _on_interrupt(lambda *_: loop.call_soon_threadsafe(run.interrupt)):
+    with on_stop_signal(lambda *_: loop.call_soon_threadsafe(run.interrupt)):
         await run.play(display.update)
 
 
@@ -123,19 +122,6 @@ def _rare_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*before)
-
-
-@contextmanager
-def _on_interrupt(handler: Callable[..., object]) -> Iterator[None]:
-    """Ctrl-C, and the polite kill of a job scheduler."""
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    before = {number: signal.signal(number, handler) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, earlier in before.items():
-            signal.signal(number, earlier)
 
 
 def _tell(text: str) -> None:

@@ -82,20 +82,19 @@ class _Turn:
     schema: Schema | None
     max_tokens: int | None
     allowed: int | None = None
-    # The room that a budget allows was too much for the context. The request then goes with no
-    # limit, as it would without a budget, and the longest reply is held for it.
+    # The context has less left than the budget allows, so it bounds the reply by itself. The
+    # request then goes with no limit, as it would without a budget.
     is_cramped: bool = False
 
     def bounds(self) -> tuple[int, int | None]:
         schema_tokens = len(json.dumps(self.schema)) if self.schema else 0
-        longest = MAX_REPLY_TOKENS if self.is_cramped else self.max_tokens
-        return self.transcript.most_tokens() + schema_tokens, longest
+        return self.transcript.most_tokens() + schema_tokens, self.max_tokens
 
     def allow(self, output_tokens: int | None) -> None:
         self.allowed = output_tokens
 
     async def attempt(self, complete: Complete) -> Call:
-        sent, room = self.transcript, self.allowed
+        sent, room = self.transcript, None if self.is_cramped else self.allowed
         try:
             call = await complete(sent.messages, self.schema, self.max_tokens or room)
         except Overflow as overflow:

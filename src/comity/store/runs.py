@@ -7,7 +7,6 @@ from typing import Any
 
 from comity.errors import InputError
 from comity.players.config import PlayerConfig
-from comity.store.calls import fix_costs
 from comity.store.folder import RunFolder
 from comity.store.matches import load_match
 
@@ -44,9 +43,6 @@ def claim(
     `versions` is kept for the record only; whatever changes outcomes belongs in `settings`.
     """
     with folder.db:
-        for config in players:
-            if is_replaced(folder, config):
-                fix_costs(folder, config.name)
         folder.db.executemany(
             "INSERT OR REPLACE INTO players VALUES (?, ?, ?, ?)",
             [
@@ -68,12 +64,6 @@ def player_kinds(folder: RunFolder) -> dict[str, str]:
 def player_configs(folder: RunFolder) -> dict[str, PlayerConfig]:
     rows = folder.db.execute("SELECT name, settings FROM players")
     return {name: PlayerConfig.model_validate_json(settings) for name, settings in rows}
-
-
-def is_replaced(folder: RunFolder, config: PlayerConfig) -> bool:
-    """Whether the folder knows another player by this name."""
-    query = "SELECT 1 FROM players WHERE name = ? AND identity != ?"
-    return folder.db.execute(query, (config.name, config.identity)).fetchone() is not None
 
 
 def _agents(folder: RunFolder, imported: bool) -> Iterator[str]:

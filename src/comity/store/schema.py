@@ -27,14 +27,16 @@ _STEPS = (
         job TEXT NOT NULL, attempt INTEGER NOT NULL, seat INTEGER NOT NULL,
         number INTEGER NOT NULL, agent TEXT NOT NULL, text TEXT NOT NULL, reasoning TEXT NOT NULL,
         truncated INTEGER NOT NULL, input_tokens INTEGER, cached_tokens INTEGER,
-        output_tokens INTEGER, cost REAL, settings TEXT NOT NULL, reserved REAL,
-        listed INTEGER NOT NULL DEFAULT 0,
+        output_tokens INTEGER, cost REAL, settings TEXT NOT NULL,
+        listed INTEGER NOT NULL DEFAULT 0, model TEXT, most_input INTEGER, most_output INTEGER,
+        reserved REAL,
         PRIMARY KEY (job, attempt, seat, number)
     );
     CREATE TABLE unanswered (
         id INTEGER PRIMARY KEY, job TEXT NOT NULL, agent TEXT NOT NULL, sent REAL NOT NULL,
         reserved REAL, reason TEXT, billed INTEGER NOT NULL DEFAULT 1, input_tokens INTEGER,
-        cached_tokens INTEGER, output_tokens INTEGER, cost REAL, listed INTEGER NOT NULL DEFAULT 0
+        cached_tokens INTEGER, output_tokens INTEGER, cost REAL,
+        listed INTEGER NOT NULL DEFAULT 0, model TEXT, most_input INTEGER, most_output INTEGER
     );
     CREATE TABLE outages (
         job TEXT NOT NULL, agent TEXT NOT NULL, reason TEXT NOT NULL, happened REAL NOT NULL

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from comity.store.folder import RunFolder
 
 # Replies that were used, and replies that were paid for and set aside.
-PAID = """(
-    SELECT agent, reserved, input_tokens, cached_tokens, output_tokens, cost FROM calls UNION ALL
-    SELECT agent, reserved, input_tokens, cached_tokens, output_tokens, cost FROM unanswered
+_PAID = """(
+    SELECT agent, input_tokens, cached_tokens, output_tokens, cost FROM calls UNION ALL
+    SELECT agent, input_tokens, cached_tokens, output_tokens, cost FROM unanswered
     WHERE coalesce(output_tokens, cost) IS NOT NULL
 )"""
 
@@ -33,7 +33,7 @@ def usage_by_agent(folder: RunFolder) -> dict[str, Usage]:
     """Bots have used nothing. Imported and `py:` agents are left out: their use is unknown."""
     db = folder.db
     sums = ", ".join(map(_sum, ("input_tokens", "cached_tokens", "output_tokens", "cost")))
-    paid = {row[0]: row[1:] for row in db.execute(f"SELECT agent, {sums} FROM {PAID} GROUP BY 1")}
+    paid = {row[0]: row[1:] for row in db.execute(f"SELECT agent, {sums} FROM {_PAID} GROUP BY 1")}
     calls = dict(db.execute("SELECT agent, count(*) FROM calls GROUP BY 1"))
     at_risk = _sum("CASE WHEN billed AND cost IS NULL THEN reserved ELSE 0.0 END")
     query = f"SELECT agent, count(*), {at_risk} FROM unanswered GROUP BY 1"

@@ -13,10 +13,12 @@ from comity.errors import InputError
 from comity.players.base import Call, Demand, Halted
 from comity.players.config import PlayerConfig
 from comity.players.endpoints import DEFAULT_CONCURRENCY
-from comity.store.calls import paid_calls, request_count, unconfirmed_requests
+from comity.store.bills import Bill, Terms, bills
+from comity.store.calls import request_count
 from comity.store.folder import RunFolder
 from comity.store.runs import player_configs
 from comity.tournament.estimate import Load
+from comity.tournament.jobs import PROBE_PREFIX
 from comity.tournament.tariff import Tariff
 
 _NO_PRICE = (
@@ -40,14 +42,12 @@ class Hold:
     """What is set aside for a request in flight: money, and the reply's length that it covers."""
 
     agent: str
-    amount: float | None
+    terms: Terms
     output_tokens: int | None
-    # Nothing limits the reply, so the amount only assumes the room that a budget would give.
-    is_guess: bool = False
 
     @property
-    def most(self) -> float | None:
-        return None if self.is_guess else self.amount
+    def amount(self) -> float | None:
+        return self.terms.reserved
 
 
 class Purse:
@@ -58,18 +58,18 @@ class Purse:
         configs = player_configs(folder) | {config.name: config for config in players}
         self._tariffs = {name: Tariff(config) for name, config in configs.items()}
         self.requests, self.in_flight, self.spent = request_count(folder), 0, 0.0
-        # Agents with a reply of unknown cost, and those for which not even a limit to it is known.
+        # Agents with a reply of unknown cost; those where that was not just an earlier probe; and
+        # those where not even a limit to that cost is known.
         self.unpriced: set[str] = set()
+        self._untold: set[str] = set()
         self._uncapped: set[str] = set()
         # What requests in flight hold, and what was held for those whose cost never came. Some
         # were lost before any price was known; each counts as the dearest call of its agent.
         self._held = self._unconfirmed = 0.0
         self._unbounded: Counter[str] = Counter()
         self._settled = asyncio.Event()
-        for agent, reserved, call in paid_calls(folder):
-            self._charge(agent, self.priced(agent, call), reserved)
-        for agent, reserved in unconfirmed_requests(folder):
-            self._lose(agent, reserved)
+        for bill in bills(folder):
+            self._recount(bill)
 
     @property
     def is_limited(self) -> bool:
@@ -77,6 +77,11 @@ class Purse:
 
     def priced(self, agent: str, call: Call) -> Call:
         return self._tariffs[agent].priced(call) if agent in self._tariffs else call
+
+    def awaits_a_cost(self, agent: str) -> bool:
+        """Whether the budget has yet to see what any call of this agent cost."""
+        tariff = self._tariffs[agent]
+        return self._limits.budget is not None and not (tariff.is_free or tariff.has_seen_a_cost)
 
     def refuse_unpriced(self, agents: Sequence[str] = ()) -> None:
         """Raises if there is a budget, and these or earlier calls cannot be counted against it."""
@@ -102,7 +107,7 @@ class Purse:
         self.in_flight -= 1
         self._held = self._held - (hold.amount or 0) if self.in_flight else 0.0
         if call is not None:
-            self._charge(hold.agent, call, hold.most)
+            self._charge(hold.agent, call, hold.terms)
         elif billed:
             self._lose(hold.agent, hold.amount)
         self._settled.set()
@@ -120,19 +125,18 @@ class Purse:
         if self._calls_left() < 1:
             raise Halted(f"all {self._limits.max_calls} calls are used. Raise --max-calls")
         if budget is None or tariff.is_free:
-            amount = tariff.ceiling(demand.input_tokens, demand.output_tokens or tariff.room)
-            return Hold(agent, amount, None, not (demand.output_tokens or tariff.is_free))
+            return Hold(agent, tariff.terms(demand.input_tokens, demand.output_tokens), None)
         if self._is_uncountable(agent):
             raise Halted(_unknown(agent))
         room = None if demand.output_tokens else tariff.room
-        most = tariff.ceiling(demand.input_tokens, demand.output_tokens or room)
-        left = self._money_left()
+        terms = tariff.terms(demand.input_tokens, demand.output_tokens or room)
+        most, left = terms.reserved, self._money_left()
         # Only a probe has no ceiling. It is how the prices are learnt, and it goes alone.
         fits = (
             left > 0 and not self.in_flight if most is None else most <= left - self._held + 1e-12
         )
         if fits:
-            return Hold(agent, most, room)
+            return Hold(agent, terms, room)
         if self.in_flight:
             return None
         dearer = f", and {agent}'s next call may cost ${most:.4g}" if most else ""
@@ -151,16 +155,31 @@ class Purse:
 
     def _is_uncountable(self, agent: str) -> bool:
         """A reply here and there may lack its usage. If all do, every figure would be a guess."""
-        never_tells = agent in self.unpriced and not self._tariffs[agent].has_seen_a_cost
+        never_tells = agent in self._untold and not self._tariffs[agent].has_seen_a_cost
         return never_tells or agent in self._uncapped
 
-    def _charge(self, agent: str, call: Call, held: float | None) -> None:
-        if agent in self._tariffs:
-            self._tariffs[agent].learn(call)
+    def _recount(self, bill: Bill) -> None:
+        agent, terms, tariff = bill.agent, bill.terms, self._tariffs.get(bill.agent)
+        if bill.is_lost:
+            amount = terms.reserved
+            if amount is None and tariff:  # it had no limit, so it counts as if under a budget
+                amount = tariff.ceiling(terms.most_input or 0, terms.most_output or tariff.room)
+            self._lose(agent, amount)
+        elif bill.usage.cost is None and bill.job.startswith(PROBE_PREFIX):
+            self.unpriced.add(agent)
+            self._lose(agent, terms.reserved)
+        else:
+            self._charge(agent, bill.usage, terms)
+
+    def _charge(self, agent: str, call: Call, terms: Terms) -> None:
+        if (tariff := self._tariffs.get(agent)) and tariff.model == terms.model:
+            tariff.learn(call)
+            if call.cost is None:
+                self._untold.add(agent)
         if call.cost is None:
             self.unpriced.add(agent)
-            self._unconfirmed += held or 0
-            if held is None:
+            self._unconfirmed += terms.reserved or 0
+            if terms.reserved is None:
                 self._uncapped.add(agent)
         self.spent += call.cost or 0
 

@@ -22,12 +22,12 @@ from comity.players.base import Halted, Part, Player
 from comity.safe_text import excerpt
 from comity.store.rows import Rows
 from comity.tournament import cluster_worker as remote
-from comity.tournament.children import children_deaf_to_ctrl_c
 from comity.tournament.cluster_worker import Note, settle
 from comity.tournament.crew import Crew, WorkerLost
 from comity.tournament.jobs import Playable
 from comity.tournament.ledger import FolderJournal
 from comity.tournament.progress import Progress
+from comity.tournament.signals import children_deaf_to_ctrl_c
 
 CONNECT_SECONDS = 10
 # How long a run waits when there is no worker, and for one that has fallen silent.

@@ -21,9 +21,9 @@ from comity.players.base import Call, Demand, Failure, Journal, Outage, Part
 from comity.players.config import PlayerConfig
 from comity.text.market import MARKET_PROMPT_VERSION
 from comity.text.prompts import PROMPT_VERSION
-from comity.tournament.children import leave_stopping_to_the_driver
 from comity.tournament.crew import check_all, make_players
 from comity.tournament.jobs import Playable, played
+from comity.tournament.signals import leave_stopping_to_the_driver
 
 POLL_SECONDS = 2.0
 # A worker forgets a run whose driver has been silent for this long.

@@ -14,10 +14,10 @@ from comity.players import make_player
 from comity.players.base import Journal, Player
 from comity.players.config import PlayerConfig
 from comity.store.rows import Rows
-from comity.tournament.children import children_deaf_to_ctrl_c
 from comity.tournament.crew import Crew, WorkerLost
 from comity.tournament.jobs import Playable, played
 from comity.tournament.ledger import FolderJournal
+from comity.tournament.signals import children_deaf_to_ctrl_c
 
 # Starting processes takes about as long as this many jobs do.
 MIN_JOBS = 500

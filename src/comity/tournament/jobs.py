@@ -11,6 +11,8 @@ from comity.seeds import identify
 from comity.store.folder import RunFolder
 from comity.store.rows import Rows, rows_written_by
 
+PROBE_PREFIX = "probe-"
+
 
 class Playable(Protocol):
     """Plain data, so that it can be sent to another process."""
@@ -46,7 +48,7 @@ class Probe:
 
     @classmethod
     def of(cls, config: PlayerConfig) -> "Probe":
-        return cls(f"probe-{identify(config.name, config.identity)}", (config.name,))
+        return cls(f"{PROBE_PREFIX}{identify(config.name, config.identity)}", (config.name,))
 
     async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> None:
         await players[0].probe(journals[0])

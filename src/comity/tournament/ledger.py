@@ -94,7 +94,7 @@ class FolderJournal(Journal):
                 super().release()
                 await ledger.purse.next_settlement()
                 self._refuse_if_halted()
-            self._request = calls.add_request(ledger.folder, self._seat, hold.amount), hold
+            self._request = calls.add_request(ledger.folder, self._seat, hold.terms), hold
         except BaseException:
             super().release()
             raise
@@ -104,7 +104,7 @@ class FolderJournal(Journal):
         assert self._request is not None
         ledger, (request, hold) = self._ledger, self._request
         call = ledger.purse.priced(self.agent, call)
-        calls.answer_request(ledger.folder, request, self._seat, number, call, hold.most)
+        calls.answer_request(ledger.folder, request, self._seat, number, call)
         self._request = None
         ledger.purse.settle(hold, call)
         self.calls_made += 1

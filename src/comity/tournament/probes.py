@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from comity.players.base import Halted
 from comity.players.config import PlayerConfig
-from comity.tournament.children import GRACE_SECONDS
 from comity.tournament.crew import Crew, WorkerLost
 from comity.tournament.jobs import Probe
 from comity.tournament.ledger import Ledger
+from comity.tournament.signals import GRACE_SECONDS
 
 
 async def send_probes(models: Sequence[PlayerConfig], crew: Crew, ledger: Ledger) -> None:
@@ -31,7 +31,9 @@ async def send_probes(models: Sequence[PlayerConfig], crew: Crew, ledger: Ledger
 
 async def _send(probe: Probe, crew: Crew, ledger: Ledger) -> None:
     while True:
-        (journal,) = journals = ledger.journals(probe)
+        # One earlier reply without its usage must not rule out a budget for good.
+        again = ledger.purse.awaits_a_cost(probe.agents[0])
+        (journal,) = journals = ledger.journals(probe, afresh=again)
         try:
             await crew.play(probe, journals)
             return

@@ -12,9 +12,8 @@ from comity.extras import require_extra
 from comity.players.base import Halted, Misconfigured, Outage
 from comity.players.config import MODEL_KINDS
 from comity.players.endpoints import Endpoints
-from comity.store.calls import reprice
 from comity.store.folder import DATABASE, RunFolder, writing
-from comity.store.runs import claim, is_replaced, refuse_other_run
+from comity.store.runs import claim, refuse_other_run
 from comity.tournament.budget import Limits, Purse
 from comity.tournament.cores import MIN_JOBS, Cores
 from comity.tournament.crew import Crew, make_players
@@ -22,8 +21,9 @@ from comity.tournament.jobs import Work
 from comity.tournament.ledger import Ledger
 from comity.tournament.probes import send_probes
 from comity.tournament.progress import Progress
+from comity.tournament.repricing import reprice
 from comity.tournament.schedule import Schedule
-from comity.tournament.tariff import Tariff
+from comity.tournament.signals import GRACE_SECONDS
 
 __all__ = ["Limits", "Run"]
 
@@ -52,6 +52,8 @@ class Run:
         ledger = self._ledger
         if ledger and (self._is_playing or ledger.purse.in_flight) and not self._is_interrupted:
             ledger.halt(_INTERRUPTED)
+            if not self._is_playing and self._task:  # in play, the schedule keeps this time
+                asyncio.get_running_loop().call_later(GRACE_SECONDS, self._task.cancel)
             if ledger.purse.in_flight:
                 self.progress.note("Waiting for the calls in flight. Ctrl-C again abandons them.")
         elif self._task is not None:
@@ -115,10 +117,7 @@ class Run:
         return Crew(players)
 
     def _open_ledger(self, folder: RunFolder) -> Ledger:
-        for config in self._work.players:
-            # Prices may be set or corrected after calls were made.
-            if config.input_price is not None and not is_replaced(folder, config):
-                reprice(folder, config.name, Tariff(config).priced)
+        reprice(folder, self._work.players)
         purse = Purse(folder, self._limits, self._work.players)
         return Ledger(folder, purse, Endpoints(self._limits.concurrency), self.progress)
 

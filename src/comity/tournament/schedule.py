@@ -14,11 +14,11 @@ from comity.players.base import Fatal, Halted, Outage
 from comity.players.providers import endpoint_of
 from comity.store.calls import add_outage, broken_jobs
 from comity.store.rows import add_rows
-from comity.tournament.children import GRACE_SECONDS
 from comity.tournament.crew import Crew, WorkerLost
 from comity.tournament.estimate import Load, Rehearsals
 from comity.tournament.jobs import Job, Work
 from comity.tournament.ledger import FolderJournal, Ledger
+from comity.tournament.signals import GRACE_SECONDS
 
 # How far the plan is read past the jobs that must wait: in jobs, and in sets of addresses.
 MAX_BACKLOG, MAX_QUEUES = 50_000, 500

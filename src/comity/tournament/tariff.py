@@ -6,6 +6,8 @@ from math import inf
 from comity.players.base import Call
 from comity.players.config import PlayerConfig
 from comity.players.line import MAX_REPLY_TOKENS, MIN_REPLY_TOKENS
+from comity.seeds import identify
+from comity.store.bills import Terms
 
 _MILLION = 1e6
 
@@ -17,6 +19,7 @@ class Tariff:
 
     def __init__(self, config: PlayerConfig) -> None:
         self._config = config
+        self.model = identify(config.spec, config.gateway)[:8]
         self._per_input = self._per_output = inf
         if config.input_price is not None and config.output_price is not None:
             self._per_input = max(config.input_price, config.cached_input_price or 0) / _MILLION
@@ -82,6 +85,9 @@ class Tariff:
             return 0.0
         cost = None if made is None else self.expected(sent, made)
         return None if cost is None else max(cost, self.dearest)
+
+    def terms(self, sent: int, made: int | None) -> Terms:
+        return Terms(self.model, sent, made, self.ceiling(sent, made))
 
     def _at_rates(self, sent: float, made: float) -> float:
         return (sent and sent * self._per_input) + (made and made * self._per_output)

@@ -1,0 +1,35 @@
+"""Applies the players' prices to earlier calls, since prices may be set or corrected later."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from comity.players.config import PlayerConfig
+from comity.store.bills import Bill, amend, bills
+from comity.store.folder import RunFolder
+from comity.tournament.tariff import Tariff
+
+
+def reprice(folder: RunFolder, players: Sequence[PlayerConfig]) -> None:
+    tariffs = {config.name: Tariff(config) for config in players if config.input_price is not None}
+
+    def their_bills() -> Iterator[tuple[Tariff, Bill]]:
+        for bill in bills(folder):
+            if (tariff := tariffs.get(bill.agent)) and tariff.model == bill.terms.model:
+                yield tariff, bill
+
+    # A provider may have shown itself dearer than its prices.
+    for tariff, bill in their_bills():
+        if not bill.usage.listed:
+            tariff.learn(bill.usage)
+    amend(folder, (new for t, old in their_bills() if (new := _repriced(t, old)) != old))
+
+
+def _repriced(tariff: Tariff, bill: Bill) -> Bill:
+    usage, terms, reserved = bill.usage, bill.terms, None
+    if not bill.is_lost:
+        usage = tariff.priced(replace(usage, cost=None) if usage.listed else usage)
+    if usage.cost is None and tariff.is_free:
+        reserved = 0.0
+    elif usage.cost is None and terms.most_output is not None:
+        reserved = tariff.expected(terms.most_input or 0, terms.most_output)
+    return bill._replace(usage=usage, terms=terms._replace(reserved=reserved))
