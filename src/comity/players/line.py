@@ -15,7 +15,6 @@ FIRST_BACKOFF = 0.25
 MAX_BACKOFF = 30.0
 MAX_PAUSE = 600.0
 # The most room that a budget gives the reply of a player without max_tokens.
-MIN_REPLY_TOKENS = 512
 MAX_REPLY_TOKENS = 65_536
 
 # How many of a call's retries one failure uses up. Being asked to wait is hardly a fault, and

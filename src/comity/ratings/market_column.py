@@ -18,11 +18,13 @@ def market_scores(results: Results) -> tuple[dict[str, dict[str, Estimate]], lis
     """
     scores: defaultdict[tuple[str, str], dict[int, dict[str, list[float]]]] = defaultdict(dict)
     tasks: defaultdict[str, set[str]] = defaultdict(set)
+    dealt: defaultdict[str, set[int]] = defaultdict(set)
     for episode in results.episodes:
         rules = f"{episode.rules}-v{episode.version}"
         on_seed = scores[rules, episode.agent].setdefault(episode.seed, {})
         on_seed.setdefault(episode.task_id, []).append(episode.score)
         tasks[rules].add(episode.task_id)
+        dealt[rules].add(episode.seed)
     means: dict[str, dict[str, Estimate]] = {}
     notes = [
         f"The market score under {rules} covers only {', '.join(sorted(played))}."
@@ -39,8 +41,7 @@ def market_scores(results: Results) -> tuple[dict[str, dict[str, Estimate]], lis
         if not whole:
             notes.append(f"{agent} has no market score under {rules}: it lacks some of the tasks.")
             continue
-        played = {seed for (under, _), each in scores.items() if under == rules for seed in each}
-        if agent in results.unfinished and len(whole) <= max(played) - min(played):
+        if agent in results.unfinished and len(whole) <= max(dealt[rules]) - min(dealt[rules]):
             # The episodes that it broke off may be those that it was losing.
             notes.append(f"{agent} has no market score under {rules} until its run is resumed.")
             continue

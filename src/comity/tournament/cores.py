@@ -5,7 +5,6 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
@@ -38,8 +37,9 @@ class Cores(Crew):
         self._configs = [player.config for player in players.values()]
         # A pool for each process: one of several can hang if a process dies while another starts.
         spawn = multiprocessing.get_context("spawn")
-        self._pools = [ProcessPoolExecutor(1, spawn, _follow_the_driver) for _ in range(cores)]
-        self._batches: Counter[ProcessPoolExecutor] = Counter()
+        self._batches_of = {
+            ProcessPoolExecutor(1, spawn, _follow_the_driver): 0 for _ in range(cores)
+        }
         self._is_broken = False
         self._waiting: list[tuple[Playable, asyncio.Future[Rows]]] = []
 
@@ -58,7 +58,7 @@ class Cores(Crew):
             raise WorkerLost from None
 
     async def close(self) -> None:
-        for pool in self._pools:
+        for pool in self._batches_of:
             pool.shutdown(cancel_futures=True)
         await super().close()
 
@@ -67,18 +67,18 @@ class Cores(Crew):
         for start in range(0, len(waiting), _BATCH):
             jobs, results = zip(*waiting[start : start + _BATCH], strict=True)
             loop = asyncio.get_running_loop()
-            pool = min(self._pools, key=self._batches.__getitem__)
+            pool = min(self._batches_of, key=self._batches_of.__getitem__)
             try:
                 with children_deaf_to_ctrl_c():
                     batch = loop.run_in_executor(pool, _play_batch, self._configs, jobs)
             except (BrokenExecutor, OSError):  # or its process could not be started
                 (batch := loop.create_future()).set_exception(BrokenExecutor())
-            self._batches[pool] += 1
+            self._batches_of[pool] += 1
             batch.add_done_callback(partial(self._count_off, pool))
             batch.add_done_callback(partial(_hand_out, results))
 
     def _count_off(self, pool: ProcessPoolExecutor, batch: object) -> None:
-        self._batches[pool] -= 1
+        self._batches_of[pool] -= 1
 
 
 def _hand_out(results: Sequence[asyncio.Future[Rows]], batch: asyncio.Future[list[Rows]]) -> None:

@@ -11,6 +11,8 @@ from comity.tournament.tariff import Tariff
 
 def reprice(folder: RunFolder, players: Sequence[PlayerConfig]) -> None:
     tariffs = {config.name: Tariff(config) for config in players if config.input_price is not None}
+    if not tariffs:
+        return
 
     def their_bills() -> Iterator[tuple[Tariff, Bill]]:
         for bill in bills(folder):

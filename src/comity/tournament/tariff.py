@@ -5,10 +5,11 @@ from math import inf
 
 from comity.players.base import Call
 from comity.players.config import PlayerConfig
-from comity.players.line import MAX_REPLY_TOKENS, MIN_REPLY_TOKENS
+from comity.players.line import MAX_REPLY_TOKENS
 from comity.seeds import identify
 from comity.store.bills import Terms
 
+MIN_REPLY_TOKENS = 512
 _MILLION = 1e6
 
 
