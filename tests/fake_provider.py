@@ -137,8 +137,9 @@ def _instance(schema, rng):
 class FakeProvider:
     """`requests` holds every chat request, and `peak` the most that were in flight at once."""
 
-    def __init__(self, script=None, latency=0.0, key=None, keep=True):
+    def __init__(self, script=None, latency=0.0, key=None, keep=True, port=0):
         self.script, self.latency, self.key, self.keep = script, latency, key, keep
+        self._port = port
         self.requests, self.headers_seen = [], []
         self.count = self.in_flight = self.peak = 0
 
@@ -163,7 +164,7 @@ class FakeProvider:
 
     async def _serve(self, ready):
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
-        server = await asyncio.start_server(self._connection, "127.0.0.1", 0, backlog=4096)
+        server = await asyncio.start_server(self._connection, "127.0.0.1", self._port, backlog=4096)
         self.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
         ready.set()
         await self._stop.wait()
