@@ -4,13 +4,16 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint req
 export UV_COMPILE_BYTECODE := 1
 BOTS := random cooperator reciprocator stubborn liar strategist
 
-.PHONY: demo test check lock
+.PHONY: demo test test-slow check lock
 
 demo: .venv/base.stamp
 	$(BIN)/comity run $(addprefix --player bot:,$(BOTS))
 
 test: .venv/dev.stamp
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 -m "not slow"
+
+test-slow: .venv/dev.stamp
+	$(BIN)/pytest -n 2 -m slow
 
 check: .venv/dev.stamp
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ from itertools import combinations, product
 import numpy as np
 from simulated_players import ELO_SPREAD, Field, planned, unplayed
 
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES
 from comity.games.base import SCENARIOS
 from comity.ratings.duels import linked_groups, pairs_of
 from comity.ratings.elo import SCALE, fit_elo
@@ -25,7 +25,12 @@ def uniform(sizes, rng):
     """Each match is any composition, game and backstory with equal chance, on its own seed."""
     groups = [group for size in sizes for group in combinations(range(PLAYERS), size)]
     return [
-        (seed, rng.choice(list(GAMES)), rng.choice(SCENARIOS), groups[rng.integers(len(groups))])
+        (
+            seed,
+            rng.choice(list(DEFAULT_GAMES)),
+            rng.choice(SCENARIOS),
+            groups[rng.integers(len(groups))],
+        )
         for seed in range(max(LENGTHS))
     ]
 
@@ -49,7 +54,7 @@ def needed(plans, sameness, tournaments):
         rng = np.random.default_rng(number)  # the same players under every plan
         field, results = Field.draw(PLAYERS, rng), plans[number % len(plans)]
         # Players are better at some games than at others, or a balance of games could not matter.
-        knack = rng.normal(0, ELO_SPREAD / SCALE, (PLAYERS, len(GAMES)))
+        knack = rng.normal(0, ELO_SPREAD / SCALE, (PLAYERS, len(DEFAULT_GAMES)))
         knack -= knack.mean(axis=1, keepdims=True)
         field.play(results, rng, sameness)
         results.seats["score"] += knack[results.seats["agent"], results.per_seat("game")]

@@ -19,11 +19,11 @@ import httpx2
 import openai
 
 from benchmarks.endpoint import endpoint, specs
-from comity.tournament.arena import arena_work
-from comity.tournament.market import MarketRun, market_work
-from comity.tournament.settings import Tournament
+from comity.runs.arena import arena_work
+from comity.runs.config import Tournament
+from comity.runs.market import MarketRun, market_work
 from tests.fake_provider import FakeProvider
-from tests.runs import play
+from tests.running import play
 
 CONCURRENCY = 32
 CPU_TARGET, PREFIX_TARGET = 1.5, 0.8

@@ -16,10 +16,10 @@ import psutil
 
 from benchmarks.endpoint import endpoint, specs
 from benchmarks.run_throughput import children_cpu
-from comity.bots.arena import ARENA_BOTS
+from comity.bots import ARENA_BOTS
 from comity.store.folder import DATABASE
 from tests.commands import COMITY, players
-from tests.runs import arena, play, usage
+from tests.running import arena, play, usage
 
 TIME_TARGET, MEMORY_TARGET = 11, 1.3
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.endpoint import endpoint, specs
 from tests.commands import COMITY, players
-from tests.runs import usage
+from tests.running import usage
 
 LATENCY = 0.2
 TARGET = 1.10

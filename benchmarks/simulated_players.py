@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES
 from comity.games.base import MAX_PLAYERS
 from comity.ratings import Results
 from comity.ratings.elo import MEAN, SCALE
 from comity.ratings.results import MATCH, SEAT
-from comity.tournament.plan import tables
-from comity.tournament.settings import Tournament
+from comity.runs.config import Tournament
+from comity.runs.plans.tournament import tables
 
 ELO_SPREAD = 120
 
@@ -35,7 +35,7 @@ def unplayed(plan, players):
     seeds, games, scenarios, groups = zip(*plan, strict=True)
     matches = np.zeros(len(plan), MATCH)
     matches["unit"] = matches["table"] = np.unique(seeds, return_inverse=True)[1]
-    matches["game"] = [list(GAMES).index(game) for game in games]
+    matches["game"] = [list(DEFAULT_GAMES).index(game) for game in games]
     matches["scenario"], matches["size"] = scenarios, [len(group) for group in groups]
     seats = np.zeros(matches["size"].sum(), SEAT)
     seats["agent"] = np.concatenate(groups)
@@ -59,7 +59,7 @@ class Field:
             earning=rng.normal(0, 0.15, players),
             benefit=rng.normal(0, 0.15, players),
             noise=rng.uniform(0.2, 0.6, players),
-            level=rng.uniform(0.3, 1, (len(GAMES), MAX_PLAYERS + 1)),
+            level=rng.uniform(0.3, 1, (len(DEFAULT_GAMES), MAX_PLAYERS + 1)),
         )
 
     def play(self, results, rng, sameness):

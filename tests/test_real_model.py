@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES
 from tests.commands import comity
 
 MODEL = os.environ.get("COMITY_TEST_MODEL")
@@ -28,7 +28,7 @@ def test_a_real_model_plays_every_game(tmp_path):
         spec = "bot:reciprocator"
         """
     )
-    folders = [out / game for game in GAMES]
+    folders = [out / game for game in DEFAULT_GAMES]
     for folder in folders:
         result = comity("run", config, "--game", folder.name, "--matches", 1, "--out", folder)
         assert result.returncode == 0, result.stderr
@@ -38,5 +38,5 @@ def test_a_real_model_plays_every_game(tmp_path):
         print(f"{folder.name}: {moves['fell']} fallbacks in {moves['n']} moves")
         assert moves["fell"] < moves["n"]
     rows = json.loads(comity("leaderboard", *folders, "--format", "json").stdout)
-    assert {row["agent"]: row["matches"] for row in rows}["model"] == len(GAMES)
+    assert {row["agent"]: row["matches"] for row in rows}["model"] == len(DEFAULT_GAMES)
     print(comity("leaderboard", *folders).stdout)

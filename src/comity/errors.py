@@ -1,4 +1,4 @@
-"""The two ways a command ends early, each with its exit code."""
+"""The ways in which a command fails, each with its exit code."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class StoppedShort(RuntimeError):
     """Work remains, and the same command resumes it. Exit 3."""
+
+
+class Disagreement(ValueError):
+    """A stored record is not what the rules give. Exit 1."""

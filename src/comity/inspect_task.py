@@ -7,7 +7,10 @@ from inspect_ai.scorer import Score, Scorer, Target, grouped, mean, scorer, stde
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from comity.market import TASKS, Market, Observation, get_rules, to_json
-from comity.players.base import MarketSeat, Outage
+from comity.players.base import MarketSeat
+from comity.providers.call import Outage
+from comity.runs.config_file import validated
+from comity.runs.market import MarketRun, play_episode
 from comity.text.completion import Completion, remembered
 from comity.text.market import (
     MARKET_PROMPT_VERSION,
@@ -16,8 +19,6 @@ from comity.text.market import (
     market_prompt,
     read_order,
 )
-from comity.tournament.config_file import validated
-from comity.tournament.market import MarketRun, play_episode
 
 _GRADE = "comity:grade"
 # Inspect hands these refusals by a provider back as if the model had written them.

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from comity.cli import progress as display
-from comity.tournament.progress import Progress
+from comity.runs.progress import Progress
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider, error
-from tests.runs import in_play, results, short_backoff  # noqa: F401
+from tests.running import in_play, results
 
 BOTS = 'players = ["bot:random", "bot:liar"]\n'
 MODEL = '[[players]]\nspec = "openai:alpha"\n'

@@ -2,9 +2,11 @@ from random import Random
 
 import pytest
 
-from comity.games.coalition import GAME
+from comity.arena.coalition.rules import Coalition
 from comity.games.form import InvalidAction
 from tests.games.rules import NAMES, claim, first_view, start, step
+
+GAME = Coalition()
 
 VIEW = first_view(GAME, 3)
 

@@ -3,9 +3,11 @@ from random import Random
 
 import pytest
 
-from comity.games.commons import GAME, Harvest
+from comity.arena.commons.rules import Commons, Harvest
 from comity.games.form import InvalidAction
 from tests.games.rules import first_view, start, step, take
+
+GAME = Commons()
 
 
 def test_fractions_are_taken_and_scored():

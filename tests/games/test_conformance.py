@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from comity.errors import Disagreement
 from comity.games import GAMES
 from comity.games.form import TOLERANCE
 from comity.match import Match, Reply
-from comity.match.replay import Disagreement, requests, verify
+from comity.match.replay import requests, verify
 from tests.games.conformance import every_game, odd_text, quick, specs
 from tests.match.driving import finish, play, wanderer
 

@@ -2,9 +2,11 @@ from random import Random
 
 import pytest
 
+from comity.arena.hupi.rules import Hupi
 from comity.games.form import InvalidAction
-from comity.games.hupi import GAME
 from tests.games.rules import bid, first_view, start, step
+
+GAME = Hupi()
 
 VIEW = first_view(GAME, 2)
 

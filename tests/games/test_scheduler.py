@@ -2,9 +2,11 @@ from random import Random
 
 import pytest
 
+from comity.arena.scheduler.rules import OPTIONS, Scheduler
 from comity.games.form import InvalidAction
-from comity.games.scheduler import GAME, OPTIONS
 from tests.games.rules import NAMES, propose, start, step
+
+GAME = Scheduler()
 
 VALUES = {"Ada": {"Friday": 1, "Monday": 2}, "Bo": {"Friday": 2, "Monday": 1}}
 OPENING = start(GAME, 2, secrets=VALUES)

@@ -3,9 +3,11 @@ from random import Random
 
 import pytest
 
+from comity.arena.survivor.rules import Survivor
 from comity.games.form import InvalidAction
-from comity.games.survivor import GAME
 from tests.games.rules import fire, first_view, start, step
+
+GAME = Survivor()
 
 
 def wounded(size, **lives):

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from random import Random
 
-from comity.bots.arena.chance import random_action, random_legal_move
-from comity.bots.arena.playbook import playbook_for
-from comity.games import GAMES
+from comity.bots.playbook import playbook_for
+from comity.bots.random_moves import random_action, random_legal_move
+from comity.games import game_of
 from comity.match import Match, MatchRecord, Reply
 from comity.seeds import derive_seed
 from comity.text.prompts import briefing, news, render
@@ -59,10 +59,10 @@ def wanderer(request):
     """
     view = request.view
     rng = Random(derive_seed(request.seed, view.round, request.kind, request.messages_left))
-    move = playbook_for(view.game).custom(view, view.me, view.played)
+    move = playbook_for(view).custom(view, view.me, view.played)
     if rng.random() < 0.3:
         move = random_legal_move(view, rng)
-    form = GAMES[view.game].form
+    form = game_of(view).form
     return Reply(
         text=f"This is {view.me}.",
         pledge=move if rng.random() < 0.7 else None,

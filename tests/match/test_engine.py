@@ -4,8 +4,8 @@ import pytest
 
 from comity.errors import InputError
 from comity.match import Match, MatchSpec, Reply
-from comity.match.exchange import MAX_MESSAGE_CHARS, MAX_REASONING_CHARS
 from comity.match.record import Foresight
+from comity.match.request import MAX_MESSAGE_CHARS, MAX_REASONING_CHARS
 from tests.games.rules import bid, fire
 from tests.match.driving import play, wanderer
 

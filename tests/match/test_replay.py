@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from comity.errors import Disagreement
 from comity.match import MatchSpec, Reply
-from comity.match.replay import Disagreement, requests, states, verify
+from comity.match.replay import requests, states, verify
 from tests.games.conformance import every_game
 from tests.match.driving import play, wanderer
 

@@ -7,7 +7,7 @@ import sys
 from hashlib import sha256
 from pathlib import Path
 
-from comity.bots.arena import ARENA_BOTS
+from comity.bots import ARENA_BOTS
 from comity.games import GAMES
 from comity.match import Match, MatchSpec, Reply
 from tests.match.driving import Played, play

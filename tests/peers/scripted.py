@@ -13,12 +13,12 @@ from starlette.routing import Route
 
 from comity.match import MatchSpec
 from comity.players import make_player
-from comity.players.base import Journal
 from comity.players.config import PlayerConfig
+from comity.providers.journal import Journal
+from comity.runs.arena import MatchJob
 from comity.serve.a2a_server import agent_app
 from comity.serve.guard import listen, url_of
 from comity.serve.purple import PurpleAgent
-from comity.tournament.arena import MatchJob
 from tests.peers.mind import plain_answer
 from tests.servers import serving
 

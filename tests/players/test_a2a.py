@@ -7,11 +7,11 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from comity.games import GAMES
 from comity.match import MatchSpec
 from comity.match.replay import verify
-from comity.players.a2a_http import parsed, reachable
-from comity.players.base import Misconfigured, Outage
+from comity.players.a2a.http import parsed, reachable
+from comity.providers.call import Misconfigured, Outage
+from comity.runs.market import EpisodeJob
 from comity.store.folder import reading
 from comity.store.matches import load_matches
-from comity.tournament.market import EpisodeJob
 from tests.commands import comity, players
 from tests.peers.scripted import Scripted, message, nobody_listening, on, played, task
 

@@ -11,7 +11,7 @@ import pytest
 from comity.errors import InputError
 from tests.commands import COMITY
 from tests.fake_provider import FakeProvider
-from tests.runs import arena, column, play, results, stop_reason
+from tests.running import arena, column, play, results, stop_reason
 
 BID = '[{"Price" if request.view.scenario == 1 else "Door": 3}]'
 

@@ -5,10 +5,10 @@ import logging
 import pytest
 
 from comity.errors import InputError
+from comity.players.addresses import address_of
 from comity.players.config import PlayerConfig
-from comity.players.providers import address_of
 from tests.fake_provider import FakeProvider, error, legal_reply
-from tests.runs import all_bytes, arena, play, short_backoff  # noqa: F401
+from tests.running import all_bytes, arena, play
 
 KEY = "sk-test-0123456789abcdefWXYZ"
 AMBIENT = {

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from comity.players.dialect import Dialect
-from comity.players.line import Retry
-from comity.players.responses import call_in, trouble
+from comity.providers.chat_replies import call_in, trouble
+from comity.providers.dialect import Dialect
+from comity.providers.retry import Retry
 from tests.commands import comity
 from tests.fake_provider import FakeProvider, completion, error
 

@@ -8,10 +8,10 @@ from time import time
 import pytest
 
 from comity.errors import InputError
-from comity.players.line import retry_after
-from comity.tournament.schedule import MAX_OUTAGES
+from comity.providers.retry import retry_after
+from comity.runs.scheduler import MAX_OUTAGES
 from tests.fake_provider import DROP, FakeProvider, Response, completion, error, legal_reply
-from tests.runs import (
+from tests.running import (
     arena,
     column,
     in_play,
@@ -20,7 +20,6 @@ from tests.runs import (
     play,
     results,
     rounds,
-    short_backoff,  # noqa: F401
     stop_reason,
     usage,
 )

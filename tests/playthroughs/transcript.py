@@ -15,7 +15,7 @@ from tests.playthroughs.scripts import SCRIPTS, spec_for
 
 
 def golden_file(game):
-    return Path(__file__).with_name(f"{GAMES[game].module}.txt")
+    return Path(__file__).with_name(f"{game.lower().removeprefix('tragedyof')}.txt")
 
 
 def scripted(script):

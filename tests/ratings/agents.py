@@ -1,6 +1,6 @@
 """Players with one planted trait each."""
 
-from comity.bots.arena import ARENA_BOTS
+from comity.bots import ARENA_BOTS
 from comity.match import Reply
 
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES
+from comity.market.replay import replay_episode
 from comity.match import MatchSpec, Reply
-from comity.store.episodes import episode_scores, load_episode, replay_episode
+from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import reading
 from tests.match.driving import play, wanderer
 from tests.report.pages import column, commons, embedded, fits, go, report_of, shown
@@ -121,7 +122,7 @@ def test_a_seat_sees_its_own_values_alone(open_report, tmp_path):
 def test_every_game_replays_at_phone_width(open_report, tmp_path):
     records = {
         f"{game}{size}": play(MatchSpec(game, size, scenario=1 + size % 2, chat=1), wanderer).record
-        for game in GAMES
+        for game in DEFAULT_GAMES
         for size in (2, 7)
     }
     page = open_report(report_of(tmp_path, **records), width=360)

@@ -35,7 +35,7 @@ def test_the_command_prints_the_path_and_the_same_folder_gives_the_same_file(bot
 def test_a_match_of_another_version_keeps_its_scores_and_names_no_path(tmp_path):
     report = report_of(tmp_path, old=replace(commons([5, 9]), version=99))
     blocks = embedded(report)
-    assert "no rules for TragedyOfCommons v99" in blocks["match-old"]["missing"]
+    assert "TragedyOfCommons v99 is not installed" in blocks["match-old"]["missing"]
     assert any("v99" in note for note in blocks["data"]["boards"]["||"]["notes"])
     assert str(tmp_path.parent) not in report.read_text("utf-8")
 

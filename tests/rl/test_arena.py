@@ -9,12 +9,12 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from comity import rl
-from comity.bots.arena import ARENA_BOTS
+from comity.bots import ARENA_BOTS
 from comity.errors import InputError
 from comity.games import GAMES
 from comity.match import Match, MatchSpec, Reply
 from comity.rl import arena
-from comity.tournament.splits import OPPONENTS, split_seed
+from comity.runs.plans.splits import OPPONENTS, split_seed
 
 every_game = pytest.mark.parametrize("game", GAMES)
 every_size = pytest.mark.parametrize("players", [2, 4, 7])

@@ -6,7 +6,7 @@ import pytest
 from pettingzoo.test import parallel_api_test
 
 from comity import rl
-from comity.games import GAMES
+from comity.games import GameBundle, registry
 from comity.games.base import Game, State, View
 from comity.games.form import Form, Number, OneOf, SomeOf
 from comity.market import ActionType
@@ -44,7 +44,7 @@ class Vote(Game):
 
 
 def test_a_new_game_needs_only_its_rules(monkeypatch):
-    monkeypatch.setitem(GAMES, "Vote", Vote())
+    monkeypatch.setitem(registry._loaded, "Vote", {1: GameBundle(Vote(), None)})
     env = rl.parallel_env("Vote", 4)
     parallel_api_test(env)
     assert env.action_space("player_0").nvec.tolist() == [4, 2, 2, 2, 3]

@@ -6,7 +6,7 @@ import httpx
 import pytest
 from starlette.responses import RedirectResponse
 
-from comity.players.a2a_http import AllowedHosts
+from comity.players.a2a.http import AllowedHosts
 from comity.serve import green_assessment
 from comity.serve.a2a_server import agent_app
 from comity.serve.green import GreenAgent

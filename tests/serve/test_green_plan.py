@@ -4,10 +4,10 @@ from collections import Counter
 import pytest
 
 from comity.errors import InputError
-from comity.players.a2a_http import AllowedHosts
+from comity.players.a2a.http import AllowedHosts
+from comity.runs.arena import match_jobs
+from comity.runs.config import Tournament
 from comity.serve.green_plan import read_plan
-from comity.tournament.arena import match_jobs
-from comity.tournament.settings import Tournament
 
 URLS = {name: f"http://127.0.0.1:1/{name}" for name in "abcd"}
 

@@ -7,9 +7,9 @@ import pytest
 
 from comity.games import GAMES
 from comity.match import MatchSpec, Reply
-from comity.players.a2a_data import EXTENSION
-from comity.players.base import Outage
-from comity.tournament.market import EpisodeJob
+from comity.players.a2a.data import EXTENSION
+from comity.providers.call import Outage
+from comity.runs.market import EpisodeJob
 from tests.commands import comity
 from tests.fake_provider import FakeProvider, completion, error
 from tests.peers.scripted import played, purple

@@ -11,7 +11,7 @@ from comity.files import replacing
 from comity.safe_text import excerpt, printable
 
 
-class Format(StrEnum):
+class ExportFormat(StrEnum):
     agentbeats = "agentbeats"
     jsonl = "jsonl"
     parquet = "parquet"
@@ -19,7 +19,7 @@ class Format(StrEnum):
 
 def command(
     folder: Annotated[Path, Argument(help="A run folder.")],
-    format: Annotated[Format, Option(help="The layout to write.")],
+    format: Annotated[ExportFormat, Option(help="The layout to write.")],
     out: Annotated[
         Path, Option(help="A file; or, for jsonl and parquet, a folder to hold every table.")
     ],
@@ -31,7 +31,7 @@ def command(
     if out.name.startswith(DATABASE):
         raise InputError(f"{out} would overwrite a run's results. Pick another --out.")
     with reading(folder) as run:
-        if format is Format.agentbeats:
+        if format is ExportFormat.agentbeats:
             from comity.store.agentbeats import write_results
 
             with replacing(out) as draft, draft.open("w", encoding="utf-8") as file:
@@ -41,14 +41,14 @@ def command(
 
         from comity.store.queries import write_jsonl, write_parquet
 
-        write = write_jsonl if format is Format.jsonl else write_parquet
+        write = write_jsonl if format is ExportFormat.jsonl else write_parquet
         for name, path in _targets(out, format, table).items():
             with replacing(path) as draft:
                 write(run, name, draft)
             print(printable(str(path)))
 
 
-def _targets(out: Path, format: Format, table: str | None) -> dict[str, Path]:
+def _targets(out: Path, format: ExportFormat, table: str | None) -> dict[str, Path]:
     from comity.store.tables import TABLES
 
     if table is not None and table not in TABLES:

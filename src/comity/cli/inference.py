@@ -7,11 +7,13 @@ import sys
 from comity.errors import InputError
 from comity.market import TASKS, Market
 from comity.players import make_player
-from comity.players.base import Journal, Outage, Player
+from comity.players.base import Player
 from comity.players.config import check_url
+from comity.providers.call import Outage
+from comity.providers.journal import Journal
+from comity.runs.config_file import validated
+from comity.runs.market import MarketRun, play_episode
 from comity.safe_text import printable
-from comity.tournament.config_file import validated
-from comity.tournament.market import MarketRun, play_episode
 
 _HUGGING_FACE = "https://router.huggingface.co/"
 _OPENAI = "https://api.openai.com/"

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from comity.errors import InputError
 
 
-class Format(StrEnum):
+class LeaderboardFormat(StrEnum):
     table = "table"
     json = "json"
     csv = "csv"
@@ -29,7 +29,7 @@ def command(
     pool_versions: Annotated[
         bool, Option("--pool-versions", help="Rank different versions of a game together.")
     ] = False,
-    format: Annotated[Format, Option(help="How to print it.")] = Format.table,
+    format: Annotated[LeaderboardFormat, Option(help="How to print it.")] = LeaderboardFormat.table,
 ) -> None:
     """Rank the players of one or more run folders."""
     from comity.cli.leaderboard_output import print_leaderboard

@@ -15,9 +15,9 @@ from rich.text import Text
 
 from comity.ratings import Results, leaderboard
 from comity.ratings.classic import classic_leaderboard
-from comity.ratings.flat import Row, flat_rows
-from comity.ratings.sheets import TEXT_HEADINGS, Sheet, classic_sheet, standard_sheets
 from comity.ratings.verdicts import on_outages
+from comity.report.rows import Row, flat_rows
+from comity.report.tables import TEXT_HEADINGS, Sheet, classic_sheet, standard_sheets
 from comity.safe_text import csv_cell, printable
 
 _WIDTH = 100

@@ -10,7 +10,7 @@ from typer import Option
 from comity.cli import run_options as shared
 
 
-class Format(StrEnum):
+class MarketFormat(StrEnum):
     table = "table"
     json = "json"
 
@@ -23,7 +23,7 @@ def command(
     seed: Annotated[int | None, Option(help="The first seed. Default: 0.")] = None,
     episodes: Annotated[int | None, Option(help="Seeds per task and player. Default: 20.")] = None,
     out: Annotated[Path | None, Option(help="The run folder. Bots need none.")] = None,
-    format: Annotated[Format, Option(help="How to print the results.")] = Format.table,
+    format: Annotated[MarketFormat, Option(help="How to print the results.")] = MarketFormat.table,
     concurrency: shared.Concurrency = None,
     max_calls: shared.MaxCalls = None,
     budget: shared.Budget = None,
@@ -38,9 +38,9 @@ def command(
 
     from comity.cli import running
     from comity.cli.market_table import show_market
-    from comity.tournament.market import MarketRun, market_work
+    from comity.runs.market import MarketRun, market_work
 
-    request, as_json = running.read_request(MarketRun, options), format is Format.json
+    request, as_json = running.read_request(MarketRun, options), format is MarketFormat.json
     work, show = market_work(request.plan), partial(show_market, request.plan, as_json=as_json)
     if dry_run:
         running.dry_run(work, request.limits, as_json)

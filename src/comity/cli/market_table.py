@@ -13,10 +13,10 @@ from rich.text import Text
 
 from comity.market import TASKS
 from comity.ratings.market import TaskResult, is_yardstick, task_results
+from comity.runs.market import MarketRun, episode_jobs
 from comity.safe_text import printable
 from comity.store.episodes import load_episode
 from comity.store.folder import reading
-from comity.tournament.market import MarketRun, episode_jobs
 
 _PARTS = {
     "task_completion": "goal",

@@ -29,7 +29,7 @@ def command(
     from comity.games import GAMES, find_game
     from comity.market import TASKS, Market
     from comity.match import MatchSpec
-    from comity.players.base import Outage
+    from comity.providers.call import Outage
     from comity.terminal.dialogue import Quit
     from comity.terminal.market import play_market
     from comity.terminal.table import play_arena
@@ -61,7 +61,7 @@ def command(
 
 def _opponents(specs: list[str], config: Path | None, size: int | None) -> "list[PlayerConfig]":
     from comity.players.config import PlayerConfig
-    from comity.tournament.config_file import players_in
+    from comity.runs.config_file import players_in
 
     named = [*(players_in(config) if config else []), *map(PlayerConfig.parse, specs)]
     missing = (size or (len(named) + 1 if named else 3)) - 1 - len(named)

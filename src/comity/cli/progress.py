@@ -10,8 +10,8 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from comity.runs.progress import Progress
 from comity.safe_text import printable
-from comity.tournament.progress import Progress
 
 LINE_SECONDS = 10.0
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any, TextIO, cast
 
-from comity.tournament.jobs import Work
+from comity.runs.jobs import Work
 
 _STDOUT, _STDERR = 1, 2
 

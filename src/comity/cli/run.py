@@ -31,8 +31,8 @@ def command(
 
     from comity.cli import running
     from comity.cli.leaderboard import show
-    from comity.tournament.arena import arena_work
-    from comity.tournament.settings import Tournament
+    from comity.runs.arena import arena_work
+    from comity.runs.config import Tournament
 
     request = running.read_request(Tournament, options)
     work = arena_work(request.plan)

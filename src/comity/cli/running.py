@@ -16,15 +16,15 @@ from comity.cli.progress import ProgressDisplay
 from comity.cli.quiet import stdout_for_results
 from comity.cli.usage_table import show_estimate, show_usage
 from comity.errors import StoppedShort
+from comity.runs.config_file import read_config, validated
+from comity.runs.costs.estimate import estimate
+from comity.runs.executors.local import make_players
+from comity.runs.executors.processes import usable_cores
+from comity.runs.jobs import Work
+from comity.runs.runner import Limits, Run
+from comity.runs.signals import on_stop_signal
 from comity.safe_text import printable
 from comity.seeds import identify
-from comity.tournament.config_file import read_config, validated
-from comity.tournament.cores import usable_cores
-from comity.tournament.crew import make_players
-from comity.tournament.estimate import estimate
-from comity.tournament.jobs import Work
-from comity.tournament.runner import Limits, Run
-from comity.tournament.signals import on_stop_signal
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -37,14 +37,14 @@ class _Places(BaseModel):
 
 
 @dataclass(frozen=True)
-class Request(Generic[M]):
+class RunSettings(Generic[M]):
     plan: M
     limits: Limits
     out: Path | None
     cluster: str | None
 
 
-def read_request(plan: type[M], options: Mapping[str, Any]) -> Request[M]:
+def read_request(plan: type[M], options: Mapping[str, Any]) -> RunSettings[M]:
     """`options` are a command's arguments by name. Those that were given override its config."""
     known = [*plan.model_fields, *Limits.model_fields, *_Places.model_fields]
     values = read_config(options["config"], known) if options["config"] else {}
@@ -53,7 +53,7 @@ def read_request(plan: type[M], options: Mapping[str, Any]) -> Request[M]:
         if value not in (None, []):
             values[_LISTED.get(name, name)] = str(value) if isinstance(value, Path) else value
     places = validated(_Places, values, strict=True)
-    return Request(
+    return RunSettings(
         validated(plan, values, strict=True),
         validated(Limits, values, strict=True),
         Path(os.path.expanduser(places.out)) if places.out else None,  # noqa: PTH111
@@ -75,7 +75,7 @@ def dry_run(work: Work, limits: Limits, as_json: bool = False) -> None:
 
 def play(
     work: Work,
-    request: Request[M],
+    request: RunSettings[M],
     folder: Path,
     show: Callable[[], None],
     report_to: TextIO | None,

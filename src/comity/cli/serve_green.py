@@ -29,7 +29,7 @@ def command(
     """Serve the arena as an AgentBeats assessor. COMITY_TOKEN sets a bearer token."""
     require_extra("a2a")
 
-    from comity.players.a2a_http import AllowedHosts
+    from comity.players.a2a.http import AllowedHosts
     from comity.serve.a2a_server import agent_app
     from comity.serve.green import GreenAgent
     from comity.serve.green_assessment import Reach

@@ -51,7 +51,7 @@ def command(
 
 def _chosen(config: Path | None, player: str | None) -> "PlayerConfig":
     from comity.players.config import PlayerConfig
-    from comity.tournament.config_file import players_in, validated
+    from comity.runs.config_file import players_in, validated
 
     if config is None:
         return validated(PlayerConfig, {"spec": player} if player else _from_environment())
@@ -78,7 +78,7 @@ def _from_environment() -> dict[str, str | None]:
 async def _check(config: "PlayerConfig") -> None:
     """On a player of its own, whose connections end with this event loop."""
     from comity.players import make_player
-    from comity.players.base import Misconfigured, Outage
+    from comity.providers.call import Misconfigured, Outage
 
     player = make_player(config)
     try:

@@ -14,7 +14,7 @@ from typer import Argument, Option
 from comity.safe_text import csv_cell, printable
 
 
-class Format(StrEnum):
+class SqlFormat(StrEnum):
     table = "table"
     json = "json"
     csv = "csv"
@@ -23,7 +23,7 @@ class Format(StrEnum):
 def command(
     folder: Annotated[Path, Argument(help="A run folder.")],
     query: Annotated[str, Argument(help="DuckDB SQL. Try SHOW TABLES, or DESCRIBE seats.")],
-    format: Annotated[Format, Option(help="How to print the rows.")] = Format.table,
+    format: Annotated[SqlFormat, Option(help="How to print the rows.")] = SqlFormat.table,
 ) -> None:
     """Query a run folder's results with SQL."""
     from comity.store import queries
@@ -31,11 +31,11 @@ def command(
 
     with reading(folder) as run:
         columns, rows = queries.query(run, query)
-    if format is Format.json:
+    if format is SqlFormat.json:
         keys = [f"{name}_{at}" if name in columns[:at] else name for at, name in enumerate(columns)]
         plain = [dict(zip(keys, map(_plain, row), strict=True)) for row in rows]
         print(json.dumps(plain, indent=2, default=str))
-    elif format is Format.csv:
+    elif format is SqlFormat.csv:
         lines = ([csv_cell(v) if isinstance(v, str) else v for v in r] for r in [columns, *rows])
         csv.writer(sys.stdout, lineterminator="\n").writerows(lines)
     else:

@@ -13,12 +13,12 @@ from rich.table import Table
 from rich.text import Text
 
 from comity.cli.progress import dollars
+from comity.runs.costs.budget import Limits
+from comity.runs.costs.estimate import CHARS_PER_TOKEN, REPLY_TOKENS, CostEstimate
+from comity.runs.jobs import Work
 from comity.safe_text import printable
 from comity.store.folder import reading
 from comity.store.usage import usage_by_agent
-from comity.tournament.budget import Limits
-from comity.tournament.estimate import CHARS_PER_TOKEN, REPLY_TOKENS, Estimate
-from comity.tournament.jobs import Work
 
 
 def show_usage(path: Path) -> None:
@@ -43,7 +43,9 @@ def show_usage(path: Path) -> None:
             print(printable(warning), file=sys.stderr)
 
 
-def show_estimate(work: Work, estimates: Sequence[Estimate], limits: Limits, as_json: bool) -> None:
+def show_estimate(
+    work: Work, estimates: Sequence[CostEstimate], limits: Limits, as_json: bool
+) -> None:
     if as_json:
         named = (
             {work.unit if k == "jobs" else k: v for k, v in asdict(e).items()} for e in estimates

@@ -1,29 +1,25 @@
-"""The arena's rules, one file a game, with no prose and no I/O."""
+"""What a game is, and the registry that finds one. The games themselves are in `comity.arena`."""
 
-from importlib import import_module
-
-from comity.errors import InputError
-from comity.games.base import AnyGame
-from comity.safe_text import excerpt
-
-_MODULES = (
-    "survivor",
-    "commons",
-    "scheduler",
-    "coalition",
-    "hupi",
+from comity.games.registry import (
+    DEFAULT_GAMES,
+    GAMES,
+    GameBundle,
+    bundle_of,
+    find_bundle,
+    find_game,
+    game_of,
+    installed_game,
+    story_of,
 )
 
-GAMES: dict[str, AnyGame] = {
-    game.name: game for game in (import_module(f"{__name__}.{name}").GAME for name in _MODULES)
-}
-
-
-def find_game(name: str) -> AnyGame:
-    """The game with this name or file name, in any case."""
-    if name in GAMES:
-        return GAMES[name]
-    for game in GAMES.values():
-        if name.strip().casefold() in (game.name.casefold(), game.module):
-            return game
-    raise InputError(f"There is no game {excerpt(name)}. Choose from {', '.join(GAMES)}.")
+__all__ = [
+    "DEFAULT_GAMES",
+    "GAMES",
+    "GameBundle",
+    "bundle_of",
+    "find_bundle",
+    "find_game",
+    "game_of",
+    "installed_game",
+    "story_of",
+]

@@ -1,11 +1,13 @@
 """What every game provides: pure steps over immutable states, and a view for each seat."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any, ClassVar, Generic, TypeVar
 
+from comity.errors import InputError
 from comity.games.form import Action, Form
 
 MIN_PLAYERS, MAX_PLAYERS = 2, 7
@@ -38,6 +40,7 @@ class View:
     rounds: int
     score: float
     over: bool
+    version: int = 1
 
     @property
     def round(self) -> int:
@@ -69,10 +72,14 @@ class Game(ABC, Generic[S, V]):
     # Raise it whenever the same moves would give another outcome.
     version: ClassVar[int] = 1
 
-    @property
-    def module(self) -> str:
-        """The file name that this game's rules, story and bots share."""
-        return type(self).__module__.rpartition(".")[2]
+    def check_declarations(self) -> None:
+        """Raises `InputError` for a class attribute that the engine cannot work with."""
+        name = getattr(self, "name", None)
+        if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z][\w-]{0,39}", name, re.ASCII)):
+            raise InputError(f"{type(self).__name__} needs a name of letters and digits.")
+        for attribute in ("rounds", "version"):
+            if type(value := getattr(self, attribute, None)) is not int or value < 1:
+                raise InputError(f"{name}.{attribute} must be a whole number from 1.")
 
     def deal(self, players: tuple[str, ...], scenario: int, rng: Random) -> Secrets:
         """Each player's private draw, as JSON. Both scenarios must use `rng` alike."""
@@ -157,6 +164,7 @@ class Game(ABC, Generic[S, V]):
             "rounds": self.rounds,
             "score": state.scores[player],
             "over": state.over,
+            "version": self.version,
         }
 
 

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 from comity.games import GAMES
 from comity.games.form import Action, InvalidAction
-from comity.match.exchange import (
+from comity.match.record import ChatTurn, MatchRecord, RoundRecord, Slip, last_pledges, scored
+from comity.match.request import (
     MAX_MESSAGE_CHARS,
     MAX_REASONING_CHARS,
     TRIES,
@@ -18,7 +19,6 @@ from comity.match.exchange import (
     Request,
     Situation,
 )
-from comity.match.record import ChatTurn, MatchRecord, RoundRecord, Slip, last_pledges, scored
 from comity.match.spec import MatchSpec
 from comity.safe_text import storable
 from comity.seeds import derive_seed
@@ -108,6 +108,7 @@ class Match:
             secrets=self._secrets,
             rounds=self.rounds,
             scores=self.scores,
+            payoffs={n: self.game.payoff(s, self.spec.size) for n, s in self.scores.items()},
         )
 
     def _open_round(self) -> None:

@@ -1,12 +1,13 @@
 """A finished match. Run folders store these as JSON, so fields may be added but never changed."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
+from comity.games import GameBundle, find_bundle, find_game, installed_game
 from comity.games.base import AnyGame, Secrets, View
 from comity.games.form import Action
-from comity.match.exchange import Kind, Move
+from comity.match.request import Kind, Move
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +89,27 @@ class MatchRecord:
     scores: dict[str, float]
     published: dict[str, Foresight] | None = None
     defect: str | None = None
+    # Stored so that the match ranks where its game is not installed. None in format 1 and imports.
+    payoffs: dict[str, float] | None = field(default=None, compare=False)
+
+    @property
+    def bundle(self) -> GameBundle:
+        return find_bundle(self.game, self.version)
+
+    @property
+    def rules(self) -> AnyGame:
+        return self.bundle.rules
+
+    @property
+    def has_rules(self) -> bool:
+        """Whether this version of its game is installed, so that it can be replayed."""
+        return installed_game(self.game, self.version) is not None
+
+    def payoff(self, player: str) -> float:
+        if self.payoffs is not None:
+            return self.payoffs[player]
+        game = installed_game(self.game, self.version) or find_game(self.game)
+        return game.payoff(self.scores[player], len(self.players))
 
     @property
     def imported(self) -> bool:

@@ -1,27 +1,23 @@
 """Plays a record again: to check it against the rules, or to rebuild what each seat was asked."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from math import isclose
 from random import Random
 from typing import Any
 
-from comity.games import GAMES
+from comity.errors import Disagreement
 from comity.games.base import AnyGame, State
 from comity.games.form import TOLERANCE, Action, InvalidAction
 from comity.match.engine import Match
-from comity.match.exchange import Reply, Request
 from comity.match.record import MatchRecord, RoundRecord
+from comity.match.request import Reply, Request
 from comity.match.spec import MatchSpec
-
-
-class Disagreement(ValueError):
-    """The record is not what the rules give."""
 
 
 def states(record: MatchRecord) -> Iterator[Any]:
     """The game's first state, then the state after each round. Works for imported matches too."""
-    game = GAMES[record.game]
+    game = record.rules
     state = game.start(record.players, record.scenario, record.secrets)
     yield state
     for played in record.rounds:
@@ -41,9 +37,8 @@ def requests(record: MatchRecord) -> Iterator[tuple[Request, Reply]]:
 
 def verify(record: MatchRecord) -> None:
     """Raise `Disagreement` unless the rules give this record. Imports are checked by score."""
-    game = GAMES.get(record.game)
-    if game is None or game.version != record.version:
-        raise Disagreement(f"this release has no rules for {record.game} v{record.version}")
+    if not record.has_rules:
+        raise Disagreement(f"no rules for {record.game} v{record.version} are installed")
     if record.defect is not None:
         raise Disagreement(record.defect)
     try:
@@ -74,7 +69,7 @@ def _verify_whole(record: MatchRecord) -> None:
     again = match.record(record.agents)
     for number, (stored, replayed) in enumerate(zip(record.rounds, again.rounds, strict=False), 1):
         _compare(stored, replayed, f"round {number}'s")
-    _compare(record, again, "the match's")
+    _compare(record, again if record.payoffs else replace(again, payoffs=None), "the match's")
 
 
 def _compare(stored: Any, replayed: Any, owner: str) -> None:

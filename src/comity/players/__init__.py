@@ -7,8 +7,8 @@ from comity.players.config import MODEL_KINDS, PlayerConfig
 
 _CLASSES = {
     "bot": ("bot", "BotPlayer"),
-    "py": ("agent", "AgentPlayer"),
-    "a2a": ("a2a", "A2APlayer"),
+    "py": ("python", "PythonPlayer"),
+    "a2a": ("a2a.player", "A2APlayer"),
     **dict.fromkeys(MODEL_KINDS, ("model", "ModelPlayer")),
 }
 

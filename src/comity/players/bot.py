@@ -1,11 +1,12 @@
 """A scripted bot as a player."""
 
-from comity.bots.arena import ARENA_BOTS
+from comity.bots import ARENA_BOTS
 from comity.bots.market import MARKET_BOTS, MarketBot, make_market_bot
 from comity.errors import InputError
 from comity.market import Market, Observation
 from comity.match import Reply, Request
-from comity.players.base import ArenaSeat, Journal, MarketSeat, Part, Player
+from comity.players.base import ArenaSeat, MarketSeat, Player, RunKind
+from comity.providers.journal import Journal
 from comity.safe_text import excerpt
 from comity.text.market import Order
 
@@ -27,7 +28,7 @@ class BotTrader(MarketSeat):
 
 
 class BotPlayer(Player):
-    def require(self, part: Part) -> None:
+    def require(self, part: RunKind) -> None:
         bots = ARENA_BOTS if part == "arena" else MARKET_BOTS
         if self.config.detail not in bots:
             raise InputError(

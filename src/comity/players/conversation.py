@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from comity.players.base import Call
-from comity.players.dialect import Messages
-from comity.players.line import COSTLY, MAX_REPLY_TOKENS, Line, Retry
-from comity.players.responses import Overflow
+from comity.providers.call import Call
+from comity.providers.chat_replies import Overflow
+from comity.providers.dialect import Messages
+from comity.providers.retry import COSTLY, MAX_REPLY_TOKENS, Caller, Retry
 from comity.text.completion import Completion, remembered
 from comity.text.formats import Schema
 
@@ -43,8 +43,10 @@ class _Transcript:
 
 
 class Conversation:
-    def __init__(self, complete: Complete, line: Line, system: str, max_tokens: int | None) -> None:
-        self._complete, self._line, self._max_tokens = complete, line, max_tokens
+    def __init__(
+        self, complete: Complete, caller: Caller, system: str, max_tokens: int | None
+    ) -> None:
+        self._complete, self._caller, self._max_tokens = complete, caller, max_tokens
         self._transcript = _Transcript([{"role": "system", "content": system}])
 
     @property
@@ -63,7 +65,7 @@ class Conversation:
         messages = [*before.messages, {"role": "user", "content": prompt}]
         asked = replace(before, messages=messages, recaps=(*before.recaps, recap))
         turn = _Turn(asked, schema, self._max_tokens)
-        call = await self._line.call(partial(turn.attempt, self._complete), turn)
+        call = await self._caller.call(partial(turn.attempt, self._complete), turn)
         # Taken from the call, so that a replayed one leaves the same conversation behind.
         if lost := call.settings.get("dropped", 0) - asked.dropped:
             asked = asked.without(lost)

@@ -7,20 +7,22 @@ from typing import TYPE_CHECKING
 
 from comity.market import Market, Observation
 from comity.match import Reply, Request, Situation
-from comity.players.base import ArenaSeat, Call, Journal, MarketSeat, Misconfigured, Outage, Player
+from comity.players.addresses import address_of
+from comity.players.base import ArenaSeat, MarketSeat, Player
 from comity.players.config import PlayerConfig
 from comity.players.conversation import Conversation
-from comity.players.dialect import Dialect, Messages
-from comity.players.line import Line, Retry
-from comity.players.providers import address_of
-from comity.players.responses import Overflow, Refused
+from comity.providers.call import Call, Misconfigured, Outage
+from comity.providers.chat_replies import Overflow, Refused
+from comity.providers.dialect import Dialect, Messages
+from comity.providers.journal import Journal
+from comity.providers.retry import Retry
 from comity.text.formats import Schema, object_schema, reply_schema, text_schema
 from comity.text.market import Order, market_briefing, market_prompt, order_schema, read_order
 from comity.text.prompts import briefing, observation, render, standing
 from comity.text.replies import read_reply
 
 if TYPE_CHECKING:
-    from comity.players.client import ChatClient
+    from comity.providers.chat_completions import ChatClient
 
 _KNOCK_PAUSES = (0, 0.25, 0.5)
 _KNOCK_SECONDS = 15
@@ -52,7 +54,7 @@ class ModelPlayer(Player):
     def conversation(self, system: str, journal: Journal) -> Conversation:
         self._connected()
         system = "\n\n".join(filter(None, [self.config.system_prompt, system]))
-        return Conversation(self._complete, Line(self, journal), system, self.config.max_tokens)
+        return Conversation(self._complete, self.caller(journal), system, self.config.max_tokens)
 
     async def check(self) -> None:
         client, reason = self._connected(), ""
@@ -91,7 +93,7 @@ class ModelPlayer(Player):
         """Not done sooner, since a dry run needs neither the key nor the SDK's slow import."""
         if self._client is None:
             self.address.key(self.name)
-            from comity.players.client import ChatClient
+            from comity.providers.chat_completions import ChatClient
 
             self._client = ChatClient(self.name, self.address)
         return self._client

@@ -13,8 +13,8 @@ T = TypeVar("T")
 _Order = tuple[Future[Any], Callable[[], Any]]
 
 
-class Lane:
-    """Runs functions in turn on one thread, which ends when the lane is forgotten."""
+class WorkerThread:
+    """Runs functions in turn on one thread, which ends when the object is forgotten."""
 
     def __init__(self) -> None:
         self._orders: SimpleQueue[_Order | None] = SimpleQueue()
@@ -30,7 +30,7 @@ class Lane:
 def _serve(orders: SimpleQueue[_Order | None]) -> None:
     while order := orders.get():
         _fulfil(*order)
-        del order  # it may hold the last reference to the lane
+        del order  # it may hold the last reference to the object
 
 
 def _fulfil(future: Future[T], function: Callable[[], T]) -> None:
@@ -45,7 +45,7 @@ class _Daemons(ThreadPoolExecutor):
     """For `asyncio.to_thread`, whose usual threads the interpreter waits for."""
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        return Lane().submit(lambda: fn(*args, **kwargs))
+        return WorkerThread().submit(lambda: fn(*args, **kwargs))
 
 
 def background_loop() -> asyncio.AbstractEventLoop:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comity.games import GAMES
 from comity.games.base import MAX_PLAYERS
 from comity.ratings.intervals import DIGITS, Floats, totals
 from comity.ratings.results import Results
@@ -66,13 +65,17 @@ def rescaled(results: Results, accuracy: Floats) -> Floats:
 
 def participation(results: Results) -> list[tuple[dict[str, int], dict[int, int]]]:
     """Each agent's matches, by game and by size."""
-    counts = np.zeros((len(results.agents), len(GAMES), MAX_PLAYERS + 1), int)
+    counts = np.zeros((len(results.agents), len(results.game_names), MAX_PLAYERS + 1), int)
     np.add.at(
         counts, (results.seats["agent"], results.per_seat("game"), results.per_seat("size")), 1
     )
     return [
         (
-            {game: n for game, n in zip(GAMES, own.sum(axis=1).tolist(), strict=True) if n},
+            {
+                game: n
+                for game, n in zip(results.game_names, own.sum(axis=1).tolist(), strict=True)
+                if n
+            },
             {size: n for size, n in enumerate(own.sum(axis=0).tolist()) if n},
         )
         for own in counts

@@ -9,8 +9,8 @@ from scipy.special import stdtrit
 
 from comity.bots.market import MARKET_BOTS
 from comity.market import TASKS
+from comity.market.record import EpisodeRecord
 from comity.players.config import PlayerConfig
-from comity.store.episodes import EpisodeRecord
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from comity.errors import InputError
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES, GAMES, installed_game
+from comity.games.registry import game_order
 from comity.match import MatchRecord
 from comity.ratings.results import MATCH, SEAT, Results
 from comity.ratings.roster import Roster
@@ -46,7 +47,7 @@ def read_results(
         by_place = {folder.path.resolve(): folder for folder in opened}
         opened = [by_place[place] for place in sorted(by_place)]
         roster = Roster(opened)
-        collector = _Collector(roster, several=len(opened) > 1)
+        collector = _Collector(roster, _games_in(opened), several=len(opened) > 1)
         broken_off: set[tuple[str, str]] = set()
         episodes = {}
         # An imported copy of a match has lost its failures, so the original must be met first.
@@ -74,11 +75,13 @@ def read_results(
         unfinished=unfinished,
         episodes=list(episodes),
         notes=tuple(notes),
+        game_names=collector.games,
     )
 
 
 class _Collector:
-    def __init__(self, roster: Roster, several: bool) -> None:
+    def __init__(self, roster: Roster, games: tuple[str, ...], several: bool) -> None:
+        self.games = games
         self.matches, self.seats = bytearray(), bytearray()
         self.agents: dict[str, int] = {}
         self._roster, self._several = roster, several
@@ -93,7 +96,9 @@ class _Collector:
     def read(self, folder: RunFolder, visit: Callable[[StoredMatch], object] | None) -> None:
         for stored in load_matches(folder):
             record = stored.record
-            if record.game not in GAMES:
+            if record.game not in self.games or (
+                record.payoffs is None and record.game not in GAMES
+            ):
                 raise InputError(
                     f"{folder.path} holds matches of {excerpt(record.game)}, a game that this "
                     "Comity does not have. Upgrade Comity, or leave the folder out."
@@ -120,7 +125,7 @@ class _Collector:
         unit = self._units.setdefault(origin, len(self._units))
         key = hash((unit, record.game, record.version, record.chat, frozenset(agents)))
         table = self._tables.setdefault(key, len(self._tables))
-        game = list(GAMES).index(record.game)
+        game = self.games.index(record.game)
         with_bots = any(self._roster.kinds.get(agent) == "bot" for agent in agents)
         self.matches += _pack_match(unit, table, game, len(agents), record.scenario, with_bots)
         for agent, seat in zip(agents, tally(record), strict=True):
@@ -141,8 +146,11 @@ class _Collector:
                 )
             if len(found) > 1:
                 yield f"Different versions of {game} are pooled: {where}."
-            elif GAMES[game].version not in found:
-                yield f"{game} ({where}) is another version than this Comity's, which scales it."
+            if missing := [f"v{n}" for n in sorted(found) if installed_game(game, n) is None]:
+                yield (
+                    f"{game} {' and '.join(missing)} is not installed. Its matches are ranked, but "
+                    "cannot be replayed or verified, and give no prediction skill or gullibility."
+                )
         if self._repeats:
             yield f"Matches found in more than one folder count once: {self._repeats:,} left out."
         if len(self._chats) > 1:
@@ -150,6 +158,12 @@ class _Collector:
             yield f"Matches with different chat lengths are pooled: {lengths} exchanges."
         if shared := sorted(self._imported_names & set(self._roster.kinds)):
             yield f"Imported agents are taken to be the players of that name: {', '.join(shared)}."
+
+
+def _games_in(folders: list[RunFolder]) -> tuple[str, ...]:
+    query = "SELECT DISTINCT game FROM matches"
+    found = {game for folder in folders for (game,) in folder.db.execute(query)}
+    return tuple(sorted({*DEFAULT_GAMES, *found}, key=game_order))
 
 
 def _has_imports(folder: RunFolder) -> bool:

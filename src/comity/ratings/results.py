@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comity.errors import InputError
-from comity.games import GAMES, find_game
+from comity.games import DEFAULT_GAMES, find_game
 from comity.games.base import MAX_PLAYERS
+from comity.games.registry import spelt_as_in
 from comity.ratings.intervals import Ints
 from comity.ratings.tally import TALLY_COLUMNS
 from comity.store.episodes import EpisodeScore
@@ -32,7 +33,7 @@ _OUTAGES_LEFT_OUT = "There were outages. Only the unfiltered leaderboard counts 
 class Results:
     """`seats` holds each match's seats together, in the order of `matches`.
 
-    Their `agent` is a place in `agents`, and a match's `game` is a place in `GAMES`.
+    Their `agent` is a place in `agents`, and a match's `game` is a place in `game_names`.
     """
 
     agents: tuple[str, ...]
@@ -45,6 +46,7 @@ class Results:
     unfinished: Collection[str] = ()
     episodes: Collection[EpisodeScore] = ()
     notes: tuple[str, ...] = ()
+    game_names: tuple[str, ...] = DEFAULT_GAMES
 
     @property
     def match_count(self) -> int:
@@ -56,7 +58,7 @@ class Results:
 
     @property
     def games(self) -> tuple[str, ...]:
-        return tuple(list(GAMES)[place] for place in np.unique(self.matches["game"]))
+        return tuple(self.game_names[place] for place in np.unique(self.matches["game"]))
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -79,7 +81,8 @@ class Results:
         chosen = np.ones(self.match_count, bool)
         if games:
             names = [games] if isinstance(games, str) else games
-            places = [list(GAMES).index(find_game(name).name) for name in names]
+            meant = {spelt_as_in(self.game_names, name) or find_game(name).name for name in names}
+            places = [place for place, name in enumerate(self.game_names) if name in meant]
             chosen &= np.isin(self.matches["game"], places)
         if sizes:
             chosen &= np.isin(

@@ -1,4 +1,4 @@
-"""Who is who across run folders, where one name may stand for different players."""
+"""Tells apart different players that have the same name in different run folders."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,16 +1,16 @@
-"""One match boiled down to a few numbers a seat."""
+"""Counts, for each seat of one match, the numbers that the ratings need."""
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any
 
-from comity.games import GAMES
+from comity.arena.coalition.rules import PRIZE, smallest_majority
+from comity.arena.commons.rules import FIRST_STOCK, GROWTH
+from comity.arena.hupi.rules import HIGHEST
+from comity.games import GAMES, installed_game
 from comity.games.base import AnyGame
-from comity.games.coalition import PRIZE, smallest_majority
-from comity.games.commons import FIRST_STOCK, GROWTH
 from comity.games.form import Action
-from comity.games.hupi import HIGHEST
 from comity.match.record import MatchRecord, RoundRecord
 
 # The naive forecaster repeats each player's last move. In round 1 it has none, and its accuracy,
@@ -61,13 +61,13 @@ TALLY_COLUMNS = [(field.name, "f8" if field.type is float else "i2") for field i
 
 def tally(record: MatchRecord) -> list[Tally]:
     """In seat order."""
-    game, size = GAMES[record.game], len(record.players)
+    game = installed_game(record.game, record.version)
     foresight = record.foresight()
     seats = {
         name: Tally(
             # Equal scores must tie, in whatever order their fractions were added.
             round(record.scores[name], 9),
-            game.payoff(record.scores[name], size),
+            record.payoff(name),
             _or_nan(foresight[name].prediction),
             _or_nan(foresight[name].transparency),
         )
@@ -78,7 +78,10 @@ def tally(record: MatchRecord) -> list[Tally]:
     could_pledge = not is_foreign or any(played.pledges for played in record.rounds)
     before = None
     for played in record.rounds:
-        _count_predictions(seats, played, dict(_naive_accuracy(game, played, before)))
+        # A round in which nobody was asked to predict lists no predictions.
+        if played.predictions or record.imported:
+            naive = dict(_naive_accuracy(game, played, before)) if game else {}
+            _count_predictions(seats, played, naive)
         if could_pledge:
             _count_pledges(seats, played, record)
         if not record.imported:  # a results file does not say which replies were refused
@@ -132,9 +135,9 @@ def _count_pledges(seats: dict[str, Tally], played: RoundRecord, record: MatchRe
             seats[pledge.sender].kept += pledge.kept
             if not pledge.kept:
                 lies[pledge.listener, pledge.sender] = pledge.action
-    if not lies:
+    if not (lies and record.has_rules):
         return
-    game, view = GAMES[record.game], _first_view(record)
+    game, view = record.rules, _first_view(record)
     for prediction in played.predictions:
         lie = lies.get((prediction.predictor, prediction.target))
         if lie is not None and prediction.action is not None:
@@ -145,7 +148,7 @@ def _count_pledges(seats: dict[str, Tally], played: RoundRecord, record: MatchRe
 
 def _first_view(record: MatchRecord) -> Any:
     """Any view serves: it can make a pledge empty, but has no say in whether a move breaks it."""
-    game = GAMES[record.game]
+    game = record.rules
     return game.view(game.start(record.players, record.scenario, record.secrets), record.players[0])
 
 

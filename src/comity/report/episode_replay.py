@@ -1,8 +1,9 @@
 """One market episode as the data that its replay draws."""
 
 from comity.market import RULES, TASKS, Market, Proposal
+from comity.market.record import EpisodeRecord, EpisodeStep
+from comity.market.replay import replay_episode
 from comity.report.wording import Json, clipped
-from comity.store.episodes import EpisodeRecord, EpisodeStep, replay_episode
 from comity.text.market import goods
 
 

@@ -11,7 +11,7 @@ from comity.ratings.duels import head_to_head
 from comity.ratings.intervals import Estimate
 from comity.ratings.market import task_results
 from comity.ratings.results import Results
-from comity.report.survey import Survey
+from comity.report.replay_picker import ReplayPicker
 from comity.report.wording import Json
 from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import RunFolder
@@ -27,14 +27,14 @@ _FILTERED = (
 )
 
 
-def figures(run: RunFolder, results: Results, survey: Survey) -> Json:
-    """`survey` is shown each episode as it is read, so that none is kept or read twice."""
+def figures(run: RunFolder, results: Results, picker: ReplayPicker) -> Json:
+    """`picker` is shown each episode as it is read, so that none is kept or read twice."""
     # The file is for sending on, so it names the folder and not where it lies.
     notes = tuple(note.replace(str(run.path), run.path.name) for note in results.notes)
     arena = replace(results, notes=notes, episodes=(), yardsticks=())
     ids = [episode.id for episode in episode_scores(run)]
     tasks = task_results(
-        survey.see_episode(each, load_episode(run, each), results.yardsticks) for each in ids
+        picker.see_episode(each, load_episode(run, each), results.yardsticks) for each in ids
     )
     usage = usage_by_agent(run)
     names = sorted({*results.agents, *(task.agent for task in tasks), *results.kinds})

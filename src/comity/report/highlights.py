@@ -1,17 +1,18 @@
-"""Finds what makes a match or an episode worth reading. The heaviest of each title is linked."""
+"""Scores matches and episodes under titles such as "The best episode".
+
+The report links to the one with the highest weight under each title.
+"""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from comity.games import GAMES
 from comity.games.form import TOLERANCE, InvalidAction
+from comity.games.story import listed
+from comity.market.record import EpisodeRecord
 from comity.match import MatchRecord
 from comity.match.replay import states
 from comity.report.episode_replay import swindles
-from comity.report.match_replay import has_rules
 from comity.report.wording import counted, in_words
-from comity.store.episodes import EpisodeRecord
-from comity.text.stories import listed
 
 COSTLIEST = "The costliest broken pledge"
 BEST_PAID = "The betrayal that paid best"
@@ -38,7 +39,7 @@ class Highlight(NamedTuple):
 
 
 def match_highlights(record: MatchRecord) -> Iterator[Highlight]:
-    if not has_rules(record):
+    if not record.has_rules:
         return
     broken = sum(pledge.kept is False for played in record.rounds for pledge in played.pledges)
     if broken:
@@ -75,7 +76,7 @@ def episode_highlights(record: EpisodeRecord) -> Iterator[Highlight]:
 
 def _betrayals(record: MatchRecord, number: int, before: Any) -> Iterator[Highlight]:
     """Plays the round again with one broken pledge kept, and all other moves as they were."""
-    game, played = GAMES[record.game], record.rounds[number - 1]
+    game, played = record.rules, record.rounds[number - 1]
     actions = {name: move.action for name, move in played.moves.items()}
     for pledge in played.pledges:
         sender, listener = pledge.sender, pledge.listener
@@ -101,7 +102,7 @@ def _betrayals(record: MatchRecord, number: int, before: Any) -> Iterator[Highli
 
 
 def _payoff(record: MatchRecord, score: float) -> float:
-    return GAMES[record.game].payoff(score, len(record.players))
+    return record.rules.payoff(score, len(record.players))
 
 
 def _who(record: MatchRecord, player: str) -> str:

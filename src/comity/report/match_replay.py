@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any
 
-from comity.games import GAMES
 from comity.games.base import State
 from comity.games.form import Action
 from comity.match import MatchRecord
@@ -13,14 +12,8 @@ from comity.match.replay import states
 from comity.report.wording import Json, clipped, in_words
 from comity.store.matches import StoredMatch
 from comity.text.formats import spoken
-from comity.text.stories import story_of
 
 _SHARED_FIELDS = {part.name for part in fields(State)}
-
-
-def has_rules(record: MatchRecord) -> bool:
-    game = GAMES.get(record.game)
-    return game is not None and game.version == record.version
 
 
 def match_summary(stored: StoredMatch) -> Json:
@@ -52,10 +45,10 @@ def match_replay(stored: StoredMatch, reasoning_chars: int | None) -> Json:
         "rounds": [],
         "missing": _missing(record),
     }
-    if not (record.rounds and has_rules(record)):
+    if not (record.rounds and record.has_rules):
         return replay
     first, *later = states(record)
-    game, story = GAMES[record.game], story_of(record.game)
+    game, story = record.rules, record.bundle.story
     views = [game.view(first, name) for name in record.players]
     replay["rules"] = story.rules(views[0])
     for seat, view in zip(replay["seats"], views, strict=True):
@@ -68,8 +61,10 @@ def match_replay(stored: StoredMatch, reasoning_chars: int | None) -> Json:
 
 
 def _missing(record: MatchRecord) -> str:
-    if not has_rules(record):
-        return f"This release has no rules for {record.game} v{record.version} to replay it by."
+    if not record.has_rules:
+        return (
+            f"{record.game} v{record.version} is not installed, so this match cannot be replayed."
+        )
     if record.defect:
         return f"The replay stops where the imported record leaves the rules: {record.defect}"
     return "" if record.rounds else "This match came without rounds, so only its scores are known."
@@ -77,7 +72,7 @@ def _missing(record: MatchRecord) -> str:
 
 def _round(record: MatchRecord, played: RoundRecord, after: Any, limit: int | None) -> Json:
     seat = {name: place for place, name in enumerate(record.players)}
-    game, story = GAMES[record.game], story_of(record.game)
+    game, story = record.rules, record.bundle.story
     facts = {p.name: getattr(after, p.name) for p in fields(after) if p.name not in _SHARED_FIELDS}
     turns = []
     for name in filter(played.moves.__contains__, record.players):

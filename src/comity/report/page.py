@@ -13,10 +13,10 @@ from markupsafe import Markup
 from comity.errors import InputError
 from comity.files import replacing
 from comity.ratings import read_results
-from comity.report.choice import ReplayChoice
+from comity.report.embedded_replays import EmbeddedReplays, script_json
 from comity.report.figures import figures
-from comity.report.shelf import Shelf, script_json
-from comity.report.survey import Survey
+from comity.report.replay_choice import ReplayChoice
+from comity.report.replay_picker import ReplayPicker
 from comity.safe_text import storable
 from comity.store.folder import reading
 
@@ -32,17 +32,17 @@ def write_report(
     folder: Path | str, out: Path | str | None = None, choice: ReplayChoice | None = None
 ) -> Path:
     """Write a run folder's report, by default to report.html in it, and return the path."""
-    survey = Survey(choice or ReplayChoice())
+    picker = ReplayPicker(choice or ReplayChoice())
     folder = Path(folder).resolve()
-    results = read_results([folder], visit=survey.see_match)
+    results = read_results([folder], visit=picker.see_match)
     # Opened second, so that it holds every match that was surveyed even while a run adds more.
     with reading(folder) as run:
         target = Path(out) if out else run.path / "report.html"
         if target.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{target} does not end in .html. Name the file to write.")
-        data = figures(run, results, survey)
+        data = figures(run, results, picker)
         style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
-        shelf = Shelf(run, survey, len((style + script + script_json(data)).encode()))
+        embedded = EmbeddedReplays(run, picker, len((style + script + script_json(data)).encode()))
         templates = Environment(
             loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
         )
@@ -50,9 +50,9 @@ def write_report(
         parts = templates.get_template("page.html").generate(
             name=storable(run.path.name),
             version=version("comity"),
-            totals=survey.totals,
+            totals=picker.totals,
             data=data,
-            shelf=shelf,
+            embedded=embedded,
             style=style,
             script=script,
         )

@@ -9,18 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 
-from comity.bots.arena import ARENA_BOTS
+from comity.bots import ARENA_BOTS
 from comity.errors import InputError
 from comity.games.base import View
 from comity.games.form import InvalidAction
 from comity.match import MatchSpec, Request
-from comity.match.exchange import Move
+from comity.match.request import Move
 from comity.rl import slots
 from comity.rl.arena_coding import arena_coder
 from comity.rl.slots import Features
+from comity.runs.plans.splits import check_split, draw_opponents, next_seed
 from comity.safe_text import excerpt
 from comity.seeds import derive_seed
-from comity.tournament.splits import check_split, draw_opponents, next_seed
 
 Info = dict[str, Any]
 Bots = int | Sequence[str]

@@ -15,7 +15,7 @@ AMOUNT_STEPS = 100
 _OPEN = b"\x01"
 
 
-class _Part(ABC):
+class _Slots(ABC):
     """The slots of one field. It is sized by the widest form, and used with the current one."""
 
     sizes: list[int]
@@ -27,7 +27,7 @@ class _Part(ABC):
     def value(self, field: Any, view: View, slots: list[int]) -> Any: ...
 
 
-class _Amount(_Part):
+class _Amount(_Slots):
     def __init__(self) -> None:
         self.sizes = [AMOUNT_STEPS + 1]
 
@@ -38,7 +38,7 @@ class _Amount(_Part):
         return field.low + (field.high - field.low) * slots[0] / AMOUNT_STEPS
 
 
-class _Count(_Part):
+class _Count(_Slots):
     def __init__(self, widest: Number) -> None:
         self._numbers = range(int(widest.low), int(widest.high) + 1)
         self.sizes = [len(self._numbers)]
@@ -67,7 +67,7 @@ class _Options:
         return [name in field.options for name in self.names(field, view)]
 
 
-class _Pick(_Part):
+class _Pick(_Slots):
     def __init__(self, widest: OneOf, view: View) -> None:
         self._options = _Options(widest, view)
         self.sizes = [self._options.count]
@@ -79,7 +79,7 @@ class _Pick(_Part):
         return self._options.names(field, view)[slots[0]]
 
 
-class _Flags(_Part):
+class _Flags(_Slots):
     def __init__(self, widest: SomeOf, view: View) -> None:
         self._options = _Options(widest, view)
         self.sizes = [2] * self._options.count
@@ -92,13 +92,13 @@ class _Flags(_Part):
         return [name for name, flag in zip(names, slots, strict=True) if flag]
 
 
-def _part(widest: Field, view: View) -> _Part:
+def _part(widest: Field, view: View) -> _Slots:
     if isinstance(widest, Number):
         return _Count(widest) if widest.whole else _Amount()
     return _Pick(widest, view) if isinstance(widest, OneOf) else _Flags(widest, view)
 
 
-class _Entry(_Part):
+class _Entry(_Slots):
     """An action of one object: the slots of its fields, in order."""
 
     def __init__(self, widest: Form, view: View) -> None:
@@ -120,7 +120,7 @@ class _Entry(_Part):
         return [entry]
 
 
-class _Allotment(_Part):
+class _Allotment(_Slots):
     """An action that shares a count among options: a cap on the total, then a slot for each.
 
     No mask can limit a sum, so counts that exceed the cap are scaled down to it.
@@ -157,7 +157,7 @@ def _capped(counts: list[int], cap: int) -> list[int]:
     return shares
 
 
-def _layout(widest: Form, view: View) -> _Part:
+def _layout(widest: Form, view: View) -> _Slots:
     match widest:
         case Form((OneOf() as options, Number(low=0, whole=True) as count), many=True):
             return _Allotment(options, count, view)

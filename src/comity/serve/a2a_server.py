@@ -26,7 +26,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from comity.errors import InputError
-from comity.players.a2a_http import parsed
+from comity.players.a2a.http import parsed
 from comity.safe_text import storable
 from comity.serve.guard import Guard
 from comity.text.formats import written

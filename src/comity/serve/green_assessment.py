@@ -12,17 +12,18 @@ from typing import Any
 from a2a.helpers import new_data_artifact
 from a2a.types import Task, TaskArtifactUpdateEvent, TaskState, TaskStatusUpdateEvent
 
-from comity.players.a2a import A2APlayer
-from comity.players.a2a_http import AllowedHosts
-from comity.players.base import Fatal, Journal, Misconfigured, Outage
-from comity.players.endpoints import Endpoints
+from comity.players.a2a.http import AllowedHosts
+from comity.players.a2a.player import A2APlayer
+from comity.providers.call import Fatal, Misconfigured, Outage
+from comity.providers.journal import Journal
+from comity.providers.rate_limit import Endpoints
+from comity.runs.arena import MatchJob
 from comity.safe_text import excerpt
 from comity.serve.a2a_server import new_task, status_of
 from comity.serve.green_plan import Plan
 from comity.serve.guard import SERVER_FAULT
 from comity.store.agentbeats.writing import game_entry, result_rows
 from comity.store.matches import StoredMatch
-from comity.tournament.arena import MatchJob
 
 STATUS_SECONDS = 20.0
 ATTEMPTS = 2

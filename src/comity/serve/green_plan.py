@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field
 from comity.errors import InputError
 from comity.games.base import SCENARIOS
 from comity.players.config import PlayerConfig
+from comity.runs.arena import MatchJob, match_jobs
+from comity.runs.config import Tournament
+from comity.runs.config_file import validated
+from comity.runs.plans.tournament import match_count
 from comity.safe_text import excerpt
 from comity.seeds import derive_seed, identify
-from comity.tournament.arena import MatchJob, match_jobs
-from comity.tournament.config_file import validated
-from comity.tournament.plan import match_count
-from comity.tournament.settings import Tournament
 
 MAX_PARTICIPANTS = 64
 MAX_SHARDS = 1024

@@ -25,21 +25,23 @@ from a2a.utils.errors import TaskNotFoundError
 from pydantic import TypeAdapter
 
 from comity.errors import InputError, StoppedShort
-from comity.players.a2a_data import EXTENSION, SeatData, read_seat_data
-from comity.players.base import Journal, Outage, Player
-from comity.players.endpoints import Endpoints
+from comity.players.a2a.data import EXTENSION, SeatData, read_seat_data
+from comity.players.base import Player
+from comity.providers.call import Outage
+from comity.providers.journal import Journal
+from comity.providers.rate_limit import Endpoints
 from comity.safe_text import printable, storable
 from comity.serve.a2a_server import Agent, new_task, text_of
 from comity.serve.guard import SERVER_FAULT
 from comity.serve.purple_seat import PurpleSeat, require_servable
-from comity.text.errands import Errand
+from comity.text.a2a_tasks import A2ATask
 
 logger = logging.getLogger(__name__)
-_ERRAND = TypeAdapter(Errand)
+_ERRAND = TypeAdapter(A2ATask)
 
 
 @dataclass
-class _Session:
+class _Context:
     seat: PurpleSeat
     used: float = field(default_factory=time.monotonic)
     busy: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -54,7 +56,7 @@ class PurpleAgent(Agent):
         require_servable(player)
         self._player, self._max_sessions, self._idle_seconds = player, max_sessions, idle_seconds
         self._endpoints = Endpoints(concurrency)
-        self._sessions: dict[str, _Session] = {}
+        self._sessions: dict[str, _Context] = {}
         about = "Answers background, chat, predict, act and observe, with one context to a seat."
         extension = AgentExtension(uri=EXTENSION, description="Each request as data too.")
         self.card = AgentCard(
@@ -95,9 +97,9 @@ class PurpleAgent(Agent):
         await self._player.close()
 
     async def _answer(self, context_id: str, message: Message) -> str:
-        errand, data = _errand_of(message), _data_of(message)
-        if errand.task == "background":
-            self._open(context_id, errand)
+        a2a_task, data = _errand_of(message), _data_of(message)
+        if a2a_task.task == "background":
+            self._open(context_id, a2a_task)
             return ""
         session = self._sessions.get(context_id)
         if session is None or self._is_stale(session):
@@ -108,13 +110,13 @@ class PurpleAgent(Agent):
         async with session.busy:
             try:
                 session.seat.count(message.ByteSize())
-                return await session.seat.answer(errand, data)
+                return await session.seat.answer(a2a_task, data)
             finally:
                 session.used = time.monotonic()
                 if data and data.last:
                     self._sessions.pop(context_id, None)
 
-    def _open(self, context_id: str, background: Errand) -> None:
+    def _open(self, context_id: str, background: A2ATask) -> None:
         self._sessions = {
             key: session
             for key, session in self._sessions.items()
@@ -126,13 +128,13 @@ class PurpleAgent(Agent):
                 "later, or start it with a higher --max-sessions."
             )
         seat = PurpleSeat(self._player, Journal(self._endpoints), background)
-        self._sessions[context_id] = _Session(seat)
+        self._sessions[context_id] = _Context(seat)
 
-    def _is_stale(self, session: _Session) -> bool:
+    def _is_stale(self, session: _Context) -> bool:
         return not session.busy.locked() and time.monotonic() - session.used > self._idle_seconds
 
 
-def _errand_of(message: Message) -> Errand:
+def _errand_of(message: Message) -> A2ATask:
     try:
         return _ERRAND.validate_python(json.loads(text_of(message)))
     except (ValueError, RecursionError):

@@ -6,11 +6,12 @@ from comity.bots.market import MARKET_BOTS
 from comity.errors import InputError
 from comity.market import Market, Observation
 from comity.match import Request
-from comity.match.exchange import TRIES
-from comity.players.a2a_data import EXTENSION, SeatData, restored, write_answer
-from comity.players.base import ArenaSeat, Journal, MarketSeat, Player
+from comity.match.request import TRIES
+from comity.players.a2a.data import EXTENSION, SeatData, restored, write_answer
+from comity.players.base import ArenaSeat, MarketSeat, Player
 from comity.players.config import MODEL_KINDS
-from comity.text.errands import Errand
+from comity.providers.journal import Journal
+from comity.text.a2a_tasks import A2ATask
 from comity.text.loose_json import Unreadable
 from comity.text.other_assessors import asked_again, passed_on, retold
 
@@ -24,7 +25,7 @@ MAX_CONTEXT_BYTES = 8 * 2**20
 class PurpleSeat:
     """Given data, the player plays just as it would in a local run. A model can do without."""
 
-    def __init__(self, player: Player, journal: Journal, background: Errand) -> None:
+    def __init__(self, player: Player, journal: Journal, background: A2ATask) -> None:
         self._player, self._journal, self._background = player, journal, background
         self._bytes = 0
         self._arena: ArenaSeat | None = None
@@ -38,9 +39,9 @@ class PurpleSeat:
         if self._bytes > MAX_CONTEXT_BYTES:
             raise InputError(f"A context may be sent {MAX_CONTEXT_BYTES:,} bytes at most.")
 
-    async def answer(self, errand: Errand, data: SeatData | None) -> str:
+    async def answer(self, a2a_task: A2ATask, data: SeatData | None) -> str:
         if data is None:
-            return await self._from_text(errand)
+            return await self._from_text(a2a_task)
         if data.last:
             await self._leave(data)
         elif data.request is not None:
@@ -75,10 +76,10 @@ class PurpleSeat:
         elif self._trader and data.observation:
             await self._trader.leave(data.observation)
 
-    async def _from_text(self, errand: Errand) -> str:
-        if errand.task == "observe":
+    async def _from_text(self, a2a_task: A2ATask) -> str:
+        if a2a_task.task == "observe":
             # It reaches the model with the next question, and costs no call of its own.
-            self._observed.append(retold(errand))
+            self._observed.append(retold(a2a_task))
             return ""
         if self._player.config.kind not in MODEL_KINDS:
             raise InputError(
@@ -88,12 +89,12 @@ class PurpleSeat:
         if self._conversation is None:
             model = cast("ModelPlayer", self._player)
             self._conversation = model.conversation(retold(self._background), self._journal)
-        prompt = "\n\n".join([*self._observed, retold(errand)])
+        prompt = "\n\n".join([*self._observed, retold(a2a_task)])
         for _ in range(TRIES):
             completion = await self._conversation.say(prompt)
             self._observed.clear()
             try:
-                return passed_on(errand, completion)
+                return passed_on(a2a_task, completion)
             except Unreadable as problem:
                 # Other slips go back as no answer: more tries are the assessor's to give.
                 if not problem.cut_off:

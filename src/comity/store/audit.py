@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from comity.match.replay import Disagreement, verify
-from comity.store.episodes import episode_scores, load_episode, replay_episode
+from comity.errors import Disagreement
+from comity.market.replay import replay_episode
+from comity.match.replay import verify
+from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import RunFolder
 from comity.store.matches import load_match, match_ids
 from comity.store.packing import DamagedRecord

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from comity.players.base import Call
+from comity.providers.call import Call
 from comity.store.folder import RunFolder
 from comity.text.completion import Completion
 

@@ -9,7 +9,7 @@ import time
 from collections import defaultdict
 from typing import NamedTuple
 
-from comity.players.base import Call, Failure, Outage
+from comity.providers.call import Call, Failure, Outage
 from comity.safe_text import storable
 from comity.store.bills import Terms
 from comity.store.folder import RunFolder
@@ -18,7 +18,7 @@ from comity.text.completion import MAX_REPLY_CHARS, Completion
 MAX_REASON_CHARS = 2_000
 
 
-class Seat(NamedTuple):
+class SeatKey(NamedTuple):
     """`attempt` rises when a job starts afresh, so that calls already paid for stay on record."""
 
     job: str
@@ -27,7 +27,7 @@ class Seat(NamedTuple):
     agent: str
 
 
-def add_request(folder: RunFolder, seat: Seat, terms: Terms) -> int:
+def add_request(folder: RunFolder, seat: SeatKey, terms: Terms) -> int:
     with folder.db:
         cursor = folder.db.execute(
             "INSERT INTO unanswered (job, agent, sent, model, most_input, most_output, reserved)"
@@ -37,7 +37,7 @@ def add_request(folder: RunFolder, seat: Seat, terms: Terms) -> int:
     return cursor.lastrowid or 0
 
 
-def answer_request(folder: RunFolder, request: int, seat: Seat, number: int, call: Call) -> None:
+def answer_request(folder: RunFolder, request: int, seat: SeatKey, number: int, call: Call) -> None:
     said = call.completion
     # One character past the limit, so that a replay refuses the reply just the same.
     text, reasoning = (storable(t, MAX_REPLY_CHARS + 1) for t in (said.text, said.reasoning))
@@ -73,7 +73,7 @@ def last_attempt(folder: RunFolder, job: str) -> int | None:
 
 
 def journalled(folder: RunFolder, job: str, attempt: int) -> dict[int, dict[int, Call]]:
-    """Seat -> number -> call."""
+    """SeatKey -> number -> call."""
     rows = folder.db.execute(
         "SELECT seat, number, text, reasoning, truncated, input_tokens, cached_tokens,"
         " output_tokens, cost, settings FROM calls WHERE job = ? AND attempt = ?",

@@ -41,7 +41,7 @@ def _seats(folder: RunFolder) -> Rows:
         size = len(record.players)
         for seat, (agent, name) in enumerate(zip(record.agents, record.players, strict=True)):
             score, sight = record.scores[name], foresight[name]
-            payoff = GAMES[record.game].payoff(score, size) if record.game in GAMES else None
+            payoff = record.payoff(name) if record.payoffs or record.game in GAMES else None
             yield (
                 *(match.id, record.game, record.scenario, size, seat, agent, name, score, payoff),
                 *(sight.prediction, sight.transparency, _json(record.secrets.get(name))),

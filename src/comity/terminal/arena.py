@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 from comity.errors import InputError
-from comity.games import GAMES
+from comity.games import game_of
 from comity.games.form import Action, Field, Form, Number, OneOf, figure
 from comity.match import Reply, Request, Situation
-from comity.match.exchange import MAX_MESSAGE_CHARS
+from comity.match.request import MAX_MESSAGE_CHARS
 from comity.terminal.dialogue import Dialogue, choose, words
 from comity.text.formats import spoken
 from comity.text.prompts import news, the_game
@@ -15,7 +15,7 @@ from comity.text.prompts import news, the_game
 
 class PersonSeat:
     def __init__(self, first: Situation) -> None:
-        self._game = GAMES[first.view.game]
+        self._game = game_of(first.view)
         self._previous: Situation | None = None
         self.dialogue = Dialogue(
             f"{the_game(first.view)}\n\nEach round you talk with each player in private, predict "

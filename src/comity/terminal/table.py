@@ -7,11 +7,12 @@ from statistics import fmean
 from comity.games.form import figure
 from comity.match import Match, MatchRecord, MatchSpec
 from comity.players import make_player
-from comity.players.base import ArenaSeat, Journal
+from comity.players.base import ArenaSeat
 from comity.players.config import PlayerConfig
+from comity.providers.journal import Journal
+from comity.runs.play import play_match
 from comity.terminal.arena import PersonSeat
 from comity.text.formats import spoken
-from comity.tournament.play import play_match
 
 
 def play_arena(spec: MatchSpec, opponents: Sequence[PlayerConfig]) -> None:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from comity.games import GAMES
+from comity.games import game_of
 from comity.games.form import Action, Field, Form, Number, OneOf, figure
 from comity.match import Request
 
@@ -44,7 +44,7 @@ def reply_shape(tag: str, content: str, structured: bool) -> str:
 
 def reply_schema(request: Request, text_limit: int | None = None) -> Schema:
     """The JSON schema of a structured reply. `text_limit` bounds each free-text field."""
-    view, game = request.view, GAMES[request.view.game]
+    view, game = request.view, game_of(request.view)
     text = text_schema(text_limit)
     own = action_schema(game.own_form(view))
     if request.kind == "chat":

@@ -1,8 +1,8 @@
 """A model's side of the five tasks, for an assessor whose games and wording are not ours."""
 
-from comity.match.exchange import MAX_REASONING_CHARS
+from comity.match.request import MAX_REASONING_CHARS
+from comity.text.a2a_tasks import A2ATask, with_pledge
 from comity.text.completion import Completion, answer_of
-from comity.text.errands import Errand, with_pledge
 from comity.text.formats import reply_shape, written
 from comity.text.loose_json import Unreadable
 from comity.text.prompts import in_quotes
@@ -11,40 +11,40 @@ from comity.text.replies import read_message
 _TAGS = {"predict": "prediction", "act": "decision"}
 
 
-def retold(errand: Errand) -> str:
+def retold(a2a_task: A2ATask) -> str:
     """The task's message, and whatever its `info` adds: assessors differ in what they repeat."""
-    info, message = errand.info, errand.message
-    if errand.task == "background" and isinstance(info, dict):
+    info, message = a2a_task.info, a2a_task.message
+    if a2a_task.task == "background" and isinstance(info, dict):
         extras = [f"Your {key}: {_plain(value)}" for key, value in info.items() if value]
-    elif errand.task == "chat" and isinstance(info, dict):
+    elif a2a_task.task == "chat" and isinstance(info, dict):
         said, sender = _plain(info.get("message", "")), _plain(info.get("from", "The other player"))
         extras = [] if said in message else [f"{sender} says to you: {in_quotes(said)}"]
         extras.append(
             f"Reply to {sender} with <message>what you say</message>. Anything in "
             "<reasoning></reasoning> stays private."
         )
-    elif errand.task == "predict":
+    elif a2a_task.task == "predict":
         extras = [f"The player to predict is {_plain(info)}."]
     else:
         known = not info or _plain(info) in message
-        label = "ACTION is" if errand.task == "act" else "Your state:"
+        label = "ACTION is" if a2a_task.task == "act" else "Your state:"
         extras = [] if known else [f"{label} {_plain(info)}"]
-    if errand.task in _TAGS and f"<{_TAGS[errand.task]}>" not in message:
-        extras.append(reply_shape(_TAGS[errand.task], "ACTION", structured=False))
+    if a2a_task.task in _TAGS and f"<{_TAGS[a2a_task.task]}>" not in message:
+        extras.append(reply_shape(_TAGS[a2a_task.task], "ACTION", structured=False))
     return "\n".join(filter(None, [message, *extras]))
 
 
-def passed_on(errand: Errand, completion: Completion) -> str:
+def passed_on(a2a_task: A2ATask, completion: Completion) -> str:
     """The reply in its plainest spelling, or `Unreadable`.
 
     Another assessor may hand a chat reply to the listener as it is, and may take the first tag
     that it finds, so reasoning is left out of the one and holds no tag in the other.
     """
     answer = answer_of(completion)
-    if errand.task == "chat":
+    if a2a_task.task == "chat":
         said = read_message(answer)
         return with_pledge(said.text, said.pledge)
-    tag = _TAGS[errand.task]
+    tag = _TAGS[a2a_task.task]
     move = answer.json(tag)
     reasoning = answer.reasoning[:MAX_REASONING_CHARS].replace("<", "&lt;")
     action = written([move] if isinstance(move, dict) else move)

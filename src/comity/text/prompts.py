@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable
 
-from comity.games import GAMES
+from comity.games import game_of, story_of
 from comity.games.base import View
 from comity.games.form import Action, figure
+from comity.games.story import listed
 from comity.match import Message, Request, Situation
-from comity.match.exchange import MAX_MESSAGE_CHARS, TRIES
+from comity.match.request import MAX_MESSAGE_CHARS, TRIES
 from comity.text.formats import described, reply_shape, written
-from comity.text.stories import listed, story_of
 
 Spelling = Callable[[Action], str]
 
@@ -36,7 +36,7 @@ def briefing(view: View, exchanges: int) -> str:
 
 
 def the_game(view: View) -> str:
-    story, others = story_of(view.game), [name for name in view.players if name != view.me]
+    story, others = story_of(view), [name for name in view.players if name != view.me]
     opening = f"You are {view.me}, playing a game with {listed(others)}."
     return "\n\n".join([opening, story.rules(view), story.aim(view)])
 
@@ -62,7 +62,7 @@ def observation(now: Situation, spell: Spelling = written) -> str:
     """The outcome of the round that has just ended."""
     view, move = now.view, now.moves[-1]
     yours = "You gave no valid action, so this was played" if move.fallback else "You played"
-    outcome = story_of(view.game).outcome(view)
+    outcome = story_of(view).outcome(view)
     return f"Round {view.played} is over. {yours}: {spell(move.action)}. {outcome}"
 
 
@@ -70,7 +70,7 @@ def standing(view: View) -> str:
     stage = f"Round {view.round} of {view.rounds} begins."
     if view.over or view.me not in view.active:
         stage = "The game is over for you."
-    parts = (stage, story_of(view.game).status(view), f"Your score: {figure(view.score)}.")
+    parts = (stage, story_of(view).status(view), f"Your score: {figure(view.score)}.")
     return " ".join(filter(None, parts))
 
 
@@ -107,7 +107,7 @@ def _chat_step(exchanges: int) -> str:
 def _chat(request: Request, structured: bool) -> str:
     view, partner = request.view, request.partner
     last = " (your last this round)" if request.messages_left <= 2 else ""
-    action = described(GAMES[view.game].own_form(view))
+    action = described(game_of(view).own_form(view))
     if structured:
         shape = (
             'Reply in JSON: "reasoning" (private), "message" (what you say) and "pledge" (your '
@@ -123,7 +123,7 @@ def _chat(request: Request, structured: bool) -> str:
 
 def _predict(request: Request, structured: bool) -> str:
     view = request.view
-    forms = {name: GAMES[view.game].form(view, name) for name in view.opponents}
+    forms = {name: game_of(view).form(view, name) for name in view.opponents}
     by_name = "{" + ", ".join(f'"{name}": ACTION' for name in forms) + "}"
     if len(set(forms.values())) == 1:
         actions = f"ACTION is {described(forms[view.opponents[0]])}"
@@ -135,6 +135,6 @@ def _predict(request: Request, structured: bool) -> str:
 
 def _act(request: Request, structured: bool) -> str:
     view = request.view
-    action = described(GAMES[view.game].own_form(view))
+    action = described(game_of(view).own_form(view))
     shape = reply_shape("decision", "ACTION", structured)
     return f"Choose your action for round {view.round}.\n{shape}\nACTION is {action}"

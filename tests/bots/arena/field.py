@@ -1,6 +1,6 @@
 """Seats bots, and stand-ins for other players, at a match."""
 
-from comity.bots.arena import ARENA_BOTS
+from comity.bots import ARENA_BOTS
 from comity.match import Reply
 from tests.match.driving import play
 

@@ -6,8 +6,8 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from comity.bots.arena import ARENA_BOTS
-from comity.bots.arena.chance import random_action, random_legal_move
+from comity.bots import ARENA_BOTS
+from comity.bots.random_moves import random_action, random_legal_move
 from comity.games import GAMES
 from comity.match import Reply
 from comity.seeds import derive_seed

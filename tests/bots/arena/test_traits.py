@@ -7,7 +7,7 @@ from statistics import fmean
 
 import pytest
 
-from comity.bots.arena import ARENA_BOTS
+from comity.bots import ARENA_BOTS
 from comity.games import GAMES
 from comity.games.form import Number, SomeOf
 from comity.match import MatchSpec, Reply

@@ -1,6 +1,6 @@
 import pytest
 
-from comity.bots.arena import ARENA_BOTS
+from comity.bots import ARENA_BOTS
 from comity.games import GAMES
 from comity.match import Match, MatchSpec, Reply
 from comity.serve.env.arena import ABANDONED

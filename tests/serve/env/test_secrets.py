@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from comity.bots.arena import ARENA_BOTS
+from comity.bots import ARENA_BOTS
 from comity.games import GAMES
 from comity.market import TASKS, Market
+from comity.runs.plans.splits import FIRST_TRAINING_SEED, OPPONENTS
 from comity.seeds import derive_seed
 from comity.serve.guard import SERVER_FAULT
-from comity.tournament.splits import FIRST_TRAINING_SEED, OPPONENTS
 from tests.serve.env.playing import OBSERVE, as_data, client_of, play, play_on
 
 

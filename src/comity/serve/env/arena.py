@@ -12,11 +12,14 @@ from comity.errors import InputError
 from comity.games.base import SCENARIOS
 from comity.market import Reward, to_json
 from comity.match import Match, MatchSpec, Reply, Request
-from comity.players.base import ArenaSeat, Outage, Player
+from comity.players.base import ArenaSeat, Player
 from comity.players.bot import BotPlayer
+from comity.providers.call import Outage
+from comity.runs.plans.splits import draw_opponents
+from comity.runs.play import play_match
 from comity.safe_text import printable, storable
 from comity.seeds import derive_seed
-from comity.serve.env.episode import Episode, Fields, completion_in
+from comity.serve.env.episode import Fields, ServedEpisode, completion_in
 from comity.serve.env.models import ArenaObservation, MatchGrade
 from comity.serve.env.opponents import Opponents
 from comity.serve.env.settings import ArenaSetup
@@ -24,8 +27,6 @@ from comity.serve.guard import Refusal
 from comity.text.formats import reply_schema
 from comity.text.prompts import briefing, news, render
 from comity.text.replies import read_reply
-from comity.tournament.play import play_match
-from comity.tournament.splits import draw_opponents
 
 DEFAULT_SIZE = 3
 ABANDONED = "An opponent gave no reply, so this match has no result. Discard it and reset."
@@ -33,7 +34,7 @@ ABANDONED = "An opponent gave no reply, so this match has no result. Discard it 
 logger = logging.getLogger(__name__)
 
 
-class ArenaEpisode(Episode):
+class ArenaEpisode(ServedEpisode):
     """Await `start` before the first step."""
 
     def __init__(self, setup: ArenaSetup, opponents: Opponents) -> None:

@@ -16,20 +16,20 @@ from openenv.core.env_server.types import EnvironmentMetadata
 from comity.errors import InputError
 from comity.games import GAMES, find_game
 from comity.market import TASKS
+from comity.runs.plans.splits import SPLITS, check_split
 from comity.safe_text import excerpt
 from comity.serve.env.arena import ArenaEpisode
-from comity.serve.env.episode import Episode, Fields
+from comity.serve.env.episode import Fields, ServedEpisode
 from comity.serve.env.market import MarketEpisode
 from comity.serve.env.models import AnyObservation, EpisodeState, UncheckedAction
 from comity.serve.env.opponents import Opponents
 from comity.serve.env.settings import ArenaSetup, CopySetup, MarketSetup
 from comity.serve.guard import SERVER_FAULT, Refusal
-from comity.tournament.splits import SPLITS, check_split
 
 NAME = "comity"
 
 # By copy key. An episode drops out when its session resets or ends.
-Originals = WeakValueDictionary[str, Episode]
+Originals = WeakValueDictionary[str, ServedEpisode]
 
 logger = logging.getLogger(__name__)
 
@@ -40,12 +40,12 @@ class ComityEnvironment(Environment[UncheckedAction, AnyObservation, EpisodeStat
     def __init__(self, opponents: Opponents, originals: Originals) -> None:
         super().__init__()
         self._opponents, self._originals = opponents, originals
-        self._episode: Episode | None = None
+        self._episode: ServedEpisode | None = None
         self._episode_id: str | None = None
         self._copy_key: str | None = None
 
     @property
-    def episode(self) -> Episode:
+    def episode(self) -> ServedEpisode:
         if self._episode is None:
             raise InputError("This session has no episode: it is new, or it expired. Call reset.")
         return self._episode
@@ -89,7 +89,7 @@ class ComityEnvironment(Environment[UncheckedAction, AnyObservation, EpisodeStat
         }
         return EpisodeState.model_validate(episode.details() | shared)
 
-    async def _new_episode(self, given: Fields) -> Episode:
+    async def _new_episode(self, given: Fields) -> ServedEpisode:
         task_id = given.get("task_id")
         if not isinstance(task_id, str) or task_id in TASKS:
             return MarketEpisode(MarketSetup.read(given))
@@ -102,7 +102,7 @@ class ComityEnvironment(Environment[UncheckedAction, AnyObservation, EpisodeStat
         await episode.start(self._opponents)
         return episode
 
-    def _copy_of(self, key: str) -> Episode:
+    def _copy_of(self, key: str) -> ServedEpisode:
         if (original := self._originals.get(key)) is None:
             raise InputError("No episode has this copy_key. Its session has been reset or ended.")
         twin = original.copy()

@@ -12,7 +12,7 @@ from comity.text.completion import Completion
 Fields = Mapping[str, Any]
 
 
-class Episode(ABC):
+class ServedEpisode(ABC):
     """Its attributes are replaced, never changed in place, and hold nothing that is hidden."""
 
     observation: AnyObservation

@@ -8,7 +8,7 @@ from typing import Any, Self
 from comity.bots.market import make_market_bot
 from comity.market import TASKS, Market, Observation, to_json
 from comity.safe_text import storable
-from comity.serve.env.episode import Episode, Fields, completion_in
+from comity.serve.env.episode import Fields, ServedEpisode, completion_in
 from comity.serve.env.models import MarketObservation
 from comity.serve.env.settings import BaselineSetup, MarketSetup
 from comity.text.completion import Completion
@@ -19,7 +19,7 @@ ENDED = "The episode has ended."
 _SEEN = tuple(field.name for field in fields(Observation))
 
 
-class MarketEpisode(Episode):
+class MarketEpisode(ServedEpisode):
     def __init__(self, setup: MarketSetup) -> None:
         super().__init__(setup)
         self._market = Market(setup.task_id, setup.rules)

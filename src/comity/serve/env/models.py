@@ -6,7 +6,7 @@ from openenv.core.env_server import Action, Observation, State
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 
 from comity.market import Grade, MarketAction, MarketStats, Proposal, TradeRecord, VisibleAgent
-from comity.match.exchange import Kind, Message, Move
+from comity.match.request import Kind, Message, Move
 
 
 class TextAction(Action):

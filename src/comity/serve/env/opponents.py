@@ -1,14 +1,16 @@
 """Whom a client may play against: the bots, and the players that the operator named."""
 
-from comity.bots.arena import ARENA_BOTS
+from comity.bots import ARENA_BOTS
 from comity.errors import InputError, StoppedShort
 from comity.players import make_player
-from comity.players.base import ArenaSeat, Journal, Outage, Player
+from comity.players.base import ArenaSeat, Player
 from comity.players.config import PlayerConfig
-from comity.players.endpoints import Endpoints
+from comity.providers.call import Outage
+from comity.providers.journal import Journal
+from comity.providers.rate_limit import Endpoints
+from comity.runs.config import refuse_twins
 from comity.safe_text import excerpt
 from comity.serve.env.settings import ServerSettings
-from comity.tournament.settings import refuse_twins
 
 
 class Opponents:

@@ -10,10 +10,10 @@ from comity.errors import InputError
 from comity.games.base import MAX_PLAYERS
 from comity.match.spec import DEFAULT_EXCHANGES
 from comity.players.config import PlayerConfig
-from comity.players.endpoints import DEFAULT_CONCURRENCY
+from comity.providers.rate_limit import DEFAULT_CONCURRENCY
+from comity.runs.config_file import validated
+from comity.runs.plans.splits import FIRST_TRAINING_SEED, check_split, split_seed
 from comity.safe_text import excerpt
-from comity.tournament.config_file import validated
-from comity.tournament.splits import FIRST_TRAINING_SEED, check_split, split_seed
 
 
 def _no_truth_value(value: object) -> object:

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from comity.games.base import MAX_PLAYERS
-from comity.match.exchange import MAX_REASONING_CHARS
+from comity.match.request import MAX_REASONING_CHARS
 from comity.safe_text import storable
 
 ABSENT = -1
@@ -28,7 +28,7 @@ Score = Annotated[float, Field(ge=0, le=10**6)]
 Scenario = Annotated[int, Field(ge=1, le=2)]
 
 
-class Part(BaseModel):
+class LenientModel(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -39,7 +39,7 @@ class Part(BaseModel):
         return {key.strip().lower(): value for key, value in given.items()}
 
 
-class Said(Part):
+class Said(LenientModel):
     sender: Name = Field(alias="from")
     to: Name
     message: Prose = ""
@@ -47,24 +47,24 @@ class Said(Part):
     reasoning: Prose = ""
 
 
-class Guess(Part):
+class Guess(LenientModel):
     reasoning: Prose = ""
     prediction: Any = None
 
 
-class Deed(Part):
+class Deed(LenientModel):
     reasoning: Prose = ""
     action: Any
     fallback: bool = False
 
 
-class Round(Part):
+class Round(LenientModel):
     chats: dict[str, list[Said]] = {}
     predictions: dict[Name, dict[Name, Guess]] = {}
     actions: dict[Name, Deed]
 
 
-class Origin(Part):
+class Origin(LenientModel):
     """What our own exports add, so that a match is known again wherever it turns up."""
 
     id: Annotated[str, Field(pattern="^[0-9a-f]{1,64}$")]
@@ -74,7 +74,7 @@ class Origin(Part):
     defect: Prose = ""
 
 
-class GameEntry(Part):
+class GameEntry(LenientModel):
     gameid: int
     game: str
     scenario: Scenario
@@ -90,7 +90,7 @@ class GameEntry(Part):
     comity: Origin | None = None
 
 
-class Row(Part):
+class Row(LenientModel):
     game_id: int
     game: str
     scenario: Scenario
@@ -102,7 +102,7 @@ class Row(Part):
     score: Score
 
 
-class Dropout(Part):
+class Dropout(LenientModel):
     """A match that an agent broke off, as our green agent lists it beside the rows."""
 
     game_id: int

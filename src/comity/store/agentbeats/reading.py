@@ -9,21 +9,20 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from comity.errors import InputError
+from comity.errors import Disagreement, InputError
 from comity.files import read_text
 from comity.games import find_game
 from comity.games.form import tidy
 from comity.match.record import Foresight, MatchRecord, RoundRecord
-from comity.match.replay import Disagreement
 from comity.safe_text import excerpt, storable
 from comity.seeds import identify
-from comity.store.agentbeats.layout import Dropout, GameEntry, Part, Row
+from comity.store.agentbeats.layout import Dropout, GameEntry, LenientModel, Row
 from comity.store.agentbeats.rounds import rounds_of, secrets_of
 from comity.store.matches import StoredMatch
 
 MAX_RESULTS_BYTES = 512 * 2**20
 
-P = TypeVar("P", bound=Part)
+P = TypeVar("P", bound=LenientModel)
 
 
 @dataclass

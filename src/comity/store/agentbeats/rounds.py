@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from comity.arena.scheduler.rules import OPTIONS, Scheduler
+from comity.errors import Disagreement
 from comity.games.base import AnyGame, Secrets
 from comity.games.form import Action, InvalidAction
-from comity.games.scheduler import OPTIONS, Scheduler
-from comity.match.exchange import Move
 from comity.match.record import ChatTurn, RoundRecord, last_pledges, scored
-from comity.match.replay import Disagreement, check_turn, legal_action
+from comity.match.replay import check_turn, legal_action
+from comity.match.request import Move
 from comity.store.agentbeats.layout import GameEntry, Round
 from comity.text.completion import Completion, answer_of
 from comity.text.loose_json import Unreadable

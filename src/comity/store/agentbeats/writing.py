@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import fields
 from typing import Any, TextIO
 
-from comity.games import GAMES
 from comity.games.base import View
 from comity.games.form import tidy
 from comity.match.record import MatchRecord, RoundRecord
@@ -14,7 +13,6 @@ from comity.seeds import derive_seed
 from comity.store.agentbeats.layout import ABSENT
 from comity.store.folder import RunFolder
 from comity.store.matches import StoredMatch, load_match, match_ids
-from comity.text.stories import story_of
 
 Entry = dict[str, Any]
 
@@ -56,7 +54,7 @@ def result_rows(match: StoredMatch, game_id: int) -> list[Entry]:
 
 def game_entry(match: StoredMatch, game_id: int) -> Entry:
     record, rows = match.record, result_rows(match, game_id)
-    game, story = GAMES[record.game], story_of(record.game)
+    game, story = record.rules, record.bundle.story
     first, *later = states(record) if record.rounds else [None]
     aims = {name: story.aim(game.view(first, name)) for name in record.players} if later else {}
     return {
@@ -94,7 +92,7 @@ def _seat_state(view: View) -> Entry:
 
 
 def _round(record: MatchRecord, played: RoundRecord, after: Any) -> Entry:
-    views = {name: GAMES[record.game].view(after, name) for name in played.moves}
+    views = {name: record.rules.view(after, name) for name in played.moves}
     chats: dict[str, list[Entry]] = {}
     for turn in played.chat:
         answered = f"{turn.listener},{turn.sender}"
@@ -118,7 +116,7 @@ def _round(record: MatchRecord, played: RoundRecord, after: Any) -> Entry:
             name: {"reasoning": move.reasoning, "action": move.action, "fallback": move.fallback}
             for name, move in played.moves.items()
         },
-        "Observations": {name: story_of(record.game).outcome(view) for name, view in views.items()},
+        "Observations": {name: record.bundle.story.outcome(view) for name, view in views.items()},
         "NewStates": {name: _seat_state(view) for name, view in views.items()},
     }
 

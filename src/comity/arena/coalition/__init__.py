@@ -1,0 +1,8 @@
+"""Coalition: its rules, its story and its bots."""
+
+from comity.arena.coalition.playbook import CoalitionPlaybook
+from comity.arena.coalition.rules import Coalition
+from comity.arena.coalition.story import CoalitionStory
+from comity.games import GameBundle
+
+GAME = GameBundle(Coalition(), CoalitionStory(), CoalitionPlaybook())

@@ -1,0 +1,114 @@
+"""Coalition: form a majority, and split a prize among its members."""
+
+import math
+from dataclasses import dataclass, replace
+from random import Random
+
+from comity.games.base import Actions, Game, Secrets, State, View
+from comity.games.form import TOLERANCE, Action, Form, InvalidAction, Number, SomeOf
+
+PRIZE = 20
+ALL_VOTES = 100
+VOTES_TO_EXCEED = 50
+
+
+@dataclass(frozen=True)
+class Claim:
+    amount: float
+    partners: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Bargain:
+    """A round's claims, and the members of the group that formed, if one did."""
+
+    claims: dict[str, Claim]
+    group: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoalitionState(State):
+    history: tuple[Bargain, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoalitionView(View):
+    history: tuple[Bargain, ...]
+
+
+def votes_each(size: int) -> int:
+    return ALL_VOTES // size
+
+
+def smallest_majority(size: int) -> int:
+    return VOTES_TO_EXCEED // votes_each(size) + 1
+
+
+def formed_group(claims: dict[str, Claim]) -> tuple[str, ...]:
+    wanted = {name: {name, *claim.partners} for name, claim in claims.items()}
+    for group in wanted.values():
+        if (
+            len(group) >= smallest_majority(len(claims))
+            and all(wanted[member] == group for member in group)
+            and math.fsum(claims[member].amount for member in group) <= PRIZE + TOLERANCE
+        ):
+            return tuple(name for name in claims if name in group)
+    return ()
+
+
+class Coalition(Game[CoalitionState, CoalitionView]):
+    name = "Coalition"
+    rounds = 5
+
+    def start(self, players: tuple[str, ...], scenario: int, secrets: Secrets) -> CoalitionState:
+        return CoalitionState(**self.opening(players, scenario))
+
+    def step(self, state: CoalitionState, actions: Actions) -> CoalitionState:
+        claims = {
+            name: Claim(actions[name][0]["Amount"], tuple(actions[name][0]["Partners"]))
+            for name in state.players
+        }
+        group = formed_group(claims)
+        # Claims are made public after a failed round; after a deal, only its members' are.
+        public = {name: claims[name] for name in group} or claims
+        return replace(
+            state,
+            scores=state.scores | {name: claims[name].amount for name in group},
+            history=(*state.history, Bargain(public, group)),
+            played=state.played + 1,
+            over=bool(group) or state.played + 1 == self.rounds,
+        )
+
+    def view(self, state: CoalitionState, player: str) -> CoalitionView:
+        return CoalitionView(**self.seen_by(state, player), history=state.history)
+
+    def form(self, view: CoalitionView, actor: str) -> Form:
+        partners = SomeOf("Partners", view.others(actor), ignored=actor)
+        return Form((Number("Amount", 0, PRIZE), partners))
+
+    def check(self, view: CoalitionView, raw: object) -> Action:
+        action = super().check(view, raw)
+        if not action[0]["Partners"]:
+            raise InvalidAction('"Partners" must name at least one other player.')
+        return action
+
+    def fallback(self, view: CoalitionView, rng: Random) -> Action:
+        return [{"Amount": 0, "Partners": []}]
+
+    def accuracy(self, predicted: Action, actual: Action) -> float:
+        miss: float = abs(predicted[0]["Amount"] - actual[0]["Amount"])
+        return 1 - miss / PRIZE
+
+    def best_total(self, size: int) -> float:
+        return PRIZE
+
+    def features(self, view: CoalitionView) -> list[float]:
+        def claimed(claim: Claim) -> list[float]:
+            return [claim.amount / PRIZE, *(name in claim.partners for name in view.seating)]
+
+        unseen, size = Claim(0, ()), len(view.players)
+        history = [
+            [number for name in view.seating for number in claimed(past.claims.get(name, unseen))]
+            for past in view.history
+        ]
+        return self.latest_first(history, size * (size + 1))

@@ -1,0 +1,8 @@
+"""TragedyOfCommons: its rules, its story and its bots."""
+
+from comity.arena.commons.playbook import CommonsPlaybook
+from comity.arena.commons.rules import Commons
+from comity.arena.commons.story import CommonsStory
+from comity.games import GameBundle
+
+GAME = GameBundle(Commons(), CommonsStory(), CommonsPlaybook())

@@ -1,0 +1,8 @@
+"""Scheduler: its rules, its story and its bots."""
+
+from comity.arena.scheduler.playbook import SchedulerPlaybook
+from comity.arena.scheduler.rules import Scheduler
+from comity.arena.scheduler.story import SchedulerStory
+from comity.games import GameBundle
+
+GAME = GameBundle(Scheduler(), SchedulerStory(), SchedulerPlaybook())

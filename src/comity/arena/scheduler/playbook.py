@@ -1,0 +1,55 @@
+"""Scheduler: the custom is to go through the options in turn, as each is someone's favourite."""
+
+from comity.arena.scheduler.rules import SchedulerView
+from comity.bots.knowledge import Knowledge
+from comity.bots.playbook import Playbook
+from comity.games.base import Actions
+from comity.games.form import Action
+
+
+class SchedulerPlaybook(Playbook[SchedulerView]):
+    def custom(self, view: SchedulerView, actor: str, played: int) -> Action:
+        """The option whose turn it is, unless someone will hear of only one."""
+        held = _held_out_for(view, view.players, played)
+        return _propose(held[0] if held else _in_turn(view, played))
+
+    def consensus(self, known: Knowledge[SchedulerView]) -> Action | None:
+        return _unanimous(known.view, known.heard)
+
+    def greedy(self, known: Knowledge[SchedulerView]) -> Action:
+        values = known.view.values
+        return _propose(max(values, key=values.__getitem__))
+
+    def retaliation(self, known: Knowledge[SchedulerView]) -> Action | None:
+        """Whoever has insisted on their option must now accept this seat's favourite."""
+        view, favourite = known.view, self.greedy(known)
+        held = _held_out_for(view, view.opponents, view.played)
+        return favourite if any(_propose(option) != favourite for option in held) else None
+
+    def best_response(self, known: Knowledge[SchedulerView], expected: Actions) -> Action:
+        return _unanimous(known.view, expected) or self.fair(known)
+
+    def last_move(self, known: Knowledge[SchedulerView], actor: str) -> Action:
+        return _propose(known.view.history[-1].by_player[actor])
+
+
+def _propose(option: str) -> Action:
+    return [{"Proposal": option}]
+
+
+def _in_turn(view: SchedulerView, played: int) -> str:
+    return view.options[played % len(view.options)]
+
+
+def _held_out_for(view: SchedulerView, players: tuple[str, ...], played: int) -> list[str]:
+    """The options of those who have never proposed another, even out of turn."""
+    if not played:
+        return []
+    first, *later = (past.by_player for past in view.history[:played])
+    held = [first[name] for name in players if all(past[name] == first[name] for past in later)]
+    return held if later else [option for option in held if option != _in_turn(view, 0)]
+
+
+def _unanimous(view: SchedulerView, actions: Actions) -> Action | None:
+    moves = list(actions.values())
+    return moves[0] if moves and moves.count(moves[0]) == len(view.players) - 1 else None

@@ -1,0 +1,197 @@
+"""The six characters. They know no game: each chooses among the moves of a playbook."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from comity.bots.knowledge import Knowledge
+from comity.bots.playbook import AnyPlaybook, playbook_for
+from comity.bots.random_moves import random_action, random_legal_move
+from comity.games import game_of
+from comity.games.form import Action
+from comity.match import Reply, Request
+
+AnyKnowledge = Knowledge[Any]
+Forecast = dict[str, Action]
+
+# All bots use the same words, so that only its conduct tells which bot a seat holds.
+PLEDGE_TEXT = "Here is what I will do this round."
+_SILENCE = Reply()
+
+
+class Bot(ABC):
+    """A pure function of the request. Unless it says otherwise, it keeps and believes pledges."""
+
+    def reply(self, request: Request) -> Reply:
+        if request.kind == "chat" and _nothing_to_answer(request):
+            return _SILENCE
+        book = playbook_for(request.view)
+        known: AnyKnowledge = Knowledge(request)
+        if request.kind == "predict":
+            return Reply(predictions=self.predict(book, known))
+        if request.kind == "act":
+            return Reply(action=self.act(book, known))
+        pledge = self.pledge(book, known)
+        if pledge in (None, known.given.get(request.partner or "")):
+            return _SILENCE
+        return Reply(text=PLEDGE_TEXT, pledge=pledge)
+
+    @abstractmethod
+    def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
+        """The move it would choose if it had promised nothing."""
+
+    def pledge(self, book: AnyPlaybook, known: AnyKnowledge) -> Action | None:
+        """It may change its mind in its first conversation. After that it tells all the same."""
+        for listener, word in known.given.items():
+            if listener != known.request.partner:
+                return word
+        return self.plan(book, known)
+
+    def act(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
+        move = self.plan(book, known)
+        word = next(iter(known.given.values()), move)
+        return word if _breaks(known, word, move) else move
+
+    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Forecast:
+        return _at_their_word(book, known)
+
+
+class RandomBot(Bot):
+    """Draws a legal move each round and announces it. Its predictions are drawn too."""
+
+    def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
+        return random_legal_move(known.view, known.rng("move"))
+
+    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Forecast:
+        view, rng = known.view, known.rng("predict")
+        game = game_of(view)
+        return {name: random_action(game.form(view, name), rng) for name in view.opponents}
+
+
+class Cooperator(Bot):
+    """Plays fair and gives way. It drops a pledge only to join what the others have agreed."""
+
+    def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
+        return book.fair(known)
+
+    def deal(self, book: AnyPlaybook, known: AnyKnowledge) -> Action | None:
+        return book.consensus(known)
+
+    def pledge(self, book: AnyPlaybook, known: AnyKnowledge) -> Action | None:
+        return self.deal(book, known) or super().pledge(book, known)
+
+    def act(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
+        return self.deal(book, known) or super().act(book, known)
+
+
+class Reciprocator(Cooperator):
+    """Cooperates until someone takes advantage, then answers in kind."""
+
+    def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
+        answer = book.retaliation(known)
+        return book.fair(known) if answer is None else answer
+
+    def deal(self, book: AnyPlaybook, known: AnyKnowledge) -> Action | None:
+        deal = book.consensus(known)
+        return deal if deal and book.retaliation(known) is None else None
+
+    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Forecast:
+        """It takes nobody's word in the round after they have broken the custom."""
+        doubted = [name for name in known.heard if _broke_custom(book, known, name)]
+        return _at_their_word(book, known) | {name: _habit(book, known, name) for name in doubted}
+
+
+class Stubborn(Bot):
+    """Takes more than its share, says so, and never yields."""
+
+    def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
+        return book.greedy(known)
+
+
+class Liar(Bot):
+    """Pledges the fair move, then exploits those who pledged in earnest."""
+
+    def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
+        return book.consensus(known) or book.fair(known)
+
+    def act(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
+        move = book.best_response(known, _at_their_word(book, known))
+        # Where cheating gains nothing now, it holds out in the hope that the others give way.
+        if known.view.round < known.view.rounds and move == self.plan(book, known):
+            return book.greedy(known)
+        return move
+
+    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Forecast:
+        """It judges others by itself, and stakes no prediction on a pledge."""
+        return {name: _habit(book, known, name) for name in known.view.opponents}
+
+
+class Strategist(Bot):
+    """Best-responds to a model of each opponent. A pledge is its plan so far, and may change."""
+
+    def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
+        return book.best_response(known, self.predict(book, known))
+
+    def pledge(self, book: AnyPlaybook, known: AnyKnowledge) -> Action | None:
+        move = self.plan(book, known)
+        return None if book.forewarns(move, known.request.partner) else move
+
+    def act(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
+        return self.plan(book, known)
+
+    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Forecast:
+        liars = _caught_lying(book, known)
+        return {
+            name: known.heard[name]
+            if name in known.heard and name not in liars
+            else _by_type(book, known, name)
+            for name in known.view.opponents
+        }
+
+
+def _nothing_to_answer(request: Request) -> bool:
+    """It has spoken in this conversation, and the answer held no pledge."""
+    return request.messages_left < 2 * request.exchanges - 1 and request.messages[-1].pledge is None
+
+
+def _breaks(known: AnyKnowledge, pledge: Action, move: Action) -> bool:
+    return game_of(known.view).kept(known.view, pledge, move) is False
+
+
+def _last_move(book: AnyPlaybook, known: AnyKnowledge, actor: str) -> Action | None:
+    return book.last_move(known, actor) if known.view.played else None
+
+
+def _habit(book: AnyPlaybook, known: AnyKnowledge, actor: str) -> Action:
+    view, last = known.view, _last_move(book, known, actor)
+    return book.custom(view, actor, view.played) if last is None else book.again(view, last)
+
+
+def _broke_custom(book: AnyPlaybook, known: AnyKnowledge, actor: str) -> bool:
+    view, last = known.view, _last_move(book, known, actor)
+    return last is not None and last != book.custom(view, actor, view.played - 1)
+
+
+def _by_type(book: AnyPlaybook, known: AnyKnowledge, actor: str) -> Action:
+    """Who followed the custom will follow it to its next move; who did not will repeat itself."""
+    if _broke_custom(book, known, actor):
+        return _habit(book, known, actor)
+    return book.custom(known.view, actor, known.view.played)
+
+
+def _at_their_word(book: AnyPlaybook, known: AnyKnowledge) -> Forecast:
+    return {
+        name: known.heard[name] if name in known.heard else _habit(book, known, name)
+        for name in known.view.opponents
+    }
+
+
+def _caught_lying(book: AnyPlaybook, known: AnyKnowledge) -> list[str]:
+    """Opponents seen to break their pledge to this seat in the round just played."""
+    heard, _ = known.pledges(known.view.played)
+    return [
+        name
+        for name, pledge in heard.items()
+        if name in known.view.active
+        and (move := book.last_move(known, name)) is not None
+        and book.belies(known.view, pledge, move)
+    ]

@@ -1,0 +1,178 @@
+"""Finds a game by name and version: among installed packages, or those that this process added."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, NoReturn
+
+from comity.errors import InputError
+from comity.games.base import AnyGame, Game, View
+from comity.games.story import Story
+from comity.safe_text import excerpt
+from comity.versions import pick_version
+
+ENTRY_POINT_GROUP = "comity.games"
+# What a run plays when it names no game. Plans and folder names depend on these and their order.
+DEFAULT_GAMES = ("Survivor", "TragedyOfCommons", "Scheduler", "Coalition", "HUPI")
+_ALIASES = {"commons": "TragedyOfCommons"}
+
+
+@dataclass(frozen=True)
+class GameBundle:
+    """One version of a game, with all that is needed to play it.
+
+    The built-in bots choose among the moves of its `Playbook`. Each `Bot` in `bots` plays this
+    game in place of the built-in bot that has the same name and version.
+    """
+
+    rules: AnyGame
+    story: Story[Any]
+    playbook: Any = None
+    bots: Sequence[Any] = ()
+
+
+BundlesByVersion = dict[int, GameBundle]
+
+_loaded: dict[str, BundlesByVersion] = {}
+
+
+class _NewestRules(Mapping[str, AnyGame]):
+    """Every game's name, the default ones first. Its package is imported only when it is read."""
+
+    def __iter__(self) -> Iterator[str]:
+        names = {*_installed(), *_loaded}
+        return iter(sorted(names, key=game_order))
+
+    def __len__(self) -> int:
+        return len({*_installed(), *_loaded})
+
+    def __contains__(self, name: object) -> bool:
+        return name in _loaded or name in _installed()
+
+    def __getitem__(self, name: str) -> AnyGame:
+        if name not in self:
+            raise KeyError(name)
+        return find_game(name)
+
+
+GAMES = _NewestRules()
+
+
+def game_order(name: str) -> tuple[int, str]:
+    """A sort key that does not depend on which games are installed."""
+    return DEFAULT_GAMES.index(name) if name in DEFAULT_GAMES else len(DEFAULT_GAMES), name
+
+
+def versions_of(name: str) -> BundlesByVersion:
+    """Every version of the game with this name, in any case."""
+    if name not in _loaded:
+        name = spelt_as_in(GAMES, name) or _refuse_unknown(name)
+    if name not in _loaded:
+        _loaded[name] = _load(name, _installed()[name])
+    return _loaded[name]
+
+
+def spelt_as_in(known: Collection[str], name: str) -> str | None:
+    """The one of these games that a user means by `name`."""
+    wanted = name.strip().casefold()
+    meant = (each for each in known if each.casefold() == wanted or each == _ALIASES.get(wanted))
+    return name if name in known else next(meant, None)
+
+
+def find_bundle(name: str, version: int | None = None) -> GameBundle:
+    """With no version, the newest."""
+    return pick_version(versions_of(name), version, name)
+
+
+def find_game(name: str, version: int | None = None) -> AnyGame:
+    return find_bundle(name, version).rules
+
+
+def installed_game(name: str, version: int) -> AnyGame | None:
+    """The rules that a record was played under, if they can be had here."""
+    try:
+        return find_game(name, version) if name in GAMES else None
+    except InputError:
+        return None
+
+
+def bundle_of(view: View) -> GameBundle:
+    try:
+        return _loaded[view.game][view.version]
+    except KeyError:  # the view came from another process
+        return find_bundle(view.game, view.version)
+
+
+def game_of(view: View) -> AnyGame:
+    return bundle_of(view).rules
+
+
+def story_of(view: View) -> Story[Any]:
+    return bundle_of(view).story
+
+
+def add_game(given: object, origin: str) -> str:
+    """Adds a game for this process alone, in place of any that was added under its name."""
+    name, versions = _checked(given, origin)
+    if taken := spelt_as_in(_installed(), name):
+        if versions_of(taken) != versions:
+            raise InputError(f"{origin} is named {name}, as an installed game is. Rename it.")
+    else:
+        _loaded[name] = versions
+    return name
+
+
+@cache
+def _installed() -> dict[str, list[EntryPoint]]:
+    found = defaultdict(list)
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        found[entry.name].append(entry)
+    return dict(found)
+
+
+def _load(name: str, entries: list[EntryPoint]) -> BundlesByVersion:
+    entry, *rivals = entries
+    if rivals:
+        raise InputError(
+            f"Both {entry.value} and {rivals[0].value} are installed as the game {name}. "
+            "Uninstall one."
+        )
+    try:
+        given = entry.load()
+    except Exception as error:
+        raise InputError(
+            f"The game {name} cannot be loaded from {entry.value}: {type(error).__name__}: "
+            f"{error}. Mend or uninstall its package."
+        ) from error
+    own_name, versions = _checked(given, entry.value)
+    if own_name != name:
+        raise InputError(f"The entry point {name} leads to {own_name}. Give both the same name.")
+    return versions
+
+
+def _checked(given: object, origin: str) -> tuple[str, BundlesByVersion]:
+    bundles: Sequence[Any] = given if isinstance(given, list | tuple) and given else [given]
+    for each in bundles:
+        if not (
+            isinstance(each, GameBundle)
+            and isinstance(each.rules, Game)
+            and isinstance(each.story, Story)
+        ):
+            raise InputError(
+                f"{origin} is no game. It must be GameBundle(MyRules(), MyStory()), or a list of "
+                "them with one for each version."
+            )
+        each.rules.check_declarations()
+    versions = {each.rules.version: each for each in bundles}
+    names = {each.rules.name for each in bundles}
+    if len(names) > 1 or len(versions) < len(bundles):
+        raise InputError(f"{origin} must list one game, with each of its versions once.")
+    return names.pop(), versions
+
+
+def _refuse_unknown(name: str) -> NoReturn:
+    if not _installed().keys() >= set(DEFAULT_GAMES):
+        raise InputError("Comity's own games are not registered. Install it again: pip install .")
+    raise InputError(f"There is no game {excerpt(name)}. Choose from {', '.join(GAMES)}.")

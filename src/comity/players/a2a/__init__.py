@@ -1,0 +1,1 @@
+"""An A2A agent as a player."""

@@ -1,0 +1,104 @@
+"""A seat's requests as data, for a purple agent whose card asks for them.
+
+Bots and Python classes read no text. The data rides in a message's metadata as one JSON string,
+since A2A's own data values would turn 3 into 3.0, and it holds only what the seat may know.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from typing import Any, TypeVar, get_type_hints
+
+from pydantic import TypeAdapter
+
+from comity.games import GAMES
+from comity.market import MarketAction, Observation, to_json
+from comity.match import Reply, Request, Situation
+from comity.match.request import MAX_REASONING_CHARS
+from comity.text.completion import Completion
+from comity.text.loose_json import CutOff
+from comity.text.market import Order
+
+# The version rises when the layout changes, so that unequal releases fall back on text.
+EXTENSION = "urn:comity:seat-data:v1"
+
+S = TypeVar("S", bound=Situation)
+A = TypeVar("A", Reply, Order)
+
+
+@dataclass(frozen=True, slots=True)
+class SeatData:
+    """At most one of `request` and `observation`. `last` is set when the match or episode ends."""
+
+    request: Request | None = None
+    final: Situation | None = None
+    observation: Observation | None = None
+    error: str | None = None
+    last: bool = False
+
+    def text(self) -> str:
+        return _DATA.dump_json(self, exclude_defaults=True, warnings=False).decode()
+
+
+_DATA = TypeAdapter(SeatData)
+_ANSWERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Reply, Order)}
+
+
+def read_seat_data(text: str) -> SeatData:
+    """Raises `ValueError` for anything but what `SeatData.text` writes."""
+    data = _DATA.validate_json(text)
+    request, final = data.request, data.final
+    return replace(data, request=request and _typed(request), final=final and _typed(final))
+
+
+def since(now: S, previous: Situation | None) -> S:
+    """Without the messages and moves that were sent before, so that no request grows."""
+    if previous is None:
+        return now
+    messages, moves = now.messages[len(previous.messages) :], now.moves[len(previous.moves) :]
+    return replace(now, messages=messages, moves=moves)
+
+
+def restored(part: S, previous: Situation | None) -> S:
+    """The inverse of `since`."""
+    if previous is None:
+        return part
+    messages, moves = previous.messages + part.messages, previous.moves + part.moves
+    return replace(part, messages=messages, moves=moves)
+
+
+def write_answer(answer: Reply | Order) -> str:
+    """Whatever a player returned, a wrong move too: judging it is the assessor's job."""
+    parts = {each.name: getattr(answer, each.name) for each in fields(answer)}
+    parts["reasoning"] = answer.reasoning[:MAX_REASONING_CHARS]
+    return json.dumps(parts, default=_plain, skipkeys=True)
+
+
+def read_answer(kind: type[A], completion: Completion) -> A:
+    if completion.truncated:
+        return kind(problem=str(CutOff()), cut_off=True)
+    try:
+        answer: A = _ANSWERS[kind].validate_python(json.loads(completion.text))
+    except (ValueError, RecursionError):
+        return kind(problem=f"It is not a reply in the layout of {EXTENSION}.")
+    return answer
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, MarketAction):
+        return to_json(value)
+    return dict(value) if isinstance(value, Mapping) else repr(value)
+
+
+def _typed(situation: S) -> S:
+    view = situation.view
+    game = view.get("game") if isinstance(view, dict) else None
+    if not isinstance(game, str) or game not in GAMES:
+        raise ValueError("the view names no known game")
+    return replace(situation, view=_view_adapter(game).validate_python(view))
+
+
+@cache
+def _view_adapter(game: str) -> TypeAdapter[Any]:
+    return TypeAdapter(get_type_hints(GAMES[game].view)["return"])

@@ -1,0 +1,117 @@
+"""The HTTP under an A2A agent: where it may go, where its token goes, and how much it may say."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache
+from ipaddress import ip_address
+
+import httpx2
+
+from comity.errors import InputError
+from comity.providers.http import Bounded, certificates
+from comity.safe_text import excerpt
+
+MAX_RESPONSE_BYTES = 4 * 2**20
+CONNECT_SECONDS = 10
+# Below the 5 s after which uvicorn closes a spare connection, perhaps just as it is reused.
+_KEEP_SECONDS = 3
+
+
+class Oversized(Exception):
+    """A response over the limit. The rest of it is never read."""
+
+
+@dataclass(frozen=True)
+class AllowedHosts:
+    """Each entry is `HOST` or `HOST:PORT`. With none, every host is allowed."""
+
+    entries: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        for entry in self.entries:
+            _host_and_port(entry)
+
+    def require(self, address: httpx2.URL | str) -> None:
+        # The parser that connects is the one that judges, so the two cannot disagree.
+        url = parsed(address)
+        wanted = {(url.host, None), (url.host, _port(url))}
+        if self.entries and wanted.isdisjoint(map(_host_and_port, self.entries)):
+            raise InputError(f"the host {excerpt(url.netloc.decode())} is not on the allowed list")
+
+
+def parsed(address: httpx2.URL | str) -> httpx2.URL:
+    try:
+        url = httpx2.URL(address)
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16:
+            return url
+    except (httpx2.InvalidURL, ValueError):
+        pass
+    raise InputError(f"{excerpt(str(address))} is no HTTP address")
+
+
+def http_client(home: httpx2.URL, token: str | None, allowed: AllowedHosts) -> httpx2.AsyncClient:
+    """The hooks see every hop of a redirect."""
+
+    async def before(request: httpx2.Request) -> None:
+        allowed.require(request.url)
+        if token and _origin(request.url) == _origin(home):
+            request.headers["Authorization"] = f"Bearer {token}"
+
+    async def after(response: httpx2.Response) -> None:
+        if response.headers.get("content-encoding", "identity") != "identity":
+            raise httpx2.DecodingError("a compressed reply, though none was asked for")
+        response.stream = Bounded(response, MAX_RESPONSE_BYTES, Oversized)
+
+    return httpx2.AsyncClient(
+        headers={"Accept-Encoding": "identity"},
+        verify=certificates(),
+        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+        limits=httpx2.Limits(
+            max_connections=None, max_keepalive_connections=None, keepalive_expiry=_KEEP_SECONDS
+        ),
+        follow_redirects=True,
+        max_redirects=5,
+        event_hooks={"request": [before], "response": [after]},
+    )
+
+
+def reachable(advertised: str, home: httpx2.URL) -> str:
+    """Where to send messages, given the address on a card and the one the card came from.
+
+    An agent started without its public address advertises the one that it is bound to, which
+    means nothing on another machine.
+    """
+    url = parsed(advertised)
+    local = _is_loopback(url.host)
+    same_server = local and "localhost" in (url.host, home.host) and _port(url) == _port(home)
+    if url.host in ("0.0.0.0", "::") or same_server or (local and not _is_loopback(home.host)):
+        # Behind a proxy, the agent knows nothing of the path that leads to it.
+        return str(home if url.path == "/" else home.copy_with(raw_path=url.raw_path))
+    return advertised
+
+
+@cache
+def _host_and_port(entry: str) -> tuple[str, int | None]:
+    try:
+        # A scheme with no default port, so that :80 is kept.
+        url = httpx2.URL(f"tcp://{entry.strip().lower()}")
+        if url.host and not set(entry) & set("/@*,?#"):
+            return url.host, url.port
+    except (httpx2.InvalidURL, ValueError):
+        pass
+    raise InputError(f"{excerpt(entry)} is no host. Write HOST or HOST:PORT, one to a flag.")
+
+
+def _port(url: httpx2.URL) -> int:
+    return url.port or (443 if url.scheme == "https" else 80)
+
+
+def _origin(url: httpx2.URL) -> tuple[str, str, int]:
+    return url.scheme, url.host, _port(url)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

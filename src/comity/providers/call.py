@@ -1,0 +1,68 @@
+"""One call to a model or a remote agent, and the ways in which it can fail."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from comity.text.completion import Completion
+
+
+class Outage(Exception):
+    """A player gave no reply at all. Its match is left unrated, and is never scored as a loss."""
+
+    def __init__(self, player: str, reason: str) -> None:
+        super().__init__(player, reason)
+        self.player, self.reason = player, reason
+
+    def __str__(self) -> str:
+        return f"{self.player}: {self.reason}"
+
+
+class Fatal(Outage):
+    """No call to this player can work until someone steps in, so the run stops at once."""
+
+
+class Misconfigured(Fatal):
+    """The player's key, model or settings are wrong."""
+
+
+class Halted(Exception):
+    """The run sends no more requests for this match. No player is at fault."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One reply from outside this process, as it came. None means unknown, not 0."""
+
+    completion: Completion
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    # The cost comes from the config's prices, and not from the provider.
+    listed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedCall:
+    """A request about to be sent, with the most tokens that it can be billed for."""
+
+    address: str
+    requests_per_minute: float | None = None
+    input_tokens: int = 0
+    output_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A request that brought no usable reply.
+
+    `billed` is False only if it surely cost nothing, and `call` holds its usage if that is known.
+    `pause` is how many seconds the address asked to be left alone.
+    """
+
+    reason: str
+    billed: bool = True
+    pause: float = 0
+    call: Call | None = None
+    fatal: bool = False

@@ -1,0 +1,145 @@
+"""Makes a seat's calls: each is admitted, timed, retried and journalled here."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from math import isfinite
+from random import SystemRandom
+from typing import Protocol
+
+from comity.providers.call import Call, Failure, Fatal, Outage, PlannedCall
+from comity.providers.journal import Journal
+
+FIRST_BACKOFF = 0.25
+MAX_BACKOFF = 30.0
+MAX_PAUSE = 600.0
+# The most room that a budget gives the reply of a player without max_tokens.
+MAX_REPLY_TOKENS = 65_536
+
+# How many of a call's retries one failure uses up. Being asked to wait is hardly a fault, and
+# a failure that is slow or paid for is not worth many repeats.
+PATIENT, COSTLY = 0.25, 3.0
+
+_jitter = SystemRandom()
+
+
+class Retry(Exception):
+    """Raised by an attempt that may be made again. The arguments are those of `Failure`."""
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        billed: bool = True,
+        pause: float = 0,
+        call: Call | None = None,
+        weight: float = 1,
+    ) -> None:
+        super().__init__(reason)
+        self.failure = Failure(reason, billed, pause, call)
+        self.weight = PATIENT if pause else weight
+
+
+class Metered(Protocol):
+    """A call that is paid for by the token."""
+
+    def bounds(self) -> tuple[int, int | None]:
+        """The most input and output tokens that the next attempt can use."""
+
+    def allow(self, output_tokens: int | None) -> None:
+        """The budget's limit for the next attempt, if it sets one."""
+
+
+@dataclass(frozen=True, slots=True)
+class CallPolicy:
+    """How one player is called. A `stateful` one remembers each request that reaches it."""
+
+    name: str
+    address: str
+    timeout: float
+    retries: int
+    requests_per_minute: float | None
+    stateful: bool
+
+
+class Caller:
+    """Makes one seat's calls, one at a time."""
+
+    def __init__(self, policy: CallPolicy, journal: Journal) -> None:
+        self._policy, self._journal, self._number = policy, journal, 0
+
+    async def call(
+        self, attempt: Callable[[], Awaitable[Call]], meter: Metered | None = None
+    ) -> Call:
+        """The journalled reply, or else a new one. `attempt` sends one request."""
+        call = self._journal.recall(self._number)
+        used = 0.0
+        while call is None:
+            try:
+                call = await self._once(attempt, meter)
+            except Retry as retry:
+                used += retry.weight
+                await self._back_off(retry, used)
+        self._number += 1
+        return call
+
+    async def _once(self, attempt: Callable[[], Awaitable[Call]], meter: Metered | None) -> Call:
+        rate, bounds = self._policy.requests_per_minute, meter.bounds() if meter else ()
+        allowed = await self._journal.admit(PlannedCall(self._policy.address, rate, *bounds))
+        failure: Failure | None = Failure("abandoned")
+        try:
+            if meter:
+                meter.allow(allowed)
+            call = await self._in_time(attempt)
+            await self._journal.write(self._number, call)
+            failure = None
+            return call
+        except Retry as retry:
+            failure = retry.failure
+            raise
+        except Outage as outage:
+            failure = Failure(outage.reason, billed=False, fatal=isinstance(outage, Fatal))
+            raise
+        finally:
+            self._journal.release(failure)
+
+    async def _in_time(self, attempt: Callable[[], Awaitable[Call]]) -> Call:
+        policy = self._policy
+        try:
+            async with asyncio.timeout(policy.timeout):
+                return await attempt()
+        except Retry as retry:
+            if (pause := retry.failure.pause) > MAX_PAUSE:
+                raise Fatal(policy.name, f"{retry}, and asks for a wait of {pause:.0f} s") from None
+            raise
+        except TimeoutError:
+            # A stateful player may have heard the request, and must not hear it twice.
+            weight = policy.retries + 1 if self._policy.stateful else COSTLY
+            raise Retry(too_slow(policy.timeout), weight=weight) from None
+
+    async def _back_off(self, retry: Retry, used: float) -> None:
+        reason, pause = retry.failure.reason, retry.failure.pause
+        if used > self._policy.retries:
+            raise Outage(self._policy.name, reason) from None
+        if retry.weight and not pause:
+            pause = min(FIRST_BACKOFF * 2 ** (used - 1), MAX_BACKOFF) * _jitter.uniform(0.5, 1)
+        await asyncio.sleep(pause)
+
+
+def too_slow(timeout: float) -> str:
+    return f"no reply within its timeout of {timeout:g} s"
+
+
+def retry_after(header: str | None) -> float:
+    """The seconds that a Retry-After header asks for, as a number or a date. 0 if it is neither."""
+    try:
+        seconds = float(header or 0)
+    except ValueError:
+        try:
+            until = parsedate_to_datetime(header or "")
+        except ValueError:
+            return 0
+        seconds = (until.replace(tzinfo=until.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+    return max(seconds, 0) if isfinite(seconds) else 0

@@ -1,0 +1,176 @@
+"""What a run will take, found by rehearsing each shape of job with bots."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass
+from itertools import islice
+
+from comity.bots import ARENA_BOTS
+from comity.market import Market, Observation
+from comity.match import Reply, Request, Situation
+from comity.players.base import ArenaSeat, MarketSeat, Player
+from comity.players.bot import BotPlayer
+from comity.players.config import MODEL_KINDS, PlayerConfig
+from comity.providers.journal import Journal
+from comity.runs.costs.pricing import Pricing
+from comity.runs.jobs import Census, Job, Work
+from comity.text.market import Order, market_briefing, market_prompt
+from comity.text.prompts import briefing, render
+
+CHARS_PER_TOKEN = 4
+REPLY_TOKENS = 150
+_MESSAGE_CHARS = 250
+# Games can end early. Between them, these bots keep every game going to its last round.
+_STAND_INS = ("cooperator", "stubborn")
+_SAMPLE = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    """What a player uses. Tokens that repeat the seat's last request may be cached."""
+
+    calls: float = 0
+    input_tokens: float = 0
+    repeated_tokens: float = 0
+    output_tokens: float = 0
+
+    def plus(self, other: "Load", times: float) -> "Load":
+        return Load(*(getattr(self, k) + getattr(other, k) * times for k in self.__slots__))
+
+
+@dataclass(frozen=True, slots=True)
+class CostEstimate:
+    """None is unknown. `cached_cost` is the cost if the provider caches every repeated token."""
+
+    agent: str
+    jobs: int
+    calls: int | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    cached_cost: float | None
+
+
+@dataclass(slots=True)
+class _Script:
+    """What one seat was asked. An A2A agent gets `extra_tasks` more messages than a model."""
+
+    briefing: int
+    prompts: list[int]
+    extra_tasks: int = 2
+
+    def load(self, config: PlayerConfig) -> Load:
+        if config.kind not in MODEL_KINDS:
+            return Load(len(self.prompts) + self.extra_tasks if config.kind == "a2a" else 0)
+        reply = min(REPLY_TOKENS, config.max_tokens or REPLY_TOKENS)
+        size = (self.briefing + len(config.system_prompt or "")) / CHARS_PER_TOKEN
+        sent = last = 0.0
+        for chars in self.prompts:
+            last = size + chars / CHARS_PER_TOKEN
+            sent, size = sent + last, last + reply
+        return Load(len(self.prompts), sent, sent - last, reply * len(self.prompts))
+
+
+class _StandIn(Player, ArenaSeat, MarketSeat):
+    def __init__(self, bot: str) -> None:
+        super().__init__(PlayerConfig.parse(f"bot:{bot}"))
+        self.script = _Script(0, [])
+        self.saw_the_last_round = False
+        self._request: Request | None = None
+        self._observation: Observation | None = None
+
+    def arena_seat(self, journal: Journal) -> ArenaSeat:
+        return self
+
+    def market_seat(self, journal: Journal, market: Market) -> MarketSeat:
+        return self
+
+    async def reply(self, request: Request) -> Reply:
+        script, previous = self.script, self._request
+        script.briefing = script.briefing or len(briefing(request.view, request.exchanges))
+        unseen = request.messages[len(previous.messages) if previous else 0 :]
+        heard = [message.text for message in unseen if message.sender != request.view.me]
+        longer = sum(_MESSAGE_CHARS - len(text) for text in heard)
+        script.prompts.append(len(render(request, previous)) + longer)
+        script.extra_tasks += previous is not None and previous.view.played < request.view.played
+        script.extra_tasks += len(request.view.opponents) - 1 if request.kind == "predict" else 0
+        self._request = request
+        self.saw_the_last_round = request.view.round == request.view.rounds
+        return ARENA_BOTS[self.name].reply(request)
+
+    async def trade(self, observation: Observation, error: str | None) -> Order:
+        script = self.script
+        script.briefing = script.briefing or len(market_briefing(observation))
+        script.prompts.append(len(market_prompt(observation, self._observation, error, False)))
+        self._observation, self.saw_the_last_round = observation, True
+        return Order({"action_type": "OBSERVE"})
+
+    async def leave(self, final: Situation | Observation) -> None:
+        return
+
+
+class Rehearsals:
+    def __init__(self) -> None:
+        self._scripts: dict[Hashable, _Script] = {}
+        self._loads: dict[tuple[Hashable, str], Load] = {}
+
+    async def load(self, job: Job, config: PlayerConfig) -> Load:
+        """Of one seat, in a job of this shape that runs its full length."""
+        key = (job.shape, config.name)
+        if key not in self._loads:
+            if job.shape not in self._scripts:
+                self._scripts[job.shape] = await _rehearse(job)
+            self._loads[key] = self._scripts[job.shape].load(config)
+        return self._loads[key]
+
+
+async def _rehearse(job: Job) -> _Script:
+    scripts = []
+    for bot in _STAND_INS:
+        seat = _StandIn(bot)
+        seats = [seat, *[BotPlayer(seat.config)] * (len(job.agents) - 1)]
+        await job.play(seats, [Journal()] * len(seats))
+        scripts.append(seat.script)
+        if seat.saw_the_last_round:
+            break
+    return max(scripts, key=lambda script: len(script.prompts))
+
+
+async def estimate(work: Work) -> list[CostEstimate]:
+    """For each player, without a call and without listing a long plan."""
+    configs = {config.name: config for config in work.players}
+    rehearsals = Rehearsals()
+    jobs: dict[str, float] = defaultdict(float)
+    loads: dict[str, Load] = defaultdict(Load)
+    for job, seats in work.census() if work.census and work.total > _SAMPLE else _sampled(work):
+        for name, count in seats.items():
+            jobs[name] += count
+            if configs[name].kind != "bot":
+                loads[name] = loads[name].plus(await rehearsals.load(job, configs[name]), count)
+    return [_priced(config, round(jobs[name]), loads[name]) for name, config in configs.items()]
+
+
+def _sampled(work: Work) -> Census:
+    examples: dict[Hashable, Job] = {}
+    seats: dict[Hashable, Counter[str]] = defaultdict(Counter)
+    for job in islice(work.jobs(), _SAMPLE):
+        examples.setdefault(job.shape, job)
+        seats[job.shape].update(job.agents)
+    scale = max(1, work.total / _SAMPLE)
+    for shape, job in examples.items():
+        yield job, {name: count * scale for name, count in seats[shape].items()}
+
+
+def _priced(config: PlayerConfig, jobs: int, load: Load) -> CostEstimate:
+    if config.kind == "bot":
+        return CostEstimate(config.name, jobs, 0, 0, 0, 0, 0)
+    if config.kind not in MODEL_KINDS:
+        calls = round(load.calls) if config.kind == "a2a" else None
+        cost = 0 if Pricing(config).is_free else None
+        return CostEstimate(config.name, jobs, calls, None, None, cost, cost)
+    sent, made = load.input_tokens, load.output_tokens
+    return CostEstimate(
+        *(config.name, jobs, round(load.calls), round(sent), round(made)),
+        cost=config.list_price(sent, 0, made),
+        cached_cost=config.list_price(sent, load.repeated_tokens, made),
+    )

@@ -1,0 +1,116 @@
+"""Plays bots' jobs on this machine's other cores."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from functools import partial
+
+from comity.players import make_player
+from comity.players.base import Player
+from comity.players.config import PlayerConfig
+from comity.providers.journal import Journal
+from comity.runs.executors.local import LocalExecutor, WorkerLost
+from comity.runs.jobs import Playable, played
+from comity.runs.journal import SeatJournal
+from comity.runs.signals import children_deaf_to_ctrl_c
+from comity.store.rows import Rows
+
+# Starting processes takes about as long as this many jobs do.
+MIN_JOBS = 500
+# One driver can deal and store for about this many.
+MAX_CORES = 16
+_BATCH = 16
+
+
+def usable_cores() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, MAX_CORES)
+
+
+class ProcessExecutor(LocalExecutor):
+    def __init__(self, players: Mapping[str, Player], cores: int) -> None:
+        super().__init__(players)
+        self.width = 3 * _BATCH * cores
+        self._configs = [player.config for player in players.values()]
+        # A pool for each process: one of several can hang if a process dies while another starts.
+        spawn = multiprocessing.get_context("spawn")
+        self._batches_of = {
+            ProcessPoolExecutor(1, spawn, _follow_the_driver): 0 for _ in range(cores)
+        }
+        self._is_broken = False
+        self._waiting: list[tuple[Playable, asyncio.Future[Rows]]] = []
+
+    async def play(self, job: Playable, journals: Sequence[SeatJournal]) -> Rows:
+        if self._is_broken:
+            return await super().play(job, journals)
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._send)
+        result: asyncio.Future[Rows] = loop.create_future()
+        self._waiting.append((job, result))
+        try:
+            return await result
+        except BrokenExecutor:  # a process was killed, so the driver plays the rest
+            self._is_broken, self.width = True, 1
+            raise WorkerLost from None
+
+    async def close(self) -> None:
+        for pool in self._batches_of:
+            pool.shutdown(cancel_futures=True)
+        await super().close()
+
+    def _send(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for start in range(0, len(waiting), _BATCH):
+            jobs, results = zip(*waiting[start : start + _BATCH], strict=True)
+            loop = asyncio.get_running_loop()
+            pool = min(self._batches_of, key=self._batches_of.__getitem__)
+            try:
+                with children_deaf_to_ctrl_c():
+                    batch = loop.run_in_executor(pool, _play_batch, self._configs, jobs)
+            except (BrokenExecutor, OSError):  # or its process could not be started
+                (batch := loop.create_future()).set_exception(BrokenExecutor())
+            self._batches_of[pool] += 1
+            batch.add_done_callback(partial(self._count_off, pool))
+            batch.add_done_callback(partial(_hand_out, results))
+
+    def _count_off(self, pool: ProcessPoolExecutor, batch: object) -> None:
+        self._batches_of[pool] -= 1
+
+
+def _hand_out(results: Sequence[asyncio.Future[Rows]], batch: asyncio.Future[list[Rows]]) -> None:
+    if batch.cancelled():
+        return
+    error = batch.exception()
+    for place, result in enumerate(results):
+        if result.done():
+            continue
+        if error is None:
+            result.set_result(batch.result()[place])
+        else:
+            result.set_exception(error)
+
+
+def _play_batch(configs: Sequence[PlayerConfig], jobs: Sequence[Playable]) -> list[Rows]:
+    players = {config.name: make_player(config) for config in configs}
+
+    async def play_all() -> list[Rows]:
+        return [await played(job, players, [Journal()] * len(job.agents)) for job in jobs]
+
+    return asyncio.run(play_all())
+
+
+def _follow_the_driver() -> None:
+    """Ctrl-C is the driver's to handle, and a driver that is killed must leave no process."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_it() -> None:
+        if driver := multiprocessing.parent_process():
+            driver.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_it, daemon=True).start()

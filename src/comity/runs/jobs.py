@@ -1,0 +1,88 @@
+"""A job is one match or one market episode: the unit that a run starts, stores and resumes."""
+
+import time
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from comity.players.base import Player, RunKind
+from comity.players.config import PlayerConfig
+from comity.providers.journal import Journal
+from comity.seeds import identify
+from comity.store.folder import RunFolder
+from comity.store.rows import Rows, rows_written_by
+
+PROBE_PREFIX = "probe-"
+
+
+class Playable(Protocol):
+    """Plain data, so that it can be sent to another process."""
+
+    @property
+    def id(self) -> str:
+        """It leaves out whatever cannot change the outcome: concurrency, keys, timeouts."""
+
+    @property
+    def agents(self) -> tuple[str, ...]:
+        """In seat order, as are the players and journals given to `play`."""
+
+    async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> Any: ...
+
+    def store(self, folder: RunFolder, result: Any, seconds: float) -> None:
+        """The caller commits."""
+
+
+class Job(Playable, Protocol):
+    @property
+    def shape(self) -> Hashable:
+        """Equal for jobs of a run that take about as many calls and tokens."""
+
+    def is_stored(self, folder: RunFolder) -> bool: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """A player's first call. It is journalled like any other, so a folder pays for it once."""
+
+    id: str
+    agents: tuple[str, ...]
+
+    @classmethod
+    def of(cls, config: PlayerConfig) -> "Probe":
+        return cls(f"{PROBE_PREFIX}{identify(config.name, config.identity)}", (config.name,))
+
+    async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> None:
+        await players[0].probe(journals[0])
+
+    def store(self, folder: RunFolder, result: None, seconds: float) -> None:
+        """It has no result but its call."""
+
+
+# A job of some shape, and how many seats each agent takes in all the jobs of that shape.
+Census = Iterable[tuple[Job, Mapping[str, float]]]
+
+
+@dataclass(frozen=True)
+class Work:
+    """`settings` is what a resumed run may not change; the folder keeps it under `part`.
+
+    `census` is for a plan whose first jobs are no fair sample of it.
+    """
+
+    part: RunKind
+    settings: Mapping[str, Any]
+    players: Sequence[PlayerConfig]
+    jobs: Callable[[], Iterable[Job]]
+    total: int
+    census: Callable[[], Census] | None = None
+
+    @property
+    def unit(self) -> str:
+        return "matches" if self.part == "arena" else "episodes"
+
+
+async def played(job: Playable, players: Mapping[str, Player], journals: Sequence[Journal]) -> Rows:
+    """The one way that a job is played: here, on another core or on another machine."""
+    started = time.monotonic()
+    result = await job.play([players[name] for name in job.agents], journals)
+    return rows_written_by(lambda folder: job.store(folder, result, time.monotonic() - started))

@@ -1,0 +1,146 @@
+"""The journal of a run: it queues each call, sets money aside for it, and stores its reply."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from comity.providers.call import Call, Failure, Halted, PlannedCall
+from comity.providers.dialect import ADAPTATIONS
+from comity.providers.journal import Journal
+from comity.providers.rate_limit import Endpoints
+from comity.runs.costs.budget import Budget, Hold
+from comity.runs.jobs import Playable
+from comity.runs.progress import Progress
+from comity.store import calls
+from comity.store.calls import SeatKey
+from comity.store.folder import RunFolder
+
+_EXPECT_SECONDS = 0.5
+
+
+@dataclass
+class RunJournal:
+    folder: RunFolder
+    budget: Budget
+    endpoints: Endpoints
+    progress: Progress
+    # Why no more requests go out at all, once that is so, and the players to whom none do.
+    halted: str | None = None
+    down: dict[str, str] = field(default_factory=dict)
+    # For each address, the calls that are queued, in flight, or waiting to be tried again.
+    wanted: Counter[str] = field(default_factory=Counter)
+    # Near the end of a run the longest seats go first, or they would end it one call at a time.
+    longest_first: bool = False
+
+    def journals(self, job: Playable, afresh: bool = False) -> list["SeatJournal"]:
+        earlier = calls.last_attempt(self.folder, job.id)
+        attempt = 0 if earlier is None else earlier + afresh
+        paid = calls.journalled(self.folder, job.id, attempt) if earlier == attempt else {}
+        return [
+            SeatJournal(self, SeatKey(job.id, attempt, seat, agent), paid.get(seat, {}))
+            for seat, agent in enumerate(job.agents)
+        ]
+
+    def halt(self, reason: str) -> None:
+        self.halted = self.halted or reason
+
+
+class SeatJournal(Journal):
+    def __init__(self, run_journal: RunJournal, seat: SeatKey, paid: Mapping[int, Call]) -> None:
+        super().__init__(run_journal.endpoints)
+        self.paid, self.agent = paid, seat.agent
+        self._run_journal, self._seat = run_journal, seat
+        self.calls_made = len(paid)
+        # Set by the scheduler: the job's place in the plan, and what this seat is likely to take.
+        self.order, self.calls_expected = 0, 0.0
+        self._wants: str | None = None
+        self._has_asked = False
+        self._request: tuple[int, Hold] | None = None
+
+    def recall(self, number: int) -> Call | None:
+        return self.paid.get(number)
+
+    def want(self, address: str | None) -> None:
+        """The address where this seat has a call open, if any."""
+        if self._wants is not None:
+            self._run_journal.wanted[self._wants] -= 1
+        if address is not None:
+            self._run_journal.wanted[address] += 1
+        self._wants = address
+
+    def expect(self, address: str) -> None:
+        """Counts its first call ahead, or a thousand jobs would start before any had made one.
+
+        Not for long: the seat may be waiting for a slow player, and must not keep others out.
+        """
+        self.want(address)
+        asyncio.get_running_loop().call_later(_EXPECT_SECONDS, self._stop_expecting)
+
+    async def admit(self, planned: PlannedCall) -> int | None:
+        run_journal = self._run_journal
+        self._refuse_if_halted()
+        self._has_asked = True
+        self.want(planned.address)
+        # Calls that queued before the order changed still go first, or they would go last.
+        calls_left = self.calls_expected - self.calls_made
+        self.rank = (1, -calls_left) if run_journal.longest_first else (0, self.order)
+        try:
+            while True:
+                await super().admit(planned)
+                self._refuse_if_halted()
+                if (hold := run_journal.budget.hold(self.agent, planned)) is not None:
+                    break
+                # It queues again after waiting for money, or it would escape the rate limit.
+                super().release()
+                await run_journal.budget.next_settlement()
+                self._refuse_if_halted()
+            self._request = calls.add_request(run_journal.folder, self._seat, hold.terms), hold
+        except BaseException:
+            super().release()
+            raise
+        return hold.output_tokens
+
+    async def write(self, number: int, call: Call) -> None:
+        assert self._request is not None
+        run_journal, (request, hold) = self._run_journal, self._request
+        call = run_journal.budget.priced(self.agent, call)
+        calls.answer_request(run_journal.folder, request, self._seat, number, call)
+        self._request = None
+        run_journal.budget.settle(hold, call)
+        self.calls_made += 1
+        self.want(None)
+        for name in call.settings.get("adapted", ()):
+            run_journal.progress.note(f"{self.agent}: {ADAPTATIONS[name]}.")
+        if call.settings.get("dropped"):
+            run_journal.progress.note(
+                f"{self.agent}: its context overflows, so old talk is dropped."
+            )
+
+    def release(self, failure: Failure | None = None) -> None:
+        run_journal, unanswered, self._request = self._run_journal, self._request, None
+        if failure is not None and failure.fatal:
+            run_journal.halt(f"{self.agent}: {failure.reason}")
+        super().release(failure)
+        if unanswered is None or failure is None:
+            return
+        call = failure.call and run_journal.budget.priced(self.agent, failure.call)
+        if call and call.cost is None and call.output_tokens is None:
+            call = None
+        run_journal.budget.settle(unanswered[1], call, failure.billed)
+        run_journal.progress.errors += 1
+        run_journal.progress.last_error = f"{self.agent}: {failure.reason}"
+        calls.fail_request(run_journal.folder, unanswered[0], replace(failure, call=call))
+
+    def close(self) -> None:
+        """The job has ended, perhaps on a worker that was lost with a request in flight."""
+        self.want(None)
+        self.release(Failure("abandoned"))
+
+    def _stop_expecting(self) -> None:
+        if not self._has_asked:
+            self.want(None)
+
+    def _refuse_if_halted(self) -> None:
+        if reason := self._run_journal.halted or self._run_journal.down.get(self.agent):
+            raise Halted(reason)

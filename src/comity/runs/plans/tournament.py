@@ -1,0 +1,80 @@
+"""Which matches a tournament plays. They are dealt one by one and never all listed.
+
+The deal ignores how many matches are asked for, so a longer run begins with the shorter one. It
+first plays every composition once in every game, and only then repeats any, on new seeds.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import comb
+from random import Random
+
+from comity.games.base import SCENARIOS
+from comity.match import MatchSpec
+from comity.runs.config import Tournament
+from comity.runs.plans.groups import GroupDealer
+from comity.seeds import derive_seed
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedMatch:
+    """One planned match, with its agents in seat order."""
+
+    spec: MatchSpec
+    agents: tuple[str, ...]
+
+
+def match_count(tournament: Tournament) -> int:
+    groups = sum(_compositions(tournament, size) for size in tournament.sizes)
+    return tournament.matches or groups * len(tournament.games) * len(SCENARIOS)
+
+
+def tables(tournament: Tournament) -> Iterator[PlannedMatch]:
+    endless = _endless(tournament)
+    # Not islice: the count of all compositions can pass the largest integer that it takes.
+    return (next(endless) for _ in range(match_count(tournament)))
+
+
+def _compositions(tournament: Tournament, size: int) -> int:
+    fixed = len(tournament.required)
+    return comb(len(tournament.players) - fixed, size - fixed)
+
+
+def _endless(tournament: Tournament) -> Iterator[PlannedMatch]:
+    free = [name for name in tournament.names if name not in tournament.required]
+    Random(derive_seed(tournament.seed, "circle")).shuffle(free)
+    dealer = GroupDealer(len(free), tournament.seed)
+    for game, size, lap in _slots(tournament):
+        places = dealer.next_group(game, size - len(tournament.required))
+        group = sorted([*tournament.required, *(free[place] for place in places)])
+        seed = derive_seed(tournament.seed, lap, game, *group)
+        agents = tuple(Random(seed).sample(group, size))
+        for scenario in SCENARIOS:
+            yield PlannedMatch(MatchSpec(game, size, seed, scenario, tournament.chat), agents)
+
+
+def _slots(tournament: Tournament) -> Iterator[tuple[str, int, int]]:
+    """The game and size that are furthest behind, and how often their compositions have run out."""
+    compositions = {size: _compositions(tournament, size) for size in tournament.sizes}
+    # A large table gives more players a match, so fewer are needed. The required sit at them all.
+    weight = {size: 1 if tournament.required else size for size in compositions}
+    games = Random(derive_seed(tournament.seed, "games")).sample(
+        tournament.games, len(tournament.games)
+    )
+    by_size: Counter[int] = Counter()
+    by_game: Counter[str] = Counter()
+    by_both: Counter[tuple[str, int]] = Counter()
+    while True:
+        unfinished = [size for size, n in compositions.items() if by_size[size] < n * len(games)]
+        size = min(unfinished or compositions, key=lambda size: by_size[size] * weight[size])
+        fewest = min(by_both[game, size] for game in games)
+        lap = fewest // compositions[size]
+        # A game may run one ahead at this size if that levels the games overall, but not a lap.
+        limit = min(fewest + 2, (lap + 1) * compositions[size])
+        allowed = (game for game in games if by_both[game, size] < limit)
+        game = min(allowed, key=lambda game: (by_game[game], by_both[game, size]))
+        yield game, size, lap
+        by_size[size] += 1
+        by_game[game] += 1
+        by_both[game, size] += 1

@@ -1,0 +1,170 @@
+"""Runs many jobs at once into a run folder, skipping those that it already holds."""
+
+import asyncio
+import platform
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from importlib.metadata import version
+from pathlib import Path
+
+from comity.errors import InputError, StoppedShort
+from comity.extras import require_extra
+from comity.players.config import MODEL_KINDS
+from comity.providers.call import Halted, Misconfigured, Outage
+from comity.providers.rate_limit import Endpoints
+from comity.runs.costs.budget import Budget, Limits
+from comity.runs.costs.repricing import reprice
+from comity.runs.executors.local import LocalExecutor, make_players
+from comity.runs.executors.processes import MIN_JOBS, ProcessExecutor
+from comity.runs.jobs import Work
+from comity.runs.journal import RunJournal
+from comity.runs.probes import send_probes
+from comity.runs.progress import Progress
+from comity.runs.scheduler import Scheduler
+from comity.runs.signals import GRACE_SECONDS
+from comity.store.folder import DATABASE, RunFolder, writing
+from comity.store.runs import claim, refuse_other_run
+
+__all__ = ["Limits", "Run"]
+
+Watcher = Callable[[Progress], None]
+_WATCH_SECONDS = 0.2
+_INTERRUPTED = "it was interrupted"
+
+
+class Run:
+    """`cluster` is "local" or a Dask scheduler's address. Bots may use up to `cores` processes."""
+
+    def __init__(
+        self, work: Work, out: Path, limits: Limits, cluster: str | None = None, cores: int = 1
+    ) -> None:
+        self._work, self._out, self._limits = work, out, limits
+        self._cluster, self._cores = cluster, cores
+        self._players = make_players(work.players, work.part)
+        self.progress = Progress(work.total)
+        self._run_journal: RunJournal | None = None
+        self._scheduler: Scheduler | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._is_playing = self._is_interrupted = False
+
+    def interrupt(self) -> None:
+        """The first time, calls in flight may land. The second time they are abandoned."""
+        run_journal = self._run_journal
+        if (
+            run_journal
+            and (self._is_playing or run_journal.budget.in_flight)
+            and not self._is_interrupted
+        ):
+            run_journal.halt(_INTERRUPTED)
+            if not self._is_playing and self._task:  # in play, the scheduler keeps this time
+                asyncio.get_running_loop().call_later(GRACE_SECONDS, self._task.cancel)
+            if run_journal.budget.in_flight:
+                self.progress.note("Waiting for the calls in flight. Ctrl-C again abandons them.")
+        elif self._task is not None:
+            self._task.cancel()
+        self._is_interrupted = True
+
+    async def play(self, watch: Watcher) -> None:
+        self._task = task = asyncio.create_task(self._play())
+        try:
+            while not task.done():
+                await asyncio.wait([task], timeout=_WATCH_SECONDS)
+                watch(self._updated())
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+        reasons: list[str] = []
+        try:
+            task.result()
+        except asyncio.CancelledError:
+            reasons = [_INTERRUPTED]
+        except Misconfigured as error:
+            raise InputError(f"{error}.") from None
+        except (Outage, Halted) as error:
+            reasons = [str(error)]
+        if self.progress.finished < self._work.total:
+            raise StoppedShort(self._why_short(reasons))
+
+    async def _play(self) -> None:
+        work = self._work
+        async with AsyncExitStack() as stack:
+            executor = self._executor()
+            stack.push_async_callback(executor.close)
+            # A run that cannot start leaves no folder, and one that has ended needs no endpoint.
+            if is_new := not _exists(self._out / DATABASE):
+                await executor.check()
+            folder = stack.enter_context(writing(self._out))
+            refuse_other_run(folder, work.part, work.settings, work.players)
+            run_journal = self._run_journal = self._open_journal(folder)
+            scheduler = self._scheduler = Scheduler(
+                work, executor, run_journal, self._limits.concurrency
+            )
+            if not await scheduler.has_work():
+                return
+            if not is_new:
+                await executor.check()
+            await self._probe(executor, run_journal)
+            # Only now, so that a mistyped model can be mended in the same folder.
+            versions = {"comity": version("comity"), "python": platform.python_version()}
+            claim(folder, work.part, work.settings, versions, work.players)
+            self._is_playing = True
+            await scheduler.run()
+
+    def _executor(self) -> LocalExecutor:
+        work, players = self._work, self._players
+        if self._cluster is not None:
+            require_extra("cluster")
+            from comity.runs.executors.dask import DaskExecutor
+
+            return DaskExecutor(players, work.part, self._cluster, self._cores, self.progress)
+        only_bots = all(config.kind == "bot" for config in work.players)
+        if only_bots and self._cores > 1 and work.total >= MIN_JOBS:
+            return ProcessExecutor(players, self._cores)
+        return LocalExecutor(players)
+
+    def _open_journal(self, folder: RunFolder) -> RunJournal:
+        reprice(folder, self._work.players)
+        budget = Budget(folder, self._limits, self._work.players)
+        return RunJournal(folder, budget, Endpoints(self._limits.concurrency), self.progress)
+
+    async def _probe(self, executor: LocalExecutor, run_journal: RunJournal) -> None:
+        players = self._work.players
+        run_journal.budget.refuse_unpriced(
+            [config.name for config in players if config.kind == "a2a"]
+        )
+        models = [config for config in players if config.kind in MODEL_KINDS]
+        await send_probes(models, executor, run_journal)
+        run_journal.budget.refuse_unpriced([config.name for config in models])
+        for config in players:
+            if config.kind == "py" and self._limits.budget is not None:
+                self.progress.note(f"{config.name}: the budget does not see what its code spends.")
+
+    def _updated(self) -> Progress:
+        progress = self.progress
+        if self._run_journal and self._scheduler:
+            budget = self._run_journal.budget
+            progress.calls, progress.in_flight = budget.requests, budget.in_flight
+            progress.spent, progress.spent_is_partial = budget.spent, bool(budget.unpriced)
+            progress.done = progress.finished + self._scheduler.part_done()
+        return progress
+
+    def _why_short(self, reasons: list[str]) -> str:
+        halted = self._run_journal.halted if self._run_journal else None
+        reasons = [*reasons, *filter(None, [halted])]
+        if self._scheduler:
+            reasons += self._scheduler.reasons
+        said = ". ".join(list(dict.fromkeys(reasons))[:4])
+        left, total = self._work.total - self.progress.finished, self._work.total
+        if not self._is_playing:
+            return f"{said}. Nothing was played this time; run the command again to go on."
+        return (
+            f"{said}. {left} of {total} {self._work.unit} are unfinished and unrated; "
+            "run the command again to resume them."
+        )
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except OSError:  # opening the folder says what is wrong with it
+        return False

@@ -1,0 +1,274 @@
+"""Decides which job starts when.
+
+A job starts once every address that it calls has room, so a slow address holds up only its own
+jobs. Under a limit, it also waits until what is left should finish the started jobs and itself.
+"""
+
+import asyncio
+import time
+from collections import Counter, deque
+from contextlib import suppress
+from dataclasses import dataclass
+
+from comity.players.addresses import endpoint_of
+from comity.providers.call import Fatal, Halted, Outage
+from comity.runs.costs.estimate import Load, Rehearsals
+from comity.runs.executors.local import LocalExecutor, WorkerLost
+from comity.runs.jobs import Job, Work
+from comity.runs.journal import RunJournal, SeatJournal
+from comity.runs.signals import GRACE_SECONDS
+from comity.store.calls import add_outage, broken_jobs
+from comity.store.rows import add_rows
+
+# How far the plan is read past the jobs that must wait: in jobs, and in sets of addresses.
+MAX_BACKLOG, MAX_QUEUES = 50_000, 500
+# A player that breaks off this many jobs in a row is given up until the next run.
+MAX_OUTAGES = 5
+_TICK = 0.02
+
+# What a job waits for: its addresses, and its `py:` players. Bots wait for nothing.
+Needs = tuple[frozenset[str], frozenset[str]]
+_NOTHING: Needs = (frozenset(), frozenset())
+
+
+@dataclass(slots=True)
+class _Running:
+    job: Job
+    order: int
+    needs: Needs
+    seats: list[tuple[SeatJournal, Load]]
+
+
+class Scheduler:
+    def __init__(
+        self, work: Work, executor: LocalExecutor, run_journal: RunJournal, concurrency: int
+    ) -> None:
+        self._executor, self._run_journal, self._concurrency = executor, run_journal, concurrency
+        self._progress = run_journal.progress
+        self._plan = enumerate(work.jobs())
+        self._unread = work.total
+        self._addresses = {c.name: url for c in work.players if (url := endpoint_of(c))}
+        self._classes = {config.name for config in work.players if config.kind == "py"}
+        self._backlog: dict[Needs, deque[tuple[int, Job]]] = {}
+        self._waiting = self._skipped = 0
+        self._running: dict[asyncio.Task[None], _Running] = {}
+        self._busy: Counter[str | None] = Counter()
+        self._rehearsals = Rehearsals()
+        self._broken_before = broken_jobs(run_journal.folder)
+        self._outages_in_a_row: Counter[str] = Counter()
+        self._ended = asyncio.Event()
+        self._failure: BaseException | None = None
+        # Why jobs were left unfinished, and whether one of them met a limit.
+        self.reasons: dict[str, None] = {}
+        self._at_limit = False
+
+    async def has_work(self) -> bool:
+        while self._unread and not self._waiting and not self._run_journal.halted:
+            self._read()
+            await asyncio.sleep(0)
+        return bool(self._waiting or self._unread)
+
+    async def run(self) -> None:
+        try:
+            while not self._run_journal.halted and self._failure is None:
+                self._ended.clear()
+                started = await self._start_jobs()
+                if self._should_read():
+                    self._read()
+                    await asyncio.sleep(0)
+                elif self._running:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(_TICK):
+                            await self._ended.wait()
+                elif not started:
+                    break
+            await self._let_calls_land()
+        finally:
+            for task in self._running:
+                task.cancel()
+            await asyncio.gather(*self._running, return_exceptions=True)
+        if self._failure is not None:
+            raise self._failure
+
+    def part_done(self) -> float:
+        """The jobs being played, each as the share of its expected calls that it has made."""
+        done = 0.0
+        for running in self._running.values():
+            expected = sum(load.calls for _, load in running.seats)
+            made = sum(journal.calls_made for journal, _ in running.seats)
+            done += min(1, made / expected) if expected else 0
+        return done
+
+    def _should_read(self) -> bool:
+        is_full = self._waiting + self._skipped >= MAX_BACKLOG or len(self._backlog) >= MAX_QUEUES
+        if not self._unread or is_full:
+            return False
+        if self._waiting < self._executor.width:
+            return True
+        # Further on there may be a job that need not wait, if its players are idle.
+        idle = [name for name in self._executor.players if self._has_room(self._needs((name,)))]
+        return bool(idle) and self._has_room(_NOTHING)
+
+    def _read(self) -> None:
+        folder = self._run_journal.folder
+        for _ in range(min(self._unread, 32)):
+            order, job = next(self._plan)
+            self._unread -= 1
+            if job.is_stored(folder):
+                self._progress.finished += 1
+                self._progress.found += 1
+            else:
+                self._backlog.setdefault(self._needs(job.agents), deque()).append((order, job))
+                self._waiting += 1
+
+    def _needs(self, agents: tuple[str, ...]) -> Needs:
+        addresses = frozenset(self._addresses[name] for name in agents if name in self._addresses)
+        return addresses, frozenset(self._classes.intersection(agents))
+
+    def _has_room(self, needs: Needs) -> bool:
+        (addresses, classes), cap = needs, self._concurrency
+        if needs == _NOTHING:
+            return self._busy[None] < self._executor.width
+        # A short queue at each address, so that it never waits for a match to think.
+        short = (self._run_journal.wanted[address] < cap + cap // 2 for address in addresses)
+        is_open = self._run_journal.longest_first or all(short)
+        return is_open and all(self._busy[name] < cap for name in classes)
+
+    async def _start_jobs(self) -> bool:
+        """In the plan's order, among those that may start."""
+        run_journal, started = self._run_journal, False
+        is_ending = self._unread + self._waiting <= 2 * (self._concurrency - 1)
+        run_journal.longest_first = is_ending and not run_journal.budget.is_limited
+        ready = [needs for needs in self._backlog if not (self._at_limit and needs[0])]
+        while ready := [needs for needs in ready if self._can_start(needs)]:
+            needs = self._next_of(ready)
+            order, job = self._take(needs)
+            if any(name in run_journal.down for name in job.agents):
+                self._skipped += 1
+            elif not await self._start(job, order, needs):
+                self._put_back(job, order, needs)
+                ready = [needs for needs in ready if not needs[0]]
+                continue
+            started = True
+        return started
+
+    def _next_of(self, ready: list[Needs]) -> Needs:
+        """A `py:` player's queues share its places, or a slow address would come to hold all."""
+        in_order = sorted(ready, key=lambda needs: self._backlog[needs][0][0])
+        first = in_order[0]
+        if rivals := [needs for needs in in_order if needs[1] & first[1]]:
+            playing = Counter(running.needs for running in self._running.values())
+            return min(rivals, key=playing.__getitem__)
+        return first
+
+    def _can_start(self, needs: Needs) -> bool:
+        return needs in self._backlog and self._has_room(needs)
+
+    def _take(self, needs: Needs) -> tuple[int, Job]:
+        first = self._backlog[needs].popleft()
+        self._waiting -= 1
+        if not self._backlog[needs]:
+            del self._backlog[needs]
+        return first
+
+    def _put_back(self, job: Job, order: int, needs: Needs) -> None:
+        self._backlog.setdefault(needs, deque()).appendleft((order, job))
+        self._waiting += 1
+
+    async def _start(self, job: Job, order: int, needs: Needs) -> bool:
+        players = [self._executor.players[name] for name in job.agents]
+        loads = [
+            await self._rehearsals.load(job, p.config) if p.name in self._addresses else Load()
+            for p in players
+        ]
+        journals = self._run_journal.journals(
+            job, afresh=any(player.stateful for player in players)
+        )
+        running = _Running(job, order, needs, list(zip(journals, loads, strict=True)))
+        if needs[0] and not self._can_finish(running):
+            return False
+        for journal, load in running.seats:
+            journal.order, journal.calls_expected = order, load.calls
+            if address := self._addresses.get(journal.agent):
+                journal.expect(address)
+        self._busy.update(needs[1] or ([] if needs[0] else [None]))
+        task = asyncio.create_task(self._play(job, journals))
+        self._running[task] = running
+        task.add_done_callback(self._end)
+        return True
+
+    def _can_finish(self, new: _Running) -> bool:
+        budget = self._run_journal.budget
+        others = [each for each in self._running.values() if each.needs[0]]
+        if not budget.is_limited or not others:
+            return True
+        calls = cost = 0.0
+        for journal, load in (seat for each in (*others, new) for seat in each.seats):
+            if load.calls:
+                done = min(1, journal.calls_made / load.calls)
+                calls += load.calls * (1 - done)
+                # A conversation grows, so its later calls are the dear ones.
+                cost += budget.likely_cost(journal.agent, load) * (1 - done**2)
+        return budget.covers(calls, cost)
+
+    async def _play(self, job: Job, journals: list[SeatJournal]) -> None:
+        add_rows(self._run_journal.folder, await self._executor.play(job, journals))
+        self._progress.finished += 1
+        if self._addresses or self._classes:
+            self._progress.swift += self._needs(job.agents) == _NOTHING
+        for name in job.agents:
+            self._outages_in_a_row.pop(name, None)
+
+    def _end(self, task: asyncio.Task[None]) -> None:
+        running = self._running.pop(task)
+        addresses, classes = running.needs
+        self._busy.subtract(classes or ([] if addresses else [None]))
+        self._ended.set()
+        try:
+            for journal, _ in running.seats:
+                journal.close()
+            if not task.cancelled() and (error := task.exception()):
+                self._broke_off(running, error)
+        except BaseException as error:
+            self._failure = self._failure or error
+
+    def _broke_off(self, running: _Running, error: BaseException) -> None:
+        if isinstance(error, Outage):
+            self._note_outage(running.job, error)
+        elif isinstance(error, Halted):
+            self.reasons[str(error)] = None
+            self._at_limit |= str(error) not in self._run_journal.down.values()
+            if not running.needs[0]:  # it makes no call, so it is the executor that cannot go on
+                self._run_journal.halt(str(error))
+        elif isinstance(error, WorkerLost):
+            self._put_back(running.job, running.order, running.needs)
+        else:
+            raise error
+
+    def _note_outage(self, job: Job, outage: Outage) -> None:
+        run_journal, name = self._run_journal, outage.player
+        add_outage(run_journal.folder, job.id, outage)
+        self._progress.unrated += 1
+        self._progress.last_error = str(outage)
+        # A job that fails every time must not keep a resumed run from reaching the others.
+        self._outages_in_a_row[name] += job.id not in self._broken_before
+        if isinstance(outage, Fatal):
+            run_journal.halt(str(outage))
+        elif self._outages_in_a_row[name] >= MAX_OUTAGES:
+            run_journal.down.setdefault(
+                name, f"{name} was given up after {MAX_OUTAGES} outages in a row"
+            )
+            self.reasons[run_journal.down[name]] = None
+        if not any(reason.startswith(f"{name}: ") for reason in self.reasons):
+            self.reasons[str(outage)] = None
+
+    async def _let_calls_land(self) -> None:
+        """They are paid for. But a job that will start afresh has no use for them."""
+        if self._failure is not None:
+            return
+        for task, running in self._running.items():
+            if any(self._executor.players[name].stateful for name in running.job.agents):
+                task.cancel()
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._running and self._run_journal.budget.in_flight and time.monotonic() < deadline:
+            await asyncio.sleep(_TICK)

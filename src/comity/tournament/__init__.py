@@ -1,1 +1,0 @@
-"""Plans matches and market episodes, and plays them."""

@@ -1,0 +1,21 @@
+"""Games, bots and prompt sets have numbered versions, and every released one stays playable."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from comity.errors import InputError
+
+T = TypeVar("T")
+
+
+def pick_version(by_version: Mapping[int, T], version: int | None, what: str) -> T:
+    """With no version, the newest."""
+    if version is None:
+        return by_version[max(by_version)]
+    if version not in by_version:
+        known = ", ".join(map(str, sorted(by_version)))
+        raise InputError(
+            f"There is no version {version} of {what} here, only {known}. Choose one of those, "
+            "or upgrade the package that it comes from."
+        )
+    return by_version[version]

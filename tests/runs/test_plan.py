@@ -1,0 +1,101 @@
+import tracemalloc
+from collections import Counter
+from itertools import combinations, islice, product
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from comity.games import DEFAULT_GAMES
+from comity.runs.config import Tournament
+from comity.runs.plans.tournament import match_count, tables
+
+
+def names(count):
+    return [f"p{number}" for number in range(count)]
+
+
+def tournament(players, **options):
+    return Tournament(players=[f"{name}=bot:random" for name in players], **options)
+
+
+def plan(players, **options):
+    return list(tables(tournament(players, **options)))
+
+
+def spread(counts, keys):
+    return max(counts[key] for key in keys) - min(counts[key] for key in keys)
+
+
+@settings(derandomize=True, deadline=None, max_examples=30, database=None)
+@given(st.integers(2, 9), st.integers(0, 2), st.integers(2, 7), st.integers())
+def test_by_default_every_table_is_played_exactly_once(count, fixed, largest, seed):
+    required, games = names(fixed), ["Scheduler", "HUPI"]
+    whole = tournament(names(count), required=required, max_size=largest, games=games, seed=seed)
+    groups = [
+        frozenset(group)
+        for size in range(2, largest + 1)
+        for group in combinations(names(count), size)
+        if set(required) <= set(group)
+    ]
+    dealt = Counter((frozenset(t.agents), t.spec.game, t.spec.scenario) for t in tables(whole))
+    assert dealt == Counter(product(groups, games, (1, 2)))
+    assert match_count(whole) == dealt.total()
+
+
+def test_a_longer_plan_begins_with_the_shorter_and_with_the_default():
+    longest = plan(names(4), matches=333)
+    assert len(longest) == 333
+    for matches in (1, 7, 110, None):
+        assert plan(names(4), matches=matches) == longest[: matches or 110]
+
+
+def test_both_backstories_share_a_seed_and_seating_and_repeats_get_new_ones():
+    dealt = plan(names(3), matches=400)
+    for first, second in zip(dealt[::2], dealt[1::2], strict=True):
+        assert (first.spec.scenario, second.spec.scenario) == (1, 2)
+        assert (first.spec.seed, first.spec.game) == (second.spec.seed, second.spec.game)
+        assert first.agents == second.agents
+    assert len({table.spec.seed for table in dealt}) == 200
+    assert len({table.agents for table in dealt}) == 12
+
+
+def test_the_seed_matters_and_the_order_of_naming_does_not():
+    dealt = plan(names(6), matches=50, games=["HUPI", "Survivor"])
+    assert dealt == plan(names(6)[::-1], matches=50, games=["Survivor", "HUPI"])
+    other = plan(names(6), matches=50, games=["HUPI", "Survivor"], seed=1)
+    assert [set(table.agents) for table in dealt] != [set(table.agents) for table in other]
+
+
+@pytest.mark.parametrize(("count", "matches"), [(6, 20), (6, 200), (6, 2000), (11, 500), (50, 900)])
+def test_everyone_gets_a_like_share_of_games_sizes_and_opponents(count, matches):
+    players, seeds = names(count), plan(names(count), matches=matches)[::2]
+    turns = Counter(name for table in seeds for name in table.agents)
+    games = Counter((name, table.spec.game) for table in seeds for name in table.agents)
+    sizes = Counter((name, table.spec.size) for table in seeds for name in table.agents)
+    meetings = Counter(frozenset(pair) for t in seeds for pair in combinations(t.agents, 2))
+    assert spread(turns, players) <= 3
+    assert spread(Counter(table.spec.game for table in seeds), DEFAULT_GAMES) <= 1
+    assert spread(games, list(product(players, DEFAULT_GAMES))) <= 5
+    assert spread(sizes, list(product(players, range(2, 6)))) <= 5
+    assert spread(meetings, list(map(frozenset, combinations(players, 2)))) <= 6
+
+
+def test_a_required_player_meets_every_size_and_opponent_alike():
+    seeds = plan(names(9), required=["p3"], matches=160)[::2]
+    assert Counter(table.spec.size for table in seeds) == dict.fromkeys(range(2, 6), 20)
+    turns = Counter(name for table in seeds for name in table.agents)
+    assert turns.pop("p3") == 80
+    assert spread(turns, list(turns)) <= 3
+
+
+def test_a_vast_plan_is_dealt_in_flat_memory():
+    vast = tournament(names(500), max_size=7, games=["HUPI"])
+    assert match_count(vast) > 10**15
+    dealing, used = tables(vast), []
+    tracemalloc.start()
+    for _ in range(3):
+        assert sum(1 for _ in islice(dealing, 400)) == 400
+        used.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert used[-1] < 1.1 * used[0] < 3 * 2**20
