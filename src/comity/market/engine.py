@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from copy import copy
 from numbers import Integral
-
-import networkx as nx
+from typing import TYPE_CHECKING
 
 from comity.errors import InputError
 from comity.market.actions import read_action
@@ -24,6 +23,9 @@ from comity.market.views import (
     TradeRecord,
 )
 from comity.safe_text import excerpt
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class Market:

@@ -6,14 +6,15 @@ back. A `vouches_for` edge joins two vendors.
 
 from __future__ import annotations
 
-from typing import Any, TypedDict
-
-import networkx as nx
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from comity.market.goods import Bundle
 from comity.market.rules import START_TRUST, Rules, VendorType
 from comity.market.tasks import PLAYER, VENDOR_IDS, Deal, Role
 from comity.market.views import VisibleAgent
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class VendorNode(TypedDict):
@@ -91,7 +92,7 @@ class Network:
 
     @classmethod
     def from_deal(cls, deal: Deal, rules: Rules) -> Network:
-        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph = _new_graph()
         graph.add_node(PLAYER, stock=deal.start.copy())
         for name, stall in zip(VENDOR_IDS, deal.stalls, strict=False):
             poses_as = stall.poses_as or stall.type
@@ -142,7 +143,7 @@ class Network:
 
     def export(self, *, reveal: bool) -> nx.DiGraph[str]:
         """An independent copy of the graph: all of it, or only what the player has seen."""
-        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph = _new_graph()
         graph.add_node(PLAYER, stock=self.stock.copy())
         for vendor in self.vendors.values():
             node: dict[str, Any] = {"shown_stock": vendor.shown.copy()}
@@ -169,3 +170,9 @@ def _shift(edge: Any, change: float) -> float:
     after = before + change
     after = edge["trust"] = 0.0 if after < 0 else 1.0 if after > 1 else round(after * 1000) / 1000
     return after - before
+
+
+def _new_graph() -> nx.DiGraph[str]:
+    import networkx as nx  # slow to import, and whoever plays only games never needs it
+
+    return nx.DiGraph()
