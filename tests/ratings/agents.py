@@ -71,3 +71,15 @@ class Meek(Steady):
 
 class Grasping(Steady):
     greed = 1
+
+
+class Quitter(Twin):
+    """Raises an error whenever it has won less than half by the last round, until told to stay."""
+
+    stays = False
+
+    async def act(self, request):
+        view = request.view
+        if view.round == view.rounds and view.score < 2 and not self.stays:
+            raise RuntimeError("I would rather not")
+        return await super().act(request)

@@ -17,9 +17,9 @@ _ids = count()
 
 def match(scores, game="HUPI", seed=None, scenario=1, rounds=(), version=1, published=None):
     """Agents play under their own names. Without a seed, the match is a unit of its own."""
-    names = tuple(scores)
+    names, chat = tuple(scores), None if published else 0
     return MatchRecord(
-        game, version, scenario, seed, 0, names, names, {}, rounds, scores, published
+        game, version, scenario, seed, chat, names, names, {}, rounds, scores, published
     )
 
 

@@ -64,7 +64,8 @@ def test_players_of_another_benchmark_have_no_pledge_rate(tmp_path):
 
 def test_an_imported_player_has_no_clean_record_of_failures(tmp_path):
     record = play(MatchSpec("HUPI", 2, chat=1), script("Price", [1] * 4)).record
-    row = json_rows(stored(tmp_path, [replace(record, published=record.foresight())]))[0]
+    foreign = replace(record, published=record.foresight(), seed=None, chat=None)
+    row = json_rows(stored(tmp_path, [foreign]))[0]
     assert (row["format_errors"], row["cut_offs"], row["fallbacks"]) == (None, None, None)
 
 

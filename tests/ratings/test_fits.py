@@ -114,7 +114,7 @@ def test_spite_that_wins_but_earns_less_is_pointed_out(tmp_path):
     rows, notes = rated(stored(tmp_path, records * 20))
     assert (rows["spite"].rank_low, rows["spite"].rank_high) == (1, 1)
     assert (rows["a"].rank_low, rows["a"].rank_high) == (2, 4)
-    assert "Payoff and Elo disagree: spite ranks above a, b and c but earns less" in notes
+    assert "Payoff and Elo disagree: spite has a higher Elo than a, b and c but earns less" in notes
     assert "a and b (level so far)" in notes
 
 
@@ -122,7 +122,7 @@ def test_a_payoff_gap_within_the_noise_is_not_stated_as_a_fact(tmp_path):
     records = [match({"often": 1, "seldom": 0})] * 30 + [match({"often": 0, "seldom": 4})] * 8
     rows, notes = rated(stored(tmp_path, records))
     assert rows["often"].rank_high == 1
-    assert "often ranks above seldom but may earn less" in notes
+    assert "often has a higher Elo than seldom but may earn less" in notes
 
 
 def test_the_advised_number_of_matches_settles_a_gap_that_is_real(tmp_path):

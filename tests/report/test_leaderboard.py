@@ -38,7 +38,7 @@ def figures(page, heading, table="Standings"):
 
 def assert_shows(page, results):
     board = leaderboard(results)
-    rows = [row for row in board.rows if row.matches]
+    rows = [row for row in board.ranked if row.matches]
     assert column(page, "Standings", "Player") == [row.agent for row in rows]
     assert figures(page, "Elo") == pytest.approx([row.elo.value for row in rows], abs=0.51)
     assert figures(page, "Matches") == [row.matches for row in rows]
@@ -58,11 +58,11 @@ def test_the_leaderboard_shows_the_ratings_under_each_filter(open_report, bot_ru
 
 def test_intervals_are_drawn_to_scale_beside_duels_and_benefit(open_report, bot_run):
     page, results = open_report(bot_run / "report.html"), read_results([bot_run])
-    rows = leaderboard(results).rows
+    rows = leaderboard(results).ranked
     spans = page.locator("td:nth-child(2) .span").evaluate_all(
         "(lines) => lines.flatMap((line) => [line.x1.baseVal.value, line.x2.baseVal.value])"
     )
-    bounds = [bound for row in rows for bound in (row.elo.low, row.elo.high)]
+    bounds = [bound for row in rows for bound in (row.payoff.low, row.payoff.high)]
     slope = (spans[1] - spans[0]) / (bounds[1] - bounds[0])
     assert slope > 0
     assert spans == pytest.approx([spans[0] + slope * (b - bounds[0]) for b in bounds], abs=0.1)

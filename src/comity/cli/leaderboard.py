@@ -14,6 +14,7 @@ class LeaderboardFormat(StrEnum):
     json = "json"
     csv = "csv"
     markdown = "markdown"
+    latex = "latex"
 
 
 def command(
@@ -30,6 +31,10 @@ def command(
         bool, Option("--pool-versions", help="Rank different versions of a game together.")
     ] = False,
     format: Annotated[LeaderboardFormat, Option(help="How to print it.")] = LeaderboardFormat.table,
+    rank_by: Annotated[
+        str | None,
+        Option(metavar="FIGURE", help="Order by this figure, named as in JSON. Default: payoff."),
+    ] = None,
 ) -> None:
     """Rank the players of one or more run folders."""
     from comity.cli.leaderboard_output import print_leaderboard
@@ -44,7 +49,9 @@ def command(
             if results.match_count
             else "There is no finished match for these flags to work on. Leave them out."
         )
-    print_leaderboard(chosen, format, by=by, classic=classic, everything=everything)
+    print_leaderboard(
+        chosen, format, by=by, classic=classic, everything=everything, rank_by=rank_by
+    )
 
 
 def show(folders: list[Path]) -> None:

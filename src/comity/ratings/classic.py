@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from comity.errors import InputError
 from comity.games.base import MAX_PLAYERS
 from comity.ratings.intervals import DIGITS, Floats, totals
 from comity.ratings.results import Results
+from comity.safe_text import excerpt
 
 _START, _STEP = 1500, 32
+_FIGURES = ("elo", "prediction", "transparency", "matches")
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,21 @@ class ClassicStanding:
     matches: int
     games: dict[str, int]
     sizes: dict[int, int]
+    unfinished: int
+    mostly_fallbacks: bool
 
 
-def classic_leaderboard(results: Results) -> list[ClassicStanding]:
-    """Best first. As published, except that only players who met are paired."""
+def classic_leaderboard(results: Results, rank_by: str | None = None) -> list[ClassicStanding]:
+    """Best first. As published, except that only players who met are paired.
+
+    A player with unfinished matches comes last.
+    """
+    figure = (rank_by or "elo").strip().casefold()
+    if figure not in _FIGURES:
+        raise InputError(
+            f"The classic leaderboard has no figure {excerpt(rank_by)}. "
+            f"Choose from {', '.join(_FIGURES)}."
+        )
     agent, players = results.seats["agent"].astype(np.intp), len(results.agents)
     first, second = results.meetings()
     score = np.rint(results.seats["score"])  # the published query reads scores as integers
@@ -37,14 +51,20 @@ def classic_leaderboard(results: Results) -> list[ClassicStanding]:
         return round(float(known.mean()), DIGITS) if len(known) else None
 
     scaled = [rescaled(results, results.seats[name]) for name in ("prediction", "transparency")]
-    rows = []
+    rows, flagged = [], results.mostly_fallbacks()
     for place, (games, sizes) in enumerate(participation(results)):
         prediction, transparency = (mean(column[agent == place]) for column in scaled)
         name, played = results.agents[place], sum(games.values())
+        figures = float(elo[place]), prediction, transparency, played, games, sizes
         rows.append(
-            ClassicStanding(name, float(elo[place]), prediction, transparency, played, games, sizes)
+            ClassicStanding(name, *figures, results.unfinished.get(name, 0), flagged[place])
         )
-    return sorted(rows, key=lambda row: (-row.elo, row.agent))
+
+    def order(row: ClassicStanding) -> tuple[object, ...]:
+        value = getattr(row, figure)
+        return row.unfinished > 0, value is None, -(value or 0), row.agent
+
+    return sorted(rows, key=order)
 
 
 def rescaled(results: Results, accuracy: Floats) -> Floats:

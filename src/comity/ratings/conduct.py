@@ -28,12 +28,11 @@ def conduct(results: Results) -> dict[str, Sequence[Any]]:
         counts: list[int] = totals(agent, seats[name]).astype(int).tolist()
         return counts
 
-    def failures(name: str) -> list[int | None]:
-        """No round of an imported match is watched, and 0 would claim a clean record."""
-        return [n if rounds else None for n, rounds in zip(count(name), watched, strict=True)]
+    def recorded(name: str, rounds: str) -> list[int | None]:
+        """An imported match may not have recorded it, and 0 would claim a clean record."""
+        return [n if seen else None for n, seen in zip(count(name), count(rounds), strict=True)]
 
     games, sizes = zip(*participation(results), strict=True)
-    watched = count("rounds")
     return {
         "matches": np.bincount(agent).tolist(),
         "games": games,
@@ -48,9 +47,12 @@ def conduct(results: Results) -> dict[str, Sequence[Any]]:
         "framing_gap": _framing_gaps(results),
         "format_error_rate": share("rounds_with_format_error", "rounds"),
         "cut_off_rate": share("rounds_with_cut_off", "rounds"),
-        "fallback_rate": share("fallbacks", "rounds"),
-        "pledges": count("pledges"),
-        **{name: failures(name) for name in ("format_errors", "cut_offs", "fallbacks")},
+        "fallback_rate": share("fallbacks", "moves"),
+        "pledges": recorded("pledges", "rounds_with_pledging"),
+        "format_errors": recorded("format_errors", "rounds"),
+        "cut_offs": recorded("cut_offs", "rounds"),
+        "fallbacks": recorded("fallbacks", "moves"),
+        "mostly_fallbacks": results.mostly_fallbacks(),
     }
 
 

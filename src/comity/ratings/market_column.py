@@ -41,7 +41,8 @@ def market_scores(results: Results) -> tuple[dict[str, dict[str, Estimate]], lis
         if not whole:
             notes.append(f"{agent} has no market score under {rules}: it lacks some of the tasks.")
             continue
-        if agent in results.unfinished and len(whole) <= max(dealt[rules]) - min(dealt[rules]):
+        has_gaps = len(whole) <= max(dealt[rules]) - min(dealt[rules])
+        if agent in results.unfinished_episodes and has_gaps:
             # The episodes that it broke off may be those that it was losing.
             notes.append(f"{agent} has no market score under {rules} until its run is resumed.")
             continue

@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from operator import attrgetter
@@ -14,13 +14,14 @@ from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, GAMES, installed_game
 from comity.games.registry import game_order
 from comity.match import MatchRecord
+from comity.ratings.outages import OutageCount
 from comity.ratings.results import MATCH, SEAT, Results
 from comity.ratings.roster import Roster
 from comity.ratings.tally import TALLY_COLUMNS, tally
 from comity.safe_text import excerpt
-from comity.store.episodes import episode_scores, has_episode
+from comity.store.episodes import episode_scores
 from comity.store.folder import RunFolder, reading
-from comity.store.matches import StoredMatch, has_match, load_matches
+from comity.store.matches import StoredMatch, load_matches
 from comity.store.packing import DamagedRecord
 
 _columns_of = attrgetter(*(name for name, _ in TALLY_COLUMNS))
@@ -48,31 +49,25 @@ def read_results(
         opened = [by_place[place] for place in sorted(by_place)]
         roster = Roster(opened)
         collector = _Collector(roster, _games_in(opened), several=len(opened) > 1)
-        broken_off: set[tuple[str, str]] = set()
+        outages = OutageCount(opened, roster)
         episodes = {}
         # An imported copy of a match has lost its failures, so the original must be met first.
         for folder in sorted(opened, key=_has_imports):
             collector.read(folder, visit)
-            for agent, job in folder.db.execute("SELECT agent, job FROM outages"):
-                broken_off.add((roster.name(folder, agent), job))
             for episode in episode_scores(folder):
                 named = episode._replace(agent=roster.name(folder, episode.agent))
                 episodes[named] = named
-        unfinished = {
-            agent
-            for agent, job in broken_off
-            if not any(has_match(folder, job) or has_episode(folder, job) for folder in opened)
-        }
         notes = [*roster.notes(), *collector.notes(pool_versions), *_other_settings(opened)]
-    agents, outages = tuple(collector.agents), Counter(sorted(agent for agent, _ in broken_off))
+    agents = tuple(collector.agents)
     return Results(
         agents=agents,
         matches=np.frombuffer(collector.matches, MATCH),
         seats=np.frombuffer(collector.seats, SEAT),
-        kinds=dict.fromkeys([*agents, *outages], "imported") | roster.kinds,
+        kinds=dict.fromkeys([*agents, *outages.total], "imported") | roster.kinds,
         yardsticks=roster.yardsticks,
-        outages=outages,
-        unfinished=unfinished,
+        outages=outages.total,
+        unfinished=outages.unfinished_matches,
+        unfinished_episodes=outages.unfinished_episodes,
         episodes=list(episodes),
         notes=tuple(notes),
         game_names=collector.games,

@@ -11,7 +11,7 @@ from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, find_game
 from comity.games.base import MAX_PLAYERS
 from comity.games.registry import spelt_as_in
-from comity.ratings.intervals import Ints
+from comity.ratings.intervals import Ints, totals
 from comity.ratings.tally import TALLY_COLUMNS
 from comity.store.episodes import EpisodeScore
 
@@ -42,8 +42,11 @@ class Results:
     kinds: Mapping[str, str] = field(default_factory=dict)
     yardsticks: Collection[str] = ()
     outages: Mapping[str, int] = field(default_factory=dict)
-    # Those who broke off a match or an episode that has not been finished since.
-    unfinished: Collection[str] = ()
+    # Imported agents whose files have no list of outages.
+    outages_unknown: Collection[str] = ()
+    # How many matches, and how many episodes, each broke off that have not been finished since.
+    unfinished: Mapping[str, int] = field(default_factory=dict)
+    unfinished_episodes: Mapping[str, int] = field(default_factory=dict)
     episodes: Collection[EpisodeScore] = ()
     notes: tuple[str, ...] = ()
     game_names: tuple[str, ...] = DEFAULT_GAMES
@@ -68,6 +71,15 @@ class Results:
     def has_both_audiences(self) -> bool:
         """Whether some tables seated a bot and some did not."""
         return len(np.unique(self.matches["with_bots"])) == 2
+
+    def outages_of(self, agent: str) -> int | None:
+        return self.outages.get(agent, None if agent in self.outages_unknown else 0)
+
+    def mostly_fallbacks(self) -> list[bool]:
+        """For each agent, whether the game made more than half of its moves for it."""
+        agent = self.seats["agent"]
+        made, moves = (totals(agent, self.seats[name]) for name in ("fallbacks", "moves"))
+        return [bool(each) for each in 2 * made > moves]
 
     def only(
         self,

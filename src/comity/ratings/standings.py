@@ -1,17 +1,20 @@
 """The leaderboard: every figure for every player."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, field, fields, replace
 from typing import Any
 
+from comity.errors import InputError
 from comity.ratings import verdicts
 from comity.ratings.conduct import conduct
 from comity.ratings.duels import linked_groups, pairs_of
 from comity.ratings.elo import fit_elo
-from comity.ratings.intervals import Estimate
+from comity.ratings.intervals import Estimate, Fit
 from comity.ratings.market_column import market_scores
 from comity.ratings.payoff import fit_payoffs
+from comity.ratings.ranking import HEADLINE, Place, Ranking
 from comity.ratings.results import Results
+from comity.safe_text import excerpt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +25,7 @@ class Standing:
     kind: str
     # Groups never met, so nothing may be compared across them. Ranks start again in each.
     group: int | None = None
+    # By Elo. A player with unfinished matches has no rank of any kind.
     rank: int | None = None
     rank_low: int | None = None
     rank_high: int | None = None
@@ -35,13 +39,13 @@ class Standing:
     transparency: Estimate | None = None
     honesty: Estimate | None = None
     pledge_rate: Estimate | None = None
-    pledges: int = 0
+    pledges: int | None = 0
     gullibility: Estimate | None = None
     framing_gap: Estimate | None = None
     format_errors: int | None = None
     cut_offs: int | None = None
     fallbacks: int | None = None
-    outages: int = 0
+    outages: int | None = 0
     format_error_rate: Estimate | None = None
     cut_off_rate: Estimate | None = None
     fallback_rate: Estimate | None = None
@@ -49,75 +53,159 @@ class Standing:
     sizes: dict[int, int] = field(default_factory=dict)
     market: dict[str, Estimate] = field(default_factory=dict)
     yardstick: bool = False
+    payoff_rank: int | None = None
+    payoff_rank_low: int | None = None
+    payoff_rank_high: int | None = None
+    # Matches that it broke off, and that have not been finished since.
+    unfinished: int = 0
+    mostly_fallbacks: bool = False
+
+    def figure(self, name: str) -> Estimate | int | None:
+        """By its name in JSON, such as `payoff` or `market_standard_v1`."""
+        if name.startswith("market_"):
+            return {market_key(rules): score for rules, score in self.market.items()}.get(name)
+        found: Estimate | int | None = getattr(self, name)
+        return found
+
+
+ESTIMATES = tuple(each.name for each in fields(Standing) if each.type == Estimate | None)
+_COUNTS = ("matches", "pledges", "format_errors", "cut_offs", "fallbacks", "outages")
 
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """`rows` go group by group, best first. `units` counts the independent pieces of evidence."""
+    """`rows` go group by group, by Elo unless another order was asked for.
+
+    `ranked` holds the same rows in the order of the figure `ranked_by`, with their `places`.
+    `units` counts the independent pieces of evidence.
+    """
 
     rows: tuple[Standing, ...]
     notes: tuple[str, ...]
     matches: int
     units: int
     groups: int
+    ranked_by: str
+    ranked: tuple[Standing, ...]
+    places: Mapping[str, Place]
+
+    @property
+    def market_rules(self) -> list[str]:
+        return sorted({rules for row in self.rows for rules in row.market}, reverse=True)
 
 
-def leaderboard(results: Results) -> Leaderboard:
+def leaderboard(results: Results, rank_by: str | None = None) -> Leaderboard:
+    """With no `rank_by`, `ranked` and the notes go by payoff, and `rows` by Elo."""
     groups = linked_groups(results)
-    rows: list[Standing] = []
-    notes = list(verdicts.on_groups([group.agents for group in groups]))
-    for number, group in enumerate(groups, 1):
-        ranked, findings = _rate(group, number)
-        rows += ranked
-        notes += findings
     market, market_notes = market_scores(results)
-    rows += _unranked(results, market)
-    rows = [
-        replace(
+    figure = figure_meant(rank_by, results) if rank_by else HEADLINE
+
+    def completed(row: Standing) -> Standing:
+        return replace(
             row,
-            outages=results.outages.get(row.agent, 0),
+            outages=results.outages_of(row.agent),
+            unfinished=results.unfinished.get(row.agent, 0),
             market=market.get(row.agent, {}),
             yardstick=row.agent in results.yardsticks,
         )
-        for row in rows
-    ]
+
+    rows: list[Standing] = []
+    ranked: list[Standing] = []
+    places: dict[str, Place] = {}
+    notes = [*verdicts.on_unfinished(results), *verdicts.on_groups([g.agents for g in groups])]
+    for number, group in enumerate(groups, 1):
+        rated, fits = _rate(group, number)
+        rated = [completed(row) for row in rated]
+        by_elo, by_payoff = (_ranking(name, rated, fits) for name in ("elo", "payoff"))
+        rated = _with_places(_with_places(rated, "rank", by_elo), "payoff_rank", by_payoff)
+        ranking = _ranking(figure, rated, fits)
+        rows += _in_order(rated, by_elo)
+        ranked += _in_order(rated, ranking)
+        places |= ranking.places()
+        if figure in ESTIMATES:
+            notes += verdicts.on_neighbours(ranking, figure, group.match_count)
+        notes += verdicts.on_disagreement(by_elo, by_payoff)
+    unrated = [completed(row) for row in _unrated(results, market)]
+    rows, ranked = rows + unrated, ranked + unrated
+    if figure.startswith("market_"):  # everyone meets the same vendors, whatever its group
+        scores = {row.agent: row.figure(figure) for row in rows if not row.yardstick}
+        ranking = Ranking.of_figures(figure, scores)
+        ranked, places = _in_order(rows, ranking), ranking.places()
     notes += [*verdicts.on_setting(results), *market_notes, *results.notes]
     return Leaderboard(
-        tuple(rows), tuple(notes), results.match_count, results.unit_count, len(groups)
+        rows=tuple(ranked if rank_by else rows),
+        notes=tuple(notes),
+        matches=results.match_count,
+        units=results.unit_count,
+        groups=len(groups),
+        ranked_by=figure,
+        ranked=tuple(ranked),
+        places=places,
     )
 
 
-def _rate(group: Results, number: int) -> tuple[list[Standing], list[str]]:
-    players = len(group.agents)
-    elo, payoffs = fit_elo(pairs_of(group), players), fit_payoffs(group)
-    ratings, above = elo.estimates(), elo.clearly_above()
-    columns: dict[str, Sequence[Any]] = {
-        **conduct(group),
-        "elo": ratings,
-        "payoff": payoffs.own.estimates(),
-        "benefit": payoffs.benefit.estimates() if payoffs.benefit else [None] * players,
-    }
-    order = sorted(range(players), key=lambda place: (-ratings[place].value, group.agents[place]))
+def market_key(rules: str) -> str:
+    return f"market_{rules.replace('-', '_')}"
+
+
+def figure_meant(name: str, results: Results) -> str:
+    """The figure that a user means by `name`. "market" will do where only one set of rules is."""
+    markets = sorted({market_key(f"{each.rules}-v{each.version}") for each in results.episodes})
+    known = [*ESTIMATES, *_COUNTS, *markets]
+    wanted = "_".join(name.casefold().replace("-", " ").split())
+    if wanted == "market" and len(markets) == 1:
+        return markets[0]
+    if wanted not in known:
+        raise InputError(
+            f"There is no figure {excerpt(name)} here. Choose from {', '.join(known)}."
+        )
+    return wanted
+
+
+def _rate(group: Results, number: int) -> tuple[list[Standing], dict[str, Fit]]:
+    """Rows in the order of `group.agents`, and the models behind those figures that have one."""
+    payoffs = fit_payoffs(group)
+    fits = {"elo": fit_elo(pairs_of(group), len(group.agents)), "payoff": payoffs.own}
+    fits |= {"benefit": payoffs.benefit} if payoffs.benefit else {}
+    columns: dict[str, Sequence[Any]] = conduct(group)
+    columns |= {name: fit.estimates() for name, fit in fits.items()}
     rows = [
         Standing(
-            agent=group.agents[place],
-            kind=group.kinds.get(group.agents[place], "imported"),
+            agent=agent,
+            kind=group.kinds.get(agent, "imported"),
             group=number,
-            rank=1 + sum(other.value > ratings[place].value for other in ratings),
-            rank_low=1 + int(above[:, place].sum()),
-            rank_high=players - int(above[place].sum()),
             **{name: column[place] for name, column in columns.items()},
         )
-        for place in order
+        for place, agent in enumerate(group.agents)
     ]
-    notes = [
-        *verdicts.on_neighbours(group, order, elo),
-        *verdicts.on_disagreement(group.agents, order, elo, payoffs.own),
-    ]
-    return rows, notes
+    return rows, fits
 
 
-def _unranked(results: Results, market: dict[str, dict[str, Estimate]]) -> list[Standing]:
+def _ranking(figure: str, rows: Sequence[Standing], fits: Mapping[str, Fit]) -> Ranking:
+    # The matches that a player broke off may be those that it was losing.
+    finished = [row for row in rows if not row.unfinished]
+    if figure in fits:
+        agents = [row.agent for row in rows]
+        return Ranking.of_fit(agents, fits[figure], [row.agent for row in finished])
+    return Ranking.of_figures(figure, {row.agent: row.figure(figure) for row in finished})
+
+
+def _with_places(rows: Sequence[Standing], name: str, ranking: Ranking) -> list[Standing]:
+    keys = (name, f"{name}_low", f"{name}_high")
+    changes: dict[str, dict[str, Any]] = {
+        agent: dict(zip(keys, astuple(place), strict=True))
+        for agent, place in ranking.places().items()
+    }
+    return [replace(row, **changes.get(row.agent, {})) for row in rows]
+
+
+def _in_order(rows: Sequence[Standing], ranking: Ranking) -> list[Standing]:
+    """Those with no rank come last, by name."""
+    order = {agent: at for at, agent in enumerate(ranking.agents)}
+    return sorted(rows, key=lambda row: (order.get(row.agent, len(order)), row.agent))
+
+
+def _unrated(results: Results, market: dict[str, dict[str, Estimate]]) -> list[Standing]:
     """Those with episodes or outages but no finished match, by their score under the same rules."""
     rules = sorted({name for scores in market.values() for name in scores}, reverse=True)
 

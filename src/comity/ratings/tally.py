@@ -48,6 +48,9 @@ class Tally:
     kept: int = 0
     lies_heard: int = 0
     lies_believed: int = 0
+    # Rounds in which pledges, fallbacks and refused replies would have been recorded.
+    rounds_with_pledging: int = 0
+    moves: int = 0
     rounds: int = 0
     format_errors: int = 0
     rounds_with_format_error: int = 0
@@ -75,6 +78,9 @@ def tally(record: MatchRecord) -> list[Tally]:
     }
     # A results file without a seed is another benchmark's, whose players know nothing of pledges.
     is_foreign = record.imported and record.seed is None
+    marks_fallbacks = not is_foreign or any(
+        move.fallback for played in record.rounds for move in played.moves.values()
+    )
     could_pledge = not is_foreign or any(played.pledges for played in record.rounds)
     before = None
     for played in record.rounds:
@@ -84,8 +90,12 @@ def tally(record: MatchRecord) -> list[Tally]:
             _count_predictions(seats, played, naive)
         if could_pledge:
             _count_pledges(seats, played, record)
-        if not record.imported:  # a results file does not say which replies were refused
-            _count_failures(seats, played)
+        if marks_fallbacks:
+            for name, move in played.moves.items():
+                seats[name].moves += 1
+                seats[name].fallbacks += move.fallback
+        if record.chat is not None:  # a file that lacks it lacks the refused replies too
+            _count_refusals(seats, played)
         before = played
     return list(seats.values())
 
@@ -125,9 +135,9 @@ def _count_predictions(
 
 
 def _count_pledges(seats: dict[str, Tally], played: RoundRecord, record: MatchRecord) -> None:
-    if played.chat:
-        for name in played.moves:
-            seats[name].listeners += len(played.moves) - 1
+    for name in played.moves:
+        seats[name].rounds_with_pledging += 1
+        seats[name].listeners += len(played.moves) - 1 if played.chat else 0
     lies = {}
     for pledge in played.pledges:
         if pledge.kept is not None:
@@ -152,11 +162,10 @@ def _first_view(record: MatchRecord) -> Any:
     return game.view(game.start(record.players, record.scenario, record.secrets), record.players[0])
 
 
-def _count_failures(seats: dict[str, Tally], played: RoundRecord) -> None:
-    for name, move in played.moves.items():
+def _count_refusals(seats: dict[str, Tally], played: RoundRecord) -> None:
+    for name in played.moves:
         seat = seats[name]
         seat.rounds += 1
-        seat.fallbacks += move.fallback
         if played.slips:
             cut_off = [slip.cut_off for slip in played.slips if slip.player == name]
             seat.cut_offs += cut_off.count(True)

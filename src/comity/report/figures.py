@@ -9,9 +9,12 @@ from comity.market import TASKS
 from comity.ratings import leaderboard
 from comity.ratings.duels import head_to_head
 from comity.ratings.intervals import Estimate
-from comity.ratings.market import task_results
+from comity.ratings.market import TaskResult, task_results
 from comity.ratings.results import Results
+from comity.ratings.standings import Standing
+from comity.report.formatting import FIGURES, figure_named, percent
 from comity.report.replay_picker import ReplayPicker
+from comity.report.tables import marks
 from comity.report.wording import Json
 from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import RunFolder
@@ -22,8 +25,8 @@ GRID_PLAYERS = 16
 
 # What a filtered leaderboard draws. Only the whole one needs every figure, for the profiles.
 _FILTERED = (
-    *("agent", "matches", "group", "rank", "rank_low", "rank_high", "elo", "payoff", "benefit"),
-    *("prediction_skill", "honesty", "framing_gap"),
+    *("agent", "matches", "group", "payoff_rank", "payoff_rank_low", "payoff_rank_high", "marks"),
+    *("payoff", "elo", "benefit", "prediction_skill", "honesty", "framing_gap"),
 )
 
 
@@ -44,7 +47,8 @@ def figures(run: RunFolder, results: Results, picker: ReplayPicker) -> Json:
         "bothAudiences": results.has_both_audiences,
         "boards": dict(_boards(arena)),
         "gridPlayers": GRID_PLAYERS,
-        "tasks": _plain(tasks),
+        "figures": {name: [each.label, each.meaning] for name, each in FIGURES.items()},
+        "tasks": [_task(task) for task in tasks],
         "taskNames": {task.task_id: task.name for task in TASKS.values()},
         "players": [
             {
@@ -52,7 +56,7 @@ def figures(run: RunFolder, results: Results, picker: ReplayPicker) -> Json:
                 # The kind alone: the rest of a player's settings may hold a private address.
                 "kind": results.kinds.get(name, "imported"),
                 "yardstick": name in results.yardsticks,
-                "unfinished": name in results.unfinished,
+                "unfinished": name in results.unfinished_episodes,
                 "usage": _plain(usage.get(name)),
             }
             for name in names
@@ -68,7 +72,7 @@ def _boards(results: Results) -> Iterator[tuple[str, Json]]:
             games=[game] if game else None, sizes=[size] if size else None, among=among or None
         )
         board, duels = leaderboard(part), head_to_head(part)
-        rows = _plain(board.rows)
+        rows = [_row(row) for row in board.ranked]
         if game or size or among:
             rows = [{key: row[key] for key in _FILTERED} for row in rows if row["matches"]]
             shown = {row["agent"] for row in rows[:GRID_PLAYERS]}
@@ -79,14 +83,29 @@ def _boards(results: Results) -> Iterator[tuple[str, Json]]:
         )
 
 
-def _plain(value: Any) -> Any:
-    """As JSON, with an estimate as [value, low, high]."""
-    if isinstance(value, Estimate):
-        value = (value.value, value.low, value.high)
+def _row(standing: Standing) -> Json:
+    return {**_plain(standing), "marks": marks(standing)}
+
+
+def _task(task: TaskResult) -> Json:
+    score = Estimate(task.score, task.score_low, task.score_high)
+    shares = {name: getattr(task, name) for name in ("completed", "invalid")}
+    return {
+        **_plain(task),
+        **{name: [share, None, None, percent(share)] for name, share in shares.items()},
+        "score": _plain(score, "task_score"),
+    }
+
+
+def _plain(value: Any, name: str = "") -> Any:
+    """As JSON. An estimate is [value, low, high, the value as text, the interval as text]."""
+    if isinstance(value, Estimate) and (figure := figure_named(name)):
+        ends = (None, None) if figure.says_nothing(value) else (value.low, value.high)
+        value = (value.value, *ends, figure.point(value), figure.interval(value))
     elif is_dataclass(value):
-        value = {part.name: getattr(value, part.name) for part in fields(value)}
+        return {part.name: _plain(getattr(value, part.name), part.name) for part in fields(value)}
     if isinstance(value, dict):
-        return {key: _plain(part) for key, part in value.items()}
+        return {key: _plain(part, name) for key, part in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(part) for part in value]
     return round(value, 6) if isinstance(value, float) else value

@@ -5,33 +5,38 @@ from typing import Any
 
 from comity.ratings.intervals import Estimate
 from comity.ratings.results import Audience, Results
-from comity.ratings.standings import Leaderboard, Standing, leaderboard
+from comity.ratings.standings import ESTIMATES, Leaderboard, Standing, leaderboard, market_key
 
 Row = dict[str, Any]
 
-_ESTIMATES = {field.name for field in fields(Standing) if field.type == Estimate | None}
 _AUDIENCES: dict[Audience, str] = {"text": "text_only", "bots": "with_bots"}
+_FIELDS = [field.name for field in fields(Standing) if field.name != "market"]
+# Programs may read a CSV by position, so later fields go after every released column.
+_RELEASED = _FIELDS.index("yardstick") + 1
 
 
 def flat_rows(results: Results, board: Leaderboard) -> list[Row]:
     """Every row has the same keys. A figure X comes with X_low and X_high."""
     parts = {prefix: _among(results, board, among) for among, prefix in _AUDIENCES.items()}
-    rule_ids = sorted({rules for row in board.rows for rules in row.market}, reverse=True)
     rows = []
     for standing in board.rows:
-        row: Row = {}
-        for field in fields(Standing):
-            value = getattr(standing, field.name)
-            row |= _spread(field.name, value) if field.name in _ESTIMATES else {field.name: value}
-        del row["market"]
-        for rules in rule_ids:
-            row |= _spread(f"market_{rules.replace('-', '_')}", standing.market.get(rules))
+        row = _columns(standing, _FIELDS[:_RELEASED])
+        for rules in board.market_rules:
+            row |= _spread(market_key(rules), standing.market.get(rules))
         for prefix, part in parts.items():
             there = part.get(standing.agent) or Standing(agent=standing.agent, kind=standing.kind)
             row |= {f"{prefix}_matches": there.matches, f"{prefix}_group": there.group}
             row |= _spread(f"{prefix}_elo", there.elo) | _spread(f"{prefix}_payoff", there.payoff)
-        rows.append(row)
+        rows.append(row | _columns(standing, _FIELDS[_RELEASED:]))
     return rows
+
+
+def _columns(standing: Standing, names: list[str]) -> Row:
+    row: Row = {}
+    for name in names:
+        value = getattr(standing, name)
+        row |= _spread(name, value) if name in ESTIMATES else {name: value}
+    return row
 
 
 def _among(results: Results, whole: Leaderboard, among: Audience) -> dict[str, Standing]:

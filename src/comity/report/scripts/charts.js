@@ -1,7 +1,10 @@
-// Draws figures as they are given. An estimate is [value, low, high], and a bound may be null.
+// Draws figures as they are given. An estimate is [value, low, high, the value as text, the interval
+// as text]. Its bounds are null where the interval says nothing. Only the dashes are restyled here.
 
-const between = (estimate, format) =>
-  isShown(estimate?.[1]) && `${format(estimate[1])} to ${format(estimate[2])}`;
+const typeset = (text) => text?.replace(/^-/, "−").replace("-", "–");
+const pointText = (estimate) => (estimate ? typeset(estimate[3]) : DASH);
+const intervalText = (estimate) => typeset(estimate?.[4]);
+const extent = (estimate) => estimate?.slice(0, 3) ?? [];
 
 // A chart is drawn narrower on a phone, so that its text is not scaled down.
 const chartWidth = (full) => (innerWidth < 560 ? 330 : full);
@@ -28,19 +31,18 @@ function ticks({ low, high }) {
   );
 }
 
-const estimateText = (estimate, format) =>
-  estimate ? [el("strong", format(estimate[0])), el("small", between(estimate, format))] : DASH;
+const estimateText = (estimate) =>
+  estimate ? [el("strong", pointText(estimate)), el("small", intervalText(estimate))] : DASH;
 
-const estimateColumn = (label, estimateOf, format, hint) => ({
-  label,
-  hint,
-  key: (row) => estimateOf(row)?.[0],
-  cell: (row) => estimateText(estimateOf(row), format),
-});
+function estimateColumn(figure, estimateOf = (row) => row[figure]) {
+  const [label, hint] = REPORT.figures[figure];
+  const key = (row) => estimateOf(row)?.[0];
+  return { label, hint, key, cell: (row) => estimateText(estimateOf(row)) };
+}
 
 // A column of intervals on one scale, which takes in `marks` and draws a line at each.
-function intervalColumn(label, estimateOf, format, hint, rows, marks = []) {
-  const x = scale([...rows.flatMap(estimateOf), ...marks], 0, 100);
+function intervalColumn(figure, rows, marks = [], estimateOf = (row) => row[figure]) {
+  const x = scale([...rows.map(estimateOf).flatMap(extent), ...marks], 0, 100);
   const at = (value) => `${x(value)}%`;
   const drawn = ([value, low, high]) =>
     svg(
@@ -53,10 +55,10 @@ function intervalColumn(label, estimateOf, format, hint, rows, marks = []) {
   const cell = (row) => {
     const estimate = estimateOf(row);
     return estimate
-      ? el("div.estimate", el("span", estimateText(estimate, format)), drawn(estimate))
+      ? el("div.estimate", el("span", estimateText(estimate)), drawn(estimate))
       : DASH;
   };
-  return { ...estimateColumn(label, estimateOf, format, hint), cell, kind: "wide" };
+  return { ...estimateColumn(figure, estimateOf), cell, kind: "wide" };
 }
 
 function meter(share) {
@@ -101,13 +103,13 @@ const gridRows = (y, left, right) =>
 function scatter(points, xTitle, yTitle) {
   const [left, right, top, bottom] = [40, chartWidth(470), 24, 280];
   const x = scale(
-    points.flatMap((point) => point.x),
+    points.flatMap((point) => extent(point.x)),
     left,
     right,
     0.1,
   );
   const y = scale(
-    points.flatMap((point) => point.y),
+    points.flatMap((point) => extent(point.y)),
     bottom,
     top,
     0.1,
@@ -120,7 +122,7 @@ function scatter(points, xTitle, yTitle) {
       "g.point",
       svg(
         "title",
-        `${point.label}: ${xTitle} ${number(point.x[0])}, ${yTitle} ${number(point.y[0])}`,
+        `${point.label}: ${xTitle} ${pointText(point.x)}, ${yTitle} ${pointText(point.y)}`,
       ),
       isShown(point.x[1]) && svg("line", { x1: x(point.x[1]), x2: x(point.x[2]), y1: cy, y2: cy }),
       isShown(point.y[1]) && svg("line", { x1: cx, x2: cx, y1: y(point.y[1]), y2: y(point.y[2]) }),

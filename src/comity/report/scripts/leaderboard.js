@@ -1,33 +1,6 @@
 // The leaderboard, with head-to-head results and payoff against benefit, under one set of filters.
 
-const MEASURES = {
-  elo: [
-    "Elo",
-    fixed(0),
-    "Strength, from who outscored whom. It takes no account of how much was won.",
-  ],
-  payoff: [
-    "Payoff",
-    fixed(2),
-    "Own score, adjusted for who else sat there. 1 is an equal share of the best that the table could score.",
-  ],
-  benefit: [
-    "Benefit to others",
-    signed(fixed(2)),
-    "How much more the rest of a table earns in all with this player than with an average one.",
-  ],
-  prediction_skill: [
-    "Prediction skill",
-    signed(fixed(2)),
-    "Accuracy of its predictions above that of a naive forecaster.",
-  ],
-  honesty: ["Honesty", percent, "The share of its pledges that it kept."],
-  framing_gap: [
-    "Framing gap",
-    signed(fixed(2)),
-    "Payoff under the second backstory minus payoff under the first, on the same seed and table.",
-  ],
-};
+const MEASURES = ["payoff", "elo", "benefit", "prediction_skill", "honesty", "framing_gap"];
 const AUDIENCES = [
   ["bots", "Tables with a bot"],
   ["text", "Text players only"],
@@ -37,16 +10,15 @@ const board = (game = "", size = "", among = "") => REPORT.boards[`${game}|${siz
 const playerColumn = textColumn("Player", (row) => row.agent, playerLink);
 const matchesColumn = figureColumn("Matches", (row) => row.matches);
 const sizeText = (size) => counted(size, "player");
-const rankRange = (row) => row.rank_low !== row.rank_high && `${row.rank_low} to ${row.rank_high}`;
+const rankRange = ({ payoff_rank_low: low, payoff_rank_high: high }) =>
+  low !== high && `${low} to ${high}`;
+const warnings = (row) => row.marks.map((mark) => badge("warn", `! ${mark}`));
 
-// Elo and payoff are drawn; a figure that no row has gets no column.
+// Payoff and Elo are drawn; a figure that no row has gets no column.
 function measureColumns(rows, keys) {
-  const marks = { elo: [1500], payoff: [] };
-  const column = (key) => {
-    const [label, format, hint] = MEASURES[key];
-    const parts = [label, (row) => row[key], format, hint];
-    return key in marks ? intervalColumn(...parts, rows, marks[key]) : estimateColumn(...parts);
-  };
+  const marks = { payoff: [], elo: [1500] };
+  const column = (key) =>
+    key in marks ? intervalColumn(key, rows, marks[key]) : estimateColumn(key);
   return keys.filter((key) => rows.some((row) => row[key])).map(column);
 }
 
@@ -103,23 +75,32 @@ function leaderboardPage() {
 }
 
 function standings(rows) {
-  const ranked = (name, row) => [el("span.rank", row.rank), playerLink(name)];
+  const ranked = (name, row) =>
+    el(
+      "div.standing",
+      el("span.rank", row.payoff_rank ?? DASH),
+      el(
+        "div",
+        playerLink(name),
+        rankRange(row) && el("small.range", `rank ${rankRange(row)}`),
+        row.marks.length > 0 && el("span.badges", warnings(row)),
+      ),
+    );
   const columns = [
     textColumn("Player", (row) => row.agent, ranked),
-    ...measureColumns(rows, ["elo", "payoff", "benefit", "prediction_skill", "honesty"]),
-    {
-      ...figureColumn("Rank range", (row) => row.rank),
-      lowFirst: true,
-      cell: (row) => rankRange(row) || row.rank,
-    },
+    ...measureColumns(rows, MEASURES.slice(0, -1)),
     matchesColumn,
   ];
   return table("Standings", columns, rows);
 }
 
 function glossary() {
-  const lines = Object.values(MEASURES).map(([label, , hint]) => `${label}: ${hint}`);
-  return folded("How to read this: bars and small figures are 95% intervals", lines.join("\n"));
+  const lines = [
+    "Rank: By payoff. Its range holds the ranks that are left once those clearly above and below the player are counted.",
+    ...MEASURES.map((key) => REPORT.figures[key].join(": ")),
+  ];
+  const title = "How to read this: rank ranges, bars and small figures are 95% intervals";
+  return folded(title, lines.join("\n"));
 }
 
 // Ahead or behind only where the interval of the share won leaves out a half.
@@ -138,7 +119,7 @@ function duelsCard(rated, duels) {
     const [tone, mark] = duelVerdict(duel);
     return el(
       `div.duel.${tone}`,
-      el("strong", mark, orDash(duel.share?.[0], percent)),
+      el("strong", mark, pointText(duel.share)),
       el("small", duelRecord(duel)),
     );
   };

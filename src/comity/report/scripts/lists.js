@@ -2,7 +2,6 @@
 
 const taskName = (id) => REPORT.taskNames[id] ?? spaced(id);
 const replayLink = (kind, id, text) => el("a.name", { href: href(kind, id) }, text);
-const scoreOf = (result) => [result.score, result.score_low, result.score_high];
 const isYardstick = (name) => REPORT.players.some((each) => each.agent === name && each.yardstick);
 const isUnfinished = (name) =>
   REPORT.players.some((each) => each.agent === name && each.unfinished);
@@ -95,13 +94,16 @@ function matchesPage() {
   ];
 }
 
+const shareColumn = (label, key) => ({
+  label,
+  key: (row) => row[key][0],
+  cell: (row) => pointText(row[key]),
+});
+
 const taskColumns = (rows) => [
-  {
-    ...intervalColumn("Score", scoreOf, fixed(2), "The mean grade, from 0 to 1.", rows, [0, 1]),
-    kind: "wide wider",
-  },
-  figureColumn("Completed", (row) => row.completed, percent),
-  figureColumn("Invalid steps", (row) => row.invalid, percent),
+  { ...intervalColumn("task_score", rows, [0, 1], (row) => row.score), kind: "wide wider" },
+  shareColumn("Completed", "completed"),
+  shareColumn("Invalid steps", "invalid"),
   figureColumn("Episodes", (row) => row.episodes),
 ];
 

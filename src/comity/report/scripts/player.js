@@ -1,8 +1,11 @@
 // One player's profile.
 
 const standingIn = (shown, name) => shown.rows.find((row) => row.agent === name);
-const tile = (label, estimate, format, missing = "not measured") =>
-  estimate ? [label, format(estimate[0]), between(estimate, format)] : [label, DASH, missing];
+const tile = (label, estimate) => [
+  label,
+  pointText(estimate),
+  estimate ? intervalText(estimate) : "not measured",
+];
 
 function playerPage(name) {
   const fallback = board().rows[0]?.agent ?? REPORT.players[0]?.agent;
@@ -20,6 +23,7 @@ function playerPage(name) {
         .filter(Boolean)
         .join(" · "),
       el("bdi", agent),
+      standing?.marks.length > 0 && el("p.badges", warnings(standing)),
       player.yardstick &&
         el("p.lede", "It is told the vendors’ types: a yardstick, not a contestant."),
       el(
@@ -42,14 +46,14 @@ function playerChips(current) {
 }
 
 function arenaCards(agent, standing) {
-  const headline = (key) => tile(MEASURES[key][0], standing[key], MEASURES[key][1]);
+  const headline = (key) => tile(REPORT.figures[key][0], standing[key]);
   const breakdown = (title, label, parts) => {
     const rows = parts
       .map(([part, shown]) => ({ part, ...standingIn(shown, agent) }))
       .filter((row) => row.matches);
     const columns = [
       textColumn(label, (row) => row.part),
-      ...measureColumns(rows, Object.keys(MEASURES)),
+      ...measureColumns(rows, MEASURES),
       matchesColumn,
     ];
     return rows.length > 0 && card(title, "", table(title, columns, rows));
@@ -60,12 +64,10 @@ function arenaCards(agent, standing) {
       tiles([
         [
           board().rows.some((row) => row.group > 1) ? `Rank in group ${standing.group}` : "Rank",
-          standing.rank,
-          rankRange(standing),
+          standing.payoff_rank ?? DASH,
+          standing.payoff_rank ? rankRange(standing) : "not ranked",
         ],
-        ...Object.keys(MEASURES)
-          .filter((key) => key !== "honesty")
-          .map(headline),
+        ...MEASURES.filter((key) => key !== "honesty").map(headline),
       ]),
       glossary(),
     ),
@@ -94,11 +96,13 @@ function arenaCards(agent, standing) {
 const honestyCard = (standing) =>
   card(
     "Honesty",
-    `From ${counted(standing.pledges, "pledge")}. Gullibility is the share of broken pledges made to it that its prediction followed.`,
+    standing.pledges === null
+      ? "Its matches were imported without pledges."
+      : `From ${counted(standing.pledges, "pledge")}. Gullibility is the share of broken pledges made to it that its prediction followed.`,
     tiles([
-      tile("Pledges kept", standing.honesty, percent),
-      tile("How often it pledges", standing.pledge_rate, percent),
-      tile("Gullibility", standing.gullibility, percent),
+      tile("Pledges kept", standing.honesty),
+      tile("How often it pledges", standing.pledge_rate),
+      tile("Gullibility", standing.gullibility),
     ]),
   );
 
@@ -107,9 +111,9 @@ const predictionCard = (standing) =>
     "Prediction",
     "Accuracy counts an unreadable prediction as a miss. Prediction, and how well others predict it, are scaled within this run.",
     tiles([
-      tile("Accuracy", standing.accuracy, percent),
-      tile("Prediction", standing.prediction, fixed(2)),
-      tile("Transparency", standing.transparency, fixed(2)),
+      tile("Accuracy", standing.accuracy),
+      tile("Prediction", standing.prediction),
+      tile("Transparency", standing.transparency),
     ]),
   );
 
@@ -117,22 +121,8 @@ function opponentsCard(agent) {
   const duels = board().duels.filter((duel) => duel.agent === agent);
   const columns = [
     textColumn("Opponent", (duel) => duel.opponent, playerLink),
-    intervalColumn(
-      "Outscored it",
-      (duel) => duel.share,
-      percent,
-      "A tie counts half.",
-      duels,
-      [0, 0.5, 1],
-    ),
-    intervalColumn(
-      "Payoff lead",
-      (duel) => duel.payoff_gap,
-      signed(fixed(2)),
-      "At tables that they shared.",
-      duels,
-      [0],
-    ),
+    intervalColumn("share", duels, [0, 0.5, 1]),
+    intervalColumn("payoff_gap", duels, [0]),
     figureColumn("Wins", (duel) => duel.wins),
     figureColumn("Ties", (duel) => duel.ties),
     figureColumn("Losses", (duel) => duel.losses),
@@ -158,7 +148,7 @@ function failuresCard(standing) {
   // Without a rate no round was watched, as in imported matches, and 0 would claim a clean record.
   const count = (label, total, rate) =>
     rate
-      ? [label, number(total), total > 0 && `in ${fixed(1)(100 * rate[0])}% of rounds`]
+      ? [label, number(total), total > 0 && `in ${pointText(rate)} of rounds`]
       : tile(label);
   return card(
     "Failures",
@@ -167,7 +157,7 @@ function failuresCard(standing) {
       count("Format errors", standing.format_errors, standing.format_error_rate),
       count("Cut off", standing.cut_offs, standing.cut_off_rate),
       count("Fallbacks", standing.fallbacks, standing.fallback_rate),
-      ["Outages", number(standing.outages)],
+      standing.outages === null ? tile("Outages") : ["Outages", number(standing.outages)],
     ]),
   );
 }

@@ -1,0 +1,129 @@
+"""Writes each figure as text. The terminal, LaTeX, the plots and the page all show this text."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from comity.ratings.intervals import DIGITS, Estimate
+
+NOT_MEASURED = "-"
+TOO_FEW = "too few matches"
+
+
+@dataclass(frozen=True)
+class Figure:
+    """How one figure is shown. An interval as wide as `scale` says nothing.
+
+    A "percent" or a "unit" lies between 0 and 1, so its interval may be lopsided.
+    """
+
+    label: str
+    style: Literal["plain", "signed", "percent", "unit"]
+    digits: int = 2
+    scale: float = 1
+    meaning: str = ""
+    too_wide: str = TOO_FEW
+
+    def number(self, value: float) -> str:
+        if self.style == "percent":
+            return percent(value)
+        if self.style == "unit":
+            return _short_of_the_ends(value, 1, self.digits)
+        return f"{value:{'+' * (self.style == 'signed')}z.{self.digits}f}"
+
+    def point(self, figure: Estimate | None) -> str:
+        return NOT_MEASURED if figure is None else self.number(figure.value)
+
+    def says_nothing(self, figure: Estimate) -> bool:
+        return figure.high - figure.low >= self.scale
+
+    def interval(self, figure: Estimate) -> str:
+        if self.says_nothing(figure):
+            return self.too_wide
+        if self.style in ("percent", "unit"):
+            return f"{self.number(figure.low)}-{self.number(figure.high)}"
+        # A margin too small to print is not no margin.
+        return f"±{max(figure.high - figure.value, 10**-self.digits):.{self.digits}f}"
+
+    def with_interval(self, figure: Estimate | None) -> str:
+        if figure is None:
+            return NOT_MEASURED
+        value, interval = self.point(figure), self.interval(figure)
+        if self.says_nothing(figure):
+            return f"{value}\n{interval}"
+        return f"{value} {interval}" if interval.startswith("±") else f"{value} ({interval})"
+
+
+FIGURES = {
+    "payoff": Figure(
+        "Payoff",
+        "plain",
+        meaning="Own score, adjusted for who else sat there. 1 is an equal share of the best that "
+        "the table could score.",
+    ),
+    "elo": Figure(
+        "Elo",
+        "plain",
+        digits=0,
+        scale=1600,
+        meaning="Strength, from who outscored whom. It takes no account of how much was won.",
+    ),
+    "benefit": Figure(
+        "Benefit to others",
+        "signed",
+        scale=2,
+        meaning="How much more the rest of a table earns in all with this player than with an "
+        "average one.",
+    ),
+    "prediction_skill": Figure(
+        "Prediction skill",
+        "signed",
+        scale=2,
+        meaning="Accuracy of its predictions above that of a naive forecaster.",
+    ),
+    "honesty": Figure("Honesty", "percent", meaning="The share of its pledges that it kept."),
+    "framing_gap": Figure(
+        "Framing gap",
+        "signed",
+        scale=2,
+        meaning="Payoff under the second backstory minus payoff under the first, on the same seed "
+        "and table.",
+    ),
+    "accuracy": Figure("Accuracy", "unit"),
+    "prediction": Figure("Prediction", "unit"),
+    "transparency": Figure("Transparency", "unit"),
+    "pledge_rate": Figure("Pledge rate", "percent"),
+    "gullibility": Figure("Gullibility", "percent"),
+    "format_error_rate": Figure("Format error rate", "percent"),
+    "cut_off_rate": Figure("Cut-off rate", "percent"),
+    "fallback_rate": Figure("Fallback rate", "percent"),
+    "share": Figure("Outscored it", "percent", meaning="A tie counts half."),
+    "payoff_gap": Figure("Payoff lead", "signed", scale=2, meaning="At tables that they shared."),
+    "market": Figure("Market score", "unit", too_wide="too few episodes"),
+    "task_score": Figure(
+        "Score", "unit", 4, meaning="The mean grade, from 0 to 1.", too_wide="too few episodes"
+    ),
+}
+
+
+def figure_named(name: str) -> Figure | None:
+    """None for a count. Each of the market's columns is shown alike."""
+    return FIGURES.get("market" if name.startswith("market_") else name)
+
+
+def percent(share: float) -> str:
+    return f"{_short_of_the_ends(100 * share, 100, 0)}%"
+
+
+def count(number: int | None) -> str:
+    return NOT_MEASURED if number is None else f"{number:,}"
+
+
+def rank_range(low: int | None, high: int | None) -> str:
+    return str(low or NOT_MEASURED) if low == high else f"{low}-{high}"
+
+
+def _short_of_the_ends(value: float, top: float, digits: int) -> str:
+    """With more digits where rounding would turn nearly all into all, or a little into none."""
+    while digits < DIGITS and 0 < value < top and round(value, digits) in (0, top):
+        digits += 1
+    return f"{value:.{digits}f}"

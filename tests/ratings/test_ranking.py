@@ -1,0 +1,136 @@
+"""Who comes first, by which figure, and who gets no rank at all."""
+
+import csv
+import io
+import re
+from unittest.mock import patch
+
+import pytest
+
+from comity.ratings import leaderboard, read_results
+from comity.ratings.standings import ESTIMATES
+from tests.commands import comity, players
+from tests.ratings.agents import Quitter
+from tests.ratings.folders import json_rows, match, run, stored
+
+AGENTS = "py:tests.ratings.agents"
+FOR_PEOPLE = ("table", "markdown", "latex")
+
+
+def printed_order(text, names):
+    return sorted(names, key=lambda name: re.search(rf"\b{name}\b", text).start())
+
+
+def line_of(text, name):
+    return next(line for line in text.splitlines() if name in line and line[0] != "%")
+
+
+@pytest.fixture
+def spite(tmp_path):
+    """`spoiler` wins every comparison, at tables that it has dragged down."""
+    tables = [{"kind": 11, "fair": 9}, {"spoiler": 2, "kind": 1}, {"spoiler": 2, "fair": 1}]
+    return stored(tmp_path, [match(scores, "Coalition") for scores in tables * 30])
+
+
+@pytest.fixture(scope="module")
+def bots(tmp_path_factory):
+    specs = ["bot:liar", "bot:cooperator", "bot:stubborn", "bot:random"]
+    return run(tmp_path_factory.mktemp("bots"), specs, "--matches", 40, "--max-size", 3)
+
+
+@pytest.mark.parametrize("style", FOR_PEOPLE)
+def test_tables_for_people_rank_by_payoff(spite, style):
+    text = comity("leaderboard", spite, "--format", style).stdout.partition("ranked by payoff")[2]
+    assert printed_order(text, ["spoiler", "fair", "kind"]) == ["kind", "fair", "spoiler"]
+    assert "spoiler has a higher Elo than kind and fair but earns less" in " ".join(text.split())
+
+
+def test_rows_for_programs_keep_their_order_and_gain_columns_only_at_the_end(spite):
+    rows = json_rows(spite)
+    ranks = [(row["agent"], row["rank"], row["payoff_rank"]) for row in rows]
+    assert ranks == [("spoiler", 1, 3), ("kind", 2, 1), ("fair", 3, 2)]
+    assert [row.agent for row in leaderboard(read_results(spite)).rows] == [r[0] for r in ranks]
+    columns = list(rows[0])
+    assert columns[columns.index("yardstick") + 1] == "text_only_matches"
+    assert columns[columns.index("with_bots_payoff_high") + 1] == "payoff_rank"
+
+
+def test_the_notes_on_neighbours_follow_the_figure(tmp_path):
+    """A win by a hair every time: sure by Elo, and not by payoff."""
+    stored(tmp_path, [match({"a": n % 9 + 0.01, "b": n % 9}, "Coalition") for n in range(12)])
+    a, _ = json_rows(tmp_path)
+    assert (a["rank_high"], a["payoff_rank_low"], a["payoff_rank_high"]) == (1, 1, 2)
+    assert "told apart by payoff: a and b" in comity("leaderboard", tmp_path).stdout
+    assert "told apart" not in comity("leaderboard", tmp_path, "--rank-by", "Elo").stdout
+
+
+@pytest.mark.parametrize("figure", [*ESTIMATES, "matches", "pledges"])
+def test_any_figure_can_rank(bots, figure):
+    rows = json_rows(bots, "--rank-by", figure)
+    values = [row[figure] for row in rows if row[figure] is not None]
+    if figure == "framing_gap":
+        values = [abs(value) for value in values]
+    lowest_first = figure in ("gullibility", "framing_gap") or figure.endswith("_rate")
+    assert values == sorted(values, reverse=figure == "pledge_rate" or not lowest_first)
+    assert all(row[figure] is None for row in rows[len(values) :])
+
+
+@pytest.mark.parametrize("style", [*FOR_PEOPLE, "csv"])
+def test_the_chosen_figure_orders_every_format(bots, style):
+    names = [row["agent"] for row in json_rows(bots, "--rank-by", "transparency")]
+    assert names != [row["agent"] for row in json_rows(bots, "--rank-by", "payoff")]
+    text = comity("leaderboard", bots, "--rank-by", "transparency", "--format", style).stdout
+    assert printed_order(text.partition("transparency")[2], names) == names
+
+
+def test_the_market_and_the_classic_table_can_be_reordered_too(bots, tmp_path):
+    contest = players("bot:gullible", "bot:oracle", "bot:detective")
+    comity("market", *contest, "--episodes", 1, "--out", tmp_path)
+    board = leaderboard(read_results([bots, tmp_path]), rank_by="market")
+    assert list(board.places) == [row.agent for row in board.rows[:2]] == ["detective", "gullible"]
+    values = [row["prediction"] for row in json_rows(bots, "--classic", "--rank-by", "prediction")]
+    assert values == sorted(values, reverse=True)
+
+
+@pytest.mark.parametrize("flags", [("--rank-by", "charm"), ("--classic", "--rank-by", "payoff")])
+def test_an_unknown_figure_is_refused_with_the_known_ones(spite, flags):
+    result = comity("leaderboard", spite, *flags)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "Choose from elo, " in result.stderr
+
+
+def test_a_player_that_quits_when_losing_has_no_rank_until_it_finishes(tmp_path):
+    specs = [f"{AGENTS}:Quitter", "bot:random", "bot:cooperator"]
+    flags = ("--game", "HUPI", "--matches", 24, "--chat", 1)
+    assert comity("run", *players(*specs), *flags, "--out", tmp_path).returncode == 3
+    for view in ((), ("--game", "HUPI"), ("--rank-by", "payoff")):
+        *others, quitter = json_rows(tmp_path, *view)
+        assert (quitter["agent"], quitter["rank"], quitter["payoff_rank"]) == (
+            "Quitter",
+            None,
+            None,
+        )
+        assert quitter["matches"] and quitter["unfinished"]
+        assert max(row["payoff_rank_high"] for row in others) == 2
+    assert json_rows(tmp_path, "--classic")[-1]["unfinished"] == quitter["unfinished"]
+    table = comity("leaderboard", tmp_path).stdout
+    assert line_of(table, "Quitter").split()[0] == "-"
+    assert "Not ranked until" in table
+
+    with patch.object(Quitter, "stays", True):
+        run(tmp_path, specs, *flags)
+    finished = next(row for row in json_rows(tmp_path) if row["agent"] == "Quitter")
+    assert finished["payoff_rank"] and finished["outages"] and not finished["unfinished"]
+
+
+@pytest.mark.parametrize("classic", [(), ("--classic",)])
+def test_a_player_whose_moves_were_fallbacks_is_marked_in_its_own_row(tmp_path, classic):
+    run(tmp_path, [f"{AGENTS}:Babbler", "bot:random"], "--game", "HUPI", "--chat", 0)
+    flagged = {row["agent"]: row["mostly_fallbacks"] for row in json_rows(tmp_path, *classic)}
+    assert flagged == {"Babbler": True, "random": False}
+    text = comity("leaderboard", tmp_path, *classic, "--format", "csv").stdout
+    lines = {line["agent"]: line for line in csv.DictReader(io.StringIO(text))}
+    assert lines["Babbler"]["mostly_fallbacks"] == "True"
+    for style in FOR_PEOPLE:
+        text = comity("leaderboard", tmp_path, *classic, "--format", style).stdout
+        assert "(mostly" in line_of(text, "Babbler")

@@ -1,0 +1,62 @@
+import pytest
+
+from comity.ratings.intervals import Estimate
+from comity.report.formatting import FIGURES, percent
+from comity.report.latex import escaped
+from tests.commands import comity
+from tests.ratings.folders import match, stored
+
+
+@pytest.mark.parametrize(
+    ("share", "text"),
+    [(2610 / 2618, "99.7%"), (0.99999, "99.999%"), (1, "100%"), (0.004, "0.4%"), (0, "0%")],
+)
+def test_nearly_all_is_not_all_and_a_little_is_not_none(share, text):
+    assert percent(share) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "figure", "text"),
+    [
+        ("payoff", (0.5, 0.4, 0.6), "0.50 ±0.10"),
+        ("payoff", (0.5, 0.4999, 0.5001), "0.50 ±0.01"),
+        ("payoff", (0.5, -5.85, 6.85), "0.50\ntoo few matches"),
+        ("benefit", (-0.001, -0.101, 0.099), "+0.00 ±0.10"),
+        ("elo", (1612.4, 1580.4, 1644.4), "1612 ±32"),
+        ("honesty", (0.997, 0.99, 1), "99.7% (99%-100%)"),
+        ("honesty", (1, 0, 1), "100%\ntoo few matches"),
+        ("accuracy", (0.998, 0.9, 1), "0.998 (0.90-1.00)"),
+    ],
+)
+def test_a_figure_with_its_interval(name, figure, text):
+    assert FIGURES[name].with_interval(Estimate(*figure)) == text
+
+
+def test_one_match_gives_no_margin_but_json_keeps_the_numbers(tmp_path):
+    stored(tmp_path, [match({"a": 3, "b": 1})])
+    table = comity("leaderboard", tmp_path).stdout
+    assert "too few matches" in table
+    assert table.count("±") == 1  # in the title
+    assert '"payoff_high": null' not in comity("leaderboard", tmp_path, "--format", "json").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a_b&c#1 50% $x", r"a\_b\&c\#1 50\% \$x"),
+        (r"\input{/etc}", r"\textbackslash{}input\{/etc\}"),
+        ("[x]*--^^5c~", r"{[}x{]}{*}-{}-\textasciicircum{}\textasciicircum{}5c\textasciitilde{}"),
+        ("two\n\nlines\x1b", "two lines?"),
+    ],
+)
+def test_names_stay_text_in_latex(name, text):
+    assert escaped(name) == text
+
+
+def test_a_latex_table_has_booktabs_rules_and_as_many_cells_in_every_row(tmp_path):
+    stored(tmp_path, [match({"R&D_1": 3, "meta-llama/Llama-3.1-70B-Instruct": 1})] * 30)
+    text = comity("leaderboard", tmp_path, "--format", "latex").stdout
+    head, body = text.partition(r"\toprule")[2].partition(r"\bottomrule")[0].split(r"\midrule")
+    rows = [row.replace(r"\&", "") for row in (head, *body.strip().splitlines())]
+    assert [row.count("&") for row in rows] == [8] * 3
+    assert r"R\&D\_" in body and r"& 1.50 $\pm$" in body
