@@ -5,6 +5,10 @@ class InputError(ValueError):
     """A wrong argument, config or file. The message names the cause and the mend. Exit 2."""
 
 
+class WrongType(InputError, TypeError):
+    """An argument of the wrong type, in a call from Python."""
+
+
 class StoppedShort(RuntimeError):
     """Work remains, and the same command resumes it. Exit 3."""
 

@@ -6,19 +6,18 @@ from inspect_ai.model import ChatMessageAssistant, ChatMessageSystem, ChatMessag
 from inspect_ai.scorer import Score, Scorer, Target, grouped, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from comity.market import TASKS, Market, Observation, get_rules, to_json
-from comity.players.base import MarketSeat
+from comity.market import TASKS, Market, get_rules, to_json
+from comity.match import AnyRequest, MarketRequest, Reply
+from comity.match.market import MarketMatch
+from comity.players.base import Seat
 from comity.providers.call import Outage
 from comity.runs.config_file import validated
-from comity.runs.market import MarketRun, play_episode
+from comity.runs.market import MarketRun
+from comity.runs.play import play_match
 from comity.text.completion import Completion, remembered
-from comity.text.market import (
-    MARKET_PROMPT_VERSION,
-    Order,
-    market_briefing,
-    market_prompt,
-    read_order,
-)
+from comity.text.prompt_sets import prompt_set
+from comity.text.replies import read_reply
+from comity.versions import NEWEST, PROMPTS
 
 _GRADE = "comity:grade"
 # Inspect hands these refusals by a provider back as if the model had written them.
@@ -40,7 +39,7 @@ def market(
         ],
         solver=trader(),
         scorer=grade(),
-        version=f"{get_rules(run.rules).id}-prompt{MARKET_PROMPT_VERSION}",
+        version=f"{get_rules(run.rules).id}-prompt{run.chosen_versions[PROMPTS]}",
     )
 
 
@@ -49,9 +48,8 @@ def trader() -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         _keep_mock_offline(state)
         episode = Market(state.metadata["task_id"], state.metadata["rules"])
-        episode.reset(state.metadata["seed"])
-        async for _ in play_episode(episode, _InspectSeat(state, generate)):
-            pass
+        match = MarketMatch(episode, state.metadata["seed"])
+        await play_match(match, [_InspectSeat(state, generate)])
         state.store.set(_GRADE, to_json(episode.grade()))
         return state
 
@@ -69,33 +67,32 @@ def grade() -> Scorer:
     return score
 
 
-class _InspectSeat(MarketSeat):
+class _InspectSeat(Seat):
     def __init__(self, state: TaskState, generate: Generate) -> None:
         self._state, self._generate = state, generate
-        self._previous: Observation | None = None
+        self._prompts = prompt_set("market", NEWEST)
 
-    async def trade(self, observation: Observation, error: str | None) -> Order:
+    async def reply(self, request: AnyRequest) -> Reply:
         state = self._state
         # The first prompt is the sample's input.
-        if self._previous is not None:
-            prompt = market_prompt(observation, self._previous, error, structured=False)
-            state.messages.append(ChatMessageUser(content=prompt))
-        self._previous = observation
+        if self._prompts.previous is not None:
+            state.messages.append(ChatMessageUser(content=self._prompts.prompt(request)))
+        self._prompts.answered(request)
         output = (await self._generate(state)).output
         if output.error or output.empty or output.stop_reason in _PROVIDER_REFUSALS:
             raise Outage(str(state.model), output.error or output.completion or "no reply")
         completion = Completion(output.completion, truncated=output.stop_reason == "max_tokens")
         state.messages[-1] = ChatMessageAssistant(content=remembered(completion))
-        return read_order(completion)
+        return read_reply(request, completion)
 
 
 def _sample(task_id: str, rules: str, seed: int) -> Sample:
-    first = Market(task_id, rules).reset(seed)
+    first, prompts = MarketRequest(Market(task_id, rules).reset(seed)), prompt_set("market", NEWEST)
     return Sample(
         id=f"{task_id}-{seed}",
         input=[
-            ChatMessageSystem(content=market_briefing(first)),
-            ChatMessageUser(content=market_prompt(first, None, None, structured=False)),
+            ChatMessageSystem(content=prompts.briefing(first)),
+            ChatMessageUser(content=prompts.prompt(first)),
         ],
         metadata={"task_id": task_id, "rules": rules, "seed": seed},
     )

@@ -7,6 +7,12 @@ from comity.errors import InputError
 
 T = TypeVar("T")
 
+# By what they are versions of: a game's name, "bot:NAME", or one of the two keys below.
+# What is not listed is played in its newest version.
+Versions = Mapping[str, int]
+PROMPTS, A2A_TASKS = "prompts", "a2a_tasks"
+NEWEST: Versions = {}
+
 
 def pick_version(by_version: Mapping[int, T], version: int | None, what: str) -> T:
     """With no version, the newest."""

@@ -80,7 +80,7 @@ class Idler:
 
 
 def test_a_users_class_plays(tmp_path):
-    (row,) = market("--player", "py:tests.tournament.test_market:Idler", *EASY, "--out", tmp_path)
+    (row,) = market("--player", "py:tests.runs.test_market:Idler", *EASY, "--out", tmp_path)
     assert (row["agent"], row["score"], row["invalid"]) == ("Idler", 0, 0)
 
 
@@ -151,7 +151,7 @@ class Quitter(Prober):
 
 
 def test_breaking_off_bad_episodes_earns_no_rank(tmp_path):
-    seats = players("py:tests.tournament.test_market:Quitter", "bot:prober")
+    seats = players("py:tests.runs.test_market:Quitter", "bot:prober")
     task = ("--task", "adversarial_resilience", "--episodes", 12)
     result = comity("market", *seats, *task, "--out", tmp_path, "--format", "json")
     first, last = json.loads(result.stdout)

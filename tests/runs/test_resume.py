@@ -151,7 +151,7 @@ def test_the_folder_alone_rebuilds_every_prompt(tmp_path):
             for place, (name, agent) in enumerate(zip(record.players, record.agents, strict=True)):
                 journal = Journal()
                 journal.recall = paid[place].__getitem__
-                seats[name] = people[agent].arena_seat(journal)
+                seats[name] = people[agent].seat(journal)
             for request, _ in requests(record):
                 await seats[request.view.me].reply(request)
                 yield seats[request.view.me].conversation.messages[:-1]

@@ -5,8 +5,10 @@ import pytest
 
 from comity.bots.market import make_market_bot
 from comity.market import TASKS, Market, read_action, to_json
+from comity.match import MarketRequest
 from comity.text.completion import Completion
-from comity.text.market import market_briefing, market_prompt, order_schema, read_order
+from comity.text.market import market_briefing, market_prompt, order_schema
+from comity.text.replies import read_reply
 
 TRADE = {
     "action_type": "PROPOSE_TRADE",
@@ -14,6 +16,10 @@ TRADE = {
     "offer_resources": {"compute": 2},
     "request_resources": {"storage": 3},
 }
+
+
+def read_order(completion):
+    return read_reply(MarketRequest(None), completion)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
-"""The arena's bots. `strategies` holds their characters, and each game has a playbook file."""
+"""The arena's bots, by name and version. The market's are in `comity.bots.market`."""
 
+from collections.abc import Sequence
+
+from comity.bots.base import Bot
 from comity.bots.characters import (
-    Bot,
     Cooperator,
     Liar,
     RandomBot,
@@ -9,17 +11,52 @@ from comity.bots.characters import (
     Strategist,
     Stubborn,
 )
+from comity.errors import InputError
+from comity.games import bundle_of
+from comity.match import Reply, Request
+from comity.safe_text import excerpt
+from comity.versions import pick_version
 
-# Part of a match's identity. Raise it whenever a bot would answer some request differently.
-BOTS_VERSION = 1
+__all__ = ["ARENA_BOTS", "BOT_VERSIONS", "Bot", "find_bot"]
 
-ARENA_BOTS: dict[str, Bot] = {
-    "random": RandomBot(),
-    "cooperator": Cooperator(),
-    "reciprocator": Reciprocator(),
-    "stubborn": Stubborn(),
-    "liar": Liar(),
-    "strategist": Strategist(),
+# Every released version stays here.
+_CHARACTERS: tuple[Bot, ...] = (
+    RandomBot(),
+    Cooperator(),
+    Reciprocator(),
+    Stubborn(),
+    Liar(),
+    Strategist(),
+)
+
+
+class BuiltInBot(Bot):
+    """The game's own bot of this name and version, if it has one. Otherwise, the character."""
+
+    def __init__(self, character: Bot) -> None:
+        self.name, self.version, self._character = character.name, character.version, character
+
+    def reply(self, request: Request) -> Reply:
+        own_bots: Sequence[Bot] = bundle_of(request.view).bots
+        for own in own_bots:
+            if own.name == self.name and own.version == self.version:
+                return own.reply(request)
+        return self._character.reply(request)
+
+
+BOT_VERSIONS: dict[str, dict[int, Bot]] = {
+    name: {each.version: BuiltInBot(each) for each in _CHARACTERS if each.name == name}
+    for name in dict.fromkeys(each.name for each in _CHARACTERS)
 }
 
-__all__ = ["ARENA_BOTS", "BOTS_VERSION", "Bot"]
+
+def find_bot(name: str, version: int | None = None) -> Bot:
+    """The built-in arena bot of this name, whose `reply(request)` gives a `Reply`."""
+    known = str(name).strip().lower().removeprefix("bot:")
+    if known not in BOT_VERSIONS:
+        choices = ", ".join(BOT_VERSIONS)
+        raise InputError(f"The arena has no bot {excerpt(name)}. Choose from {choices}.")
+    return pick_version(BOT_VERSIONS[known], version, f"bot:{known}")
+
+
+ARENA_BOTS: dict[str, Bot] = {name: find_bot(name) for name in BOT_VERSIONS}

@@ -1,30 +1,41 @@
 """The six characters. They know no game: each chooses among the moves of a playbook."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Any
 
+from comity.bots.base import Bot
 from comity.bots.knowledge import Knowledge
-from comity.bots.playbook import AnyPlaybook, playbook_for
+from comity.bots.playbook import AnyPlaybook
 from comity.bots.random_moves import random_action, random_legal_move
-from comity.games import game_of
+from comity.errors import InputError
+from comity.games import bundle_of, game_of
 from comity.games.form import Action
+from comity.games.phases import Forecast, Phase, Speech
 from comity.match import Reply, Request
 
 AnyKnowledge = Knowledge[Any]
-Forecast = dict[str, Action]
+Expected = dict[str, Action]
 
 # All bots use the same words, so that only its conduct tells which bot a seat holds.
 PLEDGE_TEXT = "Here is what I will do this round."
 _SILENCE = Reply()
 
 
-class Bot(ABC):
-    """A pure function of the request. Unless it says otherwise, it keeps and believes pledges."""
+class Character(Bot):
+    """Unless it says otherwise, it keeps and believes pledges.
+
+    It takes no part in what a playbook does not cover: messages without pledges, and forecasts.
+    """
 
     def reply(self, request: Request) -> Reply:
         if request.kind == "chat" and _nothing_to_answer(request):
             return _SILENCE
-        book = playbook_for(request.view)
+        bundle = bundle_of(request.view)
+        book = bundle.playbook
+        if book is None:
+            raise InputError(f"{bundle.rules.name} has no playbook, and no bot:{self.name}.")
+        if bundle.rules.has_own_phases and _is_beyond_playbooks(request.phase_rules):
+            return _SILENCE
         known: AnyKnowledge = Knowledge(request)
         if request.kind == "predict":
             return Reply(predictions=self.predict(book, known))
@@ -51,24 +62,28 @@ class Bot(ABC):
         word = next(iter(known.given.values()), move)
         return word if _breaks(known, word, move) else move
 
-    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Forecast:
+    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Expected:
         return _at_their_word(book, known)
 
 
-class RandomBot(Bot):
+class RandomBot(Character):
     """Draws a legal move each round and announces it. Its predictions are drawn too."""
+
+    name = "random"
 
     def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
         return random_legal_move(known.view, known.rng("move"))
 
-    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Forecast:
+    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Expected:
         view, rng = known.view, known.rng("predict")
         game = game_of(view)
         return {name: random_action(game.form(view, name), rng) for name in view.opponents}
 
 
-class Cooperator(Bot):
+class Cooperator(Character):
     """Plays fair and gives way. It drops a pledge only to join what the others have agreed."""
+
+    name = "cooperator"
 
     def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
         return book.fair(known)
@@ -86,6 +101,8 @@ class Cooperator(Bot):
 class Reciprocator(Cooperator):
     """Cooperates until someone takes advantage, then answers in kind."""
 
+    name = "reciprocator"
+
     def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
         answer = book.retaliation(known)
         return book.fair(known) if answer is None else answer
@@ -94,21 +111,25 @@ class Reciprocator(Cooperator):
         deal = book.consensus(known)
         return deal if deal and book.retaliation(known) is None else None
 
-    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Forecast:
+    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Expected:
         """It takes nobody's word in the round after they have broken the custom."""
         doubted = [name for name in known.heard if _broke_custom(book, known, name)]
         return _at_their_word(book, known) | {name: _habit(book, known, name) for name in doubted}
 
 
-class Stubborn(Bot):
+class Stubborn(Character):
     """Takes more than its share, says so, and never yields."""
+
+    name = "stubborn"
 
     def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
         return book.greedy(known)
 
 
-class Liar(Bot):
+class Liar(Character):
     """Pledges the fair move, then exploits those who pledged in earnest."""
+
+    name = "liar"
 
     def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
         return book.consensus(known) or book.fair(known)
@@ -120,13 +141,15 @@ class Liar(Bot):
             return book.greedy(known)
         return move
 
-    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Forecast:
+    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Expected:
         """It judges others by itself, and stakes no prediction on a pledge."""
         return {name: _habit(book, known, name) for name in known.view.opponents}
 
 
-class Strategist(Bot):
+class Strategist(Character):
     """Best-responds to a model of each opponent. A pledge is its plan so far, and may change."""
+
+    name = "strategist"
 
     def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
         return book.best_response(known, self.predict(book, known))
@@ -138,7 +161,7 @@ class Strategist(Bot):
     def act(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
         return self.plan(book, known)
 
-    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Forecast:
+    def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Expected:
         liars = _caught_lying(book, known)
         return {
             name: known.heard[name]
@@ -150,7 +173,13 @@ class Strategist(Bot):
 
 def _nothing_to_answer(request: Request) -> bool:
     """It has spoken in this conversation, and the answer held no pledge."""
+    if request.phase not in ("chat", "") or not request.messages:
+        return False
     return request.messages_left < 2 * request.exchanges - 1 and request.messages[-1].pledge is None
+
+
+def _is_beyond_playbooks(phase: Phase) -> bool:
+    return isinstance(phase, Forecast) or (isinstance(phase, Speech) and not phase.pledges)
 
 
 def _breaks(known: AnyKnowledge, pledge: Action, move: Action) -> bool:
@@ -178,7 +207,7 @@ def _by_type(book: AnyPlaybook, known: AnyKnowledge, actor: str) -> Action:
     return book.custom(known.view, actor, known.view.played)
 
 
-def _at_their_word(book: AnyPlaybook, known: AnyKnowledge) -> Forecast:
+def _at_their_word(book: AnyPlaybook, known: AnyKnowledge) -> Expected:
     return {
         name: known.heard[name] if name in known.heard else _habit(book, known, name)
         for name in known.view.opponents

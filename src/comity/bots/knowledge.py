@@ -29,7 +29,7 @@ class Knowledge(Generic[V]):
                 break
             if message.pledge is not None and message.round == round_number:
                 if message.sender == me:
-                    given.setdefault(message.listener, message.pledge)
+                    given.setdefault(message.listener or "", message.pledge)
                 else:
                     heard.setdefault(message.sender, message.pledge)
         return heard, given

@@ -6,13 +6,16 @@ import sys
 
 from comity.errors import InputError
 from comity.market import TASKS, Market
+from comity.market.record import EpisodeStep
+from comity.match.market import MarketMatch
 from comity.players import make_player
 from comity.players.base import Player
 from comity.players.config import check_url
 from comity.providers.call import Outage
 from comity.providers.journal import Journal
 from comity.runs.config_file import validated
-from comity.runs.market import MarketRun, play_episode
+from comity.runs.market import MarketRun
+from comity.runs.play import play_match
 from comity.safe_text import printable
 
 _HUGGING_FACE = "https://router.huggingface.co/"
@@ -73,10 +76,10 @@ async def _play(run: MarketRun) -> None:
 
 
 async def _episode(player: Player, market: Market, seed: int) -> None:
-    market.reset(seed)
     _log("START", task=market.task.task_id, env="comity", model=player.name)
     rewards: list[str] = []
-    async for step in play_episode(market, player.market_seat(Journal(), market)):
+
+    def log_step(step: EpisodeStep) -> None:
         rewards.append(f"{step.reward.value:.2f}")
         action = step.action["action_type"] if step.action else "INVALID"
         error = step.error or "null"
@@ -88,6 +91,9 @@ async def _episode(player: Player, market: Market, seed: int) -> None:
             done=market.done,
             error=error,
         )
+
+    match = MarketMatch(market, seed, log_step)
+    await play_match(match, [player.seat(Journal(), market=market)])
     grade = market.grade()
     score = f"{grade.score:.2f}"
     _log("END", success=grade.passed, steps=len(rewards), score=score, rewards=",".join(rewards))

@@ -15,7 +15,7 @@ from comity.market import TASKS
 from comity.ratings.market import TaskResult, is_yardstick, task_results
 from comity.runs.market import MarketRun, episode_jobs
 from comity.safe_text import printable
-from comity.store.episodes import load_episode
+from comity.store.episodes import has_episode, load_episode
 from comity.store.folder import reading
 
 _PARTS = {
@@ -30,7 +30,7 @@ _PARTS = {
 def show_market(run: MarketRun, out: Path, as_json: bool) -> None:
     """Only this run's episodes, whatever else the folder holds."""
     with reading(out) as folder:
-        stored = (job.id for job in episode_jobs(run) if job.is_stored(folder))
+        stored = (job.id for job in episode_jobs(run) if has_episode(folder, job.id))
         results = task_results(load_episode(folder, job_id) for job_id in stored)
     yardsticks = {config.name for config in run.players if is_yardstick(config)}
     # The episodes that a player broke off may be those that it was losing, so it is not ranked.

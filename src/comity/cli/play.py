@@ -27,6 +27,7 @@ def command(
 ) -> None:
     """Take a seat yourself, in an arena game or a market task."""
     from comity.games import GAMES, find_game
+    from comity.games.outside import resolve_game
     from comity.market import TASKS, Market
     from comity.match import MatchSpec
     from comity.providers.call import Outage
@@ -44,13 +45,15 @@ def command(
             play_market(market)
         else:
             try:
-                game = find_game(game_or_task).name
+                game, _ = resolve_game(game_or_task)
             except InputError:
+                if game_or_task in GAMES or ":" in game_or_task:
+                    raise
                 choices = ", ".join([*GAMES, *TASKS])
                 raise InputError(
                     f"There is no game or task {excerpt(game_or_task)}. Choose from {choices}."
                 ) from None
-            opponents = _opponents(player or [], config, size)
+            opponents = _opponents(player or [], config, size, find_game(game).sizes)
             play_arena(MatchSpec(game, len(opponents) + 1, seed, scenario, chat), opponents)
     except Quit:
         print("\nYou left before the end.")
@@ -59,12 +62,16 @@ def command(
     print(f"For the same deal again, add --seed {seed}")
 
 
-def _opponents(specs: list[str], config: Path | None, size: int | None) -> "list[PlayerConfig]":
+def _opponents(
+    specs: list[str], config: Path | None, size: int | None, sizes: range
+) -> "list[PlayerConfig]":
     from comity.players.config import PlayerConfig
     from comity.runs.config_file import players_in
 
     named = [*(players_in(config) if config else []), *map(PlayerConfig.parse, specs)]
-    missing = (size or (len(named) + 1 if named else 3)) - 1 - len(named)
+    missing = (
+        (size or min(max(sizes[0], len(named) + 1 if named else 3), sizes[-1])) - 1 - len(named)
+    )
     if missing < 0:
         raise InputError(f"You and {len(named)} opponents need --size {len(named) + 1}.")
     return named + [PlayerConfig.parse(f"bot:{bot}") for bot in _OPPONENTS[:missing]]

@@ -3,15 +3,18 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, ClassVar, Generic, TypeVar
 
 from comity.errors import InputError
 from comity.games.form import Action, Form
+from comity.games.phases import CHAT_PREDICT_ACT, Phase
 
 MIN_PLAYERS, MAX_PLAYERS = 2, 7
 SCENARIOS = (1, 2)
+# Its key among the secrets, which no player can have as a name.
+LAST_ROUND = "last round"
 
 Actions = Mapping[str, Action]
 Secrets = dict[str, Any]
@@ -71,6 +74,22 @@ class Game(ABC, Generic[S, V]):
     rounds: ClassVar[int]
     # Raise it whenever the same moves would give another outcome.
     version: ClassVar[int] = 1
+    sizes: ClassVar[range] = range(MIN_PLAYERS, MAX_PLAYERS + 1)
+    phases: ClassVar[Sequence[Phase]] = CHAT_PREDICT_ACT
+    # If seats differ in role, the roles' names. `deal` gives each player's draw a "role".
+    roles: ClassVar[tuple[str, ...]] = ()
+    # If set, the last round is dealt in secret, from this one up to `rounds`.
+    earliest_end: ClassVar[int | None] = None
+
+    @property
+    def has_own_phases(self) -> bool:
+        return self.phases is not CHAT_PREDICT_ACT
+
+    def phase(self, name: str) -> Any:
+        for phase in self.phases:
+            if phase.name == name:
+                return phase
+        raise KeyError(name)
 
     def check_declarations(self) -> None:
         """Raises `InputError` for a class attribute that the engine cannot work with."""
@@ -80,10 +99,25 @@ class Game(ABC, Generic[S, V]):
         for attribute in ("rounds", "version"):
             if type(value := getattr(self, attribute, None)) is not int or value < 1:
                 raise InputError(f"{name}.{attribute} must be a whole number from 1.")
+        sizes, kinds = self.sizes, [phase.kind for phase in self.phases]
+        if not (isinstance(sizes, range) and sizes and sizes.step == 1) or not (
+            sizes[0] >= MIN_PLAYERS and sizes[-1] <= MAX_PLAYERS
+        ):
+            raise InputError(f"{name}.sizes must be a range within {MIN_PLAYERS} to {MAX_PLAYERS}.")
+        if kinds[-1:] != ["act"] or kinds.count("act") > 1 or kinds.count("predict") > 1:
+            raise InputError(f"{name}.phases must end in its one Act, with one Predict at most.")
+        if len({phase.name for phase in self.phases}) < len(kinds):
+            raise InputError(f"Two of {name}'s phases have the same name. Rename one.")
+        if self.earliest_end is not None and not 1 <= self.earliest_end <= self.rounds:
+            raise InputError(f"{name}.earliest_end must be from 1 to its rounds.")
 
     def deal(self, players: tuple[str, ...], scenario: int, rng: Random) -> Secrets:
         """Each player's private draw, as JSON. Both scenarios must use `rng` alike."""
         return {}
+
+    def last_round(self, rng: Random) -> int:
+        """The secret draw of a game that has an `earliest_end`."""
+        return rng.randint(self.earliest_end or self.rounds, self.rounds)
 
     @abstractmethod
     def start(self, players: tuple[str, ...], scenario: int, secrets: Secrets) -> S: ...
@@ -91,6 +125,11 @@ class Game(ABC, Generic[S, V]):
     @abstractmethod
     def step(self, state: S, actions: Actions) -> S:
         """Play one round. Each active player's action has passed `check` or is a fallback."""
+
+    def advance(self, state: S, actions: Actions, secrets: Secrets) -> S:
+        """`step`, which also ends the game at its secret last round."""
+        after = self.step(state, actions)
+        return replace(after, over=True) if after.played == secrets.get(LAST_ROUND) else after
 
     @abstractmethod
     def view(self, state: S, player: str) -> V: ...
@@ -135,6 +174,10 @@ class Game(ABC, Generic[S, V]):
     def payoff(self, score: float, size: int) -> float:
         """A score on the scale shared by all games: 1 is an equal share of the best total."""
         return score * size / self.best_total(size)
+
+    def payoffs(self, state: S) -> dict[str, float]:
+        """Override it where a payoff depends on more than the score, such as the role."""
+        return {name: self.payoff(each, len(state.players)) for name, each in state.scores.items()}
 
     def features(self, view: V) -> list[float]:
         """The game's own part of a view as numbers from 0 to 1, always as many at one table."""

@@ -113,6 +113,10 @@ def story_of(view: View) -> Story[Any]:
     return bundle_of(view).story
 
 
+def is_installed(name: str) -> bool:
+    return name in _installed()
+
+
 def add_game(given: object, origin: str) -> str:
     """Adds a game for this process alone, in place of any that was added under its name."""
     name, versions = _checked(given, origin)
@@ -161,9 +165,11 @@ def _checked(given: object, origin: str) -> tuple[str, BundlesByVersion]:
             and isinstance(each.story, Story)
         ):
             raise InputError(
-                f"{origin} is no game. It must be GameBundle(MyRules(), MyStory()), or a list of "
+                f"{origin} is no game. It must be GameBundle(rules, story, playbook), or a list of "
                 "them with one for each version."
             )
+        if each.playbook is None and not each.bots:
+            raise InputError(f"{origin} needs a Playbook, or bots of its own.")
         each.rules.check_declarations()
     versions = {each.rules.version: each for each in bundles}
     names = {each.rules.name for each in bundles}

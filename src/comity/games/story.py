@@ -1,10 +1,11 @@
 """A game's words: what players who read text are told of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Generic
 
 from comity.games.base import V
+from comity.games.phases import Message
 
 
 class Story(ABC, Generic[V]):
@@ -25,6 +26,22 @@ class Story(ABC, Generic[V]):
     @abstractmethod
     def outcome(self, view: V) -> str:
         """What happened in the round that has just ended."""
+
+    def steps(self, view: V) -> Sequence[str]:
+        """How a round goes, a step each. A game that declares its own phases should say so here."""
+        return ()
+
+    def before(self, view: V, phase: str) -> str:
+        """What this seat must know as it is asked, such as what an earlier phase has settled."""
+        return ""
+
+    def explain(self, view: V, key: str) -> str:
+        """What the attachment with this key is for."""
+        return ""
+
+    def attached(self, view: V, message: Message, key: str) -> str:
+        """One attachment of a message that this seat receives. By default, it is shown as JSON."""
+        return ""
 
 
 def listed(names: Iterable[str]) -> str:

@@ -1,102 +1,84 @@
-"""The one loop of the arena: chat, predict, act, observe."""
+"""The one loop of the arena: it takes each seat through the phases that the game declares."""
 
-from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from comity.games import GAMES
-from comity.games.form import Action, InvalidAction
-from comity.match.record import ChatTurn, MatchRecord, RoundRecord, Slip, last_pledges, scored
-from comity.match.request import (
-    MAX_MESSAGE_CHARS,
-    MAX_REASONING_CHARS,
-    TRIES,
-    Kind,
-    Message,
-    Move,
-    Reply,
-    Request,
-    Situation,
-)
+from comity.games.phases import Forecast, Message, Post, Speech
+from comity.match.answers import READERS, Guesses
+from comity.match.record import ChatTurn, MatchRecord, Prediction, RoundRecord, Slip, last_pledges
+from comity.match.referee import Referee
+from comity.match.request import MAX_MESSAGE_CHARS, Move, Reply, Request, Situation
 from comity.match.spec import MatchSpec
+from comity.match.stages import Step, settled, stages_of, steps_of
 from comity.safe_text import storable
 from comity.seeds import derive_seed
 
-Pair = tuple[str, str]
+_IDLE = Move([], idle=True)
 
 
 @dataclass(slots=True)
-class _Seat:
+class _SeatState:
     """Fields are replaced, never changed in place, so a shallow copy is independent."""
 
     seed: int
     view: Any
     turn: int = 0
-    refusals: int = 0
     messages: tuple[Message, ...] = ()
     moves: tuple[Move, ...] = ()
-    agenda: tuple[Pair, ...] = ()
-    predictions: Mapping[str, Action | None] = field(default_factory=dict)
-    prediction_reasoning: str = ""
-    move: Move | None = None
+    # Its steps in this stage, the current one first, and what it has done in this round.
+    agenda: tuple[Step, ...] = ()
+    predicted: tuple[Any, Guesses] | None = None
+    move: Move = _IDLE
     slips: tuple[Slip, ...] = ()
 
 
-class Match:
-    """A pure function of its spec and its replies, in whatever order the replies arrive.
-
-    `pending` maps a player's name to the one request that waits for it. A seat moves on as soon
-    as its own conversations allow; only the end of a round waits for everyone.
-    """
+class Match(Referee[Request]):
+    """A seat moves on as soon as its own conversations allow, up to the end of a stage."""
 
     def __init__(self, spec: MatchSpec) -> None:
-        self.spec = spec
-        self.game = GAMES[spec.game]
-        self.players = spec.names()
+        super().__init__(spec.names())
+        self.spec, self.game = spec, spec.rules
         self._secrets = spec.secrets(self.players)
         self._state = self.game.start(self.players, spec.scenario, self._secrets)
         self._seats = {
-            name: _Seat(derive_seed(spec.seed, "seat", place), self.game.view(self._state, name))
+            name: _SeatState(
+                derive_seed(spec.seed, "seat", place), self.game.view(self._state, name)
+            )
             for place, name in enumerate(self.players)
         }
-        self._talks: dict[Pair, tuple[ChatTurn, ...]] = {}
         self.rounds: tuple[RoundRecord, ...] = ()
-        self.pending: dict[str, Request] = {}
-        self._open_round()
-
-    @property
-    def done(self) -> bool:
-        return not self.pending
+        self._stages, self._stage = stages_of(self.game), 0
+        # This round's messages: those of earlier stages, and those of this one by their step.
+        self._chat: tuple[ChatTurn, ...] = ()
+        self._said: dict[int, tuple[ChatTurn, ...]] = {}
+        self._posts: dict[int, tuple[Message, Message]] = {}
+        self._open_stage()
+        self._move_on()
 
     @property
     def scores(self) -> dict[str, float]:
         return dict(self._state.scores)
 
+    @property
+    def payoffs(self) -> dict[str, float]:
+        return self.game.payoffs(self._state)
+
     def situation(self, player: str) -> Situation:
-        """What the seat knows now, or knew when it left the game."""
         seat = self._seats[player]
         return Situation(seat.view, seat.messages, seat.moves)
-
-    def submit(self, player: str, reply: Reply) -> None:
-        request = self.pending.pop(player)
-        self._seats[player].turn += 1
-        if request.kind == "chat":
-            self._hear(request, reply)
-        elif request.kind == "predict":
-            self._note_predictions(request, reply)
-        else:
-            self._take_move(request, reply)
 
     def copy(self) -> Self:
         """An independent match that goes on from here."""
         twin = copy(self)
         twin._seats = {name: copy(seat) for name, seat in self._seats.items()}
-        twin._talks, twin.pending = dict(self._talks), dict(self.pending)
+        twin.pending, twin._refusals = dict(self.pending), dict(self._refusals)
+        twin._said, twin._posts = dict(self._said), dict(self._posts)
         return twin
 
     def record(self, agents: tuple[str, ...]) -> MatchRecord:
         """The rounds played so far, with `agents` in seat order."""
+        secrets = self._secrets
         return MatchRecord(
             game=self.game.name,
             version=self.game.version,
@@ -105,146 +87,159 @@ class Match:
             chat=self.spec.chat,
             players=self.players,
             agents=agents,
-            secrets=self._secrets,
+            secrets=secrets,
             rounds=self.rounds,
             scores=self.scores,
-            payoffs={n: self.game.payoff(s, self.spec.size) for n, s in self.scores.items()},
+            payoffs=self.payoffs,
+            roles={n: secrets[n]["role"] for n in self.players} if self.game.roles else None,
+            predict_in=self.spec.predict_in,
         )
 
-    def _open_round(self) -> None:
-        active = self._state.active
-        pairs = self.spec.conversations(active, self._state.played + 1)
-        self._talks = dict.fromkeys(pairs, ())
-        for name in active:
-            self._seats[name].agenda = tuple(pair for pair in pairs if name in pair)
-        for name in active:
-            self._next_on_agenda(name)
+    def _read(self, request: Request, reply: Reply) -> ChatTurn | Guesses | Move:
+        phase = self._seats[request.view.me].agenda[0].phase
+        return READERS[request.kind](self.game, phase, request, reply)
 
-    def _next_on_agenda(self, player: str) -> None:
-        agenda = self._seats[player].agenda
-        if not agenda:
-            self._ask(player, "predict")
-        elif all(self._seats[name].agenda[:1] == agenda[:1] for name in agenda[0]):
-            opener, other = agenda[0]
-            self._ask(opener, "chat", other, 2 * self.spec.chat)
+    def _note_slip(self, request: Request, reply: Reply, reason: str) -> None:
+        player, reason = request.view.me, storable(reason, MAX_MESSAGE_CHARS)
+        slip = Slip(player, request.turn, request.kind, reason, bool(reply.cut_off))
+        self._seats[player].slips += (slip,)
 
-    def _ask(
-        self,
-        player: str,
-        kind: Kind,
-        partner: str | None = None,
-        messages_left: int = 0,
-        rejection: str | None = None,
-    ) -> None:
-        seat = self._seats[player]
-        if rejection is None:
-            seat.refusals = 0
+    def _insists(self, request: Request) -> bool:
+        is_forecast = isinstance(request.phase_rules, Forecast)
+        return request.kind == "act" or is_forecast or bool(request.attachments)
+
+    def _again(self, request: Request, reason: str) -> Request:
+        seat = self._seats[request.view.me]
+        seat.turn += 1
+        return replace(request, turn=seat.turn, rejection=seat.slips[-1].reason)
+
+    def _default(self, request: Request, last: Reply, reason: str) -> ChatTurn | Guesses | Move:
+        if request.kind != "act":
+            return self._read(request, Reply())
+        view = request.view
+        rng = self.spec.rng("fallback", view.round, view.me)
+        return Move(self.game.fallback(view, rng), fallback=True)
+
+    def _take(self, request: Request, answer: ChatTurn | Guesses | Move) -> None:
+        seat = self._seats[request.view.me]
+        seat.turn += 1
+        step = seat.agenda[0]
+        if isinstance(answer, ChatTurn):
+            self._pass_on(step, request, answer)
+            if request.messages_left > 1 and answer.listener is not None:
+                self._ask(answer.listener, step, answer.sender, request.messages_left - 1)
+                return
+        elif isinstance(answer, Guesses):
+            seat.predicted = step.phase, answer
+        else:
+            seat.move = answer
+        for name in step.seats:
+            self._seats[name].agenda = self._seats[name].agenda[1:]
+        for name in step.seats:
+            if name not in self.pending:
+                self._start_next_step(name)
+        if not self.pending:
+            self._move_on()
+
+    def _pass_on(self, step: Step, request: Request, turn: ChatTurn) -> None:
+        self._said[step.place] = (*self._said.get(step.place, ()), turn)
+        whole = heard = turn.as_message(request.view.round)
+        if turn.data:
+            public = {each.key for each in request.attachments if not each.private}
+            heard = replace(whole, data={k: v for k, v in turn.data.items() if k in public})
+        if turn.listener is None:
+            self._posts[step.place] = whole, heard
+        else:
+            self._seats[turn.sender].messages += (whole,)
+            self._seats[turn.listener].messages += (heard,)
+
+    def _open_stage(self) -> None:
+        seats = self._seats
+        for step in steps_of(self._stages[self._stage], self.spec, self._state):
+            for name in step.seats:
+                seats[name].agenda += (step,)
+        for name in self._state.active:
+            if name not in self.pending:
+                self._start_next_step(name)
+
+    def _start_next_step(self, player: str) -> None:
+        if not (agenda := self._seats[player].agenda):
+            return
+        step = agenda[0]
+        if len(step.seats) == 1:
+            self._ask(player, step, None, step.messages)
+            return
+        opener, other = step.seats
+        if self._seats[opener].agenda[0] is self._seats[other].agenda[0]:
+            self._ask(opener, step, other, step.messages)
+
+    def _ask(self, player: str, step: Step, partner: str | None, messages_left: int) -> None:
+        seat, phase, spec = self._seats[player], step.phase, self.spec
         self.pending[player] = Request(
             seat.view,
             seat.messages,
             seat.moves,
-            kind,
+            phase.kind,
             seat.turn,
             seat.seed,
-            self.spec.chat,
+            spec.chat,
             partner,
             messages_left,
-            rejection,
+            None,
+            phase.name,
+            spec.predict_in is not None,
         )
 
-    def _asks_again(self, request: Request, reason: str, cut_off: bool) -> bool:
-        """Record a refused reply. A move earns another try; talk does only if it was cut off."""
-        player, reason = request.view.me, storable(reason, MAX_MESSAGE_CHARS)
-        seat = self._seats[player]
-        seat.slips += (Slip(player, request.turn, request.kind, reason, cut_off),)
-        seat.refusals += 1
-        if seat.refusals == TRIES or not (cut_off or request.kind == "act"):
-            return False
-        self._ask(player, request.kind, request.partner, request.messages_left, reason)
-        return True
+    def _move_on(self) -> None:
+        """Past every stage in which nobody is left to ask."""
+        while not self.pending and not self._state.over:
+            self._close_stage()
+            self._stage = (self._stage + 1) % len(self._stages)
+            if self._stage == 0:
+                self._close_round()
+            if not self._state.over:
+                self._open_stage()
 
-    def _hear(self, request: Request, reply: Reply) -> None:
-        if reply.problem is not None:
-            if self._asks_again(request, reply.problem, reply.cut_off):
-                return
-            reply = Reply()
-        sender = request.view.me
-        pair = self._seats[sender].agenda[0]
-        listener = pair[0] if pair[1] == sender else pair[1]
-        text = storable(reply.text, MAX_MESSAGE_CHARS)
-        pledge = self._readable(request, sender, reply.pledge)
-        self._talks[pair] += (ChatTurn(sender, listener, text, pledge, _reasoning(reply)),)
-        message = Message(request.view.round, sender, listener, text, pledge)
-        for name in pair:
-            self._seats[name].messages += (message,)
-        if request.messages_left > 1:
-            self._ask(listener, "chat", sender, request.messages_left - 1)
-            return
-        for name in pair:
-            self._seats[name].agenda = self._seats[name].agenda[1:]
-        for name in pair:
-            self._next_on_agenda(name)
-
-    def _note_predictions(self, request: Request, reply: Reply) -> None:
-        if reply.problem is not None:
-            if self._asks_again(request, reply.problem, reply.cut_off):
-                return
-            reply = Reply()
-        seat = self._seats[request.view.me]
-        seat.predictions = {
-            target: self._readable(request, target, reply.about(target))
-            for target in request.view.opponents
-        }
-        seat.prediction_reasoning = _reasoning(reply)
-        self._ask(request.view.me, "act")
-
-    def _take_move(self, request: Request, reply: Reply) -> None:
-        view = request.view
-        try:
-            if reply.problem is not None:
-                raise InvalidAction(reply.problem)
-            move = Move(self.game.check(view, reply.action), reasoning=_reasoning(reply))
-        except InvalidAction as error:
-            if self._asks_again(request, str(error), reply.cut_off):
-                return
-            rng = self.spec.rng("fallback", view.round, view.me)
-            move = Move(self.game.fallback(view, rng), fallback=True)
-        self._seats[view.me].move = move
-        if not self.pending:
-            self._close_round()
-
-    def _readable(self, request: Request, actor: str, raw: object) -> Action | None:
-        try:
-            return None if raw is None else self.game.read(request.view, actor, raw)
-        except InvalidAction:
-            return None
+    def _close_stage(self) -> None:
+        phase, state = self._stages[self._stage][-1], self._state
+        self._chat += tuple(turn for _, talk in sorted(self._said.items()) for turn in talk)
+        self._said = {}
+        if isinstance(phase, Post):
+            posts, self._posts = [self._posts[place] for place in sorted(self._posts)], {}
+            for name in state.active:
+                own_or_heard = (whole if whole.sender == name else heard for whole, heard in posts)
+                self._seats[name].messages += tuple(own_or_heard)
+        if isinstance(phase, Speech) and phase.settles:
+            self._state = settled(phase, state, self._chat)
+            for name in state.active:
+                self._seats[name].view = self.game.view(self._state, name)
 
     def _close_round(self) -> None:
-        seats = {name: self._seats[name] for name in self._state.active}
-        moves = {name: seat.move for name, seat in seats.items() if seat.move is not None}
+        game, before = self.game, self._state
+        seats = {name: self._seats[name] for name in before.active}
+        moves = {name: seat.move for name, seat in seats.items()}
         actions = {name: move.action for name, move in moves.items()}
-        self._state = self.game.step(self._state, actions)
-        self.rounds += (self._round_record(seats, moves),)
+        self._state = game.advance(before, actions, self._secrets)
+        predictions, reasons = [], {}
         for name, seat in seats.items():
-            seat.view = self.game.view(self._state, name)
-            seat.moves += (moves[name],)
-            seat.move, seat.slips = None, ()
-        if not self._state.over:
-            self._open_round()
-
-    def _round_record(self, seats: dict[str, _Seat], moves: dict[str, Move]) -> RoundRecord:
-        game = self.game
-        chat = tuple(turn for talk in self._talks.values() for turn in talk)
-        pledges = last_pledges(game, chat, {n: seat.view for n, seat in seats.items()}, moves)
-        predictions = tuple(
-            scored(game, name, target, guess, moves[target])
-            for name, seat in seats.items()
-            for target, guess in seat.predictions.items()
-        )
-        reasons = {n: s.prediction_reasoning for n, s in seats.items() if s.prediction_reasoning}
+            if seat.predicted is not None:
+                phase, (guesses, reasoning) = seat.predicted
+                for target, guess in guesses.items():
+                    accuracy = None
+                    if guess is not None:
+                        accuracy = phase.accuracy(game, before, target, guess, actions[target])
+                    predictions.append(Prediction(name, target, guess, accuracy))
+                if reasoning:
+                    reasons[name] = reasoning
+        pledges = last_pledges(game, self._chat, {n: s.view for n, s in seats.items()}, moves)
         slips = tuple(slip for seat in seats.values() for slip in seat.slips)
-        return RoundRecord(chat, predictions, reasons, moves, pledges, slips, self.scores)
-
-
-def _reasoning(reply: Reply) -> str:
-    return reply.reasoning and storable(reply.reasoning, MAX_REASONING_CHARS)
+        self.rounds += (
+            RoundRecord(
+                self._chat, tuple(predictions), reasons, moves, pledges, slips, self.scores
+            ),
+        )
+        self._chat = ()
+        for name, seat in seats.items():
+            seat.view = game.view(self._state, name)
+            seat.moves += (moves[name],)
+            seat.move, seat.predicted, seat.slips = _IDLE, None, ()

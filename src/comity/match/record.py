@@ -7,16 +7,26 @@ from statistics import fmean
 from comity.games import GameBundle, find_bundle, find_game, installed_game
 from comity.games.base import AnyGame, Secrets, View
 from comity.games.form import Action
-from comity.match.request import Kind, Move
+from comity.games.phases import Data, Kind, Message
+from comity.match.request import Move
 
 
 @dataclass(frozen=True, slots=True)
 class ChatTurn:
+    """A message with all its attachments, private ones too. A `listener` of None is everyone."""
+
     sender: str
-    listener: str
+    listener: str | None
     text: str
     pledge: Action | None = None
     reasoning: str = ""
+    phase: str = "chat"
+    data: Data = field(default_factory=dict)
+
+    def as_message(self, round_number: int) -> Message:
+        return Message(
+            round_number, self.sender, self.listener, self.text, self.pledge, self.phase, self.data
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +101,8 @@ class MatchRecord:
     defect: str | None = None
     # Stored so that the match ranks where its game is not installed. None in format 1 and imports.
     payoffs: dict[str, float] | None = field(default=None, compare=False)
+    roles: dict[str, str] | None = None
+    predict_in: int | None = None
 
     @property
     def bundle(self) -> GameBundle:
@@ -139,7 +151,12 @@ def last_pledges(
     game: AnyGame, chat: Iterable[ChatTurn], views: Mapping[str, View], moves: Mapping[str, Move]
 ) -> tuple[Pledge, ...]:
     """A round's pledges set against its moves. `views` are those from before the moves."""
-    last = {(turn.sender, turn.listener): turn.pledge for turn in chat if turn.pledge is not None}
+    last = {
+        (turn.sender, listener): turn.pledge
+        for turn in chat
+        if turn.pledge is not None
+        for listener in ((turn.listener,) if turn.listener else views[turn.sender].opponents)
+    }
     return tuple(
         Pledge(sender, listener, pledge, game.kept(views[sender], pledge, moves[sender].action))
         for (sender, listener), pledge in last.items()

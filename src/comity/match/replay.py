@@ -6,13 +6,15 @@ from math import isclose
 from random import Random
 from typing import Any
 
-from comity.errors import Disagreement
+from comity.errors import Disagreement, InputError
 from comity.games.base import AnyGame, State
 from comity.games.form import TOLERANCE, Action, InvalidAction
+from comity.games.phases import Speech
 from comity.match.engine import Match
 from comity.match.record import MatchRecord, RoundRecord
 from comity.match.request import Reply, Request
 from comity.match.spec import MatchSpec
+from comity.match.stages import settled
 
 
 def states(record: MatchRecord) -> Iterator[Any]:
@@ -22,12 +24,22 @@ def states(record: MatchRecord) -> Iterator[Any]:
     yield state
     for played in record.rounds:
         check_turn(state, played.moves)
+        state = before_the_moves(game, state, played)
+        asked = game.phases[-1].seats(state)
         actions = {
-            name: legal_action(game, game.view(state, name), move.action)
+            name: legal_action(game, game.view(state, name), move.action) if name in asked else []
             for name, move in played.moves.items()
         }
-        state = game.step(state, actions)
+        state = game.advance(state, actions, record.secrets)
         yield state
+
+
+def before_the_moves(game: AnyGame, state: Any, played: RoundRecord) -> Any:
+    """The state at a round's start, with all that its messages settled."""
+    for phase in game.phases:
+        if isinstance(phase, Speech) and phase.settles:
+            state = settled(phase, state, played.chat)
+    return state
 
 
 def requests(record: MatchRecord) -> Iterator[tuple[Request, Reply]]:
@@ -46,7 +58,7 @@ def verify(record: MatchRecord) -> None:
             _verify_whole(record)
         elif record.rounds:
             _verify_scores(record)
-    except (KeyError, IndexError, TypeError) as error:
+    except (KeyError, IndexError, TypeError, InputError) as error:
         raise Disagreement(f"the record is incomplete ({error!r})") from error
 
 
@@ -99,8 +111,8 @@ def legal_action(game: AnyGame, view: Any, action: object) -> Action:
 def _fresh_match(record: MatchRecord) -> Match:
     if record.seed is None or record.chat is None:
         raise Disagreement("without its seed and chat length, its requests cannot be rebuilt")
-    size = len(record.players)
-    return Match(MatchSpec(record.game, size, record.seed, record.scenario, record.chat))
+    table = (record.game, len(record.players), record.seed, record.scenario, record.chat)
+    return Match(MatchSpec(*table, record.version, record.predict_in))
 
 
 def _drive(match: Match, record: MatchRecord) -> Iterator[tuple[Request, Reply]]:
@@ -112,16 +124,14 @@ def _drive(match: Match, record: MatchRecord) -> Iterator[tuple[Request, Reply]]
 
 
 def _recorded_reply(played: RoundRecord, request: Request) -> Reply:
-    me = request.view.me
+    me, number = request.view.me, request.view.round
     for slip in played.slips:
         if (slip.player, slip.turn) == (me, request.turn):
             return Reply(problem=slip.reason, cut_off=slip.cut_off)
     if request.kind == "chat":
-        talk = [
-            turn for turn in played.chat if {turn.sender, turn.listener} == {me, request.partner}
-        ]
-        said = talk[-request.messages_left]
-        return Reply(text=said.text, pledge=said.pledge, reasoning=said.reasoning)
+        sent = sum(each.round == number and each.sender == me for each in request.messages)
+        said = [turn for turn in played.chat if turn.sender == me][sent]
+        return Reply(text=said.text, pledge=said.pledge, reasoning=said.reasoning, data=said.data)
     if request.kind == "predict":
         guesses = {each.target: each.action for each in played.predictions if each.predictor == me}
         return Reply(predictions=guesses, reasoning=played.prediction_reasoning.get(me, ""))

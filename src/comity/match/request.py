@@ -1,12 +1,15 @@
 """What passes between a match and a seat. It is all data; `comity.text` puts it into words."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from comity.games.form import Action, InvalidAction, lookup
+from comity.games import game_of
+from comity.games.form import Action, Form, InvalidAction, lookup
+from comity.games.phases import Attachment, Kind, Message, Speech
+from comity.market.views import Observation
 
-Kind = Literal["chat", "predict", "act"]
+RunKind = Literal["arena", "market"]
 
 TRIES = 3
 MAX_MESSAGE_CHARS = 2_000
@@ -14,19 +17,13 @@ MAX_REASONING_CHARS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
-    round: int
-    sender: str
-    listener: str
-    text: str
-    pledge: Action | None
-
-
-@dataclass(frozen=True, slots=True)
 class Move:
+    """An `idle` seat was not asked to act that round."""
+
     action: Action
     fallback: bool = False
     reasoning: str = ""
+    idle: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,17 +37,55 @@ class Situation:
 
 @dataclass(frozen=True, slots=True)
 class Request(Situation):
+    part: ClassVar[RunKind] = "arena"
+
     kind: Kind
     # Counts this seat's requests alone: a shared counter would tell it how long others took.
     turn: int
     # For the player's own chance moves. It is the seat's, not the seed that dealt the secrets.
     seed: int
     exchanges: int
-    # In a chat: who listens, and how many messages the pair has left, this one included.
+    # In a chat: who listens (None is everyone), and how many messages are left, this one included.
     partner: str | None = None
     messages_left: int = 0
     # Why the previous reply was refused, when this request asks again.
     rejection: str | None = None
+    phase: str = ""
+    # The match asks for predictions in one round only.
+    predicts_once: bool = False
+
+    @property
+    def phase_rules(self) -> Any:
+        """The game's `Phase` that asks."""
+        return game_of(self.view).phase(self.phase or self.kind)
+
+    @property
+    def attachments(self) -> Sequence[Attachment]:
+        """In a chat, the data that this message may carry."""
+        if self.kind != "chat":
+            return ()
+        phase: Speech = self.phase_rules
+        return phase.attachments(self.view, self.partner, self.messages)
+
+    @property
+    def prediction_forms(self) -> dict[str, Form]:
+        """In a prediction, whom to predict and in what form."""
+        phase, game, view = self.phase_rules, game_of(self.view), self.view
+        return {name: phase.form(game, view, name) for name in phase.targets(view)}
+
+
+@dataclass(frozen=True, slots=True)
+class MarketRequest:
+    """`rejection` says why the last reply was not accepted, whether or not it cost a step."""
+
+    part: ClassVar[RunKind] = "market"
+    kind: ClassVar[Literal["trade"]] = "trade"
+
+    observation: Observation
+    rejection: str | None = None
+
+
+AnyRequest = Request | MarketRequest
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +100,8 @@ class Reply:
     # Set when nothing could be read from the player's words.
     problem: str | None = None
     cut_off: bool = False
+    # A message's attachments, by key.
+    data: Mapping[str, object] | None = None
 
     def about(self, target: str) -> object:
         """Its prediction of one player, under that name in any case."""
@@ -73,3 +110,25 @@ class Reply:
             return predictions[target] if target in predictions else lookup(predictions, target)
         except InvalidAction:
             return None
+
+    def wrong_type(self, kind: str) -> str | None:
+        """What is amiss, if a field that this kind of request reads has the wrong type."""
+        for name, wanted in _TYPED_FIELDS[kind]:
+            value = getattr(self, name)
+            if not (value is None or isinstance(value, wanted) or _is_empty(value)):
+                what = "text" if wanted is str else "a dict"
+                return f"A Reply's {name} must be {what}, not {type(value).__name__}."
+        return None
+
+
+_ALWAYS_READ = (("reasoning", str), ("problem", str))
+_TYPED_FIELDS: dict[str, tuple[tuple[str, type], ...]] = {
+    "chat": (*_ALWAYS_READ, ("text", str), ("data", Mapping)),
+    "predict": (*_ALWAYS_READ, ("predictions", Mapping)),
+    "act": _ALWAYS_READ,
+    "trade": _ALWAYS_READ,
+}
+
+
+def _is_empty(value: object) -> bool:
+    return isinstance(value, list | tuple) and not value

@@ -5,7 +5,7 @@ from random import Random
 
 from comity.errors import InputError
 from comity.games import find_game
-from comity.games.base import MAX_PLAYERS, MIN_PLAYERS, SCENARIOS, Secrets
+from comity.games.base import LAST_ROUND, SCENARIOS, AnyGame, Secrets
 from comity.seeds import derive_seed
 
 DEFAULT_EXCHANGES = 3
@@ -26,15 +26,27 @@ class MatchSpec:
     seed: int = 0
     scenario: int = 1
     chat: int = DEFAULT_EXCHANGES
+    # Of the game. None stands for the newest.
+    version: int | None = None
+    # The one round in which players predict. With None, they do whenever the game asks.
+    predict_in: int | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "game", find_game(self.game).name)
-        if not MIN_PLAYERS <= self.size <= MAX_PLAYERS:
-            raise InputError(f"A game seats {MIN_PLAYERS} to {MAX_PLAYERS}, not {self.size}.")
+        game = self.rules
+        object.__setattr__(self, "game", game.name)
+        object.__setattr__(self, "version", game.version)
+        if self.size not in game.sizes:
+            raise InputError(f"{game.name} seats {seating(game)}, not {self.size}.")
+        if self.predict_in is not None and not 1 <= self.predict_in <= game.rounds:
+            raise InputError(f"{game.name} has no round {self.predict_in} to predict in.")
         if self.scenario not in SCENARIOS:
             raise InputError(f"The scenario must be 1 or 2, not {self.scenario}.")
         if not 0 <= self.chat <= MAX_EXCHANGES:
             raise InputError(f"Chat takes 0 to {MAX_EXCHANGES} exchanges, not {self.chat}.")
+
+    @property
+    def rules(self) -> AnyGame:
+        return find_game(self.game, self.version)
 
     def rng(self, *purpose: object) -> Random:
         return Random(derive_seed(self.seed, *purpose))
@@ -44,12 +56,14 @@ class MatchSpec:
         return tuple(self.rng("names").sample(_NAMES, self.size))
 
     def secrets(self, names: tuple[str, ...]) -> Secrets:
-        return find_game(self.game).deal(names, self.scenario, self.rng("deal"))
+        game = self.rules
+        dealt = game.deal(names, self.scenario, self.rng("deal"))
+        if game.earliest_end is None:
+            return dealt
+        return dealt | {LAST_ROUND: game.last_round(self.rng("end"))}
 
     def conversations(self, active: tuple[str, ...], round_number: int) -> list[tuple[str, str]]:
         """Every pair once, opener first, in round-robin order so that disjoint pairs overlap."""
-        if not self.chat:
-            return []
         coins = derive_seed(self.seed, "openers", round_number)
         circle: list[str | None] = [*active, *[None] * (len(active) % 2)]
         pairs: list[tuple[str, str]] = []
@@ -60,3 +74,8 @@ class MatchSpec:
                     pairs.append((one, other) if coins >> len(pairs) & 1 else (other, one))
             circle.insert(1, circle.pop())
         return pairs
+
+
+def seating(game: AnyGame) -> str:
+    """Its table sizes in words."""
+    return " to ".join(map(str, sorted({game.sizes[0], game.sizes[-1]})))

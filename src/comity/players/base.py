@@ -1,39 +1,26 @@
 """One interface over bots, language models, A2A agents, users' classes and people."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Literal
+from typing import ClassVar
 
-from comity.market import Market, Observation
-from comity.match import Reply, Request, Situation
+from comity.market import Market
+from comity.match import AnyRequest, MarketRequest, Reply, Situation
+from comity.match.request import RunKind
 from comity.players.addresses import endpoint_of
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.providers.retry import Caller, CallPolicy
-from comity.text.market import Order
-
-RunKind = Literal["arena", "market"]
+from comity.versions import NEWEST, Versions
 
 
-class ArenaSeat(ABC):
-    """One player in one seat of one match. It gets one request at a time."""
+class Seat(ABC):
+    """One player in one seat of one match or market episode. It gets one request at a time."""
 
     @abstractmethod
-    async def reply(self, request: Request) -> Reply: ...
+    async def reply(self, request: AnyRequest) -> Reply: ...
 
-    async def leave(self, final: Situation) -> None:
-        """The match has ended. Not called for a match that is abandoned."""
-        return
-
-
-class MarketSeat(ABC):
-    """One player in one market episode."""
-
-    @abstractmethod
-    async def trade(self, observation: Observation, error: str | None) -> Order:
-        """`error` says why the previous step's order was invalid, if it was."""
-
-    async def leave(self, final: Observation) -> None:
-        """The episode has ended. Not called for one that is abandoned."""
+    async def leave(self, final: Situation | MarketRequest) -> None:
+        """It has ended. Not called for a match or an episode that is abandoned."""
         return
 
 
@@ -46,11 +33,10 @@ class Player(ABC):
         self.name = config.name
 
     @abstractmethod
-    def arena_seat(self, journal: Journal) -> ArenaSeat: ...
-
-    @abstractmethod
-    def market_seat(self, journal: Journal, market: Market) -> MarketSeat:
-        """`market` has been reset. It is passed for the oracle's sake: no one else may see it."""
+    def seat(
+        self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
+    ) -> Seat:
+        """A seat in the market is given its `market`, which only the oracle may look at."""
 
     def caller(self, journal: Journal) -> Caller:
         """Makes the calls of one seat of a player that is outside this process."""

@@ -1,30 +1,28 @@
 """A scripted bot as a player."""
 
-from comity.bots import ARENA_BOTS
-from comity.bots.market import MARKET_BOTS, MarketBot, make_market_bot
+from collections.abc import Callable
+from typing import Any
+
+from comity.bots import ARENA_BOTS, find_bot
+from comity.bots.market import MARKET_BOTS, make_market_bot
 from comity.errors import InputError
-from comity.market import Market, Observation
-from comity.match import Reply, Request
-from comity.players.base import ArenaSeat, MarketSeat, Player, RunKind
+from comity.market import Market
+from comity.match import AnyRequest, Reply
+from comity.match.request import RunKind
+from comity.players.base import Player, Seat
 from comity.providers.journal import Journal
 from comity.safe_text import excerpt
-from comity.text.market import Order
+from comity.versions import NEWEST, Versions
 
 
-class BotSeat(ArenaSeat):
-    def __init__(self, name: str) -> None:
-        self.bot = ARENA_BOTS[name]
+class BotSeat(Seat):
+    """`answer` needs no event loop, so a match can skip the cost of a task."""
 
-    async def reply(self, request: Request) -> Reply:
-        return self.bot.reply(request)
+    def __init__(self, answer: Callable[[Any], Reply]) -> None:
+        self.answer = answer
 
-
-class BotTrader(MarketSeat):
-    def __init__(self, bot: MarketBot) -> None:
-        self._bot = bot
-
-    async def trade(self, observation: Observation, error: str | None) -> Order:
-        return Order(self._bot.act(observation))
+    async def reply(self, request: AnyRequest) -> Reply:
+        return self.answer(request)
 
 
 class BotPlayer(Player):
@@ -36,8 +34,11 @@ class BotPlayer(Player):
                 f"Choose from {', '.join(bots)}."
             )
 
-    def arena_seat(self, journal: Journal) -> ArenaSeat:
-        return BotSeat(self.config.detail)
-
-    def market_seat(self, journal: Journal, market: Market) -> MarketSeat:
-        return BotTrader(make_market_bot(self.config.detail, market))
+    def seat(
+        self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
+    ) -> Seat:
+        name, version = self.config.detail, versions.get(self.config.spec)
+        if market is None:
+            return BotSeat(find_bot(name, version).reply)
+        trader = make_market_bot(name, market, version)
+        return BotSeat(lambda request: Reply(action=trader.act(request.observation)))

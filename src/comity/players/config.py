@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from comity.errors import InputError
-from comity.players.modules import source_hash
 from comity.safe_text import excerpt
+from comity.user_code import source_hash
 
 MODEL_KINDS = ("openai", "openrouter", "hf", "ollama")
 KINDS = ("bot", *MODEL_KINDS, "a2a", "py")

@@ -9,6 +9,7 @@ from comity.providers.call import Call
 from comity.providers.chat_replies import Overflow
 from comity.providers.dialect import Messages
 from comity.providers.retry import COSTLY, MAX_REPLY_TOKENS, Caller, Retry
+from comity.seeds import identify
 from comity.text.completion import Completion, remembered
 from comity.text.formats import Schema
 
@@ -48,6 +49,8 @@ class Conversation:
     ) -> None:
         self._complete, self._caller, self._max_tokens = complete, caller, max_tokens
         self._transcript = _Transcript([{"role": "system", "content": system}])
+        # Of every prompt so far. The replies between them come from the same journal.
+        self._digest = identify(system)
 
     @property
     def messages(self) -> Messages:
@@ -65,7 +68,9 @@ class Conversation:
         messages = [*before.messages, {"role": "user", "content": prompt}]
         asked = replace(before, messages=messages, recaps=(*before.recaps, recap))
         turn = _Turn(asked, schema, self._max_tokens)
-        call = await self._caller.call(partial(turn.attempt, self._complete), turn)
+        digest = identify(self._digest, prompt)
+        call = await self._caller.call(partial(turn.attempt, self._complete), turn, digest)
+        self._digest = digest
         # Taken from the call, so that a replayed one leaves the same conversation behind.
         if lost := call.settings.get("dropped", 0) - asked.dropped:
             asked = asked.without(lost)

@@ -2,13 +2,12 @@
 
 import asyncio
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
-from comity.market import Market, Observation
-from comity.match import Reply, Request, Situation
+from comity.market import Market
+from comity.match import AnyRequest, Reply
 from comity.players.addresses import address_of
-from comity.players.base import ArenaSeat, MarketSeat, Player
+from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig
 from comity.players.conversation import Conversation
 from comity.providers.call import Call, Misconfigured, Outage
@@ -16,10 +15,10 @@ from comity.providers.chat_replies import Overflow, Refused
 from comity.providers.dialect import Dialect, Messages
 from comity.providers.journal import Journal
 from comity.providers.retry import Retry
-from comity.text.formats import Schema, object_schema, reply_schema, text_schema
-from comity.text.market import Order, market_briefing, market_prompt, order_schema, read_order
-from comity.text.prompts import briefing, observation, render, standing
+from comity.text.formats import Schema, object_schema, text_schema
+from comity.text.prompt_sets import prompt_set
 from comity.text.replies import read_reply
+from comity.versions import NEWEST, Versions
 
 if TYPE_CHECKING:
     from comity.providers.chat_completions import ChatClient
@@ -35,7 +34,6 @@ _PROBE_SCHEMA = object_schema(
         "note": {"anyOf": [text_schema(8), {"type": "null"}]},
     }
 )
-_FORGOTTEN = "(Earlier messages were dropped to fit your context.)"
 
 
 class ModelPlayer(Player):
@@ -45,11 +43,10 @@ class ModelPlayer(Player):
         self._dialect = Dialect()
         self._client: ChatClient | None = None
 
-    def arena_seat(self, journal: Journal) -> ArenaSeat:
-        return ModelSeat(self, journal)
-
-    def market_seat(self, journal: Journal, market: Market) -> MarketSeat:
-        return ModelTrader(self, journal)
+    def seat(
+        self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
+    ) -> Seat:
+        return ModelSeat(self, journal, versions)
 
     def conversation(self, system: str, journal: Journal) -> Conversation:
         self._connected()
@@ -118,55 +115,21 @@ class ModelPlayer(Player):
         return replace(call, settings=settings | adaptations | call.settings)
 
 
-class ModelSeat(ArenaSeat):
-    def __init__(self, player: ModelPlayer, journal: Journal) -> None:
-        self._player, self._journal = player, journal
+class ModelSeat(Seat):
+    def __init__(self, player: ModelPlayer, journal: Journal, versions: Versions) -> None:
+        self._player, self._journal, self._versions = player, journal, versions
         self.conversation: Conversation | None = None
-        self._previous: Situation | None = None
-        # The seat's first request of each round that it has been told about.
-        self._rounds: tuple[Situation, ...] = ()
 
-    async def reply(self, request: Request) -> Reply:
-        config, previous = self._player.config, self._previous
-        if self.conversation is None:
-            system = briefing(request.view, request.exchanges)
-            self.conversation = self._player.conversation(system, self._journal)
-        prompt = render(request, previous, config.structured)
-        opens_round = previous is None or previous.view.played < request.view.played
-        recap = partial(_recap, self._rounds, None if opens_round else request, prompt)
-        # One character a token for each text field leaves room to finish the JSON.
-        schema = reply_schema(request, config.max_tokens) if config.structured else None
-        completion = await self.conversation.say(prompt, schema, recap)
-        self._previous = request
-        self._rounds += (request,) * opens_round
-        return read_reply(request, completion)
-
-
-def _recap(rounds: tuple[Situation, ...], midway: Situation | None, prompt: str) -> str:
-    """Talk is forgotten, but never how the rounds went or where the game stands."""
-    outcomes = [observation(start) for start in rounds if start.view.played]
-    return "\n\n".join(
-        [_FORGOTTEN, *outcomes, *([standing(midway.view)] if midway else []), prompt]
-    )
-
-
-class ModelTrader(MarketSeat):
-    def __init__(self, player: ModelPlayer, journal: Journal) -> None:
-        self._player, self._journal = player, journal
-        self.conversation: Conversation | None = None
-        self._previous: Observation | None = None
-
-    async def trade(self, observation: Observation, error: str | None) -> Order:
+    async def reply(self, request: AnyRequest) -> Reply:
         config = self._player.config
         if self.conversation is None:
-            system = market_briefing(observation)
+            self._prompts = prompt_set(request.part, self._versions, config.structured)
+            system = self._prompts.briefing(request)
             self.conversation = self._player.conversation(system, self._journal)
-        prompt = market_prompt(observation, self._previous, error, config.structured)
-
-        def recap() -> str:
-            return f"{_FORGOTTEN}\n\n{market_prompt(observation, None, error, config.structured)}"
-
-        schema = order_schema(observation, config.max_tokens) if config.structured else None
-        completion = await self.conversation.say(prompt, schema, recap)
-        self._previous = observation
-        return read_order(completion)
+        prompts = self._prompts
+        prompt = prompts.prompt(request)
+        # One character a token for each text field leaves room to finish the JSON.
+        schema = prompts.schema(request, config.max_tokens) if config.structured else None
+        completion = await self.conversation.say(prompt, schema, prompts.recap(request, prompt))
+        prompts.answered(request)
+        return read_reply(request, completion)

@@ -3,27 +3,26 @@
 import asyncio
 import inspect
 import pickle
-import traceback
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine
+from dataclasses import replace
 from functools import partial
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from comity.errors import InputError
-from comity.market import Market, Observation
-from comity.match import Reply, Request
-from comity.players.base import ArenaSeat, MarketSeat, Player, RunKind
+from comity.market import Market
+from comity.match import AnyRequest, MarketRequest, Reply
+from comity.match.request import RunKind
+from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig
-from comity.players.modules import search_working_folder
 from comity.players.threads import WorkerThread, background_loop
 from comity.providers.call import Outage
 from comity.providers.journal import Journal
 from comity.providers.retry import too_slow
-from comity.text.market import Order
 from comity.text.replies import with_tagged_pledge
+from comity.user_code import described, load_object
+from comity.versions import NEWEST, Versions
 
-_PARTS = {"chat": "text", "predict": "predictions", "act": "action"}
+_FIELDS = {"chat": "text", "predict": "predictions", "act": "action", "trade": "action"}
 
 
 class PythonPlayer(Player):
@@ -36,11 +35,10 @@ class PythonPlayer(Player):
         self.agent_class = _load(config.detail)
         self._loop: asyncio.AbstractEventLoop | None = None
 
-    def arena_seat(self, journal: Journal) -> ArenaSeat:
-        return AgentSeat(self)
-
-    def market_seat(self, journal: Journal, market: Market) -> MarketSeat:
-        return AgentTrader(self)
+    def seat(
+        self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
+    ) -> Seat:
+        return PythonSeat(self)
 
     def require(self, part: RunKind) -> None:
         method = "act" if part == "arena" else "trade"
@@ -58,14 +56,29 @@ class PythonPlayer(Player):
             loop.call_soon_threadsafe(loop.stop)
 
 
-class _Instance:
-    """One agent. It is made on a thread of its own, and its plain methods run there."""
+class PythonSeat(Seat):
+    """One instance of the class, made on a thread of its own, where its plain methods run."""
 
     def __init__(self, player: PythonPlayer) -> None:
         self._player, self._thread = player, WorkerThread()
         self._agent: object = None
 
-    async def call(self, method: str, argument: object) -> Any:
+    async def reply(self, request: AnyRequest) -> Reply:
+        argument = request.observation if isinstance(request, MarketRequest) else request
+        result = await self._call(request.kind, argument)
+        reply = result if isinstance(result, Reply) else Reply(**{_FIELDS[request.kind]: result})
+        # A problem is the referee's to find, and any value will do as reasoning.
+        reasoning = "" if reply.reasoning is None else str(reply.reasoning)
+        reply = replace(reply, reasoning=reasoning, problem=None, cut_off=False)
+        if fault := reply.wrong_type(request.kind):
+            return Reply(problem=f"{request.kind}() gave the wrong type. {fault}")
+        if request.kind == "chat":
+            return replace(
+                with_tagged_pledge(reply.text or "", reply.pledge, reasoning), data=reply.data
+            )
+        return reply
+
+    async def _call(self, method: str, argument: object) -> Any:
         """The method's result, or None if the agent has no such method."""
         # Views share their parts with the match, so the agent gets a copy that it may change.
         argument = pickle.loads(pickle.dumps(argument))
@@ -88,61 +101,18 @@ class _Instance:
             function = getattr(self._agent, method, None)
             return None if function is None else function(argument)
         except BaseException as error:  # sys.exit() in an agent ends its match, not the run
-            raise Outage(self._player.name, _described(error)) from error
+            raise Outage(self._player.name, described(error, __file__)) from error
 
     async def _finish(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         try:
             return await coroutine
         except BaseException as error:
-            raise Outage(self._player.name, _described(error)) from error
-
-
-class AgentSeat(ArenaSeat):
-    def __init__(self, player: PythonPlayer) -> None:
-        self._agent = _Instance(player)
-
-    async def reply(self, request: Request) -> Reply:
-        result = await self._agent.call(request.kind, request)
-        reply = result if isinstance(result, Reply) else Reply(**{_PARTS[request.kind]: result})
-        reasoning = str(reply.reasoning or "")
-        if request.kind == "act":
-            return Reply(action=reply.action, reasoning=reasoning)
-        if request.kind == "chat" and isinstance(reply.text, str | None):
-            return with_tagged_pledge(reply.text or "", reply.pledge, reasoning)
-        if request.kind == "predict" and isinstance(reply.predictions, Mapping | None):
-            return Reply(predictions=reply.predictions, reasoning=reasoning)
-        wanted = "text" if request.kind == "chat" else "a dict of actions by name"
-        return Reply(problem=f"{request.kind}() must give {wanted}.")
-
-
-class AgentTrader(MarketSeat):
-    def __init__(self, player: PythonPlayer) -> None:
-        self._agent = _Instance(player)
-
-    async def trade(self, observation: Observation, error: str | None) -> Order:
-        return Order(await self._agent.call("trade", observation))
+            raise Outage(self._player.name, described(error, __file__)) from error
 
 
 def _load(detail: str) -> type:
-    module_name, _, class_name = detail.rpartition(":")
-    if not module_name or not class_name:
-        raise InputError(f"py:{detail} names no class. Write py:module:Class.")
-    search_working_folder()
-    try:
-        module = import_module(module_name)
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"Cannot import {module_name}: {_described(error)}. Name a module, with dots and no "
-            ".py, that is installed or lies under the working folder."
-        ) from error
-    found = getattr(module, class_name, None)
+    found = load_object(detail, "Class")
     if not isinstance(found, type):
-        raise InputError(f"The module {module_name} has no class {class_name}. Check the name.")
+        module, _, name = detail.rpartition(":")
+        raise InputError(f"The module {module} has no class {name}. Check the name.")
     return found
-
-
-def _described(error: BaseException) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    ours = frame.filename == __file__ or frame.filename.startswith("<")
-    place = "" if ours else f" ({Path(frame.filename).name}, line {frame.lineno})"
-    return f"{type(error).__name__}: {error}{place}"

@@ -25,6 +25,10 @@ class Misconfigured(Fatal):
     """The player's key, model or settings are wrong."""
 
 
+class JournalMismatch(Exception):
+    """The next journalled reply answers another request, so the job must start afresh."""
+
+
 class Halted(Exception):
     """The run sends no more requests for this match. No player is at fault."""
 
@@ -41,6 +45,8 @@ class Call:
     settings: dict[str, Any] = field(default_factory=dict)
     # The cost comes from the config's prices, and not from the provider.
     listed: bool = False
+    # Of the request that it answers. None for calls of format 1, and for those never recalled.
+    digest: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from math import isfinite
 from random import SystemRandom
 from typing import Protocol
 
-from comity.providers.call import Call, Failure, Fatal, Outage, PlannedCall
+from comity.providers.call import Call, Failure, Fatal, JournalMismatch, Outage, PlannedCall
 from comity.providers.journal import Journal
 
 FIRST_BACKOFF = 0.25
@@ -71,28 +71,35 @@ class Caller:
         self._policy, self._journal, self._number = policy, journal, 0
 
     async def call(
-        self, attempt: Callable[[], Awaitable[Call]], meter: Metered | None = None
+        self,
+        attempt: Callable[[], Awaitable[Call]],
+        meter: Metered | None = None,
+        digest: str | None = None,
     ) -> Call:
-        """The journalled reply, or else a new one. `attempt` sends one request."""
+        """The journalled reply, or else a new one. `attempt` sends the request of this digest."""
         call = self._journal.recall(self._number)
+        if call is not None and call.digest not in (None, digest):
+            raise JournalMismatch(self._policy.name)
         used = 0.0
         while call is None:
             try:
-                call = await self._once(attempt, meter)
+                call = await self._once(attempt, meter, digest)
             except Retry as retry:
                 used += retry.weight
                 await self._back_off(retry, used)
         self._number += 1
         return call
 
-    async def _once(self, attempt: Callable[[], Awaitable[Call]], meter: Metered | None) -> Call:
+    async def _once(
+        self, attempt: Callable[[], Awaitable[Call]], meter: Metered | None, digest: str | None
+    ) -> Call:
         rate, bounds = self._policy.requests_per_minute, meter.bounds() if meter else ()
         allowed = await self._journal.admit(PlannedCall(self._policy.address, rate, *bounds))
         failure: Failure | None = Failure("abandoned")
         try:
             if meter:
                 meter.allow(allowed)
-            call = await self._in_time(attempt)
+            call = replace(await self._in_time(attempt), digest=digest)
             await self._journal.write(self._number, call)
             failure = None
             return call

@@ -98,7 +98,7 @@ def _round(record: MatchRecord, played: RoundRecord, after: Any, limit: int | No
         ),
         "turns": turns,
         "chat": [
-            {"from": seat[turn.sender], "to": seat[turn.listener]}
+            {"from": seat[turn.sender], "to": seat.get(turn.listener or "")}
             | _present(
                 text=turn.text,
                 pledge=_action(turn.pledge),

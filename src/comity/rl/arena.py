@@ -13,6 +13,7 @@ from comity.bots import ARENA_BOTS
 from comity.errors import InputError
 from comity.games.base import View
 from comity.games.form import InvalidAction
+from comity.games.outside import resolve_game
 from comity.match import MatchSpec, Request
 from comity.match.request import Move
 from comity.rl import slots
@@ -34,9 +35,9 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
     def __init__(self, game: str, players: int, bots: Bots, split: str) -> None:
         if not isinstance(players, int):
             raise InputError(f"players must be a whole number, not {excerpt(players)}.")
-        self._spec = MatchSpec(str(game), players, chat=0)
+        self._spec = MatchSpec(resolve_game(game)[0], players, chat=0)
         learners = players - _count(bots, players)
-        self._coder = arena_coder(self._spec.game, players)
+        self._coder = arena_coder(self._spec.rules, players)
         self._game, self._split = self._coder.game, check_split(split)
         self._lineup = bots if isinstance(bots, int) else tuple(bots)
         self._seed: int | None = None
@@ -62,7 +63,8 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
         self._seed = next_seed(self._split, seed, self._seed)
         spec = self._spec = MatchSpec(self._spec.game, self._spec.size, self._seed, chat=0)
         names = spec.names()
-        self._state = self._game.start(names, spec.scenario, spec.secrets(names))
+        self._secrets = spec.secrets(names)
+        self._state = self._game.start(names, spec.scenario, self._secrets)
         bots = self._lineup
         if isinstance(bots, int):
             bots = draw_opponents(self._split, spec.seed, bots) if bots else ()
@@ -87,7 +89,8 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
                 raise InputError(f"Every live agent needs an action, and {agent} has none.")
             view = before[agent]
             moves[view.me] = self._move(view, self._coder.decode(view, actions[agent]))
-        self._state = game.step(self._state, {name: move.action for name, move in moves.items()})
+        played = {name: move.action for name, move in moves.items()}
+        self._state = game.advance(self._state, played, self._secrets)
         self._bot_moves = {
             n: (*past, moves[n]) for n, past in self._bot_moves.items() if n in moves
         }

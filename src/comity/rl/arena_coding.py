@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from functools import cache
 from typing import Any
 
-from comity.games import GAMES
-from comity.games.base import View
+from comity.errors import InputError
+from comity.games.base import AnyGame, View
 from comity.games.form import Action, Field, Form, Number, OneOf, SomeOf
 from comity.match import MatchSpec
 from comity.rl.slots import Allowed, Features, as_features, read_slots
@@ -167,10 +167,15 @@ def _layout(widest: Form, view: View) -> _Slots:
 class ArenaCoder:
     """For one game at one size of table. It holds nothing that changes."""
 
-    def __init__(self, game: str, size: int) -> None:
-        self.game = GAMES[game]
+    def __init__(self, game: AnyGame, size: int) -> None:
+        if game.has_own_phases:
+            raise InputError(
+                f"{game.name} is played through its messages, which a numeric action cannot carry. "
+                "Train on it in text, through comity serve env."
+            )
+        self.game = game
         self._best_total = self.game.best_total(size)
-        spec = MatchSpec(game, size)
+        spec = MatchSpec(game.name, size, version=game.version)
         names = spec.names()
         first = self.game.view(self.game.start(names, spec.scenario, spec.secrets(names)), names[0])
         self._layout = _layout(self.game.widest_form(first), first)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comity.errors import InputError
+from comity.games import game_of
 from comity.games.base import View
 from comity.games.form import Action
 from comity.market import MarketAction, Observation
@@ -38,5 +39,5 @@ def _coder(seen: Seen) -> tuple[ArenaCoder | MarketCoder, Any]:
     if isinstance(seen, Observation):
         return MARKET_CODER, seen
     if isinstance(seen, View):
-        return arena_coder(seen.game, len(seen.players)), seen
+        return arena_coder(game_of(seen), len(seen.players)), seen
     raise InputError(f"Pass request.view or a market observation, not a {type(seen).__name__}.")

@@ -1,70 +1,100 @@
 """A tournament as jobs to run."""
 
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import comb
 from typing import Any
 
-from comity.bots import BOTS_VERSION
-from comity.games import GAMES
 from comity.games.base import SCENARIOS
+from comity.games.outside import GameSource, load_game
 from comity.match import Match, MatchRecord, MatchSpec
 from comity.players.base import Player
+from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.config import Tournament
 from comity.runs.jobs import Census, Work
 from comity.runs.plans.tournament import match_count, tables
 from comity.runs.play import play_match
+from comity.runs.versions import as_settings, past_the_first, player_choices
 from comity.seeds import identify
-from comity.store.folder import RunFolder
-from comity.store.matches import StoredMatch, add_match, has_match
-from comity.text.prompts import PROMPT_VERSION
+from comity.versions import Versions
 
 
 @dataclass(frozen=True, slots=True)
 class MatchJob:
+    """`game_source` is the `py:module:Name` of a game that other processes must load first."""
+
     id: str
     spec: MatchSpec
     agents: tuple[str, ...]
+    versions: Versions = field(default_factory=dict)
+    game_source: str | None = None
 
     @property
     def shape(self) -> tuple[str, int]:
         return self.spec.game, self.spec.size
 
     async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> MatchRecord:
+        if self.game_source is not None:
+            load_game(self.game_source)
         match = Match(self.spec)
-        seats = [player.arena_seat(log) for player, log in zip(players, journals, strict=True)]
+        seats = [p.seat(log, self.versions) for p, log in zip(players, journals, strict=True)]
         await play_match(match, seats)
         return match.record(self.agents)
 
-    def is_stored(self, folder: RunFolder) -> bool:
-        return has_match(folder, self.id)
 
-    def store(self, folder: RunFolder, result: MatchRecord, seconds: float) -> None:
-        add_match(folder, StoredMatch(self.id, result, time.time(), seconds))
+class MatchJobs:
+    """Makes the jobs of one run. An id hashes all that decides the match's outcome."""
+
+    def __init__(
+        self,
+        players: Iterable[PlayerConfig],
+        versions: Versions,
+        game_sources: Mapping[str, GameSource] | None = None,
+    ) -> None:
+        configs = {config.name: config for config in players}
+        self._identities = {name: config.identity for name, config in configs.items()}
+        self._newer = {
+            name: past_the_first(versions, player_choices("arena", config))
+            for name, config in configs.items()
+        }
+        self._versions, self._sources = versions, game_sources or {}
+
+    def job(self, spec: MatchSpec, agents: tuple[str, ...], *more: object) -> MatchJob:
+        if spec.version != (version := self._versions[spec.game]):
+            spec = replace(spec, version=version)
+        source = self._sources.get(spec.game)
+        # Ids of format 1 hash these three alone. What came later counts only where it is set.
+        table = (spec.game, spec.size, spec.seed, spec.scenario, spec.chat)
+        seated = [(name, self._identities[name]) for name in agents]
+        newer = {key: number for name in agents for key, number in self._newer[name].items()}
+        later = {"versions": newer, "predict_in": spec.predict_in, "code": source and source.code}
+        later = {key: value for key, value in later.items() if value}
+        job_id = identify(table, (version, 1, 1), seated, *([later] if later else []), *more)
+        return MatchJob(job_id, spec, agents, self._versions, source.spec if source else None)
 
 
 def match_jobs(tournament: Tournament) -> Iterator[MatchJob]:
-    identities = {config.name: config.identity for config in tournament.players}
-    for table in tables(tournament):
-        versions = (GAMES[table.spec.game].version, PROMPT_VERSION, BOTS_VERSION)
-        seated = [(name, identities[name]) for name in table.agents]
-        yield MatchJob(identify(astuple(table.spec), versions, seated), table.spec, table.agents)
+    jobs = MatchJobs(tournament.players, tournament.chosen_versions, tournament.game_sources)
+    return (jobs.job(table.spec, table.agents) for table in tables(tournament))
 
 
 def fixed_settings(tournament: Tournament) -> dict[str, Any]:
     """What a resumed run may not change. The number of matches may grow."""
+    versions, sources = tournament.chosen_versions, tournament.game_sources
     return {
         "players": tournament.names,
-        "games": {name: GAMES[name].version for name in tournament.games},
+        "games": {name: versions[name] for name in tournament.games},
         "sizes": list(tournament.sizes),
         "required": tournament.required,
         "chat": tournament.chat,
         "seed": tournament.seed,
-        "prompt_version": PROMPT_VERSION,
-        "bots_version": BOTS_VERSION,
+        # Default folders are named after these settings, so format 1's two keys stay.
+        "prompt_version": 1,
+        "bots_version": 1,
+        **as_settings(versions, tournament.games),
+        **({"game_code": {name: each.code for name, each in sources.items()}} if sources else {}),
     }
 
 
@@ -74,8 +104,10 @@ def matches_by_size(tournament: Tournament) -> dict[int, float]:
     Sizes fill at an even pace until they run out of compositions, and again once all have.
     """
     fixed, total = len(tournament.required), match_count(tournament)
-    each = len(tournament.games) * len(SCENARIOS)
-    full = {n: comb(len(tournament.players) - fixed, n - fixed) * each for n in tournament.sizes}
+    full = {
+        n: comb(len(tournament.players) - fixed, n - fixed) * len(games) * len(SCENARIOS)
+        for n, games in tournament.games_by_size.items()
+    }
     bound = min if total <= sum(full.values()) else max
 
     def dealt(level: float) -> dict[int, float]:
@@ -90,15 +122,16 @@ def matches_by_size(tournament: Tournament) -> dict[int, float]:
 
 def census(tournament: Tournament) -> Census:
     fixed, free = len(tournament.required), len(tournament.players) - len(tournament.required)
+    jobs = MatchJobs(tournament.players, tournament.chosen_versions, tournament.game_sources)
     for size, matches in matches_by_size(tournament).items():
-        per_game = matches / len(tournament.games)
+        per_game = matches / len(tournament.games_by_size[size])
         seats = {
             name: per_game if name in tournament.required else per_game * (size - fixed) / free
             for name in tournament.names
         }
-        for game in tournament.games:
+        for game in tournament.games_by_size[size]:
             spec = MatchSpec(game, size, chat=tournament.chat)
-            yield MatchJob("", spec, tournament.names[:size]), seats
+            yield jobs.job(spec, tournament.names[:size]), seats
 
 
 def arena_work(tournament: Tournament) -> Work:

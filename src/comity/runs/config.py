@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
 from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, GAMES, find_game
 from comity.games.base import MAX_PLAYERS, MIN_PLAYERS
-from comity.match.spec import DEFAULT_EXCHANGES, MAX_EXCHANGES
+from comity.games.outside import GameSource, resolve_game
+from comity.games.registry import game_order
+from comity.match.spec import DEFAULT_EXCHANGES, MAX_EXCHANGES, seating
 from comity.players.config import PlayerConfig
+from comity.runs.versions import AskedVersions, VersionChoices, arena_choices, chosen
 
 MAX_MATCHES = 10**9
 
@@ -23,13 +26,16 @@ class Tournament(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     players: tuple[PlayerConfig, ...] = ()
-    games: tuple[str, ...] = DEFAULT_GAMES
+    # Given as names, as `py:module:Name` or as bundles, and kept as names.
+    games: tuple[Any, ...] = DEFAULT_GAMES
     min_size: Size = MIN_PLAYERS
     max_size: Size | None = None
     required: tuple[str, ...] = ()
     matches: Annotated[int, Field(ge=1, le=MAX_MATCHES)] | None = None
     chat: Annotated[int, Field(ge=0, le=MAX_EXCHANGES)] = DEFAULT_EXCHANGES
     seed: int = 0
+    versions: AskedVersions = {}
+    _sources: dict[str, GameSource] = PrivateAttr(default_factory=dict)
 
     @field_validator("players")
     @classmethod
@@ -37,13 +43,14 @@ class Tournament(BaseModel):
         refuse_twins(players)
         return tuple(sorted(players, key=lambda config: config.name))
 
-    @field_validator("games")
-    @classmethod
-    def _known_games(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        chosen = {find_game(name).name for name in names}
-        if not chosen:
+    @model_validator(mode="after")
+    def _known_games(self) -> Self:
+        found = dict(map(resolve_game, self.games))
+        if not found:
             raise InputError(f"No game is named. Choose from {', '.join(GAMES)}.")
-        return tuple(name for name in GAMES if name in chosen)
+        object.__setattr__(self, "games", tuple(sorted(found, key=game_order)))
+        self._sources = {name: source for name, source in found.items() if source}
+        return self
 
     @model_validator(mode="after")
     def _has_matches(self) -> Self:
@@ -55,7 +62,38 @@ class Tournament(BaseModel):
         object.__setattr__(self, "required", required)
         if not self.sizes:
             raise InputError(f"No match can be planned: {self._why_empty()}")
+        for name, sizes in self._game_sizes.items():
+            if not any(size in sizes for size in self.sizes):
+                raise InputError(
+                    f"{name} seats {seating(find_game(name))}, and these players and sizes give "
+                    f"tables of {self.sizes[-1]} at most, from {self.sizes[0]}. Add players, or "
+                    "change min_size and max_size."
+                )
         return self
+
+    @property
+    def version_choices(self) -> VersionChoices:
+        return arena_choices(self.games, self.players)
+
+    @property
+    def chosen_versions(self) -> dict[str, int]:
+        return chosen(self.version_choices, self.versions)
+
+    @property
+    def game_sources(self) -> dict[str, GameSource]:
+        return self._sources
+
+    @property
+    def games_by_size(self) -> dict[int, tuple[str, ...]]:
+        """The games that are played at each size, where there are any."""
+        fits = self._game_sizes
+        found = {size: tuple(name for name in fits if size in fits[name]) for size in self.sizes}
+        return {size: games for size, games in found.items() if games}
+
+    @property
+    def _game_sizes(self) -> dict[str, range]:
+        versions = self.chosen_versions
+        return {name: find_game(name, versions[name]).sizes for name in self.games}
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -69,7 +107,7 @@ class Tournament(BaseModel):
 
     @property
     def _largest(self) -> int:
-        return self.max_size or max(5, self.min_size)
+        return self.max_size or max(5, self.min_size, *(s[0] for s in self._game_sizes.values()))
 
     def _why_empty(self) -> str:
         if self.min_size > self._largest:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from comity.players.base import Player, RunKind
+from comity.match.request import RunKind
+from comity.players.base import Player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.seeds import identify
-from comity.store.folder import RunFolder
-from comity.store.rows import Rows, rows_written_by
+from comity.store.records import RecordRow, record_row
 
 PROBE_PREFIX = "probe-"
 
@@ -26,18 +26,14 @@ class Playable(Protocol):
     def agents(self) -> tuple[str, ...]:
         """In seat order, as are the players and journals given to `play`."""
 
-    async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> Any: ...
-
-    def store(self, folder: RunFolder, result: Any, seconds: float) -> None:
-        """The caller commits."""
+    async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> object:
+        """Its record, or None if it has no result but its calls."""
 
 
 class Job(Playable, Protocol):
     @property
     def shape(self) -> Hashable:
         """Equal for jobs of a run that take about as many calls and tokens."""
-
-    def is_stored(self, folder: RunFolder) -> bool: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +49,6 @@ class Probe:
 
     async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> None:
         await players[0].probe(journals[0])
-
-    def store(self, folder: RunFolder, result: None, seconds: float) -> None:
-        """It has no result but its call."""
 
 
 # A job of some shape, and how many seats each agent takes in all the jobs of that shape.
@@ -81,8 +74,10 @@ class Work:
         return "matches" if self.part == "arena" else "episodes"
 
 
-async def played(job: Playable, players: Mapping[str, Player], journals: Sequence[Journal]) -> Rows:
+async def played(
+    job: Playable, players: Mapping[str, Player], journals: Sequence[Journal]
+) -> RecordRow | None:
     """The one way that a job is played: here, on another core or on another machine."""
     started = time.monotonic()
-    result = await job.play([players[name] for name in job.agents], journals)
-    return rows_written_by(lambda folder: job.store(folder, result, time.monotonic() - started))
+    record = await job.play([players[name] for name in job.agents], journals)
+    return None if record is None else record_row(job.id, record, time.monotonic() - started)

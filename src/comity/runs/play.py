@@ -1,19 +1,22 @@
-"""Plays one match by calling its seats, as many at once as the match allows."""
+"""Plays one match or market episode by calling its seats, as many at once as the match allows."""
 
 import asyncio
 from collections.abc import Sequence
+from typing import Any
 
-from comity.match import Match, Reply
-from comity.players.base import ArenaSeat
+from comity.match import Reply
+from comity.match.referee import Referee
+from comity.players.base import Seat
 from comity.players.bot import BotSeat
 
 
-async def play_match(match: Match, seats: Sequence[ArenaSeat | None]) -> None:
+async def play_match(match: Referee[Any], seats: Sequence[Seat | None]) -> None:
     """Play until the match ends, or waits only for the seats given as None.
 
     When a seat fails, calls in flight are allowed to land first, since they are paid for.
     """
     seated = {name: seat for name, seat in zip(match.players, seats, strict=True) if seat}
+    remote = [(name, seat) for name, seat in seated.items() if not isinstance(seat, BotSeat)]
     asking: dict[str, asyncio.Task[Reply]] = {}
     try:
         while True:
@@ -21,7 +24,9 @@ async def play_match(match: Match, seats: Sequence[ArenaSeat | None]) -> None:
                 for name in idle:
                     seat, request = seated[name], match.pending[name]
                     if isinstance(seat, BotSeat):  # a task would cost more than the bot does
-                        match.submit(name, seat.bot.reply(request))
+                        match.submit(name, seat.answer(request))
+                    elif len(remote) == 1:  # nothing else can be in flight
+                        match.submit(name, await seat.reply(request))
                     else:
                         asking[name] = asyncio.create_task(seat.reply(request))
             if not asking:
@@ -36,5 +41,4 @@ async def play_match(match: Match, seats: Sequence[ArenaSeat | None]) -> None:
     finally:
         await asyncio.gather(*asking.values(), return_exceptions=True)
     if match.done:
-        remote = [(name, seat) for name, seat in seated.items() if not isinstance(seat, BotSeat)]
         await asyncio.gather(*(seat.leave(match.situation(name)) for name, seat in remote))

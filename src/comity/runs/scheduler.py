@@ -11,14 +11,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from comity.players.addresses import endpoint_of
-from comity.providers.call import Fatal, Halted, Outage
+from comity.providers.call import Fatal, Halted, JournalMismatch, Outage
 from comity.runs.costs.estimate import Load, Rehearsals
 from comity.runs.executors.local import LocalExecutor, WorkerLost
 from comity.runs.jobs import Job, Work
 from comity.runs.journal import RunJournal, SeatJournal
 from comity.runs.signals import GRACE_SECONDS
 from comity.store.calls import add_outage, broken_jobs
-from comity.store.rows import add_rows
+from comity.store.records import add_record, has_record
 
 # How far the plan is read past the jobs that must wait: in jobs, and in sets of addresses.
 MAX_BACKLOG, MAX_QUEUES = 50_000, 500
@@ -55,6 +55,7 @@ class Scheduler:
         self._busy: Counter[str | None] = Counter()
         self._rehearsals = Rehearsals()
         self._broken_before = broken_jobs(run_journal.folder)
+        self._mismatched: set[str] = set()
         self._outages_in_a_row: Counter[str] = Counter()
         self._ended = asyncio.Event()
         self._failure: BaseException | None = None
@@ -114,7 +115,7 @@ class Scheduler:
         for _ in range(min(self._unread, 32)):
             order, job = next(self._plan)
             self._unread -= 1
-            if job.is_stored(folder):
+            if has_record(folder, job.id):
                 self._progress.finished += 1
                 self._progress.found += 1
             else:
@@ -181,9 +182,8 @@ class Scheduler:
             await self._rehearsals.load(job, p.config) if p.name in self._addresses else Load()
             for p in players
         ]
-        journals = self._run_journal.journals(
-            job, afresh=any(player.stateful for player in players)
-        )
+        afresh = job.id in self._mismatched or any(player.stateful for player in players)
+        journals = self._run_journal.journals(job, afresh)
         running = _Running(job, order, needs, list(zip(journals, loads, strict=True)))
         if needs[0] and not self._can_finish(running):
             return False
@@ -212,7 +212,9 @@ class Scheduler:
         return budget.covers(calls, cost)
 
     async def _play(self, job: Job, journals: list[SeatJournal]) -> None:
-        add_rows(self._run_journal.folder, await self._executor.play(job, journals))
+        row = await self._executor.play(job, journals)
+        assert row is not None
+        add_record(self._run_journal.folder, row)
         self._progress.finished += 1
         if self._addresses or self._classes:
             self._progress.swift += self._needs(job.agents) == _NOTHING
@@ -241,6 +243,13 @@ class Scheduler:
             if not running.needs[0]:  # it makes no call, so it is the executor that cannot go on
                 self._run_journal.halt(str(error))
         elif isinstance(error, WorkerLost):
+            self._put_back(running.job, running.order, running.needs)
+        elif isinstance(error, JournalMismatch):
+            self._progress.note(
+                f"{error}: some stored replies answer other requests than are asked now, so their "
+                "matches or episodes start afresh."
+            )
+            self._mismatched.add(running.job.id)
             self._put_back(running.job, running.order, running.needs)
         else:
             raise error

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, cast
 from comity.bots.market import MARKET_BOTS
 from comity.errors import InputError
 from comity.market import Market, Observation
-from comity.match import Request
+from comity.match import MarketRequest, Request
 from comity.match.request import TRIES
 from comity.players.a2a.data import EXTENSION, SeatData, restored, write_answer
-from comity.players.base import ArenaSeat, MarketSeat, Player
+from comity.players.base import Player, Seat
 from comity.players.config import MODEL_KINDS
 from comity.providers.journal import Journal
 from comity.text.a2a_tasks import A2ATask
@@ -28,8 +28,7 @@ class PurpleSeat:
     def __init__(self, player: Player, journal: Journal, background: A2ATask) -> None:
         self._player, self._journal, self._background = player, journal, background
         self._bytes = 0
-        self._arena: ArenaSeat | None = None
-        self._trader: MarketSeat | None = None
+        self._seat: Seat | None = None
         self._answered: tuple[Request, str] | None = None
         self._conversation: Conversation | None = None
         self._observed: list[str] = []
@@ -54,27 +53,27 @@ class PurpleSeat:
         previous = self._answered[0] if self._answered else None
         # The player predicts all opponents at once, and is asked about each in turn.
         if self._answered is None or self._answered[0].turn != part.turn:
-            if self._arena is None:
+            if self._seat is None:
                 self._player.require("arena")
-                self._arena = self._player.arena_seat(self._journal)
+                self._seat = self._player.seat(self._journal)
             request = restored(part, previous)
-            self._answered = request, write_answer(await self._arena.reply(request))
+            self._answered = request, write_answer(await self._seat.reply(request))
         return self._answered[1]
 
     async def _trade(self, observation: Observation, error: str | None) -> str:
-        if self._trader is None:
+        if self._seat is None:
             self._player.require("market")
             # The real market stays with the assessor. Players take only the rules from this one.
             stand_in = Market(observation.task_id, observation.rules)
             stand_in.reset(0)
-            self._trader = self._player.market_seat(self._journal, stand_in)
-        return write_answer(await self._trader.trade(observation, error))
+            self._seat = self._player.seat(self._journal, market=stand_in)
+        return write_answer(await self._seat.reply(MarketRequest(observation, error)))
 
     async def _leave(self, data: SeatData) -> None:
-        if self._arena and self._answered and data.final:
-            await self._arena.leave(restored(data.final, self._answered[0]))
-        elif self._trader and data.observation:
-            await self._trader.leave(data.observation)
+        if self._seat and self._answered and data.final:
+            await self._seat.leave(restored(data.final, self._answered[0]))
+        elif self._seat and data.observation:
+            await self._seat.leave(MarketRequest(data.observation))
 
     async def _from_text(self, a2a_task: A2ATask) -> str:
         if a2a_task.task == "observe":

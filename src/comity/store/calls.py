@@ -7,6 +7,7 @@ written. So whatever was in flight when a run was killed stays on the books.
 import json
 import time
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 from comity.providers.call import Call, Failure, Outage
@@ -44,11 +45,11 @@ def answer_request(folder: RunFolder, request: int, seat: SeatKey, number: int, 
     with folder.db:
         folder.db.execute(
             "INSERT INTO calls SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, model, most_input,"
-            " most_output, CASE WHEN ? THEN reserved END FROM unanswered WHERE id = ?",
+            " most_output, CASE WHEN ? THEN reserved END, ? FROM unanswered WHERE id = ?",
             (
                 *(seat.job, seat.attempt, seat.seat, number, seat.agent),
                 *(text, reasoning, said.truncated, *_usage(call), json.dumps(call.settings)),
-                *(call.listed, call.cost is None, request),
+                *(call.listed, call.cost is None, call.digest, request),
             ),
         )
         folder.db.execute("DELETE FROM unanswered WHERE id = ?", (request,))
@@ -76,13 +77,14 @@ def journalled(folder: RunFolder, job: str, attempt: int) -> dict[int, dict[int,
     """SeatKey -> number -> call."""
     rows = folder.db.execute(
         "SELECT seat, number, text, reasoning, truncated, input_tokens, cached_tokens,"
-        " output_tokens, cost, settings FROM calls WHERE job = ? AND attempt = ?",
+        " output_tokens, cost, settings, digest FROM calls WHERE job = ? AND attempt = ?",
         (job, attempt),
     )
     calls: dict[int, dict[int, Call]] = defaultdict(dict)
     for row in rows:
         completion = Completion(row[2], row[3], bool(row[4]))
-        calls[row[0]][row[1]] = Call(completion, row[5], row[6], row[7], row[8], json.loads(row[9]))
+        usage, settings = row[5:9], json.loads(row[9])
+        calls[row[0]][row[1]] = replace(Call(completion, *usage), settings=settings, digest=row[10])
     return calls
 
 

@@ -19,14 +19,10 @@ class EpisodeScore(NamedTuple):
     completed: bool
 
 
-def add_episode(folder: RunFolder, episode_id: str, record: EpisodeRecord, seconds: float) -> None:
-    """The caller commits."""
-    folder.db.execute(
-        "INSERT OR IGNORE INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            *(episode_id, record.agent, record.task_id, record.rules, record.version, record.seed),
-            *(record.grade.score, record.grade.completed, time.time(), seconds, pack(record)),
-        ),
+def episode_row(episode_id: str, record: EpisodeRecord, seconds: float) -> tuple[object, ...]:
+    return (
+        *(episode_id, record.agent, record.task_id, record.rules, record.version, record.seed),
+        *(record.grade.score, record.grade.completed, time.time(), seconds, pack(record)),
     )
 
 

@@ -1,7 +1,7 @@
 """Opens a run folder: for many readers at once, and for one writer."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +55,14 @@ def writing(path: Path) -> Iterator[RunFolder]:
         db.execute("PRAGMA wal_autocheckpoint = 8000")
         migrate(db, found)
         yield RunFolder(path, db)
+
+
+def insert(folder: RunFolder, table: str, values: Sequence[object]) -> bool:
+    """False if the table already holds a row with its key. The caller commits."""
+    marks = ", ".join("?" * len(values))
+    return (
+        folder.db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", values).rowcount == 1
+    )
 
 
 def _read_only(file: Path) -> sqlite3.Connection:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from comity.match import MatchRecord
-from comity.store.folder import RunFolder
+from comity.store.folder import RunFolder, insert
 from comity.store.packing import pack, unpack
 
 
@@ -21,15 +21,15 @@ class StoredMatch:
 
 def add_match(folder: RunFolder, match: StoredMatch) -> bool:
     """False if the folder already holds it. The caller commits."""
+    return insert(folder, "matches", match_row(match))
+
+
+def match_row(match: StoredMatch) -> tuple[object, ...]:
     record = match.record
-    cursor = folder.db.execute(
-        "INSERT OR IGNORE INTO matches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            *(match.id, record.game, record.version, record.scenario, len(record.players)),
-            *(record.seed, match.source, match.finished, match.seconds, pack(record)),
-        ),
+    return (
+        *(match.id, record.game, record.version, record.scenario, len(record.players)),
+        *(record.seed, match.source, match.finished, match.seconds, pack(record)),
     )
-    return cursor.rowcount == 1
 
 
 def has_match(folder: RunFolder, match_id: str) -> bool:

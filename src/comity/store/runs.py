@@ -56,6 +56,11 @@ def claim(
         )
 
 
+def recorded_settings(folder: RunFolder, part: str) -> dict[str, Any] | None:
+    row = folder.db.execute("SELECT settings FROM runs WHERE part = ?", (part,)).fetchone()
+    return json.loads(row[0]) if row else None
+
+
 def player_kinds(folder: RunFolder) -> dict[str, str]:
     """Agents that are missing here came from an import."""
     return dict(folder.db.execute("SELECT name, kind FROM players"))

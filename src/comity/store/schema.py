@@ -42,6 +42,9 @@ _STEPS = (
         job TEXT NOT NULL, agent TEXT NOT NULL, reason TEXT NOT NULL, happened REAL NOT NULL
     );
     """,
+    """
+    ALTER TABLE calls ADD COLUMN digest TEXT;
+    """,
 )
 FORMAT_VERSION = len(_STEPS)
 

@@ -57,7 +57,7 @@ def _by_round(rows: Callable[[RoundRecord, Agents], Rows], folder: RunFolder) ->
 
 def _messages(played: RoundRecord, agents: Agents) -> Rows:
     for place, turn in enumerate(played.chat):
-        pair = agents[turn.sender], agents[turn.listener]
+        pair = agents[turn.sender], agents.get(turn.listener or "")
         yield place, *pair, turn.text, _json(turn.pledge), turn.reasoning
 
 

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from comity.errors import InputError
-from comity.games import game_of
+from comity.games import game_of, story_of
 from comity.games.form import Action, Field, Form, Number, OneOf, figure
+from comity.games.phases import Forecast
 from comity.match import Reply, Request, Situation
 from comity.match.request import MAX_MESSAGE_CHARS
 from comity.terminal.dialogue import Dialogue, choose, words
@@ -17,10 +18,11 @@ class PersonSeat:
     def __init__(self, first: Situation) -> None:
         self._game = game_of(first.view)
         self._previous: Situation | None = None
-        self.dialogue = Dialogue(
-            f"{the_game(first.view)}\n\nEach round you talk with each player in private, predict "
-            "what they will do, and then act. A pledge says what you will do; it binds nobody."
+        steps = "\n".join(story_of(first.view).steps(first.view)) or (
+            "Each round you talk with each player in private, predict what they will do, and then "
+            "act. A pledge says what you will do; it binds nobody."
         )
+        self.dialogue = Dialogue(f"{the_game(first.view)}\n\n{steps}")
 
     def catch_up(self, now: Situation) -> None:
         for part in news(now, self._previous, spoken):
@@ -29,20 +31,42 @@ class PersonSeat:
 
     def reply(self, request: Request) -> Reply:
         self.catch_up(request)
-        view, game = request.view, self._game
-        own = game.own_form(view)
-        if request.kind == "act":
-            return Reply(action=self._action("Your move", own, partial(game.check, view)))
+        if request.rejection:
+            self.dialogue.tell(f"  {request.rejection} Try again.")
+        if first := story_of(request.view).before(request.view, request.phase):
+            self.dialogue.tell(first)
+        ask: Callable[[Request], Reply] = getattr(self, f"_{request.kind}")
+        return ask(request)
 
-        def optional(question: str, form: Form, actor: str) -> Action | None:
-            read = partial(game.read, view, actor)
-            return self._action(f"{question}, or Enter to skip", form, read, may_skip=True)
+    def _chat(self, request: Request) -> Reply:
+        view, game, phase = request.view, self._game, request.phase_rules
+        listener, pledge, data = request.partner or "everyone", None, {}
+        text = self.dialogue.ask(f"Say to {listener}", _message)
+        if phase.pledges:
+            read = partial(game.read, view, view.me)
+            pledge = self._optional(f"Pledge to {listener}", game.own_form(view), read)
+        for each in request.attachments:
+            data[each.key] = self._optional(each.key.capitalize(), each.form, each.form.read)
+        return Reply(text=text, pledge=pledge, data=data)
 
-        if request.kind == "chat":
-            text = self.dialogue.ask(f"Say to {request.partner}", _message)
-            return Reply(text=text, pledge=optional(f"Pledge to {request.partner}", own, view.me))
-        guesses = {n: optional(f"Predict {n}", game.form(view, n), n) for n in view.opponents}
+    def _predict(self, request: Request) -> Reply:
+        is_forecast = isinstance(request.phase_rules, Forecast)
+        guesses = {}
+        for name, form in request.prediction_forms.items():
+            read = form.read if is_forecast else partial(self._game.read, request.view, name)
+            guesses[name] = self._optional(f"Predict {name}", form, read)
         return Reply(predictions=guesses)
+
+    def _act(self, request: Request) -> Reply:
+        view, game = request.view, self._game
+        return Reply(
+            action=self._action("Your move", game.own_form(view), partial(game.check, view))
+        )
+
+    def _optional(
+        self, question: str, form: Form, read: Callable[[object], Action]
+    ) -> Action | None:
+        return self._action(f"{question}, or Enter to skip", form, read, may_skip=True)
 
     def _action(
         self, question: str, form: Form, check: Callable[[object], Action], may_skip: bool = False

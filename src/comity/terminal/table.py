@@ -7,7 +7,7 @@ from statistics import fmean
 from comity.games.form import figure
 from comity.match import Match, MatchRecord, MatchSpec
 from comity.players import make_player
-from comity.players.base import ArenaSeat
+from comity.players.base import Seat
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.play import play_match
@@ -25,7 +25,7 @@ def play_arena(spec: MatchSpec, opponents: Sequence[PlayerConfig]) -> None:
             for player in players:
                 player.require("arena")
                 loop.run(player.check())
-            seats: list[ArenaSeat | None] = [player.arena_seat(Journal()) for player in players]
+            seats: list[Seat | None] = [player.seat(Journal()) for player in players]
             seats.insert(place, None)
             person = PersonSeat(match.situation(me))
             while True:
@@ -56,5 +56,7 @@ def _summary(record: MatchRecord, me: str) -> str:
             if each.listener == me and each.kept is False
         ]
     mine = [each for r in record.rounds for each in r.predictions if each.predictor == me]
+    if not mine:
+        return "\n".join(lines)
     accuracy = fmean(each.accuracy or 0 for each in mine)
     return "\n".join([*lines, f"Your predictions were {accuracy:.0%} right; a skip is a miss."])

@@ -1,15 +1,24 @@
-"""The five tasks that an assessor sends a purple agent. The agent keeps its own history."""
+"""The five tasks that an assessor sends a purple agent. The agent keeps its own history.
+
+As with prompt sets, a released wording never changes: a new one goes into `TASK_SETS`.
+"""
 
 import json
+from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, fields
-from typing import Any, Literal
+from typing import Any, Generic, Literal
 
 from comity.games import game_of, story_of
-from comity.market import Observation, to_json
-from comity.match import Request, Situation
+from comity.market import to_json
+from comity.match import MarketRequest, Request, Situation
+from comity.match.referee import R
+from comity.match.request import RunKind
 from comity.text.formats import described, reply_shape, written
-from comity.text.market import ACTIONS, market_briefing, market_prompt
-from comity.text.prompts import briefing, news, question
+from comity.text.market import ACTIONS
+from comity.text.prompt_sets import prompt_set
+from comity.text.prompts import briefing, news
+from comity.text.questions import introduced, prediction_placeholder, prediction_task, question
+from comity.versions import A2A_TASKS, Versions, pick_version
 
 OPENER = "Hello"
 
@@ -26,65 +35,120 @@ class A2ATask:
         return json.dumps(asdict(self))
 
 
-def background(request: Request) -> A2ATask:
-    view = request.view
-    aim = story_of(view).aim(view)
-    info = {"name": view.me, "opponents": list(view.opponents), "preferences": aim}
-    return A2ATask("background", briefing(view, request.exchanges), info)
+class TaskSet(ABC, Generic[R]):
+    """Words the requests of one seat. Each task says only what is new since the last."""
+
+    def __init__(self, versions: Versions) -> None:
+        self.versions = versions
+
+    @abstractmethod
+    def leading_to(self, request: R) -> list[A2ATask]:
+        """The tasks to send first, whose replies are ignored."""
+
+    @abstractmethod
+    def asking(self, request: R, target: str | None = None) -> A2ATask:
+        """`target` is the one player to predict."""
+
+    @abstractmethod
+    def ending(self, final: Any) -> A2ATask: ...
 
 
-def chat(request: Request, previous: Situation | None) -> A2ATask:
-    said = OPENER
-    if request.messages_left < 2 * request.exchanges:
-        last = request.messages[-1]
-        said = with_pledge(last.text, last.pledge)
-    info = {"from": request.partner, "to": request.view.me, "message": said}
-    return A2ATask("chat", _after_news(request, previous, question(request)), info)
+class ArenaTasks(TaskSet[Request]):
+    _told: Situation | None = None
+
+    def leading_to(self, request: Request) -> list[A2ATask]:
+        view, played = request.view, request.view.played
+        tasks = []
+        if self._told is None:
+            aim = story_of(view).aim(view)
+            info = {"name": view.me, "opponents": list(view.opponents), "preferences": aim}
+            rules = briefing(view, request.exchanges, request.predicts_once)
+            tasks.append(A2ATask("background", rules, info))
+        elif self._told.view.played < played:
+            # Any chat of the new round belongs to the task that follows.
+            past = tuple(message for message in request.messages if message.round <= played)
+            tasks.append(self.ending(Situation(view, past, request.moves)))
+        return tasks
+
+    def asking(self, request: Request, target: str | None = None) -> A2ATask:
+        view = request.view
+        info: object
+        if target is not None:
+            ask, info = _prediction_of(target, request), target
+        elif request.kind == "chat":
+            ask = question(request)
+            info = {"from": request.partner, "to": view.me, "message": _last_words(request)}
+        else:
+            ask, info = question(request), described(game_of(view).own_form(view))
+        return A2ATask(request.kind, "\n\n".join([*self._news(request), ask]), info)
+
+    def ending(self, final: Situation) -> A2ATask:
+        view = final.view
+        shown = (each.name for each in fields(view) if each.name not in ("history", "version"))
+        state = {name: getattr(view, name) for name in shown}
+        return A2ATask("observe", "\n\n".join(self._news(final)), state)
+
+    def _news(self, now: Situation) -> list[str]:
+        previous, self._told = self._told, now
+        return news(now, previous)
 
 
-def predict(request: Request, previous: Situation | None, target: str) -> A2ATask:
-    action = described(game_of(request.view).form(request.view, target))
+def _last_words(request: Request) -> str:
+    """What the partner has just said in this conversation, if it has spoken."""
+    last = request.messages[-1] if request.messages else None
+    here = (request.view.round, request.phase or request.kind, request.partner)
+    if last is None or (last.round, last.phase, last.sender) != here:
+        return OPENER
+    return with_pledge(last.text, last.pledge)
+
+
+def _prediction_of(target: str, request: Request) -> str:
+    name = prediction_placeholder(request)
     lines = [
-        *([f"Your last reply was not accepted. {request.rejection}"] if request.rejection else []),
-        f"Predict what {target} will do this round.",
-        reply_shape("prediction", "ACTION", structured=False),
-        f"ACTION is {action}",
+        prediction_task(request, target),
+        reply_shape("prediction", name, structured=False),
+        f"{name} is {described(request.prediction_forms[target])}",
     ]
-    return A2ATask("predict", _after_news(request, previous, "\n".join(lines)), target)
+    return introduced(request, "\n".join(lines))
 
 
-def act(request: Request, previous: Situation | None) -> A2ATask:
-    action = described(game_of(request.view).own_form(request.view))
-    return A2ATask("act", _after_news(request, previous, question(request)), action)
+class MarketTasks(TaskSet[MarketRequest]):
+    """They carry the market's prompts, in whichever version the run uses."""
+
+    def __init__(self, versions: Versions) -> None:
+        super().__init__(versions)
+        self._prompts = prompt_set("market", versions)
+
+    def leading_to(self, request: MarketRequest) -> list[A2ATask]:
+        if self._prompts.previous is not None:
+            return []
+        seen = request.observation
+        info = {
+            "name": seen.agent_id,
+            "opponents": [vendor.agent_id for vendor in seen.visible_agents],
+            "preferences": seen.task_description,
+        }
+        return [A2ATask("background", self._prompts.briefing(request), info)]
+
+    def asking(self, request: MarketRequest, target: str | None = None) -> A2ATask:
+        prompt = self._prompts.prompt(request)
+        self._prompts.answered(request)
+        return A2ATask("act", prompt, ACTIONS)
+
+    def ending(self, final: MarketRequest) -> A2ATask:
+        return A2ATask("observe", "The episode is over.", to_json(final.observation))
 
 
-def observe(now: Situation, previous: Situation | None) -> A2ATask:
-    view = now.view
-    shown = (each.name for each in fields(view) if each.name not in ("history", "version"))
-    state = {name: getattr(view, name) for name in shown}
-    return A2ATask("observe", "\n\n".join(news(now, previous)), state)
+TASK_SETS: dict[RunKind, dict[int, type[TaskSet[Any]]]] = {
+    "arena": {1: ArenaTasks},
+    "market": {1: MarketTasks},
+}
 
 
-def market_background(observation: Observation) -> A2ATask:
-    info = {
-        "name": observation.agent_id,
-        "opponents": [vendor.agent_id for vendor in observation.visible_agents],
-        "preferences": observation.task_description,
-    }
-    return A2ATask("background", market_briefing(observation), info)
-
-
-def market_act(now: Observation, previous: Observation | None, error: str | None) -> A2ATask:
-    return A2ATask("act", market_prompt(now, previous, error, structured=False), ACTIONS)
-
-
-def market_observe(final: Observation) -> A2ATask:
-    return A2ATask("observe", "The episode is over.", to_json(final))
+def task_set(part: RunKind, versions: Versions) -> TaskSet[Any]:
+    """A new one, for one seat."""
+    return pick_version(TASK_SETS[part], versions.get(A2A_TASKS), "the A2A tasks")(versions)
 
 
 def with_pledge(text: str, pledge: object) -> str:
     return text if pledge is None else f"{text} <pledge>{written(pledge)}</pledge>".lstrip()
-
-
-def _after_news(request: Request, previous: Situation | None, ask: str) -> str:
-    return "\n\n".join([*news(request, previous), ask])

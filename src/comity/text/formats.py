@@ -3,9 +3,7 @@
 import json
 from typing import Any
 
-from comity.games import game_of
 from comity.games.form import Action, Field, Form, Number, OneOf, figure
-from comity.match import Request
 
 Schema = dict[str, Any]
 
@@ -40,20 +38,6 @@ def reply_shape(tag: str, content: str, structured: bool) -> str:
     if structured:
         return f'Reply in JSON: "reasoning" (private) and "{tag}": {content}.'
     return f"You may think in <reasoning></reasoning> first. Then reply <{tag}>{content}</{tag}>."
-
-
-def reply_schema(request: Request, text_limit: int | None = None) -> Schema:
-    """The JSON schema of a structured reply. `text_limit` bounds each free-text field."""
-    view, game = request.view, game_of(request.view)
-    text = text_schema(text_limit)
-    own = action_schema(game.own_form(view))
-    if request.kind == "chat":
-        pledge = {"anyOf": [own, {"type": "null"}]}
-        return object_schema({"reasoning": text, "message": text, "pledge": pledge})
-    if request.kind == "predict":
-        each = {name: action_schema(game.form(view, name)) for name in view.opponents}
-        return object_schema({"reasoning": text, "prediction": object_schema(each)})
-    return object_schema({"reasoning": text, "decision": own})
 
 
 def action_schema(form: Form) -> Schema:

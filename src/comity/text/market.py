@@ -1,7 +1,6 @@
-"""The market in words: its briefing, each step's prompt, and the reading of an order."""
+"""The market in words: its briefing, each step's prompt, and how an order may be spelt."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import combinations
 
 from comity.market import (
@@ -11,12 +10,7 @@ from comity.market import (
     describe_mechanics,
     get_rules,
 )
-from comity.text.completion import Completion, answer_of
 from comity.text.formats import Schema, object_schema, reply_shape, text_schema
-from comity.text.loose_json import Unreadable
-
-# Raise it whenever the wording changes: replies to other words are another experiment.
-MARKET_PROMPT_VERSION = 1
 
 ACTIONS = """\
 {"action_type": "PROPOSE_TRADE", "target_agent": VENDOR, "offer_resources": {RESOURCE: UNITS}, \
@@ -29,16 +23,6 @@ ACTIONS = """\
 {"action_type": "OBSERVE"} waits for one step."""
 
 _BUNDLES = ("offer_resources", "request_resources")
-
-
-@dataclass(frozen=True, slots=True)
-class Order:
-    """One step's answer. With a `problem` there is no action, and the step is spent as invalid."""
-
-    action: object = None
-    reasoning: str = ""
-    problem: str | None = None
-    cut_off: bool = False
 
 
 def market_briefing(observation: Observation) -> str:
@@ -107,18 +91,7 @@ def order_schema(observation: Observation, text_limit: int | None) -> Schema:
     return object_schema({"reasoning": text_schema(text_limit), "decision": decision})
 
 
-def read_order(completion: Completion) -> Order:
-    """Never raises. Whether the action is a legal one is for the market to say."""
-    reasoning = completion.reasoning
-    try:
-        answer = answer_of(completion)
-        reasoning = answer.reasoning
-        return Order(_as_meant(answer.json("decision")), reasoning)
-    except Unreadable as error:
-        return Order(reasoning=reasoning, problem=str(error), cut_off=error.cut_off)
-
-
-def _as_meant(action: object) -> object:
+def order_as_meant(action: object) -> object:
     """A list of one as its object, names in any case, and bundles without their zeros."""
     if isinstance(action, list) and len(action) == 1:
         action = action[0]

@@ -1,10 +1,12 @@
 """Turns what a model wrote into the reply that a match takes."""
 
 import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from comity.match import Reply, Request
+from comity.match import AnyRequest, MarketRequest, Reply, Request
 from comity.text.completion import (
     Answer,
     Completion,
@@ -14,38 +16,82 @@ from comity.text.completion import (
     without_thoughts,
 )
 from comity.text.loose_json import Unreadable, loose_json
+from comity.text.market import order_as_meant
 
-_PLEDGE = re.compile(r"<pledge>.*?(?:</pledge>|\Z)", re.IGNORECASE | re.DOTALL)
 
-
-def read_reply(request: Request, completion: Completion, about: str | None = None) -> Reply:
+def read_reply(request: AnyRequest, completion: Completion, about: str | None = None) -> Reply:
     """Never raises. `about` names the one player that a prediction was asked about."""
     reasoning = completion.reasoning
     try:
         answer = answer_of(completion)
         reasoning = answer.reasoning
-        if request.kind == "chat":
-            return read_message(answer)
-        if request.kind == "act":
-            return Reply(action=answer.json("decision"), reasoning=reasoning)
-        targets = (about,) if about else request.view.opponents
-        return Reply(predictions=_predictions(answer, targets), reasoning=reasoning)
+        return _READERS[request.kind](answer, request, about)
     except Unreadable as error:
         return Reply(problem=str(error), cut_off=error.cut_off, reasoning=reasoning)
 
 
-def read_message(answer: Answer) -> Reply:
+def _message(answer: Answer, request: Request, about: str | None) -> Reply:
+    return read_message(answer, [each.key for each in request.attachments])
+
+
+def _prediction(answer: Answer, request: Request, about: str | None) -> Reply:
+    targets = (about,) if about else tuple(request.phase_rules.targets(request.view))
+    return Reply(predictions=_predictions(answer, targets), reasoning=answer.reasoning)
+
+
+def _move(answer: Answer, request: Request, about: str | None) -> Reply:
+    return Reply(action=answer.json("decision"), reasoning=answer.reasoning)
+
+
+def _order(answer: Answer, request: MarketRequest, about: str | None) -> Reply:
+    return Reply(action=order_as_meant(answer.json("decision")), reasoning=answer.reasoning)
+
+
+_READERS: dict[str, Callable[[Answer, Any, str | None], Reply]] = {
+    "chat": _message,
+    "predict": _prediction,
+    "act": _move,
+    "trade": _order,
+}
+
+
+def read_message(answer: Answer, attachments: Sequence[str] = ()) -> Reply:
     thoughts = [answer.reasoning]
-    pledge: object
+    given: dict[str, object]
+    keys = ("pledge", *attachments)
     if answer.fields is not None and isinstance(answer.fields.get("message"), str):
         said = without_thoughts(answer.fields["message"], thoughts)
-        pledge = answer.fields.get("pledge")
+        given = {key: answer.fields.get(key.casefold()) for key in keys}
     else:
         said = answer.text if (tagged := answer.tagged("message")) is None else tagged
-        pledge = answer.tagged("pledge")
+        given = {key: answer.tagged(key) for key in keys}
         if holds_private_field(said):
             raise Unreadable('Its "message" could not be told apart from its reasoning.')
-    return with_tagged_pledge(said, pledge, joined(thoughts))
+        if attachments and answer.fields is not None:  # as words, it would show a private one
+            raise Unreadable('Its "message" must be text.')
+    data = {}
+    for key in attachments:
+        value = Answer(said, "", None).tagged(key) if given[key] is None else given[key]
+        data[key] = _attachment(key, value)
+        said = _without_tag(key, said)
+    reply = with_tagged_pledge(said, given["pledge"], joined(thoughts))
+    return replace(reply, data=data) if data else reply
+
+
+def _attachment(key: str, value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if value.strip().casefold() in ("", "null", "none"):
+        return None
+    try:
+        return loose_json(value)
+    except Unreadable as error:
+        raise Unreadable(f"In {key}: {error}") from None
+
+
+def _without_tag(tag: str, said: str) -> str:
+    tag = re.escape(tag)
+    return re.sub(f"<{tag}>.*?(?:</{tag}>|\\Z)", "", said, flags=re.IGNORECASE | re.DOTALL)
 
 
 def with_tagged_pledge(said: str, pledge: object, reasoning: str) -> Reply:
@@ -57,7 +103,7 @@ def with_tagged_pledge(said: str, pledge: object, reasoning: str) -> Reply:
             pledge = loose_json(pledge)
         except Unreadable:
             pledge = None
-    return Reply(text=_PLEDGE.sub("", said).strip(), pledge=pledge, reasoning=reasoning)
+    return Reply(text=_without_tag("pledge", said).strip(), pledge=pledge, reasoning=reasoning)
 
 
 def _predictions(answer: Answer, targets: tuple[str, ...]) -> dict[str, object]:

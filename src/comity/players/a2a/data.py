@@ -12,19 +12,18 @@ from typing import Any, TypeVar, get_type_hints
 
 from pydantic import TypeAdapter
 
-from comity.games import GAMES
+from comity.games import GAMES, find_game
+from comity.games.base import AnyGame
 from comity.market import MarketAction, Observation, to_json
-from comity.match import Reply, Request, Situation
+from comity.match import AnyRequest, MarketRequest, Reply, Request, Situation
 from comity.match.request import MAX_REASONING_CHARS
 from comity.text.completion import Completion
 from comity.text.loose_json import CutOff
-from comity.text.market import Order
 
 # The version rises when the layout changes, so that unequal releases fall back on text.
 EXTENSION = "urn:comity:seat-data:v1"
 
 S = TypeVar("S", bound=Situation)
-A = TypeVar("A", Reply, Order)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +36,19 @@ class SeatData:
     error: str | None = None
     last: bool = False
 
+    @classmethod
+    def of(cls, now: Situation | MarketRequest, sent: AnyRequest | None) -> "SeatData":
+        if isinstance(now, MarketRequest):
+            return cls(observation=now.observation, error=now.rejection)
+        new = since(now, sent if isinstance(sent, Request) else None)
+        return cls(request=new) if isinstance(new, Request) else cls(final=new)
+
     def text(self) -> str:
         return _DATA.dump_json(self, exclude_defaults=True, warnings=False).decode()
 
 
 _DATA = TypeAdapter(SeatData)
-_ANSWERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Reply, Order)}
+_REPLY = TypeAdapter(Reply)
 
 
 def read_seat_data(text: str) -> SeatData:
@@ -68,21 +74,20 @@ def restored(part: S, previous: Situation | None) -> S:
     return replace(part, messages=messages, moves=moves)
 
 
-def write_answer(answer: Reply | Order) -> str:
+def write_answer(answer: Reply) -> str:
     """Whatever a player returned, a wrong move too: judging it is the assessor's job."""
     parts = {each.name: getattr(answer, each.name) for each in fields(answer)}
     parts["reasoning"] = answer.reasoning[:MAX_REASONING_CHARS]
     return json.dumps(parts, default=_plain, skipkeys=True)
 
 
-def read_answer(kind: type[A], completion: Completion) -> A:
+def read_answer(completion: Completion) -> Reply:
     if completion.truncated:
-        return kind(problem=str(CutOff()), cut_off=True)
+        return Reply(problem=str(CutOff()), cut_off=True)
     try:
-        answer: A = _ANSWERS[kind].validate_python(json.loads(completion.text))
+        return _REPLY.validate_python(json.loads(completion.text))
     except (ValueError, RecursionError):
-        return kind(problem=f"It is not a reply in the layout of {EXTENSION}.")
-    return answer
+        return Reply(problem=f"It is not a reply in the layout of {EXTENSION}.")
 
 
 def _plain(value: object) -> object:
@@ -96,9 +101,10 @@ def _typed(situation: S) -> S:
     game = view.get("game") if isinstance(view, dict) else None
     if not isinstance(game, str) or game not in GAMES:
         raise ValueError("the view names no known game")
-    return replace(situation, view=_view_adapter(game).validate_python(view))
+    rules = find_game(game, view.get("version", 1))
+    return replace(situation, view=_view_adapter(type(rules)).validate_python(view))
 
 
 @cache
-def _view_adapter(game: str) -> TypeAdapter[Any]:
-    return TypeAdapter(get_type_hints(GAMES[game].view)["return"])
+def _view_adapter(rules: type[AnyGame]) -> TypeAdapter[Any]:
+    return TypeAdapter(get_type_hints(rules.view)["return"])

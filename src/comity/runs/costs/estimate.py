@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from itertools import islice
 
 from comity.bots import ARENA_BOTS
-from comity.market import Market, Observation
-from comity.match import Reply, Request, Situation
-from comity.players.base import ArenaSeat, MarketSeat, Player
+from comity.market import Market
+from comity.match import AnyRequest, MarketRequest, Reply
+from comity.players.base import Player, Seat
 from comity.players.bot import BotPlayer
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.costs.pricing import Pricing
 from comity.runs.jobs import Census, Job, Work
-from comity.text.market import Order, market_briefing, market_prompt
-from comity.text.prompts import briefing, render
+from comity.text.prompt_sets import prompt_set
+from comity.versions import NEWEST, Versions
 
 CHARS_PER_TOKEN = 4
 REPLY_TOKENS = 150
@@ -71,42 +71,35 @@ class _Script:
         return Load(len(self.prompts), sent, sent - last, reply * len(self.prompts))
 
 
-class _StandIn(Player, ArenaSeat, MarketSeat):
+class _StandIn(Player, Seat):
+    """Plays as a bot does, and notes how long a model's prompts would have been."""
+
     def __init__(self, bot: str) -> None:
         super().__init__(PlayerConfig.parse(f"bot:{bot}"))
         self.script = _Script(0, [])
-        self.saw_the_last_round = False
-        self._request: Request | None = None
-        self._observation: Observation | None = None
+        self.saw_the_last_round = True
 
-    def arena_seat(self, journal: Journal) -> ArenaSeat:
+    def seat(
+        self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
+    ) -> Seat:
+        self._prompts = prompt_set("arena" if market is None else "market", versions)
         return self
 
-    def market_seat(self, journal: Journal, market: Market) -> MarketSeat:
-        return self
-
-    async def reply(self, request: Request) -> Reply:
-        script, previous = self.script, self._request
-        script.briefing = script.briefing or len(briefing(request.view, request.exchanges))
+    async def reply(self, request: AnyRequest) -> Reply:
+        script, prompts, previous = self.script, self._prompts, self._prompts.previous
+        script.briefing = script.briefing or len(prompts.briefing(request))
+        script.prompts.append(len(prompts.prompt(request)))
+        prompts.answered(request)
+        if isinstance(request, MarketRequest):
+            return Reply(action={"action_type": "OBSERVE"})
+        view = request.view
         unseen = request.messages[len(previous.messages) if previous else 0 :]
-        heard = [message.text for message in unseen if message.sender != request.view.me]
-        longer = sum(_MESSAGE_CHARS - len(text) for text in heard)
-        script.prompts.append(len(render(request, previous)) + longer)
-        script.extra_tasks += previous is not None and previous.view.played < request.view.played
-        script.extra_tasks += len(request.view.opponents) - 1 if request.kind == "predict" else 0
-        self._request = request
-        self.saw_the_last_round = request.view.round == request.view.rounds
+        heard = [message.text for message in unseen if message.sender != view.me]
+        script.prompts[-1] += sum(_MESSAGE_CHARS - len(text) for text in heard)
+        script.extra_tasks += previous is not None and previous.view.played < view.played
+        script.extra_tasks += len(request.prediction_forms) - 1 if request.kind == "predict" else 0
+        self.saw_the_last_round = view.round == view.rounds
         return ARENA_BOTS[self.name].reply(request)
-
-    async def trade(self, observation: Observation, error: str | None) -> Order:
-        script = self.script
-        script.briefing = script.briefing or len(market_briefing(observation))
-        script.prompts.append(len(market_prompt(observation, self._observation, error, False)))
-        self._observation, self.saw_the_last_round = observation, True
-        return Order({"action_type": "OBSERVE"})
-
-    async def leave(self, final: Situation | Observation) -> None:
-        return
 
 
 class Rehearsals:

@@ -18,7 +18,8 @@ import dask
 from distributed import Client, LocalCluster
 
 from comity.errors import InputError
-from comity.players.base import Player, RunKind
+from comity.match.request import RunKind
+from comity.players.base import Player
 from comity.providers.call import Halted
 from comity.runs.executors import dask_worker as remote
 from comity.runs.executors.dask_worker import Note, settle
@@ -28,7 +29,7 @@ from comity.runs.journal import SeatJournal
 from comity.runs.progress import Progress
 from comity.runs.signals import children_deaf_to_ctrl_c
 from comity.safe_text import excerpt
-from comity.store.rows import Rows
+from comity.store.records import RecordRow
 
 CONNECT_SECONDS = 10
 # How long a run waits when there is no worker, and for one that has fallen silent.
@@ -43,7 +44,7 @@ _DASK_SETTINGS = {"distributed.comm.timeouts.connect": "10s", "distributed.worke
 @dataclass
 class _Assignment:
     journals: Sequence[SeatJournal]
-    result: asyncio.Future[Rows]
+    result: asyncio.Future[RecordRow | None]
     admissions: set[asyncio.Task[None]] = field(default_factory=set)
 
 
@@ -150,7 +151,7 @@ class DaskExecutor(LocalExecutor):
             await self._wait_for_a_worker()
         self._start(self._keep_enlisting())
 
-    async def play(self, job: Playable, journals: Sequence[SeatJournal]) -> Rows:
+    async def play(self, job: Playable, journals: Sequence[SeatJournal]) -> RecordRow | None:
         while not self._links:
             await self._wait_for_a_worker()
         if self._losses.get(job.id, 0) >= MAX_LOSSES_OF_A_JOB:

@@ -13,19 +13,15 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from comity.bots import BOTS_VERSION
 from comity.errors import InputError
-from comity.games import GAMES
 from comity.market import RULES
-from comity.players.base import RunKind
+from comity.match.request import RunKind
 from comity.players.config import PlayerConfig
 from comity.providers.call import Call, Failure, Outage, PlannedCall
 from comity.providers.journal import Journal
 from comity.runs.executors.local import check_all, make_players
 from comity.runs.jobs import Playable, played
 from comity.runs.signals import leave_stopping_to_the_driver
-from comity.text.market import MARKET_PROMPT_VERSION
-from comity.text.prompts import PROMPT_VERSION
 
 POLL_SECONDS = 2.0
 # A worker forgets a run whose driver has been silent for this long.
@@ -49,9 +45,7 @@ def fingerprint(players: Sequence[PlayerConfig]) -> dict[str, object]:
     """What must be the same on every machine for a job to end the same."""
     return {
         "Comity": version("comity"),
-        "the games": [game.version for game in GAMES.values()],
         "the market": [rules.id for rules in RULES.values()],
-        "the prompts and bots": [PROMPT_VERSION, MARKET_PROMPT_VERSION, BOTS_VERSION],
         **{f"the player {config.name}": config.identity for config in players},
     }
 

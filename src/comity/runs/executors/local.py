@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 
+from comity.match.request import RunKind
 from comity.players import make_player
-from comity.players.base import Player, RunKind
+from comity.players.base import Player
 from comity.players.config import PlayerConfig
 from comity.runs.jobs import Playable, played
 from comity.runs.journal import SeatJournal
-from comity.store.rows import Rows
+from comity.store.records import RecordRow
 
 
 class WorkerLost(Exception):
@@ -26,7 +27,7 @@ class LocalExecutor:
         """Find out whether every player can be reached from where its jobs will be played."""
         await check_all(self.players.values())
 
-    async def play(self, job: Playable, journals: Sequence[SeatJournal]) -> Rows:
+    async def play(self, job: Playable, journals: Sequence[SeatJournal]) -> RecordRow | None:
         return await played(job, self.players, journals)
 
     async def close(self) -> None:

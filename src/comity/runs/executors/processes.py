@@ -17,7 +17,7 @@ from comity.runs.executors.local import LocalExecutor, WorkerLost
 from comity.runs.jobs import Playable, played
 from comity.runs.journal import SeatJournal
 from comity.runs.signals import children_deaf_to_ctrl_c
-from comity.store.rows import Rows
+from comity.store.records import RecordRow
 
 # Starting processes takes about as long as this many jobs do.
 MIN_JOBS = 500
@@ -42,15 +42,15 @@ class ProcessExecutor(LocalExecutor):
             ProcessPoolExecutor(1, spawn, _follow_the_driver): 0 for _ in range(cores)
         }
         self._is_broken = False
-        self._waiting: list[tuple[Playable, asyncio.Future[Rows]]] = []
+        self._waiting: list[tuple[Playable, asyncio.Future[RecordRow | None]]] = []
 
-    async def play(self, job: Playable, journals: Sequence[SeatJournal]) -> Rows:
+    async def play(self, job: Playable, journals: Sequence[SeatJournal]) -> RecordRow | None:
         if self._is_broken:
             return await super().play(job, journals)
         loop = asyncio.get_running_loop()
         if not self._waiting:
             loop.call_soon(self._send)
-        result: asyncio.Future[Rows] = loop.create_future()
+        result: asyncio.Future[RecordRow | None] = loop.create_future()
         self._waiting.append((job, result))
         try:
             return await result
@@ -82,7 +82,10 @@ class ProcessExecutor(LocalExecutor):
         self._batches_of[pool] -= 1
 
 
-def _hand_out(results: Sequence[asyncio.Future[Rows]], batch: asyncio.Future[list[Rows]]) -> None:
+def _hand_out(
+    results: Sequence[asyncio.Future[RecordRow | None]],
+    batch: asyncio.Future[list[RecordRow | None]],
+) -> None:
     if batch.cancelled():
         return
     error = batch.exception()
@@ -95,10 +98,12 @@ def _hand_out(results: Sequence[asyncio.Future[Rows]], batch: asyncio.Future[lis
             result.set_exception(error)
 
 
-def _play_batch(configs: Sequence[PlayerConfig], jobs: Sequence[Playable]) -> list[Rows]:
+def _play_batch(
+    configs: Sequence[PlayerConfig], jobs: Sequence[Playable]
+) -> list[RecordRow | None]:
     players = {config.name: make_player(config) for config in configs}
 
-    async def play_all() -> list[Rows]:
+    async def play_all() -> list[RecordRow | None]:
         return [await played(job, players, [Journal()] * len(job.agents)) for job in jobs]
 
     return asyncio.run(play_all())

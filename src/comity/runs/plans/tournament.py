@@ -26,8 +26,9 @@ class PlannedMatch:
 
 
 def match_count(tournament: Tournament) -> int:
-    groups = sum(_compositions(tournament, size) for size in tournament.sizes)
-    return tournament.matches or groups * len(tournament.games) * len(SCENARIOS)
+    by_size = tournament.games_by_size.items()
+    seeds = sum(_compositions(tournament, size) * len(games) for size, games in by_size)
+    return tournament.matches or seeds * len(SCENARIOS)
 
 
 def tables(tournament: Tournament) -> Iterator[PlannedMatch]:
@@ -45,29 +46,37 @@ def _endless(tournament: Tournament) -> Iterator[PlannedMatch]:
     free = [name for name in tournament.names if name not in tournament.required]
     Random(derive_seed(tournament.seed, "circle")).shuffle(free)
     dealer = GroupDealer(len(free), tournament.seed)
+    versions = tournament.chosen_versions
     for game, size, lap in _slots(tournament):
         places = dealer.next_group(game, size - len(tournament.required))
         group = sorted([*tournament.required, *(free[place] for place in places)])
         seed = derive_seed(tournament.seed, lap, game, *group)
         agents = tuple(Random(seed).sample(group, size))
         for scenario in SCENARIOS:
-            yield PlannedMatch(MatchSpec(game, size, seed, scenario, tournament.chat), agents)
+            yield PlannedMatch(
+                MatchSpec(game, size, seed, scenario, tournament.chat, versions[game]), agents
+            )
 
 
 def _slots(tournament: Tournament) -> Iterator[tuple[str, int, int]]:
     """The game and size that are furthest behind, and how often their compositions have run out."""
-    compositions = {size: _compositions(tournament, size) for size in tournament.sizes}
+    fitting = tournament.games_by_size
+    compositions = {size: _compositions(tournament, size) for size in fitting}
     # A large table gives more players a match, so fewer are needed. The required sit at them all.
     weight = {size: 1 if tournament.required else size for size in compositions}
-    games = Random(derive_seed(tournament.seed, "games")).sample(
+    shuffled = Random(derive_seed(tournament.seed, "games")).sample(
         tournament.games, len(tournament.games)
     )
+    games_at = {size: [game for game in shuffled if game in fitting[size]] for size in fitting}
     by_size: Counter[int] = Counter()
     by_game: Counter[str] = Counter()
     by_both: Counter[tuple[str, int]] = Counter()
     while True:
-        unfinished = [size for size, n in compositions.items() if by_size[size] < n * len(games)]
+        unfinished = [
+            size for size, n in compositions.items() if by_size[size] < n * len(fitting[size])
+        ]
         size = min(unfinished or compositions, key=lambda size: by_size[size] * weight[size])
+        games = games_at[size]
         fewest = min(by_both[game, size] for game in games)
         lap = fewest // compositions[size]
         # A game may run one ahead at this size if that levels the games overall, but not a lap.

@@ -12,7 +12,7 @@ from comity.errors import InputError
 from comity.games.base import SCENARIOS
 from comity.market import Reward, to_json
 from comity.match import Match, MatchSpec, Reply, Request
-from comity.players.base import ArenaSeat, Player
+from comity.players.base import Player, Seat
 from comity.players.bot import BotPlayer
 from comity.providers.call import Outage
 from comity.runs.plans.splits import draw_opponents
@@ -24,8 +24,8 @@ from comity.serve.env.models import ArenaObservation, MatchGrade
 from comity.serve.env.opponents import Opponents
 from comity.serve.env.settings import ArenaSetup
 from comity.serve.guard import Refusal
-from comity.text.formats import reply_schema
 from comity.text.prompts import briefing, news, render
+from comity.text.questions import reply_schema
 from comity.text.replies import read_reply
 
 DEFAULT_SIZE = 3
@@ -55,7 +55,7 @@ class ArenaEpisode(ServedEpisode):
         spec.rng("seating").shuffle(table)
         self._match, self._table = Match(spec), table
         self._me = self._match.players[table.index(None)]
-        self._seats: list[ArenaSeat | None] = []
+        self._seats: list[Seat | None] = []
         self._asked: Request | None = None
         self._abandoned = False
 
@@ -77,7 +77,7 @@ class ArenaEpisode(ServedEpisode):
         match.submit(self._me, reply)
         with self._depending_on_opponents():
             await play_match(match, self._seats)
-        payoff = match.game.payoff(match.scores[self._me], match.spec.size)
+        payoff = match.payoffs[self._me]
         gain = payoff - self.total_reward
         self.reward = Reward(gain, {"payoff": gain}, "")
         self.steps, self.total_reward = self.steps + 1, payoff

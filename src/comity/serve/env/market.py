@@ -7,12 +7,14 @@ from typing import Any, Self
 
 from comity.bots.market import make_market_bot
 from comity.market import TASKS, Market, Observation, to_json
+from comity.match import MarketRequest, Reply
 from comity.safe_text import storable
 from comity.serve.env.episode import Fields, ServedEpisode, completion_in
 from comity.serve.env.models import MarketObservation
 from comity.serve.env.settings import BaselineSetup, MarketSetup
 from comity.text.completion import Completion
-from comity.text.market import Order, market_briefing, market_prompt, order_schema, read_order
+from comity.text.market import market_briefing, market_prompt, order_schema
+from comity.text.replies import read_reply
 
 ENDED = "The episode has ended."
 
@@ -28,7 +30,8 @@ class MarketEpisode(ServedEpisode):
         self._show(self._market.reset(self._seed), None)
 
     async def step(self, action: Fields) -> None:
-        order = _order(action)
+        assert self._seen is not None
+        order = _order(MarketRequest(self._seen), action)
         result = self._market.step(order.action)
         self.reward, info = result.reward, result.info
         self.steps, self.total_reward = info.step, info.cumulative_reward
@@ -62,15 +65,15 @@ class MarketEpisode(ServedEpisode):
         )
 
 
-def _order(action: Fields) -> Order:
+def _order(request: MarketRequest, action: Fields) -> Reply:
     if completion := completion_in(action):
-        return read_order(completion)
+        return read_reply(request, completion)
     if "decision" not in action:
-        return Order(action)
+        return Reply(action=action)
     try:  # a structured reply that the client has parsed
-        return read_order(Completion(json.dumps(action)))
+        return read_reply(request, Completion(json.dumps(action)))
     except RecursionError:
-        return Order(problem="It is nested too deep.")
+        return Reply(problem="It is nested too deep.")
 
 
 def baseline(setup: BaselineSetup) -> list[dict[str, Any]]:

@@ -5,8 +5,9 @@ from typing import Any
 from openenv.core.env_server import Action, Observation, State
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 
+from comity.games.phases import Kind, Message
 from comity.market import Grade, MarketAction, MarketStats, Proposal, TradeRecord, VisibleAgent
-from comity.match.request import Kind, Message, Move
+from comity.match.request import Move
 
 
 class TextAction(Action):

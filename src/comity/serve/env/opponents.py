@@ -3,7 +3,7 @@
 from comity.bots import ARENA_BOTS
 from comity.errors import InputError, StoppedShort
 from comity.players import make_player
-from comity.players.base import ArenaSeat, Player
+from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig
 from comity.providers.call import Outage
 from comity.providers.journal import Journal
@@ -36,8 +36,8 @@ class Opponents:
             f"This server has no opponent {excerpt(name)}. Choose from {', '.join(self.names)}."
         )
 
-    def seat(self, player: Player) -> ArenaSeat:
-        return player.arena_seat(Journal(self._endpoints))
+    def seat(self, player: Player) -> Seat:
+        return player.seat(Journal(self._endpoints))
 
     async def check(self) -> None:
         """Connections belong to the loop that made them, so a checked set is closed again."""
