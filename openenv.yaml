@@ -1,7 +1,7 @@
 spec_version: 1
 name: comity
 version: 0.1.0
-description: A market of honest and dishonest vendors, and five mixed-motive games.
+description: Mixed-motive games, and a market of honest and dishonest vendors.
 type: space
 runtime: fastapi
 port: 7860

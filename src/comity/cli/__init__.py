@@ -41,6 +41,7 @@ def _add(group: typer.Typer, name: str, module: str) -> None:
 for _name in ("run", "market", "leaderboard", "report", "play", "export", "verify", "sql"):
     _add(app, _name, _name)
 _add(app, "import", "import_results")
+_add(app, "stage-space", "stage_space")
 
 serve = typer.Typer(no_args_is_help=True, help="Serve the tasks over OpenEnv, HTTP or A2A.")
 for _name in ("env", "green", "purple"):

@@ -1,15 +1,15 @@
 """The HTTP routes. Unlike OpenEnv's own, they keep an episode between requests."""
 
 import json
+from importlib.resources import files
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Request
-from fastapi.responses import JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from openenv.core.env_server import serialize_observation
 
 from comity.errors import InputError
 from comity.games import GAMES
-from comity.games.base import MAX_PLAYERS, MIN_PLAYERS
 from comity.market import RESOURCES, TASKS, MarketAction, json_schema, to_json
 from comity.serve.env.environment import NAME
 from comity.serve.env.market import baseline
@@ -70,7 +70,14 @@ def catalogue_routes(opponents: Opponents) -> APIRouter:
 
     @router.get("/")
     async def index() -> dict[str, Any]:
-        return {"name": NAME, "task_ids": [*TASKS, *GAMES], "routes": "/openapi.json"}
+        pages = {"routes": "/openapi.json", "try_it": "/web"}
+        return {"name": NAME, "task_ids": [*TASKS, *GAMES], **pages}
+
+    # With the slash too: a redirect would lose the https of a proxy in front.
+    @router.get("/web", include_in_schema=False)
+    @router.get("/web/", include_in_schema=False)
+    async def try_page() -> HTMLResponse:
+        return HTMLResponse(files(__package__).joinpath("try_page.html").read_bytes())
 
     @router.get("/tasks")
     async def tasks() -> list[dict[str, Any]]:
@@ -80,8 +87,16 @@ def catalogue_routes(opponents: Opponents) -> APIRouter:
 
     @router.get("/games")
     async def games() -> list[dict[str, Any]]:
-        shared = {"min_size": MIN_PLAYERS, "max_size": MAX_PLAYERS, "opponents": opponents.names}
-        return [{"task_id": name, "rounds": game.rounds, **shared} for name, game in GAMES.items()]
+        return [
+            {
+                "task_id": name,
+                "rounds": game.rounds,
+                "min_size": game.sizes[0],
+                "max_size": game.sizes[-1],
+                "opponents": opponents.names,
+            }
+            for name, game in GAMES.items()
+        ]
 
     @router.post("/baseline")
     async def published_baseline(request: Request) -> list[dict[str, Any]]:
