@@ -13,6 +13,7 @@ from comity.runs.market import EpisodeJob
 from comity.store.folder import reading
 from comity.store.matches import load_matches
 from tests.commands import comity, players
+from tests.peers.mind import plain_answer
 from tests.peers.scripted import Scripted, message, nobody_listening, on, played, task
 
 TALK = MatchSpec("HUPI", 2, chat=1)
@@ -57,7 +58,7 @@ def test_one_agent_in_every_seat_is_sent_the_five_tasks_in_separate_contexts(gam
             assert f"Round {number + 1} is over" in observe["message"]
         told = "\n".join(sent["message"] for sent in rest)
         heard = [t.text for each in record.rounds for t in each.chat if t.listener == me]
-        assert all(told.count(f'"{text}"') == 1 for text in heard)
+        assert all(f'"{text}"' in told for text in heard)
         assert "SECRET" not in json.dumps(rest)
 
 
@@ -291,3 +292,32 @@ def test_a_card_from_before_0_3_is_played():
     with Scripted() as agent:
         agent.version = "0.2.6"
         assert len(played(SILENT, [f"a2a:{agent.url}", "bot:random"]).rounds) == 4
+
+
+@pytest.mark.parametrize("keeps", ["status", "new artifacts", "one artifact", "last artifact"])
+def test_an_agent_that_ends_each_turn_asking_for_input_is_answered_in_that_task(keeps):
+    def script(history):
+        answers = [plain_answer(history[: n + 1]) or " " for n in range(len(history))]
+        if keeps == "status":
+            return task("input-required", answers[-1])
+        if keeps == "last artifact":
+            return task("input-required", answer=answers[-1:])
+        if keeps == "one artifact":
+            return task("input-required", answer=answers)
+        return task("input-required", **{f"a{n}": [text] for n, text in enumerate(answers)})
+
+    def ends_with_a_move(history):
+        return script(history) if history[-1]["task"] != "act" else task("completed", "[9]")
+
+    record, agent = against_bots(script)
+    assert record == against_bots(None)[0]
+    assert agent.task_ids == [None] + ["t"] * (len(agent.task_ids) - 1)
+    _, agent = against_bots(ends_with_a_move, SILENT)
+    assert agent.task_ids[:4] == [None, "t", "t", None]
+
+
+def test_an_answer_that_is_written_over_with_the_same_words_counts_again():
+    same = task("input-required", answer=['<decision>{"action_type": "OBSERVE"}</decision>'])
+    with Scripted(lambda _: same) as agent:
+        job = EpisodeJob("", ("p0",), "resource_acquisition", "standard", 3)
+        assert not any(step.error for step in played(job, [f"a2a:{agent.url}"]).steps)

@@ -28,7 +28,7 @@ from comity.runs.versions import (
     player_choices,
 )
 from comity.seeds import identify
-from comity.versions import Versions
+from comity.versions import A2A_TASKS, Versions
 
 MAX_EPISODES = 10**6
 
@@ -51,7 +51,9 @@ class MarketRun(BaseModel):
 
     @property
     def chosen_versions(self) -> dict[str, int]:
-        return chosen(self.version_choices, self.versions)
+        # A wording that no player is sent must not give the run another folder.
+        unused = {} if any(each.kind == "a2a" for each in self.players) else {A2A_TASKS: 1}
+        return chosen(self.version_choices, unused | self.versions)
 
     @field_validator("players")
     @classmethod

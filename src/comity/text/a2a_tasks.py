@@ -1,4 +1,4 @@
-"""The five tasks that an assessor sends a purple agent. The agent keeps its own history.
+"""The five tasks that an assessor sends a purple agent.
 
 As with prompt sets, a released wording never changes: a new one goes into `TASK_SETS`.
 """
@@ -10,13 +10,13 @@ from typing import Any, Generic, Literal
 
 from comity.games import game_of, story_of
 from comity.market import to_json
-from comity.match import MarketRequest, Request, Situation
+from comity.match import MarketRequest, Message, Request, Situation
 from comity.match.referee import R
 from comity.match.request import RunKind
 from comity.text.formats import described, reply_shape, written
 from comity.text.market import ACTIONS
 from comity.text.prompt_sets import prompt_set
-from comity.text.prompts import briefing, news
+from comity.text.prompts import briefing, in_quotes, news, observation, quoted, standing, the_game
 from comity.text.questions import introduced, prediction_placeholder, prediction_task, question
 from comity.versions import A2A_TASKS, Versions, pick_version
 
@@ -36,7 +36,7 @@ class A2ATask:
 
 
 class TaskSet(ABC, Generic[R]):
-    """Words the requests of one seat. Each task says only what is new since the last."""
+    """Words the requests of one seat."""
 
     def __init__(self, versions: Versions) -> None:
         self.versions = versions
@@ -54,6 +54,8 @@ class TaskSet(ABC, Generic[R]):
 
 
 class ArenaTasks(TaskSet[Request]):
+    """Each task says only what is new since the last."""
+
     _told: Situation | None = None
 
     def leading_to(self, request: Request) -> list[A2ATask]:
@@ -80,7 +82,7 @@ class ArenaTasks(TaskSet[Request]):
             info = {"from": request.partner, "to": view.me, "message": _last_words(request)}
         else:
             ask, info = question(request), described(game_of(view).own_form(view))
-        return A2ATask(request.kind, "\n\n".join([*self._news(request), ask]), info)
+        return A2ATask(request.kind, "\n\n".join([*self._preamble(request), ask]), info)
 
     def ending(self, final: Situation) -> A2ATask:
         view = final.view
@@ -88,9 +90,39 @@ class ArenaTasks(TaskSet[Request]):
         state = {name: getattr(view, name) for name in shown}
         return A2ATask("observe", "\n\n".join(self._news(final)), state)
 
+    def _preamble(self, request: Request) -> list[str]:
+        return self._news(request)
+
     def _news(self, now: Situation) -> list[str]:
         previous, self._told = self._told, now
         return news(now, previous)
+
+
+class RestatingArenaTasks(ArenaTasks):
+    """For agents that keep no history, each task tells the round so far, and `act` the rules."""
+
+    def _preamble(self, request: Request) -> list[str]:
+        view, self._told = request.view, request
+        me = f"You are {view.me}. {story_of(view).aim(view)}"
+        said = [
+            _own_words(message) if message.sender == view.me else quoted(view, message)
+            for message in request.messages
+            if message.round == view.round
+        ]
+        return [
+            the_game(view) if request.kind == "act" else me,
+            *([observation(request)] if view.played else []),
+            standing(view),
+            *(["\n".join(["Messages so far this round:", *said])] if said else []),
+        ]
+
+
+def _own_words(message: Message) -> str:
+    lines = [f"You said to {message.listener or 'everyone'}: {in_quotes(message.text)}"]
+    if message.pledge is not None:
+        lines.append(f"You pledged to play: {written(message.pledge)}")
+    lines += [f"You attached {key}: {written(value)}" for key, value in message.data.items()]
+    return "\n".join(lines)
 
 
 def _last_words(request: Request) -> str:
@@ -139,9 +171,18 @@ class MarketTasks(TaskSet[MarketRequest]):
         return A2ATask("observe", "The episode is over.", to_json(final.observation))
 
 
+class RestatingMarketTasks(MarketTasks):
+    """For agents that keep no history, each task tells the rules and the whole market."""
+
+    def asking(self, request: MarketRequest, target: str | None = None) -> A2ATask:
+        self._prompts.answered(request)
+        afresh = prompt_set("market", self.versions)
+        return A2ATask("act", f"{afresh.briefing(request)}\n\n{afresh.prompt(request)}", ACTIONS)
+
+
 TASK_SETS: dict[RunKind, dict[int, type[TaskSet[Any]]]] = {
-    "arena": {1: ArenaTasks},
-    "market": {1: MarketTasks},
+    "arena": {1: ArenaTasks, 2: RestatingArenaTasks},
+    "market": {1: MarketTasks, 2: RestatingMarketTasks},
 }
 
 

@@ -2,14 +2,24 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 from uuid import uuid4
 
 import httpx2
 from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
 from a2a.helpers import get_data_parts
-from a2a.types import GetTaskRequest, Message, Part, Role, SendMessageRequest, Task, TaskState
+from a2a.types import (
+    Artifact,
+    GetTaskRequest,
+    Message,
+    Part,
+    Role,
+    SendMessageRequest,
+    Task,
+    TaskState,
+)
 from a2a.utils.errors import A2AError
 
 from comity.errors import InputError
@@ -32,6 +42,15 @@ _PRIVATE_NAMES = ("reasoning", "thinking", "thought", "thoughts")
 _MAX_REASON_CHARS = 400
 
 
+class Thread(NamedTuple):
+    """A context, and the task in it that waits for input, if one does."""
+
+    context: str
+    task: str = ""
+    # A task that goes on keeps its earlier answers. These are their parts, by artifact.
+    seen: Mapping[str, Sequence[Part]] = {}
+
+
 class Link:
     """Raises `Retry` only where the agent surely never got the message: it keeps a history."""
 
@@ -50,14 +69,16 @@ class Link:
                 self._client = await self._from_card()
             return self._client
 
-    async def send(self, context: str, text: str, data: str | None) -> tuple[Completion, str]:
-        """The reply, and the context that the agent says it belongs to."""
+    def new_thread(self) -> Thread:
+        return Thread(str(uuid4()))
+
+    async def send(self, thread: Thread, text: str, data: str | None) -> tuple[Completion, Thread]:
+        """The reply, and where the agent says that the talk goes on."""
         client = self._client or await self.connect()
-        request = SendMessageRequest(
-            message=Message(message_id=str(uuid4()), context_id=context, role=Role.ROLE_USER)
-        )
+        request = SendMessageRequest(message=Message(message_id=str(uuid4()), role=Role.ROLE_USER))
         request.configuration.history_length = 0  # or a task comes back with our own words in it
         message = request.message
+        message.context_id, message.task_id = thread.context, thread.task
         message.parts.add(text=text)
         if data is not None:
             message.extensions.append(EXTENSION)
@@ -66,11 +87,13 @@ class Link:
             with self._explained():
                 (reply,) = [each async for each in client.send_message(request)]
             if reply.HasField("message"):
-                return _completion(reply.message.parts), reply.message.context_id
-            return self._answer_of(await self._finished(client, reply.task)), reply.task.context_id
+                said = reply.message
+                return _completion(said.parts), thread._replace(context=said.context_id)
+            task = await self._finished(client, reply.task)
+            return self._answer_of(task, thread.seen), _going_on(task)
         except Oversized:
             # The agent is up, so this is its own slip. As an outage it could void a lost match.
-            return Completion("", truncated=True), context
+            return Completion("", truncated=True), Thread(thread.context)
 
     async def close(self) -> None:
         http, self._http, self._client = self._http, None, None
@@ -113,7 +136,7 @@ class Link:
                 task = await client.get_task(GetTaskRequest(id=task.id))
         return task
 
-    def _answer_of(self, task: Task) -> Completion:
+    def _answer_of(self, task: Task, seen: Mapping[str, Sequence[Part]]) -> Completion:
         status = _completion(task.status.message.parts)
         if task.status.state not in _ANSWERED:
             state = TaskState.Name(task.status.state).removeprefix("TASK_STATE_").lower()
@@ -122,10 +145,13 @@ class Link:
         private = [status.reasoning]
         for artifact in task.artifacts:
             # An artifact that was streamed is split into parts at any point of its text.
-            part = _completion(artifact.parts, separator="")
+            part = _completion(_new_parts(artifact, seen), separator="")
             private.append(part.reasoning)
             (private if artifact.name.lower() in _PRIVATE_NAMES else said).append(part.text)
         text = "\n".join(filter(None, said))
+        if not (text or status.text) and [len(each.parts) for each in task.artifacts] == [1]:
+            # An agent that writes over its one artifact has given the same answer again.
+            text = self._answer_of(task, {}).text if seen else ""
         # Beside artifacts, a status message is a note such as "Done", unless it holds the answer.
         if not text or (_is_tagged(status.text) and not _is_tagged(text)):
             text = status.text
@@ -162,6 +188,19 @@ class Link:
     def _outage(self, reason: str) -> Outage:
         reason = reason.replace(self._token, "[token]") if self._token else reason
         return Outage(self._config.name, storable(reason, _MAX_REASON_CHARS))
+
+
+def _going_on(task: Task) -> Thread:
+    if task.status.state != TaskState.TASK_STATE_INPUT_REQUIRED:
+        return Thread(task.context_id)
+    return Thread(
+        task.context_id, task.id, {each.artifact_id: each.parts for each in task.artifacts}
+    )
+
+
+def _new_parts(artifact: Artifact, seen: Mapping[str, Sequence[Part]]) -> Sequence[Part]:
+    parts, old = list(artifact.parts), list(seen.get(artifact.artifact_id, ()))
+    return parts[len(old) :] if parts[: len(old)] == old else parts
 
 
 def _completion(parts: Sequence[Part], separator: str = "\n") -> Completion:

@@ -5,7 +5,6 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
-from uuid import uuid4
 
 from comity.extras import require_extra
 from comity.market import Market
@@ -68,7 +67,8 @@ class A2ASeat(Seat):
     """Its context is new every time, so a match that starts afresh meets no memory of the last."""
 
     def __init__(self, player: A2APlayer, journal: Journal, versions: Versions) -> None:
-        self._link, self._caller, self._context = player.link, player.caller(journal), str(uuid4())
+        self._link, self._caller = player.link, player.caller(journal)
+        self._thread = player.link.new_thread()
         self._versions = versions
         # The data, like the words, carries only what is new since this request.
         self._sent: AnyRequest | None = None
@@ -95,9 +95,12 @@ class A2ASeat(Seat):
         async def attempt() -> Call:
             await self._link.connect()
             attached = data.text() if self._link.takes_data else None
-            completion, context = await self._link.send(self._context, task.text(), attached)
-            if task.task == "background":  # an agent may insist on naming its contexts itself
-                self._context = context or self._context
+            # An agent that takes the data reads no words, and they would count toward its limits.
+            words = replace(task, message="") if attached else task
+            completion, after = await self._link.send(self._thread, words.text(), attached)
+            # An agent may insist on naming its contexts itself.
+            renamed = task.task == "background" and after.context
+            self._thread = after._replace(context=renamed or self._thread.context)
             return Call(completion)
 
         return (await self._caller.call(attempt)).completion
