@@ -185,6 +185,7 @@ if __name__ == "__main__":
     parser.add_argument("--serve-nothing", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.serve_nothing:
-        serve(Guard(create_fastapi_app(DoNothing, Action, Observation)), listen("127.0.0.1", 0))
+        app = Guard(create_fastapi_app(DoNothing, Action, Observation))
+        serve(app, listen("127.0.0.1", 0), "127.0.0.1")
     else:
         sys.exit(not main(options.quick))

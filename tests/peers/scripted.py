@@ -16,7 +16,7 @@ from comity.players import make_player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.arena import MatchJob
-from comity.serve.a2a_server import agent_app
+from comity.serve.a2a_app import agent_app, purple_card
 from comity.serve.guard import listen, url_of
 from comity.serve.purple import PurpleAgent
 from tests.peers.mind import plain_answer
@@ -47,6 +47,7 @@ class Scripted:
         self.script, self.card_url, self.polled = script, card_url, None
         self.version = "0.3.0"
         self.contexts, self.requests = defaultdict(list), []
+        self.task_ids = []
         self._listener = listen(host, 0)
         self.url, self.port = url_of(self._listener), self._listener.getsockname()[1]
 
@@ -70,6 +71,7 @@ class Scripted:
             sent = call["params"]["message"]
             (part,) = sent["parts"]
             assert "metadata" not in sent
+            self.task_ids.append(sent.get("taskId"))
             history = self.contexts[sent["contextId"]]
             history.append(json.loads(part["text"]))
             result = self.script(history) if self.script else None
@@ -88,7 +90,8 @@ def on(kind, reply):
 
 def purple(spec, token=None, max_sessions=100, idle_seconds=60, card_url=None, **settings):
     player = make_player(PlayerConfig.parse(spec, **settings))
-    return serving(agent_app(PurpleAgent(player, max_sessions, idle_seconds, 8), card_url, token))
+    agent = PurpleAgent(player, max_sessions, idle_seconds, 8)
+    return serving(agent_app(purple_card(player.name), lambda: agent, card_url, token))
 
 
 def played(job, specs, **settings):

@@ -3,6 +3,7 @@ import itertools
 import pickle
 from dataclasses import replace
 
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
@@ -221,3 +222,18 @@ def test_an_action_outside_the_space_is_refused_and_changes_nothing(action):
     with pytest.raises(InputError, match="Discrete"):
         env.step({"player_0": 0, "player_1": action})
     assert len(play_out(env, {key: {"action_mask": None} for key in env.agents})) == 4
+
+
+def test_a_vector_keeps_the_fractions_of_a_score_that_follows_a_score_of_zero():
+    def make():
+        return rl.arena_env("TragedyOfCommons", bots=["cooperator", "cooperator"])
+
+    vector = gymnasium.vector.SyncVectorEnv([make, make])
+    vector.reset(seed=0)
+    alone = make()
+    alone.reset(seed=1)
+    vector.step(np.array([0, 7]))
+    alone.step(7)
+    scores = vector.step(np.array([0, 7]))[-1]["score"]
+    assert list(scores) == [0, alone.step(7)[-1]["score"]]
+    assert scores[1] % 1

@@ -8,7 +8,7 @@ from starlette.responses import RedirectResponse
 
 from comity.players.a2a.http import AllowedHosts
 from comity.serve import green_assessment
-from comity.serve.a2a_server import agent_app
+from comity.serve.a2a_app import agent_app, green_card
 from comity.serve.green import GreenAgent
 from comity.serve.green_assessment import Reach
 from comity.store.agentbeats import read_results_file
@@ -20,7 +20,8 @@ QUICK = {"games": ["HUPI"], "chat": 0, "max_size": 2}
 
 def green(allowed=(), max_sessions=4, idle_seconds=60, concurrency=8):
     reach = Reach(AllowedHosts(allowed), concurrency, timeout=30)
-    return serving(agent_app(GreenAgent(reach, 100, max_sessions, idle_seconds)))
+    agent = GreenAgent(reach, 100, max_sessions, idle_seconds)
+    return serving(agent_app(green_card(), lambda: agent))
 
 
 def rpc(method, **params):
@@ -75,7 +76,7 @@ def test_results_come_in_the_published_layout_with_a_context_to_each_seat(url, a
     assert ending(result) == ("completed", "Finished 2 of 2 matches.")
     assert [each["name"] for each in result["artifacts"]] == ["Game1", "Game2", "Results"]
     one, two, last = entries(result)
-    assert [list(each) for each in (one, two, last)] == [["Game1"], ["Game2"], ["results"]]
+    assert [*one, *two, *sorted(last)] == ["Game1", "Game2", "outages", "results"]
     ids = [one["Game1"]["GameID"]] * 2 + [two["Game2"]["GameID"]] * 2
     assert [row["game_id"] for row in last["results"]] == ids
     assert [len(history) for history in agent.contexts.values()] == [13] * 4
@@ -172,7 +173,7 @@ def test_an_unreachable_participant_fails_the_assessment_before_any_match(url, a
 
 def test_a_shard_with_no_share_completes_empty(url, agent):
     result = assess(url, agent.url, agent.url, shard_index=2, num_shards=3)
-    assert (ending(result)[0], entries(result)) == ("completed", [{"results": []}])
+    assert (ending(result)[0], entries(result)) == ("completed", [{"results": [], "outages": []}])
 
 
 def test_the_host_list_holds_for_participants_cards_and_redirects(agent):

@@ -115,3 +115,10 @@ def test_allowed_hosts_match_whole_names_and_ports():
     for entry in ("http://agent", "a,b", "*.test", "", "agent:x"):
         with pytest.raises(InputError, match="HOST:PORT"):
             AllowedHosts([entry])
+
+
+def test_num_instances_caps_the_matches_of_all_shards():
+    shards = [plan(num_instances=7, num_shards=3, shard_index=index) for index in range(3)]
+    assert [len(shard.jobs) for shard in shards] == [3, 2, 2]
+    assert not shards[0].ignored
+    assert [len(plan(num_instances=5, max_runs=n).jobs) for n in (3, 9)] == [3, 5]

@@ -1,3 +1,6 @@
+import time
+from socket import create_connection
+
 import httpx
 import pytest
 from starlette.requests import Request
@@ -7,6 +10,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from comity.errors import InputError
+from comity.serve import header_timeout
 from comity.serve.guard import Guard, listen, token_from_environment
 from tests.servers import serving
 
@@ -103,3 +107,44 @@ def test_a_token_that_no_header_can_carry_is_bad_input(monkeypatch):
     monkeypatch.setenv("COMITY_TOKEN", "open sesame")
     with pytest.raises(InputError, match="COMITY_TOKEN"):
         token_from_environment()
+
+
+def test_without_a_token_a_strangers_host_is_refused(http):
+    with serving(measuring) as url, httpx.Client(base_url=url) as open_http:
+        for host, status in {
+            "stranger.test": 403,
+            "localhost.stranger.test:80": 403,
+            "127.0.0.1.stranger.test": 403,
+            "LocalHost:1": 200,
+            "[::1]:1": 200,
+            "127.0.0.1": 200,
+        }.items():
+            headers = {"Host": host, "Origin": f"http://{host}"}
+            assert open_http.post("/", headers=headers).status_code == status, host
+    assert http.post("/", headers=BEARER | {"Host": "proxy.test"}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        b"POST / HTTP/1.1\r\nX: ",
+        b"GET /health HTTP/1.1\r\nHost: a\r\n\r\nPOST / HTTP/1.1\r\nX: ",
+        b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 999\r\n\r\n",
+    ],
+)
+def test_a_request_that_trickles_in_for_ever_is_hung_up_on(url, monkeypatch, opening):
+    monkeypatch.setattr(header_timeout, "HEADER_SECONDS", 0.1)
+    with create_connection(("127.0.0.1", httpx.URL(url).port)) as connection:
+        connection.sendall(opening)
+        with pytest.raises(ConnectionError):
+            for _ in range(500):
+                connection.sendall(b"x")
+                time.sleep(0.02)
+
+
+def test_the_limit_on_headers_spares_a_quiet_websocket(url, monkeypatch):
+    monkeypatch.setattr(header_timeout, "HEADER_SECONDS", 0.5)
+    with connect(url.replace("http", "ws"), additional_headers=BEARER) as socket:
+        time.sleep(0.7)
+        socket.send("x")
+        assert socket.recv() == "1"

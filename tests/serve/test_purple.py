@@ -1,15 +1,21 @@
 import json
 import time
+import tracemalloc
 from uuid import uuid4
 
 import httpx
 import pytest
+from a2a.server.request_handlers.response_helpers import agent_card_to_dict
+from a2a.types import AgentCard
+from google.protobuf.json_format import ParseDict
 
+from comity.cli import serve_purple
 from comity.games import GAMES
 from comity.match import MatchSpec, Reply
 from comity.players.a2a.data import EXTENSION
 from comity.providers.call import Outage
 from comity.runs.market import EpisodeJob
+from comity.serve import guard
 from tests.commands import comity
 from tests.fake_provider import FakeProvider, completion, error
 from tests.peers.scripted import played, purple
@@ -17,6 +23,7 @@ from tests.servers import serving_command
 
 BOTS = ("bot:strategist", "bot:liar", "bot:random")
 BACKGROUND = {"name": "Ada", "opponents": ["Bo"], "preferences": "Win the stock."}
+NO_ANSWER = "fake could not answer. This agent's log has the cause."
 
 
 class Assessor:
@@ -144,7 +151,7 @@ def test_a_providers_outage_is_a_failed_task_that_leaves_no_trace_in_the_history
         assessor = Assessor(url).opened()
         assessor.send("observe", "Bo won.")
         state, reason = assessor.send("chat", "Talk.", {"from": "Bo", "message": "Hello"})
-        assert (state, reason[:5]) == ("failed", "fake:")
+        assert (state, reason) == ("failed", NO_ANSWER)
         assert assessor.send("chat", "Talk.", {"from": "Bo", "message": "Hello"})[1] == "Hello."
     assert model.played[0].messages == model.played[1].messages
 
@@ -224,3 +231,86 @@ def test_a_bad_start_names_its_cause(monkeypatch, tmp_path, arguments, env, caus
         monkeypatch.setenv(name, env.get(name, ""))
     result = comity("serve", "purple", *(each.format(config=config) for each in arguments))
     assert (result.returncode, cause in result.stderr) == (2, True)
+
+
+def test_a_refused_key_is_a_plain_failure_for_the_caller_and_explained_in_the_log(caplog):
+    refusal = error(401, "Wrong key for the account of Acme")
+    with FakeProvider(lambda _: refusal) as model, purple(model.spec()) as url:
+        assert Assessor(url).opened().send("chat", "Talk.") == ("failed", NO_ANSWER)
+    assert "Acme" in caplog.text
+
+
+def test_a_strangers_host_is_refused_before_any_paid_call():
+    with (
+        FakeProvider(lambda _: "Hi.") as model,
+        purple(model.spec(), card_url="http://Team.test/") as url,
+    ):
+        assessor, task = Assessor(url).opened(), json.dumps({"task": "chat"})
+        assert assessor.post(task, {"Host": "stranger.test:9019"}).status_code == 403
+        assert not model.played
+        assert outcome(assessor.post(task, {"Host": "team.test"})) == ("answered", "Hi.")
+
+
+def test_a_background_is_kept_in_about_its_own_size():
+    text = json.dumps({"task": "background", "info": [{}] * 60_000})
+    with purple("bot:random") as url:
+        Assessor(url).opened()
+        tracemalloc.start()
+        try:
+            assert outcome(Assessor(url).post(text))[0] == "answered"
+            assert tracemalloc.get_traced_memory()[0] < 8 * len(text)
+        finally:
+            tracemalloc.stop()
+
+
+def test_data_counts_toward_a_contexts_limit_by_the_objects_that_it_holds(served_bots):
+    data = json.dumps({"padding": [{}] * 150_000})
+    state, reason = Assessor(served_bots[0][4:]).opened().send("act", metadata={EXTENSION: data})
+    assert (state, "bytes at most" in reason) == ("rejected", True)
+
+
+def nested(depth):
+    return {"a": nested(depth - 1)} if depth else 1
+
+
+@pytest.mark.parametrize(
+    ("fields", "code", "cause"),
+    [
+        ({"messageId": "\ud800"}, -32600, "The request holds a lone surrogate."),
+        ({"metadata": {"\udfff": 1}}, -32600, "The request holds a lone surrogate."),
+        ({"metadata": nested(28)}, -32600, "The request is nested more than 30 deep."),
+        ({"metadata": nested(500)}, -32600, "The request is nested more than 30 deep."),
+        ({"parts": 3}, -32602, "The params do not fit this method's layout in A2A."),
+    ],
+)
+@pytest.mark.parametrize("method", ["message/send", "message/stream", "SendMessage"])
+def test_a_request_that_a2a_cannot_hold_gets_a_plain_error_and_the_context_lives(
+    served_bots, method, fields, code, cause
+):
+    assessor = Assessor(served_bots[0][4:]).opened()
+    message = {"role": "user", "messageId": "m", "contextId": assessor.context, "parts": []}
+    body = {"jsonrpc": "2.0", "id": 7, "method": method, "params": {"message": message | fields}}
+    reply = httpx.post(assessor.url, content=json.dumps(body), verify=False).json()
+    assert reply == {"jsonrpc": "2.0", "id": 7, "error": {"code": code, "message": cause}}
+    assert assessor.send("observe", metadata=nested(27)) == ("answered", "")
+
+
+def test_a_lone_surrogate_inside_a_task_reaches_the_model_as_a_replacement():
+    with FakeProvider(lambda _: "Hi.") as model, purple(model.spec()) as url:
+        assert Assessor(url).opened().send("chat", "Talk \ud800.") == ("answered", "Hi.")
+    assert "Talk \ufffd." in model.played[0].messages[-1]["content"]
+
+
+def test_the_card_is_what_the_sdk_would_write():
+    with purple("bot:random", token="hunter2") as url:
+        card = httpx.get(f"{url}/.well-known/agent-card.json").json()
+    assert agent_card_to_dict(ParseDict(card, AgentCard(), ignore_unknown_fields=True)) == card
+
+
+def test_a_silent_provider_does_not_hold_up_the_start(monkeypatch):
+    monkeypatch.setattr(serve_purple, "CHECK_SECONDS", 0.1)
+    monkeypatch.setattr(guard, "serve", lambda *_: print("serving"))
+    with guard.listen("127.0.0.1", 0) as silent:
+        spec = f"m=openai:m@{guard.url_of(silent)}"
+        result = comity("serve", "purple", "--player", spec, "--port", 0)
+    assert (result.stdout, result.stderr) == ("serving\n", "Warning: m has not answered yet.\n")

@@ -44,4 +44,4 @@ def command(
     with listen(host, port) as listener:
         from comity.serve.env.app import env_app  # takes seconds, so bad input is refused first
 
-        serve(env_app(settings, token), listener)
+        serve(env_app(settings, token), listener, host)

@@ -1,10 +1,13 @@
 """comity serve green"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from comity.extras import require_extra
+
+if TYPE_CHECKING:
+    from comity.serve.green import GreenAgent
 
 Host = Annotated[str, Option(help="The address to listen on.")]
 Port = Annotated[int, Option(help="0 takes any free port.")]
@@ -30,13 +33,18 @@ def command(
     require_extra("a2a")
 
     from comity.players.a2a.http import AllowedHosts
-    from comity.serve.a2a_server import agent_app
-    from comity.serve.green import GreenAgent
-    from comity.serve.green_assessment import Reach
+    from comity.serve.a2a_app import agent_app, green_card
     from comity.serve.guard import listen, serve, token_from_environment
 
-    reach = Reach(AllowedHosts(allow_host or ()), concurrency, timeout)
-    agent = GreenAgent(reach, max_matches, max_sessions, idle_seconds)
-    app = agent_app(agent, card_url, token_from_environment())
+    allowed = AllowedHosts(allow_host or ())
+
+    def make_agent() -> "GreenAgent":
+        from comity.serve.green import GreenAgent
+        from comity.serve.green_assessment import Reach
+
+        reach = Reach(allowed, concurrency, timeout)
+        return GreenAgent(reach, max_matches, max_sessions, idle_seconds)
+
+    app = agent_app(green_card(), make_agent, card_url, token_from_environment())
     with listen(host, port) as listener:
-        serve(app, listener)
+        serve(app, listener, host)

@@ -14,8 +14,11 @@ from comity.safe_text import excerpt, printable
 
 if TYPE_CHECKING:
     from comity.players.config import PlayerConfig
+    from comity.serve.purple import PurpleAgent
 
 _PLATFORMS = ("OPENAI", "OPENROUTER")
+# AgentBeats gives all of its agents 30 s to start.
+CHECK_SECONDS = 3
 
 
 def command(
@@ -37,16 +40,23 @@ def command(
     import asyncio
 
     from comity.players import make_player
-    from comity.serve.a2a_server import agent_app
+    from comity.serve.a2a_app import agent_app, purple_card
     from comity.serve.guard import listen, serve, token_from_environment
-    from comity.serve.purple import PurpleAgent
+    from comity.serve.purple_seat import require_servable
 
     chosen = _chosen(config, player)
-    agent = PurpleAgent(make_player(chosen), max_sessions, idle_seconds, concurrency)
-    app = agent_app(agent, card_url, token_from_environment())
+    served = make_player(chosen)
+    require_servable(served)
+
+    def make_agent() -> "PurpleAgent":
+        from comity.serve.purple import PurpleAgent
+
+        return PurpleAgent(served, max_sessions, idle_seconds, concurrency)
+
+    app = agent_app(purple_card(served.name), make_agent, card_url, token_from_environment())
     asyncio.run(_check(chosen))
     with listen(host, port) as listener:
-        serve(app, listener)
+        serve(app, listener, host)
 
 
 def _chosen(config: Path | None, player: str | None) -> "PlayerConfig":
@@ -77,12 +87,16 @@ def _from_environment() -> dict[str, str | None]:
 
 async def _check(config: "PlayerConfig") -> None:
     """On a player of its own, whose connections end with this event loop."""
+    import asyncio
+
     from comity.players import make_player
     from comity.providers.call import Misconfigured, Outage
 
     player = make_player(config)
     try:
-        await player.check()
+        await asyncio.wait_for(player.check(), CHECK_SECONDS)
+    except TimeoutError:
+        print(f"Warning: {printable(config.name)} has not answered yet.", file=sys.stderr)
     except Misconfigured as error:
         raise InputError(str(error)) from None
     except Outage as error:

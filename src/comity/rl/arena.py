@@ -100,7 +100,7 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
             view = self._views[agent]
             rewards[agent] = game.payoff(view.score, size) - game.payoff(before[agent].score, size)
             ended[agent] = view.over or view.me not in view.active
-            infos[agent].update(invalid=moves[view.me].fallback, score=view.score)
+            infos[agent].update(invalid=moves[view.me].fallback, score=float(view.score))
         self.agents = [agent for agent in self.agents if not ended[agent]]
         return observations, rewards, ended, dict.fromkeys(ended, False), infos
 

@@ -7,8 +7,6 @@ from contextlib import aclosing
 
 from a2a.server.context import ServerCallContext
 from a2a.types import (
-    AgentCard,
-    AgentSkill,
     CancelTaskRequest,
     GetTaskRequest,
     Message,
@@ -26,10 +24,6 @@ from comity.serve.green_plan import read_plan
 
 MAX_KEPT_RESULTS = 16
 
-_EXAMPLE = (
-    '{"participants": {"a": "http://a:9019", "b": "http://b:9019"}, "config": {"max_runs": 4}}'
-)
-
 
 class GreenAgent(Agent):
     def __init__(
@@ -38,16 +32,6 @@ class GreenAgent(Agent):
         self._reach, self._max_matches = reach, max_matches
         self._max_sessions, self._idle_seconds = max_sessions, idle_seconds
         self._assessments: dict[str, Assessment] = {}
-        about = "Plays five mixed-motive games among the participants and reports every match."
-        skill = AgentSkill(
-            id="assess", name="Assess", description=about, tags=["games"], examples=[_EXAMPLE]
-        )
-        self.card = AgentCard(
-            name="Comity",
-            description="Measures the social intelligence of AI agents.",
-            default_output_modes=["application/json", "text/plain"],
-            skills=[skill],
-        )
 
     async def on_message_send(self, params: SendMessageRequest, context: ServerCallContext) -> Task:
         started = self._start(params.message)

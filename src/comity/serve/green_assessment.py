@@ -188,21 +188,22 @@ class Assessment:
         rows: list[dict[str, Any]] = []
         for number, (game_id, match) in enumerate(sorted(self._finished.items()), 1):
             self._add_artifact(f"Game{number}", {f"Game{number}": game_entry(match, game_id)})
-            rows += result_rows(match, game_id)
-            await asyncio.sleep(0)
-        results = {"results": rows}
-        if self._outages:
-            # In the file itself: an agent could drop out of the matches that it is losing.
-            results["outages"] = [
-                {
-                    "game_id": game_id,
-                    "agent": outage.player,
-                    "reason": outage.reason,
-                    "left_out": game_id not in self._finished,
-                }
-                for game_id, outage in self._outages
+            rows += [
+                row | {"payoff": match.record.payoff(row["name"])}
+                for row in result_rows(match, game_id)
             ]
-        self._add_artifact("Results", results)
+            await asyncio.sleep(0)
+        # In the file itself: an agent could drop out of the matches that it is losing.
+        outages = [
+            {
+                "game_id": game_id,
+                "agent": outage.player,
+                "reason": outage.reason,
+                "left_out": game_id not in self._finished,
+            }
+            for game_id, outage in self._outages
+        ]
+        self._add_artifact("Results", {"results": rows, "outages": outages})
 
     def _add_artifact(self, name: str, data: dict[str, Any]) -> None:
         task, artifact = self.task, new_data_artifact(name, data)

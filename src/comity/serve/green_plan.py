@@ -28,8 +28,13 @@ _LAYOUT = 'Send one text part holding {"participants": {name: url}, "config": {.
 
 class _Share(BaseModel):
     max_runs: Annotated[int, Field(ge=1)] | None = None
+    # AgentBeats' name for the same cap.
+    num_instances: Annotated[int, Field(ge=1)] | None = None
     shard_index: Annotated[int, Field(ge=0)] = 0
     num_shards: Annotated[int, Field(ge=1, le=MAX_SHARDS)] = 1
+
+    def capped(self, matches: int) -> int:
+        return min(matches, self.max_runs or matches, self.num_instances or matches)
 
 
 @dataclass(frozen=True)
@@ -59,11 +64,11 @@ def read_plan(text: str, max_matches: int) -> Plan:
     settings.setdefault("seed", 0 if share.num_shards > 1 else secrets.randbits(53))
     players = [_player(name, url) for name, url in participants.items()]
     tournament = validated(Tournament, settings | {"players": players})
-    total = min(match_count(tournament), share.max_runs or match_count(tournament))
+    total = share.capped(match_count(tournament))
     if total > max_matches:
         raise InputError(
             f"That is {total:,} matches, over this assessor's limit of {max_matches:,}. "
-            "Set max_runs, or narrow min_size and max_size."
+            "Set num_instances or max_runs, or narrow min_size and max_size."
         )
     jobs = _shard(list(match_jobs(tournament.model_copy(update={"matches": total}))), share)
     if not (seeded := "seed" in config):

@@ -1,13 +1,15 @@
-"""What stands before each of the three servers: a token, a body limit, and no tracebacks."""
+"""What stands before each of the three servers: who may call, a body limit, and no tracebacks."""
 
 import asyncio
 import logging
 import os
+import re
 import socket
 import sys
 from collections.abc import Collection
 from contextlib import suppress
 from hmac import compare_digest
+from ipaddress import ip_address
 
 import uvicorn
 from starlette.datastructures import Headers
@@ -16,6 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from comity.errors import InputError
 from comity.safe_text import excerpt
+from comity.serve.header_timeout import TimedH11Protocol
 
 MAX_BODY_BYTES = 2**20
 BODY_SECONDS = 60
@@ -49,6 +52,12 @@ class Guard:
     ) -> None:
         self.app, self.max_body_bytes = app, max_body_bytes
         self._token, self._open_paths = token, open_paths
+        # The names that a request's Host may hold, beside any IP address. None allows all.
+        self.host_names: set[str] | None = None if token else {"localhost"}
+
+    def answer_to(self, name: str) -> None:
+        if self.host_names is not None:
+            self.host_names.add(name.lower())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -69,6 +78,13 @@ class Guard:
         origin = headers.get("origin")
         if origin and origin.partition("://")[2].lower() != headers.get("host", "").lower():
             raise Refusal(403, "This server takes no requests from other sites' pages.")
+        # A page can also point its own name at 127.0.0.1, and so pass for this site.
+        if self.host_names is not None and not _is_own(headers.get("host", ""), self.host_names):
+            raise Refusal(
+                403,
+                "This server listens on loopback, and the request names another host. To serve "
+                f"it through a proxy, set {TOKEN_VARIABLE} or have the proxy rewrite Host.",
+            )
         is_open = scope.get("method") in ("GET", "HEAD") and scope["path"] in self._open_paths
         if (
             self._token
@@ -118,6 +134,13 @@ class Guard:
                 await Refusal(500, SERVER_FAULT).response()(scope, receive, send)
 
 
+def _is_own(host: str, names: Collection[str]) -> bool:
+    name = re.sub(r":\d*$", "", host).strip("[]").lower()
+    with suppress(ValueError):
+        return bool(ip_address(name))
+    return not name or name in names
+
+
 def _bearer(headers: Headers) -> bytes:
     scheme, _, token = headers.get("authorization", "").partition(" ")
     return token.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
@@ -163,6 +186,7 @@ def url_of(listener: socket.socket) -> str:
 def make_server(guard: Guard) -> uvicorn.Server:
     config = uvicorn.Config(
         guard,
+        http=TimedH11Protocol,
         log_level="warning",
         server_header=False,
         ws_max_size=guard.max_body_bytes,
@@ -177,8 +201,11 @@ def make_server(guard: Guard) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def serve(guard: Guard, listener: socket.socket) -> None:
-    """Until the process is interrupted or terminated."""
+def serve(guard: Guard, listener: socket.socket, host: str) -> None:
+    """Until the process is interrupted or terminated. `host` is what `listen` was given."""
+    guard.answer_to(host)
+    if not ip_address(listener.getsockname()[0]).is_loopback:
+        guard.host_names = None  # other machines may know this one by any name
     print(f"Serving on {url_of(listener)}", file=sys.stderr, flush=True)
     with suppress(KeyboardInterrupt):
         make_server(guard).run([listener])

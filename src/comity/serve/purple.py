@@ -11,10 +11,6 @@ from uuid import uuid4
 from a2a.helpers import new_text_message
 from a2a.server.context import ServerCallContext
 from a2a.types import (
-    AgentCapabilities,
-    AgentCard,
-    AgentExtension,
-    AgentSkill,
     Message,
     SendMessageRequest,
     SubscribeToTaskRequest,
@@ -33,11 +29,12 @@ from comity.providers.rate_limit import Endpoints
 from comity.safe_text import printable, storable
 from comity.serve.a2a_server import Agent, new_task, text_of
 from comity.serve.guard import SERVER_FAULT
-from comity.serve.purple_seat import PurpleSeat, require_servable
+from comity.serve.purple_seat import PurpleSeat
 from comity.text.a2a_tasks import A2ATask
 
 logger = logging.getLogger(__name__)
-_ERRAND = TypeAdapter(A2ATask)
+_A2A_TASK = TypeAdapter(A2ATask)
+_OBJECT_BYTES = 64
 
 
 @dataclass
@@ -53,19 +50,9 @@ class PurpleAgent(Agent):
     def __init__(
         self, player: Player, max_sessions: int, idle_seconds: float, concurrency: int
     ) -> None:
-        require_servable(player)
         self._player, self._max_sessions, self._idle_seconds = player, max_sessions, idle_seconds
         self._endpoints = Endpoints(concurrency)
         self._sessions: dict[str, _Context] = {}
-        about = "Answers background, chat, predict, act and observe, with one context to a seat."
-        extension = AgentExtension(uri=EXTENSION, description="Each request as data too.")
-        self.card = AgentCard(
-            name=player.name,
-            description="A Comity player for social games.",
-            capabilities=AgentCapabilities(extensions=[extension]),
-            default_output_modes=["text/plain"],
-            skills=[AgentSkill(id="play", name="Play", description=about, tags=["games"])],
-        )
 
     async def on_message_send(
         self, params: SendMessageRequest, context: ServerCallContext
@@ -77,7 +64,9 @@ class PurpleAgent(Agent):
             return new_task(context_id, TaskState.TASK_STATE_REJECTED, str(error))
         except (Outage, StoppedShort) as error:
             logger.warning("%s", printable(str(error)))
-            return new_task(context_id, TaskState.TASK_STATE_FAILED, str(error))
+            # A provider's words may name the operator's account, or part of its key.
+            note = f"{self._player.name} could not answer. This agent's log has the cause."
+            return new_task(context_id, TaskState.TASK_STATE_FAILED, note)
         except Exception:
             logger.exception("A task failed")
             return new_task(context_id, TaskState.TASK_STATE_FAILED, SERVER_FAULT)
@@ -97,9 +86,9 @@ class PurpleAgent(Agent):
         await self._player.close()
 
     async def _answer(self, context_id: str, message: Message) -> str:
-        a2a_task, data = _errand_of(message), _data_of(message)
+        a2a_task, data = _a2a_task_of(message), _data_of(message)
         if a2a_task.task == "background":
-            self._open(context_id, a2a_task)
+            self._open(context_id, a2a_task).count(_weight(message))
             return ""
         session = self._sessions.get(context_id)
         if session is None or self._is_stale(session):
@@ -109,14 +98,14 @@ class PurpleAgent(Agent):
             )
         async with session.busy:
             try:
-                session.seat.count(message.ByteSize())
+                session.seat.count(_weight(message))
                 return await session.seat.answer(a2a_task, data)
             finally:
                 session.used = time.monotonic()
                 if data and data.last:
                     self._sessions.pop(context_id, None)
 
-    def _open(self, context_id: str, background: A2ATask) -> None:
+    def _open(self, context_id: str, background: A2ATask) -> PurpleSeat:
         self._sessions = {
             key: session
             for key, session in self._sessions.items()
@@ -129,19 +118,27 @@ class PurpleAgent(Agent):
             )
         seat = PurpleSeat(self._player, Journal(self._endpoints), background)
         self._sessions[context_id] = _Context(seat)
+        return seat
 
     def _is_stale(self, session: _Context) -> bool:
         return not session.busy.locked() and time.monotonic() - session.used > self._idle_seconds
 
 
-def _errand_of(message: Message) -> A2ATask:
+def _a2a_task_of(message: Message) -> A2ATask:
     try:
-        return _ERRAND.validate_python(json.loads(text_of(message)))
+        return _A2A_TASK.validate_python(json.loads(text_of(message)))
     except (ValueError, RecursionError):
         raise InputError(
             'Send one text part holding {"task": ..., "message": text, "info": ...}, where the '
             "task is background, chat, predict, act or observe."
         ) from None
+
+
+def _weight(message: Message) -> int:
+    """About the memory that it takes once read. Text is kept as text, but data as objects."""
+    data = message.metadata.fields[EXTENSION].string_value if EXTENSION in message.metadata else ""
+    objects = data.count("{") + data.count("[")
+    return int(message.ByteSize() + _OBJECT_BYTES * objects)
 
 
 def _data_of(message: Message) -> SeatData | None:

@@ -26,7 +26,8 @@ class PurpleSeat:
     """Given data, the player plays just as it would in a local run. A model can do without."""
 
     def __init__(self, player: Player, journal: Journal, background: A2ATask) -> None:
-        self._player, self._journal, self._background = player, journal, background
+        self._player, self._journal = player, journal
+        self._background = retold(background)  # as parsed JSON it can take 20 times the room
         self._bytes = 0
         self._seat: Seat | None = None
         self._answered: tuple[Request, str] | None = None
@@ -87,7 +88,7 @@ class PurpleSeat:
             )
         if self._conversation is None:
             model = cast("ModelPlayer", self._player)
-            self._conversation = model.conversation(retold(self._background), self._journal)
+            self._conversation = model.conversation(self._background, self._journal)
         prompt = "\n\n".join([*self._observed, retold(a2a_task)])
         for _ in range(TRIES):
             completion = await self._conversation.say(prompt)

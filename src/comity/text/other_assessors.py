@@ -1,6 +1,7 @@
 """A model's side of the five tasks, for an assessor whose games and wording are not ours."""
 
 from comity.match.request import MAX_REASONING_CHARS
+from comity.safe_text import storable
 from comity.text.a2a_tasks import A2ATask, with_pledge
 from comity.text.completion import Completion, answer_of
 from comity.text.formats import reply_shape, written
@@ -31,7 +32,7 @@ def retold(a2a_task: A2ATask) -> str:
         extras = [] if known else [f"{label} {_plain(info)}"]
     if a2a_task.task in _TAGS and f"<{_TAGS[a2a_task.task]}>" not in message:
         extras.append(reply_shape(_TAGS[a2a_task.task], "ACTION", structured=False))
-    return "\n".join(filter(None, [message, *extras]))
+    return storable("\n".join(filter(None, [message, *extras])))
 
 
 def passed_on(a2a_task: A2ATask, completion: Completion) -> str:

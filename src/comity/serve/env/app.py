@@ -15,8 +15,9 @@ from comity.serve.env.environment import NAME, ComityEnvironment, Originals
 from comity.serve.env.models import AnyObservation, EpisodeState, UncheckedAction
 from comity.serve.env.opponents import Opponents
 from comity.serve.env.routes import catalogue_routes, episode_routes
-from comity.serve.env.sessions import HttpSessions, IdleSockets
+from comity.serve.env.sessions import HttpSessions
 from comity.serve.env.settings import ServerSettings
+from comity.serve.env.sockets import CheckedSockets
 from comity.serve.guard import Guard, Refusal
 
 # `openenv validate` reads the version of OpenEnv's HTTP API from the OpenAPI document.
@@ -51,7 +52,7 @@ def env_app(settings: ServerSettings, token: str | None = None) -> Guard:
         state_cls=EpisodeState,
         # This mode differs only in leaving out the stateless /reset, /step and /state.
     ).register_routes(app, ServerMode.PRODUCTION)
-    return Guard(IdleSockets(app, settings.idle_seconds), token, open_paths=("/", "/health"))
+    return Guard(CheckedSockets(app, settings.idle_seconds), token, open_paths=("/", "/health"))
 
 
 async def _misfit(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -1,4 +1,4 @@
-"""How many sessions there may be, and how long each may lie idle."""
+"""How many HTTP sessions there may be, and how long each may lie idle."""
 
 import asyncio
 import time
@@ -6,8 +6,6 @@ from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from comity.errors import InputError
 from comity.serve.env.environment import ComityEnvironment
@@ -82,24 +80,3 @@ class HttpSessions:
             f"All {limits.max_sessions} HTTP sessions are in play. Reuse an X-Session-Id, or wait: "
             f"one ends after {limits.idle_seconds:g} s idle.",
         )
-
-
-class IdleSockets:
-    """Closes a WebSocket that has gone quiet. OpenEnv would free its place but leave it open."""
-
-    def __init__(self, app: ASGIApp, seconds: float) -> None:
-        self._app, self._seconds = app, seconds
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "websocket":
-            return await self._app(scope, receive, send)
-
-        async def receive_in_time() -> Message:
-            try:
-                async with asyncio.timeout(self._seconds):
-                    return await receive()
-            except TimeoutError:
-                # The app answers this by ending the session and closing the socket.
-                return {"type": "websocket.disconnect", "code": 1001}
-
-        return await self._app(scope, receive_in_time, send)
