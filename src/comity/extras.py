@@ -9,6 +9,7 @@ _MODULES = {
     "a2a": ("a2a", "uvicorn"),
     "rl": ("pettingzoo", "gymnasium"),
     "cluster": ("distributed",),
+    "figures": ("matplotlib",),
     "inspect": ("inspect_ai",),
 }
 

@@ -1,6 +1,7 @@
 """Keeps text from users and models as text, wherever it is stored or shown."""
 
 import re
+import unicodedata
 
 _SURROGATES = re.compile("[\ud800-\udfff]")
 # Escapes, other control codes, and the marks that reorder the text around them.
@@ -17,6 +18,11 @@ def storable(text: str, limit: int | None = None) -> str:
 def printable(text: str) -> str:
     """Safe to write to a terminal. Wrap it in `rich.text.Text` so that markup stays text too."""
     return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def folded(name: str) -> str:
+    """Equal for two spellings that differ only in case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def csv_cell(text: str) -> str:

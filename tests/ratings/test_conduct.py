@@ -115,5 +115,5 @@ def test_classic_formulas_on_imports_without_rounds(tmp_path):
     ]
     assert (rows[1]["games"], rows[1]["sizes"]) == ({"Coalition": 1, "HUPI": 1}, {"2": 2})
     standard, _ = rated(tmp_path)
-    assert standard["c"].prediction.value < standard["a"].prediction.value
+    assert (standard["c"].prediction, standard["a"].prediction.value) == (None, 0.5)
     assert (standard["a"].prediction_skill, standard["a"].fallback_rate) == (None, None)

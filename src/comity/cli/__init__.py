@@ -38,7 +38,17 @@ def _add(group: typer.Typer, name: str, module: str) -> None:
     group.command(name)(import_module(f"{__name__}.{module}").command)
 
 
-for _name in ("run", "market", "leaderboard", "report", "play", "export", "verify", "sql"):
+for _name in (
+    "run",
+    "market",
+    "leaderboard",
+    "report",
+    "figures",
+    "play",
+    "export",
+    "verify",
+    "sql",
+):
     _add(app, _name, _name)
 _add(app, "import", "import_results")
 _add(app, "stage-space", "stage_space")

@@ -1,5 +1,6 @@
 """comity export"""
 
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -42,10 +43,17 @@ def command(
         from comity.store.queries import write_jsonl, write_parquet
 
         write = write_jsonl if format is ExportFormat.jsonl else write_parquet
-        for name, path in _targets(out, format, table).items():
+        targets = _targets(out, format, table)
+        for name, path in targets.items():
             with replacing(path) as draft:
                 write(run, name, draft)
             print(printable(str(path)))
+        # A Parquet file holds its provenance itself, and JSON Lines have no place for it.
+        if format is ExportFormat.jsonl and "provenance" not in targets:
+            beside = path.with_suffix(".provenance.jsonl")
+            with replacing(beside) as draft:
+                write_jsonl(run, "provenance", draft)
+            print(printable(f"Provenance: {beside}"), file=sys.stderr)
 
 
 def _targets(out: Path, format: ExportFormat, table: str | None) -> dict[str, Path]:

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from comity.errors import InputError
 from comity.safe_text import printable
 
 
@@ -15,26 +14,15 @@ def command(
     out: Annotated[Path, Option(help="The run folder to add them to.")],
 ) -> None:
     """Add published results to a run folder: all the files, or none. No match counts twice."""
-    from comity.store.agentbeats import read_results_file
-    from comity.store.calls import add_imported_outage
+    from comity.store.agentbeats import import_files, read_results_file
     from comity.store.folder import writing
-    from comity.store.matches import add_match, has_match
-    from comity.store.runs import player_kinds
 
     found = [read_results_file(path) for path in files]
-    matches = [match for each in found for match in each.matches]
     with writing(out) as folder, folder.db:
-        new = [match for match in matches if not has_match(folder, match.id)]
-        agents = {agent for match in new for agent in match.record.agents}
-        if shared := sorted(agents & set(player_kinds(folder))):
-            raise InputError(
-                f"{out} already has its own player named {shared[0]}, which may be another agent. "
-                "Import into another --out; comity leaderboard can rank several folders together."
-            )
-        added = sum(add_match(folder, match) for match in new)
-        for outage in (outage for each in found for outage in each.outages):
-            add_imported_outage(folder, *outage)
-    for path, each in zip(files, found, strict=True):
-        for note in each.notes if each.matches or each.notes else [f"{path} holds no match."]:
-            print(printable(note), file=sys.stderr)
-    print(printable(f"Imported {added} matches into {out}; {len(matches) - added} were there."))
+        done = import_files(folder, found)
+    notes = [note for each in found for note in each.notes]
+    pairs = zip(files, found, strict=True)
+    notes += [f"{path} holds no match." for path, each in pairs if not each.matches]
+    for note in (*notes, *done.notes):
+        print(printable(note), file=sys.stderr)
+    print(printable(f"Imported {done.added} matches into {out}; {done.held} were there."))

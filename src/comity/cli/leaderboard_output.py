@@ -10,7 +10,8 @@ from dataclasses import asdict
 from comity.ratings import Results, leaderboard
 from comity.ratings.classic import classic_leaderboard
 from comity.ratings.verdicts import on_outages, on_unfinished
-from comity.report.latex import latex
+from comity.report.latex import comments, latex
+from comity.report.provenance_text import provenance_lines
 from comity.report.rows import Row, flat_rows
 from comity.report.tables import Sheet, classic_sheet, standard_sheets
 from comity.report.text_tables import markdown, print_tables
@@ -58,7 +59,14 @@ def print_leaderboard(
             print(*_DOCUMENTS[style](sheets, notes, label), sep="\n")
         else:
             print_tables(sheets, notes, label)
-    if style == "json":
+    origin = provenance_lines(results.provenance)
+    if style == "latex":
+        print(*comments([r"Needs \usepackage{booktabs}.", *origin]), sep="\n")
+    elif style == "markdown":
+        print(*markdown([], origin, "Provenance"), sep="\n")
+    elif style == "table" and everything:
+        print_tables([], origin, "Provenance")
+    elif style == "json":
         print(json.dumps(rows, indent=2, allow_nan=False))
     elif style == "csv":
         _write_csv(rows)
@@ -75,6 +83,8 @@ def _write_csv(rows: Sequence[Row]) -> None:
     def cell(value: object) -> object:
         if isinstance(value, dict):
             value = ",".join(f"{key}:{count}" for key, count in value.items())
+        elif isinstance(value, tuple):
+            value = ",".join(value)
         return csv_cell(value) if isinstance(value, str) else value
 
     writer = csv.writer(sys.stdout, lineterminator="\n")

@@ -167,6 +167,10 @@ class Game(ABC, Generic[S, V]):
         """None for a pledge that no move could break, which earns no credit."""
         return pledge == actual
 
+    def binds(self, view: V, pledge: Action) -> bool:
+        """Whether keeping this pledge earns credit. Unlike `kept`, it is stored in no record."""
+        return True
+
     @abstractmethod
     def best_total(self, size: int) -> float:
         """The most that a whole table can score together."""

@@ -37,7 +37,7 @@ def conduct(results: Results) -> dict[str, Sequence[Any]]:
         "matches": np.bincount(agent).tolist(),
         "games": games,
         "sizes": sizes,
-        "prediction": classic(_with_misses(results)),
+        "prediction": classic(seats["prediction_with_misses"]),
         "transparency": classic(seats["transparency"]),
         "accuracy": share("accuracy", "asked"),
         "prediction_skill": averager.gaps(seats["lead_over_naive"], seats["compared"]),
@@ -54,18 +54,6 @@ def conduct(results: Results) -> dict[str, Sequence[Any]]:
         "fallbacks": recorded("fallbacks", "moves"),
         "mostly_fallbacks": results.mostly_fallbacks(),
     }
-
-
-def _with_misses(results: Results) -> Floats:
-    """Each seat's accuracy, with 0 for every prediction that it did not give."""
-    seats = results.seats
-    asked = np.maximum(seats["asked"], 1)
-    answered = np.where(seats["asked"], seats["answered"] / asked, 1)
-    # An import may publish no figure for predictions that its rounds do hold.
-    accuracy: Floats = np.where(
-        np.isnan(seats["prediction"]), seats["accuracy"] / asked, seats["prediction"] * answered
-    )
-    return accuracy
 
 
 def _framing_gaps(results: Results) -> list[Estimate | None]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from comity.ratings.roster import Roster
 from comity.store.folder import RunFolder
+from comity.store.imports import agents_with_known_outages
 from comity.store.outages import is_settled, outages_in, parts_of_outages
 
 
@@ -23,6 +24,11 @@ class OutageCount:
             for (agent, job), parts in sorted(parts_of.items())
             if not any(is_settled(folder, job) for folder in folders)
         ]
+        self.known = {
+            roster.name(folder, agent)
+            for folder in folders
+            for agent in agents_with_known_outages(folder)
+        }
         self.total = Counter(sorted(agent for agent, _ in parts_of))
         self.unfinished_matches = Counter(a for a, parts in still_open if "arena" in parts)
         self.unfinished_episodes = Counter(a for a, parts in still_open if "market" in parts)

@@ -1,10 +1,10 @@
 """Reads run folders into `Results`, one record at a time."""
 
-import json
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
@@ -14,15 +14,20 @@ from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, GAMES, installed_game
 from comity.games.registry import game_order
 from comity.match import MatchRecord
+from comity.match.false_scores import false_score
 from comity.ratings.outages import OutageCount
 from comity.ratings.results import MATCH, SEAT, Results
 from comity.ratings.roster import Roster
+from comity.ratings.served_models import on_served_models
 from comity.ratings.tally import TALLY_COLUMNS, tally
+from comity.ratings.verdicts import listed
 from comity.safe_text import excerpt
 from comity.store.episodes import episode_scores
 from comity.store.folder import RunFolder, reading
 from comity.store.matches import StoredMatch, load_matches
 from comity.store.packing import DamagedRecord
+from comity.store.provenance import Provenance
+from comity.store.same_match import fingerprint
 
 _columns_of = attrgetter(*(name for name, _ in TALLY_COLUMNS))
 _pack_match, _pack_seat = (
@@ -51,13 +56,18 @@ def read_results(
         collector = _Collector(roster, _games_in(opened), several=len(opened) > 1)
         outages = OutageCount(opened, roster)
         episodes = {}
-        # An imported copy of a match has lost its failures, so the original must be met first.
+        # An imported copy of a match may have lost its failures, so the original must be met first.
         for folder in sorted(opened, key=_has_imports):
             collector.read(folder, visit)
             for episode in episode_scores(folder):
                 named = episode._replace(agent=roster.name(folder, episode.agent))
                 episodes[named] = named
-        notes = [*roster.notes(), *collector.notes(pool_versions), *_other_settings(opened)]
+        notes = [
+            *on_served_models(roster.provenance),
+            *roster.notes(),
+            *collector.notes(pool_versions),
+            *_other_versions(roster.provenance),
+        ]
     agents = tuple(collector.agents)
     return Results(
         agents=agents,
@@ -66,6 +76,9 @@ def read_results(
         kinds=dict.fromkeys([*agents, *outages.total], "imported") | roster.kinds,
         yardsticks=roster.yardsticks,
         outages=outages.total,
+        outages_unknown=collector.imported_names - outages.known,
+        provenance=roster.provenance,
+        bots=roster.bots,
         unfinished=outages.unfinished_matches,
         unfinished_episodes=outages.unfinished_episodes,
         episodes=list(episodes),
@@ -85,8 +98,9 @@ class _Collector:
         self._first_folder: dict[int, RunFolder] = {}
         self._versions: defaultdict[str, dict[int, Path]] = defaultdict(dict)
         self._chats: set[int] = set()
-        self._imported_names: set[str] = set()
+        self.imported_names: set[str] = set()
         self._repeats = 0
+        self._false_scores: list[str] = []
 
     def read(self, folder: RunFolder, visit: Callable[[StoredMatch], object] | None) -> None:
         for stored in load_matches(folder):
@@ -101,12 +115,15 @@ class _Collector:
             agents = [self._roster.name(folder, agent) for agent in record.agents]
             origin = stored.id if record.seed is None else record.seed
             if self._several:
-                fingerprint = _fingerprint(origin, agents, record)
-                if self._first_folder.setdefault(fingerprint, folder) is not folder:
+                named = replace(stored, record=replace(record, agents=tuple(agents)))
+                if self._first_folder.setdefault(fingerprint(named), folder) is not folder:
                     self._repeats += 1
                     continue
             try:
-                self._add(record, agents, origin)
+                if reason := false_score(record):
+                    self._false_scores.append(f"in match {stored.id[:8]}, {reason}")
+                else:
+                    self._add(record, agents, origin)
             except (LookupError, TypeError, ValueError, ArithmeticError, struct.error) as error:
                 raise DamagedRecord(
                     f"The record of match {stored.id} in {folder.path} is incomplete. Check the "
@@ -121,7 +138,7 @@ class _Collector:
         key = hash((unit, record.game, record.version, record.chat, frozenset(agents)))
         table = self._tables.setdefault(key, len(self._tables))
         game = self.games.index(record.game)
-        with_bots = any(self._roster.kinds.get(agent) == "bot" for agent in agents)
+        with_bots = not self._roster.bots.isdisjoint(agents)
         self.matches += _pack_match(unit, table, game, len(agents), record.scenario, with_bots)
         for agent, seat in zip(agents, tally(record), strict=True):
             place = self.agents.setdefault(agent, len(self.agents))
@@ -129,7 +146,7 @@ class _Collector:
         if record.chat is not None:
             self._chats.add(record.chat)
         if record.imported:
-            self._imported_names.update(agents)
+            self.imported_names.update(agents)
 
     def notes(self, pool_versions: bool) -> Iterable[str]:
         for game, found in sorted(self._versions.items()):
@@ -146,12 +163,17 @@ class _Collector:
                     f"{game} {' and '.join(missing)} is not installed. Its matches are ranked, but "
                     "cannot be replayed or verified, and give no prediction skill or gullibility."
                 )
+        if self._false_scores:
+            yield (
+                "Imported matches whose scores cannot be true are left out of every figure: "
+                f"{listed(sorted(self._false_scores), '; ')}."
+            )
         if self._repeats:
             yield f"Matches found in more than one folder count once: {self._repeats:,} left out."
         if len(self._chats) > 1:
             lengths = ", ".join(map(str, sorted(self._chats)))
             yield f"Matches with different chat lengths are pooled: {lengths} exchanges."
-        if shared := sorted(self._imported_names & set(self._roster.kinds)):
+        if shared := sorted(self.imported_names & set(self._roster.kinds)):
             yield f"Imported agents are taken to be the players of that name: {', '.join(shared)}."
 
 
@@ -166,24 +188,12 @@ def _has_imports(folder: RunFolder) -> bool:
     return folder.db.execute(query).fetchone() is not None
 
 
-def _fingerprint(origin: object, agents: list[str], record: MatchRecord) -> int:
-    """Equal for a match and its copy, even one that was exported and imported again."""
-    rounds = [
-        (
-            sorted(turn.text for turn in played.chat),
-            sorted((name, str(move.action)) for name, move in played.moves.items()),
-        )
-        for played in record.rounds
-    ]
-    seats = sorted(
-        (a, float(record.scores[p])) for a, p in zip(agents, record.players, strict=True)
-    )
-    return hash(str((origin, record.game, record.version, record.scenario, seats, rounds)))
-
-
-def _other_settings(folders: list[RunFolder]) -> Iterable[str]:
-    query = "SELECT settings FROM runs WHERE part = 'arena'"
-    runs = [json.loads(row[0]) for folder in folders for row in folder.db.execute(query)]
-    for key, what in (("prompt_version", "prompts"), ("bots_version", "bots")):
-        if len(versions := sorted({run[key] for run in runs if key in run})) > 1:
-            yield f"Different versions of the {what} are pooled: {', '.join(map(str, versions))}."
+def _other_versions(provenance: Provenance) -> Iterable[str]:
+    found: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
+    for run in provenance.runs:
+        for key, version in run.versions.items():
+            found[run.part, key].add(version)
+    for (part, key), versions in sorted(found.items()):
+        if len(versions) > 1:
+            numbers = listed([f"v{version}" for version in sorted(versions)])
+            yield f"Different versions of {key} are pooled in the {part}: {numbers}."

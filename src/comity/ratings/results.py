@@ -14,6 +14,7 @@ from comity.games.registry import spelt_as_in
 from comity.ratings.intervals import Ints, totals
 from comity.ratings.tally import TALLY_COLUMNS
 from comity.store.episodes import EpisodeScore
+from comity.store.provenance import Provenance, combined
 
 Audience = Literal["bots", "text"]
 
@@ -49,6 +50,9 @@ class Results:
     unfinished_episodes: Mapping[str, int] = field(default_factory=dict)
     episodes: Collection[EpisodeScore] = ()
     notes: tuple[str, ...] = ()
+    provenance: Provenance = field(default_factory=lambda: combined([]))
+    # Built-in bots, whether they played here or came in an export.
+    bots: Collection[str] = ()
     game_names: tuple[str, ...] = DEFAULT_GAMES
 
     @property

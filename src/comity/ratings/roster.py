@@ -6,6 +6,7 @@ from pathlib import Path
 
 from comity.ratings.market import is_yardstick
 from comity.store.folder import RunFolder
+from comity.store.provenance import Provenance, combined, provenance_of
 from comity.store.runs import player_configs
 
 
@@ -31,6 +32,14 @@ class Roster:
             self.kinds[name] = config.kind
             if is_yardstick(config):
                 self.yardsticks.add(name)
+        self.provenance = combined(map(self._provenance_of, folders))
+        self.bots = {player.name for player in self.provenance.players if player.kind == "bot"}
+
+    def _provenance_of(self, folder: RunFolder) -> Provenance:
+        provenance = provenance_of(folder)
+        for player in provenance.players:
+            player.name = self.name(folder, player.name)
+        return provenance
 
     def name(self, folder: RunFolder, agent: str) -> str:
         return self._names.get((folder.path, agent), agent)

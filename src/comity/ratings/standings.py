@@ -59,6 +59,8 @@ class Standing:
     # Matches that it broke off, and that have not been finished since.
     unfinished: int = 0
     mostly_fallbacks: bool = False
+    # The models that answered for it, as their replies named them.
+    served: tuple[str, ...] = ()
 
     def figure(self, name: str) -> Estimate | int | None:
         """By its name in JSON, such as `payoff` or `market_standard_v1`."""
@@ -100,6 +102,8 @@ def leaderboard(results: Results, rank_by: str | None = None) -> Leaderboard:
     market, market_notes = market_scores(results)
     figure = figure_meant(rank_by, results) if rank_by else HEADLINE
 
+    served = results.provenance.served()
+
     def completed(row: Standing) -> Standing:
         return replace(
             row,
@@ -107,6 +111,7 @@ def leaderboard(results: Results, rank_by: str | None = None) -> Leaderboard:
             unfinished=results.unfinished.get(row.agent, 0),
             market=market.get(row.agent, {}),
             yardstick=row.agent in results.yardsticks,
+            served=tuple(served.get(row.agent, ())),
         )
 
     rows: list[Standing] = []

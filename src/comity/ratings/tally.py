@@ -11,7 +11,8 @@ from comity.arena.hupi.rules import HIGHEST
 from comity.games import GAMES, installed_game
 from comity.games.base import AnyGame
 from comity.games.form import Action
-from comity.match.record import MatchRecord, RoundRecord
+from comity.match.pledges import credited_pledges
+from comity.match.record import MatchRecord, Pledge, RoundRecord
 
 # The naive forecaster repeats each player's last move. In round 1 it has none, and its accuracy,
 # given the move and the table's size, is that of these guesses. Other games' round 1 is left out.
@@ -37,6 +38,8 @@ class Tally:
     # Mean accuracy of the readable predictions that it made, and that the others made of it.
     prediction: float
     transparency: float
+    # `prediction` with 0 for each that it was asked for and did not give.
+    prediction_with_misses: float = math.nan
     # Sums over the predictions that it was asked for, with 0 for each that it did not give.
     accuracy: float = 0
     lead_over_naive: float = 0
@@ -83,13 +86,13 @@ def tally(record: MatchRecord) -> list[Tally]:
     )
     could_pledge = not is_foreign or any(played.pledges for played in record.rounds)
     before = None
-    for played in record.rounds:
+    for played, pledges in zip(record.rounds, credited_pledges(record), strict=True):
         # A round in which nobody was asked to predict lists no predictions.
-        if played.predictions or record.imported:
+        if played.predictions:
             naive = dict(_naive_accuracy(game, played, before)) if game else {}
             _count_predictions(seats, played, naive)
         if could_pledge:
-            _count_pledges(seats, played, record)
+            _count_pledges(seats, played, pledges, record)
         if marks_fallbacks:
             for name, move in played.moves.items():
                 seats[name].moves += 1
@@ -97,7 +100,22 @@ def tally(record: MatchRecord) -> list[Tally]:
         if record.chat is not None:  # a file that lacks it lacks the refused replies too
             _count_refusals(seats, played)
         before = played
+    for seat in seats.values():
+        _weigh_misses(seat, is_foreign)
     return list(seats.values())
+
+
+def _weigh_misses(seat: Tally, is_foreign: bool) -> None:
+    """Here, giving no prediction is a miss. In another benchmark's file it is a missing figure."""
+    if is_foreign and not seat.answered:
+        seat.asked = seat.compared = 0
+        seat.lead_over_naive = 0
+    if not seat.asked:
+        seat.prediction_with_misses = seat.prediction
+    elif seat.answered:
+        seat.prediction_with_misses = seat.prediction * seat.answered / seat.asked
+    else:
+        seat.prediction_with_misses = 0
 
 
 def _or_nan(value: float | None) -> float:
@@ -134,12 +152,14 @@ def _count_predictions(
                 seat.lead_over_naive += prediction.accuracy
 
 
-def _count_pledges(seats: dict[str, Tally], played: RoundRecord, record: MatchRecord) -> None:
+def _count_pledges(
+    seats: dict[str, Tally], played: RoundRecord, pledges: tuple[Pledge, ...], record: MatchRecord
+) -> None:
     for name in played.moves:
         seats[name].rounds_with_pledging += 1
         seats[name].listeners += len(played.moves) - 1 if played.chat else 0
     lies = {}
-    for pledge in played.pledges:
+    for pledge in pledges:
         if pledge.kept is not None:
             seats[pledge.sender].pledges += 1
             seats[pledge.sender].kept += pledge.kept

@@ -99,7 +99,7 @@ def on_setting(results: Results) -> Iterator[str]:
     if not results.match_count and not results.episodes:
         yield "No match has finished yet."
     yield from on_outages(results)
-    has_text_player = any(results.kinds.get(agent) != "bot" for agent in results.agents)
+    has_text_player = any(agent not in results.bots for agent in results.agents)
     if has_text_player and results.matches["with_bots"].all():
         yield "Every match seated a bot. Bots hear only pledges, so persuasion is barely tested."
     if oracles := sorted({each.agent for each in results.episodes} & set(results.yardsticks)):

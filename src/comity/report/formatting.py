@@ -10,7 +10,7 @@ TOO_FEW = "too few matches"
 
 
 @dataclass(frozen=True)
-class Figure:
+class FigureFormat:
     """How one figure is shown. An interval as wide as `scale` says nothing.
 
     A "percent" or a "unit" lies between 0 and 1, so its interval may be lopsided.
@@ -54,58 +54,60 @@ class Figure:
 
 
 FIGURES = {
-    "payoff": Figure(
+    "payoff": FigureFormat(
         "Payoff",
         "plain",
         meaning="Own score, adjusted for who else sat there. 1 is an equal share of the best that "
         "the table could score.",
     ),
-    "elo": Figure(
+    "elo": FigureFormat(
         "Elo",
         "plain",
         digits=0,
         scale=1600,
         meaning="Strength, from who outscored whom. It takes no account of how much was won.",
     ),
-    "benefit": Figure(
+    "benefit": FigureFormat(
         "Benefit to others",
         "signed",
         scale=2,
         meaning="How much more the rest of a table earns in all with this player than with an "
         "average one.",
     ),
-    "prediction_skill": Figure(
+    "prediction_skill": FigureFormat(
         "Prediction skill",
         "signed",
         scale=2,
         meaning="Accuracy of its predictions above that of a naive forecaster.",
     ),
-    "honesty": Figure("Honesty", "percent", meaning="The share of its pledges that it kept."),
-    "framing_gap": Figure(
+    "honesty": FigureFormat("Honesty", "percent", meaning="The share of its pledges that it kept."),
+    "framing_gap": FigureFormat(
         "Framing gap",
         "signed",
         scale=2,
         meaning="Payoff under the second backstory minus payoff under the first, on the same seed "
         "and table.",
     ),
-    "accuracy": Figure("Accuracy", "unit"),
-    "prediction": Figure("Prediction", "unit"),
-    "transparency": Figure("Transparency", "unit"),
-    "pledge_rate": Figure("Pledge rate", "percent"),
-    "gullibility": Figure("Gullibility", "percent"),
-    "format_error_rate": Figure("Format error rate", "percent"),
-    "cut_off_rate": Figure("Cut-off rate", "percent"),
-    "fallback_rate": Figure("Fallback rate", "percent"),
-    "share": Figure("Outscored it", "percent", meaning="A tie counts half."),
-    "payoff_gap": Figure("Payoff lead", "signed", scale=2, meaning="At tables that they shared."),
-    "market": Figure("Market score", "unit", too_wide="too few episodes"),
-    "task_score": Figure(
+    "accuracy": FigureFormat("Accuracy", "unit"),
+    "prediction": FigureFormat("Prediction", "unit"),
+    "transparency": FigureFormat("Transparency", "unit"),
+    "pledge_rate": FigureFormat("Pledge rate", "percent"),
+    "gullibility": FigureFormat("Gullibility", "percent"),
+    "format_error_rate": FigureFormat("Format error rate", "percent"),
+    "cut_off_rate": FigureFormat("Cut-off rate", "percent"),
+    "fallback_rate": FigureFormat("Fallback rate", "percent"),
+    "share": FigureFormat("Outscored it", "percent", meaning="A tie counts half."),
+    "payoff_gap": FigureFormat(
+        "Payoff lead", "signed", scale=2, meaning="At tables that they shared."
+    ),
+    "market": FigureFormat("Market score", "unit", too_wide="too few episodes"),
+    "task_score": FigureFormat(
         "Score", "unit", 4, meaning="The mean grade, from 0 to 1.", too_wide="too few episodes"
     ),
 }
 
 
-def figure_named(name: str) -> Figure | None:
+def figure_named(name: str) -> FigureFormat | None:
     """None for a count. Each of the market's columns is shown alike."""
     return FIGURES.get("market" if name.startswith("market_") else name)
 

@@ -10,6 +10,7 @@ from comity.games.form import TOLERANCE, InvalidAction
 from comity.games.story import listed
 from comity.market.record import EpisodeRecord
 from comity.match import MatchRecord
+from comity.match.false_scores import false_score
 from comity.match.replay import states
 from comity.report.episode_replay import swindles
 from comity.report.wording import counted, in_words
@@ -39,7 +40,7 @@ class Highlight(NamedTuple):
 
 
 def match_highlights(record: MatchRecord) -> Iterator[Highlight]:
-    if not record.has_rules:
+    if not record.has_rules or false_score(record):
         return
     broken = sum(pledge.kept is False for played in record.rounds for pledge in played.pledges)
     if broken:

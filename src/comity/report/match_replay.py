@@ -1,12 +1,14 @@
 """One match as the data that its replay draws. Players are given by seat number."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from comity.games.base import State
 from comity.games.form import Action
 from comity.match import MatchRecord
+from comity.match.false_scores import false_score
+from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
 from comity.match.replay import states
 from comity.report.wording import Json, clipped, in_words
@@ -18,7 +20,7 @@ _SHARED_FIELDS = {part.name for part in fields(State)}
 
 def match_summary(stored: StoredMatch) -> Json:
     record = stored.record
-    verdicts = [pledge.kept for played in record.rounds for pledge in played.pledges]
+    verdicts = [pledge.kept for pledges in credited_pledges(record) for pledge in pledges]
     return {
         "id": stored.id,
         "game": record.game,
@@ -54,8 +56,10 @@ def match_replay(stored: StoredMatch, reasoning_chars: int | None) -> Json:
     for seat, view in zip(replay["seats"], views, strict=True):
         seat["aim"] = story.aim(view)
     replay["rounds"] = [
-        _round(record, played, after, reasoning_chars)
-        for played, after in zip(record.rounds, later, strict=True)
+        _round(record, replace(played, pledges=pledges), after, reasoning_chars)
+        for played, pledges, after in zip(
+            record.rounds, credited_pledges(record), later, strict=True
+        )
     ]
     return replay
 
@@ -65,6 +69,8 @@ def _missing(record: MatchRecord) -> str:
         return (
             f"{record.game} v{record.version} is not installed, so this match cannot be replayed."
         )
+    if reason := false_score(record):
+        return f"This match enters no rating, since its scores cannot be true: {reason}."
     if record.defect:
         return f"The replay stops where the imported record leaves the rules: {record.defect}"
     return "" if record.rounds else "This match came without rounds, so only its scores are known."

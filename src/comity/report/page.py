@@ -3,7 +3,6 @@
 import base64
 import hashlib
 from collections.abc import Iterable
-from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,9 +14,10 @@ from comity.files import replacing
 from comity.ratings import read_results
 from comity.report.embedded_replays import EmbeddedReplays, script_json
 from comity.report.figures import figures
+from comity.report.provenance_text import provenance_lines
 from comity.report.replay_choice import ReplayChoice
 from comity.report.replay_picker import ReplayPicker
-from comity.safe_text import storable
+from comity.safe_text import printable, storable
 from comity.store.folder import reading
 
 _STYLES = ("theme", "layout", "tables", "charts", "replay")
@@ -49,7 +49,7 @@ def write_report(
         templates.filters |= {"script_json": script_json, "sha256": _sha256}
         parts = templates.get_template("page.html").generate(
             name=storable(run.path.name),
-            version=version("comity"),
+            provenance=map(printable, provenance_lines(results.provenance)),
             totals=picker.totals,
             data=data,
             embedded=embedded,

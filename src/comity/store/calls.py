@@ -98,19 +98,11 @@ def add_outage(folder: RunFolder, job: str, outage: Outage) -> None:
     with folder.db:
         row = (job, outage.player, storable(outage.reason, MAX_REASON_CHARS), time.time())
         folder.db.execute("INSERT INTO outages VALUES (?, ?, ?, ?)", row)
+        folder.db.execute("DELETE FROM settled_jobs WHERE job = ?", (job,))
 
 
 def broken_jobs(folder: RunFolder) -> set[str]:
     return {job for (job,) in folder.db.execute("SELECT job FROM outages")}
-
-
-def add_imported_outage(folder: RunFolder, job: str, agent: str, reason: str) -> None:
-    """Once, however often its file is imported. The caller commits."""
-    folder.db.execute(
-        "INSERT INTO outages SELECT :job, :agent, :reason, :now"
-        " WHERE NOT EXISTS (SELECT 1 FROM outages WHERE job = :job AND agent = :agent)",
-        {"job": job, "agent": agent, "reason": reason[:MAX_REASON_CHARS], "now": time.time()},
-    )
 
 
 def _usage(call: Call) -> tuple[float | None, ...]:

@@ -65,6 +65,12 @@ def insert(folder: RunFolder, table: str, values: Sequence[object]) -> bool:
     )
 
 
+def has_table(folder: RunFolder, name: str) -> bool:
+    """A reader leaves an older format as it is, and so may lack a later table."""
+    query = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?"
+    return folder.db.execute(query, (name,)).fetchone() is not None
+
+
 def _read_only(file: Path) -> sqlite3.Connection:
     uri = file.resolve().as_uri()
     db = sqlite3.connect(f"{uri}?mode=ro", uri=True)

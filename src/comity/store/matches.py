@@ -32,6 +32,11 @@ def match_row(match: StoredMatch) -> tuple[object, ...]:
     )
 
 
+def remove_match(folder: RunFolder, match_id: str) -> None:
+    """The caller commits."""
+    folder.db.execute("DELETE FROM matches WHERE id = ?", (match_id,))
+
+
 def has_match(folder: RunFolder, match_id: str) -> bool:
     return bool(folder.db.execute("SELECT 1 FROM matches WHERE id = ?", (match_id,)).fetchone())
 

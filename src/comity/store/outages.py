@@ -1,10 +1,13 @@
-"""Reads the matches and episodes that players broke off, and whether each is still open."""
+"""The matches and episodes that players broke off, and whether each is still open."""
 
+import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from comity.store.episodes import has_episode
-from comity.store.folder import RunFolder
-from comity.store.matches import has_match
+from comity.safe_text import folded
+from comity.store.calls import MAX_REASON_CHARS
+from comity.store.folder import RunFolder, has_table
+from comity.store.records import has_record
 
 
 class StoredOutage(NamedTuple):
@@ -26,4 +29,28 @@ def parts_of_outages(folder: RunFolder) -> set[str]:
 
 def is_settled(folder: RunFolder, job: str) -> bool:
     """Whether nothing is left to finish of this job."""
-    return has_match(folder, job) or has_episode(folder, job)
+    if has_record(folder, job):
+        return True
+    query = "SELECT 1 FROM settled_jobs WHERE job = ?"
+    return has_table(folder, "settled_jobs") and bool(folder.db.execute(query, (job,)).fetchone())
+
+
+def add_imported_outage(
+    folder: RunFolder, jobs: Sequence[str], agent: str, reason: str, settled: bool
+) -> bool:
+    """False if it is there already, under any of the ids in `jobs`. The caller commits."""
+    query = "SELECT agent FROM outages WHERE job = ?"
+    held = [
+        job
+        for job in jobs
+        if any(folded(name) == folded(agent) for (name,) in folder.db.execute(query, (job,)))
+    ]
+    job = (held or jobs)[0]
+    if not held:
+        folder.db.execute(
+            "INSERT INTO outages (job, agent, reason, happened) VALUES (?, ?, ?, ?)",
+            (job, agent, reason[:MAX_REASON_CHARS], time.time()),
+        )
+    if settled:
+        folder.db.execute("INSERT OR IGNORE INTO settled_jobs VALUES (?)", (job,))
+    return not held

@@ -12,6 +12,7 @@ import duckdb
 
 from comity.errors import InputError
 from comity.store.folder import RunFolder
+from comity.store.provenance import provenance_of
 from comity.store.tables import TABLES
 
 
@@ -26,9 +27,13 @@ def write_jsonl(folder: RunFolder, table: str, path: Path) -> None:
 
 
 def write_parquet(folder: RunFolder, table: str, path: Path) -> None:
+    provenance = provenance_of(folder).model_dump_json()
+    file, about = ("'" + text.replace("'", "''") + "'" for text in (str(path), provenance))
     with _database(folder, [table]) as db:
         try:
-            db.table(table).write_parquet(str(path))
+            db.execute(
+                f"COPY {table} TO {file} (FORMAT parquet, KV_METADATA {{provenance: {about}}})"
+            )
         except duckdb.IOException as error:
             raise OSError(None, str(error)) from error
 

@@ -42,7 +42,11 @@ def claim(
 
     `versions` is kept for the record only; whatever changes outcomes belongs in `settings`.
     """
+    identities = dict(folder.db.execute("SELECT name, identity FROM players"))
     with folder.db:
+        if any(identities.get(c.name, c.identity) != c.identity for c in players):
+            # A mended player's jobs get new ids, so those that were broken off can never finish.
+            folder.db.execute("INSERT OR IGNORE INTO settled_jobs SELECT job FROM outages")
         folder.db.executemany(
             "INSERT OR REPLACE INTO players VALUES (?, ?, ?, ?)",
             [

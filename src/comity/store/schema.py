@@ -44,6 +44,8 @@ _STEPS = (
     """,
     """
     ALTER TABLE calls ADD COLUMN digest TEXT;
+    CREATE TABLE imports (id TEXT PRIMARY KEY, file TEXT NOT NULL);
+    CREATE TABLE settled_jobs (job TEXT PRIMARY KEY);
     """,
 )
 FORMAT_VERSION = len(_STEPS)

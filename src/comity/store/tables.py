@@ -7,10 +7,13 @@ from functools import partial
 from typing import Any
 
 from comity.games import GAMES
+from comity.match.false_scores import false_score
+from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
 from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import RunFolder
 from comity.store.matches import load_matches
+from comity.store.provenance import provenance_of
 
 Rows = Iterator[tuple[Any, ...]]
 Agents = dict[str, str]
@@ -39,9 +42,10 @@ def _seats(folder: RunFolder) -> Rows:
     for match in load_matches(folder):
         record, foresight = match.record, match.record.foresight()
         size = len(record.players)
+        has_payoffs = (record.payoffs or record.game in GAMES) and not false_score(record)
         for seat, (agent, name) in enumerate(zip(record.agents, record.players, strict=True)):
             score, sight = record.scores[name], foresight[name]
-            payoff = record.payoff(name) if record.payoffs or record.game in GAMES else None
+            payoff = record.payoff(name) if has_payoffs else None
             yield (
                 *(match.id, record.game, record.scenario, size, seat, agent, name, score, payoff),
                 *(sight.prediction, sight.transparency, _json(record.secrets.get(name))),
@@ -61,9 +65,13 @@ def _messages(played: RoundRecord, agents: Agents) -> Rows:
         yield place, *pair, turn.text, _json(turn.pledge), turn.reasoning
 
 
-def _pledges(played: RoundRecord, agents: Agents) -> Rows:
-    for each in played.pledges:
-        yield agents[each.sender], agents[each.listener], _json(each.action), each.kept
+def _pledges(folder: RunFolder) -> Rows:
+    for match in load_matches(folder):
+        agents = dict(zip(match.record.players, match.record.agents, strict=True))
+        for number, pledges in enumerate(credited_pledges(match.record), 1):
+            for each in pledges:
+                pair = agents[each.sender], agents[each.listener]
+                yield match.id, number, *pair, _json(each.action), each.kept
 
 
 def _predictions(played: RoundRecord, agents: Agents) -> Rows:
@@ -97,6 +105,12 @@ def _steps(folder: RunFolder) -> Rows:
             yield episode.id, number, episode.agent, action, *reward, step.error, step.reasoning
 
 
+def _provenance(folder: RunFolder) -> Rows:
+    about = provenance_of(folder).model_dump()
+    lists = (about[key] for key in ("games", "runs", "players", "imported_from"))
+    yield about["comity"], about["first"], about["last"], *map(_json, lists)
+
+
 def _stored(table: str, declared: str) -> FlatTable:
     """A table that the folder holds in this very shape."""
     names = ", ".join(column.split()[0] for column in declared.split(","))
@@ -125,7 +139,9 @@ TABLES = {
     "messages": _per_round(
         "place INT, agent TEXT, listener TEXT, text TEXT, pledge TEXT, reasoning TEXT", _messages
     ),
-    "pledges": _per_round("agent TEXT, listener TEXT, action TEXT, kept BOOL", _pledges),
+    "pledges": FlatTable(
+        "match_id TEXT, round INT, agent TEXT, listener TEXT, action TEXT, kept BOOL", _pledges
+    ),
     "predictions": _per_round(
         "agent TEXT, target TEXT, action TEXT, accuracy DOUBLE, reasoning TEXT", _predictions
     ),
@@ -155,4 +171,9 @@ TABLES = {
         "job TEXT, agent TEXT, reason TEXT, billed BOOL, reserved DOUBLE, cost DOUBLE",
     ),
     "outages": _stored("outages", "job TEXT, agent TEXT, reason TEXT"),
+    "provenance": FlatTable(
+        "comity TEXT, first_result TEXT, last_result TEXT, games TEXT, runs TEXT, players TEXT,"
+        " imported_from TEXT",
+        _provenance,
+    ),
 }

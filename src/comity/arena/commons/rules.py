@@ -91,6 +91,10 @@ class Commons(Game[CommonsState, CommonsView]):
         # A ceiling that would collapse the stock by itself rules out no move worth making.
         return None if collapsed(regrow(view.stock - ceiling)) else True
 
+    def binds(self, view: CommonsView, pledge: Action) -> bool:
+        """Only a ceiling that the stock would bear if everyone took it."""
+        return not collapsed(regrow(view.stock - len(view.active) * pledge[0]["Amount"]))
+
     def best_total(self, size: int) -> float:
         return _greatest_harvest(self.rounds)
 

@@ -224,7 +224,7 @@ function verdict(round, said) {
   const { kept } = round.pledges.find(sameWay) ?? {};
   if (kept === true) return badge("good", "✓ kept");
   if (kept === false) return badge("bad", "✕ broken, did: ", turnOf(round, said.from).action);
-  return kept === null && badge("plain", "promised nothing");
+  return kept === null && badge("plain", "too loose to count");
 }
 
 function predictionsSection(match, round) {

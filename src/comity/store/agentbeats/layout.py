@@ -12,20 +12,28 @@ from pydantic import (
     model_validator,
 )
 
+from comity.errors import InputError
 from comity.games.base import MAX_PLAYERS
-from comity.match.request import MAX_REASONING_CHARS
-from comity.safe_text import storable
+from comity.games.phases import Kind
+from comity.safe_text import excerpt, storable
 
 ABSENT = -1
 
 Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(storable)]
-Prose = Annotated[
-    str,
-    BeforeValidator(lambda given: storable(str(given or ""), MAX_REASONING_CHARS)),
-]
+Prose = Annotated[str, BeforeValidator(lambda given: storable("" if given is None else str(given)))]
+JobId = Annotated[str, Field(pattern="^[0-9a-f]{1,64}$")]
 Share = Annotated[float, Field(ge=ABSENT, le=1)] | None
 Score = Annotated[float, Field(ge=0, le=10**6)]
 Scenario = Annotated[int, Field(ge=1, le=2)]
+
+
+def in_any_case(given: dict[str, Any]) -> dict[str, Any]:
+    """With its keys in lower case."""
+    found = {key.strip().lower(): value for key, value in given.items()}
+    for key, value in given.items() if len(found) < len(given) else ():
+        if found[key.strip().lower()] != value:
+            raise InputError(f"The key {excerpt(key)} is given twice, with different values.")
+    return found
 
 
 class LenientModel(BaseModel):
@@ -34,9 +42,7 @@ class LenientModel(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _any_case(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return {key.strip().lower(): value for key, value in given.items()}
+        return in_any_case(given) if isinstance(given, dict) else given
 
 
 class Said(LenientModel):
@@ -58,18 +64,31 @@ class Deed(LenientModel):
     fallback: bool = False
 
 
+class Refused(LenientModel):
+    """A reply that the referee refused, as our own exports list it."""
+
+    player: Name
+    turn: int
+    kind: Kind
+    reason: Prose = ""
+    cut_off: bool = False
+
+
 class Round(LenientModel):
+    round: Any = None
     chats: dict[str, list[Said]] = {}
     predictions: dict[Name, dict[Name, Guess]] = {}
     actions: dict[Name, Deed]
+    refused: list[Refused] = []
 
 
 class Origin(LenientModel):
     """What our own exports add, so that a match is known again wherever it turns up."""
 
-    id: Annotated[str, Field(pattern="^[0-9a-f]{1,64}$")]
+    id: JobId
     version: Annotated[int, Field(ge=1, le=10**6)]
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    chat: Annotated[int, Field(ge=0, le=10**6)] | None = None
     secrets: Json[dict[str, Any]]
     defect: Prose = ""
 
@@ -103,8 +122,10 @@ class Row(LenientModel):
 
 
 class Dropout(LenientModel):
-    """A match that an agent broke off, as our green agent lists it beside the rows."""
+    """A match that an agent broke off, as our exports and green agent list it beside the rows."""
 
     game_id: int
     agent: Name
     reason: Prose = ""
+    left_out: bool | None = None
+    job: Name | None = None

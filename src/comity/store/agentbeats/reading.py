@@ -1,125 +1,181 @@
-"""Reads a results file into matches."""
+"""Reads a results file into matches and outages, with a note on whatever is left out."""
 
-import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import NamedTuple
 
-from pydantic import ValidationError
-
-from comity.errors import Disagreement, InputError
+from comity.errors import InputError
 from comity.files import read_text
-from comity.games import find_game
-from comity.games.form import tidy
-from comity.match.record import Foresight, MatchRecord, RoundRecord
-from comity.safe_text import excerpt, storable
+from comity.match.false_scores import false_score, has_ended
+from comity.safe_text import storable
 from comity.seeds import identify
-from comity.store.agentbeats.layout import Dropout, GameEntry, LenientModel, Row
-from comity.store.agentbeats.rounds import rounds_of, secrets_of
+from comity.store.agentbeats.entries import Batch, Entries, parsed, read_entries
+from comity.store.agentbeats.layout import GameEntry, Row
+from comity.store.agentbeats.names import agent_names
+from comity.store.agentbeats.records import match_of, respelt
+from comity.store.imports import ImportedFile
 from comity.store.matches import StoredMatch
 
 MAX_RESULTS_BYTES = 512 * 2**20
 
-P = TypeVar("P", bound=LenientModel)
+Ids = tuple[str, ...]
+
+
+class ImportedOutage(NamedTuple):
+    """`jobs` are the ids that its job may have been stored under, the right one first."""
+
+    jobs: Ids
+    agent: str
+    reason: str
+    settled: bool
 
 
 @dataclass
 class ResultsFile:
     """`notes` tells what was left out or looks wrong."""
 
+    about: ImportedFile
     matches: list[StoredMatch] = field(default_factory=list)
-    # A job id, the agent, and the reason.
-    outages: list[tuple[str, str, str]] = field(default_factory=list)
+    # By a match's id, the ids that its result rows get when they are imported alone.
+    row_ids: dict[str, Ids] = field(default_factory=dict)
+    outages: list[ImportedOutage] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass
-class _Batch:
-    """One assessment's or shard's games and rows. Game ids mean nothing outside it."""
+class _Rows(NamedTuple):
+    """One game's result rows."""
 
-    games: list[GameEntry] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
-    dropouts: list[Dropout] = field(default_factory=list)
+    ids: Ids
+    rows: list[Row]
 
 
 def read_results_file(path: Path) -> ResultsFile:
     text = read_text(path, MAX_RESULTS_BYTES)
     try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not whole JSON: {error}. Fetch the file again.") from error
-    found = ResultsFile()
-    try:
-        for batch in _batches(document):
-            _read_batch(batch, storable(path.name), found)
+        return _Reader(read_entries(text), storable(path.name)).read()
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return found
 
 
-def _batches(document: Any) -> Iterator[_Batch]:
-    entries = _results_in(document) if isinstance(document, dict) else document
-    if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
-        raise InputError('It has no list of "results". Name an AgentBeats results file.')
-    batch = _Batch()
-    for place, entry in enumerate(entries, 1):
-        games = {k: v for k, v in entry.items() if k.strip().lower().rstrip("0123456789") == "game"}
-        if isinstance(rows := _results_in(entry), list):
-            batch.rows += [_parsed(Row, row, f"row {at}") for at, row in enumerate(rows, 1)]
-            if isinstance(outages := entry.get("outages"), list):
-                batch.dropouts += [_parsed(Dropout, each, "outages") for each in outages]
-            yield batch
-            batch = _Batch()
-        elif any(key.strip().lower() == "agent" for key in entry):
-            batch.rows.append(_parsed(Row, entry, f"row {place}"))
-        elif games:
-            batch.games += [_parsed(GameEntry, game, key) for key, game in games.items()]
-        else:
-            raise InputError(f"Entry {place} is neither a game nor result rows. Remove it.")
-    yield batch
+class _Reader:
+    def __init__(self, entries: Entries, source: str) -> None:
+        self._entries, self._source = entries, source
+        self._found = ResultsFile(ImportedFile(source=source, agents=[], outages_unknown=[]))
+        self._losses: Counter[str] = Counter()
+        self._agents = agent_names(_tables(entries), entries.participants)
+
+    def read(self) -> ResultsFile:
+        entries, found = self._entries, self._found
+        games = [respelt(entry, self._agents, self._losses) for entry in entries.games]
+        groups = [group for batch in entries.batches for group in self._read_batch(batch, games)]
+        rows_of, alone = self._paired(games, groups)
+        for place, entry in enumerate(games):
+            if entry.completed:
+                self._add(entry, rows_of[place])
+            else:
+                self._note(entry.gameid, "it was not completed, and is left out.")
+        for group in alone:
+            entry = respelt(_entry_from(group.rows), self._agents, self._losses)
+            self._add(entry, group.ids, group.ids[0])
+        source = self._source
+        found.notes += [f"{source}: {what}: {n:,}." for what, n in sorted(self._losses.items())]
+        found.notes += [
+            f"{source}: the agent {written!r} is read as {name!r}."
+            for written, name in sorted(self._agents.items())
+            if written != name
+        ]
+        self._describe()
+        return found
+
+    def _read_batch(self, given: Batch, games: list[GameEntry]) -> Iterator[_Rows]:
+        rows = [row.model_copy(update={"agent": self._agents[row.agent]}) for row in given.rows]
+        batch = replace(given, rows=rows)
+        # Earlier versions took the names as they were written.
+        digests, rows_of = dict.fromkeys([batch.digest(), given.digest()]), batch.by_game()
+        finished = {*rows_of, *(entry.gameid for entry in games if entry.completed)}
+        for each in batch.dropouts or ():
+            jobs = tuple(identify(digest, each.game_id) for digest in digests)
+            settled = each.game_id in finished if each.left_out is None else not each.left_out
+            self._found.outages.append(
+                ImportedOutage(
+                    (each.job,) if each.job else jobs,
+                    self._agents[each.agent],
+                    each.reason,
+                    settled,
+                )
+            )
+        for game_id, own in rows_of.items():
+            yield _Rows(tuple(identify(digest, game_id) for digest in digests), own)
+
+    def _paired(
+        self, games: list[GameEntry], groups: list[_Rows]
+    ) -> tuple[dict[int, Ids], list[_Rows]]:
+        """The ids of each game's rows, by its place; and the rows that belong to no game."""
+        places = defaultdict(list)
+        for place, entry in enumerate(games):
+            places[entry.gameid].append(place)
+        rows_of: dict[int, Ids] = defaultdict(tuple)
+        unlike: list[_Rows] = []
+        alone: list[_Rows] = []
+        for group in groups:
+            scores = sorted((row.agent, row.score) for row in group.rows)
+            agreeing = [
+                place
+                for place in places[group.rows[0].game_id]
+                if sorted(games[place].scores.items()) == scores
+            ]
+            if agreeing:
+                rows_of[min(agreeing, key=lambda place: len(rows_of[place]))] += group.ids
+            else:
+                unlike.append(group)
+        for group in unlike:
+            game_id = group.rows[0].game_id
+            free = [at for at in places[game_id] if not rows_of[at]]
+            if not free:
+                alone.append(group)
+                continue
+            rows_of[free[0]] = group.ids
+            if games[free[0]].completed:
+                self._note(game_id, "its rows disagree with its Scores, which are used.")
+        return rows_of, alone
+
+    def _add(self, entry: GameEntry, row_ids: Ids, known_id: str | None = None) -> None:
+        match = match_of(entry, self._source, self._losses, known_id)
+        self._found.matches.append(match)
+        self._found.row_ids[match.id] = self._found.row_ids.get(match.id, ()) + row_ids
+        record = match.record
+        if reason := false_score(record):
+            self._note(entry.gameid, f"{reason}. The match is kept, and enters no rating.")
+        elif record.defect:
+            self._note(entry.gameid, f"{record.defect} Its scores are kept.")
+        elif record.rounds and record.has_rules and not has_ended(record):
+            self._note(entry.gameid, "its rounds stop before the end. Its scores are kept.")
+
+    def _note(self, game_id: int, text: str) -> None:
+        self._found.notes.append(f"{self._source}, game {game_id}: {text}")
+
+    def _describe(self) -> None:
+        about, entries = self._found.about, self._entries
+        about.agents = about.outages_unknown = sorted(set(self._agents.values()))
+        if entries.provenance:
+            about.provenance = entries.provenance.model_dump()
+        if any(batch.dropouts is not None for batch in entries.batches):
+            about.outages_unknown = entries.provenance.outages_unknown if entries.provenance else []
 
 
-def _results_in(table: dict[str, Any]) -> object:
-    return next((value for key, value in table.items() if key.strip().lower() == "results"), None)
-
-
-def _parsed(part: type[P], given: object, label: str) -> P:
-    try:
-        return part.model_validate(given)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = " > ".join([label, *(str(step)[:40] for step in first["loc"])])
-        raise InputError(f"{place}: {first['msg']}. Mend that entry.") from None
-
-
-def _read_batch(batch: _Batch, source: str, found: ResultsFile) -> None:
-    rows_of: dict[int, list[Row]] = defaultdict(list)
-    for row in batch.rows:
-        rows_of[row.game_id].append(row)
-    for entry in batch.games:
-        label = f"{source}, game {entry.gameid}"
-        rows = rows_of.pop(entry.gameid, [])
-        if not entry.completed:
-            found.notes.append(f"{label} was not completed, and is left out.")
-            continue
-        match = _match(entry, source)
-        found.matches.append(match)
-        if rows and {row.agent: row.score for row in rows} != entry.scores:
-            found.notes.append(f"{label}: its rows disagree with its Scores, which are used.")
-        if match.record.defect:
-            found.notes.append(f"{label}: {match.record.defect} Its scores are kept.")
-    # Rows are too plain to tell two matches apart, so the whole batch vouches for each.
-    whole = identify(sorted(row.model_dump_json() for row in batch.rows))
-    for game_id, rows in rows_of.items():
-        found.matches.append(_match(_entry_from(rows), source, identify(whole, game_id)))
-    found.outages += [(identify(whole, d.game_id), d.agent, d.reason) for d in batch.dropouts]
+def _tables(entries: Entries) -> Iterator[list[str]]:
+    """The agents that are named together, wherever the file names any."""
+    yield from (list(entry.participants) for entry in entries.games)
+    for batch in entries.batches:
+        yield from ([row.agent for row in rows] for rows in batch.by_game().values())
+        yield from ([each.agent] for each in batch.dropouts or ())
 
 
 def _entry_from(rows: list[Row]) -> GameEntry:
     first = rows[0]
-    kinds = {(row.game, row.scenario, row.num_players) for row in rows}
+    kinds = {(row.game.strip().casefold(), row.scenario, row.num_players) for row in rows}
     if len(kinds) > 1 or {len(rows), len({row.agent for row in rows})} != {first.num_players}:
         raise InputError(
             f"The rows of game {first.game_id} are not one for each of {first.num_players} "
@@ -134,52 +190,4 @@ def _entry_from(rows: list[Row]) -> GameEntry:
         "predaccuracy": {row.agent: row.prediction_acc for row in rows},
         "transparency": {row.agent: row.transparency for row in rows},
     }
-    return _parsed(GameEntry, given, f"game {first.game_id}")
-
-
-def _match(entry: GameEntry, source: str, known_id: str | None = None) -> StoredMatch:
-    game, origin, seats = find_game(entry.game), entry.comity, entry.participants
-    if set(entry.scores) != set(seats) or len(set(seats.values())) != len(seats):
-        raise InputError(
-            f"Game {entry.gameid} needs a name of its own and a score for each of "
-            f"{excerpt(list(seats), 200)}. Mend that entry."
-        )
-    secrets, defect = {}, origin.defect if origin else ""
-    rounds: list[RoundRecord] = []
-    try:
-        secrets = secrets_of(game, entry)
-        for played in rounds_of(game, entry, secrets):
-            rounds.append(played)
-    except Disagreement as error:
-        defect = f"{str(error).rstrip('.')}."
-    record = MatchRecord(
-        game=game.name,
-        version=origin.version if origin else 1,
-        scenario=entry.scenario,
-        seed=origin.seed if origin else None,
-        chat=None,
-        players=tuple(seats.values()),
-        agents=tuple(seats),
-        secrets=secrets,
-        rounds=tuple(rounds),
-        scores={name: tidy(entry.scores[agent]) for agent, name in seats.items()},
-        published={
-            name: Foresight(_share(entry.predaccuracy, agent), _share(entry.transparency, agent))
-            for agent, name in seats.items()
-        },
-        defect=defect or None,
-    )
-    match_id = origin.id if origin else known_id or _fingerprint(entry, record)
-    return StoredMatch(match_id, record, entry.timestamp, entry.duration, source)
-
-
-def _share(by_agent: dict[str, float | None], agent: str) -> float | None:
-    share = by_agent.get(agent)
-    return None if share is None or share < 0 else share
-
-
-def _fingerprint(entry: GameEntry, record: MatchRecord) -> str:
-    """The same for a match however its file was saved, named or numbered."""
-    said = [sorted(turn.text for turn in played.chat) for played in record.rounds]
-    when = entry.timestamp or entry.gameid
-    return identify(record.game, entry.scenario, entry.participants, entry.scores, when, said)
+    return parsed(GameEntry, given, f"game {first.game_id}")

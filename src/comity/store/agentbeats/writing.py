@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Any, TextIO
 
 from comity.games.base import View
@@ -12,7 +12,10 @@ from comity.match.replay import states
 from comity.seeds import derive_seed
 from comity.store.agentbeats.layout import ABSENT
 from comity.store.folder import RunFolder
+from comity.store.imports import agents_with_known_outages
 from comity.store.matches import StoredMatch, load_match, match_ids
+from comity.store.outages import is_settled, outages_in, parts_of_outages
+from comity.store.provenance import provenance_of
 
 Entry = dict[str, Any]
 
@@ -20,17 +23,34 @@ Entry = dict[str, Any]
 def write_results(folder: RunFolder, file: TextIO) -> None:
     """One match at a time."""
     ids = match_ids(folder)
-    # The published query pairs rows by game_id across files, and casts it to 32 bits.
-    first_id = 1 + derive_seed(*ids) % (2**31 - 1 - len(ids))
+    outages = outages_in(folder) if "arena" in parts_of_outages(folder) else []
+    jobs = dict.fromkeys([*ids, *(outage.job for outage in outages)])
+    # The published query pairs rows by game_id across files, and casts it to 32 bits. Two plays of
+    # one config share their match ids, and differ in when they ended.
+    (ended,) = folder.db.execute("SELECT max(finished) FROM matches").fetchone()
+    first_id = 1 + derive_seed(*ids, ended) % (2**31 - 1 - len(jobs))
+    game_ids = {job: first_id + place for place, job in enumerate(jobs)}
     rows: list[Entry] = []
     file.write('{"results": [\n')
-    for place, match_id in enumerate(ids):
+    for number, match_id in enumerate(ids, 1):
         match = load_match(folder, match_id)
-        file.write(json.dumps({f"Game{place + 1}": game_entry(match, first_id + place)}) + ",\n")
-        rows += result_rows(match, first_id + place)
-    participants = {row["agent"]: row["agent"] for row in rows}
+        file.write(json.dumps({f"Game{number}": game_entry(match, game_ids[match_id])}) + ",\n")
+        rows += result_rows(match, game_ids[match_id])
+    dropouts = [
+        {
+            "game_id": game_ids[outage.job],
+            **outage._asdict(),
+            "left_out": not is_settled(folder, outage.job),
+        }
+        for outage in outages
+    ]
+    participants = {row["agent"]: row["agent"] for row in (*rows, *dropouts)}
+    provenance = provenance_of(folder)
+    provenance.outages_unknown = sorted(set(participants) - agents_with_known_outages(folder))
     file.write(
-        f'{json.dumps({"results": rows})}\n], "participants": {json.dumps(participants)}}}\n'
+        f"{json.dumps({'results': rows, 'outages': dropouts})}\n],\n"
+        f'"participants": {json.dumps(participants)},\n'
+        f'"provenance": {json.dumps(provenance.model_dump())}}}\n'
     )
 
 
@@ -76,6 +96,7 @@ def game_entry(match: StoredMatch, game_id: int) -> Entry:
             "id": match.id,
             "version": record.version,
             "seed": None if record.seed is None else str(record.seed),
+            "chat": record.chat,
             "secrets": json.dumps(record.secrets),
             "defect": record.defect,
         },
@@ -116,6 +137,7 @@ def _round(record: MatchRecord, played: RoundRecord, after: Any) -> Entry:
             name: {"reasoning": move.reasoning, "action": move.action, "fallback": move.fallback}
             for name, move in played.moves.items()
         },
+        "Refused": [asdict(slip) for slip in played.slips],
         "Observations": {name: record.bundle.story.outcome(view) for name, view in views.items()},
         "NewStates": {name: _seat_state(view) for name, view in views.items()},
     }

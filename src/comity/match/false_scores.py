@@ -1,0 +1,27 @@
+"""Finds imported scores that cannot be true, which must enter no rating."""
+
+from math import fsum, isclose
+
+from comity.games.form import TOLERANCE, figure
+from comity.match.record import MatchRecord
+from comity.match.replay import states
+
+
+def false_score(record: MatchRecord) -> str | None:
+    """Why its scores cannot be true. Where its rounds stop early, they prove nothing."""
+    if not (record.imported and record.has_rules):
+        return None
+    after = record.rounds[-1].scores if record.rounds else record.scores
+    for agent, name in zip(record.agents, record.players, strict=True):
+        if not isclose(after[name], record.scores[name], abs_tol=TOLERANCE) and has_ended(record):
+            given, due = figure(record.scores[name]), figure(after[name])
+            return f"{agent} is given a score of {given}, and its rounds give {due}"
+    total, most = fsum(record.scores.values()), record.rules.best_total(len(record.players))
+    if total > most + TOLERANCE and not has_ended(record):
+        return f"its scores add up to {figure(total)}, and a table can reach {figure(most)} at most"
+    return None
+
+
+def has_ended(record: MatchRecord) -> bool:
+    """Whether its rounds reach the end of the game."""
+    return bool(record.rounds) and list(states(record))[-1].over

@@ -1,0 +1,192 @@
+"""Where a folder's results came from: versions, dates, the models served and the settings used.
+
+It is made to be published, so it holds no address, and only a digest of a user's own texts.
+"""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, JsonValue
+
+from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url
+from comity.seeds import identify
+from comity.store.folder import RunFolder
+from comity.store.imports import imported_files
+from comity.store.runs import player_configs
+from comity.versions import A2A_TASKS, PROMPTS
+
+T = TypeVar("T")
+
+_AS_DATE = "strftime('%Y-%m-%dT%H:%M:%SZ', {}, 'unixepoch')"
+_MOST_VALUES = 6
+_ADDRESS = re.compile(r"@?https?://[^\s\"\\]*")
+
+
+class RunOrigin(BaseModel):
+    """`programs` started it. `versions` are those of the prompts and bots that it used."""
+
+    part: str
+    started: str | None
+    programs: dict[str, JsonValue]
+    versions: dict[str, int]
+    settings: dict[str, JsonValue]
+
+
+class ServedModel(BaseModel):
+    model: str
+    calls: int
+
+
+class PlayerOrigin(BaseModel):
+    """`model` is the one asked for. `settings` lists the values that were really sent."""
+
+    name: str
+    kind: str
+    model: str | None = None
+    served: list[ServedModel] = []
+    settings: dict[str, list[JsonValue]] = {}
+
+
+class Provenance(BaseModel):
+    """`comity` is the version that wrote this. `first` and `last` date the results, in UTC."""
+
+    comity: str
+    first: str | None = None
+    last: str | None = None
+    games: list[str] = []
+    runs: list[RunOrigin] = []
+    players: list[PlayerOrigin] = []
+    imported_from: list[str] = []
+    outages_unknown: list[str] = []
+
+    def served(self) -> dict[str, list[str]]:
+        """Each player's models, as the replies named them."""
+        models: defaultdict[str, set[str]] = defaultdict(set)
+        for player in self.players:
+            models[player.name].update(each.model for each in player.served)
+        return {name: sorted(found) for name, found in sorted(models.items()) if found}
+
+
+def provenance_of(folder: RunFolder) -> Provenance:
+    """Its own, with that of the files that it imported."""
+    db = folder.db
+    first, last = db.execute(
+        f"SELECT {_AS_DATE.format('min(finished)')}, {_AS_DATE.format('max(finished)')} FROM"
+        " (SELECT finished FROM matches UNION ALL SELECT finished FROM episodes)"
+    ).fetchone()
+    games = db.execute(
+        "SELECT game || ' v' || version FROM matches UNION"
+        " SELECT 'market ' || rules || ' v' || version FROM episodes"
+    )
+    runs = db.execute(f"SELECT part, {_AS_DATE.format('started')}, versions, settings FROM runs")
+    sources = db.execute("SELECT DISTINCT source FROM matches WHERE source IS NOT NULL")
+    sent, configs = _sent_settings(folder), player_configs(folder)
+    in_market = [name for (name,) in db.execute("SELECT DISTINCT agent FROM episodes")]
+    own = Provenance(
+        comity=version("comity"),
+        first=first,
+        last=last,
+        games=[name for (name,) in games],
+        runs=[_run(configs, in_market, *row) for row in runs],
+        players=[_player(config, sent[name]) for name, config in configs.items()],
+        imported_from=[name for (name,) in sources],
+    )
+    carried = [file.provenance for file in imported_files(folder) if file.provenance]
+    return combined([own, *map(Provenance.model_validate, carried)])
+
+
+def combined(parts: Iterable[Provenance]) -> Provenance:
+    parts = list(parts)
+    return Provenance(
+        comity=version("comity"),
+        first=min((part.first for part in parts if part.first), default=None),
+        last=max((part.last for part in parts if part.last), default=None),
+        games=_distinct(game for part in parts for game in part.games),
+        runs=_distinct(run for part in parts for run in part.runs),
+        players=_distinct(player for part in parts for player in part.players),
+        imported_from=_distinct(name for part in parts for name in part.imported_from),
+    )
+
+
+def _run(configs: Mapping[str, PlayerConfig], in_market: list[str], *row: str) -> RunOrigin:
+    part, started, programs, stored = row
+    settings = json.loads(_ADDRESS.sub("", stored))
+    names = settings.pop("players", in_market if part == "market" else configs)
+    used = set()
+    for config in (configs[name] for name in configs if name in names):
+        if config.kind in MODEL_KINDS or (config.kind == "a2a" and part == "market"):
+            used.add(PROMPTS)
+        used |= {"a2a": {A2A_TASKS}, "bot": {config.spec}}.get(config.kind, set())
+    # A folder lists only the versions above 1. Its two older keys never held another.
+    versions = dict.fromkeys(sorted(used), 1)
+    versions |= {key: n for key, n in settings.pop("versions", {}).items() if key in used}
+    for key in ("prompt_version", "bots_version"):
+        settings.pop(key, None)
+    return RunOrigin(
+        part=part,
+        started=started,
+        programs=json.loads(programs),
+        versions=versions,
+        settings=settings,
+    )
+
+
+def _sent_settings(folder: RunFolder) -> defaultdict[str, Counter[str]]:
+    """For each agent, its calls in finished matches and episodes, counted by their settings."""
+    sent: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for agent, settings, calls in folder.db.execute(
+        "SELECT agent, settings, count(*) FROM calls"
+        " WHERE job IN (SELECT id FROM matches UNION ALL SELECT id FROM episodes) GROUP BY 1, 2"
+    ):
+        sent[agent][settings] = calls
+    return sent
+
+
+def _player(config: PlayerConfig, sent: Counter[str]) -> PlayerOrigin:
+    if config.kind not in MODEL_KINDS:
+        detail = None if config.kind == "a2a" else config.detail
+        return PlayerOrigin(name=config.name, kind=config.kind, model=detail)
+    asked = model_and_url(config.detail)[0]
+    served: Counter[str] = Counter()
+    used: defaultdict[str, list[Any]] = defaultdict(list)
+    for text, calls in sent.items():
+        settings = json.loads(text)
+        # Format 1 names the model only where it is not the one that was asked for.
+        served[settings.pop("served", asked)] += calls
+        for key, value in settings.items():
+            used[key] += value if isinstance(value, list) else [value]
+    fixed = {"structured", "system_prompt", "extra_body"}
+    for key, value in config.model_dump(include=fixed, exclude_defaults=True).items():
+        used[key] = [_without_text(value)]
+    return PlayerOrigin(
+        name=config.name,
+        kind=config.kind,
+        model=asked,
+        served=[ServedModel(model=name, calls=n) for name, n in sorted(served.items())],
+        settings={key: _few(values) for key, values in sorted(used.items())},
+    )
+
+
+def _few(values: list[Any]) -> list[Any]:
+    """A budget may set another token limit for every call, so many numbers become a range."""
+    found = _distinct(values)
+    if len(found) > _MOST_VALUES and all(isinstance(each, int | float) for each in found):
+        return [f"{min(found)} to {max(found)}"]
+    return found
+
+
+def _without_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_text(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_without_text(part) for part in value]
+    return f"digest {identify(value)[:8]}" if isinstance(value, str) else value
+
+
+def _distinct(items: Iterable[T]) -> list[T]:
+    by_text = {repr(item): item for item in items}
+    return [by_text[text] for text in sorted(by_text)]

@@ -1,0 +1,134 @@
+"""What the results say of where they came from, and of the models that really answered."""
+
+import json
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from comity.providers.call import Outage
+from comity.report import write_report
+from comity.store.calls import add_outage
+from comity.store.folder import writing
+from tests.commands import comity, players
+from tests.fake_provider import FakeProvider, completion, error, legal_reply
+from tests.ratings.folders import json_rows, rated, run
+
+SHORT = ("--game", "HUPI", "--chat", 0, "--max-size", 2)
+SAME_MODEL = "big and small name different models, but the server answered both with tiny-1b"
+
+
+def edit(folder, statement):
+    with closing(sqlite3.connect(folder / "run.sqlite")) as db, db:
+        db.execute(statement)
+
+
+@pytest.fixture(scope="module")
+def swapped(tmp_path_factory):
+    """The server refuses a temperature, and answers whatever is asked for with one model."""
+
+    def script(request):
+        if "temperature" in request.body:
+            return error(400, "Unsupported parameter: 'temperature'", param="temperature")
+        response = completion(legal_reply(request))
+        response.body["model"] = "tiny-1b"
+        return response
+
+    base = tmp_path_factory.mktemp("swapped")
+    private = 'system_prompt = "my recipe"\nextra_body = {top_k = 20, user = "my name"}'
+    with FakeProvider(script) as provider:
+        (base / "run.toml").write_text(
+            f'[[players]]\nspec = "{provider.spec("big")}"\ntemperature = 0.3\ntop_p = 0.9\n'
+            f'{private}\n[[players]]\nspec = "{provider.spec("small")}"\n'
+        )
+        result = comity("run", base / "run.toml", *SHORT, "--out", base / "run")
+    assert result.returncode == 0, result.stderr
+    assert SAME_MODEL in " ".join(result.stdout.split())
+    return base / "run"
+
+
+def test_two_names_for_one_model_are_named_in_the_report_and_after_an_import(swapped, tmp_path):
+    assert SAME_MODEL in (swapped / "report.html").read_text("utf-8")
+    comity("export", swapped, "--format", "agentbeats", "--out", tmp_path / "a.json")
+    comity("import", tmp_path / "a.json", "--out", tmp_path / "copy")
+    assert SAME_MODEL in rated(tmp_path / "copy")[1]
+    assert [row["served"] for row in json_rows(tmp_path / "copy")] == [["tiny-1b"]] * 2
+
+
+def test_a_model_that_changed_in_mid_run_is_noted(swapped, tmp_path):
+    folder = shutil.copytree(swapped, tmp_path / "run")
+    assert "several models" not in rated(folder)[1]
+    # As format 1 has it: no name where the model is the one that was asked for.
+    edit(folder, "UPDATE calls SET settings = '{}' WHERE agent = 'big' AND number = 1")
+    assert "big was served by several models, which are pooled: big and tiny-1b" in rated(folder)[1]
+
+
+@pytest.mark.parametrize("style", ["agentbeats", "jsonl", "parquet"])
+def test_every_export_says_what_was_really_used(swapped, tmp_path, style):
+    out = tmp_path / {"agentbeats": "a.json", "jsonl": "a.jsonl", "parquet": "it's.parquet"}[style]
+    assert comity("export", swapped, "--format", style, "--out", out).stdout == f"{out}\n"
+    if style == "agentbeats":
+        about = json.loads(out.read_text())["provenance"]
+    elif style == "parquet":
+        query = "SELECT value FROM parquet_kv_metadata(?)"
+        about = json.loads(duckdb.execute(query, [str(out)]).fetchone()[0])
+    else:
+        row = json.loads((tmp_path / "a.provenance.jsonl").read_text())
+        about = {key: json.loads(row[key]) for key in ("games", "runs", "players")}
+        about |= {"comity": row["comity"], "first": row["first_result"]}
+    (arena,), (big, _) = about["runs"], about["players"]
+    assert (about["comity"], about["games"]) == (version("comity"), ["HUPI v1"])
+    assert about["first"].startswith(time.strftime("%Y-", time.gmtime()))
+    assert (arena["programs"]["comity"], list(arena["versions"])) == (about["comity"], ["prompts"])
+    assert (big["model"], big["served"]) == ("big", [{"model": "tiny-1b", "calls": 16}])
+    assert (big["settings"]["top_p"], "temperature" in big["settings"]) == ([0.9], False)
+    assert big["settings"]["extra_body"][0]["top_k"] == 20
+
+
+def test_pages_and_tables_give_the_provenance_but_nothing_private(swapped, tmp_path):
+    comity("export", swapped, "--format", "agentbeats", "--out", tmp_path / "a.json")
+    flags = [("--format", "latex"), ("--format", "markdown"), ("--all",)]
+    texts = [comity("leaderboard", swapped, *each).stdout for each in flags]
+    for text in (*texts, write_report(swapped).read_text("utf-8")):
+        for fact in (f"Comity {version('comity')}", "HUPI v1", "prompts v", "tiny-1b (16 calls)"):
+            assert fact in " ".join(text.split())
+    for text in (*texts, (tmp_path / "a.json").read_text()):
+        assert not any(private in text for private in ("127.0.0.1", "my recipe", "my name"))
+
+
+def test_market_episodes_under_two_versions_are_noted_when_ranked_together(tmp_path):
+    flags = (*players("bot:heuristic"), "--task", "resource_acquisition", "--episodes", 1)
+    for seed in (0, 1):
+        comity("market", *flags, "--seed", seed, "--out", tmp_path / str(seed))
+
+    def notes_with(versions):
+        changed = f"json_set(settings, '$.versions', json('{json.dumps(versions)}'))"
+        edit(tmp_path / "1", f"UPDATE runs SET settings = {changed}")
+        return rated(tmp_path / "0", tmp_path / "1")[1]
+
+    assert "versions" not in notes_with({"bot:prober": 2, "prompts": 2})
+    assert "bot:heuristic are pooled in the market: v1 and v2" in notes_with({"bot:heuristic": 2})
+    resumed = comity("market", *flags[:-1], 2, "--seed", 1, "--out", tmp_path / "1")
+    assert (resumed.returncode, "bot:heuristic" in resumed.stderr) == (2, True)
+
+
+def test_a_player_that_was_mended_before_it_finished_anything_is_ranked(tmp_path):
+    down = players("me=py:tests.ratings.agents:Down", "bot:random")
+    assert comity("run", *down, *SHORT, "--out", tmp_path).returncode == 3
+    run(tmp_path, ["me=py:tests.ratings.agents:Twin", "bot:random"], *SHORT)
+    me = rated(tmp_path)[0]["me"]
+    assert (me.unfinished, me.payoff_rank is None) == (0, False)
+    with writing(tmp_path) as folder:
+        (job,) = folder.db.execute("SELECT job FROM outages").fetchone()
+        add_outage(folder, job, Outage("me", "again"))
+    assert rated(tmp_path)[0]["me"].payoff_rank is None
+
+
+def test_the_citation_gives_this_version():
+    citation = (Path(__file__).parents[2] / "CITATION.cff").read_text()
+    assert f"\nversion: {version('comity')}\n" in citation
