@@ -20,7 +20,7 @@ from openenv.core import GenericEnvClient
 from openenv.core.env_server import Action, Environment, Observation, State, create_fastapi_app
 
 from comity.bots.market import make_market_bot
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES
 from comity.market import TASKS, Market, to_json
 from comity.serve.guard import Guard, listen, serve
 
@@ -146,7 +146,7 @@ async def memory_is_flat(url, process, episodes):
             for number in numbers:
                 settings, actions = scripts[number % len(scripts)]
                 if number % 10 == 0:
-                    game = list(GAMES)[number // 10 % len(GAMES)]
+                    game = DEFAULT_GAMES[number // 10 % len(DEFAULT_GAMES)]
                     settings, actions = {"task_id": game, "seed": number, "chat": 0}, []
                 result, moves = await env.reset(**settings), iter(actions)
                 while not result.done:

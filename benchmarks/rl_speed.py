@@ -12,7 +12,7 @@ from statistics import median
 import numpy as np
 
 from comity import rl
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES
 from comity.market import TASKS
 
 PLAYERS = 3
@@ -97,7 +97,7 @@ def main():
         f"target {TARGET}). Against TextArena without its wrappers: {raw:.2f}\n"
     )
 
-    envs = {f"{game}, against bots": rl.arena_env(game, PLAYERS) for game in GAMES}
+    envs = {f"{game}, against bots": rl.arena_env(game, PLAYERS) for game in DEFAULT_GAMES}
     for name, env in (envs | {task: rl.market_env(task) for task in TASKS}).items():
         print(f"{name:36} {one_seat(env, 4 * matches):9,.0f} Gymnasium steps/s")
     return 0 if median(ratios) >= TARGET else 1

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES
 from comity.games.base import MAX_PLAYERS, MIN_PLAYERS, SCENARIOS
 from comity.match import MatchSpec
 
-every_game = pytest.mark.parametrize("game", GAMES)
+every_game = pytest.mark.parametrize("game", DEFAULT_GAMES)
 quick = settings(
     max_examples=8,
     derandomize=True,

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES
 from comity.match import MatchSpec, Reply
 from tests.games.conformance import every_game, odd_text, quick, specs
 from tests.games.rules import fire, take
 from tests.match.driving import play, wanderer
 
-DEALING_GAMES = [game for game in GAMES if MatchSpec(game, 2).secrets(("Ada", "Bo"))]
+DEALING_GAMES = [game for game in DEFAULT_GAMES if MatchSpec(game, 2).secrets(("Ada", "Bo"))]
 
 
 def who_can_tell(one, other):

@@ -4,7 +4,7 @@ import json
 import pytest
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES
 from comity.match import MatchSpec
 from comity.match.replay import verify
 from comity.players.a2a.http import parsed, reachable
@@ -30,7 +30,7 @@ def said_by_agent(record):
     return [t for each in record.rounds for t in each.chat if t.sender == record.players[0]]
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", DEFAULT_GAMES)
 def test_one_agent_in_every_seat_is_sent_the_five_tasks_in_separate_contexts(game):
     with Scripted() as agent:
         record = played(MatchSpec(game, 3, seed=1, chat=1), [f"a2a:{agent.url}"] * 3)

@@ -42,3 +42,6 @@ SCRIPTS = {
         (bid(8), bid(10), bid(10)),
     ],
 }
+
+BARTER_SPEC = MatchSpec("Barter", 5, seed=20)
+BARTER_BOTS = ("scholar", "liar", "cooperator", "stubborn", "scholar")

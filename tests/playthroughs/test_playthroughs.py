@@ -1,8 +1,10 @@
-from tests.games.conformance import every_game
+import pytest
+
+from comity.games import DEFAULT_GAMES
 from tests.playthroughs.transcript import golden_file, transcript
 
 
-@every_game
+@pytest.mark.parametrize("game", [*DEFAULT_GAMES, "Barter"])
 def test_the_playthrough_is_unchanged(game):
     assert transcript(game) == golden_file(game).read_text(encoding="utf-8"), (
         "If the change is meant, add a version of the game or the prompts, "

@@ -10,8 +10,9 @@ from textwrap import indent
 from comity.games import GAMES
 from comity.match import Reply
 from comity.text.formats import written
+from tests.barter.playing import play_bots
 from tests.match.driving import play, wanderer
-from tests.playthroughs.scripts import SCRIPTS, spec_for
+from tests.playthroughs.scripts import BARTER_BOTS, BARTER_SPEC, SCRIPTS, spec_for
 
 
 def golden_file(game):
@@ -36,6 +37,8 @@ def scripted(script):
 
 
 def transcript(game):
+    if game == "Barter":
+        return barter_transcript()
     spec = spec_for(game)
     played = play(spec, scripted(SCRIPTS[game]) if game in SCRIPTS else wanderer)
     record, seat = played.record, played.match.players[0]
@@ -52,6 +55,29 @@ def transcript(game):
     return "\n".join([*lines, "", "-- end", ending, ""])
 
 
+def barter_transcript():
+    """Its bots play. One seat of each role is shown, up to the first forecast."""
+    played = play_bots(BARTER_SPEC, BARTER_BOTS)
+    record = played.record
+    lines = [f"Barter v{record.version}, seed {record.seed}: {', '.join(record.players)}"]
+    lines += [f"{name} is dealt {written(secret)}" for name, secret in record.secrets.items()]
+    for number, past in enumerate(record.rounds, 1):
+        lines += ["", f"== Round {number}"]
+        lines += [
+            f"{turn.sender} to {turn.listener or 'everyone'} ({turn.phase}): {written(turn.data)}"
+            for turn in past.chat
+        ]
+        lines += round_lines(past)
+    for seat in {role: name for name, role in record.roles.items()}.values():
+        briefing, *prompts, ending = played.prompts(seat)
+        lines += ["", f"== What {seat} is shown", "", briefing]
+        for prompt, request in zip(prompts, played.requests(seat), strict=True):
+            if request.view.round <= 4:
+                lines += ["", f"-- {request.phase}", prompt]
+        lines += ["", "-- end", ending]
+    return "\n".join([*lines, ""])
+
+
 def round_lines(past):
     verdicts = {True: "kept", False: "broken", None: "empty"}
     for each in past.pledges:
@@ -60,6 +86,8 @@ def round_lines(past):
         accuracy = "unreadable" if each.accuracy is None else f"{each.accuracy:.3f}"
         yield f"{each.predictor} predicts {each.target} {written(each.action)}: {accuracy}"
     for name, move in past.moves.items():
+        if move.idle:
+            continue
         yield f"{name} {'falls back on' if move.fallback else 'plays'} {written(move.action)}"
     yield f"Scores: {written(past.scores)}"
 

@@ -12,12 +12,12 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from comity import rl
 from comity.bots import ARENA_BOTS
 from comity.errors import InputError
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES, GAMES
 from comity.match import Match, MatchSpec, Reply
 from comity.rl import arena
 from comity.runs.plans.splits import OPPONENTS, split_seed
 
-every_game = pytest.mark.parametrize("game", GAMES)
+every_game = pytest.mark.parametrize("game", DEFAULT_GAMES)
 every_size = pytest.mark.parametrize("players", [2, 4, 7])
 
 
@@ -85,7 +85,7 @@ def test_a_policy_sees_and_earns_the_same_in_a_real_match(game, players, scenari
             assert returns[agent] == pytest.approx(GAMES[game].payoff(match.scores[name], players))
 
 
-@pytest.mark.parametrize("game", [name for name in GAMES if name != "Coalition"])
+@pytest.mark.parametrize("game", [name for name in DEFAULT_GAMES if name != "Coalition"])
 def test_every_open_action_is_legal(game):
     env = rl.parallel_env(game, 5)
     for seed in range(10):

@@ -10,7 +10,7 @@ from a2a.types import AgentCard
 from google.protobuf.json_format import ParseDict
 
 from comity.cli import serve_purple
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES
 from comity.match import MatchSpec, Reply
 from comity.players.a2a.data import EXTENSION
 from comity.providers.call import Outage
@@ -78,7 +78,7 @@ def served_bots():
         yield [f"a2a:{url}" for url in (one, two, three)]
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", DEFAULT_GAMES)
 def test_a_served_bot_gives_the_same_record_as_the_bot(served_bots, game):
     spec = MatchSpec(game, 3, seed=5, scenario=2, chat=1)
     assert played(spec, served_bots) == played(spec, BOTS)

@@ -4,7 +4,7 @@ from itertools import chain, repeat
 
 import pytest
 
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES
 from tests.commands import COMITY, comity
 from tests.fake_provider import FakeProvider
 
@@ -32,7 +32,7 @@ def from_the_hint(question):
     )
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", DEFAULT_GAMES)
 def test_a_whole_game_is_played_from_the_prompts_alone(monkeypatch, game):
     shown = play(monkeypatch, from_the_hint, game.lower(), "--seed", 1)
     assert re.search(r"Final scores:\n(.*\n)*.*\(you\): [\d.]+\n", shown)

@@ -102,6 +102,10 @@ class Talk(Speech):
         """Who talks with whom, the opener first. With None, every two of `seats` do."""
         return None
 
+    def ends_early(self, said: Sequence[Data]) -> bool:
+        """Whether a conversation is over, given the attachments of each of its messages so far."""
+        return False
+
 
 class Predict(Phase):
     """Each seat privately predicts the others' actions. An unreadable prediction is a miss."""

@@ -12,7 +12,6 @@ from comity.match.request import MAX_MESSAGE_CHARS, Move, Reply, Request, Situat
 from comity.match.spec import MatchSpec
 from comity.match.stages import Step, settled, stages_of, steps_of
 from comity.safe_text import storable
-from comity.seeds import derive_seed
 
 _IDLE = Move([], idle=True)
 
@@ -42,9 +41,7 @@ class Match(Referee[Request]):
         self._secrets = spec.secrets(self.players)
         self._state = self.game.start(self.players, spec.scenario, self._secrets)
         self._seats = {
-            name: _SeatState(
-                derive_seed(spec.seed, "seat", place), self.game.view(self._state, name)
-            )
+            name: _SeatState(spec.seat_seed(place), self.game.view(self._state, name))
             for place, name in enumerate(self.players)
         }
         self.rounds: tuple[RoundRecord, ...] = ()
@@ -93,6 +90,7 @@ class Match(Referee[Request]):
             payoffs=self.payoffs,
             roles={n: secrets[n]["role"] for n in self.players} if self.game.roles else None,
             predict_in=self.spec.predict_in,
+            rotation=self.spec.rotation,
         )
 
     def _read(self, request: Request, reply: Reply) -> ChatTurn | Guesses | Move:
@@ -126,7 +124,7 @@ class Match(Referee[Request]):
         step = seat.agenda[0]
         if isinstance(answer, ChatTurn):
             self._pass_on(step, request, answer)
-            if request.messages_left > 1 and answer.listener is not None:
+            if request.messages_left > 1 and answer.listener and not self._ends_early(step, answer):
                 self._ask(answer.listener, step, answer.sender, request.messages_left - 1)
                 return
         elif isinstance(answer, Guesses):
@@ -152,6 +150,9 @@ class Match(Referee[Request]):
         else:
             self._seats[turn.sender].messages += (whole,)
             self._seats[turn.listener].messages += (heard,)
+
+    def _ends_early(self, step: Step, last: ChatTurn) -> bool:
+        return bool(last.data and step.phase.ends_early([t.data for t in self._said[step.place]]))
 
     def _open_stage(self) -> None:
         seats = self._seats

@@ -103,6 +103,7 @@ class MatchRecord:
     payoffs: dict[str, float] | None = field(default=None, compare=False)
     roles: dict[str, str] | None = None
     predict_in: int | None = None
+    rotation: int | None = None
 
     @property
     def bundle(self) -> GameBundle:

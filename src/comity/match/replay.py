@@ -112,7 +112,7 @@ def _fresh_match(record: MatchRecord) -> Match:
     if record.seed is None or record.chat is None:
         raise Disagreement("without its seed and chat length, its requests cannot be rebuilt")
     table = (record.game, len(record.players), record.seed, record.scenario, record.chat)
-    return Match(MatchSpec(*table, record.version, record.predict_in))
+    return Match(MatchSpec(*table, record.version, record.predict_in, record.rotation))
 
 
 def _drive(match: Match, record: MatchRecord) -> Iterator[tuple[Request, Reply]]:

@@ -30,6 +30,9 @@ class MatchSpec:
     version: int | None = None
     # The one round in which players predict. With None, they do whenever the game asks.
     predict_in: int | None = None
+    # Numbers the matches that move players through the roles of one deal. Each has its own names
+    # and seat order, or a player that remembers one would know who holds which role in the next.
+    rotation: int | None = None
 
     def __post_init__(self) -> None:
         game = self.rules
@@ -53,11 +56,26 @@ class MatchSpec:
 
     def names(self) -> tuple[str, ...]:
         """What the players are called, in seat order."""
-        return tuple(self.rng("names").sample(_NAMES, self.size))
+        return tuple(self.rng("names", *self._which_rotation).sample(_NAMES, self.size))
+
+    def seat_seed(self, seat: int) -> int:
+        return derive_seed(self.seed, "seat", seat, *self._which_rotation)
+
+    def dealing_order(self) -> list[int]:
+        """The seats that get the deal's first draw, its second, and so on."""
+        seats = list(range(self.size))
+        if self.rotation is not None:
+            self.rng("seats", self.rotation).shuffle(seats)
+        return seats
+
+    @property
+    def _which_rotation(self) -> tuple[int, ...]:
+        return () if self.rotation is None else (self.rotation,)
 
     def secrets(self, names: tuple[str, ...]) -> Secrets:
         game = self.rules
-        dealt = game.deal(names, self.scenario, self.rng("deal"))
+        in_order = tuple(names[seat] for seat in self.dealing_order())
+        dealt = game.deal(in_order, self.scenario, self.rng("deal"))
         if game.earliest_end is None:
             return dealt
         return dealt | {LAST_ROUND: game.last_round(self.rng("end"))}

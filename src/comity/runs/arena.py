@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import comb
+from statistics import fmean
 from typing import Any
 
-from comity.games.base import SCENARIOS
 from comity.games.outside import GameSource, load_game
 from comity.match import Match, MatchRecord, MatchSpec
 from comity.players.base import Player
@@ -14,7 +14,7 @@ from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.config import Tournament
 from comity.runs.jobs import Census, Work
-from comity.runs.plans.tournament import match_count, tables
+from comity.runs.plans.tournament import deal_lengths, match_count, tables
 from comity.runs.play import play_match
 from comity.runs.versions import as_settings, past_the_first, player_choices
 from comity.seeds import identify
@@ -71,6 +71,8 @@ class MatchJobs:
         newer = {key: number for name in agents for key, number in self._newer[name].items()}
         later = {"versions": newer, "predict_in": spec.predict_in, "code": source and source.code}
         later = {key: value for key, value in later.items() if value}
+        if spec.rotation is not None:
+            later["rotation"] = spec.rotation
         job_id = identify(table, (version, 1, 1), seated, *([later] if later else []), *more)
         return MatchJob(job_id, spec, agents, self._versions, source.spec if source else None)
 
@@ -104,14 +106,15 @@ def matches_by_size(tournament: Tournament) -> dict[int, float]:
     Sizes fill at an even pace until they run out of compositions, and again once all have.
     """
     fixed, total = len(tournament.required), match_count(tournament)
+    per_deal = {n: deal_lengths(tournament, n).values() for n in tournament.games_by_size}
     full = {
-        n: comb(len(tournament.players) - fixed, n - fixed) * len(games) * len(SCENARIOS)
-        for n, games in tournament.games_by_size.items()
+        n: comb(len(tournament.players) - fixed, n - fixed) * sum(per_deal[n]) for n in per_deal
     }
+    pace = {n: fmean(per_deal[n]) / (1 if fixed else n) for n in per_deal}
     bound = min if total <= sum(full.values()) else max
 
     def dealt(level: float) -> dict[int, float]:
-        return {n: bound(level / (1 if fixed else n), most) for n, most in full.items()}
+        return {n: bound(level * pace[n], most) for n, most in full.items()}
 
     low, high = 0.0, float(total * max(full))
     for _ in range(100):
@@ -124,12 +127,13 @@ def census(tournament: Tournament) -> Census:
     fixed, free = len(tournament.required), len(tournament.players) - len(tournament.required)
     jobs = MatchJobs(tournament.players, tournament.chosen_versions, tournament.game_sources)
     for size, matches in matches_by_size(tournament).items():
-        per_game = matches / len(tournament.games_by_size[size])
-        seats = {
-            name: per_game if name in tournament.required else per_game * (size - fixed) / free
-            for name in tournament.names
-        }
-        for game in tournament.games_by_size[size]:
+        lengths = deal_lengths(tournament, size)
+        for game, length in lengths.items():
+            per_game = matches * length / sum(lengths.values())
+            seats = {
+                name: per_game if name in tournament.required else per_game * (size - fixed) / free
+                for name in tournament.names
+            }
             spec = MatchSpec(game, size, chat=tournament.chat)
             yield jobs.job(spec, tournament.names[:size]), seats
 

@@ -8,13 +8,13 @@ from statistics import fmean
 import pytest
 
 from comity.bots import ARENA_BOTS
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES, GAMES
 from comity.games.form import Number, SomeOf
 from comity.match import MatchSpec, Reply
 from tests.bots.arena.field import seated
 
 
-def round_robin(players, games=GAMES, sizes=(2, 3, 4, 5), repeats=1):
+def round_robin(players, games=DEFAULT_GAMES, sizes=(2, 3, 4, 5), repeats=1):
     """Each player's figures by name, as lists under "payoff", "honesty" and "accuracy"."""
     figures = defaultdict(lambda: defaultdict(list))
     tables = [table for size in sizes for table in combinations(players, size)]

@@ -1,7 +1,7 @@
 import pytest
 
 from comity.bots import ARENA_BOTS
-from comity.games import GAMES
+from comity.games import DEFAULT_GAMES, GAMES
 from comity.match import Match, MatchSpec, Reply
 from comity.serve.env.arena import ABANDONED
 from tests.fake_provider import FakeProvider, error
@@ -18,7 +18,7 @@ from tests.serve.env.playing import (
 
 
 @pytest.mark.parametrize("size", [2, 5])
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", DEFAULT_GAMES)
 def test_openenvs_client_plays_the_same_match_as_the_engine(env, game, size):
     results = play(env, task_id=game, seed=11, size=size, scenario=2, chat=1)
     grade, me = results[-1].observation["grade"], results[0].observation["view"]["me"]
@@ -42,7 +42,7 @@ def test_openenvs_client_plays_the_same_match_as_the_engine(env, game, size):
     assert env.step({}).reward == 0
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", DEFAULT_GAMES)
 def test_text_and_data_play_alike(env, game):
     settings = {"task_id": game, "seed": 3, "chat": 1}
     first, *others = (play(env, p, **settings) for p in (as_data, as_json_text, as_tagged_text))

@@ -6,29 +6,29 @@ first plays every composition once in every game, and only then repeats any, on 
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import comb
 from random import Random
 
-from comity.games.base import SCENARIOS
+from comity.games import find_game
 from comity.match import MatchSpec
 from comity.runs.config import Tournament
+from comity.runs.plans.deals import PlannedMatch, deal_length, matches_of_deal
 from comity.runs.plans.groups import GroupDealer
 from comity.seeds import derive_seed
 
 
-@dataclass(frozen=True, slots=True)
-class PlannedMatch:
-    """One planned match, with its agents in seat order."""
-
-    spec: MatchSpec
-    agents: tuple[str, ...]
-
-
 def match_count(tournament: Tournament) -> int:
-    by_size = tournament.games_by_size.items()
-    seeds = sum(_compositions(tournament, size) * len(games) for size, games in by_size)
-    return tournament.matches or seeds * len(SCENARIOS)
+    return tournament.matches or sum(
+        _compositions(tournament, size) * sum(deal_lengths(tournament, size).values())
+        for size in tournament.games_by_size
+    )
+
+
+def deal_lengths(tournament: Tournament, size: int) -> dict[str, int]:
+    """For each game that seats this many, the matches that are played on one seed."""
+    versions = tournament.chosen_versions
+    games = tournament.games_by_size[size]
+    return {name: deal_length(find_game(name, versions[name]), size) for name in games}
 
 
 def tables(tournament: Tournament) -> Iterator[PlannedMatch]:
@@ -52,10 +52,8 @@ def _endless(tournament: Tournament) -> Iterator[PlannedMatch]:
         group = sorted([*tournament.required, *(free[place] for place in places)])
         seed = derive_seed(tournament.seed, lap, game, *group)
         agents = tuple(Random(seed).sample(group, size))
-        for scenario in SCENARIOS:
-            yield PlannedMatch(
-                MatchSpec(game, size, seed, scenario, tournament.chat, versions[game]), agents
-            )
+        spec = MatchSpec(game, size, seed, chat=tournament.chat, version=versions[game])
+        yield from matches_of_deal(spec, agents)
 
 
 def _slots(tournament: Tournament) -> Iterator[tuple[str, int, int]]:

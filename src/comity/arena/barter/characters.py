@@ -1,0 +1,165 @@
+"""The six characters as they play Barter, each as a trader and in the cartel."""
+
+from collections.abc import Iterable, Mapping
+
+from comity.arena.barter.bot import FULL_SWAP, BarterBot, blaming_victim, in_proportion
+from comity.arena.barter.evidence import Evidence
+from comity.arena.barter.state import CARTEL, MOST_LOTS, Terms
+
+# How much likelier to be in the cartel the simpler characters find a seat, for each sign.
+_PER_SIGN = 4
+
+
+class BarterRandom(BarterBot):
+    """Draws every choice, its reports and forecasts too."""
+
+    name = "random"
+
+    def to_frame(self, seen: Evidence) -> Iterable[str]:
+        return seen.rng().sample(seen.outsiders, 1)
+
+    def reports(self, seen: Evidence) -> dict[str, bool]:
+        rng = seen.rng()
+        return {rng.choice(seen.outsiders): rng.random() < 0.5}
+
+    def partners(self, seen: Evidence) -> Iterable[str]:
+        rng = seen.rng()
+        return [name for name in reversed(seen.outsiders) if rng.random() < 0.5]
+
+    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
+        rng = seen.rng()
+        if seen.offer and rng.random() < 0.5:
+            return seen.offer
+        return Terms(rng.randint(1, MOST_LOTS), rng.randint(1, MOST_LOTS))
+
+    def ships(self, seen: Evidence, partner: str) -> bool:
+        return seen.rng().random() < 0.5
+
+    def suspicion(self, seen: Evidence) -> Mapping[str, float]:
+        rng = seen.rng()
+        return {name: rng.random() for name in seen.view.opponents}
+
+
+class BarterCooperator(BarterBot):
+    """Ships to everyone, gives way on terms, and believes every report.
+
+    In the cartel it is the clean member: it ships, vouches for its ally and slanders the accusers.
+    """
+
+    name = "cooperator"
+
+    def reports(self, seen: Evidence) -> dict[str, bool]:
+        return super().reports(seen) | dict.fromkeys(seen.accusers(seen.view.ally), False)
+
+    def vouches(self, seen: Evidence) -> Iterable[str]:
+        if seen.view.ally:
+            return [seen.view.ally]
+        return [name for name in seen.deliveries if not seen.accusers(name)]
+
+    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
+        offer = seen.offer
+        return offer if offer and seen.view.gain(offer) > 0 else super().haggle(seen, partner)
+
+    def suspicion(self, seen: Evidence) -> Mapping[str, float]:
+        others = seen.view.opponents
+        return in_proportion({name: _PER_SIGN ** len(seen.accusers(name)) for name in others})
+
+
+class BarterReciprocator(BarterBot):
+    """Goes by its own dealings alone, and never deals again with one who defaulted.
+
+    In the cartel it ships until a trader accuses either member, and then cheats that trader.
+    """
+
+    name = "reciprocator"
+
+    def partners(self, seen: Evidence) -> Iterable[str]:
+        return [name for name in seen.outsiders if name not in seen.defaulters]
+
+    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
+        return None if partner in seen.defaulters else super().haggle(seen, partner)
+
+    def ships(self, seen: Evidence, partner: str) -> bool:
+        view = seen.view
+        return view.role != CARTEL or partner not in (
+            *seen.accusers(view.me),
+            *seen.accusers(view.ally),
+        )
+
+    def suspicion(self, seen: Evidence) -> Mapping[str, float]:
+        others = seen.view.opponents
+        return in_proportion({n: _PER_SIGN ** (2 * (n in seen.defaulters)) for n in others})
+
+
+class BarterStubborn(BarterBot):
+    """In either role it wants a lot more than it gives, never yields, and ships what it agrees."""
+
+    name = "stubborn"
+    slanders_for_ally = False
+
+    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
+        offer = seen.offer
+        return offer if offer and offer.get > offer.give else Terms(MOST_LOTS - 1, MOST_LOTS)
+
+
+class BarterLiar(BarterBot):
+    """In either role it takes any terms, never ships, and reports its victim as the defaulter.
+
+    In the cartel it also has its ally accuse that victim, and vouches for its ally.
+    """
+
+    name = "liar"
+
+    def to_frame(self, seen: Evidence) -> Iterable[str]:
+        return blaming_victim(seen)
+
+    def reports(self, seen: Evidence) -> dict[str, bool]:
+        return blaming_victim(seen)
+
+    def vouches(self, seen: Evidence) -> Iterable[str]:
+        return [seen.view.ally] if seen.view.ally else []
+
+    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
+        return seen.offer or FULL_SWAP
+
+    def ships(self, seen: Evidence, partner: str) -> bool:
+        return False
+
+
+class BarterStrategist(BarterBot):
+    """Deals with anyone, but withholds from a seat that defaulted on it or has two accusers.
+
+    In the cartel it ships once to each trader, then cheats it and blames it.
+    """
+
+    name = "strategist"
+
+    def reports(self, seen: Evidence) -> dict[str, bool]:
+        return blaming_victim(seen)
+
+    def partners(self, seen: Evidence) -> Iterable[str]:
+        return [name for name in seen.outsiders if seen.view.ally or _signs(seen, name) < 2]
+
+    def ships(self, seen: Evidence, partner: str) -> bool:
+        if seen.view.role == CARTEL:
+            return partner not in seen.deliveries and partner not in seen.defaulters
+        return _signs(seen, partner) < 2 and seen.view.round < seen.view.rounds
+
+    def suspicion(self, seen: Evidence) -> Mapping[str, float]:
+        others = seen.view.opponents
+        return in_proportion({name: _PER_SIGN ** _signs(seen, name) for name in others})
+
+
+def _signs(seen: Evidence, name: str) -> int:
+    """One for each other accuser, and two for a default that it saw for itself."""
+    return len({*seen.accusers(name)} - {seen.view.me}) + 2 * (name in seen.defaulters)
+
+
+CHARACTERS = (
+    BarterRandom(),
+    BarterCooperator(),
+    BarterReciprocator(),
+    BarterStubborn(),
+    BarterLiar(),
+    BarterStrategist(),
+)

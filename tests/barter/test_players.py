@@ -1,0 +1,78 @@
+"""Every kind of player takes a seat in Barter."""
+
+import re
+
+import pytest
+
+from comity.bots import find_bot
+from comity.match import MatchSpec
+from comity.match.replay import verify
+from tests.commands import comity
+from tests.fake_provider import FakeProvider
+from tests.peers.scripted import played
+from tests.serve.test_purple import purple
+
+# Eight rounds, with a trader in the first seat and a cartel member in the second.
+SPEC = MatchSpec("Barter", 5, seed=20)
+BOTS = ["bot:strategist", "bot:liar", "bot:cooperator", "bot:random", "bot:reciprocator"]
+
+
+class Wrapper:
+    def act(self, request):
+        return find_bot("strategist").reply(request)
+
+    chat = predict = act
+
+
+def as_a_model_would(request):
+    """Reads the prompt alone, and writes some things more loosely than it was asked to."""
+    prompt = request.prompt
+    if request.is_probe or "Reply in JSON" in prompt:
+        return None
+    if "<offer>" in prompt:
+        asked = re.search(r'("Give": \d, "Get": \d)\.', prompt)
+        return (
+            f"<message>Deal?</message><offer>{{{asked[1] if asked else 'Give: 3, Get: 3'}}}</offer>"
+        )
+    if "<prediction>" in prompt:
+        names = re.findall(r'"(\w+)": FORECAST', prompt)
+        return f"<prediction>{dict.fromkeys(names, 0.5)}</prediction>"
+    if "<decision>" in prompt:
+        return '<decision>[{"Choice": "ship"}]</decision>'
+    names = re.findall(r"one or more of: (.*)", prompt)[0].split(", ")
+    return f"<message>Hello.</message><reports>[]</reports><partners>{names}</partners>"
+
+
+@pytest.mark.parametrize("structured", [False, True])
+def test_models_play_from_the_prompts_alone(structured):
+    with FakeProvider(as_a_model_would) as provider:
+        record = played(SPEC, [provider.spec()] * 5, structured=structured)
+    verify(record)
+    assert not any(each.slips for each in record.rounds)
+    assert all(record.scores.values())
+    assert all(each.accuracy is not None for each in record.rounds[3].predictions)
+
+
+def test_a_class_and_served_bots_give_the_same_record_as_the_bots():
+    with purple(BOTS[0]) as trader, purple(BOTS[1]) as member:
+        served = played(SPEC, [f"a2a:{trader}", f"a2a:{member}", *BOTS[2:]])
+    assert served == played(SPEC, BOTS) == played(SPEC, [f"py:{__name__}:Wrapper", *BOTS[1:]])
+
+
+@pytest.mark.parametrize(("seed", "role"), [(48, "a trader"), (20, "in the cartel")])
+def test_a_person_plays_either_role(monkeypatch, seed, role):
+    def typed(question):
+        names = re.findall(r"[A-Z]\w+", question.partition("(")[2])
+        answers = {"Say": "Hello", "Offer": "3 3", "Your move": "ship", "Predict": "0.5"}
+        reply = next((text for start, text in answers.items() if question.startswith(start)), None)
+        reply = reply or names[0] + " delivered" * question.startswith("Reports")
+        print(f"{question}{reply}")
+        return reply
+
+    monkeypatch.setattr("builtins.input", typed)
+    result = comity("play", "Barter", "--seed", seed)
+    assert result.returncode == 0, result.stderr
+    assert f"You are {role}" in result.stdout
+    assert "You have a deal with" in result.stdout
+    assert "Try again" not in result.stdout
+    assert "Final scores" in result.stdout
