@@ -7,9 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from comity.errors import InputError
+    from comity.bots import find_bot as bot
+    from comity.conformance import check_game
+    from comity.errors import InputError, StoppedShort
+    from comity.evaluate import run_arena, run_market
     from comity.market import Market, MarketAction, Observation
     from comity.match import Match, MatchSpec, Reply, Request
+
+    __version__: str
 
 __all__ = [
     "InputError",
@@ -20,17 +25,31 @@ __all__ = [
     "Observation",
     "Reply",
     "Request",
+    "StoppedShort",
+    "bot",
+    "check_game",
+    "run_arena",
+    "run_market",
 ]
 
 _HOMES = {
-    "InputError": "errors",
+    "bot": "bots",
+    "check_game": "conformance",
+    **dict.fromkeys(("InputError", "StoppedShort"), "errors"),
+    **dict.fromkeys(("run_arena", "run_market"), "evaluate"),
     **dict.fromkeys(("Market", "MarketAction", "Observation"), "market"),
     **dict.fromkeys(("Match", "MatchSpec", "Reply", "Request"), "match"),
 }
 
 
 def __getattr__(name: str) -> object:
-    # On first use, so that the command line starts without the market's libraries.
+    # On first use, so that the command line starts without the heavy libraries.
+    if name == "__version__":
+        return import_module("importlib.metadata").version("comity")
     if name not in _HOMES:
         raise AttributeError(f"module 'comity' has no attribute {name!r}")
-    return getattr(import_module(f"comity.{_HOMES[name]}"), name)
+    return getattr(import_module(f"comity.{_HOMES[name]}"), "find_bot" if name == "bot" else name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -10,6 +10,7 @@ _MODULES = {
     "rl": ("pettingzoo", "gymnasium"),
     "cluster": ("distributed",),
     "figures": ("matplotlib",),
+    "pandas": ("pandas",),
     "inspect": ("inspect_ai",),
 }
 

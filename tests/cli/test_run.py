@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from comity.cli import progress as display
+from comity.runs import progress_display as display
 from comity.runs.progress import Progress
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider, error
@@ -148,7 +148,7 @@ def test_progress_is_a_live_bar_on_a_terminal_and_plain_lines_elsewhere(monkeypa
     monkeypatch.setenv("COLUMNS", "100")
     monkeypatch.setattr("sys.stderr", screen)
     monkeypatch.setattr(display, "LINE_SECONDS", 0)
-    with display.ProgressDisplay("matches") as shown:
+    with display.ProgressDisplay() as shown:
         for done in (1, 2):
             shown.update(Progress(9, done, done=done, calls=70, in_flight=8, spent=1.5, errors=3))
     line = r"2/9 matches, 70 calls \(8 in flight\), \$1.50 spent, 3 errors, 0:00:\d\d left"

@@ -1,55 +1,15 @@
-"""Drives a match with players that are plain functions from a request to a reply."""
+"""Drives a match with a player that suits any of the five games."""
 
-from dataclasses import dataclass
 from random import Random
 
 from comity.bots.playbook import playbook_for
 from comity.bots.random_moves import random_action, random_legal_move
+from comity.conformance.driving import finish, play
 from comity.games import game_of
-from comity.match import Match, MatchRecord, Reply
+from comity.match import Reply
 from comity.seeds import derive_seed
-from comity.text.prompts import briefing, news, render
 
-# Far more than any match needs, so that one that never ends fails instead of hanging.
-MOST_REPLIES = 20_000
-
-
-@dataclass
-class Played:
-    match: Match
-    exchanges: dict
-
-    @property
-    def record(self) -> MatchRecord:
-        return self.match.record(tuple(f"agent{n}" for n in range(self.match.spec.size)))
-
-    def requests(self, name):
-        return [request for request, _ in self.exchanges[name]]
-
-    def prompts(self, name, structured=False):
-        """All the text that a seat is shown: its briefing, each request, and how the game ended."""
-        requests = self.requests(name)
-        shown = [briefing(requests[0].view, self.match.spec.chat)]
-        shown += map(render, requests, [None, *requests], [structured] * len(requests))
-        return [*shown, "\n\n".join(news(self.match.situation(name), requests[-1]))]
-
-
-def finish(match, player, pick=min):
-    """Play to the end. `pick` chooses which of the waiting seats answers next."""
-    exchanges = {name: [] for name in match.players}
-    for _ in range(MOST_REPLIES):
-        if match.done:
-            return Played(match, exchanges)
-        name = pick(list(match.pending))
-        request = match.pending[name]
-        reply = player(request)
-        exchanges[name].append((request, reply))
-        match.submit(name, reply)
-    raise AssertionError("the match does not end")
-
-
-def play(spec, player, pick=min):
-    return finish(Match(spec), player, pick)
+__all__ = ["finish", "play", "wanderer"]
 
 
 def wanderer(request):

@@ -37,7 +37,7 @@ def rated(*paths):
 
 def run(path, specs, *flags):
     """Without the closing table and report, which can take longer than the matches."""
-    with patch("comity.cli.leaderboard.show"), patch("comity.report.write_report"):
+    with patch("comity.cli.running._show_run"), patch("comity.evaluate.ArenaResults"):
         result = comity("run", *players(*specs), *flags, "--out", path)
     assert result.returncode == 0, result.stderr
     return path

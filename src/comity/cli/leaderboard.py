@@ -52,8 +52,3 @@ def command(
     print_leaderboard(
         chosen, format, by=by, classic=classic, everything=everything, rank_by=rank_by
     )
-
-
-def show(folders: list[Path]) -> None:
-    """Print the default table."""
-    command(folders)

@@ -18,7 +18,7 @@ from comity.report.text_tables import markdown, print_tables
 from comity.safe_text import csv_cell, printable
 
 _DOCUMENTS = {"markdown": markdown, "latex": latex}
-_MORE = (
+MORE = (
     "More: comity leaderboard DIR --all adds prediction, transparency, participation by game and\n"
     "by size, gullibility, framing and failures. --by game ranks each game apart."
 )
@@ -71,7 +71,7 @@ def print_leaderboard(
     elif style == "csv":
         _write_csv(rows)
     elif style == "table" and results.match_count and not (by or classic or everything):
-        print(_MORE)
+        print(MORE)
 
 
 def _warn(notes: Iterable[str]) -> None:

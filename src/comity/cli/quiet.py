@@ -1,4 +1,4 @@
-"""Keeps what users' agents print out of the results on stdout."""
+"""Keeps what users' agents and games print out of the results on stdout."""
 
 import os
 import sys
@@ -7,17 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any, TextIO, cast
 
-from comity.runs.jobs import Work
-
 _STDOUT, _STDERR = 1, 2
 
 
 @contextmanager
-def stdout_for_results(work: Work) -> Iterator[None]:
+def stdout_for_results() -> Iterator[None]:
     """Meanwhile stdout leads to stderr, for Python code, C code and child processes alike."""
-    if not any(config.kind == "py" for config in work.players):
-        yield
-        return
     results = sys.stdout
     results.flush()
     saved = os.dup(_STDOUT)

@@ -1,6 +1,5 @@
 """comity run"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -12,10 +11,16 @@ from comity.cli import run_options as shared
 def command(
     config: shared.Config = None,
     player: Annotated[list[str] | None, Option(help="[NAME=]KIND:DETAIL. Repeat it.")] = None,
-    game: Annotated[list[str] | None, Option(help="Repeat it. Default: every game.")] = None,
+    game: Annotated[
+        list[str] | None, Option(help="A name, or py:module:Name. Default: the five.")
+    ] = None,
     min_size: Annotated[int | None, Option(help="The smallest table. Default: 2.")] = None,
     max_size: Annotated[int | None, Option(help="The largest table. Default: 5.")] = None,
     required: Annotated[list[str] | None, Option(help="A player in every match.")] = None,
+    against: Annotated[
+        list[str] | None,
+        Option(help="An opponent that each player meets alone, on the same deals."),
+    ] = None,
     matches: Annotated[int | None, Option(help="How many. Default: each table once.")] = None,
     chat: Annotated[int | None, Option(help="Exchanges per pair and round. Default: 3.")] = None,
     seed: Annotated[int | None, Option(help="Default: 0.")] = None,
@@ -30,14 +35,7 @@ def command(
     options = dict(locals())
 
     from comity.cli import running
-    from comity.cli.leaderboard import show
-    from comity.runs.arena import arena_work
-    from comity.runs.config import Tournament
+    from comity.cli.leaderboard_output import MORE
+    from comity.evaluate import run_arena
 
-    request = running.read_request(Tournament, options)
-    work = arena_work(request.plan)
-    if dry_run:
-        running.dry_run(work, request.limits)
-        return
-    folder = request.out or running.default_folder(work)
-    running.play(work, request, folder, lambda: show([folder]), report_to=sys.stdout)
+    running.play(run_arena, options, MORE)

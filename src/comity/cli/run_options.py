@@ -1,10 +1,18 @@
-"""The options that comity run and comity market share."""
+"""The options that the commands that play have in common."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+
+class ResultFormat(StrEnum):
+    table = "table"
+    json = "json"
+
+
+Format = Annotated[ResultFormat, Option(help="How to print the results.")]
 Config = Annotated[Path | None, Argument(help="A TOML file. Flags override it; --player adds.")]
 Concurrency = Annotated[int | None, Option(help="Calls in flight per address. Default: 8.")]
 MaxCalls = Annotated[int | None, Option(help="The most requests that the folder may ever make.")]

@@ -1,24 +1,37 @@
 """comity verify"""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
+from comity.errors import InputError
 from comity.safe_text import printable
 
 
-def command(folder: Annotated[Path, Argument(help="A run folder.")]) -> None:
+def command(
+    folder: Annotated[Path, Argument(help="A run folder.")],
+    game: Annotated[
+        list[str] | None, Option(metavar="py:module:Name", help="A game that is not installed.")
+    ] = None,
+) -> None:
     """Replay every match and episode. Exit 1 names each whose record disagrees with the rules."""
+    from comity.games.outside import resolve_game
     from comity.store.audit import audit
     from comity.store.folder import reading
 
+    for each in game or ():
+        resolve_game(each)
     agree = disagree = unchecked = 0
+    missing: Counter[str] = Counter()
     with reading(folder) as run:
         for finding in audit(run):
             if finding.fault is not None:
                 print(printable(f"{finding.label}: {finding.fault}"))
                 disagree += 1
+            elif finding.missing_game is not None:
+                missing[finding.missing_game] += 1
             elif finding.replayed:
                 agree += 1
             else:
@@ -27,4 +40,12 @@ def command(folder: Annotated[Path, Argument(help="A run folder.")]) -> None:
         unchecked
     )
     print(f"{agree} agree with the rules, and {disagree} disagree.{rest}")
+    if missing and disagree:
+        print(printable(f"Not installed, and so not checked: {', '.join(missing)}."))
+    elif missing:
+        games = ", ".join(f"{count:,} of {name}" for name, count in missing.items())
+        raise InputError(
+            f"Some matches cannot be replayed, as their game is not installed: {games}. Install "
+            "its package, or name it with --game py:module:Name."
+        )
     raise Exit(1 if disagree else 0)

@@ -14,6 +14,7 @@ from comity.match import AnyRequest, MarketRequest, Reply
 from comity.match.request import RunKind
 from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig
+from comity.players.given import ClassConfig
 from comity.players.threads import WorkerThread, background_loop
 from comity.providers.call import Outage
 from comity.providers.journal import Journal
@@ -32,7 +33,9 @@ class PythonPlayer(Player):
 
     def __init__(self, config: PlayerConfig) -> None:
         super().__init__(config)
-        self.agent_class = _load(config.detail)
+        self.agent_class = (
+            config.agent_class if isinstance(config, ClassConfig) else _load(config.detail)
+        )
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def seat(

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from comity.errors import InputError
 from comity.games import GAMES
 from comity.games.form import TOLERANCE
+from comity.games.outside import PREFIX, load_game
 from comity.games.registry import spelt_as_in
 from comity.market import TASKS
 from comity.market.record import EpisodeRecord
@@ -101,6 +102,8 @@ class ReplayPicker:
 
 
 def _game_or_task(name: str) -> str:
+    if name.startswith(PREFIX):
+        return load_game(name)
     known = [*GAMES, *TASKS]
     if (meant := spelt_as_in(known, name)) is None:
         choices = ", ".join(known)

@@ -14,6 +14,7 @@ from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.config import Tournament
 from comity.runs.jobs import Census, Work
+from comity.runs.plans.against import candidates_tables, for_one_candidate
 from comity.runs.plans.tournament import deal_lengths, match_count, tables
 from comity.runs.play import play_match
 from comity.runs.versions import as_settings, past_the_first, player_choices
@@ -78,15 +79,16 @@ class MatchJobs:
 
 
 def match_jobs(tournament: Tournament) -> Iterator[MatchJob]:
-    jobs = MatchJobs(tournament.players, tournament.chosen_versions, tournament.game_sources)
-    return (jobs.job(table.spec, table.agents) for table in tables(tournament))
+    jobs = MatchJobs(tournament.everyone, tournament.chosen_versions, tournament.game_sources)
+    planned = candidates_tables(tournament) if tournament.against else tables(tournament)
+    return (jobs.job(table.spec, table.agents) for table in planned)
 
 
 def fixed_settings(tournament: Tournament) -> dict[str, Any]:
-    """What a resumed run may not change. The number of matches may grow."""
+    """What a resumed run may not change. The number of matches may grow, as may the candidates."""
     versions, sources = tournament.chosen_versions, tournament.game_sources
     return {
-        "players": tournament.names,
+        "players": [each.name for each in tournament.against] or tournament.names,
         "games": {name: versions[name] for name in tournament.games},
         "sizes": list(tournament.sizes),
         "required": tournament.required,
@@ -95,6 +97,7 @@ def fixed_settings(tournament: Tournament) -> dict[str, Any]:
         # Default folders are named after these settings, so format 1's two keys stay.
         "prompt_version": 1,
         "bots_version": 1,
+        **({"against": True} if tournament.against else {}),
         **as_settings(versions, tournament.games),
         **({"game_code": {name: each.code for name, each in sources.items()}} if sources else {}),
     }
@@ -141,4 +144,7 @@ def census(tournament: Tournament) -> Census:
 def arena_work(tournament: Tournament) -> Work:
     jobs, counted = partial(match_jobs, tournament), partial(census, tournament)
     settings = fixed_settings(tournament)
+    if tournament.against:
+        total = match_count(for_one_candidate(tournament)) * len(tournament.players)
+        return Work("arena", settings, tournament.everyone, jobs, total)
     return Work("arena", settings, tournament.players, jobs, match_count(tournament), counted)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, GAMES, find_game
@@ -13,31 +13,35 @@ from comity.games.outside import GameSource, resolve_game
 from comity.games.registry import game_order
 from comity.match.spec import DEFAULT_EXCHANGES, MAX_EXCHANGES, seating
 from comity.players.config import PlayerConfig
-from comity.runs.versions import AskedVersions, VersionChoices, arena_choices, chosen
+from comity.runs.versions import (
+    VersionChoices,
+    VersionedPlan,
+    arena_choices,
+    every_players_choices,
+)
 
 MAX_MATCHES = 10**9
 
 Size = Annotated[int, Field(ge=MIN_PLAYERS, le=MAX_PLAYERS)]
 
 
-class Tournament(BaseModel):
+class Tournament(VersionedPlan):
     """All that decides which matches are played. Every match seats all `required` players."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     players: tuple[PlayerConfig, ...] = ()
     # Given as names, as `py:module:Name` or as bundles, and kept as names.
     games: tuple[Any, ...] = DEFAULT_GAMES
+    # With these, each of `players` meets only them, on the same deals as every other.
+    against: tuple[PlayerConfig, ...] = ()
     min_size: Size = MIN_PLAYERS
     max_size: Size | None = None
     required: tuple[str, ...] = ()
     matches: Annotated[int, Field(ge=1, le=MAX_MATCHES)] | None = None
     chat: Annotated[int, Field(ge=0, le=MAX_EXCHANGES)] = DEFAULT_EXCHANGES
     seed: int = 0
-    versions: AskedVersions = {}
     _sources: dict[str, GameSource] = PrivateAttr(default_factory=dict)
 
-    @field_validator("players")
+    @field_validator("players", "against")
     @classmethod
     def _in_name_order(cls, players: tuple[PlayerConfig, ...]) -> tuple[PlayerConfig, ...]:
         refuse_twins(players)
@@ -54,6 +58,9 @@ class Tournament(BaseModel):
 
     @model_validator(mode="after")
     def _has_matches(self) -> Self:
+        refuse_twins(self.everyone)
+        if self.against and (self.required or not self.players):
+            raise InputError("against needs a player to meet them, and takes no required players.")
         known = {name.casefold(): name for name in self.names}
         for name in self.required:
             if name.casefold() not in known:
@@ -73,11 +80,8 @@ class Tournament(BaseModel):
 
     @property
     def version_choices(self) -> VersionChoices:
-        return arena_choices(self.games, self.players)
-
-    @property
-    def chosen_versions(self) -> dict[str, int]:
-        return chosen(self.version_choices, self.versions)
+        choices = arena_choices(self.games, self.everyone)
+        return choices | every_players_choices("arena") if self.against else choices
 
     @property
     def game_sources(self) -> dict[str, GameSource]:
@@ -96,6 +100,10 @@ class Tournament(BaseModel):
         return {name: find_game(name, versions[name]).sizes for name in self.games}
 
     @property
+    def everyone(self) -> tuple[PlayerConfig, ...]:
+        return (*self.players, *self.against)
+
+    @property
     def names(self) -> tuple[str, ...]:
         return tuple(config.name for config in self.players)
 
@@ -103,7 +111,11 @@ class Tournament(BaseModel):
     def sizes(self) -> range:
         """The table sizes that these players can fill."""
         smallest = max(self.min_size, len(self.required))
-        return range(smallest, min(self._largest, len(self.players)) + 1)
+        return range(smallest, min(self._largest, self._seats) + 1)
+
+    @property
+    def _seats(self) -> int:
+        return len(self.against) + 1 if self.against else len(self.players)
 
     @property
     def _largest(self) -> int:
@@ -112,9 +124,9 @@ class Tournament(BaseModel):
     def _why_empty(self) -> str:
         if self.min_size > self._largest:
             return f"min_size {self.min_size} is above max_size {self._largest}. Lower it."
-        if len(self.players) < self.min_size:
+        if self._seats < self.min_size:
             return (
-                f"a table needs {self.min_size} players, and {len(self.players)} are named. "
+                f"a table needs {self.min_size} players, and {self._seats} can sit at one. "
                 "Add players, such as --player bot:random."
             )
         return f"{len(self.required)} required players do not fit a table. Raise max_size."

@@ -10,14 +10,17 @@ from pydantic import BaseModel, ValidationError
 
 from comity.errors import InputError
 from comity.files import read_text
+from comity.games import GameBundle
 from comity.players.config import PlayerConfig
+from comity.players.given import ClassConfig, with_class
 
 MAX_CONFIG_BYTES = 2**20
 
 M = TypeVar("M", bound=BaseModel)
 
 _PLURALS = {"player": "players", "game": "games", "task": "tasks"}
-_LISTS = {*_PLURALS.values(), "required"}
+_PLAYER_LISTS = {"players", "against"}
+_LISTS = {*_PLURALS.values(), *_PLAYER_LISTS, "required"}
 _UNQUOTED_TYPES = ("int_type", "float_type", "bool_type")
 
 
@@ -25,6 +28,18 @@ def read_config(path: Path, known: Collection[str]) -> dict[str, Any]:
     """Keys may be written as their flags are: in any case, with hyphens, in the singular."""
     config = _read(path)
     _refuse_unknown(config, known, f"{path}")
+    return config
+
+
+def read_arguments(given: Mapping[str, Any], known: Collection[str], origin: str) -> dict[str, Any]:
+    """Settings from Python or from flags, read as a config's are. None and [] are not set."""
+    is_set = {
+        key: value
+        for key, value in given.items()
+        if value is not None and not (isinstance(value, list | tuple) and not value)
+    }
+    config = _shaped(is_set, origin)
+    _refuse_unknown(config, known, origin)
     return config
 
 
@@ -43,18 +58,24 @@ def _read(path: Path) -> dict[str, Any]:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. Mend that line.") from error
-    config = _normalised(table, path)
+    return _shaped(table, path)
+
+
+def _shaped(table: Mapping[str, Any], origin: Path | str) -> dict[str, Any]:
+    config = _normalised(table, origin)
     for key in _LISTS & set(config):
-        if isinstance(config[key], str):
+        if isinstance(config[key], str | type | GameBundle):
             config[key] = [config[key]]
-    players = config.get("players", [])
-    if isinstance(players, dict):  # [players.NAME] tables, or a lone [player]
-        named = all(isinstance(each, dict) for each in players.values())
-        players = [{"name": k, **v} for k, v in players.items()] if named else [players]
-    if not isinstance(players, list):
-        raise InputError(f'players in {path} must be a list, such as ["bot:random", "bot:liar"].')
-    if "players" in config:
-        config["players"] = [_player(each, path) for each in players]
+    for key in _PLAYER_LISTS & set(config):
+        players = config[key]
+        if isinstance(players, dict):  # [players.NAME] tables, or a lone [player]
+            named = all(isinstance(each, dict) for each in players.values())
+            players = [{"name": k, **v} for k, v in players.items()] if named else [players]
+        if not isinstance(players, list | tuple):
+            raise InputError(
+                f'{key} in {origin} must be a list, such as ["bot:random", "bot:liar"].'
+            )
+        config[key] = [_player(each, origin) for each in players]
     return config
 
 
@@ -80,7 +101,7 @@ def validated(model: type[M], values: Mapping[str, Any], strict: bool = False) -
         raise InputError(f"The setting {place} is wrong. {rule}.") from None
 
 
-def _normalised(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
+def _normalised(table: Mapping[str, Any], path: Path | str) -> dict[str, Any]:
     result: dict[str, Any] = {}
     for written, value in table.items():
         key = written.strip().lower().replace("-", "_")
@@ -91,14 +112,25 @@ def _normalised(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
     return result
 
 
-def _player(entry: object, path: Path) -> object:
-    if not isinstance(entry, dict):
+def _player(entry: object, path: Path | str) -> object:
+    if isinstance(entry, type):
+        entry = {"spec": entry}
+    if isinstance(entry, str | PlayerConfig):
         return entry
+    if not isinstance(entry, dict):
+        raise InputError(
+            f'A player in {path} is a {type(entry).__name__}. Give a spec such as "bot:random", a '
+            "table of settings, or an agent's class (not an instance of it)."
+        )
     settings = _normalised(entry, path)
     if {"key", "api_key"} & set(settings):
         raise InputError(f"{path} may not hold a key. Name its environment variable in key_env.")
     hint = " Settings of the whole run go above the first [[players]]."
-    _refuse_unknown(settings, PlayerConfig.model_fields, f"A player in {path}", hint)
+    _refuse_unknown(
+        settings, PlayerConfig.model_fields, f"A player in {path}", hint * isinstance(path, Path)
+    )
+    if isinstance(settings.get("spec"), type):
+        return validated(ClassConfig, with_class(settings), strict=True)
     return settings
 
 

@@ -57,7 +57,7 @@ Census = Iterable[tuple[Job, Mapping[str, float]]]
 
 @dataclass(frozen=True)
 class Work:
-    """`settings` is what a resumed run may not change; the folder keeps it under `part`.
+    """`settings` is what a resumed run may not change; the folder keeps it under `name`.
 
     `census` is for a plan whose first jobs are no fair sample of it.
     """
@@ -68,6 +68,11 @@ class Work:
     jobs: Callable[[], Iterable[Job]]
     total: int
     census: Callable[[], Census] | None = None
+    is_exam: bool = False
+
+    @property
+    def name(self) -> str:
+        return "exam" if self.is_exam else self.part
 
     @property
     def unit(self) -> str:

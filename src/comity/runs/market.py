@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
 from comity.bots.market import MARKET_BOTS
 from comity.errors import InputError
@@ -19,11 +19,10 @@ from comity.runs.config import refuse_twins
 from comity.runs.jobs import Work
 from comity.runs.play import play_match
 from comity.runs.versions import (
-    AskedVersions,
     VersionChoices,
+    VersionedPlan,
     as_settings,
-    chosen,
-    market_choices,
+    every_players_choices,
     past_the_first,
     player_choices,
 )
@@ -33,27 +32,24 @@ from comity.versions import A2A_TASKS, Versions
 MAX_EPISODES = 10**6
 
 
-class MarketRun(BaseModel):
+class MarketRun(VersionedPlan):
     """All that decides which episodes are played."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     players: tuple[PlayerConfig, ...] = Field((), validate_default=True)
     tasks: tuple[str, ...] = tuple(TASKS)
     rules: str = "standard"
     seed: Annotated[int, Field(ge=0, le=2**53, strict=True)] = 0
     episodes: Annotated[int, Field(ge=1, le=MAX_EPISODES, strict=True)] = 20
-    versions: AskedVersions = {}
 
     @property
     def version_choices(self) -> VersionChoices:
-        return market_choices()
+        return every_players_choices("market")
 
     @property
     def chosen_versions(self) -> dict[str, int]:
         # A wording that no player is sent must not give the run another folder.
         unused = {} if any(each.kind == "a2a" for each in self.players) else {A2A_TASKS: 1}
-        return chosen(self.version_choices, unused | self.versions)
+        return super().chosen_versions | unused | self.versions
 
     @field_validator("players")
     @classmethod

@@ -41,7 +41,7 @@ class Run:
         self._work, self._out, self._limits = work, out, limits
         self._cluster, self._cores = cluster, cores
         self._players = make_players(work.players, work.part)
-        self.progress = Progress(work.total)
+        self.progress = Progress(work.total, work.unit)
         self._run_journal: RunJournal | None = None
         self._scheduler: Scheduler | None = None
         self._task: asyncio.Task[None] | None = None
@@ -94,7 +94,7 @@ class Run:
             if is_new := not _exists(self._out / DATABASE):
                 await executor.check()
             folder = stack.enter_context(writing(self._out))
-            refuse_other_run(folder, work.part, work.settings, work.players)
+            refuse_other_run(folder, work.name, work.settings, work.players)
             run_journal = self._run_journal = self._open_journal(folder)
             scheduler = self._scheduler = Scheduler(
                 work, executor, run_journal, self._limits.concurrency
@@ -106,7 +106,7 @@ class Run:
             await self._probe(executor, run_journal)
             # Only now, so that a mistyped model can be mended in the same folder.
             versions = {"comity": version("comity"), "python": platform.python_version()}
-            claim(folder, work.part, work.settings, versions, work.players)
+            claim(folder, work.name, work.settings, versions, work.players)
             self._is_playing = True
             await scheduler.run()
 

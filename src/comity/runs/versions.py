@@ -4,11 +4,12 @@ Format 1 knew only version 1 of everything. So 1 is never written into a job's i
 settings, and they stay what they were for as long as nothing that the run uses has changed.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import product
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from comity.bots import BOT_VERSIONS
 from comity.bots.market import MARKET_BOT_VERSIONS
@@ -21,10 +22,38 @@ from comity.text.a2a_tasks import TASK_SETS
 from comity.text.prompt_sets import PROMPT_SETS
 from comity.versions import A2A_TASKS, PROMPTS, Versions, pick_version
 
-# The `versions` setting, with which a user asks for older ones.
-AskedVersions = dict[str, Annotated[int, Field(ge=1)]]
 # Each thing that a run depends on, with the versions that there are of it.
 VersionChoices = dict[str, Collection[int]]
+
+
+class VersionedPlan(BaseModel, ABC):
+    """Settings that decide what is played. With `versions`, a user asks for older ones."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    versions: dict[str, Annotated[int, Field(ge=1)]] = {}
+
+    @property
+    @abstractmethod
+    def version_choices(self) -> VersionChoices: ...
+
+    @property
+    def chosen_versions(self) -> dict[str, int]:
+        """The newest of each, unless another is asked for."""
+        choices = self.version_choices
+        if unused := [key for key in self.versions if key not in choices]:
+            raise InputError(
+                f"versions names {excerpt(unused[0])}, which this run does not use. "
+                f"It uses {', '.join(choices)}."
+            )
+        return {
+            key: pick_version({number: number for number in known}, self.versions.get(key), key)
+            for key, known in choices.items()
+        }
+
+    def under(self, versions: Versions) -> Self:
+        """With these versions, wherever the user has asked for none."""
+        return self.model_copy(update={"versions": {**versions, **self.versions}})
 
 
 def player_choices(part: RunKind, config: PlayerConfig) -> VersionChoices:
@@ -46,22 +75,13 @@ def arena_choices(games: Iterable[str], players: Iterable[PlayerConfig]) -> Vers
     return choices
 
 
-def market_choices() -> VersionChoices:
-    """Of every kind of player, since any may be added to the folder later."""
-    bots = {f"bot:{name}": versions for name, versions in MARKET_BOT_VERSIONS.items()}
-    return {PROMPTS: PROMPT_SETS["market"], A2A_TASKS: TASK_SETS["market"], **bots}
-
-
-def chosen(choices: VersionChoices, asked: Versions) -> dict[str, int]:
-    """The newest of each, unless another is asked for."""
-    if unused := [key for key in asked if key not in choices]:
-        raise InputError(
-            f"versions names {excerpt(unused[0])}, which this run does not use. "
-            f"It uses {', '.join(choices)}."
-        )
+def every_players_choices(part: RunKind) -> VersionChoices:
+    """For a folder to which any player may be added later."""
+    bots = BOT_VERSIONS if part == "arena" else MARKET_BOT_VERSIONS
     return {
-        key: pick_version({number: number for number in known}, asked.get(key), key)
-        for key, known in choices.items()
+        PROMPTS: PROMPT_SETS[part],
+        A2A_TASKS: TASK_SETS[part],
+        **{f"bot:{name}": bots[name] for name in bots},
     }
 
 

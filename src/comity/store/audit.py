@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from comity.errors import Disagreement
+from comity.games import GAMES
 from comity.market.replay import replay_episode
 from comity.match.replay import verify
 from comity.store.episodes import episode_scores, load_episode
@@ -19,6 +20,7 @@ class Finding:
     label: str
     fault: str | None = None
     replayed: bool = True
+    missing_game: str | None = None
 
 
 def audit(folder: RunFolder) -> Iterator[Finding]:
@@ -29,6 +31,9 @@ def audit(folder: RunFolder) -> Iterator[Finding]:
             record = match.record
             origin = f", from {match.source}" if match.source else ""
             label += f" ({record.game}: {', '.join(record.agents)}{origin})"
+            if record.game not in GAMES:
+                yield Finding(label, missing_game=f"{record.game} v{record.version}")
+                continue
             verify(record)
         except (Disagreement, DamagedRecord) as error:
             yield Finding(label, str(error))

@@ -3,11 +3,13 @@
 import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from comity.errors import InputError
 from comity.players.config import PlayerConfig
-from comity.store.folder import RunFolder
+from comity.store.folder import RunFolder, reading
 from comity.store.matches import load_match
 
 
@@ -60,9 +62,12 @@ def claim(
         )
 
 
-def recorded_settings(folder: RunFolder, part: str) -> dict[str, Any] | None:
-    row = folder.db.execute("SELECT settings FROM runs WHERE part = ?", (part,)).fetchone()
-    return json.loads(row[0]) if row else None
+def recorded_settings(path: Path, part: str) -> dict[str, Any] | None:
+    """None also for a folder that cannot be read: opening it to write says what is wrong."""
+    with suppress(InputError, OSError), reading(path) as folder:
+        row = folder.db.execute("SELECT settings FROM runs WHERE part = ?", (part,)).fetchone()
+        return json.loads(row[0]) if row else None
+    return None
 
 
 def player_kinds(folder: RunFolder) -> dict[str, str]:
@@ -71,8 +76,14 @@ def player_kinds(folder: RunFolder) -> dict[str, str]:
 
 
 def player_configs(folder: RunFolder) -> dict[str, PlayerConfig]:
-    rows = folder.db.execute("SELECT name, settings FROM players")
-    return {name: PlayerConfig.model_validate_json(settings) for name, settings in rows}
+    configs = {}
+    for name, settings, identity in folder.db.execute(
+        "SELECT name, settings, identity FROM players"
+    ):
+        config = configs[name] = PlayerConfig.model_validate_json(settings)
+        # As it played. Working it out now would read today's code and environment.
+        vars(config)["identity"] = identity
+    return configs
 
 
 def _agents(folder: RunFolder, imported: bool) -> Iterator[str]:

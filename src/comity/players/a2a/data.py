@@ -8,14 +8,14 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
 from comity.games import GAMES, find_game
 from comity.games.base import AnyGame
 from comity.market import MarketAction, Observation, to_json
-from comity.match import AnyRequest, MarketRequest, Reply, Request, Situation
+from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Request, Situation
 from comity.match.request import MAX_REASONING_CHARS
 from comity.text.completion import Completion
 from comity.text.loose_json import CutOff
@@ -102,9 +102,10 @@ def _typed(situation: S) -> S:
     if not isinstance(game, str) or game not in GAMES:
         raise ValueError("the view names no known game")
     rules = find_game(game, view.get("version", 1))
-    return replace(situation, view=_view_adapter(type(rules)).validate_python(view))
+    return replace(situation, view=_view_adapter(rules).validate_python(view))
 
 
 @cache
-def _view_adapter(rules: type[AnyGame]) -> TypeAdapter[Any]:
-    return TypeAdapter(get_type_hints(rules.view)["return"])
+def _view_adapter(rules: AnyGame) -> TypeAdapter[Any]:
+    match = Match(MatchSpec(rules.name, rules.sizes[0], version=rules.version))
+    return TypeAdapter(type(match.situation(match.players[0]).view))

@@ -1,8 +1,10 @@
-"""A run's progress on stderr: a live bar on a terminal, and plain lines anywhere else."""
+"""Shows a run's progress: a live bar in a terminal or a notebook, and plain lines anywhere else."""
 
+import html
 import sys
 import time
 from datetime import timedelta
+from importlib import import_module
 from typing import Self
 
 from rich.console import Console, Group
@@ -23,9 +25,10 @@ def dollars(amount: float | None) -> str:
 
 
 class ProgressDisplay:
-    def __init__(self, unit: str) -> None:
-        self._unit, self._notes_shown = unit, 0
-        self._console = Console(file=sys.stderr, highlight=False)
+    def __init__(self) -> None:
+        self._notes_shown = 0
+        self._console = Console(file=sys.stderr, highlight=False, force_jupyter=False)
+        self._cell = _NotebookBar() if Console().is_jupyter else None
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._is_terminal = sys.stderr.isatty() and not self._console.is_dumb_terminal
         self._next_line = time.monotonic() + LINE_SECONDS / 5
@@ -40,7 +43,9 @@ class ProgressDisplay:
 
     def __exit__(self, *_: object) -> None:
         self._live.stop()
-        if self._latest and (self._latest.finished or self._latest.calls):
+        if self._latest and self._cell:
+            self._cell.show(self._latest, [self._line(self._latest, ended=True)])
+        elif self._latest and (self._latest.finished or self._latest.calls):
             self._print(self._line(self._latest, ended=True))
 
     def update(self, progress: Progress) -> None:
@@ -51,7 +56,9 @@ class ProgressDisplay:
         if self._start is None and progress.paced > 0:
             self._start = time.monotonic(), progress.paced
         error = [printable(f"Last error: {progress.last_error}")] if progress.last_error else []
-        if self._is_terminal:
+        if self._cell:
+            self._cell.show(progress, [self._line(progress), *error])
+        elif self._is_terminal:
             lines = (
                 Text(t, overflow="ellipsis", no_wrap=True) for t in (self._line(progress), *error)
             )
@@ -62,7 +69,7 @@ class ProgressDisplay:
             self._print(". ".join([self._line(progress), *error]))
 
     def _line(self, progress: Progress, ended: bool = False) -> str:
-        parts = [f"{progress.finished:,}/{progress.total:,} {self._unit}"]
+        parts = [f"{progress.finished:,}/{progress.total:,} {progress.unit}"]
         if progress.calls:
             flying = "" if ended else f" ({progress.in_flight} in flight)"
             parts += [f"{progress.calls:,} calls{flying}", _spend(progress)]
@@ -85,6 +92,20 @@ class ProgressDisplay:
 
     def _print(self, text: str) -> None:
         self._console.print(Text(printable(text)), soft_wrap=True)
+
+
+class _NotebookBar:
+    """One output of the running cell, drawn again in place. It needs no widget extension."""
+
+    def __init__(self) -> None:
+        self._handle = import_module("IPython.display").DisplayHandle()
+        self._draw = self._handle.display
+
+    def show(self, progress: Progress, lines: list[str]) -> None:
+        bar = f'<progress max="{progress.total}" value="{progress.done:.2f}"></progress>'
+        page = f"{bar} {'<br>'.join(map(html.escape, lines))}"
+        self._draw({"text/html": page, "text/plain": "\n".join(lines)}, raw=True)
+        self._draw = self._handle.update
 
 
 def _spend(progress: Progress) -> str:

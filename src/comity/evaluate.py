@@ -1,0 +1,106 @@
+"""Runs a tournament or the market from Python. The command line calls these functions too."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from comity.errors import InputError, StoppedShort
+from comity.players.given import ClassConfig, refuse_local_classes
+from comity.report.dry_run import DryRun
+from comity.report.market_results import MarketResults
+from comity.report.run_results import ArenaResults, RunResults, Tabular
+from comity.runs.arena import arena_work
+from comity.runs.config import Tournament
+from comity.runs.costs.estimate import estimate
+from comity.runs.executors.local import make_players
+from comity.runs.foreground import play_in_foreground, run_aside
+from comity.runs.jobs import Work
+from comity.runs.market import MarketRun, market_work
+from comity.runs.progress import Progress
+from comity.runs.progress_display import ProgressDisplay
+from comity.runs.resume import P, resumed
+from comity.runs.runner import Run
+from comity.runs.settings import RunSettings, read_settings
+
+# Each a spec such as "bot:liar", a dict of a player's settings, or an agent's class.
+Players = Sequence[str | dict[str, Any] | type]
+
+
+def run_arena(
+    players: Players = (),
+    *,
+    config: Path | str | None = None,
+    dry_run: bool = False,
+    progress: bool = True,
+    cores: int = 1,
+    **settings: Any,
+) -> Any:
+    """Plays a tournament and returns its leaderboard. `settings` are those of a config file.
+
+    With more `cores`, bots play in further processes, which import the calling script again.
+    """
+    run = read_settings(Tournament, config, {"players": players, **settings}, "run_arena")
+    if any(source.spec is None for source in run.plan.game_sources.values()):
+        if run.cluster is not None:
+            raise InputError("A cluster's workers cannot load that game. Name it py:module:Name.")
+        cores = 1
+    return _evaluate(
+        run, arena_work, lambda _, *where: ArenaResults(*where), dry_run, progress, cores
+    )
+
+
+def run_market(
+    players: Players = (),
+    *,
+    config: Path | str | None = None,
+    dry_run: bool = False,
+    progress: bool = True,
+    cores: int = 1,
+    **settings: Any,
+) -> Any:
+    """Plays the market's tasks, on the same seeds for every player, and returns the scores."""
+    run = read_settings(MarketRun, config, {"players": players, **settings}, "run_market")
+    if run.out or dry_run or any(each.kind != "bot" for each in run.plan.players):
+        return _evaluate(run, market_work, MarketResults, dry_run, progress, cores)
+
+    def unkept(plan: MarketRun, folder: Path, state: Progress) -> MarketResults:
+        results = MarketResults(plan, folder, state)
+        results.folder = None
+        return results
+
+    with TemporaryDirectory() as scratch:  # bots cost nothing to play again
+        return _evaluate(
+            replace(run, out=Path(scratch)), market_work, unkept, False, progress, cores
+        )
+
+
+def _evaluate(
+    settings: RunSettings[P],
+    work_of: Callable[[P], Work],
+    results_of: Callable[[P, Path, Progress], RunResults],
+    dry_run: bool,
+    shows_progress: bool,
+    cores: int,
+) -> Tabular:
+    plan, folder = resumed(settings.plan, work_of, settings.out)
+    work = work_of(plan)
+    if settings.cluster is not None:
+        refuse_local_classes(work.players)
+    if dry_run:
+        make_players(work.players, work.part)
+        return DryRun(work, run_aside(estimate(work)), settings.limits)
+    run = Run(work, folder, settings.limits, settings.cluster, cores)
+    try:
+        with ExitStack() as stack:
+            display = stack.enter_context(ProgressDisplay()) if shows_progress else None
+            play_in_foreground(run, display.update if display else lambda _: None)
+    except StoppedShort as stopped:
+        if run.progress.finished or run.progress.calls:
+            stopped.results = results_of(plan, folder, run.progress)
+        if settings.out is None and any(isinstance(each, ClassConfig) for each in work.players):
+            stopped.args = (f"{stopped} With an agent class, that takes out={str(folder)!r}.",)
+        raise
+    return results_of(plan, folder, run.progress)

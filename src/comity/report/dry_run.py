@@ -1,0 +1,72 @@
+"""What a run would take, as `--dry-run` shows it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import TextIO
+
+from comity.report.rows import Row
+from comity.report.run_results import Tabular
+from comity.report.tables import Sheet
+from comity.report.text_tables import print_tables
+from comity.runs.costs.budget import Limits
+from comity.runs.costs.estimate import CHARS_PER_TOKEN, REPLY_TOKENS, CostEstimate
+from comity.runs.jobs import Work
+from comity.runs.progress_display import dollars
+from comity.safe_text import printable
+
+
+class DryRun(Tabular):
+    def __init__(self, work: Work, estimates: Sequence[CostEstimate], limits: Limits) -> None:
+        self._work, self._estimates, self._limits = work, estimates, limits
+
+    @property
+    def rows(self) -> list[Row]:
+        unit = self._work.unit
+        return [
+            {unit if key == "jobs" else key: value for key, value in asdict(each).items()}
+            for each in self._estimates
+        ]
+
+    @property
+    def sheets(self) -> Sequence[Sheet]:
+        rows = [
+            [
+                e.agent,
+                *map(count_or_unknown, (e.jobs, e.calls, e.input_tokens, e.output_tokens)),
+                *map(dollars, (e.cost, e.cached_cost)),
+            ]
+            for e in self._estimates
+        ]
+        used = ["calls", "tokens in", "tokens out", "cost", "if cached"]
+        return [Sheet("An estimate. Nothing was played.", ["agent", self._work.unit, *used], rows)]
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return list(self._totals())
+
+    def show(self, file: TextIO | None = None) -> None:
+        print_tables(self.sheets, (), file=file)
+        print(*map(printable, self.notes), sep="\n", file=file)
+
+    def _totals(self) -> Iterator[str]:
+        work, estimates, limits = self._work, self._estimates, self._limits
+        calls = sum(e.calls or 0 for e in estimates)
+        tokens = sum((e.input_tokens or 0) + (e.output_tokens or 0) for e in estimates)
+        cost = sum(e.cost or 0 for e in estimates)
+        price = f"about {dollars(cost)}"
+        if any(e.cost is None for e in estimates):
+            price = f"over {dollars(cost)} (some prices are unknown)" if cost else "an unknown cost"
+        yield f"{work.total:,} {work.unit}, about {calls:,} calls, {tokens:,} tokens and {price}."
+        if calls:
+            yield (
+                f"This assumes full-length {work.unit}, {CHARS_PER_TOKEN} characters a token and "
+                f"{REPLY_TOKENS} tokens a reply. A reasoning model writes far more."
+            )
+        if limits.budget is not None and cost > limits.budget:
+            yield f"The budget of {dollars(limits.budget)} would stop the run short."
+        if limits.max_calls is not None and calls > limits.max_calls:
+            yield f"The limit of {limits.max_calls:,} calls would stop the run short."
+
+
+def count_or_unknown(number: int | None) -> str:
+    return "unknown" if number is None else f"{number:,}"

@@ -1,0 +1,56 @@
+"""Plays a run to its end from plain code, whether or not the caller is inside an event loop."""
+
+import asyncio
+import gc
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from comity.runs.progress import Progress
+from comity.runs.runner import Run
+from comity.runs.signals import on_stop_signal
+
+T = TypeVar("T")
+
+_WATCH_SECONDS = 0.2
+
+
+def run_aside(coroutine: Coroutine[Any, Any, T]) -> T:
+    """`asyncio.run`, which a notebook's own loop would forbid."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, coroutine).result()
+
+
+def play_in_foreground(run: Run, watch: Callable[[Progress], object]) -> None:
+    """The run has a thread of its own. This one shows its progress, and passes on Ctrl-C."""
+    loop = asyncio.new_event_loop()
+
+    def play() -> None:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(run.play(lambda _: None))
+
+    def interrupt(*_: object) -> None:
+        with suppress(RuntimeError):  # the run has just ended
+            loop.call_soon_threadsafe(run.interrupt)
+
+    with _rare_collections(), on_stop_signal(interrupt), ThreadPoolExecutor(1) as thread:
+        playing = thread.submit(play)
+        try:
+            while not playing.done():
+                wait([playing], _WATCH_SECONDS)
+                watch(run.progress)
+        finally:
+            interrupt()  # or a failure here would wait for the whole run
+    playing.result()
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Each pass of the garbage collector over the SDKs' many objects holds up every call."""
+    before = gc.get_threshold()
+    gc.set_threshold(20_000, *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
