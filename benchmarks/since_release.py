@@ -1,0 +1,83 @@
+"""The CPU time of bot matches and of RL steps, against the last release's.
+
+Each source has a process of its own. They take turns, so other work weighs on both alike.
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks.release import environments
+
+LIMIT = 1.10
+BOTS = ("random", "cooperator", "reciprocator", "stubborn", "liar", "strategist")
+
+
+def tournament(command, *flags):
+    from tests.commands import comity
+
+    with TemporaryDirectory() as out:
+        assert comity(command, *flags, "--out", out).returncode == 0
+
+
+def pettingzoo():
+    from benchmarks.rl_speed import commons
+
+    commons(1500)
+
+
+def gymnasium():
+    from benchmarks.rl_speed import one_seat
+    from comity import rl
+
+    for game in ("Survivor", "TragedyOfCommons", "Scheduler", "Coalition", "HUPI"):
+        one_seat(rl.arena_env(game, 3), 600)
+
+
+TASKS = {
+    "comity run, 100 bot matches": lambda: tournament(
+        "run", *(f"--player=bot:{name}" for name in BOTS), "--matches=100"
+    ),
+    "comity market, 80 bot episodes": lambda: tournament("market", "--episodes=4"),
+    "PettingZoo steps": pettingzoo,
+    "Gymnasium steps against bots": gymnasium,
+}
+
+
+def serve():
+    for line in sys.stdin:
+        start = time.process_time()
+        TASKS[line.strip()]()
+        print(time.process_time() - start, flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rounds", type=int, default=9)
+    rounds, missed = parser.parse_args().rounds, False
+    command = [sys.executable, "-c", "from benchmarks.since_release import serve; serve()"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with (
+        environments() as sources,
+        subprocess.Popen(command, env=sources["release"], **pipes) as release,
+        subprocess.Popen(command, env=sources["now"], **pipes) as now,
+    ):
+
+        def seconds(process, task):
+            print(task, file=process.stdin, flush=True)
+            return float(process.stdout.readline())
+
+        for task in TASKS:
+            # The first round pays for imports.
+            _, *ratios = (seconds(now, task) / seconds(release, task) for _ in range(rounds + 1))
+            spread = f"rounds {min(ratios):.2f} to {max(ratios):.2f}; limit {LIMIT:.2f}"
+            print(f"{task:32} {median(ratios):.2f}x the release ({spread})", flush=True)
+            missed |= median(ratios) > LIMIT
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
