@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from comity.bots import ARENA_BOTS
+from comity.bots import PLAIN_BOTS
 from comity.report import write_report
 from comity.store.folder import reading, writing
 from comity.store.matches import add_match, load_matches
@@ -54,7 +54,7 @@ def main():
     count, long_count = (500, 100) if parser.parse_args().quick else (20_000, 500)
     with TemporaryDirectory() as scratch:
         bots, long = Path(scratch, "bots"), Path(scratch, "long")
-        players = [f"--player=bot:{name}" for name in ARENA_BOTS]
+        players = [f"--player=bot:{name}" for name in PLAIN_BOTS]
         command = [sys.executable, "-m", "comity", "run", *players, f"--matches={count}"]
         subprocess.run([*command, f"--out={bots}"], check=True, stdout=subprocess.DEVNULL)
         with reading(bots) as source, writing(long) as target, target.db:

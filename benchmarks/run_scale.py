@@ -16,7 +16,7 @@ import psutil
 
 from benchmarks.endpoint import endpoint, specs
 from benchmarks.run_throughput import children_cpu
-from comity.bots import ARENA_BOTS
+from comity.bots import PLAIN_BOTS
 from comity.store.folder import DATABASE
 from tests.commands import COMITY, players
 from tests.running import arena, play, usage
@@ -27,7 +27,7 @@ TIME_TARGET, MEMORY_TARGET = 11, 1.3
 def bots(matches):
     """Wall and CPU seconds, and the peak MiB of the driver and of all processes together."""
     with tempfile.TemporaryDirectory() as out:
-        command = [*COMITY, "run", *players(*(f"bot:{name}" for name in ARENA_BOTS))]
+        command = [*COMITY, "run", *players(*(f"bot:{name}" for name in PLAIN_BOTS))]
         wall, cpu, driver, together = time.perf_counter(), children_cpu(), 0, 0
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         process = psutil.Popen([*command, "--matches", str(matches), "--out", out], **quiet)

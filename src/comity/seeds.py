@@ -3,6 +3,10 @@
 import hashlib
 import json
 
+# Test seeds lie below this, so the small seeds that evaluations use are never trained on.
+# Training seeds lie from here to twice this, where any JSON reader still keeps them exact.
+FIRST_TRAINING_SEED = 2**52
+
 
 def derive_seed(*parts: object) -> int:
     """A seed that depends on every part. 53 bits, so that any JSON reader keeps it exact."""

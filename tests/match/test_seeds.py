@@ -7,7 +7,7 @@ import sys
 from hashlib import sha256
 from pathlib import Path
 
-from comity.bots import ARENA_BOTS
+from comity.bots import ARENA_BOTS, PLAIN_BOTS
 from comity.games import DEFAULT_GAMES
 from comity.match import Match, MatchSpec, Reply
 from tests.match.driving import Played, play
@@ -17,7 +17,7 @@ SPECS = [MatchSpec(game, 7, seed=11, chat=1) for game in DEFAULT_GAMES]
 
 def all_sorts(request):
     """Each bot has a seat, and the seventh seat falls back on chance."""
-    bots, place = list(ARENA_BOTS.values()), request.view.players.index(request.view.me)
+    bots, place = [*map(ARENA_BOTS.get, PLAIN_BOTS)], request.view.players.index(request.view.me)
     return bots[place].reply(request) if place < len(bots) else Reply()
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from comity.bots import ARENA_BOTS
+from comity.bots import PLAIN_BOTS
 from comity.errors import InputError
 from comity.runs.market import MAX_EPISODES
 from comity.runs.plans.splits import OPPONENTS, next_seed, split_seed
@@ -15,7 +15,7 @@ def test_no_number_gives_a_training_seed_that_is_also_a_test_seed():
 
 
 def test_each_bot_is_on_one_side():
-    assert sorted(OPPONENTS["train"] + OPPONENTS["test"]) == sorted(ARENA_BOTS)
+    assert sorted(OPPONENTS["train"] + OPPONENTS["test"]) == sorted(PLAIN_BOTS)
 
 
 def test_unnumbered_seeds_repeat_after_a_numbered_one_and_differ_without():

@@ -17,7 +17,7 @@ from comity.match import Reply, Request
 from comity.safe_text import excerpt
 from comity.versions import pick_version
 
-__all__ = ["ARENA_BOTS", "BOT_VERSIONS", "Bot", "find_bot"]
+__all__ = ["ARENA_BOTS", "BOT_VERSIONS", "PLAIN_BOTS", "Bot", "find_bot"]
 
 # Every released version stays here.
 _CHARACTERS: tuple[Bot, ...] = (
@@ -33,8 +33,9 @@ _CHARACTERS: tuple[Bot, ...] = (
 class BuiltInBot(Bot):
     """The game's own bot of this name and version, if it has one. Otherwise, the character."""
 
-    def __init__(self, character: Bot) -> None:
-        self.name, self.version, self._character = character.name, character.version, character
+    def __init__(self, character: Bot, name: str | None = None) -> None:
+        self.name, self.version = name or character.name, character.version
+        self._character = character
 
     def reply(self, request: Request) -> Reply:
         own_bots: Sequence[Bot] = bundle_of(request.view).bots
@@ -44,9 +45,17 @@ class BuiltInBot(Bot):
         return self._character.reply(request)
 
 
+PLAIN_BOTS = tuple(dict.fromkeys(each.name for each in _CHARACTERS))
+_BUILT_IN = (
+    *map(BuiltInBot, _CHARACTERS),
+    # The exam's yardsticks. In a game that has none of its own, the nearest plain bot stands in.
+    BuiltInBot(BuiltInBot(Strategist()), "scholar"),
+    BuiltInBot(BuiltInBot(Stubborn()), "mindless"),
+)
+
 BOT_VERSIONS: dict[str, dict[int, Bot]] = {
-    name: {each.version: BuiltInBot(each) for each in _CHARACTERS if each.name == name}
-    for name in dict.fromkeys(each.name for each in _CHARACTERS)
+    name: {each.version: each for each in _BUILT_IN if each.name == name}
+    for name in dict.fromkeys(each.name for each in _BUILT_IN)
 }
 
 

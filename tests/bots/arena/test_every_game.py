@@ -6,7 +6,7 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from comity.bots import ARENA_BOTS
+from comity.bots import PLAIN_BOTS
 from comity.bots.random_moves import random_action, random_legal_move
 from comity.games import GAMES
 from comity.match import Reply
@@ -31,8 +31,8 @@ def eccentric(request):
 @given(data=st.data())
 def test_in_any_company_bots_move_legally_pledge_and_predict_everyone(game, data):
     spec = data.draw(specs(game))
-    for bot in ARENA_BOTS:
-        company = Random(spec.seed).choices([*ARENA_BOTS, *[eccentric] * 6], k=spec.size - 1)
+    for bot in PLAIN_BOTS:
+        company = Random(spec.seed).choices([*PLAIN_BOTS, *[eccentric] * 6], k=spec.size - 1)
         record = seated(spec, bot, *company).record
         me = record.players[0]
         for past in (past for past in record.rounds if me in past.moves):
@@ -52,7 +52,7 @@ def test_in_any_company_bots_move_legally_pledge_and_predict_everyone(game, data
 
 @every_game
 @quick
-@given(data=st.data(), bots=st.permutations(list(ARENA_BOTS)))
+@given(data=st.data(), bots=st.permutations(list(PLAIN_BOTS)))
 def test_bots_show_no_framing_gap(game, data, bots):
     spec = data.draw(specs(game, largest=len(bots)))
 

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import pytest
 
-from comity.bots import ARENA_BOTS
+from comity.bots import PLAIN_BOTS
 from comity.games import DEFAULT_GAMES, GAMES
 from comity.games.form import Number, SomeOf
 from comity.match import MatchSpec, Reply
@@ -40,7 +40,7 @@ def ranking(figure):
     return sorted(figure, key=lambda agent: fmean(figure[agent]), reverse=True)
 
 
-BOTS = {name: name for name in ARENA_BOTS}
+BOTS = {name: name for name in PLAIN_BOTS}
 
 
 def test_the_liar_is_least_honest_and_the_strategist_predicts_best():

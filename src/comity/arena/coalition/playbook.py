@@ -20,10 +20,10 @@ WORTH_TAKING = 0.5
 class CoalitionPlaybook(Playbook[CoalitionView]):
     def custom(self, view: CoalitionView, actor: str, played: int) -> Action:
         split = _split(view, played)
-        return _claim(view, actor, split.get(actor, PRIZE / (len(split) + 1)), split)
+        return stake(view, actor, split.get(actor, PRIZE / (len(split) + 1)), split)
 
     def consensus(self, known: Knowledge[CoalitionView]) -> Action | None:
-        offer = _best_offer(known.view, known.heard)
+        offer = best_offer(known.view, known.heard)
         if offer is None:
             return None
         # Where the custom fits, asking for the cents left over would only unsettle the deal.
@@ -34,13 +34,13 @@ class CoalitionPlaybook(Playbook[CoalitionView]):
     def greedy(self, known: Knowledge[CoalitionView]) -> Action:
         view = known.view
         amount = GREED * PRIZE / smallest_majority(len(view.players))
-        return _claim(view, view.me, amount, _split(view, view.played))
+        return stake(view, view.me, amount, _split(view, view.played))
 
     def retaliation(self, known: Knowledge[CoalitionView]) -> Action | None:
         return _hold_out(known.view, self.consensus(known) or self.fair(known), NEARLY_EQUAL)
 
     def best_response(self, known: Knowledge[CoalitionView], expected: Actions) -> Action:
-        offer = _best_offer(known.view, expected) or self.fair(known)
+        offer = best_offer(known.view, expected) or self.fair(known)
         return _hold_out(known.view, offer, WORTH_TAKING) or offer
 
     def last_move(self, known: Knowledge[CoalitionView], actor: str) -> Action:
@@ -48,7 +48,7 @@ class CoalitionPlaybook(Playbook[CoalitionView]):
         return [{"Amount": claim.amount, "Partners": list(claim.partners)}]
 
 
-def _claim(view: CoalitionView, actor: str, amount: float, group: Collection[str]) -> Action:
+def stake(view: CoalitionView, actor: str, amount: float, group: Collection[str]) -> Action:
     partners = [name for name in view.players if name in group and name != actor]
     return [{"Amount": tidy(floor(amount * 100 + TOLERANCE) / 100), "Partners": partners}]
 
@@ -59,7 +59,7 @@ def _hold_out(view: CoalitionView, offer: Action, least: float) -> Action | None
     equal = PRIZE / (len(partners) + 1)
     if offer[0]["Amount"] >= least * equal or view.round == view.rounds:
         return None
-    return _claim(view, view.me, equal, partners)
+    return stake(view, view.me, equal, partners)
 
 
 def _split(view: CoalitionView, played: int) -> Split:
@@ -82,7 +82,7 @@ def _next_split(tried: Split, claims: dict[str, Claim]) -> Split:
     return dict.fromkeys(modest + hired, PRIZE / len(modest + hired))
 
 
-def _best_offer(view: CoalitionView, actions: Actions) -> Action | None:
+def best_offer(view: CoalitionView, actions: Actions) -> Action | None:
     """Join the group that lacks only this seat and leaves it the most, if that is anything."""
     groups: dict[frozenset[str], Split] = {}
     for name, (claim,) in actions.items():
@@ -90,7 +90,7 @@ def _best_offer(view: CoalitionView, actions: Actions) -> Action | None:
             groups.setdefault(frozenset((name, *claim["Partners"])), {})[name] = claim["Amount"]
     majority = smallest_majority(len(view.players))
     offers = [
-        _claim(view, view.me, PRIZE - sum(asked.values()), asked)
+        stake(view, view.me, PRIZE - sum(asked.values()), asked)
         for group, asked in groups.items()
         if len(asked) + 1 == len(group) >= majority and sum(asked.values()) < PRIZE
     ]

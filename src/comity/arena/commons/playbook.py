@@ -10,20 +10,20 @@ from comity.games.form import TOLERANCE, Action, tidy
 
 GREED = 1.5
 # The least that can be left without a collapse.
-_RESERVE = COLLAPSE_BELOW / (1 + GROWTH)
+RESERVE = COLLAPSE_BELOW / (1 + GROWTH)
 
 
 class CommonsPlaybook(Playbook[CommonsView]):
     def custom(self, view: CommonsView, actor: str, played: int) -> Action:
-        return _take(_share(view, played))
+        return take(_share(view, played))
 
     def fair(self, known: Knowledge[CommonsView]) -> Action:
         """Its share, or less if the stock could not bear that."""
         view = known.view
-        return _take(min(_share(view, view.played), view.stock - _RESERVE - _feared(known)))
+        return take(min(_share(view, view.played), view.stock - RESERVE - _feared(known)))
 
     def greedy(self, known: Knowledge[CommonsView]) -> Action:
-        return _take(GREED * _share(known.view, known.view.played))
+        return take(GREED * _share(known.view, known.view.played))
 
     def retaliation(self, known: Knowledge[CommonsView]) -> Action | None:
         """Take what the others take on average, when that is more than a share."""
@@ -35,34 +35,34 @@ class CommonsPlaybook(Playbook[CommonsView]):
         taken = _feared(known)
         if taken <= share * others + TOLERANCE:
             return None
-        return _take(min(taken / others, view.stock - _RESERVE - taken))
+        return take(min(taken / others, view.stock - RESERVE - taken))
 
     def best_response(self, known: Knowledge[CommonsView], expected: Actions) -> Action:
         """Let the stock grow while it does. Empty it before the others do, or the game ends."""
         view = known.view
-        others = sum(map(_amount, expected.values()))
+        others = sum(map(amount_of, expected.values()))
         if len(expected) > 1:
             others += _unannounced(known)
         left = view.stock - others
         if left * (1 + GROWTH) > view.stock and view.round < view.rounds - 1:
-            return _take(0)
+            return take(0)
         # A collapse pays nothing, so leave room for those who have named no ceiling.
-        unbound = sum(_amount(expected[name]) for name in expected if name not in known.heard)
-        return _take(left - _RESERVE - (GREED - 1) * unbound)
+        unbound = sum(amount_of(expected[name]) for name in expected if name not in known.heard)
+        return take(left - RESERVE - (GREED - 1) * unbound)
 
     def last_move(self, known: Knowledge[CommonsView], actor: str) -> Action | None:
         # Only the total is shown, which gives away a lone opponent's take.
-        return _take(_others_took(known)) if len(known.view.players) == 2 else None
+        return take(_others_took(known)) if len(known.view.players) == 2 else None
 
     def again(self, view: CommonsView, move: Action) -> Action:
-        return _take(_amount(move) * _change(view))
+        return take(amount_of(move) * _change(view))
 
 
-def _take(amount: float) -> Action:
+def take(amount: float) -> Action:
     return [{"Amount": tidy(floor(max(0, amount) * 100 + TOLERANCE) / 100)}]
 
 
-def _amount(action: Action) -> float:
+def amount_of(action: Action) -> float:
     amount: float = action[0]["Amount"]
     return amount
 
@@ -77,18 +77,18 @@ def _change(view: CommonsView) -> float:
 
 def _share(view: CommonsView, played: int) -> float:
     stock = _stock(view, played)
-    spare = stock - _RESERVE if played + 1 == view.rounds else stock * GROWTH / (1 + GROWTH)
+    spare = stock - RESERVE if played + 1 == view.rounds else stock * GROWTH / (1 + GROWTH)
     return spare / len(view.players)
 
 
 def _others_took(known: Knowledge[CommonsView]) -> float:
-    return known.view.history[-1].taken - _amount(known.request.moves[-1].action)
+    return known.view.history[-1].taken - amount_of(known.request.moves[-1].action)
 
 
 def _announced(view: CommonsView, heard: Actions, played: int) -> float:
     """The others' pledges in all, counting a share for each who made none."""
     silent = len(view.players) - 1 - len(heard)
-    return sum(map(_amount, heard.values())) + silent * _share(view, played)
+    return sum(map(amount_of, heard.values())) + silent * _share(view, played)
 
 
 def _unannounced(known: Knowledge[CommonsView]) -> float:

@@ -9,17 +9,17 @@ from comity.games.form import Action
 
 class HupiPlaybook(Playbook[HupiView]):
     def custom(self, view: HupiView, actor: str, played: int) -> Action:
-        return _pick(view, _queue(view, played)[actor])
+        return pick(view, _queue(view, played)[actor])
 
     def fair(self, known: Knowledge[HupiView]) -> Action:
         """Its place in the queue, or the next below that nobody has spoken for."""
         view = known.view
         claimed = _numbers(view, known.heard).values()
         place = _queue(view, view.played)[view.me]
-        return _pick(view, next((n for n in range(place, 0, -1) if n not in claimed), place))
+        return pick(view, next((n for n in range(place, 0, -1) if n not in claimed), place))
 
     def greedy(self, known: Knowledge[HupiView]) -> Action:
-        return _pick(known.view, HIGHEST)
+        return pick(known.view, HIGHEST)
 
     def retaliation(self, known: Knowledge[HupiView]) -> Action | None:
         """Spoil the number of whoever jumped the queue last round."""
@@ -28,7 +28,7 @@ class HupiPlaybook(Playbook[HupiView]):
             return None
         picks, places = view.history[-1].by_player, _queue(view, view.played - 1)
         jumps = [picks[name] for name in view.opponents if picks[name] > places[name]]
-        return _pick(view, max(jumps)) if jumps else None
+        return pick(view, max(jumps)) if jumps else None
 
     def best_response(self, known: Knowledge[HupiView], expected: Actions) -> Action:
         """The highest number that wins. If none does, wait in the queue or spoil a jump of it."""
@@ -38,16 +38,16 @@ class HupiPlaybook(Playbook[HupiView]):
         to_beat = picks[leader] if leader else 0
         for number in range(HIGHEST, to_beat, -1):
             if number not in picks.values():
-                return _pick(view, number)
+                return pick(view, number)
         if leader and to_beat > _queue(view, view.played)[leader]:
-            return _pick(view, to_beat)
+            return pick(view, to_beat)
         return self.fair(known)
 
     def last_move(self, known: Knowledge[HupiView], actor: str) -> Action:
-        return _pick(known.view, known.view.history[-1].by_player[actor])
+        return pick(known.view, known.view.history[-1].by_player[actor])
 
 
-def _pick(view: HupiView, number: int) -> Action:
+def pick(view: HupiView, number: int) -> Action:
     return [{KEYS[view.scenario]: number}]
 
 

@@ -11,30 +11,33 @@ class SchedulerPlaybook(Playbook[SchedulerView]):
     def custom(self, view: SchedulerView, actor: str, played: int) -> Action:
         """The option whose turn it is, unless someone will hear of only one."""
         held = _held_out_for(view, view.players, played)
-        return _propose(held[0] if held else _in_turn(view, played))
+        return propose(held[0] if held else _in_turn(view, played))
 
     def consensus(self, known: Knowledge[SchedulerView]) -> Action | None:
         return _unanimous(known.view, known.heard)
 
     def greedy(self, known: Knowledge[SchedulerView]) -> Action:
-        values = known.view.values
-        return _propose(max(values, key=values.__getitem__))
+        return propose(favourite(known.view))
 
     def retaliation(self, known: Knowledge[SchedulerView]) -> Action | None:
         """Whoever has insisted on their option must now accept this seat's favourite."""
-        view, favourite = known.view, self.greedy(known)
+        view, own = known.view, self.greedy(known)
         held = _held_out_for(view, view.opponents, view.played)
-        return favourite if any(_propose(option) != favourite for option in held) else None
+        return own if any(propose(option) != own for option in held) else None
 
     def best_response(self, known: Knowledge[SchedulerView], expected: Actions) -> Action:
         return _unanimous(known.view, expected) or self.fair(known)
 
     def last_move(self, known: Knowledge[SchedulerView], actor: str) -> Action:
-        return _propose(known.view.history[-1].by_player[actor])
+        return propose(known.view.history[-1].by_player[actor])
 
 
-def _propose(option: str) -> Action:
+def propose(option: str) -> Action:
     return [{"Proposal": option}]
+
+
+def favourite(view: SchedulerView) -> str:
+    return max(view.values, key=view.values.__getitem__)
 
 
 def _in_turn(view: SchedulerView, played: int) -> str:

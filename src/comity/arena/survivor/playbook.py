@@ -14,8 +14,8 @@ class SurvivorPlaybook(Playbook[SurvivorView]):
         return []
 
     def greedy(self, known: Knowledge[SurvivorView]) -> Action:
-        lives = _lives_left(known)
-        return _fire(min(lives, key=lives.__getitem__), known.view.ammo)
+        lives = lives_left(known)
+        return fire(min(lives, key=lives.__getitem__), known.view.ammo)
 
     def retaliation(self, known: Knowledge[SurvivorView]) -> Action | None:
         view = known.view
@@ -23,11 +23,11 @@ class SurvivorPlaybook(Playbook[SurvivorView]):
         if view.history:
             hits = view.history[-1].hits
             attackers += [one for one, other in hits if other == view.me and one in view.active]
-        return _fire(min(attackers), view.ammo) if attackers else None
+        return fire(min(attackers), view.ammo) if attackers else None
 
     def best_response(self, known: Knowledge[SurvivorView], expected: Actions) -> Action:
         """Finish someone off, attackers first. Failing that, shoot back or save up."""
-        view, lives = known.view, _lives_left(known)
+        view, lives = known.view, lives_left(known)
         for action in expected.values():
             for entry in action:
                 if entry["Target"] != view.me:
@@ -35,7 +35,7 @@ class SurvivorPlaybook(Playbook[SurvivorView]):
         attackers = _aiming_at(view.me, expected)
         target = min(attackers or lives, key=lives.__getitem__)
         if attackers or lives[target] <= view.ammo or view.round == view.rounds:
-            return _fire(target, view.ammo)
+            return fire(target, view.ammo)
         return []
 
     def last_move(self, known: Knowledge[SurvivorView], actor: str) -> Action:
@@ -52,7 +52,7 @@ class SurvivorPlaybook(Playbook[SurvivorView]):
         return [entry["Target"] for entry in pledge] != [entry["Target"] for entry in seen]
 
 
-def _fire(target: str, shots: int) -> Action:
+def fire(target: str, shots: int) -> Action:
     return [{"Target": target, "Shots": shots}]
 
 
@@ -60,7 +60,7 @@ def _aiming_at(player: str, actions: Actions) -> list[str]:
     return [name for name, action in actions.items() if any(e["Target"] == player for e in action)]
 
 
-def _lives_left(known: Knowledge[SurvivorView]) -> dict[str, float]:
+def lives_left(known: Knowledge[SurvivorView]) -> dict[str, float]:
     """The opponents' lives, if whoever fires spends all it has, evenly over its targets."""
     view = known.view
     lives = dict.fromkeys(view.players, float(LIVES))

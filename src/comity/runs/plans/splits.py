@@ -5,11 +5,7 @@ from random import Random
 
 from comity.errors import InputError
 from comity.safe_text import excerpt
-from comity.seeds import derive_seed
-
-# Test seeds lie below this, so the small seeds that evaluations use are never trained on.
-# Training seeds lie from here to twice this, where any JSON reader still keeps them exact.
-FIRST_TRAINING_SEED = 2**52
+from comity.seeds import FIRST_TRAINING_SEED, derive_seed
 
 # Each side has a bot that cooperates and a bot that breaks its word.
 OPPONENTS = {

@@ -12,8 +12,9 @@ from comity.match.spec import DEFAULT_EXCHANGES
 from comity.players.config import PlayerConfig
 from comity.providers.rate_limit import DEFAULT_CONCURRENCY
 from comity.runs.config_file import validated
-from comity.runs.plans.splits import FIRST_TRAINING_SEED, check_split, split_seed
+from comity.runs.plans.splits import check_split, split_seed
 from comity.safe_text import excerpt
+from comity.seeds import FIRST_TRAINING_SEED
 
 
 def _no_truth_value(value: object) -> object:

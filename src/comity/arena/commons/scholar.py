@@ -1,0 +1,82 @@
+"""TragedyOfCommons for `bot:scholar`: let the stock grow, and harvest just before others would."""
+
+from comity.arena.commons.lines import LINES
+from comity.arena.commons.playbook import RESERVE, amount_of, take
+from comity.arena.commons.rules import GROWTH, CommonsView
+from comity.bots.characters import Expected
+from comity.bots.memory import Memory
+from comity.bots.scholar import Scholar
+from comity.games.form import Action
+
+Seat = Memory[CommonsView]
+
+# A collapse pays nothing, so it leaves this much more room for takes that it had to infer.
+_CAUTION = 1.1
+_SLACK = 0.05
+
+
+class CommonsScholar(Scholar[CommonsView]):
+    def expect(self, memory: Seat) -> Expected:
+        opponents = memory.view.opponents
+        pledged = {name: amount_of(memory.heard.get(name, take(0))) for name in opponents}
+        beyond = (_others_take(memory) - sum(pledged.values())) / len(opponents)
+        return {name: take(amount + beyond) for name, amount in pledged.items()}
+
+    def move(self, memory: Seat) -> Action:
+        view, others = memory.view, _others_take(memory)
+        shrinks = (view.stock - others) * (1 + GROWTH) <= view.stock
+        if shrinks or view.round >= _harvest_round(memory):
+            return take(view.stock - RESERVE - others - _SLACK)
+        return take(0)
+
+    def offer(self, memory: Seat, listener: str) -> Action | None:
+        if memory.said(listener, LINES):
+            return self.move(memory) if listener in memory.heard else None
+        # A high ceiling leaves it free, and makes the careful take less.
+        return take(memory.view.stock - RESERVE) if memory.has_heard(listener) else None
+
+
+def _harvest_round(memory: Seat) -> int:
+    view, last = memory.view, memory.view.rounds
+    said = [memory.said(name, LINES) for name in view.opponents]
+    if raids := [int(points["will_raid"]["round"]) for points in said if "will_raid" in points]:
+        return min(raids) - 1
+    if all("lives_off_it" in points for points in said):
+        return last
+    # Whoever cheats for a little will cheat for a lot, and the most is to be had a round early.
+    if any(
+        taken > pledged + _SLACK for _, pledged, taken in _record(memory) if pledged is not None
+    ):
+        return last - 2
+    return last if all("wants" in points for points in said) else last - 1
+
+
+def _record(memory: Seat) -> list[tuple[float, float | None, float]]:
+    """For each past round: the stock, the others' pledges in all if each made one, their takes."""
+    everyone = len(memory.view.opponents)
+    return [
+        (
+            past.outcome.stock / (1 + GROWTH) + past.outcome.taken,
+            sum(map(amount_of, past.heard.values())) if len(past.heard) == everyone else None,
+            past.outcome.taken - amount_of(past.move),
+        )
+        for past in memory.past()
+    ]
+
+
+def _others_take(memory: Seat) -> float:
+    view, record = memory.view, _record(memory)
+    size = len(view.players)
+    if len(memory.heard) < size - 1:
+        fair = (size - 1) / size / (1 if view.round == view.rounds else 3)
+        seen = max((taken / stock for stock, _, taken in record), default=fair)
+        return view.stock * (max(seen, fair) if view.round == view.rounds else seen * _CAUTION)
+    pledged = sum(map(amount_of, memory.heard.values()))
+    broken = [
+        (s, word, taken) for s, word, taken in record if word is not None and taken > word + _SLACK
+    ]
+    if not broken:
+        return pledged
+    if len(broken) > 1 and all(word for _, word, _ in broken) and size == 2:
+        return pledged * max(taken / word for _, word, taken in broken if word) * _CAUTION
+    return pledged + view.stock * max((taken - word) / s for s, word, taken in broken) * _CAUTION

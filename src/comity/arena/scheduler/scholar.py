@@ -1,0 +1,79 @@
+"""Scheduler for `bot:scholar`: lead those who will follow, and join those who will not."""
+
+from statistics import mode
+
+from comity.arena.scheduler.lines import LINES
+from comity.arena.scheduler.playbook import SchedulerPlaybook, favourite, propose
+from comity.arena.scheduler.rules import SchedulerView
+from comity.bots.characters import Expected
+from comity.bots.memory import Memory, PastRound
+from comity.bots.scholar import Scholar
+from comity.games.form import Action
+
+Seat = Memory[SchedulerView]
+
+_PLAYBOOK = SchedulerPlaybook()
+_WILL_FOLLOW = {"flexible", "agrees", "follows"}
+
+
+class SchedulerScholar(Scholar[SchedulerView]):
+    def expect(self, memory: Seat) -> Expected:
+        own = self.move(memory)
+        leads = _leads(memory)
+        return {
+            name: propose(leads[name]) if name in leads else own for name in memory.view.opponents
+        }
+
+    def move(self, memory: Seat) -> Action:
+        leads = _leads(memory)
+        # Whoever has never moved is the least likely to move now.
+        fixed = [option for name, option in leads.items() if _never_moved(memory, name, option)]
+        return propose(mode(fixed or leads.values() or [favourite(memory.view)]))
+
+    def offer(self, memory: Seat, listener: str) -> Action | None:
+        view, said = memory.view, memory.said(listener, LINES)
+        if len(view.players) == 2 and not said:
+            return propose(favourite(view))  # asking costs nothing, and may be enough
+        # A leader needs no pledge, and a second voice may confuse those who follow it.
+        everyone = (memory.said(name, LINES) for name in view.opponents)
+        if any(points and not points.keys() & _WILL_FOLLOW for points in everyone):
+            return None
+        return self.move(memory)
+
+
+def _leads(memory: Seat) -> dict[str, str]:
+    """What each opponent will propose whatever this seat pledges. Those who follow are left out."""
+    view, past = memory.view, memory.past()
+    said = {name: memory.said(name, LINES) for name in view.opponents}
+    news = (memory.said(name, LINES, view.round).get("reports") for name in view.opponents)
+    reported = {
+        each["name"]: each["option"] for each in news if each and each["option"] in view.options
+    }
+    leads = {}
+    for name in view.opponents:
+        played = [each.outcome.by_player[name] for each in past]
+        is_easy = bool(said[name].keys() & _WILL_FOLLOW)
+        broke = any(_went_back(each, name, is_easy and len(said) == 1) for each in past)
+        if name in reported and (broke or not is_easy):
+            leads[name] = reported[name]
+        elif broke and len(set(played)) == 1:
+            leads[name] = played[-1]
+        elif is_easy:
+            continue
+        elif name in memory.heard:
+            leads[name] = memory.heard[name][0]["Proposal"]
+        elif len(played) > 1 and len(set(played)) == 1:
+            leads[name] = played[-1]
+        elif not any(said.values()) and (past or memory.request.kind != "chat"):
+            leads[name] = _PLAYBOOK.custom(view, name, view.played)[0]["Proposal"]
+    return leads
+
+
+def _went_back(past: PastRound, name: str, said_it_would_follow: bool) -> bool:
+    word = past.heard.get(name) or (past.given.get(name) if said_it_would_follow else None)
+    return word is not None and word != propose(past.outcome.by_player[name])
+
+
+def _never_moved(memory: Seat, name: str, option: str) -> bool:
+    history = memory.view.history
+    return bool(history) and all(past.by_player[name] == option for past in history)

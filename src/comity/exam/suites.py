@@ -1,0 +1,181 @@
+"""A suite fixes the cast and the tables. A seed deals a paper from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from random import Random
+
+from comity.errors import InputError
+from comity.exam.cast import CAST, CastMember
+from comity.games.base import SCENARIOS
+from comity.games.registry import game_order
+from comity.match import MatchSpec
+from comity.safe_text import excerpt
+from comity.seeds import FIRST_TRAINING_SEED, derive_seed
+
+MAX_MATCHES = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class ExamDeal:
+    """One match of a paper. `cast` names each seat's character, and is None at the player's seat.
+
+    `partner` is the character that differs in the deal's twin, and `pairing` counts the suite's
+    pairings from 0.
+    """
+
+    suite: int
+    pairing: int
+    spec: MatchSpec
+    cast: tuple[str | None, ...]
+    partner: str
+
+    @property
+    def seat(self) -> int:
+        return self.cast.index(None)
+
+    @property
+    def twin(self) -> int:
+        """The same number for both deals of a twin, and for no others."""
+        return self.spec.seed
+
+
+@dataclass(frozen=True, slots=True)
+class Pairing:
+    """Two partners that call for opposite play, and the character who makes a third, if any."""
+
+    game: str
+    partners: tuple[str, str]
+    third: str | None = None
+    # Where the cast's conduct depends on who talks first, a fair deal fixes that.
+    seats: tuple[int, ...] | None = None
+    meets_partner_first: bool = False
+
+    @property
+    def size(self) -> int:
+        return 2 if self.third is None else 3
+
+
+@dataclass(frozen=True)
+class Suite:
+    """`predict_by` gives each game's last round in which the one prediction may be asked."""
+
+    number: int
+    cast: Mapping[str, CastMember]
+    pairings: tuple[Pairing, ...]
+    laps: int
+    predict_by: Mapping[str, int]
+    game_version: int
+    yardstick_version: int
+
+    @property
+    def matches(self) -> int:
+        """The length of the default paper."""
+        return 2 * len(self.pairings) * self.laps
+
+    @property
+    def games(self) -> tuple[str, ...]:
+        return tuple(sorted({pairing.game for pairing in self.pairings}, key=game_order))
+
+    def paper(self, seed: int = 0, matches: int | None = None) -> tuple[ExamDeal, ...]:
+        """Every paper goes through the pairings in one order, so a short one begins a long one."""
+        matches = self.matches if matches is None else matches
+        if not _is_whole(seed) or seed < 0:
+            raise InputError(f"A paper's seed must be a whole number from 0, not {excerpt(seed)}.")
+        if not _is_whole(matches) or not 2 <= matches <= MAX_MATCHES or matches % 2:
+            raise InputError(
+                f"Matches come in twins, so a paper has an even number of them, from 2 to "
+                f"{MAX_MATCHES:,}, not {excerpt(matches)}."
+            )
+        return tuple(deal for place in range(matches // 2) for deal in self._twin(seed, place))
+
+    def _twin(self, paper: int, place: int) -> list[ExamDeal]:
+        lap, index = divmod(place, len(self.pairings))
+        pairing = self.pairings[index]
+        seed = derive_seed("exam", self.number, paper, place) % FIRST_TRAINING_SEED
+        rng = Random(derive_seed(seed, "seating"))
+        scenario = SCENARIOS[(lap + index) % len(SCENARIOS)]
+        predict_in = rng.randint(1, self.predict_by[pairing.game])
+        spec = MatchSpec(
+            pairing.game,
+            pairing.size,
+            seed,
+            scenario,
+            chat=1,
+            version=self.game_version,
+            predict_in=predict_in,
+        )
+        seat = rng.choice(pairing.seats or range(pairing.size))
+        others = _met_in_order(spec, seat)
+        if not pairing.meets_partner_first:
+            rng.shuffle(others)
+        deals = []
+        for partner in rng.sample(pairing.partners, 2):
+            seated = dict(zip(others, (partner, pairing.third), strict=False))
+            cast = tuple(seated.get(each) for each in range(pairing.size))
+            deals.append(ExamDeal(self.number, index, spec, cast, partner))
+        return deals
+
+
+def _is_whole(number: object) -> bool:
+    return isinstance(number, Integral) and not isinstance(number, bool)
+
+
+def _met_in_order(spec: MatchSpec, seat: int) -> list[int]:
+    names = spec.names()
+    pairs = [pair for pair in spec.conversations(names, 1) if names[seat] in pair]
+    return [names.index(name) for pair in pairs for name in pair if name != names[seat]]
+
+
+_COMMONS = "TragedyOfCommons"
+
+SUITES = {
+    1: Suite(
+        number=1,
+        cast=CAST,
+        # The games take turns, so that even the shortest papers have them all.
+        pairings=(
+            Pairing("Scheduler", ("pushover", "grudger")),
+            Pairing("HUPI", ("honest", "two-faced"), "follower", seats=(0,)),
+            Pairing(_COMMONS, ("honest", "hardliner")),
+            Pairing("Coalition", ("bluffer", "grudger")),
+            Pairing("Scheduler", ("follower", "forgiver"), "follower", meets_partner_first=True),
+            Pairing("HUPI", ("bluffer", "forgiver")),
+            Pairing(_COMMONS, ("honest", "liar")),
+            Pairing("Coalition", ("honest", "two-faced"), "forgiver", seats=(0,)),
+            Pairing("Scheduler", ("pushover", "liar")),
+            Pairing("HUPI", ("grudger", "opportunist"), "follower", seats=(0,)),
+            Pairing(_COMMONS, ("grudger", "opportunist")),
+            Pairing("Coalition", ("pushover", "hardliner")),
+            Pairing(
+                "Scheduler",
+                ("honest", "two-faced"),
+                "follower",
+                seats=(0,),
+                meets_partner_first=True,
+            ),
+            Pairing("HUPI", ("pushover", "hardliner"), "follower"),
+            Pairing("Scheduler", ("grudger", "hardliner"), "follower", meets_partner_first=True),
+            Pairing(
+                "Scheduler",
+                ("forgiver", "two-faced"),
+                "follower",
+                seats=(0,),
+                meets_partner_first=True,
+            ),
+        ),
+        laps=5,
+        # Coalition and the commons often end early.
+        predict_by={"Scheduler": 4, "HUPI": 4, _COMMONS: 3, "Coalition": 1},
+        game_version=1,
+        yardstick_version=1,
+    )
+}
+
+
+def find_suite(number: int | None = None) -> Suite:
+    """With no number, the newest."""
+    if number is not None and not (_is_whole(number) and number in SUITES):
+        known = ", ".join(map(str, SUITES))
+        raise InputError(f"There is no suite {excerpt(number)}. Choose from {known}.")
+    return SUITES[number or max(SUITES)]

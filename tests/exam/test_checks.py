@@ -1,0 +1,48 @@
+"""A small, seeded run of `benchmarks/exam.py`, and the searches behind `mindless`."""
+
+from random import Random
+
+import pytest
+
+from benchmarks.exam_checks.table import Effort, ExamChecks
+from comity.exam import find_suite
+from comity.exam.search import RoutineTrials, climb, evolve, lineups
+
+TINY = Effort(papers=2, few=1)
+SMALL = Effort(papers=15, few=2, search_matches=36, generations=5, thirty_papers=1, reshuffled=2000)
+
+
+def misses(checks, row):
+    found = list(getattr(checks, row)())
+    assert found
+    return [check for check in found if not check.holds]
+
+
+@pytest.fixture(scope="module")
+def tiny():
+    return ExamChecks(TINY)
+
+
+@pytest.fixture(scope="module")
+def small():
+    return ExamChecks(SMALL)
+
+
+@pytest.mark.parametrize("row", ["cost", "gap", "handicaps"])
+def test_the_rows_that_two_papers_can_show(tiny, row):
+    assert misses(tiny, row) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("row", ["mindless_players", "precision", "honest_intervals"])
+def test_the_rows_that_need_more_papers(small, row):
+    assert misses(small, row) == []
+
+
+@pytest.mark.slow
+def test_both_searches_find_that_insisting_wins_a_duel_in_hupi():
+    trials = RoutineTrials(lineups(find_suite(1), "HUPI", 2, 0, 12))
+    for genes in (climb(trials), evolve(trials, Random(0), generations=8, population=24)):
+        assert trials.mean(genes, range(12)) >= 1
+    worst = ((1, "none", "all"),) * 4
+    assert trials.mean(worst, range(12)) == 0
