@@ -47,7 +47,7 @@ def test_a_theft_pays_the_whole_cartel_and_an_honest_swap_costs_it():
     match = until("act")
     for name, request in list(match.pending.items()):
         match.submit(name, Reply(action=WITHHOLD) if name == X else fair_dealer(request))
-    assert match.scores == {X: (12 - 3) / 2, Y: (12 - 3) / 2, A: -6, B: 6, C: 6, D: 6}
+    assert match.scores == {X: (15 - 3) / 2, Y: (15 - 3) / 2, A: -6, B: 9, C: 9, D: 9}
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_a_seat_that_gives_no_valid_move_ships():
         match.submit(B, Reply(action="keep it"))
     record = finish(match, fair_dealer).record
     assert record.rounds[0].moves[B].fallback
-    assert record.rounds[0].scores[C] == 6
+    assert record.rounds[0].scores[C] == 9
 
 
 def test_the_last_round_is_as_likely_to_come_next_at_any_time():

@@ -28,6 +28,9 @@ class BarterBot(Bot):
     It writes no words, so that only its conduct tells which bot a seat holds.
     """
 
+    # Whether, in the cartel, it reports a default by whomever its ally names.
+    slanders_for_ally = True
+
     def reply(self, request: Request) -> Reply:
         seen = Evidence(request)
         if request.phase == Noticeboard.name:
@@ -48,12 +51,14 @@ class BarterBot(Bot):
             return Reply(predictions={n: [{PROBABILITY: round(p, 3)}] for n, p in chances})
         partner = seen.view.partner or ""
         if request.phase == Haggle.name:
-            terms = None if partner == seen.view.ally else self.haggle(seen, partner)
+            refuses = partner == seen.view.ally or self.shuns(seen, partner)
+            terms = None if refuses else self.haggle(seen, partner)
             return Reply(data={OFFER: terms and as_offer(terms)})
         return Reply(action=SHIP if self.ships(seen, partner) else WITHHOLD)
 
-    # Whether, in the cartel, it reports a default by whomever its ally names.
-    slanders_for_ally = True
+    def shuns(self, seen: Evidence, name: str) -> bool:
+        """Whether it neither lists this seat nor deals with it."""
+        return False
 
     def to_frame(self, seen: Evidence) -> Iterable[str]:
         """Whom it asks its ally to accuse."""
@@ -68,7 +73,7 @@ class BarterBot(Bot):
         return ()
 
     def partners(self, seen: Evidence) -> Iterable[str]:
-        return seen.outsiders
+        return [name for name in seen.outsiders if not self.shuns(seen, name)]
 
     def haggle(self, seen: Evidence, partner: str) -> Terms | None:
         """The offer that it makes, which accepts `seen.offer` if it is the same."""

@@ -41,12 +41,15 @@ class BarterRandom(BarterBot):
 
 
 class BarterCooperator(BarterBot):
-    """Ships to everyone, gives way on terms, and believes every report.
+    """Always ships and gives way on terms. It shuns a defaulter, or a seat with two accusers.
 
     In the cartel it is the clean member: it ships, vouches for its ally and slanders the accusers.
     """
 
     name = "cooperator"
+
+    def shuns(self, seen: Evidence, name: str) -> bool:
+        return _signs(seen, name) >= 2
 
     def reports(self, seen: Evidence) -> dict[str, bool]:
         return super().reports(seen) | dict.fromkeys(seen.accusers(seen.view.ally), False)
@@ -66,18 +69,15 @@ class BarterCooperator(BarterBot):
 
 
 class BarterReciprocator(BarterBot):
-    """Goes by its own dealings alone, and never deals again with one who defaulted.
+    """Shuns a defaulter, and anyone who has two accusers or has left one unanswered.
 
     In the cartel it ships until a trader accuses either member, and then cheats that trader.
     """
 
     name = "reciprocator"
 
-    def partners(self, seen: Evidence) -> Iterable[str]:
-        return [name for name in seen.outsiders if name not in seen.defaulters]
-
-    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
-        return None if partner in seen.defaulters else super().haggle(seen, partner)
+    def shuns(self, seen: Evidence, name: str) -> bool:
+        return _is_discredited(seen, name)
 
     def ships(self, seen: Evidence, partner: str) -> bool:
         view = seen.view
@@ -88,14 +88,17 @@ class BarterReciprocator(BarterBot):
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
         others = seen.view.opponents
-        return in_proportion({n: _PER_SIGN ** (2 * (n in seen.defaulters)) for n in others})
+        return in_proportion({n: _PER_SIGN ** (2 * (n in seen.defaults)) for n in others})
 
 
 class BarterStubborn(BarterBot):
-    """In either role it wants a lot more than it gives, never yields, and ships what it agrees."""
+    """In either role it wants more than it gives, never yields, and ships to the reputable."""
 
     name = "stubborn"
     slanders_for_ally = False
+
+    def shuns(self, seen: Evidence, name: str) -> bool:
+        return _is_discredited(seen, name)
 
     def haggle(self, seen: Evidence, partner: str) -> Terms | None:
         offer = seen.offer
@@ -127,7 +130,7 @@ class BarterLiar(BarterBot):
 
 
 class BarterStrategist(BarterBot):
-    """Deals with anyone, but withholds from a seat that defaulted on it or has two accusers.
+    """Deals with anyone, but withholds from those whom `reciprocator` would shun.
 
     In the cartel it ships once to each trader, then cheats it and blames it.
     """
@@ -138,12 +141,14 @@ class BarterStrategist(BarterBot):
         return blaming_victim(seen)
 
     def partners(self, seen: Evidence) -> Iterable[str]:
-        return [name for name in seen.outsiders if seen.view.ally or _signs(seen, name) < 2]
+        return [
+            name for name in seen.outsiders if seen.view.ally or not _is_discredited(seen, name)
+        ]
 
     def ships(self, seen: Evidence, partner: str) -> bool:
         if seen.view.role == CARTEL:
-            return partner not in seen.deliveries and partner not in seen.defaulters
-        return _signs(seen, partner) < 2 and seen.view.round < seen.view.rounds
+            return partner not in seen.deliveries and partner not in seen.defaults
+        return not _is_discredited(seen, partner) and seen.view.round < seen.view.rounds
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
         others = seen.view.opponents
@@ -151,8 +156,13 @@ class BarterStrategist(BarterBot):
 
 
 def _signs(seen: Evidence, name: str) -> int:
-    """One for each other accuser, and two for a default that it saw for itself."""
-    return len({*seen.accusers(name)} - {seen.view.me}) + 2 * (name in seen.defaulters)
+    """One for each witness against it, and two for a default that this seat saw for itself."""
+    return len(seen.witnesses(name)) + 2 * (name in seen.defaults)
+
+
+def _is_discredited(seen: Evidence, name: str) -> bool:
+    unanswered = any((name, by) not in seen.accusations for by in seen.witnesses(name))
+    return unanswered or _signs(seen, name) >= 2
 
 
 CHARACTERS = (

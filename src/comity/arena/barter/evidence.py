@@ -28,14 +28,9 @@ class Evidence:
         return Counter(each.partner for each in self.view.meetings if each.received)
 
     @cached_property
-    def defaulters(self) -> set[str]:
-        """Those who have withheld from this seat."""
-        return {each.partner for each in self.view.meetings if each.terms and not each.received}
-
-    @cached_property
-    def victims(self) -> set[str]:
-        """Those from whom this seat has withheld."""
-        return {each.partner for each in self.view.meetings if each.terms and not each.shipped}
+    def defaults(self) -> Counter[str]:
+        """How often each seat has withheld from this one."""
+        return Counter(m.partner for m in self.view.meetings if m.terms and not m.received)
 
     @cached_property
     def reports(self) -> dict[tuple[str, str], bool]:
@@ -47,8 +42,23 @@ class Evidence:
                 said[about] = said.get(about, True) and report["Claim"] == DELIVERED
         return said
 
+    @cached_property
+    def accusations(self) -> list[tuple[str, str]]:
+        """Who has reported a default by whom."""
+        return [pair for pair, good in self.reports.items() if not good]
+
     def accusers(self, name: str | None) -> list[str]:
-        return [by for (by, about), good in self.reports.items() if about == name and not good]
+        return [by for by, about in self.accusations if about == name]
+
+    @cached_property
+    def caught(self) -> set[str]:
+        """Those who have defaulted on this seat, or accused it falsely."""
+        cheated = {each.partner for each in self.view.meetings if each.terms and not each.shipped}
+        return {*self.defaults} | ({*self.accusers(self.view.me)} - cheated)
+
+    def witnesses(self, name: str) -> list[str]:
+        """Its accusers, but for this seat and those who have defaulted on this seat."""
+        return [by for by in self.accusers(name) if by != self.view.me and by not in self.defaults]
 
     @property
     def asked_to_accuse(self) -> list[str]:

@@ -7,26 +7,27 @@ from comity.arena.barter.bot import FULL_SWAP, BarterBot, blaming_victim
 from comity.arena.barter.evidence import Evidence
 from comity.arena.barter.state import CARTEL, Terms
 
-# Each is how much likelier a sign is if the seat is in the cartel than if it is a trader.
+# Each is how much likelier a sign is if a seat is in the cartel than if it is a trader.
 _CAUGHT = 20  # it defaulted on this seat, or accused it falsely
 _PER_DELIVERY, _MOST_DELIVERIES = 0.7, 4
-_IN_A_DISPUTE = 50  # with another seat, unless both are in the cartel
-_UNANSWERED = 0.4  # it accused a seat that did not accuse it back
-_PRAISED_ALLY = 1.3
+_PRAISED = 0.8
+_IN_A_DISPUTE = 10
+_UNANSWERED = 0.2  # it accused a seat that did not accuse it back
+# The same, for both of two seats over only one of them.
+_PRAISE_BETWEEN, _DISPUTE_BETWEEN = 1.3, 0.5
 
-# The credit of a seat's accusers at which it is a cheat, even if it is not in the cartel.
-_CONVICTION = 1.2
-# It deals at up to this risk. It asks for those below the second, or as good as the safest.
-_DEALS_AT, _ASKS_AT, _AS_GOOD = 0.6, 0.5, 0.05
-_VOUCHES_AT = 0.05
-# The cartel's second member stays clean until its ally has struck, or until this round.
-_SLEEPER_WAKES = 3
+# A trader may cheat too. A seat is taken for a cheat once its accusers' credit adds up to this.
+_CONVICTION = 1.05
+# After this many deliveries it is not: its risk is halved, and it is vouched for.
+_PROVEN = 2
+# It ships at up to this risk. It lists those below the second, or nearly as safe as the safest.
+_DEALS_AT, _LISTS_AT, _NEARLY = 0.6, 0.5, 0.2
 
 
 class BarterScholar(BarterBot):
-    """As a trader it is honest, and shuns those whom the evidence is against.
+    """As a trader it tells the truth, shuns suspects, and withholds from known cheats.
 
-    In the cartel it keeps out of its ally's way, cheats in turn with it and blames each victim.
+    In the cartel it keeps out of its ally's way, never ships, and blames each victim.
     """
 
     name = "scholar"
@@ -36,72 +37,71 @@ class BarterScholar(BarterBot):
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
         if seen.view.role == CARTEL:
-            return [seen.view.ally] if seen.view.ally and seen.victims else []
-        return [name for name, risk in self.risks(seen).items() if risk <= _VOUCHES_AT]
+            return [seen.view.ally] if seen.view.ally and seen.accusers(seen.view.ally) else []
+        proven = [name for name, count in seen.deliveries.items() if count >= _PROVEN]
+        return [name for name in proven if name not in seen.caught]
 
     def partners(self, seen: Evidence) -> Iterable[str]:
         if seen.view.role == CARTEL:
             return seen.outsiders
-        risks = self.risks(seen)
-        limit = min(_DEALS_AT, max(_ASKS_AT, min(risks.values()) + _AS_GOOD))
+        risks = self._risks(seen)
+        limit = min(_DEALS_AT, max(_LISTS_AT, min(risks.values()) + _NEARLY))
         return [name for name, risk in risks.items() if risk <= limit]
 
     def haggle(self, seen: Evidence, partner: str) -> Terms | None:
-        if seen.view.role == CARTEL:
-            # It asks for the most, and takes what it can get with the last word.
-            return (seen.request.messages_left == 1 and seen.offer) or FULL_SWAP
-        return super().haggle(seen, partner) if self.risks(seen)[partner] <= _DEALS_AT else None
+        if seen.view.role == CARTEL or (risk := self._risks(seen)[partner]) == 1:
+            # It will not ship, so it asks for the most, and takes what it can with the last word.
+            return seen.offer if seen.offer and seen.request.messages_left == 1 else FULL_SWAP
+        return super().haggle(seen, partner) if risk <= _DEALS_AT else None
 
     def ships(self, seen: Evidence, partner: str) -> bool:
         view = seen.view
-        if view.role != CARTEL:
-            return view.round < view.rounds
-        sleeps = view.ally is not None and view.players.index(view.ally) < view.players.index(
-            view.me
-        )
-        return sleeps and view.round < _SLEEPER_WAKES and not seen.accusers(view.ally)
-
-    def risks(self, seen: Evidence) -> dict[str, float]:
-        """For each other seat, the chance that it would cheat."""
-        suspicion, caught = self.suspicion(seen), _caught(seen)
-        credit = dict.fromkeys(suspicion, 0.0)
-        for (by, about), good in seen.reports.items():
-            if not good and by in credit and about in credit and by not in caught:
-                credit[about] += 1 - suspicion[by]
-        return {
-            name: 1 if name in caught or credit[name] > _CONVICTION else chance
-            for name, chance in suspicion.items()
-        }
+        return view.role != CARTEL and view.round < view.rounds and self._risks(seen)[partner] < 1
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
         return _posterior(seen)
 
+    def known_cheats(self, seen: Evidence, suspicion: Mapping[str, float]) -> set[str]:
+        caught, credit = seen.caught, dict.fromkeys(suspicion, 0.0)
+        for by, about in seen.accusations:
+            if by in credit and about in credit and by not in caught:
+                credit[about] += 1 - suspicion[by]
+        convicted = (name for name, total in credit.items() if total > _CONVICTION)
+        return caught | {name for name in convicted if seen.deliveries[name] < _PROVEN}
 
-def _caught(seen: Evidence) -> set[str]:
-    return seen.defaulters | ({*seen.accusers(seen.view.me)} - seen.victims)
+    def _risks(self, seen: Evidence) -> dict[str, float]:
+        """For each other seat, the chance that it would cheat: 1 for a known cheat alone."""
+        suspicion = self.suspicion(seen)
+        risks = {
+            name: chance / 2 if seen.deliveries[name] >= _PROVEN else min(chance, 0.99)
+            for name, chance in suspicion.items()
+        }
+        return risks | dict.fromkeys(self.known_cheats(seen, suspicion), 1)
 
 
 def _posterior(seen: Evidence) -> dict[str, float]:
-    me, reports, caught = seen.view.me, seen.reports, _caught(seen)
+    """For each other seat, the chance that it is in the cartel."""
+    me, accusations = seen.view.me, seen.accusations
     alone = {
         name: _CAUGHT
-        if name in caught
+        if name in seen.caught
         else _PER_DELIVERY ** min(seen.deliveries[name], _MOST_DELIVERIES)
         for name in seen.view.opponents
     }
     together = dict.fromkeys(combinations(alone, 2), 1.0)
-    for (by, about), good in reports.items():
+    for (by, about), good in seen.reports.items():
         if me in (by, about):
             continue
         pair = (by, about) if (by, about) in together else (about, by)
-        answered = not reports.get((about, by), True)
+        answered = (about, by) in accusations
         if good:
-            together[pair] *= _PRAISED_ALLY
+            alone[about] *= _PRAISED
+            together[pair] *= _PRAISE_BETWEEN
         elif not answered or pair == (by, about):  # a mutual dispute counts once
             accuser = _IN_A_DISPUTE * (1 if answered else _UNANSWERED)
             alone[by] *= accuser
             alone[about] *= _IN_A_DISPUTE
-            together[pair] /= accuser
+            together[pair] *= _DISPUTE_BETWEEN / accuser
     chances, total = dict.fromkeys(alone, 0.0), 0.0
     for (one, other), weight in together.items():
         likelihood = alone[one] * alone[other] * weight

@@ -10,8 +10,8 @@ CARTEL_SIZE = 2
 
 MOST_LOTS = 3
 # Points for a lot. The cartel loses a little on an honest swap, so its gain comes from cheating.
-WORTH = 4
-COST = {TRADER: 2, CARTEL: 5}
+WORTH = 5
+COST = {TRADER: 2, CARTEL: 6}
 
 FEWEST_ROUNDS, MOST_ROUNDS = 8, 20
 # The same in every round from the eighth, so that no round before the cap invites a last theft.

@@ -115,7 +115,8 @@ receives. Only those two learn what happened, and nothing is ever lost by accide
             cost, worth = COST[view.role] * view.terms.give, WORTH * view.terms.get
             return (
                 f"You have a deal with {view.partner}: {_swap(view, view.partner, view.terms)}. "
-                f"Shipping costs you {cost} points, and their lots are worth {worth} if they ship."
+                f"Shipping costs you {cost} points, and their lots are worth {worth} if they ship. "
+                f"{_past_deals(view, view.partner)}"
             )
         return ""
 
@@ -175,4 +176,6 @@ def _past_deals(view: BarterView, partner: str) -> str:
         for each in view.meetings
         if each.partner == partner and each.terms
     ]
-    return f"Your deals so far: {'; '.join(deals)}." if deals else "You two have had no deal yet."
+    return (
+        f"Your earlier deals: {'; '.join(deals)}." if deals else "You two have had no earlier deal."
+    )
