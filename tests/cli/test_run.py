@@ -11,7 +11,7 @@ from comity.runs import progress_display as display
 from comity.runs.progress import Progress
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider, error
-from tests.running import in_play, results
+from tests.running import in_play, results, short_backoff  # noqa: F401
 
 BOTS = 'players = ["bot:random", "bot:liar"]\n'
 MODEL = '[[players]]\nspec = "openai:alpha"\n'

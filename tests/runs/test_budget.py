@@ -30,6 +30,7 @@ from tests.running import (
     once,
     play,
     results,
+    short_backoff,  # noqa: F401
     stop_reason,
     usage,
     wait_for,

@@ -11,11 +11,11 @@ from tests.fake_provider import DROP, FakeProvider, completion, error, legal_rep
 from tests.running import (
     arena,
     column,
-    in_play,
     market,
     once,
     play,
     results,
+    short_backoff,  # noqa: F401
     stop_reason,
     usage,
 )
@@ -86,10 +86,20 @@ def test_a_reply_with_neither_usage_nor_a_limit_rules_out_a_later_budget(tmp_pat
 
 
 def test_a_reply_that_a_budget_may_have_cut_off_is_no_slip_though_its_length_is_untold(tmp_path):
-    with FakeProvider(in_play(completion("<reasoning>Hm", "length"))) as provider:
-        assert "outgrew the room" in stop_reason(priced(provider, 1), tmp_path, budget=50)
-    assert results(tmp_path) == {}
-    assert len(provider.played) == 3
+    cut = completion("<reasoning>Hm", "length")
+    with FakeProvider(
+        lambda r: cut if not r.is_probe and r.body["max_tokens"] < 2000 else None
+    ) as provider:
+        play(priced(provider, 1), tmp_path, budget=50)
+    assert [request.body["max_tokens"] for request in provider.played[:4]] == [
+        512,
+        1536,
+        4608,
+        4608,
+    ]
+    assert not any(
+        played.slips for record in results(tmp_path).values() for played in record.rounds
+    )
 
 
 def test_a_free_model_needs_no_usage_to_play_under_a_budget(tmp_path):

@@ -31,6 +31,7 @@ from tests.running import (
     market,
     play,
     results,
+    short_backoff,  # noqa: F401
     stop_reason,
     wait_for,
 )

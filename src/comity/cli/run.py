@@ -28,6 +28,7 @@ def command(
     concurrency: shared.Concurrency = None,
     max_calls: shared.MaxCalls = None,
     budget: shared.Budget = None,
+    allow_model_change: shared.AllowModelChange = None,
     dry_run: shared.DryRun = False,
     cluster: shared.Cluster = None,
 ) -> None:

@@ -19,3 +19,6 @@ MaxCalls = Annotated[int | None, Option(help="The most requests that the folder 
 Budget = Annotated[float | None, Option(metavar="USD", help="The most that it may ever spend.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Estimate calls, tokens and cost, and stop.")]
 Cluster = Annotated[str | None, Option(metavar="local|ADDRESS", help="Play on a Dask cluster.")]
+AllowModelChange = Annotated[
+    bool | None, Option("--allow-model-change", help="Go on if another model starts to answer.")
+]

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
@@ -13,14 +13,14 @@ from comity.errors import InputError
 from comity.safe_text import excerpt
 from comity.user_code import source_hash
 
-MODEL_KINDS = ("openai", "openrouter", "hf", "ollama")
+MODEL_KINDS = ("openai", "anthropic", "azure", "openrouter", "hf", "ollama", "inspect")
 KINDS = ("bot", *MODEL_KINDS, "a2a", "py")
 MAX_NAME_CHARS = 80
 
 # What changes how a player plays. The rest may differ between a run and its resumption.
 _IDENTITY = {
     *("spec", "structured", "system_prompt", "temperature", "top_p"),
-    *("max_tokens", "reasoning_effort", "extra_body"),
+    *("max_tokens", "reasoning_effort", "extra_body", "api"),
 }
 
 _MODEL_SETTINGS = _IDENTITY - {"spec"}
@@ -29,6 +29,23 @@ _NOT_EXTRA = {
     *("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens"),
     *("temperature", "top_p", "response_format", "api_key"),
 }
+_NOT_EXTRA_IN = {
+    "responses": {
+        "input",
+        "max_output_tokens",
+        "previous_response_id",
+        "conversation",
+        "background",
+    },
+    "anthropic": {"system"},
+}
+# By their SDKs' conventions, these stand in for the provider's address and own its key.
+_GATEWAYS = {
+    "openai": "OPENAI_BASE_URL",
+    "anthropic": "ANTHROPIC_BASE_URL",
+    "azure": "AZURE_OPENAI_ENDPOINT",
+}
+_API_VERSION = re.compile(r"\?api-version=([\w.-]{1,40})\Z")
 
 Price = Annotated[float, Field(ge=0, le=1e6)] | None
 
@@ -41,6 +58,7 @@ class PlayerConfig(BaseModel):
     spec: str
     name: str
     key_env: str | None = None
+    api: Literal["chat", "responses"] = "chat"
     structured: bool = False
     system_prompt: str | None = None
     temperature: Annotated[float, Field(ge=0, le=100)] | None = None
@@ -53,6 +71,7 @@ class PlayerConfig(BaseModel):
     requests_per_minute: Annotated[float, Field(ge=0.01, le=1e9)] | None = None
     input_price: Price = None
     cached_input_price: Price = None
+    cache_write_price: Price = None
     output_price: Price = None
 
     @classmethod
@@ -71,10 +90,13 @@ class PlayerConfig(BaseModel):
         idle = sorted(self.model_dump(include=_MODEL_SETTINGS, exclude_defaults=True))
         if idle and self.kind not in MODEL_KINDS:
             raise InputError(f"{self.name} is no language model, so it takes no {idle[0]}.")
+        if self.api != "chat" and self.kind in ("anthropic", "inspect"):
+            raise InputError(f"{self.name} has a protocol of its own, so it takes no api.")
         prices = (self.input_price, self.output_price)
-        if None in prices and {*prices, self.cached_input_price} != {None}:
+        if None in prices and {*prices, self.cached_input_price, self.cache_write_price} != {None}:
             raise InputError(f"Give {self.name} both an input_price and an output_price.")
-        if taken := sorted(_NOT_EXTRA.intersection(self.extra_body or ())):
+        ours = _NOT_EXTRA.union(*(_NOT_EXTRA_IN.get(each, ()) for each in (self.api, self.kind)))
+        if taken := sorted(ours.intersection(self.extra_body or ())):
             raise InputError(f"extra_body of {self.name} may not set {taken[0]}. Remove it there.")
         try:
             json.dumps(self.extra_body, allow_nan=False)
@@ -90,23 +112,15 @@ class PlayerConfig(BaseModel):
     def detail(self) -> str:
         return self.spec.partition(":")[2]
 
-    def list_price(self, sent: float, cached: float, made: float) -> float | None:
-        """The cost of these tokens, if prices are set. Cached tokens are part of those sent."""
-        if self.input_price is None or self.output_price is None:
-            return None
-        reread = self.input_price if self.cached_input_price is None else self.cached_input_price
-        return (
-            (sent - cached) * self.input_price + cached * reread + made * self.output_price
-        ) / 1e6
-
     @property
     def gateway(self) -> str | None:
-        """By the SDK's convention, OPENAI_BASE_URL stands in for OpenAI and owns its key."""
-        url = os.environ.get("OPENAI_BASE_URL", "").strip()
-        if not url or self.kind != "openai" or model_and_url(self.detail)[1] is not None:
+        """The address from the environment, for a model that names none."""
+        if self.kind not in _GATEWAYS or model_and_url(self.detail)[1] is not None:
             return None
-        check_url(url)
-        return url.rstrip("/")
+        url = os.environ.get(_GATEWAYS[self.kind], "").strip()
+        if url:
+            _check_model_url(self.kind, url)
+        return url.rstrip("/") or None
 
     @cached_property
     def identity(self) -> str:
@@ -130,6 +144,22 @@ def model_and_url(detail: str) -> tuple[str, str | None]:
         re.IGNORECASE,
     )
     return (detail[: found.start()], detail[found.end() :]) if found else (detail, None)
+
+
+def without_api_version(url: str) -> tuple[str, str | None]:
+    found = _API_VERSION.search(url)
+    return (url[: found.start()], found[1]) if found else (url, None)
+
+
+def _check_model_url(kind: str, url: str) -> None:
+    plain, version = without_api_version(url)
+    check_url(plain)
+    if version and kind != "azure":
+        raise InputError(
+            "An address with ?api-version= is Azure's. Write the player as "
+            f"azure:DEPLOYMENT@{url}, or give this one the address "
+            f"{plain.partition('/openai/')[0].rstrip('/')}/openai/v1."
+        )
 
 
 def check_url(url: str) -> None:
@@ -184,8 +214,10 @@ def _default_name(kind: str, detail: str) -> str:
     if kind in MODEL_KINDS:
         model, url = model_and_url(detail)
         if url is not None:
-            check_url(url)
+            _check_model_url(kind, url)
         if not model:
             raise InputError(f"Name a model before the address, as in {kind}:MODEL@BASE_URL.")
+        if kind == "inspect" and "/" not in model:
+            raise InputError("Name Inspect's provider too, as in inspect:bedrock/MODEL.")
         return model
     return detail.rpartition(":")[2]

@@ -1,22 +1,29 @@
 """One seat's messages with a model. They grow only at the end, so prompt caches apply."""
 
 import json
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NoReturn
 
-from comity.providers.call import Call
-from comity.providers.chat_replies import Overflow
+from comity.players.answer_check import AnswerCheck
+from comity.players.token_counts import TokenCounts, TokenFloor
+from comity.providers.base import Provider
+from comity.providers.call import Call, ContextFull, Misconfigured, NothingWritten, Overflow
 from comity.providers.dialect import Messages
-from comity.providers.retry import COSTLY, MAX_REPLY_TOKENS, Caller, Retry
+from comity.providers.retry import MAX_REPLY_TOKENS, Caller, Retry
 from comity.seeds import identify
 from comity.text.completion import Completion, remembered
 from comity.text.formats import Schema
 
 # Tokens that a chat template or a provider may add: to each message, and to a whole request.
 _PER_MESSAGE, _PER_REQUEST = 16, 512
+# How often one prompt is tried while its replies hold no answer.
+_BLANK_TRIES = 3
+DROPS_SILENTLY = (
+    "its server silently drops the start of a long prompt. Give the model a longer context; "
+    "for Ollama, raise OLLAMA_CONTEXT_LENGTH"
+)
 
-Complete = Callable[[Messages, Schema | None, int | None], Awaitable[Call]]
 Recap = Callable[[], str]
 
 
@@ -30,12 +37,36 @@ class _Transcript:
     # How many of the messages the provider has counted, and the tokens that it found.
     counted: int = 0
     tokens: int = _PER_REQUEST
+    floor: TokenFloor = field(default_factory=TokenFloor)
+
+    def asking(self, prompt: str, recap: Recap | None) -> "_Transcript":
+        messages, recaps = (
+            [*self.messages, {"role": "user", "content": prompt}],
+            (*self.recaps, recap),
+        )
+        floor = self.floor.plus(prompt)
+        return _Transcript(messages, recaps, self.dropped, self.counted, self.tokens, floor)
+
+    def answered(self, call: Call, reply: str, schema_chars: int) -> "_Transcript":
+        counted, tokens = self.counted, self.tokens
+        if call.input_tokens is not None:
+            counted, tokens = len(self.messages), call.input_tokens
+        messages = [*self.messages, {"role": "assistant", "content": reply}]
+        floor = self.floor.after(call, schema_chars)
+        return _Transcript(messages, self.recaps, self.dropped, counted, tokens, floor)
 
     def without(self, turns: int) -> "_Transcript":
         system, (first, *rest) = self.messages[0], self.messages[1 + 2 * turns :]
         recap = self.recaps[turns]
         first = {"role": "user", "content": recap()} if recap else first
         return _Transcript([system, first, *rest], self.recaps[turns:], self.dropped + turns)
+
+    def shorter(self) -> "_Transcript":
+        """By a third at once, so that the next many calls again share a prefix."""
+        return self.without(max(1, len(self.recaps) // 3))
+
+    def chars(self, messages: int | None = None) -> int:
+        return sum(len(message["content"]) for message in self.messages[:messages])
 
     def most_tokens(self) -> int:
         """No token is shorter than a byte."""
@@ -45,10 +76,18 @@ class _Transcript:
 
 class Conversation:
     def __init__(
-        self, complete: Complete, caller: Caller, system: str, max_tokens: int | None
+        self,
+        provider: Provider,
+        caller: Caller,
+        system: str,
+        answers: AnswerCheck,
+        counts: TokenCounts,
     ) -> None:
-        self._complete, self._caller, self._max_tokens = complete, caller, max_tokens
-        self._transcript = _Transcript([{"role": "system", "content": system}])
+        self._provider, self._caller = provider, caller
+        self._answers, self._counts = answers, counts
+        self._transcript = _Transcript(
+            [{"role": "system", "content": system}], floor=TokenFloor().plus(system)
+        )
         # Of every prompt so far. The replies between them come from the same journal.
         self._digest = identify(system)
 
@@ -64,69 +103,111 @@ class Conversation:
         When the context overflows, the oldest turns are dropped. `recap` then words this prompt
         for a reader who has lost all the turns before it.
         """
-        before = self._transcript
-        messages = [*before.messages, {"role": "user", "content": prompt}]
-        asked = replace(before, messages=messages, recaps=(*before.recaps, recap))
-        turn = _Turn(asked, schema, self._max_tokens)
+        asked = self._transcript.asking(prompt, recap)
+        schema_chars = len(json.dumps(schema)) if schema else 0
+        turn = _Turn(self._provider, self._answers, self._counts, asked, schema, schema_chars)
         digest = identify(self._digest, prompt)
-        call = await self._caller.call(partial(turn.attempt, self._complete), turn, digest)
+        call = await self._caller.call(turn.attempt, turn, digest)
         self._digest = digest
+        self._answers.note(call)
+        self._counts.note(call)
         # Taken from the call, so that a replayed one leaves the same conversation behind.
         if lost := call.settings.get("dropped", 0) - asked.dropped:
             asked = asked.without(lost)
-        if call.input_tokens is not None:
-            asked = replace(asked, counted=len(asked.messages), tokens=call.input_tokens)
-        reply = {"role": "assistant", "content": remembered(call.completion)}
-        self._transcript = replace(asked, messages=[*asked.messages, reply])
-        return call.completion
+        said = call.completion
+        if call.digest is None:
+            said = replace(said, from_first_release=True)
+        elif "malformed" in call.settings:
+            said = replace(said, malformed=True)
+        self._transcript = asked.answered(call, remembered(said), schema_chars)
+        return said
 
 
 @dataclass(slots=True)
 class _Turn:
     """One prompt, through all its attempts."""
 
+    provider: Provider
+    answers: AnswerCheck
+    counts: TokenCounts
     transcript: _Transcript
     schema: Schema | None
-    max_tokens: int | None
+    schema_chars: int
     allowed: int | None = None
     # The context has less left than the budget allows, so it bounds the reply by itself. The
     # request then goes with no limit, as it would without a budget.
     is_cramped: bool = False
+    blanks: int = 0
+    # The server's count of this prompt, after it had silently cut it.
+    cut_to: int | None = None
 
     def bounds(self) -> tuple[int, int | None]:
-        schema_tokens = len(json.dumps(self.schema)) if self.schema else 0
-        return self.transcript.most_tokens() + schema_tokens, self.max_tokens
+        return self.transcript.most_tokens() + self.schema_chars, self.provider.max_tokens
 
     def allow(self, output_tokens: int | None) -> None:
         self.allowed = output_tokens
 
-    async def attempt(self, complete: Complete) -> Call:
-        sent, room = self.transcript, None if self.is_cramped else self.allowed
+    async def attempt(self) -> Call:
+        provider, sent = self.provider, self.transcript
+        room = None if self.is_cramped else self.allowed
         try:
-            call = await complete(sent.messages, self.schema, self.max_tokens or room)
+            call = await provider.complete(sent.messages, self.schema, provider.max_tokens or room)
         except Overflow as overflow:
-            self.is_cramped = room is not None
-            if self.is_cramped:
-                raise Retry(overflow.reason, billed=False, weight=0) from None
-            if len(sent.recaps) == 1:
-                raise Overflow(
-                    overflow.player, f"{overflow.reason}, even with no history"
-                ) from None
-            # A third at once, so that the next many calls again share a prefix.
-            self.transcript = sent.without(max(1, len(sent.recaps) // 3))
-            raise Retry(overflow.reason, billed=False, weight=0) from None
+            self._after_overflow(overflow, room)
+        is_cut_again = self.cut_to is not None and call.input_tokens == self.cut_to
+        if is_cut_again or self.counts.falls_short(
+            call, sent.floor.tokens(call, self.schema_chars)
+        ):
+            self._after_silent_overflow(call)
         if _cut_off_by_budget(call, room):
-            # Only a reply that says how long it was gets more room the next time.
-            weight = COSTLY if call.output_tokens is None else 0
-            raise Retry("its reply outgrew the room that the budget held", call=call, weight=weight)
-        if sent.dropped:
-            return replace(call, settings=call.settings | {"dropped": sent.dropped})
+            _ask_for_more_room(call)
+        if fault := self.answers.fault_in(call):
+            self.blanks += 1
+            if self.blanks >= _BLANK_TRIES:
+                raise Misconfigured(provider.player, fault, call)
+            raise Retry(fault, call=call, weight=0)
+        facts = {"dropped": sent.dropped, "silent_overflow": self.cut_to is not None}
+        call.settings.update((name, fact) for name, fact in facts.items() if fact)
         return call
+
+    def _after_overflow(self, overflow: Overflow, room: int | None) -> NoReturn:
+        if isinstance(overflow, NothingWritten) and overflow.call:
+            # Behind LiteLLM this is reasoning that used up the limit, and another try may differ.
+            if room is not None and room < MAX_REPLY_TOKENS:
+                _ask_for_more_room(overflow.call)
+            self.blanks += 1
+            if self.blanks == 1:
+                raise Retry(overflow.reason, call=overflow.call, weight=0) from None
+        self.is_cramped = room is not None and isinstance(overflow, ContextFull)
+        if not self.is_cramped:
+            self._drop_history(overflow)
+        paid = overflow.call
+        raise Retry(overflow.reason, billed=paid is not None, call=paid, weight=0) from None
+
+    def _after_silent_overflow(self, call: Call) -> NoReturn:
+        """No error will say whether the next try fits, so it is no longer than one that did."""
+        fitted = self.transcript.chars(self.transcript.counted)
+        self.cut_to = call.input_tokens
+        self._drop_history(Overflow(self.provider.player, DROPS_SILENTLY, call))
+        while len(self.transcript.recaps) > 1 and 0 < fitted < self.transcript.chars():
+            self.transcript = self.transcript.shorter()
+        raise Retry(DROPS_SILENTLY, call=call, weight=0)
+
+    def _drop_history(self, overflow: Overflow) -> None:
+        if len(self.transcript.recaps) == 1:
+            reason = f"even with no history, {overflow.reason}"
+            raise type(overflow)(overflow.player, reason, overflow.call) from None
+        self.transcript = self.transcript.shorter()
 
 
 def _cut_off_by_budget(call: Call, room: int | None) -> bool:
-    """That is no fault of the player's, so it is asked again with more room."""
     if room is None or room >= MAX_REPLY_TOKENS:
         return False
     made = call.output_tokens
     return call.completion.truncated and (made is None or made > room / 2)
+
+
+def _ask_for_more_room(call: Call) -> NoReturn:
+    """That is no fault of the player's, so it uses up no retry."""
+    reason = "its reply outgrew the room that the budget held"
+    raise Retry(reason, call=call, weight=0, needs_room=True) from None

@@ -1,27 +1,24 @@
 """A language model as a player."""
 
 import asyncio
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from comity.market import Market
 from comity.match import AnyRequest, Reply
-from comity.players.addresses import address_of
+from comity.players.addresses import address_of, make_provider
+from comity.players.answer_check import AnswerCheck
 from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig
 from comity.players.conversation import Conversation
-from comity.providers.call import Call, Misconfigured, Outage
-from comity.providers.chat_replies import Overflow, Refused
-from comity.providers.dialect import Dialect, Messages
+from comity.players.token_counts import TokenCounts
+from comity.providers.base import Provider
+from comity.providers.call import Misconfigured, NothingWritten, Outage, Overflow, Refused
+from comity.providers.dialect import Dialect
 from comity.providers.journal import Journal
 from comity.providers.retry import Retry
-from comity.text.formats import Schema, object_schema, text_schema
+from comity.text.formats import object_schema, text_schema
 from comity.text.prompt_sets import prompt_set
 from comity.text.replies import read_reply
 from comity.versions import NEWEST, Versions
-
-if TYPE_CHECKING:
-    from comity.providers.chat_completions import ChatClient
 
 _KNOCK_PAUSES = (0, 0.25, 0.5)
 _KNOCK_SECONDS = 15
@@ -40,8 +37,8 @@ class ModelPlayer(Player):
     def __init__(self, config: PlayerConfig) -> None:
         super().__init__(config)
         self.address = address_of(config)
-        self._dialect = Dialect()
-        self._client: ChatClient | None = None
+        self._provider: Provider | None = None
+        self._answers, self._counts = AnswerCheck(), TokenCounts(trusted=config.kind == "ollama")
 
     def seat(
         self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
@@ -49,17 +46,15 @@ class ModelPlayer(Player):
         return ModelSeat(self, journal, versions)
 
     def conversation(self, system: str, journal: Journal) -> Conversation:
-        self._connected()
-        system = "\n\n".join(filter(None, [self.config.system_prompt, system]))
-        return Conversation(self._complete, self.caller(journal), system, self.config.max_tokens)
+        return self._conversation(system, journal, self._answers, self._counts)
 
     async def check(self) -> None:
-        client, reason = self._connected(), ""
+        provider, reason = self._connected(), ""
         for pause in _KNOCK_PAUSES:
             await asyncio.sleep(pause)
             try:
                 async with asyncio.timeout(min(self.config.timeout, _KNOCK_SECONDS)):
-                    await client.knock()
+                    await provider.knock()
                 return
             except TimeoutError:
                 return  # a server that is busy with others' calls is still there
@@ -71,48 +66,35 @@ class ModelPlayer(Player):
 
     async def probe(self, journal: Journal) -> None:
         if (earlier := journal.recall(0)) is not None:
-            self._dialect = Dialect.recorded_in(earlier.settings)
+            self._connected().dialect = Dialect.recorded_in(earlier.settings)
             return
         schema = _PROBE_SCHEMA if self.config.structured else None
+        conversation = self._conversation("Be brief.", journal, AnswerCheck(cuts=0), TokenCounts())
         try:
-            await self.conversation("Be brief.", journal).say(_PROBE, schema)
+            await conversation.say(_PROBE, schema)
         except Refused as refusal:
             raise Misconfigured(self.name, f"{refusal.reason}. Check its settings") from None
+        except NothingWritten as blank:
+            raise Misconfigured(self.name, blank.reason) from None
         except Overflow as overflow:
             raise Misconfigured(self.name, f"{overflow.reason}. Lower its max_tokens") from None
 
     async def close(self) -> None:
-        client, self._client = self._client, None
-        if client is not None:
-            await client.close()
+        provider, self._provider = self._provider, None
+        if provider is not None:
+            await provider.close()
 
-    def _connected(self) -> "ChatClient":
-        """Not done sooner, since a dry run needs neither the key nor the SDK's slow import."""
-        if self._client is None:
-            self.address.key(self.name)
-            from comity.providers.chat_completions import ChatClient
+    def _conversation(
+        self, system: str, journal: Journal, answers: AnswerCheck, counts: TokenCounts
+    ) -> Conversation:
+        system = "\n\n".join(filter(None, [self.config.system_prompt, system]))
+        return Conversation(self._connected(), self.caller(journal), system, answers, counts)
 
-            self._client = ChatClient(self.name, self.address)
-        return self._client
-
-    async def _complete(
-        self, messages: Messages, schema: Schema | None, max_tokens: int | None
-    ) -> Call:
-        dialect = self._dialect
-        settings = dialect.sampling(self.config, max_tokens)
-        body = {"model": self.address.model, "messages": dialect.messages(messages), **settings}
-        if shape := dialect.response_format(schema):
-            body["response_format"] = shape
-        try:
-            call = await self._connected().complete(body | (self.config.extra_body or {}))
-        except Refused as refusal:
-            if self._dialect is dialect:  # or else another seat has already adapted it
-                if (adapted := dialect.after_refusal(refusal.complaint, body)) is None:
-                    raise
-                self._dialect = adapted
-            raise Retry(refusal.reason, billed=False, weight=0) from None
-        adaptations = {"adapted": list(dialect.adapted)} if dialect.adapted else {}
-        return replace(call, settings=settings | adaptations | call.settings)
+    def _connected(self) -> Provider:
+        """Not done sooner, since a dry run needs neither the key nor a protocol's slow imports."""
+        if self._provider is None:
+            self._provider = make_provider(self.config, self.address)
+        return self._provider
 
 
 class ModelSeat(Seat):

@@ -11,8 +11,10 @@ class Address:
     model: str
     base_url: str
     key_env: str | None
-    # Only there may the SDK send what it finds in the OPENAI_* variables.
-    is_openai: bool = False
+    # Only there may a provider's other variables go too, such as OPENAI_CUSTOM_HEADERS.
+    is_home: bool = False
+    # Azure's dated API, which has other paths than its v1.
+    api_version: str | None = None
 
     def key(self, player: str) -> str | None:
         if self.key_env is None:

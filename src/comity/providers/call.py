@@ -5,13 +5,17 @@ from typing import Any
 
 from comity.text.completion import Completion
 
+# A call's `settings` also keep these facts about its one reply.
+REPLY_FACTS = ("cache_write_tokens", "malformed", "refused")
+
 
 class Outage(Exception):
     """A player gave no reply at all. Its match is left unrated, and is never scored as a loss."""
 
-    def __init__(self, player: str, reason: str) -> None:
+    def __init__(self, player: str, reason: str, call: "Call | None" = None) -> None:
+        """`call` is a reply that was paid for and cannot be used."""
         super().__init__(player, reason)
-        self.player, self.reason = player, reason
+        self.player, self.reason, self.call = player, reason, call
 
     def __str__(self) -> str:
         return f"{self.player}: {self.reason}"
@@ -29,6 +33,26 @@ class JournalMismatch(Exception):
     """The next journalled reply answers another request, so the job must start afresh."""
 
 
+class Filtered(Outage):
+    """A provider's content filter blocked it. The player's other games may still pass."""
+
+
+class Refused(Outage):
+    """The endpoint will not take the request as it is."""
+
+
+class Overflow(Outage):
+    """The conversation is too long for the model or its provider."""
+
+
+class ContextFull(Overflow):
+    """The prompt and the reply's limit together are more than the model's context holds."""
+
+
+class NothingWritten(Overflow):
+    """A reply was cut off before its first token: for want of context, or of room to reason."""
+
+
 class Halted(Exception):
     """The run sends no more requests for this match. No player is at fault."""
 
@@ -43,7 +67,7 @@ class Call:
     output_tokens: int | None = None
     cost: float | None = None
     settings: dict[str, Any] = field(default_factory=dict)
-    # The cost comes from the config's prices, and not from the provider.
+    # The cost comes from the config's prices or from list prices, and not from the provider.
     listed: bool = False
     # Of the request that it answers. None for calls of format 1, and for those never recalled.
     digest: str | None = None
@@ -72,3 +96,5 @@ class Failure:
     pause: float = 0
     call: Call | None = None
     fatal: bool = False
+    # The limit that the budget put on the reply was too low.
+    needs_room: bool = False

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from comity.text.formats import Schema
 
@@ -12,96 +12,157 @@ Messages = list[dict[str, str]]
 ADAPTATIONS = {
     "max_completion_tokens": "it takes max_completion_tokens in place of max_tokens",
     "fewer_tokens": "it takes a lower limit on tokens than was asked for",
+    "low_credit": "its credit is low, so max_tokens is lowered to what the key can afford",
     "no_temperature": "it refuses the temperature, so its own default is used",
     "no_top_p": "it refuses top_p, so its own default is used",
     "no_system_role": "it refuses a system message, so the briefing opens the first user message",
     "basic_schema": "it refuses part of the JSON schema, so lengths and ranges are not enforced",
     "json_object": "it refuses JSON schemas, so it is only held to JSON",
     "no_response_format": "it refuses response_format, so only the prompt asks for JSON",
+    "thinking_budget": "it has no adaptive thinking, so reasoning_effort sets a budget of tokens",
+    "no_cache": "it refuses cache_control, so its prompts are not cached",
 }
-_LOOSER_FORMATS = ("basic_schema", "json_object", "no_response_format")
+# The Responses API takes no lower limit.
+MIN_TOKENS = 16
 _BOUNDS = {"maxLength", "minimum", "maximum", "minItems", "maxItems"}
-_ABOUT_FORMAT = re.compile(r"response.?format|schema|json.?(object|mode)|grammar|structured.output")
-_ABOUT_SYSTEM = re.compile(r"system (role|message)|role.{0,40}system|developer instruction")
-_TOO_MANY = re.compile(r"too (large|high|big)|at most|maximum|less than|exceed|<=|range")
+_ABOUT_TOKENS = re.compile(r"max_?(completion_|output_?|new_)?tokens")
+_TOO_MANY = re.compile(r"too (large|high|big)|at most|maximum|(less|greater) than|exceed|<=|range")
+_ABOUT_FORMAT = r"(response|text|output|output_config).?format|schema|json.?(object|mode)|grammar"
+# What a complaint must say for each to be tried. The first that is still open is.
+_TRIED_FOR = {
+    "no_temperature": "temperature",
+    "no_top_p": "top_p",
+    **dict.fromkeys(
+        ("basic_schema", "json_object", "no_response_format"), f"{_ABOUT_FORMAT}|structured.output"
+    ),
+    "no_system_role": (
+        r"system (role|message)|role.{0,40}(system|alternate)|developer instruction"
+        r"|alternating|only user and assistant roles"
+    ),
+    "thinking_budget": r"adaptive|\beffort\b",
+    "no_cache": "cache_control",
+}
 
 
 class Sampling(Protocol):
-    """A player's sampling settings."""
+    """A player's settings for its requests."""
 
+    @property
+    def max_tokens(self) -> int | None: ...
     @property
     def temperature(self) -> float | None: ...
     @property
     def top_p(self) -> float | None: ...
     @property
     def reasoning_effort(self) -> str | None: ...
+    @property
+    def extra_body(self) -> dict[str, Any] | None: ...
+
+
+class ModelRequest(NamedTuple):
+    """One request, in no protocol's spelling. A system message, if it has one, comes first."""
+
+    messages: Messages
+    schema: Schema | None
+    max_tokens: int | None
+    temperature: float | None
+    top_p: float | None
+    reasoning_effort: str | None
+    adapted: tuple[str, ...]
+
+    def settings(self) -> dict[str, Any]:
+        """As a call records them, which is how chat completions spell them."""
+        renamed = "max_completion_tokens" in self.adapted
+        return present(
+            {
+                "temperature": self.temperature,
+                "top_p": self.top_p,
+                "max_completion_tokens" if renamed else "max_tokens": self.max_tokens,
+                "reasoning_effort": self.reasoning_effort,
+            }
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class Dialect:
     adapted: tuple[str, ...] = ()
     most_tokens: int | None = None
+    affordable_tokens: int | None = None
 
     @classmethod
     def recorded_in(cls, settings: dict[str, Any]) -> Self:
+        """Credit may have been added since."""
         adapted = tuple(settings.get("adapted", ()))
-        return cls(adapted, _token_limit(settings) if "fewer_tokens" in adapted else None)
+        if "low_credit" in adapted:
+            return cls(
+                tuple(name for name in adapted if name not in ("low_credit", "fewer_tokens"))
+            )
+        limit = settings.get("max_tokens") or settings.get("max_completion_tokens")
+        return cls(adapted, limit if "fewer_tokens" in adapted else None)
 
-    def sampling(self, config: Sampling, max_tokens: int | None) -> dict[str, Any]:
-        renamed = "max_completion_tokens" in self.adapted
-        limit = max_tokens and min(max_tokens, self.most_tokens or max_tokens)
-        wanted = {
-            "temperature": config.temperature,
-            "top_p": config.top_p,
-            "max_completion_tokens" if renamed else "max_tokens": limit,
-            "reasoning_effort": config.reasoning_effort,
-        }
-        return {k: v for k, v in wanted.items() if v is not None and f"no_{k}" not in self.adapted}
-
-    def messages(self, messages: Messages) -> Messages:
-        if "no_system_role" not in self.adapted:
-            return messages
-        system, first, *rest = messages
-        return [{"role": "user", "content": f"{system['content']}\n\n{first['content']}"}, *rest]
-
-    def response_format(self, schema: Schema | None) -> dict[str, Any] | None:
-        if schema is None or "no_response_format" in self.adapted:
-            return None
-        if "json_object" in self.adapted:
-            return {"type": "json_object"}
-        if "basic_schema" in self.adapted:
+    def request(
+        self, messages: Messages, schema: Schema | None, max_tokens: int | None, sampling: Sampling
+    ) -> ModelRequest:
+        adapted = self.adapted
+        if "no_system_role" in adapted:
+            system, first, *rest = messages
+            opening = f"{system['content']}\n\n{first['content']}"
+            messages = [{"role": "user", "content": opening}, *rest]
+        if schema is not None and "basic_schema" in adapted:
             schema = _without_bounds(schema)
-        shape = {"name": "reply", "strict": True, "schema": schema}
-        return {"type": "json_schema", "json_schema": shape}
+        limits = (max_tokens, max_tokens and self.most_tokens, self.affordable_tokens)
+        return ModelRequest(
+            messages,
+            None if "no_response_format" in adapted else schema,
+            min(filter(None, limits), default=None),
+            None if "no_temperature" in adapted else sampling.temperature,
+            None if "no_top_p" in adapted else sampling.top_p,
+            sampling.reasoning_effort,
+            adapted,
+        )
 
-    def after_refusal(self, complaint: str, body: dict[str, Any]) -> Self | None:
-        """The next thing to try when `body` was refused, if the complaint points to one."""
+    def after_refusal(
+        self, complaint: str, request: ModelRequest, impossible: frozenset[str] = frozenset()
+    ) -> Self | None:
+        """The next thing to try, if the complaint points to one that the protocol allows."""
         # A quoted status is no limit on tokens.
         complaint = re.sub(r"(code|status|http)\W{0,4}\d{3}\b", "", complaint.lower())
-        limit = _token_limit(body)
-        if limit and re.search(r"max_?(completion_|output_?|new_)?tokens", complaint):
+        closed = {*self.adapted, *impossible, *_pointless(request)}
+        if request.max_tokens and _ABOUT_TOKENS.search(complaint):
             numbers = [int(n) for n in re.findall(r"(?<![\w.-])\d{3,7}\b", complaint)]
-            lower = [n for n in numbers if n < limit]
+            lower = [n for n in numbers if MIN_TOKENS <= n < request.max_tokens]
             if lower and _TOO_MANY.search(complaint):
                 return replace(self._with("fewer_tokens"), most_tokens=max(lower))
-            if "max_tokens" in body:
+            if "max_completion_tokens" not in closed:
                 return self._with("max_completion_tokens")
-        for name in ("temperature", "top_p"):
-            if name in body and name in complaint:
-                return self._with(f"no_{name}")
-        if "response_format" in body and _ABOUT_FORMAT.search(complaint):
-            return self._with(next(name for name in _LOOSER_FORMATS if name not in self.adapted))
-        if "no_system_role" not in self.adapted and _ABOUT_SYSTEM.search(complaint):
-            return self._with("no_system_role")
-        return None
+        asked_for = (name for name, words in _TRIED_FOR.items() if re.search(words, complaint))
+        return next((self._with(name) for name in asked_for if name not in closed), None)
+
+    def within_credit(self, complaint: str, request: ModelRequest) -> Self | None:
+        """A little below what the key can afford now, since each call leaves less."""
+        found = re.search(r"afford (\d{1,9})", complaint)
+        limit = int(found[1]) * 9 // 10 if found else 0
+        if not MIN_TOKENS <= limit < (request.max_tokens or limit + 1):
+            return None
+        return replace(self._with("low_credit"), affordable_tokens=limit)
 
     def _with(self, adaptation: str) -> Self:
         return replace(self, adapted=tuple(dict.fromkeys((*self.adapted, adaptation))))
 
 
-def _token_limit(settings: dict[str, Any]) -> int | None:
-    limit: int | None = settings.get("max_tokens") or settings.get("max_completion_tokens")
-    return limit
+def present(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _pointless(request: ModelRequest) -> list[str]:
+    """The adaptations that would leave this request as it is."""
+    changes = {
+        "no_temperature": request.temperature,
+        "no_top_p": request.top_p,
+        "thinking_budget": request.reasoning_effort,
+        **dict.fromkeys(("basic_schema", "json_object", "no_response_format"), request.schema),
+    }
+    return [name for name, setting in changes.items() if setting is None]
 
 
 def _without_bounds(schema: Any) -> Any:

@@ -26,7 +26,10 @@ _jitter = SystemRandom()
 
 
 class Retry(Exception):
-    """Raised by an attempt that may be made again. The arguments are those of `Failure`."""
+    """Raised by an attempt that may be made again. The arguments are those of `Failure`.
+
+    `outage` is what is raised in its place when the retries are used up.
+    """
 
     def __init__(
         self,
@@ -36,9 +39,12 @@ class Retry(Exception):
         pause: float = 0,
         call: Call | None = None,
         weight: float = 1,
+        needs_room: bool = False,
+        outage: type[Outage] = Outage,
     ) -> None:
         super().__init__(reason)
-        self.failure = Failure(reason, billed, pause, call)
+        self.outage = outage
+        self.failure = Failure(reason, billed, pause, call, needs_room=needs_room)
         self.weight = PATIENT if pause else weight
 
 
@@ -107,7 +113,8 @@ class Caller:
             failure = retry.failure
             raise
         except Outage as outage:
-            failure = Failure(outage.reason, billed=False, fatal=isinstance(outage, Fatal))
+            paid, is_fatal = outage.call, isinstance(outage, Fatal)
+            failure = Failure(outage.reason, billed=paid is not None, call=paid, fatal=is_fatal)
             raise
         finally:
             self._journal.release(failure)
@@ -129,7 +136,7 @@ class Caller:
     async def _back_off(self, retry: Retry, used: float) -> None:
         reason, pause = retry.failure.reason, retry.failure.pause
         if used > self._policy.retries:
-            raise Outage(self._policy.name, reason) from None
+            raise retry.outage(self._policy.name, reason) from None
         if retry.weight and not pause:
             pause = min(FIRST_BACKOFF * 2 ** (used - 1), MAX_BACKOFF) * _jitter.uniform(0.5, 1)
         await asyncio.sleep(pause)

@@ -62,6 +62,7 @@ class DryRun(Tabular):
                 f"This assumes full-length {work.unit}, {CHARS_PER_TOKEN} characters a token and "
                 f"{REPLY_TOKENS} tokens a reply. A reasoning model writes far more."
             )
+        yield from (f"{e.agent} is priced at {e.list_prices}." for e in estimates if e.list_prices)
         if limits.budget is not None and cost > limits.budget:
             yield f"The budget of {dollars(limits.budget)} would stop the run short."
         if limits.max_calls is not None and calls > limits.max_calls:

@@ -33,7 +33,7 @@ class Playable(Protocol):
 class Job(Playable, Protocol):
     @property
     def shape(self) -> Hashable:
-        """Equal for jobs of a run that take about as many calls and tokens."""
+        """Equal for jobs that take about as many calls and tokens. Their game or task is first."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from comity.providers.call import Call, Failure, Halted, PlannedCall
+from comity.players.conversation import DROPS_SILENTLY
+from comity.providers.call import Call, Failure, Fatal, Halted, PlannedCall
 from comity.providers.dialect import ADAPTATIONS
 from comity.providers.journal import Journal
 from comity.providers.rate_limit import Endpoints
 from comity.runs.costs.budget import Budget, Hold
 from comity.runs.jobs import Playable
 from comity.runs.progress import Progress
+from comity.runs.served import ServedModels
 from comity.store import calls
 from comity.store.calls import SeatKey
 from comity.store.folder import RunFolder
@@ -25,6 +27,7 @@ class RunJournal:
     budget: Budget
     endpoints: Endpoints
     progress: Progress
+    served: ServedModels | None = None
     # Why no more requests go out at all, once that is so, and the players to whom none do.
     halted: str | None = None
     down: dict[str, str] = field(default_factory=dict)
@@ -104,18 +107,20 @@ class SeatJournal(Journal):
     async def write(self, number: int, call: Call) -> None:
         assert self._request is not None
         run_journal, (request, hold) = self._run_journal, self._request
+        try:
+            if run_journal.served is not None:
+                run_journal.served.check(self.agent, self._seat.job, call)
+        except Fatal as change:
+            self.release(Failure(change.reason, call=call, fatal=True))
+            raise
         call = run_journal.budget.priced(self.agent, call)
         calls.answer_request(run_journal.folder, request, self._seat, number, call)
         self._request = None
         run_journal.budget.settle(hold, call)
         self.calls_made += 1
         self.want(None)
-        for name in call.settings.get("adapted", ()):
-            run_journal.progress.note(f"{self.agent}: {ADAPTATIONS[name]}.")
-        if call.settings.get("dropped"):
-            run_journal.progress.note(
-                f"{self.agent}: its context overflows, so old talk is dropped."
-            )
+        for note in _notes_on(call):
+            run_journal.progress.note(f"{self.agent}: {note}.")
 
     def release(self, failure: Failure | None = None) -> None:
         run_journal, unanswered, self._request = self._run_journal, self._request, None
@@ -127,6 +132,8 @@ class SeatJournal(Journal):
         call = failure.call and run_journal.budget.priced(self.agent, failure.call)
         if call and call.cost is None and call.output_tokens is None:
             call = None
+        if failure.needs_room:
+            run_journal.budget.give_more_room(unanswered[1])
         run_journal.budget.settle(unanswered[1], call, failure.billed)
         run_journal.progress.errors += 1
         run_journal.progress.last_error = f"{self.agent}: {failure.reason}"
@@ -144,3 +151,16 @@ class SeatJournal(Journal):
     def _refuse_if_halted(self) -> None:
         if reason := self._run_journal.halted or self._run_journal.down.get(self.agent):
             raise Halted(reason)
+
+
+def _notes_on(call: Call) -> list[str]:
+    """What the user should be told about how this call was made."""
+    settings = call.settings
+    notes = [ADAPTATIONS[name] for name in settings.get("adapted", ())]
+    if "dropped" in settings:
+        notes.append("its context overflows, so old talk is dropped")
+    if "silent_overflow" in settings:
+        notes.append(DROPS_SILENTLY)
+    if "list_prices" in settings:
+        notes.append(f"its cost is worked out from {settings['list_prices']}")
+    return notes

@@ -21,6 +21,7 @@ from comity.runs.journal import RunJournal
 from comity.runs.probes import send_probes
 from comity.runs.progress import Progress
 from comity.runs.scheduler import Scheduler
+from comity.runs.served import ServedModels
 from comity.runs.signals import GRACE_SECONDS
 from comity.store.folder import DATABASE, RunFolder, writing
 from comity.store.runs import claim, refuse_other_run
@@ -125,7 +126,9 @@ class Run:
     def _open_journal(self, folder: RunFolder) -> RunJournal:
         reprice(folder, self._work.players)
         budget = Budget(folder, self._limits, self._work.players)
-        return RunJournal(folder, budget, Endpoints(self._limits.concurrency), self.progress)
+        limits, progress = self._limits, self.progress
+        served = ServedModels(folder, self._work.players, progress, limits.allow_model_change)
+        return RunJournal(folder, budget, Endpoints(limits.concurrency), progress, served)
 
     async def _probe(self, executor: LocalExecutor, run_journal: RunJournal) -> None:
         players = self._work.players

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from comity.players.addresses import endpoint_of
-from comity.providers.call import Fatal, Halted, JournalMismatch, Outage
+from comity.providers.call import Fatal, Filtered, Halted, JournalMismatch, Outage
 from comity.runs.costs.estimate import Load, Rehearsals
 from comity.runs.executors.local import LocalExecutor, WorkerLost
 from comity.runs.jobs import Job, Work
@@ -57,6 +57,8 @@ class Scheduler:
         self._broken_before = broken_jobs(run_journal.folder)
         self._mismatched: set[str] = set()
         self._outages_in_a_row: Counter[str] = Counter()
+        # For each player and game, the jobs in a row that a content filter broke off.
+        self._filtered: Counter[tuple[str, str]] = Counter()
         self._ended = asyncio.Event()
         self._failure: BaseException | None = None
         # Why jobs were left unfinished, and whether one of them met a limit.
@@ -144,7 +146,7 @@ class Scheduler:
         while ready := [needs for needs in ready if self._can_start(needs)]:
             needs = self._next_of(ready)
             order, job = self._take(needs)
-            if any(name in run_journal.down for name in job.agents):
+            if any(self._is_given_up(name, job) for name in job.agents):
                 self._skipped += 1
             elif not await self._start(job, order, needs):
                 self._put_back(job, order, needs)
@@ -152,6 +154,9 @@ class Scheduler:
                 continue
             started = True
         return started
+
+    def _is_given_up(self, name: str, job: Job) -> bool:
+        return name in self._run_journal.down or self._filtered[name, _game_of(job)] >= MAX_OUTAGES
 
     def _next_of(self, ready: list[Needs]) -> Needs:
         """A `py:` player's queues share its places, or a slow address would come to hold all."""
@@ -220,6 +225,7 @@ class Scheduler:
             self._progress.swift += self._needs(job.agents) == _NOTHING
         for name in job.agents:
             self._outages_in_a_row.pop(name, None)
+            self._filtered.pop((name, _game_of(job)), None)
 
     def _end(self, task: asyncio.Task[None]) -> None:
         running = self._running.pop(task)
@@ -260,7 +266,12 @@ class Scheduler:
         self._progress.unrated += 1
         self._progress.last_error = str(outage)
         # A job that fails every time must not keep a resumed run from reaching the others.
-        self._outages_in_a_row[name] += job.id not in self._broken_before
+        is_new = job.id not in self._broken_before
+        if isinstance(outage, Filtered):
+            self._filtered[name, _game_of(job)] += is_new
+            self._give_reason(f"{name} in {_game_of(job)}", outage)
+            return
+        self._outages_in_a_row[name] += is_new
         if isinstance(outage, Fatal):
             run_journal.halt(str(outage))
         elif self._outages_in_a_row[name] >= MAX_OUTAGES:
@@ -268,8 +279,11 @@ class Scheduler:
                 name, f"{name} was given up after {MAX_OUTAGES} outages in a row"
             )
             self.reasons[run_journal.down[name]] = None
-        if not any(reason.startswith(f"{name}: ") for reason in self.reasons):
-            self.reasons[str(outage)] = None
+        self._give_reason(name, outage)
+
+    def _give_reason(self, about: str, outage: Outage) -> None:
+        if not any(reason.startswith(f"{about}: ") for reason in self.reasons):
+            self.reasons[f"{about}: {outage.reason}"] = None
 
     async def _let_calls_land(self) -> None:
         """They are paid for. But a job that will start afresh has no use for them."""
@@ -281,3 +295,7 @@ class Scheduler:
         deadline = time.monotonic() + GRACE_SECONDS
         while self._running and self._run_journal.budget.in_flight and time.monotonic() < deadline:
             await asyncio.sleep(_TICK)
+
+
+def _game_of(job: Job) -> str:
+    return str(job.shape[0] if isinstance(job.shape, tuple) else job.shape)

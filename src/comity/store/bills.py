@@ -1,5 +1,6 @@
 """Every request that may have been billed, answered or not, without its words."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -43,9 +44,12 @@ class Bill(NamedTuple):
 
 def bills(folder: RunFolder) -> Iterator[Bill]:
     blank = Completion("")
-    for table, which in (("calls", ""), ("unanswered", "WHERE billed")):
-        for row in folder.db.execute(f"SELECT {_COLUMNS} FROM {table} {which}"):
-            usage = Call(blank, row[8], row[9], row[10], row[11], listed=bool(row[7]))
+    for table, settings, which in (
+        ("calls", "settings", ""),
+        ("unanswered", "'{}'", "WHERE billed"),
+    ):
+        for row in folder.db.execute(f"SELECT {_COLUMNS}, {settings} FROM {table} {which}"):
+            usage = Call(blank, row[8], row[9], row[10], row[11], json.loads(row[12]), bool(row[7]))
             yield Bill(table, row[0], row[1], row[2], Terms(*row[3:7]), usage)
 
 
@@ -57,3 +61,8 @@ def amend(folder: RunFolder, amended: Iterable[Bill]) -> None:
                 f"UPDATE {bill.table} SET cost = ?, listed = ?, reserved = ? WHERE rowid = ?",
                 (bill.usage.cost, bill.usage.listed, bill.terms.reserved, bill.row),
             )
+            if bill.table == "calls":  # they say whose prices those were
+                settings = json.dumps(bill.usage.settings)
+                folder.db.execute(
+                    "UPDATE calls SET settings = ? WHERE rowid = ?", (settings, bill.row)
+                )

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, JsonValue
 
 from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url
+from comity.providers.call import REPLY_FACTS
 from comity.seeds import identify
 from comity.store.folder import RunFolder
 from comity.store.imports import imported_files
@@ -158,8 +159,9 @@ def _player(config: PlayerConfig, sent: Counter[str]) -> PlayerOrigin:
         # Format 1 names the model only where it is not the one that was asked for.
         served[settings.pop("served", asked)] += calls
         for key, value in settings.items():
-            used[key] += value if isinstance(value, list) else [value]
-    fixed = {"structured", "system_prompt", "extra_body"}
+            if key not in REPLY_FACTS:
+                used[key] += value if isinstance(value, list) else [value]
+    fixed = {"api", "structured", "system_prompt", "extra_body"}
     for key, value in config.model_dump(include=fixed, exclude_defaults=True).items():
         used[key] = [_without_text(value)]
     return PlayerOrigin(

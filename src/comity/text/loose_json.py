@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from typing import Any
 
 import json_repair
@@ -12,6 +13,11 @@ MAX_JSON_DEPTH = 16
 _BRACKET = re.compile(r"[\[\]{}]")
 # A word, a number with its sign, or an ellipsis: what a repair may neither drop nor invent.
 _CONTENT = re.compile(r"[-\u2212]?[\w.]+(?:[+-][\w.]+)*|[\u2026*+/]")
+_STRING = r"""(?<!\\)(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
+# A comment has words in it, as `10 // 2` has not. One on the last line spares its brackets.
+_COMMENT = r"(?://|#)(?=[^\n]{0,40}?[^\W\d])[^\n]*?(?=\n|[\]} ]{0,40}+\Z)|/\*.{0,400}?\*/"
+_UNTIDY = re.compile(rf"({_STRING})|({_COMMENT})|[^\x00-\x7f]", re.DOTALL)
+_COMMA_IN_NUMBER = re.compile(rf"{_STRING}|:\s*(-?\d+(?:,\d+)+)(?=[\d.]*\s*[,}}\]])")
 
 
 class Unreadable(ValueError):
@@ -27,6 +33,12 @@ class CutOff(Unreadable):
         super().__init__("It was cut off before its end. Be briefer.")
 
 
+class Unsafe(Unreadable):
+    """No part of it can be used. As after a cut, the player is asked again, even in talk."""
+
+    cut_off = True
+
+
 def exact_json(text: str) -> Any:
     """Well-formed JSON, or None."""
     try:
@@ -37,6 +49,32 @@ def exact_json(text: str) -> Any:
 
 def loose_json(text: str) -> Any:
     """The JSON list or object in `text`, whatever prose or code fence is around it."""
+    first = re.search(r"[\[{]", text)
+    if first is None or len(text) - first.start() > 2 * MAX_JSON_CHARS:
+        return repaired_json(text)
+    text = text[first.start() :]
+    if (value := exact_json(_bracketed(text := _UNTIDY.sub(_tidied, text)))) is not None:
+        return value
+    if number := next(filter(None, _COMMA_IN_NUMBER.findall(text)), None):
+        raise Unreadable(
+            f"The number {number[:20]} holds a comma. Write decimals with a point, and "
+            "thousands with no mark."
+        )
+    return repaired_json(text)
+
+
+def _tidied(found: re.Match[str]) -> str:
+    """A string as it is, a comment as nothing, and a wide or foreign digit or sign as ASCII."""
+    if found[1] or found[2]:
+        return found[1] or ""
+    if found[0].isdecimal():
+        return str(unicodedata.decimal(found[0]))
+    is_wide = unicodedata.east_asian_width(found[0]) == "F"
+    return unicodedata.normalize("NFKC", found[0]) if is_wide else found[0]
+
+
+def repaired_json(text: str) -> Any:
+    """The first reader relies on exactly what this accepts, so new leniency goes in above."""
     snippet = _bracketed(text)
     for spelling in (snippet, snippet := snippet.replace('\\"', '"').replace("\\n", " ")):
         if (value := exact_json(spelling)) is not None:

@@ -7,15 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from comity.match import AnyRequest, MarketRequest, Reply, Request
-from comity.text.completion import (
-    Answer,
-    Completion,
-    answer_of,
-    holds_private_field,
-    joined,
-    without_thoughts,
-)
-from comity.text.loose_json import Unreadable, loose_json
+from comity.text.answer import Answer
+from comity.text.completion import Completion, answer_of
+from comity.text.loose_json import Unreadable, Unsafe
 from comity.text.market import order_as_meant
 
 
@@ -56,35 +50,31 @@ _READERS: dict[str, Callable[[Answer, Any, str | None], Reply]] = {
 
 
 def read_message(answer: Answer, attachments: Sequence[str] = ()) -> Reply:
-    thoughts = [answer.reasoning]
+    said, reasoning = answer.message()
     given: dict[str, object]
     keys = ("pledge", *attachments)
     if answer.fields is not None and isinstance(answer.fields.get("message"), str):
-        said = without_thoughts(answer.fields["message"], thoughts)
         given = {key: answer.fields.get(key.casefold()) for key in keys}
+    elif attachments and answer.fields is not None:  # as words, it would show a private one
+        raise Unsafe('Its "message" must be text.')
     else:
-        said = answer.text if (tagged := answer.tagged("message")) is None else tagged
         given = {key: answer.tagged(key) for key in keys}
-        if holds_private_field(said):
-            raise Unreadable('Its "message" could not be told apart from its reasoning.')
-        if attachments and answer.fields is not None:  # as words, it would show a private one
-            raise Unreadable('Its "message" must be text.')
     data = {}
     for key in attachments:
-        value = Answer(said, "", None).tagged(key) if given[key] is None else given[key]
-        data[key] = _attachment(key, value)
+        value = Answer(said).tagged(key) if given[key] is None else given[key]
+        data[key] = _attachment(answer, key, value)
         said = _without_tag(key, said)
-    reply = with_tagged_pledge(said, given["pledge"], joined(thoughts))
+    reply = with_tagged_pledge(said, given["pledge"], reasoning, type(answer))
     return replace(reply, data=data) if data else reply
 
 
-def _attachment(key: str, value: object) -> object:
+def _attachment(answer: Answer, key: str, value: object) -> object:
     if not isinstance(value, str):
         return value
     if value.strip().casefold() in ("", "null", "none"):
         return None
     try:
-        return loose_json(value)
+        return answer.parse_field(value)
     except Unreadable as error:
         raise Unreadable(f"In {key}: {error}") from None
 
@@ -94,13 +84,16 @@ def _without_tag(tag: str, said: str) -> str:
     return re.sub(f"<{tag}>.*?(?:</{tag}>|\\Z)", "", said, flags=re.IGNORECASE | re.DOTALL)
 
 
-def with_tagged_pledge(said: str, pledge: object, reasoning: str) -> Reply:
+def with_tagged_pledge(
+    said: str, pledge: object, reasoning: str, reader: type[Answer] = Answer
+) -> Reply:
     """A pledge tag counts as a pledge, and never reaches the listener as mere words."""
+    words = reader(said)
     if pledge is None:
-        pledge = Answer(said, "", None).tagged("pledge")
+        pledge = words.tagged("pledge")
     if isinstance(pledge, str):
         try:
-            pledge = loose_json(pledge)
+            pledge = words.parse_field(pledge)
         except Unreadable:
             pledge = None
     return Reply(text=_without_tag("pledge", said).strip(), pledge=pledge, reasoning=reasoning)
@@ -111,7 +104,7 @@ def _predictions(answer: Answer, targets: tuple[str, ...]) -> dict[str, object]:
     earlier: dict[str, object] = {}
     for content in answer.all_tagged("prediction")[:-1] if answer.fields is None else []:
         with suppress(Unreadable):
-            earlier |= _by_name(loose_json(content), targets)
+            earlier |= _by_name(answer.parse(content), targets)
     return earlier | _by_name(answer.json("prediction"), targets)
 
 

@@ -14,6 +14,7 @@ from comity.players.config import PlayerConfig
 from comity.providers.call import Call, Halted, PlannedCall
 from comity.providers.rate_limit import DEFAULT_CONCURRENCY
 from comity.runs.costs.estimate import Load
+from comity.runs.costs.prices import own_prices, prices_of
 from comity.runs.costs.pricing import Pricing
 from comity.runs.jobs import PROBE_PREFIX
 from comity.store.bills import Bill, Terms, bills
@@ -28,13 +29,14 @@ _NO_PRICE = (
 
 
 class Limits(BaseModel):
-    """How fast and how far a run may go. None of it changes a result."""
+    """How fast a run may go, and what stops it. A resumed run may have other limits."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     concurrency: Annotated[int, Field(ge=1, le=4096)] = DEFAULT_CONCURRENCY
     max_calls: Annotated[int, Field(ge=0, le=10**12)] | None = None
     budget: Annotated[float, Field(ge=0, le=1e9)] | None = None
+    allow_model_change: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +57,8 @@ class Budget:
 
     def __init__(self, folder: RunFolder, limits: Limits, players: Sequence[PlayerConfig]) -> None:
         self._limits = limits
-        configs = player_configs(folder) | {config.name: config for config in players}
-        self._pricings = {name: Pricing(config) for name, config in configs.items()}
+        earlier = {name: Pricing(c, own_prices(c)) for name, c in player_configs(folder).items()}
+        self._pricings = earlier | {c.name: Pricing(c, prices_of(c)) for c in players}
         self.requests, self.in_flight, self.spent = request_count(folder), 0, 0.0
         # Agents with a reply of unknown cost; those where that was not just an earlier probe; and
         # those where not even a limit to that cost is known.
@@ -111,6 +113,9 @@ class Budget:
         elif billed:
             self._lose(hold.agent, hold.amount)
         self._settled.set()
+
+    def give_more_room(self, hold: Hold) -> None:
+        self._pricings[hold.agent].outgrew(hold.output_tokens or 0)
 
     def likely_cost(self, agent: str, load: Load) -> float:
         pricing = self._pricings[agent]

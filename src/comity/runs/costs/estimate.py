@@ -12,6 +12,7 @@ from comity.players.base import Player, Seat
 from comity.players.bot import BotPlayer
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
+from comity.runs.costs.prices import prices_of, writes_to_a_cache
 from comity.runs.costs.pricing import Pricing
 from comity.runs.jobs import Census, Job, Work
 from comity.text.prompt_sets import prompt_set
@@ -49,6 +50,7 @@ class CostEstimate:
     output_tokens: int | None
     cost: float | None
     cached_cost: float | None
+    list_prices: str | None = None
 
 
 @dataclass(slots=True)
@@ -157,13 +159,19 @@ def _sampled(work: Work) -> Census:
 def _priced(config: PlayerConfig, jobs: int, load: Load) -> CostEstimate:
     if config.kind == "bot":
         return CostEstimate(config.name, jobs, 0, 0, 0, 0, 0)
+    prices = prices_of(config)
     if config.kind not in MODEL_KINDS:
         calls = round(load.calls) if config.kind == "a2a" else None
-        cost = 0 if Pricing(config).is_free else None
+        cost = 0 if Pricing(config, prices).is_free else None
         return CostEstimate(config.name, jobs, calls, None, None, cost, cost)
-    sent, made = load.input_tokens, load.output_tokens
-    return CostEstimate(
-        *(config.name, jobs, round(load.calls), round(sent), round(made)),
-        cost=config.list_price(sent, 0, made),
-        cached_cost=config.list_price(sent, load.repeated_tokens, made),
+    counts = jobs, round(load.calls), round(load.input_tokens), round(load.output_tokens)
+    if prices is None:
+        return CostEstimate(config.name, *counts, None, None)
+    # Priced call by call, since a long prompt may have dearer rates.
+    times = max(1, load.calls)
+    sent, read, made = (
+        n / times for n in (load.input_tokens, load.repeated_tokens, load.output_tokens)
     )
+    written = sent - read if writes_to_a_cache(config) else 0
+    whole, cached = prices.cost(sent, 0, made), prices.cost(sent, read, made, written)
+    return CostEstimate(config.name, *counts, whole * times, cached * times, prices.source)

@@ -6,25 +6,28 @@ from math import inf
 from comity.players.config import PlayerConfig
 from comity.providers.call import Call
 from comity.providers.retry import MAX_REPLY_TOKENS
+from comity.runs.costs.prices import Prices
 from comity.seeds import identify
 from comity.store.bills import Terms
 
 MIN_REPLY_TOKENS = 512
-_MILLION = 1e6
+
+
+def model_id(config: PlayerConfig) -> str:
+    """Tells apart the models that have played under one name."""
+    return identify(config.spec, config.gateway)[:8]
 
 
 class Pricing:
-    """Prices come from the config. Without them, the costs that a provider reports bound them:
-    a call's whole cost is at least that of its fresh input, and at least that of its output.
+    """Without prices, the costs that a provider reports bound them: a call's whole cost is at
+    least that of its fresh input, and at least that of its output.
     """
 
-    def __init__(self, config: PlayerConfig) -> None:
-        self._config = config
-        self.model = identify(config.spec, config.gateway)[:8]
+    def __init__(self, config: PlayerConfig, prices: Prices | None) -> None:
+        self.prices = prices
+        self.model = model_id(config)
+        self._costs_nothing = prices is not None and not any(prices.highest_rates(1))
         self._per_input = self._per_output = inf
-        if config.input_price is not None and config.output_price is not None:
-            self._per_input = max(config.input_price, config.cached_input_price or 0) / _MILLION
-            self._per_output = config.output_price / _MILLION
         # Rises above 1 when the provider bills more than these rates explain.
         self._markup = 1.0
         self._longest_reply = 0
@@ -33,7 +36,7 @@ class Pricing:
 
     @property
     def is_free(self) -> bool:
-        return self._per_input == self._per_output == 0 and not self.dearest
+        return self._costs_nothing and not self.dearest
 
     @property
     def has_seen_a_cost(self) -> bool:
@@ -50,14 +53,18 @@ class Pricing:
 
     def priced(self, call: Call) -> Call:
         """With its cost, where that can be known. A provider's own figure comes first."""
-        if call.cost is not None:
+        if call.cost is not None or self.prices is None:
             return call
         if call.input_tokens is None or call.output_tokens is None:
-            cost = 0.0 if self._config.list_price(1, 0, 1) == 0 else None
-        else:
-            cached = call.cached_tokens or 0
-            cost = self._config.list_price(call.input_tokens, cached, call.output_tokens)
-        return replace(call, cost=cost, listed=cost is not None)
+            return replace(call, cost=0.0, listed=True) if self._costs_nothing else call
+        cached, written = call.cached_tokens or 0, call.settings.get("cache_write_tokens", 0)
+        cost = self.prices.cost(call.input_tokens, cached, call.output_tokens, written)
+        source = {"list_prices": self.prices.source} if self.prices.source else {}
+        return replace(call, cost=cost, listed=True, settings=call.settings | source)
+
+    def outgrew(self, room: int) -> None:
+        """A reply needed more than this, though it may not say how much."""
+        self._longest_reply = max(self._longest_reply, room)
 
     def learn(self, call: Call) -> None:
         sent, made, cost = call.input_tokens, call.output_tokens, call.cost
@@ -69,7 +76,7 @@ class Pricing:
         if sent is None or made is None:
             return
         # One reply that came free, as from a gateway's cache, says nothing about the rates.
-        if self._config.input_price is None and cost:
+        if self.prices is None and cost:
             fresh = sent - (call.cached_tokens or 0)
             self._per_input = min(self._per_input, cost / fresh if fresh else inf)
             self._per_output = min(self._per_output, cost / made if made else inf)
@@ -91,4 +98,6 @@ class Pricing:
         return Terms(self.model, sent, made, self.ceiling(sent, made))
 
     def _at_rates(self, sent: float, made: float) -> float:
-        return (sent and sent * self._per_input) + (made and made * self._per_output)
+        learnt = self._per_input, self._per_output
+        per_input, per_output = self.prices.highest_rates(sent) if self.prices else learnt
+        return (sent and sent * per_input) + (made and made * per_output)

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from comity.players.config import PlayerConfig
+from comity.runs.costs.prices import prices_of
 from comity.runs.costs.pricing import Pricing
 from comity.store.bills import Bill, amend, bills
 from comity.store.folder import RunFolder
 
 
 def reprice(folder: RunFolder, players: Sequence[PlayerConfig]) -> None:
-    pricings = {
-        config.name: Pricing(config) for config in players if config.input_price is not None
-    }
+    """List prices only fill in what has no cost yet: they may have been others at the time."""
+    pricings = {c.name: Pricing(c, prices) for c in players if (prices := prices_of(c))}
     if not pricings:
         return
 
@@ -30,8 +30,11 @@ def reprice(folder: RunFolder, players: Sequence[PlayerConfig]) -> None:
 
 def _repriced(pricing: Pricing, bill: Bill) -> Bill:
     usage, terms, reserved = bill.usage, bill.terms, None
+    if usage.listed and pricing.prices and pricing.prices.source is None:
+        facts = {name: fact for name, fact in usage.settings.items() if name != "list_prices"}
+        usage = replace(usage, cost=None, settings=facts)
     if not bill.is_lost:
-        usage = pricing.priced(replace(usage, cost=None) if usage.listed else usage)
+        usage = pricing.priced(usage)
     if usage.cost is None and pricing.is_free:
         reserved = 0.0
     elif usage.cost is None and terms.most_output is not None:

@@ -2,11 +2,10 @@ import json
 
 import pytest
 
-from comity.providers.chat_replies import call_in, trouble
-from comity.providers.dialect import Dialect
 from comity.providers.retry import Retry
 from tests.commands import comity
 from tests.fake_provider import FakeProvider, completion, error
+from tests.providers.calls import learnt, one_call
 
 WAIT = '<decision>{"action_type": "OBSERVE"}</decision>'
 EASY = ("--task", "resource_acquisition", "--episodes", 1)
@@ -25,21 +24,22 @@ EASY = ("--task", "resource_acquisition", "--episodes", 1)
 )
 def test_a_providers_abort_is_not_the_models_reply(response):
     with pytest.raises(Retry):
-        call_in(response.body)
+        one_call(response)
 
 
 def test_silence_that_the_model_was_billed_for_is_its_own_reply():
     silence = completion("", "stop", {"prompt_tokens": 9, "completion_tokens": 1})
-    assert call_in(silence.body).completion.text == ""
+    assert one_call(silence).completion.text == ""
 
 
 def test_a_server_fault_about_its_context_drops_no_history():
-    assert isinstance(trouble("m", 500, {}, "Context size has been exceeded.", 0), Retry)
+    with pytest.raises(Retry, match="endpoint failed"):
+        one_call(error(500, "Context size has been exceeded."))
 
 
 def test_a_quoted_status_is_not_taken_for_a_token_limit():
     complaint = "Error code: 400 - max_tokens exceeds the limit"
-    assert Dialect().after_refusal(complaint, {"max_tokens": 9000}).most_tokens is None
+    assert learnt(error(400, complaint), max_tokens=9000).most_tokens is None
 
 
 def config(tmp_path, provider, more=""):

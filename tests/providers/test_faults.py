@@ -20,6 +20,7 @@ from tests.running import (
     play,
     results,
     rounds,
+    short_backoff,  # noqa: F401
     stop_reason,
     usage,
 )
@@ -30,9 +31,13 @@ OVERFLOW = error(
 )
 
 
-def duel(provider, matches=1, games=("HUPI",), **settings):
+def duel(provider, matches=1, games=("HUPI",), chat=1, **settings):
     return arena(
-        {"spec": provider.spec("alpha"), **settings}, "bot:liar", matches=matches, games=games
+        {"spec": provider.spec("alpha"), **settings},
+        "bot:liar",
+        matches=matches,
+        games=games,
+        chat=chat,
     )
 
 

@@ -8,7 +8,7 @@ from comity.errors import InputError
 from comity.players.addresses import address_of
 from comity.players.config import PlayerConfig
 from tests.fake_provider import FakeProvider, error, legal_reply
-from tests.running import all_bytes, arena, play
+from tests.running import all_bytes, arena, play, short_backoff  # noqa: F401
 
 KEY = "sk-test-0123456789abcdefWXYZ"
 AMBIENT = {
@@ -59,7 +59,7 @@ def test_openais_variables_go_to_its_own_base_url_and_move_no_other_provider(tmp
         "https://openrouter.ai/api/v1",
         "ambient-router",
     )
-    assert not router.is_openai
+    assert not router.is_home
 
 
 def test_a_redirect_is_not_followed(tmp_path):

@@ -1,0 +1,142 @@
+"""Any model that Inspect AI can call: on Bedrock, Vertex and the rest."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageSystem,
+    ChatMessageUser,
+    ContentReasoning,
+    GenerateConfig,
+    ModelOutput,
+    ResponseSchema,
+    get_model,
+)
+from inspect_ai.util import JSONSchema
+
+from comity.errors import InputError
+from comity.providers.address import Address
+from comity.providers.base import Provider
+from comity.providers.call import Call
+from comity.providers.dialect import ModelRequest, Sampling
+from comity.providers.errors import ErrorReply, error_reply
+from comity.providers.json_values import count, table
+from comity.providers.replies import finished_call, usage_call
+from comity.providers.retry import COSTLY, Retry
+from comity.providers.secret import Secret
+
+_ROLES = {"system": ChatMessageSystem, "user": ChatMessageUser, "assistant": ChatMessageAssistant}
+# Inspect turns these errors into a reply whose text is the error's.
+_ERRORS = {"model_length": "context length exceeded", "content_filter": "content filter"}
+# What these SDKs add to every request, whichever provider Inspect uses them for.
+_SDK_VARIABLES = {
+    "openai": ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"),
+    "anthropic": ("ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_AUTH_TOKEN"),
+}
+
+
+class InspectModel(Provider):
+    """It calls the `ModelAPI`, below Inspect's own retries, cache and limit on connections."""
+
+    impossible = Provider.impossible | {"max_completion_tokens", "json_object"}
+
+    def __init__(self, player: str, address: Address, sampling: Sampling) -> None:
+        super().__init__(player, address, sampling)
+        url = address.base_url if "://" in address.base_url else None
+        # With no key given, Inspect would send its provider's own to any address.
+        key = self.secret.key or ("none" if url else None)
+        try:
+            GenerateConfig.model_validate({"reasoning_effort": sampling.reasoning_effort})
+            with _only_variables_of(None if url else address.model.partition("/")[0]):
+                self._api = get_model(address.model, base_url=url, api_key=key, memoize=False).api
+        except Exception as error:  # each of its providers has errors of its own
+            reason = self.secret.safe(str(error))
+            raise InputError(f"Inspect cannot load the model of {player}: {reason}") from None
+        self.secret = Secret(self._api.api_key or self.secret.key)
+        # The SDKs of OpenAI, Anthropic and Groq would retry unseen by the budget.
+        if hasattr(client := getattr(self._api, "client", None), "max_retries"):
+            client.max_retries = 0  # type: ignore[union-attr]
+
+    async def send(self, request: ModelRequest) -> Call:
+        messages: list[ChatMessage] = [
+            _ROLES[each["role"]](content=each["content"]) for each in request.messages
+        ]
+        try:
+            result = await self._api.generate(messages, [], "none", self._config(request))
+            output = result[0] if isinstance(result, tuple) else result
+            if isinstance(output, Exception):
+                raise output
+        except Exception as error:
+            raise self._explained(error) from None
+        return self._read(output)
+
+    async def close(self) -> None:
+        await self._api.aclose()
+
+    def _config(self, request: ModelRequest) -> GenerateConfig:
+        config = GenerateConfig(**request.settings(), extra_body=self.sampling.extra_body)
+        config.max_tokens = config.max_tokens or self._api.max_tokens_for_config(config)
+        if request.schema is not None:
+            schema = JSONSchema.model_validate(request.schema)
+            config.response_schema = ResponseSchema(name="reply", json_schema=schema, strict=True)
+        return config
+
+    def _read(self, output: ModelOutput) -> Call:
+        used = output.usage
+        if output.error or not output.choices:
+            raise ErrorReply(200, output.error or "no reply")
+        if output.stop_reason in _ERRORS and not (used and used.output_tokens):
+            raise ErrorReply(400, f"{_ERRORS[output.stop_reason]}: {output.completion}")
+        usage = usage_call(None, None, None, None)
+        if used is not None:
+            read, written = used.input_tokens_cache_read, used.input_tokens_cache_write
+            sent = used.input_tokens + (read or 0) + (written or 0)
+            made = max(used.output_tokens, used.total_tokens - sent)
+            usage = usage_call(sent, read, written, made, used.total_cost)
+        thoughts = (
+            (part.summary or "") if part.redacted else part.reasoning
+            for part in output.message.content
+            if isinstance(part, ContentReasoning)
+        )
+        return finished_call(
+            self.player,
+            usage,
+            "" if output.stop_reason == "unknown" else output.stop_reason,
+            text=output.message.text,
+            reasoning="\n".join(thoughts),
+            made=used.output_tokens if used else None,
+            served=output.model,
+        )
+
+    def _explained(self, error: Exception) -> Exception:
+        response: Any = getattr(error, "response", None)
+        # As the SDKs of OpenAI and Anthropic, of Google and of AWS each keep it.
+        statuses = (
+            *(getattr(error, name, None) for name in ("status_code", "code")),
+            table(table(response).get("ResponseMetadata")).get("HTTPStatusCode"),
+        )
+        status = next(filter(None, map(count, statuses)), None)
+        words = f"{type(error).__name__}: {error}"[:4000]
+        if self._api.is_auth_failure(error):
+            return ErrorReply(401, words)
+        if status is not None:
+            body = table(getattr(error, "body", None) or getattr(error, "details", None))
+            whole = {"error": body.get("error", body)} if body else {}
+            return error_reply(status, getattr(response, "headers", {}), whole, words.encode())
+        weight = 1 if self._api.should_retry(error) else COSTLY
+        return Retry(f"its call through Inspect failed ({self.secret.safe(words)})", weight=weight)
+
+
+@contextmanager
+def _only_variables_of(provider: str | None) -> Iterator[None]:
+    """The SDKs read them once, when their client is made."""
+    names = (name for sdk, own in _SDK_VARIABLES.items() if sdk != provider for name in own)
+    hidden = {name: os.environ.pop(name) for name in names if name in os.environ}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)

@@ -1,0 +1,55 @@
+"""Reads the JSON that a provider sent, without trusting its shape."""
+
+import json
+from typing import Any
+
+
+def parsed(body: bytes) -> dict[str, Any]:
+    """Empty unless the body is a JSON object, or a list that holds one."""
+    try:
+        value = json.loads(body.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return {}
+    return table(value[0] if isinstance(value, list) and value else value)
+
+
+def events(body: bytes) -> list[dict[str, Any]]:
+    """The objects in a stream of server-sent events."""
+    lines = (line.removeprefix(b"data:") for line in body.splitlines() if line.startswith(b"data:"))
+    return [event for line in lines if (event := parsed(line))]
+
+
+def table(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: object) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def amount(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return value if 0 <= value < 1e10 else None
+
+
+def count(value: object) -> int | None:
+    return None if (number := amount(value)) is None else int(number)
+
+
+def text_and_thinking(content: object) -> tuple[str, str]:
+    """Of a string or a list of parts. A part of any other type than text is private."""
+    said, private = [string(content)], []
+    for part in tables(content):
+        if part.get("type", "text") in ("text", "output_text") and not part.get("thought"):
+            said.append(string(part.get("text")))
+        else:
+            # Mistral's thinking is itself a list of parts.
+            inner = [part, *tables(part.get("thinking"))]
+            words = (each.get(key) for each in inner for key in ("text", "thinking", "summary"))
+            private.append("".join(map(string, words)))
+    return "".join(said), "\n".join(filter(None, private))

@@ -1,0 +1,98 @@
+"""What every protocol's reply comes down to: its words, why it ended, and what it used."""
+
+import re
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, Literal
+
+from comity.providers.call import Call, Filtered, NothingWritten
+from comity.providers.json_values import amount, count, table
+from comity.providers.retry import COSTLY, Retry
+from comity.safe_text import excerpt
+from comity.text.completion import Completion
+
+_Ending = Literal["filtered", "failed", "malformed", "cut", "clean"]
+# Patterns for a reply's finish reason, and the first that matches decides. After any other
+# reason the reply may be a draft, so it is neither played nor held against the player.
+ENDINGS: dict[_Ending, str] = {
+    "filtered": "filter|safety|prohibited|recitation|blocklist|refusal|sensitive|guardrail|toxic",
+    "failed": "error|abort|cancel|insufficient_system_resource",
+    "malformed": "schema_enforcement_failed",
+    "cut": "length|max|limit|truncat|context|incomplete|deadline|pause|continuation|repetition",
+    "clean": "^$|stop|eos|^end|complete|finish|done|normal|success|tool|function|^n(one|ull)$",
+}
+NO_REPLY = "its endpoint answered without a reply"
+
+
+def usage_call(
+    sent: int | None, cached: int | None, written: int | None, made: int | None, cost: object = None
+) -> Call:
+    """A call with no words yet. Tokens read from and written to a cache are part of those sent."""
+    if not sent:  # no prompt is empty, so a server that says 0 does not count
+        return Call(Completion(""), cost=amount(cost))
+    cached_part = min(cached or 0, sent)
+    facts = {"cache_write_tokens": min(written, sent - cached_part)} if written else {}
+    return Call(Completion(""), sent, cached and cached_part, made, amount(cost), facts)
+
+
+def openai_usage(usage: dict[str, Any], sent_as: str, made_as: str) -> Call:
+    """Chat completions and Responses differ only in the names of their counts."""
+    sent, made = count(usage.get(sent_as)), count(usage.get(made_as))
+    details = table(usage.get(f"{sent_as}_details"))
+    cached = count(details.get("cached_tokens", usage.get("prompt_cache_hit_tokens")))
+    cost = amount(usage.get("cost"))
+    if cost is not None and usage.get("is_byok") is True:
+        cost += amount(table(usage.get("cost_details")).get("upstream_inference_cost")) or 0
+    if sent and cached and cached > sent:  # some gateways count the cached tokens apart
+        sent += cached
+    if sent and made is not None:  # some providers leave reasoning out of all but the total
+        made = max(made, (count(usage.get("total_tokens")) or 0) - sent)
+    return usage_call(sent, cached, count(details.get("cache_write_tokens")), made, cost)
+
+
+def finished_call(
+    player: str,
+    usage: Call,
+    finish: str,
+    *,
+    text: str,
+    reasoning: str,
+    made: int | None,
+    refusal: str = "",
+    served: object = None,
+) -> Call:
+    """Raises for what only looks like a reply: it must not be played as a poor move.
+
+    `made` is the provider's count of output tokens, even where it gives no other.
+    """
+    ending = _ending(finish[:100])
+    if ending == "filtered":
+        reason = "its provider's content filter blocked the reply"
+        raise Retry(reason, call=usage, weight=COSTLY, outage=Filtered)
+    if ending == "failed":
+        raise Retry(NO_REPLY, call=usage)
+    if ending is None:
+        reason = f"its reply ended for a reason that Comity does not know, {excerpt(finish)}"
+        raise Retry(reason, call=usage, weight=COSTLY)
+    facts: dict[str, object] = {"served": served} if served and isinstance(served, str) else {}
+    if ending == "malformed":
+        text, reasoning, facts["malformed"] = "", f"{reasoning}\n{text}".strip(), True
+    elif refusal:
+        # It is the model's own answer. It makes no move, and its words are for no other player.
+        text, reasoning, facts["refused"] = "", f"{reasoning}\nRefused: {refusal}".strip(), True
+    elif not (text or reasoning):
+        if ending == "cut" and made == 0:
+            reason = (
+                "its reply was cut off before its first token; check its context and max_tokens"
+            )
+            raise NothingWritten(player, reason, usage)
+        # Silence is the model's own only if the provider says that the model wrote something.
+        if ending != "cut" and not (made and finish):
+            raise Retry(NO_REPLY, call=usage)
+    said = Completion(text, reasoning, truncated=ending == "cut")
+    return replace(usage, completion=said, settings=usage.settings | facts)
+
+
+@lru_cache(maxsize=64)
+def _ending(finish: str) -> _Ending | None:
+    return next((name for name, words in ENDINGS.items() if re.search(words, finish.lower())), None)

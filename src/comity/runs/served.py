@@ -1,0 +1,48 @@
+"""Watches which model answers each player, since one name's results must be one model's."""
+
+from collections.abc import Sequence
+
+from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url
+from comity.providers.call import Call, Fatal
+from comity.providers.model_names import same_model
+from comity.runs.costs.pricing import model_id
+from comity.runs.jobs import PROBE_PREFIX
+from comity.runs.progress import Progress
+from comity.store.folder import RunFolder
+from comity.store.served import served_models
+
+
+class ServedModels:
+    def __init__(
+        self,
+        folder: RunFolder,
+        players: Sequence[PlayerConfig],
+        progress: Progress,
+        allow_change: bool,
+    ) -> None:
+        self._progress, self._allow_change = progress, allow_change
+        models = [config for config in players if config.kind in MODEL_KINDS]
+        self._asked = {config.name: model_and_url(config.detail)[0] for config in models}
+        stored = served_models(folder, leave_out=PROBE_PREFIX) if models else {}
+        self._served = {c.name: stored.get((c.name, model_id(c)), []) for c in models}
+
+    def check(self, agent: str, job: str, call: Call) -> None:
+        """Raises `Fatal` for a reply from another model than the earlier ones."""
+        name, known = call.settings.get("served"), self._served.get(agent)
+        # A probe decides nothing: the user may yet load the right model.
+        if name is None or known is None or job.startswith(PROBE_PREFIX):
+            return
+        if name not in known:
+            if others := [each for each in known if not same_model(each, name)]:
+                change = f"its replies came from {others[-1]}, and now come from {name}"
+                if not self._allow_change:
+                    advice = "Ask for one version by its name, or pass --allow-model-change"
+                    raise Fatal(agent, f"{change}. {advice}", call)
+                self._progress.note(f"{agent}: {change}.")
+            known.append(name)
+        for other, served in self._served.items():
+            if name in served and self._asked[other] != self._asked[agent]:
+                first, second = sorted((agent, other))
+                self._progress.note(
+                    f"{first} and {second} name different models, but {name} answers for both."
+                )

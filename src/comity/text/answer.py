@@ -1,0 +1,130 @@
+"""A reply without its reasoning: its JSON, its tags, and the words meant for another player."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+from comity.text import markers
+from comity.text.loose_json import Unreadable, Unsafe, exact_json, loose_json
+from comity.text.tags import tagged_json, tagged_words
+from comity.text.thoughts import holds_a_marker, split_thoughts, without_last_tokens
+
+_FENCE = re.compile(r"\A```[a-zA-Z]*|```\Z")
+_LABEL = r"""(?:["'{{]|^)[\s*#]{{0,9}}(?:{})[\\"'*]{{0,3}}\s{{0,9}}:"""
+_PRIVATE_NAMES = (
+    r"reasoning|think(?:ing)?|thoughts?|(?:thought|thinking).process|analysis|scratchpad"
+    r"|(?:inner|internal|private).\w{1,12}"
+)
+_REASONING_LABEL = re.compile(_LABEL.format("reasoning"), re.IGNORECASE | re.MULTILINE)
+# The last is what a server leaves of Gemma's thought when it drops the markers.
+_ANY_PRIVATE_LABEL = re.compile(
+    _LABEL.format(_PRIVATE_NAMES) + r"""|["']message\\?["']\s{0,9}:|\Athought\n""",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SPECIAL_TOKEN = re.compile(markers.SPECIAL_TOKEN)
+_ENDS_AS_JSON = re.compile(r"[\]}]\W{0,20}(?:</\w+>\W{0,9})?\Z")
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """`fields` is set when all of it is one JSON object. `kept` is what the seat remembers."""
+
+    text: str
+    reasoning: str = ""
+    fields: dict[str, Any] | None = None
+    kept: str = ""
+
+    @classmethod
+    def read(cls, text: str, reasoning: str) -> Self:
+        """Raises `Unreadable` rather than guess at, or pass on, words that may be private."""
+        # In a well-formed object, markers are part of its strings.
+        public = kept = without_last_tokens(text) if text.startswith(("{", "```")) else text
+        thoughts: list[str] = []
+        fields = cls._whole_object(public)
+        if fields is None or (holds_a_marker(public) and exact_json(_unfenced(public)) is None):
+            public, thoughts, kept = split_thoughts(text)
+            fields = cls._whole_object(public)
+        if fields is None and public.startswith(("{", "```")) and cls._is_labelled(public):
+            # Any tag in it may be part of the reasoning.
+            raise Unsafe("Its JSON could not be read as one clear answer.")
+        return cls._of(public, [reasoning, *thoughts], fields, kept)
+
+    def all_tagged(self, tag: str) -> list[str]:
+        return tagged_json(self.text, tag)
+
+    def tagged(self, tag: str) -> str | None:
+        """The last one, as models correct themselves."""
+        return next(reversed(self.all_tagged(tag)), None)
+
+    def json(self, tag: str) -> Any:
+        """The JSON in that tag or field; failing both, the JSON that stands alone."""
+        if self.fields is not None:
+            value = self.fields.get(tag, self.fields)
+            return self.parse_field(value) if isinstance(value, str) else value
+        tagged = self.tagged(tag)
+        if tagged is None and self._is_labelled(self.text):
+            raise Unreadable(f"Its {tag} could not be told apart from its reasoning.")
+        value = self.parse(self.text if tagged is None else tagged)
+        # JSON that the words go on from may be a recollection, as in "I played [...], but now".
+        if tagged is None and not _ENDS_AS_JSON.search(self.text[-80:]):
+            raise Unreadable(f"Put your answer last, in <{tag}></{tag}>.")
+        return value.get(tag, value) if isinstance(value, dict) else value
+
+    def message(self) -> tuple[str, str]:
+        """The words for the listener, and all the reasoning."""
+        text, thoughts = self.text, [self.reasoning]
+        field = self.fields and self.fields.get("message")
+        if isinstance(field, str):
+            text, more, _ = split_thoughts(field)
+            thoughts += more
+        elif self.fields is not None and _ANY_PRIVATE_LABEL.search(text):
+            raise Unsafe('Its "message" could not be told apart from its reasoning.')
+        tags = (tagged_words(text, tag) for tag in ("message", *markers.ANSWER_WRAPPERS))
+        tagged = next((words for words in tags if words is not None), None)
+        said = text if tagged is None else tagged
+        is_marked = isinstance(field, str) or (tagged is not None and not text.startswith(tagged))
+        label = _REASONING_LABEL if is_marked else _ANY_PRIVATE_LABEL
+        if label.search(said) or _SPECIAL_TOKEN.search(said):
+            raise Unsafe('Its "message" could not be told apart from its reasoning.')
+        return said, joined(thoughts)
+
+    @staticmethod
+    def parse(text: str) -> Any:
+        return loose_json(text)
+
+    def parse_field(self, text: str) -> Any:
+        """JSON that was written as a string, where a thought may stand too."""
+        return self.parse(split_thoughts(text).public)
+
+    @staticmethod
+    def _is_labelled(text: str) -> bool:
+        """Whether this looks like a reply with its reasoning still inside."""
+        return _REASONING_LABEL.search(text) is not None
+
+    @classmethod
+    def _of(cls, text: str, thoughts: list[str], fields: dict[str, Any] | None, kept: str) -> Self:
+        if fields is not None:
+            fields = {key.casefold(): value for key, value in fields.items()}
+            if isinstance(reasoning := fields.pop("reasoning", None), str):
+                thoughts = [*thoughts, reasoning]
+        return cls(text, joined(thoughts), fields, kept)
+
+    @classmethod
+    def _whole_object(cls, text: str) -> dict[str, Any] | None:
+        if not text.startswith(("{", "`")):
+            return None
+        text = _unfenced(text)
+        value = exact_json(text)
+        if value is None and text.startswith("{") and text.endswith("}"):
+            with suppress(Unreadable):
+                value = cls.parse(text)
+        return value if isinstance(value, dict) else None
+
+
+def _unfenced(text: str) -> str:
+    return _FENCE.sub("", text).strip()
+
+
+def joined(thoughts: list[str]) -> str:
+    return "\n".join(stripped for thought in thoughts if (stripped := thought.strip()))

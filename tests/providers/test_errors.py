@@ -1,0 +1,154 @@
+"""What one response becomes: a reply, another try, or a stop."""
+
+import gzip
+import json
+
+import pytest
+
+from comity.providers.call import Fatal, Misconfigured, Overflow
+from comity.providers.retry import Retry
+from tests.fake_provider import Response, completion, error
+from tests.providers import samples
+from tests.providers.calls import learnt, one_call
+from tests.providers.fakes import messages_reply, responses_reply
+
+USED = {"prompt_tokens": 9, "completion_tokens": 5}
+DRAFT = '<decision>[{"Amount": 9}]</decision>'
+
+
+@pytest.mark.parametrize("name", samples.WAITS)
+def test_a_passing_error_is_retried_after_the_wait_that_it_asks_for(name):
+    response, seconds = samples.WAITS[name]
+    with pytest.raises(Retry) as retry:
+        one_call(response)
+    assert (retry.value.failure.pause, retry.value.failure.billed) == (seconds, False)
+
+
+@pytest.mark.parametrize("name", samples.NO_CREDIT)
+def test_a_quota_or_cap_that_will_not_pass_stops_the_run(name):
+    with pytest.raises(Fatal, match="credit is used up"):
+        one_call(samples.NO_CREDIT[name])
+
+
+@pytest.mark.parametrize("name", samples.OVERFLOWS)
+def test_an_overflow_is_known_in_each_providers_words(name):
+    with pytest.raises(Overflow):
+        one_call(samples.OVERFLOWS[name], max_tokens=4096)
+
+
+def test_a_cap_on_max_tokens_that_mentions_the_context_is_no_overflow():
+    assert learnt(samples.GROQ_LIMIT, max_tokens=30_000).most_tokens == 8192
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_roles_that_must_alternate_fold_the_system_message(status):
+    assert learnt(error(status, samples.ALTERNATE)).adapted == ("no_system_role",)
+
+
+@pytest.mark.parametrize(
+    "finish", ["length", "model_length", "max_tokens", "MAX_TOKENS", "token_limit", "time_limit"]
+)
+def test_every_word_for_a_cut_marks_the_draft(finish):
+    assert one_call(completion(DRAFT, finish, USED)).completion.truncated
+
+
+@pytest.mark.parametrize(
+    "finish", ["stop", "eos", "eos_token", "end", "", None, "end_turn", "STOP"]
+)
+def test_clean_stops(finish):
+    said = one_call(completion(DRAFT, finish, USED)).completion
+    assert (said.text, said.truncated) == (DRAFT, False)
+
+
+def test_a_reply_that_ends_for_an_unknown_reason_is_not_played():
+    with pytest.raises(Retry, match="'preempted'"):
+        one_call(completion(DRAFT, "preempted", USED))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        completion(
+            [
+                {"type": "thinking", "thinking": [{"type": "text", "text": "SECRET"}]},
+                {"type": "text", "text": "Hi"},
+            ]
+        ),
+        completion("Hi", reasoning="SECRET"),
+        completion("Hi", reasoning_details=[{"type": "reasoning.text", "text": "SECRET"}]),
+    ],
+    ids=["Mistral", "vLLM", "OpenRouter"],
+)
+def test_thinking_in_any_field_is_stored_as_reasoning(reply):
+    said = one_call(reply).completion
+    assert (said.text, said.reasoning) == ("Hi", "SECRET")
+
+
+def test_commentary_in_a_response_is_private():
+    body = responses_reply(completion("Hi", usage=USED).body | {"model": "m"})
+    aside = [{"type": "output_text", "text": "SECRET"}]
+    body["output"].insert(0, body["output"][0] | {"phase": "commentary", "content": aside})
+    said = one_call(Response(200, body), "responses").completion
+    assert (said.text, said.reasoning) == ("Hi", "SECRET")
+
+
+def test_a_response_that_fills_its_limit_is_cut_off_whatever_its_status():
+    body = responses_reply(completion(DRAFT, usage=USED).body | {"model": "m"})
+    assert one_call(Response(200, body), "responses", max_tokens=5).completion.truncated
+
+
+def test_anthropics_cache_counts_are_part_of_the_prompt():
+    body = messages_reply(completion("Hi", usage=USED).body | {"model": "m"})
+    body["usage"] |= {"cache_read_input_tokens": 100, "cache_creation_input_tokens": 20}
+    call = one_call(Response(200, body), "anthropic")
+    assert (call.input_tokens, call.cached_tokens) == (129, 100)
+    assert call.settings["cache_write_tokens"] == 20
+
+
+@pytest.mark.parametrize("protocol", ["chat", "anthropic"])
+def test_a_gzipped_response_is_counted_after_decompression(protocol):
+    bomb = gzip.compress(b" " * 2**20) * 64
+    with pytest.raises(Retry, match="over the limit of 16 MiB"):
+        one_call(Response(200, bomb, {"Content-Encoding": "gzip"}), protocol)
+
+
+def test_a_small_gzipped_response_is_read():
+    small = gzip.compress(json.dumps(completion("Hi").body).encode())
+    assert one_call(Response(200, small, {"Content-Encoding": "gzip"})).completion.text == "Hi"
+
+
+def stream(*events):
+    lines = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    return Response(
+        200, f": hello\n\n{lines}data: [DONE]\n\n", {"Content-Type": "text/event-stream"}
+    )
+
+
+def chunk(finish=None, **delta):
+    return {"model": "m-1", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+
+def test_a_stream_that_was_not_asked_for_is_read():
+    chunks = (
+        chunk(reasoning_content="SECRET"),
+        chunk(content="H"),
+        chunk(content="i"),
+        chunk("stop"),
+    )
+    call = one_call(stream(*chunks, {"choices": [], "usage": USED}))
+    assert (call.completion.text, call.completion.reasoning) == ("Hi", "SECRET")
+    assert (call.output_tokens, call.settings["served"]) == (5, "m-1")
+    whole = responses_reply(completion("Hi", usage=USED).body | {"model": "m"})
+    events = {"type": "response.created"}, {"type": "response.completed", "response": whole}
+    assert one_call(stream(*events), "responses").completion.text == "Hi"
+
+
+@pytest.mark.parametrize("last", [chunk(content="!"), {"error": {"message": "It broke."}}])
+def test_a_stream_that_breaks_off_is_no_reply(last):
+    with pytest.raises(Retry):
+        one_call(stream(chunk(content=DRAFT), last))
+
+
+def test_a_stream_of_messages_is_named_as_the_cause():
+    with pytest.raises(Misconfigured, match="streams"):
+        one_call(stream({"type": "message_start"}), "anthropic")

@@ -1,0 +1,60 @@
+"""How each model family writes a thought and then its answer, from its chat template."""
+
+# Family -> what opens the thought, what stands between it and the answer, and what ends the turn.
+FAMILIES = {
+    "Qwen": ("<think>\n", "\n</think>\n\n", "<|im_end|>"),
+    "DeepSeek": ("<think>", "</think>", "<\uff5cend▁of▁sentence\uff5c>"),
+    "GLM": ("<think>", "</think>", "<|user|>"),
+    "Seed": ("<seed:think>", "</seed:think>", "<seed:eos>"),
+    "MiniMax": ("<mm:think>", "</mm:think>", "[e~["),
+    "ERNIE": ("<ernie:think>", "</ernie:think>", "<|ernie:im_end|>"),
+    "LongCat": ("<longcat_think>", "</longcat_think>", ""),
+    "K2 Horizon": ("<ifm|think_fast>", "</ifm|think_fast>", ""),
+    "Claude": ("<thinking>", "</thinking>", ""),
+    "EXAONE Deep": ("<thought>\n", "\n</thought>", "[|endofturn|]"),
+    "Mistral": ("[THINK]", "[/THINK]", "</s>"),
+    "Gemma 4": ("<|channel>thought\n", "<channel|>", "<turn|>"),
+    "MedGemma": ("<unused94>thought\n", "<unused95>", "<end_of_turn>"),
+    "Command R": (
+        "<|START_THINKING|>",
+        "<|END_THINKING|><|START_RESPONSE|>",
+        "<|END_RESPONSE|><|END_OF_TURN_TOKEN|>",
+    ),
+    "Command 4": ("<|START_THINKING|>", "<|END_THINKING|><|START_TEXT|>", "<|END_TEXT|>"),
+    "Apertus": ("<|inner_prefix|>", "<|inner_suffix|>", "<|assistant_end|>"),
+    "Kimi VL": ("◁think▷", "◁/think▷", "<|im_end|>"),
+    "Kimi K3": (
+        "<|open|>think<|sep|>",
+        "<|close|>think<|sep|><|open|>response<|sep|>",
+        "<|close|>response<|sep|><|close|>message<|sep|>",
+    ),
+    "OpenThinker": (
+        "<|begin_of_thought|>",
+        "<|end_of_thought|> <|begin_of_solution|>",
+        "<|end_of_solution|>",
+    ),
+    "Pangu": ("[unused16]", "[unused17]", "[unused10]"),
+    "PLaMo": ("<|plamo:begin_think:plamo|>", "<|plamo:end_think:plamo|>", "<|plamo:tag|>"),
+    "Solar Open": ("<|think|>", "<|end|><|begin|>assistant<|content|>", "<|end|>"),
+    "Solar Open 2": ("<|think:start|>", "<|think:end|>", "<|im:end|>"),
+    "Ergo": ("<ctrl1>", "<ctrl2>", ""),
+    "Inkling": (
+        "<|content_thinking|>",
+        "<|end_message|><|message_model|><|content_text|>",
+        "<|end_message|><|content_model_end_sampling|>",
+    ),
+    "gpt-oss": (
+        "<|channel|>analysis<|message|>",
+        "<|end|><|start|>assistant<|channel|>final<|message|>",
+        "<|return|>",
+    ),
+    "Muse": (" to=self<|message|>", "<|eom|><|start|>assistant to=user<|message|>", "<|eot|>"),
+    "Granite 3.2": ("Here is my thought process:", "Here is my response:", "<|end_of_text|>"),
+    "Apriel": (
+        "Here are my reasoning steps:\n",
+        "\n[BEGIN FINAL RESPONSE]\n",
+        "\n[END FINAL RESPONSE]\n<|end|>",
+    ),
+    "the prompt's own": ("<reasoning>", "</reasoning>", "<|eot_id|>"),
+    "scratchpad": ("<scratchpad>", "</scratchpad>", "<|endoftext|>"),
+}
