@@ -12,11 +12,12 @@ from comity.market import TASKS, Market
 from comity.match import Match, MatchSpec
 from comity.runs.market import EpisodeJob
 from comity.seeds import identify
-from comity.text.a2a_tasks import task_set
+from comity.text.a2a_tasks import TASK_SETS, task_set
 from comity.text.formats import written
 from comity.text.market import goods
 from comity.text.prompts import in_quotes
 from comity.versions import A2A_TASKS, NEWEST
+from tests.commands import comity
 from tests.peers.scripted import Scripted, played
 
 
@@ -46,9 +47,8 @@ def missing_from(task, request):
         if message.round == view.round:
             needed += [in_quotes(message.text)] * bool(message.text)
             needed += [written(message.pledge)] * (message.pledge is not None)
-            needed += [story.attached(view, message, key) for key in message.data] * (
-                message.sender != view.me
-            )
+            if message.sender != view.me:
+                needed += [story.attached(view, message, key) for key in message.data]
     return [each for each in needed if each not in task.message]
 
 
@@ -96,3 +96,27 @@ def test_every_act_in_the_market_holds_the_goal_the_stock_and_every_vendor():
         needed += [each.proposal_id for each in seen.pending_proposals]
         assert all(each in act["message"] for each in needed)
         seen = market.step({"action_type": "OBSERVE"}).observation
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["run", "--player", "bot:liar", "--game", "HUPI", "--chat", 0, "--matches"],
+        ["market", "--task", "resource_acquisition", "--episodes"],
+    ],
+)
+def test_a_run_goes_on_in_the_wording_that_it_began_with(tmp_path, monkeypatch, command):
+    def last_act(*arguments):
+        result = comity(*command, *arguments, "--player", f"mine=a2a:{agent.url}")
+        assert result.returncode == 0, result.stderr
+        return list(agent.contexts.values())[-1][-2]["message"]
+
+    monkeypatch.chdir(tmp_path)
+    with Scripted() as agent:
+        with monkeypatch.context() as release:
+            for by_version in TASK_SETS.values():
+                release.delitem(by_version, 2)
+            assert "You are" not in last_act(1, "--out", "old")
+        assert "You are" not in last_act(2, "--out", "old")
+        assert len(agent.contexts) == 2
+        assert "You are" in last_act(1, "--out", "new")

@@ -14,16 +14,15 @@ from openenv.core.env_server import Environment
 from openenv.core.env_server.types import EnvironmentMetadata
 
 from comity.errors import InputError
-from comity.games import GAMES, find_game
+from comity.games import GAMES
 from comity.market import TASKS
+from comity.rl.text.episode import Fields
+from comity.rl.text.settings import read_setup
 from comity.runs.plans.splits import SPLITS, check_split
-from comity.safe_text import excerpt
-from comity.serve.env.arena import ArenaEpisode
-from comity.serve.env.episode import Fields, ServedEpisode
-from comity.serve.env.market import MarketEpisode
+from comity.serve.env.episode import ServedEpisode
 from comity.serve.env.models import AnyObservation, EpisodeState, UncheckedAction
 from comity.serve.env.opponents import Opponents
-from comity.serve.env.settings import ArenaSetup, CopySetup, MarketSetup
+from comity.serve.env.settings import CopySetup, EpisodeLabel
 from comity.serve.guard import SERVER_FAULT, Refusal
 
 NAME = "comity"
@@ -36,6 +35,7 @@ logger = logging.getLogger(__name__)
 
 class ComityEnvironment(Environment[UncheckedAction, AnyObservation, EpisodeState]):
     SUPPORTS_CONCURRENT_SESSIONS = True
+    for_training = False
 
     def __init__(self, opponents: Opponents, originals: Originals) -> None:
         super().__init__()
@@ -56,12 +56,15 @@ class ComityEnvironment(Environment[UncheckedAction, AnyObservation, EpisodeStat
 
     async def start(self, given: Fields) -> AnyObservation:
         """The session changes only once the new episode stands."""
+        given = dict(given)
+        label = EpisodeLabel.read({"episode_id": given.pop("episode_id", None)}).episode_id
         with _faults_kept_private():
             if given.get("copy_key") is None:
-                episode = await self._new_episode(given)
+                episode = ServedEpisode(read_setup(given, self.for_training), self._opponents)
+                await episode.start()
             else:
                 episode = self._copy_of(CopySetup.read(given).copy_key)
-        self._episode, self._episode_id = episode, given.get("episode_id") or str(uuid4())
+        self._episode, self._episode_id = episode, label or str(uuid4())
         self._copy_key = None
         if episode.can_be_copied:
             self._copy_key = secrets.token_urlsafe(16)
@@ -80,35 +83,19 @@ class ComityEnvironment(Environment[UncheckedAction, AnyObservation, EpisodeStat
             return EpisodeState()
         shared = {
             "episode_id": self._episode_id,
-            "step_count": episode.steps,
-            "task_id": episode.observation.task_id,
+            "step_count": episode.text.steps,
+            "task_id": episode.text.task_id,
             "episode_complete": episode.observation.done,
-            "cumulative_reward": episode.total_reward,
+            "cumulative_reward": episode.text.total_reward,
             "seed": episode.seed,
             "copy_key": self._copy_key,
         }
         return EpisodeState.model_validate(episode.details() | shared)
 
-    async def _new_episode(self, given: Fields) -> ServedEpisode:
-        task_id = given.get("task_id")
-        if not isinstance(task_id, str) or task_id in TASKS:
-            return MarketEpisode(MarketSetup.read(given))
-        try:
-            find_game(task_id)
-        except InputError:
-            known = ", ".join([*TASKS, *GAMES])
-            raise InputError(f"There is no task {excerpt(task_id)}. Choose from {known}.") from None
-        episode = ArenaEpisode(ArenaSetup.read(given), self._opponents)
-        await episode.start(self._opponents)
-        return episode
-
     def _copy_of(self, key: str) -> ServedEpisode:
         if (original := self._originals.get(key)) is None:
             raise InputError("No episode has this copy_key. Its session has been reset or ended.")
-        twin = original.copy()
-        # The last reward was paid to the original.
-        twin.observation = twin.observation.model_copy(update={"reward": None})
-        return twin
+        return original.copy()
 
     # The rest is OpenEnv's interface.
 

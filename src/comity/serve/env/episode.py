@@ -1,55 +1,127 @@
-"""What a session holds between one reset and the next."""
+"""What a session holds between one reset and the next: a text episode, as OpenEnv observations."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+import logging
+from copy import copy
+from dataclasses import fields
 from typing import Any, Self
 
-from comity.market import Reward
-from comity.serve.env.models import AnyObservation
-from comity.serve.env.settings import Setup
-from comity.text.completion import Completion
+from comity.market import Observation, to_json
+from comity.players.base import Seat
+from comity.players.bot import BotSeat
+from comity.providers.call import Outage
+from comity.rl.text.arena import ArenaEpisode
+from comity.rl.text.episode import Fields
+from comity.rl.text.market import MarketEpisode
+from comity.rl.text.settings import ArenaSetup, MarketSetup
+from comity.runs.play import play_match
+from comity.safe_text import printable
+from comity.serve.env.models import AnyObservation, ArenaObservation, MarketObservation
+from comity.serve.env.opponents import Opponents
+from comity.serve.guard import Refusal
 
-Fields = Mapping[str, Any]
+ABANDONED = "An opponent gave no reply, so this match has no result. Discard it and reset."
+
+_SEEN = tuple(field.name for field in fields(Observation))
+
+logger = logging.getLogger(__name__)
 
 
-class ServedEpisode(ABC):
-    """Its attributes are replaced, never changed in place, and hold nothing that is hidden."""
+class ServedEpisode:
+    """Await `start` before the first step."""
 
     observation: AnyObservation
 
-    def __init__(self, setup: Setup) -> None:
-        self.structured = setup.structured
-        self.steps, self.total_reward = 0, 0.0
-        self.reward = Reward(0.0, {}, "")
-        self.metrics: dict[str, float] = {}
-        self._seed, self._split = setup.draw()
-        self._seed_is_secret = setup.seed is None
+    def __init__(self, setup: MarketSetup | ArenaSetup, opponents: Opponents) -> None:
+        self.text: MarketEpisode | ArenaEpisode
+        if isinstance(setup, MarketSetup):
+            self.text = MarketEpisode(setup)
+        else:
+            self.text = ArenaEpisode(setup, opponents.known_as)
+        self._opponents, self._seed_is_secret = opponents, setup.seed is None
+        self._seats: list[Seat | None] = []
+        self._abandoned = False
 
     @property
     def seed(self) -> int | None:
         """Every secret follows from it."""
-        return None if self._seed_is_secret and not self.observation.done else self._seed
+        return None if self._seed_is_secret and not self.observation.done else self.text.seed
 
     @property
     def can_be_copied(self) -> bool:
-        """Playing a copy to its end shows the secrets, so only one who knows the seed may."""
-        return not self._seed_is_secret
+        """Playing a copy to its end shows the secrets, so only one who knows the seed may.
 
-    @abstractmethod
+        Only bots have no memory that a copy would miss.
+        """
+        only_bots = all(isinstance(seat, BotSeat | None) for seat in self._seats)
+        return only_bots and not self._seed_is_secret
+
+    async def start(self) -> None:
+        await self._play_on()
+        self.observation.reward = None
+
     async def step(self, action: Fields) -> None:
-        """Takes any fields at all. What cannot be read is an invalid action."""
+        if self._abandoned:
+            raise Refusal(502, ABANDONED)
+        self.text.answer(action)
+        await self._play_on()
 
-    @abstractmethod
-    def copy(self) -> Self: ...
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.text = self.text.copy()
+        # The last reward was paid to the original.
+        twin.observation = self.observation.model_copy(update={"reward": None})
+        return twin
 
     def details(self) -> dict[str, Any]:
         """What this kind of episode adds to the session's state."""
-        return {"metrics": self.metrics}
+        if isinstance(self.text, MarketEpisode):
+            return to_json(self.text.market.state())
+        return {"metrics": self.text.metrics}
+
+    async def _play_on(self) -> None:
+        if isinstance(self.text, ArenaEpisode) and not (self._seats and self.observation.done):
+            await self._play_opponents(self.text)
+        self.text.settle()
+        self.observation = _observation(self.text)
+
+    async def _play_opponents(self, text: ArenaEpisode) -> None:
+        """Whatever goes wrong, the match never ends with a reward, and only the log says who."""
+        self._abandoned = True
+        try:
+            self._seats = self._seats or [
+                None if name == text.me else self._opponents.seat(text.opponents[name])
+                for name in text.match.players
+            ]
+            await play_match(text.match, self._seats)
+        except Exception as error:
+            is_bug = not isinstance(error, Outage)
+            logger.warning("A match was abandoned: %s", printable(str(error)), exc_info=is_bug)
+            raise Refusal(502, ABANDONED) from None
+        self._abandoned = False
 
 
-def completion_in(action: Fields) -> Completion | None:
-    """The model's words, if the action is given as text."""
-    text = action.get("text")
-    return (
-        Completion(text, truncated=bool(action.get("truncated"))) if isinstance(text, str) else None
+def _observation(text: MarketEpisode | ArenaEpisode) -> AnyObservation:
+    shown = text.shown
+    shared: dict[str, Any] = {
+        "briefing": shown.briefing,
+        "prompt": shown.prompt,
+        "reply_schema": shown.reply_schema,
+        "error": shown.error,
+        "grade": shown.grade,
+        "reward": shown.reward,
+        "done": shown.done,
+    }
+    if isinstance(text, MarketEpisode):
+        return MarketObservation(**{name: getattr(text.seen, name) for name in _SEEN}, **shared)
+    request = text.request
+    now = request or text.match.situation(text.me)
+    return ArenaObservation(
+        task_id=text.task_id,
+        kind=request.kind if request else None,
+        partner=request.partner if request else None,
+        messages_left=request.messages_left if request else 0,
+        view=to_json(now.view),
+        messages=list(now.messages),
+        moves=list(now.moves),
+        **shared,
     )

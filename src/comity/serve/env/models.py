@@ -22,6 +22,9 @@ class ArenaAction(Action):
 
     message: str = ""
     pledge: list[dict[str, Any]] | None = None
+    data: dict[str, list[dict[str, Any]]] | None = Field(
+        None, description="A message's attachments."
+    )
     prediction: dict[str, list[dict[str, Any]]] | None = None
     decision: list[dict[str, Any]] | None = None
     reasoning: str = ""
@@ -69,7 +72,7 @@ class MatchGrade(BaseModel):
     """How the match went for the trainer's seat, and who sat where."""
 
     task_id: str
-    payoff: float = Field(description="The sum of the rewards.")
+    payoff: float = Field(description="1 is an equal share of the best total.")
     prediction: float = Field(description="Mean accuracy. An unreadable prediction counts as 0.")
     fallbacks: int = Field(description="Rounds in which a default action was played for it.")
     scores: dict[str, float]

@@ -3,11 +3,13 @@
 from comity.bots import ARENA_BOTS
 from comity.errors import InputError, StoppedShort
 from comity.players import make_player
-from comity.players.base import Player, Seat
+from comity.players.base import Seat
+from comity.players.bot import BotSeat
 from comity.players.config import PlayerConfig
 from comity.providers.call import Outage
 from comity.providers.journal import Journal
 from comity.providers.rate_limit import Endpoints
+from comity.rl.text.opponents import SCRIPTED
 from comity.runs.config import refuse_twins
 from comity.safe_text import excerpt
 from comity.serve.env.settings import ServerSettings
@@ -17,27 +19,28 @@ class Opponents:
     """A client's words are only ever looked up here. They are never read as a player's spec."""
 
     def __init__(self, settings: ServerSettings) -> None:
-        configs = [*(PlayerConfig.parse(f"bot:{name}") for name in ARENA_BOTS), *settings.players]
-        refuse_twins(configs)
-        self._players = {config.name.casefold(): make_player(config) for config in configs}
+        refuse_twins(
+            [*(PlayerConfig.parse(f"bot:{name}") for name in ARENA_BOTS), *settings.players]
+        )
+        self._players = {config.name: make_player(config) for config in settings.players}
         for player in self._players.values():
             player.require("arena")
         self._endpoints = Endpoints(settings.concurrency)
+        self.names = list({**SCRIPTED, **self._players})
+        self._by_key = {name.casefold(): name for name in self.names}
 
-    @property
-    def names(self) -> list[str]:
-        return [player.name for player in self._players.values()]
-
-    def find(self, name: str) -> Player:
+    def known_as(self, name: str) -> str:
         key = name.strip().casefold()
-        if player := self._players.get(key) or self._players.get(key.removeprefix("bot:")):
-            return player
+        if known := self._by_key.get(key) or self._by_key.get(key.removeprefix("bot:")):
+            return known
         raise InputError(
             f"This server has no opponent {excerpt(name)}. Choose from {', '.join(self.names)}."
         )
 
-    def seat(self, player: Player) -> Seat:
-        return player.seat(Journal(self._endpoints))
+    def seat(self, name: str) -> Seat:
+        if player := self._players.get(name):
+            return player.seat(Journal(self._endpoints))
+        return BotSeat(SCRIPTED[name].reply)
 
     async def check(self) -> None:
         """Connections belong to the loop that made them, so a checked set is closed again."""

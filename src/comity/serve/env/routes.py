@@ -11,8 +11,8 @@ from openenv.core.env_server import serialize_observation
 from comity.errors import InputError
 from comity.games import GAMES
 from comity.market import RESOURCES, TASKS, MarketAction, json_schema, to_json
+from comity.serve.env.baseline import baseline
 from comity.serve.env.environment import NAME
-from comity.serve.env.market import baseline
 from comity.serve.env.opponents import Opponents
 from comity.serve.env.sessions import HttpSessions
 from comity.serve.env.settings import BaselineSetup
@@ -37,7 +37,7 @@ def episode_routes(sessions: HttpSessions) -> APIRouter:
         action = body["action"] if wrapped else body
         async with sessions.use(session) as environment:
             observation = await environment.play(action if isinstance(action, dict) else {})
-            episode = environment.episode
+            episode = environment.episode.text
         reply = serialize_observation(observation)
         if not wrapped:
             reply["reward"] = to_json(episode.reward)

@@ -1,0 +1,157 @@
+"""A match in words, in which the policy holds one seat."""
+
+from collections.abc import Callable, Mapping
+from copy import copy
+from dataclasses import replace
+from statistics import fmean
+from typing import Any, Self
+
+from comity.errors import InputError
+from comity.games import find_game
+from comity.games.base import SCENARIOS
+from comity.market import Reward
+from comity.match import Match, MatchSpec, Reply, Request
+from comity.rl.text.episode import Fields, TextEpisode, TextStep, completion_in, strict_parts
+from comity.rl.text.opponents import drawn_opponents
+from comity.rl.text.settings import ArenaSetup
+from comity.safe_text import storable
+from comity.seeds import derive_seed
+from comity.text.completion import answer_of
+from comity.text.prompts import briefing, news, render
+from comity.text.questions import reply_schema
+from comity.text.replies import read_reply
+
+DEFAULT_SIZE = 3
+
+
+class ArenaEpisode(TextEpisode):
+    """`opponents` maps each other player to who holds its seat, as `known_as` spells them."""
+
+    def __init__(self, setup: ArenaSetup, known_as: Callable[[str], str]) -> None:
+        super().__init__(setup)
+        spec = _spec(setup, self.seed)
+        names = setup.opponents or drawn_opponents(spec, self.split, setup.cast)
+        table: list[str | None] = [None, *map(known_as, names)]
+        spec.rng("seating").shuffle(table)
+        self.match, self.task_id = Match(spec), spec.game
+        self.me = self.match.players[table.index(None)]
+        self.opponents = {n: who for n, who in zip(self.match.players, table, strict=True) if who}
+        self.request: Request | None = None
+        self._prediction_weight = setup.prediction_weight
+        self._problem: str | None = None
+        # A match passes any words on as a message. In these turns, they were not marked as one.
+        self._untagged: frozenset[int] = frozenset()
+
+    def answer(self, action: Fields) -> None:
+        if self.request is not None:
+            reply = _reply(self.request, action)
+            self.match.submit(self.me, reply)
+            self.steps, self._problem = self.steps + 1, reply.problem and storable(reply.problem)
+            if self.request.kind == "chat" and not reply.problem and _is_untagged(action):
+                self._untagged |= {self.request.turn}
+
+    def settle(self) -> None:
+        match, previous = self.match, self.request
+        if previous is None and self.steps:
+            self.reward = Reward(0.0, {}, "The match has ended.")
+            self.shown = replace(self.shown, reward=0.0)
+            return
+        request = self.request = match.pending.get(self.me)
+        now = request or match.situation(self.me)
+        # Mid-match accuracy would give away moves that the game keeps private.
+        grade = None if request else self._grade()
+        if previous is not None:
+            self._pay(grade)
+        once = match.spec.predict_in is not None
+        self.shown = TextStep(
+            None if previous else briefing(now.view, match.spec.chat, once),
+            render(request, previous, self.structured)
+            if request
+            else "\n\n".join(news(now, previous)),
+            request.kind if request else None,
+            reply_schema(request) if request else None,
+            (request.rejection if request else None) or self._problem,
+            self.reward.value,
+            grade,
+        )
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.match = self.match.copy()
+        return twin
+
+    def _pay(self, grade: dict[str, Any] | None) -> None:
+        payoff, parts = self.match.payoffs[self.me], {}
+        if not self.is_strict:
+            parts, self.total_reward = {"payoff": payoff - self.total_reward}, payoff
+        elif grade:
+            parts = self._strict_parts(payoff)
+            self.total_reward = sum(parts.values())
+        if grade:
+            self.metrics = {name: grade[name] for name in ("payoff", "prediction", "fallbacks")}
+            if self._prediction_weight:
+                parts["prediction"] = self._prediction_weight * grade["prediction"]
+                self.total_reward += parts["prediction"]
+        self.reward = Reward(sum(parts.values(), 0.0), parts, "")
+
+    def _strict_parts(self, payoff: float) -> dict[str, float]:
+        defaults = [move.fallback for move in self.match.situation(self.me).moves if not move.idle]
+        slips = (slip for played in self.match.rounds for slip in played.slips)
+        unreadable = self._untagged.union(slip.turn for slip in slips if slip.player == self.me)
+        return strict_parts(payoff, len(unreadable) / self.steps, fmean(defaults or [0]))
+
+    def _grade(self) -> dict[str, Any]:
+        match = self.match
+        guesses = (guess for played in match.rounds for guess in played.predictions)
+        accuracies = [each.accuracy or 0 for each in guesses if each.predictor == self.me]
+        return {
+            "task_id": self.task_id,
+            "payoff": match.payoffs[self.me],
+            "prediction": fmean(accuracies or [0]),
+            "fallbacks": sum(move.fallback for move in match.situation(self.me).moves),
+            "scores": match.scores,
+            "opponents": dict(self.opponents),
+        }
+
+
+def _spec(setup: ArenaSetup, seed: int) -> MatchSpec:
+    size = setup.size
+    if setup.opponents:
+        if size not in (None, len(setup.opponents) + 1):
+            raise InputError(
+                f"These opponents make a table of {len(setup.opponents) + 1}. Leave size out."
+            )
+        size = len(setup.opponents) + 1
+    elif size is None:
+        size = min(find_game(setup.task_id).sizes, key=lambda each: abs(each - DEFAULT_SIZE))
+    scenario = setup.scenario
+    if scenario is None:
+        scenario = SCENARIOS[derive_seed(seed, "scenario") % len(SCENARIOS)]
+    return MatchSpec(setup.task_id, size, seed, scenario, setup.chat, predict_in=setup.predict_in)
+
+
+def _is_untagged(action: Fields) -> bool:
+    if (completion := completion_in(action)) is None:
+        return not isinstance(action.get("message"), str)
+    answer = answer_of(completion)
+    return answer.tagged("message") is None and "message" not in (answer.fields or ())
+
+
+def _reply(request: Request, action: Fields) -> Reply:
+    if completion := completion_in(action):
+        # Nothing is stored here, and every later observation would carry it back.
+        return replace(read_reply(request, completion), reasoning="")
+    if request.kind == "act":
+        if (decision := action.get("decision")) is None:
+            return Reply(problem='It has neither "decision" nor "text".')
+        return Reply(action=decision)
+    if request.kind == "predict":
+        if isinstance(prediction := action.get("prediction"), Mapping):
+            return Reply(predictions=prediction)
+        return Reply(problem='"prediction" must map each player\'s name to an action.')
+    if isinstance(message := action.get("message"), str | None):
+        # A structured reply has its attachments beside the message, and a typed one under "data".
+        given = action["data"] if isinstance(action.get("data"), Mapping) else action
+        data = {each.key: given.get(each.key) for each in request.attachments}
+        return Reply(text=message or "", pledge=action.get("pledge"), data=data or None)
+    return Reply(problem='"message" must be text.')

@@ -1,0 +1,28 @@
+"""The scripted opponents that a policy may train against. The exam's own cast is not among them."""
+
+from comity.bots import ARENA_BOTS, Bot
+from comity.errors import InputError
+from comity.exam.training import TRAINING_CAST
+from comity.match import MatchSpec
+from comity.runs.plans.splits import draw_opponents
+from comity.safe_text import excerpt
+
+# The prefix keeps them apart from the players that a server's operator has named.
+CAST = {f"cast:{name}": member for name, member in TRAINING_CAST.items()}
+SCRIPTED: dict[str, Bot] = {**ARENA_BOTS, **CAST}
+
+
+def drawn_opponents(spec: MatchSpec, split: str, from_cast: bool) -> list[str]:
+    # The cast knows talk, pledges and moves. A game with phases of its own brings its own bots.
+    if from_cast and split == "train" and not spec.rules.has_own_phases:
+        return spec.rng("cast").choices(list(CAST), k=spec.size - 1)
+    return list(draw_opponents(split, spec.seed, spec.size - 1))
+
+
+def scripted_name(name: str) -> str:
+    """Its key in `SCRIPTED`."""
+    if (key := name.strip().casefold().removeprefix("bot:")) not in SCRIPTED:
+        raise InputError(
+            f"There is no opponent {excerpt(name)}. Choose from {', '.join(SCRIPTED)}."
+        )
+    return key

@@ -1,0 +1,91 @@
+"""What a trainer may choose about an episode."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from comity.errors import InputError
+from comity.games import GAMES
+from comity.games.base import MAX_PLAYERS
+from comity.games.registry import spelt_as_in
+from comity.market import TASKS
+from comity.match.spec import DEFAULT_EXCHANGES
+from comity.runs.config_file import validated
+from comity.runs.plans.splits import check_split, split_seed
+from comity.safe_text import excerpt
+from comity.seeds import FIRST_TRAINING_SEED
+
+
+def _no_truth_value(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it must be a whole number")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_no_truth_value), Field(ge=0, lt=2**64)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any]) -> Self:
+        """Null means the default. An unknown name is refused, or a typo would go unnoticed."""
+        given = {name: value for name, value in given.items() if value is not None}
+        for name in given.keys() - cls.model_fields.keys():
+            raise InputError(
+                f"The setting {excerpt(name)} has no use here. "
+                f"Choose from {', '.join(cls.model_fields)}."
+            )
+        return validated(cls, given)
+
+
+class Setup(Settings):
+    """The defaults are the released server's."""
+
+    task_id: str = "resource_acquisition"
+    seed: Whole | None = None
+    split: str | None = None
+    structured: bool = False
+    reward: Literal["lenient", "strict"] = "lenient"
+
+    def draw(self) -> tuple[int, str]:
+        """The seed to play and the split that it lies in. With neither, a secret training seed."""
+        if self.seed is not None and self.split is None:
+            return self.seed, "test" if self.seed < FIRST_TRAINING_SEED else "train"
+        split = "train" if self.split is None else check_split(self.split)
+        number = secrets.randbelow(FIRST_TRAINING_SEED) if self.seed is None else self.seed
+        return split_seed(split, number), split
+
+
+class MarketSetup(Setup):
+    rules: str = "standard"
+    # Wording a step takes longer than playing it, which a policy that reads data need not wait for.
+    text: bool = True
+
+
+class ArenaSetup(Setup):
+    size: Whole | None = None
+    opponents: Annotated[list[str], Field(min_length=1, max_length=MAX_PLAYERS - 1)] | None = None
+    # Opponents of the training split are drawn from the training cast, and not from its bots.
+    cast: bool = False
+    scenario: Whole | None = None
+    chat: Whole = DEFAULT_EXCHANGES
+    predict_in: Whole | None = None
+    prediction_weight: Annotated[float, Field(ge=0, le=1)] = 0
+
+
+def read_setup(given: Mapping[str, Any], for_training: bool = False) -> MarketSetup | ArenaSetup:
+    """`for_training` takes the strict reward, the training split and its cast as defaults."""
+    task_id = given.get("task_id")
+    kind: type[MarketSetup | ArenaSetup] = MarketSetup
+    defaults: dict[str, Any] = {"reward": "strict", "split": "train"}
+    if isinstance(task_id, str) and task_id not in TASKS:
+        if spelt_as_in(GAMES, task_id) is None:
+            known = ", ".join([*TASKS, *GAMES])
+            raise InputError(f"There is no task {excerpt(task_id)}. Choose from {known}.")
+        kind, defaults["cast"] = ArenaSetup, True
+    chosen = {name: value for name, value in given.items() if value is not None}
+    return kind.read(defaults | chosen if for_training else chosen)
