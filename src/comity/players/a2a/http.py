@@ -1,24 +1,40 @@
 """The HTTP under an A2A agent: where it may go, where its token goes, and how much it may say."""
 
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass
 from functools import cache
-from ipaddress import ip_address
 
 import httpx2
 
 from comity.errors import InputError
-from comity.providers.http import Bounded, certificates
+from comity.providers.network import CONNECT_SECONDS, KEEP_SECONDS, certificates, is_loopback
 from comity.safe_text import excerpt
 
 MAX_RESPONSE_BYTES = 4 * 2**20
-CONNECT_SECONDS = 10
-# Below the 5 s after which uvicorn closes a spare connection, perhaps just as it is reused.
-_KEEP_SECONDS = 3
+# No proxy can reach these.
+_LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 
 
 class Oversized(Exception):
     """A response over the limit. The rest of it is never read."""
+
+
+class _Bounded(httpx2.AsyncByteStream):
+    def __init__(self, response: httpx2.Response) -> None:
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        self._stream = response.stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            size += len(chunk)
+            if size > MAX_RESPONSE_BYTES:
+                limit = f"{MAX_RESPONSE_BYTES // 2**20} MiB"
+                raise Oversized(f"its response is over the limit of {limit}")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 @dataclass(frozen=True)
@@ -60,14 +76,15 @@ def http_client(home: httpx2.URL, token: str | None, allowed: AllowedHosts) -> h
     async def after(response: httpx2.Response) -> None:
         if response.headers.get("content-encoding", "identity") != "identity":
             raise httpx2.DecodingError("a compressed reply, though none was asked for")
-        response.stream = Bounded(response, MAX_RESPONSE_BYTES, Oversized)
+        response.stream = _Bounded(response)
 
     return httpx2.AsyncClient(
         headers={"Accept-Encoding": "identity"},
         verify=certificates(),
+        mounts={f"all://{host}": None for host in _LOOPBACK},
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
         limits=httpx2.Limits(
-            max_connections=None, max_keepalive_connections=None, keepalive_expiry=_KEEP_SECONDS
+            max_connections=None, max_keepalive_connections=None, keepalive_expiry=KEEP_SECONDS
         ),
         follow_redirects=True,
         max_redirects=5,
@@ -82,9 +99,9 @@ def reachable(advertised: str, home: httpx2.URL) -> str:
     means nothing on another machine.
     """
     url = parsed(advertised)
-    local = _is_loopback(url.host)
+    local = is_loopback(url.host)
     same_server = local and "localhost" in (url.host, home.host) and _port(url) == _port(home)
-    if url.host in ("0.0.0.0", "::") or same_server or (local and not _is_loopback(home.host)):
+    if url.host in ("0.0.0.0", "::") or same_server or (local and not is_loopback(home.host)):
         # Behind a proxy, the agent knows nothing of the path that leads to it.
         return str(home if url.path == "/" else home.copy_with(raw_path=url.raw_path))
     return advertised
@@ -108,10 +125,3 @@ def _port(url: httpx2.URL) -> int:
 
 def _origin(url: httpx2.URL) -> tuple[str, str, int]:
     return url.scheme, url.host, _port(url)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -27,6 +27,7 @@ from comity.players.a2a.data import EXTENSION
 from comity.players.a2a.http import AllowedHosts, Oversized, http_client, parsed, reachable
 from comity.players.config import PlayerConfig
 from comity.providers.call import Misconfigured, Outage
+from comity.providers.network import connection_advice
 from comity.providers.retry import Retry, retry_after
 from comity.safe_text import storable
 from comity.text.completion import Completion
@@ -172,7 +173,8 @@ class Link:
 
     def _fault(self, cause: BaseException) -> Exception:
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
-            return Retry(f"cannot connect to {cause.request.url}", billed=False)
+            url = str(cause.request.url)
+            return Retry(f"cannot connect to {url}{connection_advice(url, cause)}", billed=False)
         if not isinstance(cause, httpx2.HTTPStatusError):
             return self._outage(f"{type(cause).__name__}: {cause}")
         status = cause.response.status_code

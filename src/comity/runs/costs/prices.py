@@ -1,5 +1,6 @@
 """A model's prices: the user's own, or else list prices from the data that genai-prices bundles."""
 
+import re
 from abc import ABC, abstractmethod
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -107,6 +108,7 @@ def _list_prices(config: PlayerConfig) -> ListPrices | None:
         places.append((config.kind, None))
     if config.kind == "inspect":
         provider, _, model = model.partition("/")
+        model = re.sub(r"\A(vertex|bedrock|azure)/", "", model)  # where that provider's model runs
         places += [] if "://" in address.base_url else [(provider, None)]
     tier = (config.extra_body or {}).get("service_tier")
     found = (_look_up(model, *place, tier if isinstance(tier, str) else None) for place in places)
