@@ -1,4 +1,4 @@
-"""How often the 95% intervals of Elo and payoff hold the truth, on simulated players.
+"""How often the 95% intervals of Elo and payoff, and the rank ranges by payoff, hold the truth.
 
 Run it as `python benchmarks/ratings_coverage.py [--quick] [--players N]`. It exits with 1 if a
 target is missed.
@@ -14,8 +14,10 @@ from simulated_players import Field, planned, unplayed
 from comity.ratings.duels import linked_groups, pairs_of
 from comity.ratings.elo import fit_elo
 from comity.ratings.payoff import fit_payoffs
+from comity.ratings.ranking import Ranking
 
 TARGETS = {20: (0.90, 1.0), 100: (0.93, 0.97), 1000: (0.93, 0.97)}
+RANK_TARGET = 0.93
 SIZES = {"2": [2], "5": [5], "2-5": [2, 5]}
 # The second backstory repeats the first never, half the time, or always, as bots do.
 SAMENESS = (0, 0.5, 1)
@@ -23,10 +25,10 @@ PLANS = 10
 
 
 def coverage(players, matches, sizes, tournaments):
-    """The share of intervals that hold the truth, for Elo and payoff, at each sameness."""
+    """The share that hold the truth, for Elo, payoff and rank, at each sameness."""
     rng = np.random.default_rng([players, matches, *sizes])
     plans = [unplayed(planned(players, matches, sizes, seed), players) for seed in range(PLANS)]
-    held = np.zeros((2, len(SAMENESS), 2))
+    held = np.zeros((3, len(SAMENESS), 2))
     for number in range(tournaments):
         results, field, kind = plans[number % PLANS], Field.draw(players, rng), number % 3
         field.play(results, rng, SAMENESS[kind])
@@ -35,6 +37,11 @@ def coverage(players, matches, sizes, tournaments):
             for figure, (fit, truths) in enumerate(zip(fits, field.truth(group), strict=True)):
                 for each, truth in zip(fit.estimates(), truths, strict=True):
                     held[figure, kind] += (each.low <= truth <= each.high, 1)
+            _, payoffs = field.truth(group)
+            places = Ranking.of_fit(group.agents, fits[1], group.agents).places()
+            for agent, payoff in zip(group.agents, payoffs, strict=True):
+                rank, place = 1 + (payoffs > payoff).sum(), places[agent]
+                held[2, kind] += (place.low <= rank <= place.high, 1)
     return held[..., 0] / held[..., 1]
 
 
@@ -45,16 +52,21 @@ def main():
     args = parser.parse_args()
     tournaments = 240 if args.quick else 900
     print(f"{args.players} players, {tournaments} tournaments a row.")
+    print(f"The target for rank ranges is {RANK_TARGET:.0%} or more.")
     print(f"In brackets: where a seed's two matches are alike with chance {SAMENESS}.")
-    print(f"{'size':>5}{'matches':>9}  {'Elo':<27}{'payoff':<27}target")
+    print(f"{'size':>5}{'matches':>9}  {'Elo':<27}{'payoff':<27}{'rank':<30}target")
     missed = False
     for (label, sizes), (matches, (least, most)) in product(SIZES.items(), TARGETS.items()):
         shares = coverage(args.players, matches, sizes, tournaments)
         cells = [f"{row.mean():.1%} ({' '.join(f'{s:.1%}' for s in row)})" for row in shares]
-        met = all(least <= row.mean() <= most for row in shares)
+        met = all(least <= row.mean() <= most for row in shares[:2])
+        met &= shares[2].mean() >= RANK_TARGET
         missed |= not met
         target = f"{least:.0%}-{most:.0%}{'' if met else '  MISSED'}"
-        print(f"{label:>5}{matches:>9}  {cells[0]:<27}{cells[1]:<27}{target}", flush=True)
+        print(
+            f"{label:>5}{matches:>9}  {cells[0]:<27}{cells[1]:<27}{cells[2]:<30}{target}",
+            flush=True,
+        )
     return int(missed)
 
 

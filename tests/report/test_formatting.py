@@ -47,6 +47,7 @@ def test_one_match_gives_no_margin_but_json_keeps_the_numbers(tmp_path):
         (r"\input{/etc}", r"\textbackslash{}input\{/etc\}"),
         ("[x]*--^^5c~", r"{[}x{]}{*}-{}-\textasciicircum{}\textasciicircum{}5c\textasciitilde{}"),
         ("two\n\nlines\x1b", "two lines?"),
+        ("é模", r"é\ifdefined\Umathchar{}模\else(U+6A21)\fi{}"),
     ],
 )
 def test_names_stay_text_in_latex(name, text):

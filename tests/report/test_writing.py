@@ -6,8 +6,9 @@ from importlib.resources import files
 import pytest
 
 from comity.report import ReplayChoice, write_report
-from comity.store.episodes import add_episode, episode_scores, load_episode
+from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import reading, writing
+from comity.store.records import add_record, record_row
 from tests.commands import comity
 from tests.report.pages import commons, embedded, folder_of, report_of
 
@@ -139,11 +140,11 @@ def test_an_episode_under_other_rules_keeps_its_score_and_a_damaged_one_is_named
     with reading(market_run) as folder:
         record = load_episode(folder, episode_scores(folder)[0].id)
     with writing(tmp_path) as folder, folder.db:
-        add_episode(folder, "later", replace(record, version=99), 0)
+        add_record(folder, record_row("later", replace(record, version=99), 0))
     replay = embedded(write_report(tmp_path))["episode-later"]
     assert replay["score"] == record.grade.score and "rules v99" in replay["missing"]
 
     with writing(tmp_path) as folder, folder.db:
-        add_episode(folder, "spoilt", replace(record, steps=record.steps[:-1]), 0)
+        add_record(folder, record_row("spoilt", replace(record, steps=record.steps[:-1]), 0))
     done = comity("report", tmp_path)
     assert done.returncode == 2 and "episode spoilt" in done.stderr

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from comity.ratings import Results, leaderboard
 from comity.ratings.classic import classic_leaderboard
 from comity.ratings.verdicts import on_outages, on_unfinished
-from comity.report.latex import comments, latex
+from comity.report.latex import PACKAGES, comments, latex
 from comity.report.provenance_text import provenance_lines
 from comity.report.rows import Row, flat_rows
 from comity.report.tables import Sheet, classic_sheet, standard_sheets
@@ -61,7 +61,7 @@ def print_leaderboard(
             print_tables(sheets, notes, label)
     origin = provenance_lines(results.provenance)
     if style == "latex":
-        print(*comments([r"Needs \usepackage{booktabs}.", *origin]), sep="\n")
+        print(*comments([PACKAGES, *origin]), sep="\n")
     elif style == "markdown":
         print(*markdown([], origin, "Provenance"), sep="\n")
     elif style == "table" and everything:

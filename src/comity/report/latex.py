@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from comity.report.tables import TEXT_HEADINGS, Sheet
 from comity.safe_text import printable
 
+PACKAGES = r"Needs \usepackage{booktabs}. With graphicx too, a wide table is shrunk to fit."
+
 _ESCAPES = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "#$%&_{}"},
@@ -23,8 +25,15 @@ _ESCAPES = str.maketrans(
         "\ufffd": "?",
     }
 )
+# Runs of signs that pdfLaTeX's default fonts may lack, and would stop at.
+_RARE = re.compile("[^\x00-\x7fÀ-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿČčŠšŽžŁłŒœ]+")
 # Longer words than this would push a table off the page, so their column wraps.
 _MOST_UNWRAPPED = 18
+# A table that is still too wide is shrunk where graphicx is loaded, and centred in any case.
+_FITTED = (
+    r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
+    r"\centerline{\usebox0}"
+)
 
 
 def latex(sheets: Iterable[Sheet], notes: Sequence[str], label: str = "") -> Iterator[str]:
@@ -33,7 +42,9 @@ def latex(sheets: Iterable[Sheet], notes: Sequence[str], label: str = "") -> Ite
         yield r"\begin{table}[htbp]"
         yield r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"
         yield rf"\caption{{{escaped(f'{label}: {sheet.title}' if label else sheet.title)}}}"
+        yield r"\smallskip\sbox0{%"
         yield from _tabular(sheet)
+        yield f"}}{_FITTED}"
         if notes and not number:
             yield r"\par\smallskip\raggedright\scriptsize"
             yield from (rf"{escaped(note)}\par" for note in notes)
@@ -46,7 +57,14 @@ def comments(lines: Iterable[str]) -> Iterator[str]:
 
 def escaped(text: str) -> str:
     text = " ".join(printable(text).split()).translate(_ESCAPES)
-    return re.sub(r"([-'])(?=\1)", r"\1{}", text)  # or two of them would be joined into one sign
+    text = re.sub(r"([-'])(?=\1)", r"\1{}", text)  # or two of them would be joined into one sign
+    return _RARE.sub(_by_engine, text)
+
+
+def _by_engine(found: re.Match[str]) -> str:
+    """XeLaTeX and LuaLaTeX get the letters, and pdfLaTeX their code points."""
+    codes = r"\allowbreak".join(f"(U+{ord(sign):04X})" for sign in found[0])
+    return rf"\ifdefined\Umathchar{{}}{found[0]}\else{codes}\fi{{}}"
 
 
 def _tabular(sheet: Sheet) -> Iterator[str]:
@@ -59,7 +77,7 @@ def _tabular(sheet: Sheet) -> Iterator[str]:
     for row in sheet.rows:
         yield _row(_cell(cell, kind) for cell, kind in zip(row, kinds, strict=True))
     yield r"\bottomrule"
-    yield r"\end{tabular}"
+    yield r"\end{tabular}%"
 
 
 def _kind(heading: str, *cells: str) -> str:
@@ -73,8 +91,8 @@ def _cell(text: str, kind: str) -> str:
         return escaped(text)
     if kind == "r":
         return _stacked(map(_figure, text.split("\n")), "t")
-    breakable = re.sub(r"(/|:|\\_)(?=\w)", r"\1\\allowbreak{}", escaped(text))
-    return rf"\parbox[t]{{0.22\linewidth}}{{\raggedright {breakable}\strut}}"
+    breakable = re.sub(r"(/|\\_)(?=\w)", r"\1\\allowbreak{}", escaped(text))
+    return rf"\parbox[t]{{0.22\linewidth}}{{\raggedright\hangindent1em {breakable}\strut}}"
 
 
 def _figure(text: str) -> str:

@@ -27,7 +27,8 @@ class Sheet:
     title: str
     headings: list[str]
     rows: list[list[str]]
-    has_marks: bool = False
+    # The longest name that carries a warning, which should not be wrapped away from its row.
+    longest_marked: int = 0
 
 
 def marks(row: Standing | ClassicStanding) -> list[str]:
@@ -167,4 +168,5 @@ def _by_group(title: str, headings: Mapping[str, str], board: Leaderboard) -> It
 
 def _sheet(title: str, columns: Columns, rows: Sequence[Standing | ClassicStanding]) -> Sheet:
     cells = [[cell(row) for cell in columns.values()] for row in rows]
-    return Sheet(title, list(columns), cells, any(map(marks, rows)))
+    marked = (len(marked_name(row)) for row in rows if marks(row))
+    return Sheet(title, list(columns), cells, max(marked, default=0))

@@ -15,8 +15,8 @@ from comity.report.tables import TEXT_HEADINGS, Sheet
 from comity.safe_text import printable
 
 _WIDTH = 100
-# The room that a column of words is always given; more where a warning follows a name.
-_LEAST_FOR_WORDS, _LEAST_WITH_MARKS = 10, 32
+# The room that a column of words is always given.
+_LEAST_FOR_WORDS = 10
 _GAP = 2
 
 
@@ -62,7 +62,7 @@ def _narrowed(sheet: Sheet) -> Sheet:
 
 def _least_width(sheet: Sheet) -> int:
     """Words may wrap, but a figure is never cut."""
-    for_words = _LEAST_WITH_MARKS if sheet.has_marks else _LEAST_FOR_WORDS
+    for_words = max(_LEAST_FOR_WORDS, sheet.longest_marked)
 
     def widest(heading: str, *cells: str) -> int:
         most = max(cell_len(line) for cell in (heading, *cells) for line in cell.split("\n"))
