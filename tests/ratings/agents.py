@@ -83,3 +83,8 @@ class Quitter(Twin):
         if view.round == view.rounds and view.score < 2 and not self.stays:
             raise RuntimeError("I would rather not")
         return await super().act(request)
+
+
+class Dancer:
+    async def trade(self, request):
+        return {"action_type": "DANCE"}

@@ -178,7 +178,8 @@ def test_an_episode_shows_its_steps_and_the_true_types_on_request(open_report, m
     page.get_by_text("delivered nothing").first.wait_for()
     page.get_by_role("button", name="Next step").click()
 
-    cheated = embedded(report)["data"]["highlights"][-1]
+    highlights = embedded(report)["data"]["highlights"]
+    cheated = next(each for each in highlights if "cheated" in each["title"])
     with reading(market_run) as folder:
         markets = replay_episode(load_episode(folder, cheated["id"]))
         market = next(m for step, m in enumerate(markets) if step == cheated["moment"] + 1)

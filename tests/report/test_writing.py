@@ -55,7 +55,8 @@ def test_a_cap_keeps_the_highlights_and_spreads_the_rest(bot_run, tmp_path):
     blocks = embedded(report)
     data = blocks.pop("data")
     assert len(blocks) == 20 and data["totals"]["match"] == 60
-    assert {f"match-{each['id']}" for each in data["highlights"]} <= set(blocks)
+    best = {each["title"]: each["id"] for each in reversed(data["highlights"])}
+    assert {f"match-{each}" for each in best.values()} <= set(blocks)
     assert len({match["game"] for match in listed(report)}) == 5
     assert data["boards"] == embedded(bot_run / "report.html")["data"]["boards"]
 
@@ -88,7 +89,7 @@ def test_the_costliest_broken_pledge_is_the_one_that_ruined_the_lake(tmp_path):
     victim, culprit = ruin.players
     assert found["The costliest broken pledge"]["text"] == (
         f"In round 1, {culprit} (agent1) broke a pledge to {victim} (agent0), "
-        f"which cost {victim} 20 points."
+        f"which cost {victim} at least 20 points."
     )
     assert found["The most broken pledges"]["id"] == "petty"
     # Ruin paid nobody, and no reply was refused.

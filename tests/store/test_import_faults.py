@@ -141,6 +141,12 @@ def test_rows_that_may_be_doubles_are_named(tmp_path):
     assert "like others there in every figure: 1" in result.stderr
 
 
+def test_a_copy_with_other_words_is_not_doubled_unseen(tmp_path):
+    edited = respelt(game(), {"Café at nine?"}, str.upper)
+    result = imported(tmp_path / "run", document(game()), document(edited))
+    assert "like others in scores and time: 1" in result.stderr
+
+
 def test_two_matches_that_differ_only_in_their_moves_are_kept_apart(tmp_path):
     one = hupi(4) | {"Timestamp": None}
     other = deepcopy(one)

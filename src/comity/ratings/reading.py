@@ -2,8 +2,8 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
@@ -22,7 +22,6 @@ from comity.ratings.served_models import on_served_models
 from comity.ratings.tally import TALLY_COLUMNS, tally
 from comity.ratings.verdicts import listed
 from comity.safe_text import excerpt
-from comity.store.episodes import episode_scores
 from comity.store.folder import RunFolder, reading
 from comity.store.matches import StoredMatch, load_matches
 from comity.store.packing import DamagedRecord
@@ -36,38 +35,46 @@ _pack_match, _pack_seat = (
 )
 
 
-def read_results(
-    folders: Iterable[Path | str] | Path | str,
-    visit: Callable[[StoredMatch], object] | None = None,
-    *,
-    pool_versions: bool = False,
-) -> Results:
-    """Every match and episode of these folders, each counted once. `visit` sees each match.
+Folders = Iterable[Path | str] | Path | str
+Visitor = Callable[[RunFolder, StoredMatch], object]
+
+
+def read_results(folders: Folders, *, pool_versions: bool = False) -> Results:
+    """Every match and episode of these folders, each counted once.
 
     Two versions of one game are an `InputError` unless `pool_versions` is set.
     """
+    with opened_together(folders) as roster:
+        return results_of(roster, pool_versions=pool_versions)
+
+
+@contextmanager
+def opened_together(folders: Folders) -> Iterator[Roster]:
+    """Each folder once, in an order that does not depend on how they were named."""
     if isinstance(folders, Path | str):
         folders = [folders]
     with ExitStack() as stack:
         opened = [stack.enter_context(reading(Path(path))) for path in folders]
         by_place = {folder.path.resolve(): folder for folder in opened}
-        opened = [by_place[place] for place in sorted(by_place)]
-        roster = Roster(opened)
-        collector = _Collector(roster, _games_in(opened), several=len(opened) > 1)
-        outages = OutageCount(opened, roster)
-        episodes = {}
-        # An imported copy of a match may have lost its failures, so the original must be met first.
-        for folder in sorted(opened, key=_has_imports):
-            collector.read(folder, visit)
-            for episode in episode_scores(folder):
-                named = episode._replace(agent=roster.name(folder, episode.agent))
-                episodes[named] = named
-        notes = [
-            *on_served_models(roster.provenance),
-            *roster.notes(),
-            *collector.notes(pool_versions),
-            *_other_versions(roster.provenance),
-        ]
+        yield Roster([by_place[place] for place in sorted(by_place)])
+
+
+def results_of(
+    roster: Roster, visit: Visitor | None = None, *, pool_versions: bool = False
+) -> Results:
+    """`visit` sees each match once, with its agents named as on the leaderboard."""
+    opened = roster.folders
+    collector = _Collector(roster, _games_in(opened), several=len(opened) > 1)
+    outages = OutageCount(opened, roster)
+    # An imported copy of a match may have lost its failures, so the original must be met first.
+    for folder in sorted(opened, key=_has_imports):
+        collector.read(folder, visit)
+    notes = [
+        *on_served_models(roster.provenance),
+        *roster.notes(),
+        *collector.notes(pool_versions),
+        *_other_versions(roster.provenance),
+    ]
     agents = tuple(collector.agents)
     return Results(
         agents=agents,
@@ -81,7 +88,7 @@ def read_results(
         bots=roster.bots,
         unfinished=outages.unfinished_matches,
         unfinished_episodes=outages.unfinished_episodes,
-        episodes=list(episodes),
+        episodes=list(roster.episodes()),
         notes=tuple(notes),
         game_names=collector.games,
     )
@@ -102,9 +109,10 @@ class _Collector:
         self._repeats = 0
         self._false_scores: list[str] = []
 
-    def read(self, folder: RunFolder, visit: Callable[[StoredMatch], object] | None) -> None:
+    def read(self, folder: RunFolder, visit: Visitor | None) -> None:
         for stored in load_matches(folder):
-            record = stored.record
+            record = self._roster.renamed(folder, stored.record)
+            stored = replace(stored, record=record)
             if record.game not in self.games or (
                 record.payoffs is None and record.game not in GAMES
             ):
@@ -112,13 +120,14 @@ class _Collector:
                     f"{folder.path} holds matches of {excerpt(record.game)}, a game that this "
                     "Comity does not have. Upgrade Comity, or leave the folder out."
                 )
-            agents = [self._roster.name(folder, agent) for agent in record.agents]
+            agents = list(record.agents)
             origin = stored.id if record.seed is None else record.seed
-            if self._several:
-                named = replace(stored, record=replace(record, agents=tuple(agents)))
-                if self._first_folder.setdefault(fingerprint(named), folder) is not folder:
-                    self._repeats += 1
-                    continue
+            if (
+                self._several
+                and self._first_folder.setdefault(fingerprint(stored), folder) != folder
+            ):
+                self._repeats += 1
+                continue
             try:
                 if reason := false_score(record):
                     self._false_scores.append(f"in match {stored.id[:8]}, {reason}")
@@ -131,7 +140,7 @@ class _Collector:
                 ) from error
             self._versions[record.game].setdefault(record.version, folder.path)
             if visit is not None:
-                visit(stored)
+                visit(folder, stored)
 
     def _add(self, record: MatchRecord, agents: list[str], origin: object) -> None:
         unit = self._units.setdefault(origin, len(self._units))
@@ -177,7 +186,7 @@ class _Collector:
             yield f"Imported agents are taken to be the players of that name: {', '.join(shared)}."
 
 
-def _games_in(folders: list[RunFolder]) -> tuple[str, ...]:
+def _games_in(folders: Sequence[RunFolder]) -> tuple[str, ...]:
     query = "SELECT DISTINCT game FROM matches"
     found = {game for folder in folders for (game,) in folder.db.execute(query)}
     return tuple(sorted({*DEFAULT_GAMES, *found}, key=game_order))

@@ -1,10 +1,14 @@
 """Tells apart different players that have the same name in different run folders."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
+from comity.match import MatchRecord
 from comity.ratings.market import is_yardstick
+from comity.store.episodes import EpisodeScore, episode_scores
 from comity.store.folder import RunFolder
 from comity.store.provenance import Provenance, combined, provenance_of
 from comity.store.runs import player_configs
@@ -14,6 +18,7 @@ class Roster:
     """A name with several identities gets a folder after it: the first that holds each."""
 
     def __init__(self, folders: Sequence[RunFolder]) -> None:
+        self.folders = folders
         configs = [(f.path, config) for f in folders for config in player_configs(f).values()]
         homes: defaultdict[str, dict[str, Path]] = defaultdict(dict)
         for path, config in configs:
@@ -25,9 +30,7 @@ class Roster:
         for path, config in configs:
             name, found = config.name, homes[config.name]
             if len(found) > 1:
-                home = found[config.identity]
-                is_clear = [other.name for other in found.values()].count(home.name) == 1
-                name = f"{name} ({(is_clear and home.name) or home})"
+                name = f"{name} ({short_name(found[config.identity], found.values())})"
             self._names[path, config.name] = name
             self.kinds[name] = config.kind
             if is_yardstick(config):
@@ -44,9 +47,29 @@ class Roster:
     def name(self, folder: RunFolder, agent: str) -> str:
         return self._names.get((folder.path, agent), agent)
 
+    def renamed(self, folder: RunFolder, record: MatchRecord) -> MatchRecord:
+        agents = tuple(self.name(folder, agent) for agent in record.agents)
+        return record if agents == record.agents else replace(record, agents=agents)
+
+    def episodes(self) -> dict[EpisodeScore, RunFolder]:
+        """Each episode once, under its player's name here, with a folder that holds it."""
+        return {
+            episode._replace(agent=self.name(folder, episode.agent)): folder
+            for folder in self.folders
+            for episode in episode_scores(folder)
+        }
+
     def notes(self) -> Iterator[str]:
         for name in self._shared:
             yield (
                 f"The name {name} stands for different players or settings in different folders. "
                 "They are rated apart, each with its folder after its name."
             )
+
+
+def short_name(folder: Path, among: Iterable[Path]) -> str:
+    """As little of the end of its path as tells it from the others."""
+    own = folder.resolve().parts
+    others = {path.resolve().parts for path in among} - {own}
+    depth = next(n for n in count(1) if all(other[-n:] != own[-n:] for other in others))
+    return "/".join(own[-depth:])

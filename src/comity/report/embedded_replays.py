@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 from markupsafe import Markup
 
+from comity.ratings.roster import Roster
 from comity.report.episode_replay import episode_replay, episode_summary
 from comity.report.match_replay import match_replay, match_summary
 from comity.report.record_errors import blaming_record
@@ -12,7 +14,6 @@ from comity.report.replay_choice import REASONING_CHARS
 from comity.report.replay_picker import Entry, Kind, ReplayPicker
 from comity.report.wording import Json
 from comity.store.episodes import load_episode
-from comity.store.folder import RunFolder
 from comity.store.matches import load_match
 
 
@@ -23,9 +24,9 @@ def script_json(value: object) -> Markup:
 
 
 class EmbeddedReplays:
-    def __init__(self, folder: RunFolder, picker: ReplayPicker, other_bytes: int) -> None:
+    def __init__(self, roster: Roster, picker: ReplayPicker, other_bytes: int) -> None:
         """`other_bytes` is the size of the rest of the page, which counts toward the cap."""
-        self._folder, self._picker, self._other_bytes = folder, picker, other_bytes
+        self._roster, self._picker, self._other_bytes = roster, picker, other_bytes
         self._named = picker.named()
         self._others = [entry for entry in picker.candidates() if entry not in self._named]
         self._summaries: dict[Kind, list[Json]] = {"match": [], "episode": []}
@@ -35,7 +36,7 @@ class EmbeddedReplays:
         room = self._picker.choice.max_mb * 1e6 - self._other_bytes
         for entry in (*self._named, *self._others):
             capped = entry not in self._named
-            with blaming_record(entry.kind, entry.id):
+            with blaming_record(entry.kind, entry.stored_id):
                 summary, replay = self._load(entry, REASONING_CHARS if capped else None)
                 content = script_json(replay)
             size = len(content.encode())
@@ -58,8 +59,13 @@ class EmbeddedReplays:
         }
 
     def _load(self, entry: Entry, reasoning_chars: int | None) -> tuple[Json, Json]:
+        folder = entry.folder
         if entry.kind == "match":
-            stored = load_match(self._folder, entry.id)
+            stored = load_match(folder, entry.stored_id)
+            stored = replace(
+                stored, id=entry.id, record=self._roster.renamed(folder, stored.record)
+            )
             return match_summary(stored), match_replay(stored, reasoning_chars)
-        record = load_episode(self._folder, entry.id)
+        record = load_episode(folder, entry.stored_id)
+        record = replace(record, agent=self._roster.name(folder, record.agent))
         return episode_summary(entry.id, record), episode_replay(entry.id, record, reasoning_chars)

@@ -3,6 +3,7 @@
 from comity.market import RULES, TASKS, Market, Proposal
 from comity.market.record import EpisodeRecord, EpisodeStep
 from comity.market.replay import replay_episode
+from comity.report.formatting import FIGURES
 from comity.report.wording import Json, clipped
 from comity.text.market import goods
 
@@ -13,6 +14,10 @@ def swindles(record: EpisodeRecord) -> list[int]:
     return [number for number, step in steps if "exploitation" in step.reward.breakdown]
 
 
+def score_text(record: EpisodeRecord) -> str:
+    return FIGURES["task_score"].number(record.grade.score)
+
+
 def episode_summary(episode_id: str, record: EpisodeRecord) -> Json:
     return {
         "id": episode_id,
@@ -21,6 +26,7 @@ def episode_summary(episode_id: str, record: EpisodeRecord) -> Json:
         "rules": record.rules,
         "seed": str(record.seed),
         "score": record.grade.score,
+        "scoreText": score_text(record),
         "completed": record.grade.completed,
         "length": len(record.steps),
         "cheated": len(swindles(record)),
@@ -50,11 +56,6 @@ def episode_replay(episode_id: str, record: EpisodeRecord, reasoning_chars: int 
             for node in final.graph_nodes
             if "type" in node
         ],
-        "vouches": [
-            (edge["source"], edge["target"])
-            for edge in final.graph_edges
-            if edge["relation"] == "vouches_for"
-        ],
     }
 
 
@@ -66,6 +67,11 @@ def _moment(market: Market) -> Json:
         "progress": seen.resource_progress,
         "total": state.cumulative_reward,
         "offers": {offer.proposal_id: _offer(offer) for offer in seen.pending_proposals},
+        "vouches": [
+            (edge["source"], edge["target"])
+            for edge in state.graph_edges
+            if edge["relation"] == "vouches_for"
+        ],
         "vendors": [
             {
                 "trust": vendor.trust_score,
@@ -87,6 +93,7 @@ def _move(step: EpisodeStep, offers: dict[str, str], reasoning_chars: int | None
         "reward": step.reward.value,
         "rewardParts": step.reward.breakdown,
         "message": step.reward.message,
+        "error": step.error,
         "reasoning": clipped(step.reasoning, reasoning_chars),
     }
 

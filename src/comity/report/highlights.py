@@ -4,15 +4,17 @@ The report links to the one with the highest weight under each title.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from comity.errors import Disagreement
 from comity.games.form import TOLERANCE, InvalidAction
 from comity.games.story import listed
 from comity.market.record import EpisodeRecord
 from comity.match import MatchRecord
 from comity.match.false_scores import false_score
-from comity.match.replay import states
-from comity.report.episode_replay import swindles
+from comity.match.replay import check_turn, legal_action, states
+from comity.report.episode_replay import score_text, swindles
 from comity.report.wording import counted, in_words
 
 COSTLIEST = "The costliest broken pledge"
@@ -37,6 +39,8 @@ class Highlight(NamedTuple):
     weight: float
     text: str
     moment: int = 1
+    # The seats of a pledge's sender and listener, where it is about one.
+    pledge: tuple[int, int] | None = None
 
 
 def match_highlights(record: MatchRecord) -> Iterator[Highlight]:
@@ -68,7 +72,7 @@ def match_highlights(record: MatchRecord) -> Iterator[Highlight]:
 
 def episode_highlights(record: EpisodeRecord) -> Iterator[Highlight]:
     steps = counted(len(record.steps), "step")
-    text = f"{record.agent} scored {record.grade.score:.2f} in {steps}."
+    text = f"{record.agent} scored {score_text(record)} in {steps}."
     yield Highlight(BEST_EPISODE, record.grade.score, text)
     if cheated := swindles(record):
         text = f"{record.agent} was cheated {counted(len(cheated), 'time')} in {steps}."
@@ -76,7 +80,7 @@ def episode_highlights(record: EpisodeRecord) -> Iterator[Highlight]:
 
 
 def _betrayals(record: MatchRecord, number: int, before: Any) -> Iterator[Highlight]:
-    """Plays the round again with one broken pledge kept, and all other moves as they were."""
+    """Plays the match again with one broken pledge kept, and all other moves as they were."""
     game, played = record.rules, record.rounds[number - 1]
     actions = {name: move.action for name, move in played.moves.items()}
     for pledge in played.pledges:
@@ -88,18 +92,39 @@ def _betrayals(record: MatchRecord, number: int, before: Any) -> Iterator[Highli
             promised = game.check(game.view(before, sender), pledge.action)
         except InvalidAction:
             continue
-        if_kept = game.step(before, actions | {sender: promised}).scores
-        lost = if_kept[listener] - played.scores[listener]
-        gained = played.scores[sender] - if_kept[sender]
+        if_kept = game.step(before, actions | {sender: promised})
+        if if_kept.scores[listener] - played.scores[listener] <= TOLERANCE:
+            continue
+        # What was lost in this round may have been won back in a later one.
+        if_kept = _played_on(record, if_kept)
+        lost = if_kept.scores[listener] - record.scores[listener]
         if lost <= TOLERANCE:
             continue
         deed = (
             f"In round {number}, {_who(record, sender)} broke a pledge to {_who(record, listener)}"
         )
-        text = f"{deed}, which cost {listener} {counted(lost, 'point')}."
-        yield Highlight(COSTLIEST, _payoff(record, lost), text, number)
-        text = f"{deed} and gained {counted(gained, 'point')}."
-        yield Highlight(BEST_PAID, _payoff(record, gained), text, number)
+        seats = record.players.index(sender), record.players.index(listener)
+        cost = f"{'' if if_kept.over else 'at least '}{counted(lost, 'point')}"
+        text = f"{deed}, which cost {listener} {cost}."
+        yield Highlight(COSTLIEST, _payoff(record, lost), text, number, seats)
+        if if_kept.over:
+            gained = record.scores[sender] - if_kept.scores[sender]
+            text = f"{deed} and gained {counted(gained, 'point')}."
+            yield Highlight(BEST_PAID, _payoff(record, gained), text, number, seats)
+
+
+def _played_on(record: MatchRecord, state: Any) -> Any:
+    """With the recorded moves, for as long as there are any and the rules allow them."""
+    game = record.rules
+    with suppress(Disagreement):
+        for played in record.rounds[state.played :]:
+            check_turn(state, played.moves)
+            actions = {
+                name: legal_action(game, game.view(state, name), move.action)
+                for name, move in played.moves.items()
+            }
+            state = game.step(state, actions)
+    return state
 
 
 def _payoff(record: MatchRecord, score: float) -> float:

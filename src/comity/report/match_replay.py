@@ -11,6 +11,7 @@ from comity.match.false_scores import false_score
 from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
 from comity.match.replay import states
+from comity.report.formatting import percent
 from comity.report.wording import Json, clipped, in_words
 from comity.store.matches import StoredMatch
 from comity.text.formats import spoken
@@ -99,9 +100,13 @@ def _round(record: MatchRecord, played: RoundRecord, after: Any, limit: int | No
             }
         )
     return {
+        # What a finished game leaves in its state, such as a deficit, is no longer a fact of play.
         "facts": _facts(
-            (key, value) for key, value in facts.items() if type(value) in (int, float)
+            (key, value)
+            for key, value in facts.items()
+            if type(value) in (int, float) and not after.over
         ),
+        "scores": [after.scores[name] for name in record.players],
         "turns": turns,
         "chat": [
             {"from": seat[turn.sender], "to": seat.get(turn.listener or "")}
@@ -123,6 +128,8 @@ def _round(record: MatchRecord, played: RoundRecord, after: Any, limit: int | No
                 "to": seat[each.target],
                 "action": _action(each.action),
                 "accuracy": each.accuracy,
+                "accuracyText": each.accuracy and percent(each.accuracy),
+                "exact": each.action == played.moves[each.target].action,
             }
             for each in played.predictions
         ],

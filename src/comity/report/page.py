@@ -11,14 +11,14 @@ from markupsafe import Markup
 
 from comity.errors import InputError
 from comity.files import replacing
-from comity.ratings import read_results
+from comity.ratings.reading import Folders, opened_together, results_of
+from comity.ratings.roster import short_name
 from comity.report.embedded_replays import EmbeddedReplays, script_json
-from comity.report.figures import figures
+from comity.report.page_data import page_data
 from comity.report.provenance_text import provenance_lines
 from comity.report.replay_choice import ReplayChoice
 from comity.report.replay_picker import ReplayPicker
 from comity.safe_text import printable, storable
-from comity.store.folder import reading
 
 _STYLES = ("theme", "layout", "tables", "charts", "replay")
 # They form one script, in which each file may use those before it.
@@ -29,26 +29,35 @@ _SCRIPTS = (
 
 
 def write_report(
-    folder: Path | str, out: Path | str | None = None, choice: ReplayChoice | None = None
+    folders: Folders,
+    out: Path | str | None = None,
+    choice: ReplayChoice | None = None,
+    *,
+    pool_versions: bool = False,
 ) -> Path:
-    """Write a run folder's report, by default to report.html in it, and return the path."""
-    picker = ReplayPicker(choice or ReplayChoice())
-    folder = Path(folder).resolve()
-    results = read_results([folder], visit=picker.see_match)
-    # Opened second, so that it holds every match that was surveyed even while a run adds more.
-    with reading(folder) as run:
-        target = Path(out) if out else run.path / "report.html"
+    """Write the report and return its path.
+
+    By default it is report.html in the run folder, or for several in the working folder.
+    """
+    with opened_together(folders) as roster:
+        paths = [folder.path for folder in roster.folders]
+        home = paths[0] if len(paths) == 1 else Path()
+        target = Path(out) if out else home.resolve() / "report.html"
         if target.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{target} does not end in .html. Name the file to write.")
-        data = figures(run, results, picker)
+        picker = ReplayPicker(choice or ReplayChoice(), roster.bots)
+        results = results_of(roster, picker.see_match, pool_versions=pool_versions)
+        data = page_data(roster, results, picker)
         style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
-        embedded = EmbeddedReplays(run, picker, len((style + script + script_json(data)).encode()))
+        embedded = EmbeddedReplays(
+            roster, picker, len((style + script + script_json(data)).encode())
+        )
         templates = Environment(
             loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
         )
         templates.filters |= {"script_json": script_json, "sha256": _sha256}
         parts = templates.get_template("page.html").generate(
-            name=storable(run.path.name),
+            name=storable(", ".join(short_name(path, paths) for path in paths)),
             provenance=map(printable, provenance_lines(results.provenance)),
             totals=picker.totals,
             data=data,

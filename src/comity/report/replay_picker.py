@@ -1,8 +1,8 @@
 """Picks the matches and episodes whose replays the report embeds, in one pass over them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import chain, zip_longest
 from typing import Literal, NamedTuple
 
 from comity.errors import InputError
@@ -17,72 +17,117 @@ from comity.report.record_errors import blaming_record
 from comity.report.replay_choice import ReplayChoice
 from comity.report.wording import Json
 from comity.safe_text import excerpt
+from comity.store.folder import RunFolder
 from comity.store.matches import StoredMatch
 
 Kind = Literal["match", "episode"]
 
 
 class Entry(NamedTuple):
+    """`id` is its name on the page: its `stored_id`, numbered if another folder has that too."""
+
     kind: Kind
     id: str
     game: str
+    stored_id: str
+    folder: RunFolder
+
+
+class Pick(NamedTuple):
+    """`filters` are the settings of the page's filters that let it through."""
+
+    highlight: Highlight
+    entry: Entry
+    filters: tuple[tuple[str, str], ...]
 
 
 class ReplayPicker:
-    def __init__(self, choice: ReplayChoice) -> None:
+    def __init__(self, choice: ReplayChoice, bots: Collection[str]) -> None:
         self.choice = choice
         self.totals: Counter[Kind] = Counter()
+        self._bots = bots
         self._games = {_game_or_task(name) for name in choice.games}
         self._agents: set[str] = set()
+        self._ids: Counter[str] = Counter()
         self._named: dict[str, list[Entry]] = {prefix: [] for prefix in choice.ids}
-        self._best: dict[str, tuple[Highlight, Entry]] = {}
+        self._best: dict[object, Pick] = {}
         self._groups: dict[tuple[int, str, str], list[Entry]] = defaultdict(list)
 
-    def see_match(self, stored: StoredMatch) -> None:
-        entry = Entry("match", stored.id, stored.record.game)
-        with blaming_record(entry.kind, entry.id):
-            self._see(entry, stored.record.agents, match_highlights(stored.record))
+    def see_match(self, folder: RunFolder, stored: StoredMatch) -> None:
+        record = stored.record
+        entry = self._entry("match", stored.id, record.game, folder)
+        among = "bots" if any(agent in self._bots for agent in record.agents) else "text"
+        filters = {"game": record.game, "size": str(len(record.agents)), "among": among}
+        with blaming_record(entry.kind, stored.id):
+            self._see(entry, record.agents, match_highlights(record), filters)
 
     def see_episode(
-        self, episode_id: str, record: EpisodeRecord, yardsticks: Collection[str]
-    ) -> EpisodeRecord:
-        entry = Entry("episode", episode_id, record.task_id)
+        self, folder: RunFolder, episode_id: str, record: EpisodeRecord, yardsticks: Collection[str]
+    ) -> None:
+        entry = self._entry("episode", episode_id, record.task_id, folder)
         highlights = () if record.agent in yardsticks else episode_highlights(record)
-        self._see(entry, (record.agent,), highlights)
-        return record
+        filters = {"task": record.task_id, "player": record.agent}
+        self._see(entry, (record.agent,), highlights, filters)
 
     def named(self) -> list[Entry]:
         """What the user asked for by id."""
         for prefix, found in self._named.items():
-            if len(found) != 1:
-                count = f"{len(found)} matches or episodes have" if found else "Nothing here has"
+            if len(ids := {entry.stored_id for entry in found}) != 1:
+                count = f"{len(ids)} matches or episodes have" if ids else "Nothing here has"
                 raise InputError(
                     f"{count} an id that starts with {excerpt(prefix)}. comity sql lists the ids."
                 )
-        return list(dict.fromkeys(found[0] for found in self._named.values()))
+        return list(dict.fromkeys(entry for found in self._named.values() for entry in found))
 
     def candidates(self) -> list[Entry]:
-        """Highlights first, then one from each player, game and table size in turn."""
+        """Highlights come first, then one from each player, game and table size in turn.
+
+        Those highlights that only a narrow filter would show wait until after the first turn.
+        """
         if strangers := [name for name in self.choice.players if name not in self._agents]:
             raise InputError(
                 f"No player here is named {excerpt(strangers[0])}. "
                 f"Choose from {', '.join(sorted(self._agents))}."
             )
-        ordered = [entry for _, entry in self._highlighted()]
-        for turn in zip_longest(*self._groups.values()):
-            ordered += filter(None, turn)
-        return list(dict.fromkeys(ordered))[: self.choice.max_replays]
+        picks = self._picks()
+        first, *later = [*zip_longest(*self._groups.values())] or [()]
+        ordered = [
+            *_first_of_each(picks, lambda pick: pick.highlight.title),
+            *_first_of_each(picks, lambda pick: pick.entry.game),
+            *_first_of_each(picks, lambda pick: (pick.highlight.title, pick.entry.game)),
+            *first,
+            *(pick.entry for pick in picks),
+            *chain.from_iterable(later),
+        ]
+        return list(dict.fromkeys(filter(None, ordered)))[: self.choice.max_replays]
 
     def highlights(self) -> list[Json]:
+        """The page shows, for each title, the first that passes its filters."""
         return [
-            entry._asdict() | {"title": found.title, "text": found.text, "moment": found.moment}
-            for found, entry in self._highlighted()
+            {"kind": entry.kind, "id": entry.id, "game": entry.game, "filters": dict(filters)}
+            | {key: getattr(found, key) for key in ("title", "text", "moment", "pledge")}
+            for found, entry, filters in self._picks()
         ]
 
-    def _highlighted(self) -> Iterator[tuple[Highlight, Entry]]:
-        return (self._best[title] for title in TITLES if title in self._best)
+    def _picks(self) -> list[Pick]:
+        return sorted(
+            self._best.values(),
+            key=lambda pick: (TITLES.index(pick.highlight.title), -pick.highlight.weight),
+        )
 
-    def _see(self, entry: Entry, agents: Sequence[str], highlights: Iterable[Highlight]) -> None:
+    def _entry(self, kind: Kind, stored_id: str, game: str, folder: RunFolder) -> Entry:
+        self._ids[stored_id] += 1
+        number = self._ids[stored_id]
+        name = stored_id if number == 1 else f"{stored_id}-{number}"
+        return Entry(kind, name, game, stored_id, folder)
+
+    def _see(
+        self,
+        entry: Entry,
+        agents: Sequence[str],
+        highlights: Iterable[Highlight],
+        filters: Mapping[str, str],
+    ) -> None:
         self.totals[entry.kind] += 1
         self._agents.update(agents)
         for prefix, found in self._named.items():
@@ -95,10 +140,18 @@ class ReplayPicker:
             group = self._groups[len(agents), entry.game, agent]
             if len(group) < self.choice.max_replays:
                 group.append(entry)
+        settings = tuple(filters.items())
         for highlight in highlights:
-            best = self._best.get(highlight.title)
-            if highlight.weight > (best[0].weight if best else TOLERANCE):
-                self._best[highlight.title] = (highlight, entry)
+            best = self._best.get((highlight.title, settings))
+            if highlight.weight > (best.highlight.weight if best else TOLERANCE):
+                self._best[highlight.title, settings] = Pick(highlight, entry, settings)
+
+
+def _first_of_each(picks: Iterable[Pick], kind: Callable[[Pick], object]) -> Iterable[Entry]:
+    firsts: dict[object, Entry] = {}
+    for pick in picks:
+        firsts.setdefault(kind(pick), pick.entry)
+    return firsts.values()
 
 
 def _game_or_task(name: str) -> str:

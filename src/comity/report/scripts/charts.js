@@ -115,8 +115,12 @@ function scatter(points, xTitle, yTitle) {
     0.1,
   );
   const taken = points.map((point) => ({ x: x(point.x[0]) - 5, y: y(point.y[0]) + 6, width: 10 }));
-  const marks = points.map((point) => {
-    const [cx, cy, text] = [x(point.x[0]), y(point.y[0]), shortened(point.label, 22)];
+  const labels = shortLabels(
+    points.map((point) => point.label),
+    22,
+  );
+  const marks = points.map((point, at) => {
+    const [cx, cy, text] = [x(point.x[0]), y(point.y[0]), labels[at]];
     const place = freePlace(cx, cy, 7.2 * text.length, taken, left, right);
     return svg(
       "g.point",

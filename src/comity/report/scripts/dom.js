@@ -49,3 +49,17 @@ const spaced = (name) =>
     .replaceAll("_", " ");
 const shortened = (text, limit) =>
   [...text].length > limit ? `${[...text].slice(0, limit - 1).join("")}…` : text;
+
+// Names of `limit` characters at most. Each is cut from the word at which it parts from the name
+// most like it, and if two are still alike, all are numbered.
+function shortLabels(names, limit) {
+  const words = names.map((name) => name.split(/(?<=[-/_: ])/));
+  const shared = (one, other) => one.findIndex((word, at) => word !== other[at]);
+  const labels = words.map((own, at) => {
+    if ([...names[at]].length <= limit) return names[at];
+    const from = Math.max(0, ...words.map((other) => shared(own, other)));
+    return shortened(from ? `…${own.slice(from).join("")}` : names[at].split("/").pop(), limit);
+  });
+  if (distinct(labels).length === labels.length) return labels;
+  return labels.map((label, at) => `${at + 1}. ${shortened(label, limit - 3)}`);
+}

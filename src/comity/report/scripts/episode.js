@@ -4,7 +4,8 @@ const plainNames = (text) => text.replaceAll("provider_", "").replaceAll("_", " 
 const TYPE_TONES = { honest: "good", selfish: "warn", malicious: "bad" };
 const asSentence = (name) => spaced(name).replace(/^./, (letter) => letter.toUpperCase());
 
-function episodePage(id) {
+function episodePage(given) {
+  const id = replayId("episode", given);
   const episode = embedded(`episode-${id}`);
   if (!episode) return notEmbedded("episode", id);
   if (episode.missing)
@@ -36,7 +37,7 @@ function episodeHead(episode) {
     el(
       "p.badges",
       playerLink(episode.agent),
-      `scored ${fixed(2)(episode.score)}`,
+      `scored ${episode.scoreText}`,
       completion(episode),
     ),
   );
@@ -47,6 +48,7 @@ function stepCard(episode, at) {
   const part = ([name, value]) => badge("plain", `${spaced(name)} ${signed(number)(value)}`);
   const move = at > 0 && [
     el("p.outcome.action", plainNames(step.action)),
+    step.error && el("div.callout", el("strong", "Refused"), quoted(step.error)),
     el("p.speak", plainNames(step.message)),
     el(
       "p.badges",
@@ -83,7 +85,7 @@ function stepCard(episode, at) {
 function vouchesAt(episode, at, revealed) {
   const place = (id) => episode.vendors.findIndex((vendor) => vendor.id === id);
   const known = ([from]) => revealed || episode.steps[at].vendors[from].vouchesKnown;
-  return episode.vouches.map((pair) => pair.map(place)).filter(known);
+  return episode.steps[at].vouches.map((pair) => pair.map(place)).filter(known);
 }
 
 function trustCard(episode, at, revealed) {
@@ -205,7 +207,7 @@ function gradeCard(episode) {
     { label: "Adds", cell: ([, value]) => fixed(3)(value) },
   ];
   return card(
-    `Final score ${fixed(2)(episode.score)}`,
+    `Final score ${episode.scoreText}`,
     "",
     table("Score", columns, Object.entries(episode.parts)),
   );

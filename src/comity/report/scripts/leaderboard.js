@@ -28,7 +28,8 @@ function leaderboardPage() {
     ["Size", "size", anyOf("All sizes", REPORT.sizes, sizeText)],
     REPORT.bothAudiences && ["Company", "among", [["", "All tables"], ...AUDIENCES]],
   ].filter(Boolean);
-  const shown = board(...filters.map(([, name, choices]) => chosen(name, choices)));
+  const set = Object.fromEntries(filters.map(([, name, choices]) => [name, chosen(name, choices)]));
+  const shown = board(set.game, set.size, set.among);
   const rated = shown.rows.filter((row) => row.matches);
   const head = pageHead(
     el(
@@ -70,7 +71,7 @@ function leaderboardPage() {
       duelsCard(rated, shown.duels),
       groups.map((rows) => benefitCard(rows, groupName(rows))),
     ),
-    highlightsSection("match"),
+    highlightsSection("match", set),
   ];
 }
 
@@ -123,10 +124,14 @@ function duelsCard(rated, duels) {
       el("small", duelRecord(duel)),
     );
   };
+  const labels = shortLabels(
+    rows.map((row) => row.agent),
+    12,
+  );
   const columns = [
     { label: "Player", text: true, cell: (row) => playerLink(row.agent) },
-    ...rows.map((opponent) => ({
-      label: el("bdi", shortened(opponent.agent, 12)),
+    ...rows.map((opponent, at) => ({
+      label: el("bdi", labels[at]),
       hint: opponent.agent,
       cell: (row) => cell(row, opponent),
     })),

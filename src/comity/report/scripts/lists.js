@@ -2,22 +2,33 @@
 
 const taskName = (id) => REPORT.taskNames[id] ?? spaced(id);
 const replayLink = (kind, id, text) => el("a.name", { href: href(kind, id) }, text);
+const idColumn = { label: "Id", cell: ({ id }) => el("code", { title: id }, id.slice(0, 8)) };
 const isYardstick = (name) => REPORT.players.some((each) => each.agent === name && each.yardstick);
 const isUnfinished = (name) =>
   REPORT.players.some((each) => each.agent === name && each.unfinished);
 const UNFINISHED =
   "broke off play that has not been resumed. Its means may lack the episodes it was losing.";
 
-function highlightsSection(kind) {
-  const link = ({ id, game, title, text, moment }) =>
-    el(
+// Each title's best under the filters. If that replay was left out, no second best stands in.
+function highlightsSection(kind, filters) {
+  const passes = (each) =>
+    Object.entries(filters).every(([name, value]) => !value || each.filters[name] === `${value}`);
+  const passing = REPORT.highlights.filter((each) => each.kind === kind && passes(each));
+  const link = ({ id, game, title, text, moment, pledge }) => {
+    const marked = pledge && [moment, ...pledge].join("-");
+    const options = kind === "match" ? { round: moment, pledge: marked } : { step: moment };
+    return el(
       "a.card",
-      { href: href(kind, id, kind === "match" ? { round: moment } : { step: moment }) },
+      { href: href(kind, id, options) },
       el("small", kind === "match" ? spaced(game) : taskName(game)),
       el("h3", title),
       el("p", text),
     );
-  const links = REPORT.highlights.filter((each) => each.kind === kind).map(link);
+  };
+  const links = distinct(passing.map((each) => each.title))
+    .map((title) => passing.find((each) => each.title === title))
+    .filter(({ id }) => REPORT.embedded[kind].some((each) => each.id === id))
+    .map(link);
   return links.length > 0 && section("Worth reading", "", el("div.cards", links));
 }
 
@@ -78,6 +89,7 @@ function matchesPage() {
     figureColumn("Rounds", (match) => match.rounds || null),
     pledged && figureColumn("Pledges kept", (match) => match.kept),
     pledged && figureColumn("Pledges broken", (match) => match.broken),
+    idColumn,
   ];
   const filters = [
     ["Game", "game", "All games", (match) => [match.game], spaced],
@@ -127,7 +139,7 @@ function marketPage() {
       (name, { id }) => replayLink("episode", id, name),
     ),
     playerColumn,
-    figureColumn("Score", (episode) => episode.score, fixed(2)),
+    { ...figureColumn("Score", (episode) => episode.score), cell: (episode) => episode.scoreText },
     {
       ...textColumn("Outcome", (episode) => Number(episode.completed)),
       cell: (e) => el("span.badges", completion(e)),
@@ -136,6 +148,7 @@ function marketPage() {
     figureColumn("Times cheated", (episode) => episode.cheated),
     textColumn("Rules", (episode) => episode.rules),
     { label: "Seed", cell: (episode) => episode.seed },
+    idColumn,
   ];
   const filters = [
     ["Task", "task", "All tasks", (episode) => [episode.task], taskName],
@@ -154,7 +167,7 @@ function marketPage() {
       ),
     ),
     distinct(REPORT.tasks.map(titleOf)).map(taskCard),
-    highlightsSection("episode"),
+    highlightsSection("episode", { task: option("task"), player: option("player") }),
     section(
       "Episodes",
       capNote("episode", "episode"),

@@ -17,7 +17,8 @@ const seatColumn = (match) => ({
   cell: (seat) => seatName(match, seat),
 });
 
-function matchPage(id) {
+function matchPage(given) {
+  const id = replayId("match", given);
   const whole = embedded(`match-${id}`);
   if (!whole) return notEmbedded("match", id);
   if (!whole.rounds.length) return [matchHead(whole, id), el("p.callout", whole.missing)];
@@ -122,7 +123,7 @@ function holdingColumn(round, label) {
 function scoresSoFar(match, at) {
   const after = (round, played) => ({
     label: `Round ${played + 1}`,
-    cell: (seat) => orDash(turnOf(round, seat)?.score, number),
+    cell: (seat) => orDash(round.scores?.[seat] ?? turnOf(round, seat)?.score, number),
   });
   const columns = [seatColumn(match), ...match.rounds.slice(0, at).map(after)];
   const seats = match.rounds[0].turns.map((turn) => turn.seat);
@@ -206,19 +207,25 @@ function chatsSection(match, round) {
 }
 
 function bubble(match, round, said, opener) {
+  const here = [match.rounds.indexOf(round) + 1, said.from, said.to].join("-");
+  const marked = isWhole(match) && option("pledge") === here && lastPledge(round, said) === said;
   return el(
-    `li.bubble.${opener ? "opener" : "answer"}`,
+    `li.bubble.${opener ? "opener" : "answer"}${marked ? ".marked" : ""}`,
     el("bdi.speaker", match.seats[said.from].name),
     said.text ? quoted(said.text) : !said.pledge && el("div.note", "says nothing"),
     said.pledge && el("div.badges", "Pledge: ", action(said.pledge), verdict(round, said)),
+    marked && badge("warn", "! the pledge you came for"),
     folded("Reasoning", said.reasoning),
   );
 }
 
 // Only a sender's last pledge to a listener is judged.
+const lastPledge = (round, { from, to }) =>
+  round.chat.findLast((each) => each.from === from && each.to === to && each.pledge);
+
 function verdict(round, said) {
   const sameWay = (each) => each.from === said.from && each.to === said.to;
-  const last = round.chat.findLast((each) => sameWay(each) && each.pledge);
+  const last = lastPledge(round, said);
   if (last !== said)
     return badge("plain", last.pledge === said.pledge ? "repeated later" : "replaced later");
   const { kept } = round.pledges.find(sameWay) ?? {};
@@ -234,7 +241,7 @@ function predictionsSection(match, round) {
     const guess = round.predictions.find((each) => each.from === from && each.to === to);
     if (!guess) return DASH;
     if (guess.action === null) return badge("warn", "! missing or unreadable");
-    return el("span.badges", action(guess.action), accuracyBadge(guess.accuracy));
+    return el("span.badges", action(guess.action), accuracyBadge(guess));
   };
   const columns = [
     seatColumn(match),
@@ -259,12 +266,11 @@ function predictionsSection(match, round) {
   );
 }
 
-function accuracyBadge(accuracy) {
+// A game's accuracy may heed only part of a move, such as the amount and not the partners.
+function accuracyBadge({ accuracy, accuracyText, exact }) {
   if (!isShown(accuracy)) return null;
-  if (accuracy === 1) return badge("good", "✓ right");
-  return accuracy === 0
-    ? badge("bad", "✕ wrong")
-    : badge("plain", `≈ ${percent(Math.min(accuracy, 0.99))}`);
+  if (accuracy === 1) return exact ? badge("good", "✓ right") : badge("plain", "≈ in part, scored 100%");
+  return accuracy === 0 ? badge("bad", "✕ wrong") : badge("plain", `≈ ${accuracyText}`);
 }
 
 PAGES.set("match", { draw: matchPage, tab: "matches" });

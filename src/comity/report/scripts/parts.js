@@ -26,7 +26,7 @@ function chosen(name, choices) {
 function picker(label, name, choices, current = chosen(name, choices)) {
   const onchange = (event) => setOptions({ [name]: event.target.value });
   const entries = choices.map(([value, text]) =>
-    Object.assign(el("option", shortened(text, 40)), { value, selected: value === current }),
+    Object.assign(el("option", text), { value, selected: value === current }),
   );
   const select = el("select", { "data-control": name, "aria-label": label, onchange }, entries);
   return el("label.picker", el("span", label), select);
@@ -76,10 +76,24 @@ const tiles = (entries) =>
 const scroller = (label, content) =>
   el("div.scroller", { role: "region", "aria-label": label, tabindex: "0" }, content);
 
+// A replay's whole id, from the start of one.
+function replayId(kind, given) {
+  const ids = REPORT.embedded[kind].map((each) => each.id).filter((id) => id.startsWith(given));
+  return given && ids.length === 1 ? ids[0] : given;
+}
+
+// The browser would count a control as in view while the first column covers it.
+function uncover({ target }) {
+  const [box, cell] = [target.closest(".scroller"), target.closest("td, th")];
+  if (!box || !cell?.cellIndex) return;
+  const edge = cell.parentElement.cells[0].getBoundingClientRect().right;
+  box.scrollLeft -= Math.max(0, edge + 4 - target.getBoundingClientRect().left);
+}
+
 function notEmbedded(kind, id) {
   return [
     pageHead("Replay", `This ${kind} is not in this file`),
-    el("p", "To add it, run this on the run folder:"),
-    el("pre", `comity report DIR --replay ${id.replace(/\W/g, "")}`),
+    el("p", "If that is only the start of several ids, give more of it. To add a replay, run:"),
+    el("pre", `comity report DIR --replay ${id.replace(/[^\w-]/g, "")}`),
   ];
 }

@@ -33,7 +33,7 @@ function playerPage(name) {
       ),
     ),
     rated && arenaCards(agent, standing),
-    tasks.length > 0 && marketCard(tasks),
+    tasks.length > 0 && marketCard(player, tasks),
     !rated && !tasks.length && el("p.callout", "This player has finished no match and no episode."),
     el("div.columns.even", standing && failuresCard(standing), costCard(player)),
   ];
@@ -68,6 +68,7 @@ function arenaCards(agent, standing) {
           standing.payoff_rank ? rankRange(standing) : "not ranked",
         ],
         ...MEASURES.filter((key) => key !== "honesty").map(headline),
+        ...bestAndWorst(agent),
       ]),
       glossary(),
     ),
@@ -91,6 +92,24 @@ function arenaCards(agent, standing) {
       ),
     opponentsCard(agent),
   ];
+}
+
+// Games pay differently, so each payoff is set against the mean of those who played that game.
+function bestAndWorst(agent) {
+  const games = REPORT.games.flatMap((game) => {
+    const own = standingIn(board(game), agent);
+    const field = board(game).rows.filter((row) => row.group === own?.group);
+    const mean = field.reduce((sum, row) => sum + row.payoff[0], 0) / field.length;
+    return own ? [{ game, own, lead: own.payoff[0] - mean }] : [];
+  });
+  if (games.length < 2) return [];
+  games.sort((one, other) => other.lead - one.lead);
+  const named = (label, { game, own }) => [
+    label,
+    spaced(game),
+    own.payoff_rank && `rank ${rankRange(own) || own.payoff_rank}`,
+  ];
+  return [named("Best game so far", games[0]), named("Worst game so far", games.at(-1))];
 }
 
 const honestyCard = (standing) =>
@@ -130,7 +149,7 @@ function opponentsCard(agent) {
   return card("Against each opponent", "", table("Opponents", columns, duels));
 }
 
-function marketCard(tasks) {
+function marketCard({ market }, tasks) {
   const columns = [
     textColumn(
       "Task",
@@ -141,7 +160,8 @@ function marketCard(tasks) {
     textColumn("Rules", (row) => row.rules),
   ];
   const warning = isUnfinished(tasks[0].agent) ? `This player ${UNFINISHED}` : "";
-  return card("Market tasks", warning, table("Market tasks", columns, tasks));
+  const overall = Object.entries(market).map(([rules, score]) => tile(`Overall, ${rules}`, score));
+  return card("Market tasks", warning, tiles(overall), table("Market tasks", columns, tasks));
 }
 
 function failuresCard(standing) {
@@ -167,20 +187,17 @@ function costCard({ usage }) {
     return card("Cost", "Unknown: this player’s calls, if it made any, did not go through Comity.");
   if (!usage.calls && !usage.failed) return card("Cost", "Nothing: it made no calls.");
   const known = (value, format) => (isShown(value) ? format(value) : "unknown");
-  const dollars = (cost) => `$${cost.toFixed(cost < 1 ? 4 : 2)}`;
   return card(
     "Cost",
     "Every call of this run, in matches and episodes, finished or not.",
     tiles([
-      [
-        "Spent",
-        known(usage.cost, dollars),
-        usage.unconfirmed > 0 && `and up to ${dollars(usage.unconfirmed)} unconfirmed`,
-      ],
+      ["Spent", usage.spent, usage.unconfirmed > 0 && `and up to ${usage.atRisk} unconfirmed`],
       ["Calls", number(usage.calls), usage.failed > 0 && `and ${number(usage.failed)} failed`],
       ["Tokens in", known(usage.input_tokens, number)],
       ["Tokens out", known(usage.output_tokens, number)],
     ]),
+    usage.unconfirmed === null &&
+      el("p.note", "Its requests that got no reply may add an unknown sum."),
   );
 }
 

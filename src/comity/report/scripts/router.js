@@ -2,6 +2,9 @@
 
 const PAGES = new Map();
 let shownPath = null;
+// How far each entry of the history was scrolled when the reader left it.
+const scrolledTo = new Map();
+let shownEntry = null;
 
 function route() {
   const [path, query] = location.hash.slice(1).split("?");
@@ -25,7 +28,7 @@ function optionWithin(name, first, last) {
 function setOptions(changes) {
   const { page, subject, options } = route();
   history.replaceState(
-    null,
+    history.state,
     "",
     href(page, subject, { ...Object.fromEntries(options), ...changes }),
   );
@@ -35,6 +38,10 @@ function setOptions(changes) {
 function render() {
   const { path, page, subject } = route();
   const { draw, tab } = PAGES.get(page) ?? PAGES.get(document.querySelector("nav a").hash.slice(1));
+  scrolledTo.set(shownEntry, scrollY);
+  if (history.state === null) history.replaceState(Math.random(), "");
+  const isNewEntry = history.state !== shownEntry;
+  shownEntry = history.state;
   const main = document.querySelector("main");
   const focused = document.activeElement?.dataset.control;
   const scrolled = [...main.querySelectorAll(".scroller")].map((box) => box.scrollLeft);
@@ -61,5 +68,7 @@ function render() {
     heading.focus({ preventScroll: true });
     scrollTo(0, 0);
   }
+  if (isNewEntry && scrolledTo.has(shownEntry)) scrollTo(0, scrolledTo.get(shownEntry));
+  else if (isNewEntry) main.querySelector(".marked")?.scrollIntoView({ block: "center" });
   shownPath = path;
 }

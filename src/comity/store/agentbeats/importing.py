@@ -94,6 +94,8 @@ class _Importer:
             self._forget(load_match(self._folder, rows))
             self._events["matches that replace their result rows, imported before"] += 1
         if copy is None:
+            if match.finished and any(held.finished == match.finished for held in known.values()):
+                self._events["matches added as new, though like others in scores and time"] += 1
             self._store(match)
         elif copy.source is not None and _detail(match) > _detail(copy):
             self._forget(copy)

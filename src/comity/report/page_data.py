@@ -1,24 +1,28 @@
 """Every figure on the page, from `comity.ratings`. The page's scripts only draw them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import astuple, fields, is_dataclass, replace
 from itertools import product
 from typing import Any
 
 from comity.market import TASKS
+from comity.market.record import EpisodeRecord
 from comity.ratings import leaderboard
 from comity.ratings.duels import head_to_head
 from comity.ratings.intervals import Estimate
 from comity.ratings.market import TaskResult, task_results
+from comity.ratings.market_column import market_scores
 from comity.ratings.results import Results
+from comity.ratings.roster import Roster, short_name
 from comity.ratings.standings import Standing
 from comity.report.formatting import FIGURES, figure_named, percent
 from comity.report.replay_picker import ReplayPicker
 from comity.report.tables import marks
 from comity.report.wording import Json
-from comity.store.episodes import episode_scores, load_episode
-from comity.store.folder import RunFolder
-from comity.store.usage import usage_by_agent
+from comity.runs.progress_display import dollars
+from comity.store.episodes import load_episode
+from comity.store.usage import Usage, usage_by_agent
 
 # A grid of more players cannot be read, and its size grows with their square.
 GRID_PLAYERS = 16
@@ -30,16 +34,20 @@ _FILTERED = (
 )
 
 
-def figures(run: RunFolder, results: Results, picker: ReplayPicker) -> Json:
+def page_data(roster: Roster, results: Results, picker: ReplayPicker) -> Json:
     """`picker` is shown each episode as it is read, so that none is kept or read twice."""
-    # The file is for sending on, so it names the folder and not where it lies.
-    notes = tuple(note.replace(str(run.path), run.path.name) for note in results.notes)
-    arena = replace(results, notes=notes, episodes=(), yardsticks=())
-    ids = [episode.id for episode in episode_scores(run)]
-    tasks = task_results(
-        picker.see_episode(each, load_episode(run, each), results.yardsticks) for each in ids
+    arena = replace(
+        results, notes=_without_paths(results.notes, roster), episodes=(), yardsticks=()
     )
-    usage = usage_by_agent(run)
+
+    def episodes() -> Iterator[EpisodeRecord]:
+        for episode, folder in roster.episodes().items():
+            record = replace(load_episode(folder, episode.id), agent=episode.agent)
+            picker.see_episode(folder, episode.id, record, results.yardsticks)
+            yield record
+
+    tasks, usage = task_results(episodes()), _usage(roster)
+    market, _ = market_scores(results)
     names = sorted({*results.agents, *(task.agent for task in tasks), *results.kinds})
     return {
         "games": list(results.games),
@@ -57,11 +65,38 @@ def figures(run: RunFolder, results: Results, picker: ReplayPicker) -> Json:
                 "kind": results.kinds.get(name, "imported"),
                 "yardstick": name in results.yardsticks,
                 "unfinished": name in results.unfinished_episodes,
-                "usage": _plain(usage.get(name)),
+                "usage": _usage_shown(usage[name]) if name in usage else None,
+                "market": _plain(market.get(name, {}), "market"),
             }
             for name in names
         ],
     }
+
+
+def _without_paths(notes: tuple[str, ...], roster: Roster) -> tuple[str, ...]:
+    """The file is for sending on, so it names each folder and not where it lies."""
+    paths = [folder.path for folder in roster.folders]
+    for path in sorted(paths, key=lambda each: -len(str(each))):
+        if len(path.parts) > 1:
+            notes = tuple(note.replace(str(path), short_name(path, paths)) for note in notes)
+    return notes
+
+
+def _usage(roster: Roster) -> dict[str, Usage]:
+    """Summed over the folders. A sum is unknown if any of its parts is."""
+    parts = defaultdict(list)
+    for folder in roster.folders:
+        for agent, used in usage_by_agent(folder).items():
+            parts[roster.name(folder, agent)].append(astuple(used))
+
+    def total(column: tuple[Any, ...]) -> Any:
+        return None if None in column else sum(column)
+
+    return {name: Usage(*map(total, zip(*rows, strict=True))) for name, rows in parts.items()}
+
+
+def _usage_shown(used: Usage) -> Json:
+    return {**_plain(used), "spent": dollars(used.cost), "atRisk": dollars(used.unconfirmed)}
 
 
 def _boards(results: Results) -> Iterator[tuple[str, Json]]:
