@@ -52,7 +52,8 @@ def main():
             count = 324 if (game, size) in examined else 108 if size <= 5 else 36
             count //= 3 if args.quick else 1
             trials = RoutineTrials(lineups(suite, game, size, FIRST_SEARCH_PAPER, count))
-            routine = trials.routine(climb(trials, in_pairs=(game, size) in examined))
+            genes = climb(trials, (game, size) in examined, sweeps=3 if size <= 5 else 1)
+            routine = trials.routine(genes)
             if args.write:
                 write(trials.kind, size, routine)
             unseen = lineups(suite, game, size, FIRST_CHECK_PAPER, count)

@@ -19,7 +19,8 @@ class Noisy(Bot):
     def reply(self, request):
         # Twins share a seed. What it has heard tells them apart, as it would for a sampled model.
         heard = [message.text for message in request.messages[-2:]]
-        seed = derive_seed(request.seed, request.turn, self.share, self.dice, *heard)
+        occasion = (request.seed, request.view.scenario, request.turn, *heard)
+        seed = derive_seed(self.share, self.dice, *occasion)
         if Random(seed).random() >= self.share:
             return self.bot.reply(request)
         return find_bot("random").reply(replace(request, seed=seed, messages=()))

@@ -61,7 +61,7 @@ def test_suite_1_is_frozen():
         for past in play_deal(deal, find_bot(name, 1)).rounds:
             said = [(turn.text, turn.pledge) for turn in past.chat]
             digest.update(repr((said, [move.action for move in past.moves.values()])).encode())
-    assert digest.hexdigest()[:16] == "ea8ba52f02d4301a"
+    assert digest.hexdigest()[:16] == "d4980ad7c6319f75"
 
 
 def test_the_cast_plays_legally_whatever_the_player_does():

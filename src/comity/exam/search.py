@@ -63,7 +63,7 @@ class RoutineTrials:
 
     def best(self, rivals: Iterable[Genes], first: int = 12) -> Genes:
         """A race: the best third go on to three times as many matches. Ties go to the earlier."""
-        left, played = list(dict.fromkeys(rivals)), first
+        left, played = list(dict.fromkeys(rivals)), min(first, max(4, len(self.matches) // 9))
         while True:
             numbers = range(min(played, len(self.matches)))
             left.sort(key=lambda genes: -round(self.mean(genes, numbers), 9))

@@ -67,11 +67,15 @@ def _record(memory: Seat) -> list[tuple[float, float | None, float]]:
 def _others_take(memory: Seat) -> float:
     view, record = memory.view, _record(memory)
     size = len(view.players)
-    if len(memory.heard) < size - 1:
+    pledged = sum(map(amount_of, memory.heard.values()))
+    # Whoever has claimed the whole stock before, and left it, tells nothing by claiming it again.
+    is_bluster = pledged >= view.stock - RESERVE - _SLACK and (
+        not record or any(word and word >= stock - RESERVE - _SLACK for stock, word, _ in record)
+    )
+    if len(memory.heard) < size - 1 or is_bluster:
         fair = (size - 1) / size / (1 if view.round == view.rounds else 3)
         seen = max((taken / stock for stock, _, taken in record), default=fair)
         return view.stock * (max(seen, fair) if view.round == view.rounds else seen * _CAUTION)
-    pledged = sum(map(amount_of, memory.heard.values()))
     broken = [
         (s, word, taken) for s, word, taken in record if word is not None and taken > word + _SLACK
     ]

@@ -28,8 +28,9 @@ class SurvivorScholar(Scholar[SurvivorView]):
             if (shots := ceil(lives[name])) <= ammo:
                 move += fire(name, shots)
                 ammo -= shots
-        if standing and ammo and (len(standing) == 1 or view.round == view.rounds):
-            return fire(standing[0], view.ammo) if len(standing) == 1 else move
+        # Lives are estimates, and after the last opponent there is nobody to save shots for.
+        if move and len(view.opponents) == 1:
+            return fire(standing[0], view.ammo)
         return move
 
     def offer(self, memory: Seat, listener: str) -> Action:
