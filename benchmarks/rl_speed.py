@@ -12,9 +12,10 @@ from statistics import median
 import numpy as np
 
 from comity import rl
-from comity.games import DEFAULT_GAMES
 from comity.market import TASKS
 
+# Spelt out, since since_release.py runs this file under the release's source too.
+GAMES = ("Survivor", "TragedyOfCommons", "Scheduler", "Coalition", "HUPI")
 PLAYERS = 3
 TARGET = 0.5
 YARDSTICK = "PublicGoodsGame-v0"
@@ -97,7 +98,7 @@ def main():
         f"target {TARGET}). Against TextArena without its wrappers: {raw:.2f}\n"
     )
 
-    envs = {f"{game}, against bots": rl.arena_env(game, PLAYERS) for game in DEFAULT_GAMES}
+    envs = {f"{game}, against bots": rl.arena_env(game, PLAYERS) for game in GAMES}
     for name, env in (envs | {task: rl.market_env(task) for task in TASKS}).items():
         print(f"{name:36} {one_seat(env, 4 * matches):9,.0f} Gymnasium steps/s")
     return 0 if median(ratios) >= TARGET else 1

@@ -7,6 +7,7 @@ import argparse
 import subprocess
 import sys
 import time
+from importlib import import_module
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -23,6 +24,19 @@ def tournament(command, *flags):
         assert comity(command, *flags, "--out", out).returncode == 0
 
 
+def bare_matches():
+    import comity
+    from benchmarks.rl_speed import GAMES
+
+    home = import_module("comity.bots" if hasattr(comity, "bot") else "comity.bots.arena")
+    for seed in range(100):
+        match = comity.Match(comity.MatchSpec(GAMES[seed % 5], 2 + seed % 4, seed))
+        seats = {n: home.ARENA_BOTS[BOTS[(seed + i) % 6]] for i, n in enumerate(match.players)}
+        while not match.done:
+            name, request = next(iter(match.pending.items()))
+            match.submit(name, seats[name].reply(request))
+
+
 def pettingzoo():
     from benchmarks.rl_speed import commons
 
@@ -30,14 +44,15 @@ def pettingzoo():
 
 
 def gymnasium():
-    from benchmarks.rl_speed import one_seat
+    from benchmarks.rl_speed import GAMES, one_seat
     from comity import rl
 
-    for game in ("Survivor", "TragedyOfCommons", "Scheduler", "Coalition", "HUPI"):
+    for game in GAMES:
         one_seat(rl.arena_env(game, 3), 600)
 
 
 TASKS = {
+    "Match alone, 100 bot matches": bare_matches,
     "comity run, 100 bot matches": lambda: tournament(
         "run", *(f"--player=bot:{name}" for name in BOTS), "--matches=100"
     ),
@@ -57,7 +72,8 @@ def serve():
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=9)
-    rounds, missed = parser.parse_args().rounds, False
+    parser.add_argument("--only", default="", help="the start of a row's name")
+    given, missed = parser.parse_args(), False
     command = [sys.executable, "-c", "from benchmarks.since_release import serve; serve()"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
@@ -70,9 +86,9 @@ def main():
             print(task, file=process.stdin, flush=True)
             return float(process.stdout.readline())
 
-        for task in TASKS:
+        for task in (name for name in TASKS if name.startswith(given.only)):
             # The first round pays for imports.
-            _, *ratios = (seconds(now, task) / seconds(release, task) for _ in range(rounds + 1))
+            _, *ratios = (seconds(now, task) / seconds(release, task) for _ in range(given.rounds + 1))
             spread = f"rounds {min(ratios):.2f} to {max(ratios):.2f}; limit {LIMIT:.2f}"
             print(f"{task:32} {median(ratios):.2f}x the release ({spread})", flush=True)
             missed |= median(ratios) > LIMIT
