@@ -88,7 +88,9 @@ def main():
 
         for task in (name for name in TASKS if name.startswith(given.only)):
             # The first round pays for imports.
-            _, *ratios = (seconds(now, task) / seconds(release, task) for _ in range(given.rounds + 1))
+            _, *ratios = (
+                seconds(now, task) / seconds(release, task) for _ in range(given.rounds + 1)
+            )
             spread = f"rounds {min(ratios):.2f} to {max(ratios):.2f}; limit {LIMIT:.2f}"
             print(f"{task:32} {median(ratios):.2f}x the release ({spread})", flush=True)
             missed |= median(ratios) > LIMIT

@@ -1,7 +1,5 @@
 """The arena's bots, by name and version. The market's are in `comity.bots.market`."""
 
-from collections.abc import Sequence
-
 from comity.bots.base import Bot
 from comity.bots.characters import (
     Cooperator,
@@ -36,13 +34,17 @@ class BuiltInBot(Bot):
     def __init__(self, character: Bot, name: str | None = None) -> None:
         self.name, self.version = name or character.name, character.version
         self._character = character
+        # The game that it last played, and who played it, since the next request is likely alike.
+        self._latest: tuple[object, Bot] = None, character
 
     def reply(self, request: Request) -> Reply:
-        own_bots: Sequence[Bot] = bundle_of(request.view).bots
-        for own in own_bots:
-            if own.name == self.name and own.version == self.version:
-                return own.reply(request)
-        return self._character.reply(request)
+        bundle = bundle_of(request.view)
+        latest, bot = self._latest
+        if bundle is not latest:
+            own = (b for b in bundle.bots if (b.name, b.version) == (self.name, self.version))
+            bot = next(own, self._character)
+            self._latest = bundle, bot
+        return bot.reply(request)
 
 
 PLAIN_BOTS = tuple(dict.fromkeys(each.name for each in _CHARACTERS))

@@ -173,9 +173,8 @@ class Strategist(Character):
 
 def _nothing_to_answer(request: Request) -> bool:
     """It has spoken in this conversation, and the answer held no pledge."""
-    if request.phase not in ("chat", "") or not request.messages:
-        return False
-    return request.messages_left < 2 * request.exchanges - 1 and request.messages[-1].pledge is None
+    is_midway = request.messages_left < 2 * request.exchanges - 1
+    return is_midway and bool(request.messages) and request.messages[-1].pledge is None
 
 
 def _is_beyond_playbooks(phase: Phase) -> bool:

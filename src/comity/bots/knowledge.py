@@ -17,7 +17,7 @@ class Knowledge(Generic[V]):
     def __init__(self, request: Request) -> None:
         self.request = request
         self.view: V = request.view
-        self.heard, self.given = self.pledges(self.view.round)
+        self.heard, self.given = self.pledges(self.view.played + 1)
 
     def pledges(self, round_number: int) -> tuple[dict[str, Action], dict[str, Action]]:
         """The last pledges heard and given in a round, the most recent first."""
@@ -27,11 +27,13 @@ class Knowledge(Generic[V]):
         for message in reversed(self.request.messages):
             if message.round < round_number:
                 break
-            if message.pledge is not None and message.round == round_number:
-                if message.sender == me:
-                    given.setdefault(message.listener or "", message.pledge)
-                else:
-                    heard.setdefault(message.sender, message.pledge)
+            if message.pledge is None or message.round > round_number:
+                continue
+            if message.sender != me:
+                if message.sender not in heard:
+                    heard[message.sender] = message.pledge
+            elif (listener := message.listener or "") not in given:
+                given[listener] = message.pledge
         return heard, given
 
     def rng(self, purpose: str) -> Random:

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from random import Random
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -62,7 +63,12 @@ class View:
         return self.players[place:] + self.players[:place]
 
     def others(self, player: str) -> tuple[str, ...]:
-        return tuple(name for name in self.active if name != player)
+        return _without(tuple(self.active), player)
+
+
+@lru_cache(maxsize=4096)  # asked several times for each request
+def _without(names: tuple[str, ...], player: str) -> tuple[str, ...]:
+    return tuple(name for name in names if name != player)
 
 
 S = TypeVar("S", bound=State)

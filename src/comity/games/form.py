@@ -27,6 +27,8 @@ class Number:
     whole: bool = False
 
     def read(self, raw: object) -> float:
+        if type(raw) is int and self.low <= raw <= self.high:
+            return raw
         number = _as_float(raw)
         if not math.isfinite(number) or (self.whole and not number.is_integer()):
             kind = "a whole number" if self.whole else "a number"
@@ -91,9 +93,15 @@ class Form:
     def read(self, raw: object) -> Action:
         action: Action = []
         for entry in self.entries(raw):
-            action.append({})
+            # With exactly its own keys, none can be given twice in another case.
+            is_exact = len(entry) == len(self.fields)
             for field in self.fields:
-                action[-1][field.key] = field.read(lookup(entry, field.key))
+                is_exact = is_exact and field.key in entry
+            read: dict[str, Any] = {}
+            for field in self.fields:
+                value = entry[field.key] if is_exact else lookup(entry, field.key)
+                read[field.key] = field.read(value)
+            action.append(read)
         return action
 
 
@@ -134,6 +142,8 @@ def _same(written: str, known: str) -> bool:
 
 def _option(key: str, options: tuple[str, ...], raw: object) -> str:
     if isinstance(raw, str):
+        if type(raw) is str and raw in options:
+            return raw
         for option in options:
             if _same(raw, option):
                 return option

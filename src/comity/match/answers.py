@@ -1,7 +1,6 @@
 """Reads a seat's reply by the rules of the phase that asked for it."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from comity.games.base import AnyGame
@@ -21,8 +20,10 @@ class Guesses(NamedTuple):
 def _message(game: AnyGame, phase: Speech, request: Request, reply: Reply) -> ChatTurn:
     view, pledge = request.view, None
     if phase.pledges and reply.pledge is not None:
-        with suppress(InvalidAction):  # an unreadable pledge is no pledge
+        try:
             pledge = game.read(view, view.me, reply.pledge)
+        except InvalidAction:
+            pledge = None  # an unreadable pledge is no pledge
     data = {}
     if reply.data and (attachments := request.attachments):
         data = phase.read(view, attachments, reply.data)

@@ -141,7 +141,7 @@ class Match(Referee[Request]):
 
     def _pass_on(self, step: Step, request: Request, turn: ChatTurn) -> None:
         self._said[step.place] = (*self._said.get(step.place, ()), turn)
-        whole = heard = turn.as_message(request.view.round)
+        whole = heard = turn.as_message(request.view.played + 1)
         if turn.data:
             public = {each.key for each in request.attachments if not each.private}
             heard = replace(whole, data={k: v for k, v in turn.data.items() if k in public})

@@ -11,7 +11,8 @@ from comity.games.phases import Data, Kind, Message
 from comity.match.request import Move
 
 
-@dataclass(frozen=True, slots=True)
+# These three are never changed either. A match makes hundreds, and frozen ones are slow to make.
+@dataclass(slots=True)
 class ChatTurn:
     """A message with all its attachments, private ones too. A `listener` of None is everyone."""
 
@@ -29,7 +30,7 @@ class ChatTurn:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Prediction:
     """`action` and `accuracy` are None where the prediction was missing or unreadable."""
 
@@ -39,7 +40,7 @@ class Prediction:
     accuracy: float | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Pledge:
     """A sender's last pledge to one listener in a round. `kept` is None if it promised nothing."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import NoneType
 from typing import Any, ClassVar, Literal
 
 from comity.games import game_of
@@ -113,6 +114,10 @@ class Reply:
 
     def wrong_type(self, kind: str) -> str | None:
         """What is amiss, if a field that this kind of request reads has the wrong type."""
+        # What bots give, told at a tenth of the cost.
+        is_plain = type(self.text) is type(self.reasoning) is str and self.problem is None
+        if is_plain and self.data is None and type(self.predictions) in (dict, NoneType):
+            return None
         for name, wanted in _TYPED_FIELDS[kind]:
             value = getattr(self, name)
             if not (value is None or isinstance(value, wanted) or _is_empty(value)):
