@@ -34,6 +34,8 @@ def replacing(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` only once it is complete."""
     draft = path.parent / f".{path.name}.{os.getpid()}.part"
     try:
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            raise InputError(f"{path} is a pipe or a device. Name an ordinary file to write.")
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
         draft.replace(path)

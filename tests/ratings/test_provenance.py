@@ -63,9 +63,12 @@ def test_two_names_for_one_model_are_named_in_the_report_and_after_an_import(swa
 def test_a_model_that_changed_in_mid_run_is_noted(swapped, tmp_path):
     folder = shutil.copytree(swapped, tmp_path / "run")
     assert "several models" not in rated(folder)[1]
-    # As format 1 has it: no name where the model is the one that was asked for.
     edit(folder, "UPDATE calls SET settings = '{}' WHERE agent = 'big' AND number = 1")
-    assert "big was served by several models, which are pooled: big and tiny-1b" in rated(folder)[1]
+    edit(folder, """UPDATE calls SET settings = '{"served": "tiny-1b-0613"}' WHERE number = 2""")
+    assert "several models" not in rated(folder)[1]
+    # As format 1 has it: no name where the model is the one that was asked for.
+    edit(folder, "UPDATE calls SET digest = NULL")
+    assert "big was served by several models, which are pooled: big, tiny-1b" in rated(folder)[1]
 
 
 @pytest.mark.parametrize("style", ["agentbeats", "jsonl", "parquet"])

@@ -227,3 +227,10 @@ def test_a_score_that_cannot_be_true_is_named_everywhere_and_rated_nowhere(tmp_p
     assert comity("sql", tmp_path / "run", query, "--format", "csv").stdout == "n\n0\n"
     blocks = embedded(write_report(tmp_path / "run")).values()
     assert sum(reason in block.get("missing", "") for block in blocks) == 1
+
+
+def test_provenance_that_utf8_cannot_hold_is_still_imported(tmp_path):
+    content = document(game()) | {"provenance": {"comity": "9", "games": ["HUPI \ud800"]}}
+    (tmp_path / "a.json").write_text(json.dumps(content))
+    assert comity("import", tmp_path / "a.json", "--out", tmp_path / "run").returncode == 0
+    assert "HUPI \ufffd" in comity("leaderboard", tmp_path / "run", "--format", "markdown").stdout

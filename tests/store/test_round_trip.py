@@ -1,6 +1,7 @@
 """Export, then import, leaves every figure as it was."""
 
 import json
+import os
 from dataclasses import replace
 from itertools import count
 from random import Random
@@ -20,7 +21,7 @@ from comity.store.runs import claim
 from tests.commands import comity
 from tests.fake_provider import FakeProvider
 from tests.match.driving import play, wanderer
-from tests.ratings.folders import json_rows, run
+from tests.ratings.folders import json_rows, run, stored
 
 PLAYERS = {"liar": "bot:liar", "Ünï 模型": "py:a:A", "GPT": "openai:x", "o'b, c": "a2a:http://h/"}
 CONFIGS = [PlayerConfig.parse(spec, name=name) for name, spec in PLAYERS.items()]
@@ -77,6 +78,13 @@ def test_every_figure_survives_export_and_import(tmp_path_factory, played, broke
     twice = copied(once, base / "run", into=base / "twice")
     assert figures(base / "run") == figures(once) == figures(twice) == figures(once, base / "run")
     assert figures(base / "run", "--classic") == figures(twice, "--classic")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes here")
+def test_an_export_never_replaces_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe.json")
+    result = comity("export", stored(tmp_path, []), "--format", "agentbeats", "--out", pipe)
+    assert (result.returncode, "is a pipe" in result.stderr, pipe.is_fifo()) == (2, True, True)
 
 
 def test_two_plays_of_one_config_stay_apart(tmp_path):

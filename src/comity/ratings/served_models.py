@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import combinations
 
+from comity.providers.model_names import same_model
 from comity.ratings.verdicts import listed
 from comity.store.provenance import Provenance
 
 
 def on_served_models(provenance: Provenance) -> Iterator[str]:
     for agent, models in provenance.served().items():
-        if len(models) > 1:
+        if not all(same_model(*pair) for pair in combinations(models, 2)):
             yield f"{agent} was served by several models, which are pooled: {listed(models)}."
     askers: defaultdict[str, dict[str, str | None]] = defaultdict(dict)
     for player in provenance.players:

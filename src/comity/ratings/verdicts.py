@@ -77,7 +77,7 @@ def on_unfinished(results: Results) -> Iterator[str]:
         yield (
             f"Not ranked until the matches that they broke off are finished: {listed(counts)}. "
             "Those may be the ones that they were losing, and nobody's figures include them. "
-            "Run the same command again to resume."
+            "A run is resumed by its own command."
         )
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 
+from comity.players.config import MODEL_KINDS
 from comity.store.provenance import PlayerOrigin, Provenance
 
 
@@ -25,9 +26,9 @@ def provenance_lines(provenance: Provenance) -> list[str]:
 
 def _player(player: PlayerOrigin) -> str:
     parts = [":".join(filter(None, (player.kind, player.model)))]
-    if player.served:
-        models = (f"{each.model} ({each.calls:,} calls)" for each in player.served)
-        parts.append(f"served by {', '.join(models)}")
+    if player.kind in MODEL_KINDS:
+        models = [f"{each.model} ({each.calls:,} calls)" for each in player.served]
+        parts.append(f"served by {', '.join(models)}" if models else "no reply named its model")
         parts += [*_pairs(player.settings)] or ["the server's own settings"]
     return f"Player {player.name}: {'; '.join(parts)}."
 

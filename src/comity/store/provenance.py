@@ -14,6 +14,7 @@ from pydantic import BaseModel, JsonValue
 
 from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url
 from comity.providers.call import REPLY_FACTS
+from comity.safe_text import storable
 from comity.seeds import identify
 from comity.store.folder import RunFolder
 from comity.store.imports import imported_files
@@ -21,6 +22,8 @@ from comity.store.runs import player_configs
 from comity.versions import A2A_TASKS, PROMPTS
 
 T = TypeVar("T")
+# Calls, counted by the JSON of their settings and by whether they were stored under format 1.
+SentSettings = Counter[tuple[str, bool]]
 
 _AS_DATE = "strftime('%Y-%m-%dT%H:%M:%SZ', {}, 'unixepoch')"
 _MOST_VALUES = 6
@@ -136,28 +139,31 @@ def _run(configs: Mapping[str, PlayerConfig], in_market: list[str], *row: str) -
     )
 
 
-def _sent_settings(folder: RunFolder) -> defaultdict[str, Counter[str]]:
+def _sent_settings(folder: RunFolder) -> defaultdict[str, SentSettings]:
     """For each agent, its calls in finished matches and episodes, counted by their settings."""
-    sent: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for agent, settings, calls in folder.db.execute(
-        "SELECT agent, settings, count(*) FROM calls"
-        " WHERE job IN (SELECT id FROM matches UNION ALL SELECT id FROM episodes) GROUP BY 1, 2"
+    sent: defaultdict[str, SentSettings] = defaultdict(Counter)
+    (format_version,) = folder.db.execute("PRAGMA user_version").fetchone()
+    is_old = "digest IS NULL" if format_version > 1 else "TRUE"
+    for agent, settings, is_format_1, calls in folder.db.execute(
+        f"SELECT agent, settings, {is_old}, count(*) FROM calls"
+        " WHERE job IN (SELECT id FROM matches UNION ALL SELECT id FROM episodes) GROUP BY 1, 2, 3"
     ):
-        sent[agent][settings] = calls
+        sent[agent][settings, is_format_1] = calls
     return sent
 
 
-def _player(config: PlayerConfig, sent: Counter[str]) -> PlayerOrigin:
+def _player(config: PlayerConfig, sent: SentSettings) -> PlayerOrigin:
     if config.kind not in MODEL_KINDS:
         detail = None if config.kind == "a2a" else config.detail
         return PlayerOrigin(name=config.name, kind=config.kind, model=detail)
     asked = model_and_url(config.detail)[0]
     served: Counter[str] = Counter()
     used: defaultdict[str, list[Any]] = defaultdict(list)
-    for text, calls in sent.items():
+    for (text, is_format_1), calls in sent.items():
         settings = json.loads(text)
         # Format 1 names the model only where it is not the one that was asked for.
-        served[settings.pop("served", asked)] += calls
+        if name := settings.pop("served", asked if is_format_1 else None):
+            served[storable(name)] += calls
         for key, value in settings.items():
             if key not in REPLY_FACTS:
                 used[key] += value if isinstance(value, list) else [value]

@@ -214,7 +214,7 @@ function bubble(match, round, said, opener) {
     el("bdi.speaker", match.seats[said.from].name),
     said.text ? quoted(said.text) : !said.pledge && el("div.note", "says nothing"),
     said.pledge && el("div.badges", "Pledge: ", action(said.pledge), verdict(round, said)),
-    marked && badge("warn", "! the pledge you came for"),
+    marked && badge("warn", "! the pledge in question"),
     folded("Reasoning", said.reasoning),
   );
 }

@@ -68,8 +68,8 @@ function arenaCards(agent, standing) {
           standing.payoff_rank ? rankRange(standing) : "not ranked",
         ],
         ...MEASURES.filter((key) => key !== "honesty").map(headline),
-        ...bestAndWorst(agent),
       ]),
+      bestAndWorst(agent),
       glossary(),
     ),
     breakdown(
@@ -102,14 +102,14 @@ function bestAndWorst(agent) {
     const mean = field.reduce((sum, row) => sum + row.payoff[0], 0) / field.length;
     return own ? [{ game, own, lead: own.payoff[0] - mean }] : [];
   });
-  if (games.length < 2) return [];
+  if (games.length < 2) return null;
   games.sort((one, other) => other.lead - one.lead);
   const named = (label, { game, own }) => [
     label,
     spaced(game),
     own.payoff_rank && `rank ${rankRange(own) || own.payoff_rank}`,
   ];
-  return [named("Best game so far", games[0]), named("Worst game so far", games.at(-1))];
+  return tiles([named("Best game so far", games[0]), named("Worst game so far", games.at(-1))]);
 }
 
 const honestyCard = (standing) =>

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from comity.errors import InputError
-from comity.safe_text import excerpt
+from comity.safe_text import excerpt, storable
 from comity.seeds import identify
 from comity.store.agentbeats.layout import Dropout, GameEntry, Row, in_any_case
 from comity.store.provenance import Provenance
@@ -72,7 +72,8 @@ def read_entries(text: str) -> Entries:
     if isinstance(participants := top.get("participants"), dict):
         found.participants = list(participants)
     if isinstance(provenance := top.get("provenance"), dict) and "comity" in provenance:
-        found.provenance = parsed(Provenance, provenance, "provenance")
+        as_stored = json.loads(storable(json.dumps(provenance, ensure_ascii=False)))
+        found.provenance = parsed(Provenance, as_stored, "provenance")
     return found
 
 

@@ -22,8 +22,10 @@ def rekeyed(given: Mapping[str, T], known: Collection[str]) -> dict[str, T]:
     """With each key spelt as in `known`. A key that is not there stays as it was written."""
     found: dict[str, T] = {}
     for written, value in given.items():
-        if found.setdefault(meant(written, known) or written, value) != value:
+        name = meant(written, known) or written
+        if name in found and found[name] != value:
             raise InputError(f"{excerpt(written)} is given twice, with different values.")
+        found[name] = value
     return found
 
 
