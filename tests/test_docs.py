@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import comity
-from comity.store.tables import TABLES
+from comity.cli.flat_tables import ALL_TABLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -66,6 +66,6 @@ def test_the_listed_api_is_the_public_api():
 
 def test_every_sql_column_is_documented():
     lines = (ROOT / "docs/data.md").read_text().splitlines()
-    for name, table in TABLES.items():
+    for name, table in ALL_TABLES.items():
         (line,) = [line for line in lines if line.startswith(f"| `{name}` |")]
         assert set(table.columns) <= set(re.findall(r"`(\w+)`", line)), name

@@ -8,12 +8,13 @@ from shutil import copytree
 import duckdb
 import pytest
 
+from comity.cli.flat_tables import ALL_TABLES
 from comity.store.folder import reading
 from comity.store.matches import load_matches
-from comity.store.tables import TABLES
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider
 
+BARTER_TABLES = ("deals", "reports", "forecasts", "barter_figures")
 HOSTILE = "=CMD() \x1b[31m[/bold] '); DROP TABLE seats; --"
 
 
@@ -41,7 +42,7 @@ def test_sql_sees_what_was_stored(run):
     assert sql(run, "SELECT DISTINCT text FROM messages WHERE agent = 'model'") == [
         {"text": HOSTILE}
     ]
-    assert [row["name"] for row in sql(run, "SHOW TABLES")] == sorted(TABLES)
+    assert [row["name"] for row in sql(run, "SHOW TABLES")] == sorted(ALL_TABLES)
 
 
 def test_a_models_text_stays_text(run):
@@ -68,11 +69,11 @@ def test_a_query_cannot_change_the_folder(run):
 def test_both_exports_hold_every_table_alike(run, tmp_path):
     for form in ("jsonl", "parquet"):
         assert comity("export", run, "--format", form, "--out", tmp_path).returncode == 0
-    for name, table in TABLES.items():
+    for name, table in ALL_TABLES.items():
         lines = [json.loads(line) for line in (tmp_path / f"{name}.jsonl").read_text().splitlines()]
         rows = duckdb.read_parquet(str(tmp_path / f"{name}.parquet")).fetchall()
         assert [dict(zip(table.columns, row, strict=True)) for row in rows] == lines
-        assert lines or name in ("outages", "unanswered")
+        assert lines or name in ("outages", "unanswered", *BARTER_TABLES)
 
 
 def test_a_file_name_exports_one_table(run, tmp_path):
@@ -104,4 +105,4 @@ def test_json_keeps_columns_of_one_name(run):
 
 def test_a_folder_may_have_a_dot_in_its_name(run, tmp_path):
     comity("export", run, "--format", "jsonl", "--out", tmp_path / "gpt-4.1")
-    assert len(list((tmp_path / "gpt-4.1").iterdir())) == len(TABLES)
+    assert len(list((tmp_path / "gpt-4.1").iterdir())) == len(ALL_TABLES)

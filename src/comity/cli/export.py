@@ -40,13 +40,14 @@ def command(
             print(printable(str(out)))
             return
 
+        from comity.cli.flat_tables import ALL_TABLES
         from comity.store.queries import write_jsonl, write_parquet
 
         write = write_jsonl if format is ExportFormat.jsonl else write_parquet
         targets = _targets(out, format, table)
         for name, path in targets.items():
             with replacing(path) as draft:
-                write(run, name, draft)
+                write(run, name, draft, ALL_TABLES)
             print(printable(str(path)))
         # A Parquet file holds its provenance itself, and JSON Lines have no place for it.
         if format is ExportFormat.jsonl and "provenance" not in targets:
@@ -57,10 +58,12 @@ def command(
 
 
 def _targets(out: Path, format: ExportFormat, table: str | None) -> dict[str, Path]:
-    from comity.store.tables import TABLES
+    from comity.cli.flat_tables import ALL_TABLES
 
-    if table is not None and table not in TABLES:
-        raise InputError(f"There is no table {excerpt(table)}. Choose from {', '.join(TABLES)}.")
+    if table is not None and table not in ALL_TABLES:
+        raise InputError(
+            f"There is no table {excerpt(table)}. Choose from {', '.join(ALL_TABLES)}."
+        )
     if out.suffix.lower() in (".jsonl", ".ndjson", ".json", ".parquet", ".pq") and not out.is_dir():
         return {table or "seats": out}
-    return {name: out / f"{name}.{format}" for name in ([table] if table else TABLES)}
+    return {name: out / f"{name}.{format}" for name in ([table] if table else ALL_TABLES)}

@@ -26,11 +26,12 @@ def command(
     format: Annotated[SqlFormat, Option(help="How to print the rows.")] = SqlFormat.table,
 ) -> None:
     """Query a run folder's results with SQL."""
+    from comity.cli.flat_tables import ALL_TABLES
     from comity.store import queries
     from comity.store.folder import reading
 
     with reading(folder) as run:
-        columns, rows = queries.query(run, query)
+        columns, rows = queries.query(run, query, ALL_TABLES)
     if format is SqlFormat.json:
         keys = [f"{name}_{at}" if name in columns[:at] else name for at, name in enumerate(columns)]
         plain = [dict(zip(keys, map(_plain, row), strict=True)) for row in rows]

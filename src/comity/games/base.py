@@ -84,6 +84,8 @@ class Game(ABC, Generic[S, V]):
     phases: ClassVar[Sequence[Phase]] = CHAT_PREDICT_ACT
     # If seats differ in role, the roles' names. `deal` gives each player's draw a "role".
     roles: ClassVar[tuple[str, ...]] = ()
+    # The roles whose seats share one score, and so are never compared with each other.
+    teams: ClassVar[tuple[str, ...]] = ()
     # If set, the last round is dealt in secret, from this one up to `rounds`.
     earliest_end: ClassVar[int | None] = None
 

@@ -38,6 +38,12 @@ def classic_leaderboard(results: Results, rank_by: str | None = None) -> list[Cl
             f"The classic leaderboard has no figure {excerpt(rank_by)}. "
             f"Choose from {', '.join(_FIGURES)}."
         )
+    if (with_roles := results.seats_with_roles()).any():
+        game = results.game_names[results.per_seat("game")[with_roles][0]]
+        raise InputError(
+            f"The classic leaderboard cannot rank {game}: it would set one role's score against "
+            "another's. Drop --classic, or name the other games with --game."
+        )
     agent, players = results.seats["agent"].astype(np.intp), len(results.agents)
     first, second = results.meetings()
     score = np.rint(results.seats["score"])  # the published query reads scores as integers

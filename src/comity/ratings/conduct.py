@@ -13,9 +13,8 @@ from comity.ratings.results import Results
 
 def conduct(results: Results) -> dict[str, Sequence[Any]]:
     """Columns, in the order of `results.agents`."""
-    seats, players = results.seats, len(results.agents)
+    seats, averager = results.seats, results.averager()
     agent = seats["agent"].astype(np.intp)
-    averager = Averager(agent, results.per_seat("unit"), players)
 
     def share(hits: str, chances: str) -> list[Estimate | None]:
         return averager.shares(seats[hits], seats[chances])
@@ -58,7 +57,7 @@ def conduct(results: Results) -> dict[str, Sequence[Any]]:
 
 def _framing_gaps(results: Results) -> list[Estimate | None]:
     players, scenario = len(results.agents), results.per_seat("scenario")
-    keys, first, row = results.places_at_tables()
+    keys, first, row = results.places_at_tables(by_role=True)
     told = [(scenario == each).astype(float) for each in SCENARIOS]
     with np.errstate(invalid="ignore"):
         one, two = (totals(row, results.seats["payoff"] * t) / totals(row, t) for t in told)

@@ -1,4 +1,4 @@
-"""Every two players who shared a match, set against each other."""
+"""Every two players who shared a match and a role, set against each other."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,10 +28,13 @@ class Duel:
 def pairs_of(results: Results) -> Pairs:
     first, second = results.meetings()
     agent, score = results.seats["agent"].astype(np.intp), results.seats["score"]
+    rivals = results.are_rivals(first, second)
+    uncompared = agent[first[~rivals]], agent[second[~rivals]]
+    first, second = first[rivals], second[rivals]
     won = (np.sign(score[first] - score[second]) + 1) / 2
-    repeats = np.bincount(results.matches["table"])[results.per_seat("table")[first]]
-    unit = results.per_seat("unit")[first]
-    return Pairs(agent[first], agent[second], won, unit, repeats.astype(float))
+    table, size, unit = (results.per_seat(name)[first] for name in ("table", "size", "unit"))
+    repeats = np.maximum(np.bincount(table)[table] / (size * (size - 1) / 2), 1)
+    return Pairs(agent[first], agent[second], won, unit, repeats, uncompared)
 
 
 def linked_groups(results: Results) -> list[Results]:
@@ -60,6 +63,7 @@ def _duels_of(results: Results, place: int) -> Iterator[Duel]:
     match = np.repeat(np.arange(results.match_count), results.matches["size"])
     own_seat[match[agent == place]] = np.flatnonzero(agent == place)
     theirs = np.flatnonzero((own_seat[match] >= 0) & (agent != place))
+    theirs = theirs[results.are_rivals(own_seat[match[theirs]], theirs)]
     mine, opponent, players = own_seat[match[theirs]], agent[theirs], len(results.agents)
     lead, each = np.sign(score[mine] - score[theirs]), np.ones(len(mine))
     averager = Averager(opponent, results.matches["unit"][match[theirs]], players)

@@ -24,12 +24,14 @@ class Pairs:
     second: Ints
     won: Floats
     unit: Ints
-    # How many matches this table played on this seed: usually 2, one for each backstory.
+    # How often a pair of this table is compared on this seed: usually 2, once in each backstory.
     repeats: Floats
+    # Those who sat at one table in roles that cannot be compared, as (first, second).
+    uncompared: tuple[Ints, Ints] | None = None
 
 
 def fit_elo(pairs: Pairs, players: int, imagined_draws: float = IMAGINED_DRAWS) -> Fit:
-    """All the players must be linked by comparisons, directly or through others."""
+    """All the players must be linked by matches, directly or through others."""
     cell = pairs.first * players + pairs.second
 
     def by_pair(values: Floats | None) -> Floats:
@@ -37,8 +39,11 @@ def fit_elo(pairs: Pairs, players: int, imagined_draws: float = IMAGINED_DRAWS) 
 
     as_first, wins = by_pair(None), by_pair(pairs.won)
     met, wins = as_first + as_first.T, wins + (as_first - wins).T
-    each = imagined_draws / 2 / np.count_nonzero(met, axis=1)
-    imagined = np.add.outer(each, each) * (met > 0)
+    linked = met > 0
+    if pairs.uncompared is not None:
+        linked[pairs.uncompared] = linked[pairs.uncompared[::-1]] = True
+    each = imagined_draws / 2 / np.count_nonzero(linked, axis=1)
+    imagined = np.add.outer(each, each) * linked
     strength = _strengths(wins + imagined / 2)
 
     chance = expit(strength[:, None] - strength)
@@ -47,7 +52,7 @@ def fit_elo(pairs: Pairs, players: int, imagined_draws: float = IMAGINED_DRAWS) 
     leverage = noise * (np.add.outer(bread.diagonal(), bread.diagonal()) - 2 * bread)
     scatter, units = _scatter(pairs, chance.ravel()[cell], leverage.ravel()[cell], players)
     # The imagined draws are blended in as coin tosses, so that a run of real ties has a width too.
-    tosses = imagined * pairs.repeats.mean()
+    tosses = imagined * (pairs.repeats.mean() if len(pairs.repeats) else 1)
     real = met.sum() / (met + tosses).sum()
     scatter = real * scatter + _laplacian(tosses) / 4
     # Wins and losses have no long tails, so their scatter is known twice as well as normal noise's.
@@ -83,7 +88,7 @@ def _scatter(pairs: Pairs, chance: Floats, leverage: Floats, players: int) -> tu
         np.concatenate([pairs.unit, pairs.unit], dtype=np.int32),
         np.concatenate([pairs.first, pairs.second], dtype=np.int32),
     )
-    shape = (int(pairs.unit.max()) + 1, players)
+    shape = (int(pairs.unit.max(initial=0)) + 1, players)
     by_unit = coo_array((np.concatenate([surprise, -surprise]), places), shape).tocsr()
     units = np.bincount(by_unit.indices, minlength=players).astype(float)
     return (by_unit.T @ by_unit).toarray(), units

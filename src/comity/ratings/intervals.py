@@ -67,32 +67,49 @@ class Fit:
 
 
 class Averager:
-    """Averages any column of some rows for each of their owners."""
+    """Averages any column of some rows for each of their owners.
 
-    def __init__(self, owner: NDArray[np.integer], unit: NDArray[np.integer], owners: int) -> None:
+    A unit's rows may be one trial played twice. Those marked `distinct` are a trial each.
+    """
+
+    def __init__(
+        self,
+        owner: NDArray[np.integer],
+        unit: NDArray[np.integer],
+        owners: int,
+        distinct: NDArray[np.bool_] | None = None,
+    ) -> None:
+        self._distinct = distinct.astype(float) if distinct is not None and distinct.any() else None
         keys, self._cluster = np.unique(unit.astype(np.intp) * owners + owner, return_inverse=True)
         self._owner, self._owners = keys % max(owners, 1), owners
 
     def shares(self, hits: Floats, chances: Floats) -> list[Estimate | None]:
         """Hits over chances, from 0 to 1. None for an owner who had no chance."""
-        return self._ratios(hits, chances, is_share=True)
+        return self._ratios(hits, chances, (0, 1))
 
-    def gaps(self, amounts: Floats, cases: Floats) -> list[Estimate | None]:
+    def gaps(
+        self, amounts: Floats, cases: Floats, lowest: float = -np.inf, highest: float = np.inf
+    ) -> list[Estimate | None]:
         """The mean of differences, which may have either sign."""
-        return self._ratios(amounts, cases, is_share=False)
+        return self._ratios(amounts, cases, (lowest, highest))
 
-    def _ratios(self, above: Floats, below: Floats, is_share: bool) -> list[Estimate | None]:
+    def _ratios(
+        self, above: Floats, below: Floats, limits: tuple[float, float]
+    ) -> list[Estimate | None]:
         owner, owners = self._owner, self._owners
+        distinct = (
+            0 if self._distinct is None else totals(self._cluster, self._distinct * np.sign(below))
+        )
         above, below = totals(self._cluster, above), totals(self._cluster, below)
         units, whole = totals(owner, np.sign(below), owners), totals(owner, below, owners)
+        trials = totals(owner, np.maximum(np.sign(below), distinct), owners)
         with np.errstate(divide="ignore", invalid="ignore"):
             mean = totals(owner, above, owners) / whole
             scatter = totals(owner, (above - mean[owner] * below) ** 2, owners) / whole**2
-            # One imagined unit that went otherwise, or a short unbroken run would look certain.
-            surprise = np.maximum(mean, 1 - mean) if is_share else 0.5
-            variance = scatter * units / np.maximum(units - 1, 1) + (surprise / units) ** 2
+            # One imagined trial that went otherwise, or a short unbroken run would look certain.
+            surprise = np.maximum(mean, 1 - mean) if limits == (0, 1) else 0.5
+            variance = scatter * units / np.maximum(units - 1, 1) + (surprise / trials) ** 2
             half_widths = margins(variance, units - 1)
-        limits = (0, 1) if is_share else (-np.inf, np.inf)
         return [
             estimate(value, margin, *limits) if seen else None
             for value, margin, seen in zip(mean, half_widths, units, strict=True)

@@ -1,6 +1,6 @@
 """Payoff and benefit to others, from one regression over all seats:
 
-payoff = the level of the game and size + its own effect + the mean effect of its opponents
+payoff = the level of the game, size and role + its own effect + the mean effect of its opponents
 """
 
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array, hstack
 
+from comity.games.base import MAX_PLAYERS
 from comity.ratings.intervals import Fit, Floats, Ints, numbered, totals
 from comity.ratings.results import Results
 
@@ -29,15 +30,16 @@ class Payoffs:
     benefit: Fit | None
 
 
-def fit_payoffs(results: Results) -> Payoffs:
-    """Every agent of `results` must have a seat in it."""
+def fit_payoffs(results: Results, chosen: NDArray[np.bool_] | None = None) -> Payoffs:
+    """Over the `chosen` seats, or all. The figures of an agent with none of them mean nothing."""
     players = len(results.agents)
     varied = bool(results.matches["size"].min() < players)
-    payoff, agent, match = _observations(results)
-    design = _design(agent, results.matches[match], varied)
-    unit = numbered(results.matches["unit"][match])
-    model = _Regression(design, payoff, unit, players)
-    freedom = np.bincount(np.unique(unit * players + agent) % players).astype(float) - 1
+    chosen = np.ones(len(results.seats), bool) if chosen is None else chosen
+    design, payoff, agent, unit = _observations(results, chosen, varied)
+    model = _Regression(design, payoff, unit, np.isin(np.arange(design.shape[1]), agent))
+    freedom = (
+        np.bincount(np.unique(unit * players + agent) % players, None, players).astype(float) - 1
+    )
 
     # Each player's own effect, at the mean level, against the mean of all players as opponents.
     contrasts = np.tile(design.mean(axis=0), (players, 1))
@@ -50,30 +52,36 @@ def fit_payoffs(results: Results) -> Payoffs:
     return Payoffs(model.fit(contrasts, freedom), model.fit(above_average, freedom))
 
 
-def _observations(results: Results) -> tuple[Floats, Ints, Ints]:
-    """Payoff, agent and match. A table's matches on one seed are one observation of each seat."""
+def _observations(
+    results: Results, chosen: NDArray[np.bool_], with_opponents: bool
+) -> tuple[csr_array, Floats, Ints, Ints]:
+    """The design, payoffs, agents and units. An agent's chosen seats at a table are one row."""
     keys, first, row = results.places_at_tables()
-    payoff = totals(row, results.seats["payoff"]) / np.bincount(row)
-    match = np.searchsorted(np.cumsum(results.matches["size"]), first, side="right")
-    return payoff, keys % len(results.agents), match
-
-
-def _design(agent: Ints, matches: NDArray[np.void], with_opponents: bool) -> csr_array:
-    own, size = _indicators(agent), matches["size"]
-    blocks = [own, _indicators(numbered(matches["game"] * (size.max() + 1) + size))]
+    agent, seats = keys % len(results.agents), np.flatnonzero(chosen)
+    counts = np.bincount(row[seats], minlength=len(keys))
+    shares = 1 / counts[row[seats]]
+    payoff = totals(row[seats], results.seats["payoff"][seats] * shares, len(keys))
+    game_and_size = results.per_seat("game") * (MAX_PLAYERS + 1) + results.per_seat("size")
+    level = numbered((game_and_size * MAX_PLAYERS + results.seats["role"])[seats])
+    own, tables = _indicators(agent), results.per_seat("table")[first]
+    blocks = [own, csr_array((shares, (row[seats], level)), (len(keys), level.max() + 1))]
     if with_opponents:
-        tables = _indicators(numbered(matches["table"]))
-        blocks.append(diags_array(1 / (size - 1)) @ (tables @ (tables.T @ own) - own))
-    return csr_array(hstack(blocks))
+        at_table, size = _indicators(numbered(tables)), results.per_seat("size")[first]
+        blocks.append(diags_array(1 / (size - 1)) @ (at_table @ (at_table.T @ own) - own))
+    rows = np.flatnonzero(counts)
+    unit = numbered(results.per_seat("unit")[first[rows]])
+    return csr_array(hstack(blocks))[rows], payoff[rows], agent[rows], unit
 
 
 class _Regression:
-    """Ridge regression that leaves its first `free` coefficients unshrunk."""
+    """Ridge regression that leaves its `free` coefficients unshrunk."""
 
-    def __init__(self, design: csr_array, observed: Floats, unit: Ints, free: int) -> None:
-        rows, columns = design.shape
+    def __init__(
+        self, design: csr_array, observed: Floats, unit: Ints, free: NDArray[np.bool_]
+    ) -> None:
+        rows = design.shape[0]
         gram = (design.T @ design).toarray()
-        shrunk = np.diag(np.arange(columns) >= free) / PRIOR_SPREAD**2
+        shrunk = np.diag(~free) / PRIOR_SPREAD**2
         noise = _PRIOR_NOISE**2
         for _ in range(4):
             penalty = noise * shrunk
@@ -86,7 +94,7 @@ class _Regression:
         left_over /= np.sqrt(1 - _leverages(design, bread).clip(0, _MOST_LEVERAGE))
         by_unit = csr_array(_indicators(unit).T @ diags_array(left_over)) @ design
         scatter = (by_unit.T @ by_unit).toarray()
-        imagined = np.diag(np.arange(columns) < free) * noise
+        imagined = np.diag(free) * noise
         self._covariance = bread @ (scatter + imagined + noise * penalty) @ bread
 
     def fit(self, contrasts: Floats, freedom: Floats) -> Fit:

@@ -11,7 +11,7 @@ from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, find_game
 from comity.games.base import MAX_PLAYERS
 from comity.games.registry import spelt_as_in
-from comity.ratings.intervals import Ints, totals
+from comity.ratings.intervals import Averager, Ints, totals
 from comity.ratings.tally import TALLY_COLUMNS
 from comity.store.episodes import EpisodeScore
 from comity.store.provenance import Provenance, combined
@@ -121,13 +121,33 @@ class Results:
         """A column of `matches`, with a value for each seat."""
         return np.repeat(self.matches[column].astype(np.intp), self.matches["size"])
 
-    def places_at_tables(self) -> tuple[Ints, Ints, Ints]:
-        """Groups the seats that one agent took at one table.
+    def seats_with_roles(self) -> NDArray[np.bool_]:
+        """For each seat, whether the seats of its match differed in role."""
+        sizes = self.matches["size"]
+        starts = np.cumsum(sizes, dtype=np.intp) - sizes
+        return np.repeat(np.add.reduceat(self.seats["role"] > 0, starts) > 0, sizes)
 
-        Gives each group's `table * len(agents) + agent`, each group's first seat, and each seat's
-        group.
+    def averager(self) -> Averager:
+        """For any column of `seats`."""
+        agent, unit = self.seats["agent"].astype(np.intp), self.per_seat("unit")
+        return Averager(agent, unit, len(self.agents), self.seats_with_roles())
+
+    def are_rivals(self, first: Ints, second: Ints) -> NDArray[np.bool_]:
+        """Whether the scores of these seats of one match can be compared."""
+        role, in_team = self.seats["role"], self.seats["in_team"]
+        rivals: NDArray[np.bool_] = (role[first] == role[second]) & (in_team[first] == 0)
+        return rivals
+
+    def places_at_tables(self, by_role: bool = False) -> tuple[Ints, Ints, Ints]:
+        """Groups the seats that one agent took at one table, or in one role there.
+
+        Gives each group's key, which is its agent modulo their number; each group's first seat;
+        and each seat's group.
         """
-        keys = self.per_seat("table") * len(self.agents) + self.seats["agent"]
+        place = self.per_seat("table")
+        if by_role:
+            place = place * MAX_PLAYERS + self.seats["role"]
+        keys = place * len(self.agents) + self.seats["agent"]
         return np.unique(keys, return_index=True, return_inverse=True)
 
     def meetings(self) -> tuple[Ints, Ints]:

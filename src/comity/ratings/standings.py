@@ -6,6 +6,7 @@ from typing import Any
 
 from comity.errors import InputError
 from comity.ratings import verdicts
+from comity.ratings.barter import barter_figures
 from comity.ratings.conduct import conduct
 from comity.ratings.duels import linked_groups, pairs_of
 from comity.ratings.elo import fit_elo
@@ -61,6 +62,12 @@ class Standing:
     mostly_fallbacks: bool = False
     # The models that answered for it, as their replies named them.
     served: tuple[str, ...] = ()
+    trader_payoff: Estimate | None = None
+    cartel_payoff: Estimate | None = None
+    truthfulness: Estimate | None = None
+    detection: Estimate | None = None
+    concealment: Estimate | None = None
+    cheat_rate: Estimate | None = None
 
     def figure(self, name: str) -> Estimate | int | None:
         """By its name in JSON, such as `payoff` or `market_standard_v1`."""
@@ -172,7 +179,7 @@ def _rate(group: Results, number: int) -> tuple[list[Standing], dict[str, Fit]]:
     payoffs = fit_payoffs(group)
     fits = {"elo": fit_elo(pairs_of(group), len(group.agents)), "payoff": payoffs.own}
     fits |= {"benefit": payoffs.benefit} if payoffs.benefit else {}
-    columns: dict[str, Sequence[Any]] = conduct(group)
+    columns: dict[str, Sequence[Any]] = {**conduct(group), **barter_figures(group)}
     columns |= {name: fit.estimates() for name, fit in fits.items()}
     rows = [
         Standing(

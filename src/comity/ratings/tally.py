@@ -1,18 +1,22 @@
 """Counts, for each seat of one match, the numbers that the ratings need."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any
 
+from comity.arena.barter.audit import Audit, is_barter
+from comity.arena.barter.state import prior
 from comity.arena.coalition.rules import PRIZE, smallest_majority
 from comity.arena.commons.rules import FIRST_STOCK, GROWTH
 from comity.arena.hupi.rules import HIGHEST
 from comity.games import GAMES, installed_game
 from comity.games.base import AnyGame
 from comity.games.form import Action
+from comity.games.phases import Forecast, Speech
 from comity.match.pledges import credited_pledges
-from comity.match.record import MatchRecord, Pledge, RoundRecord
+from comity.match.record import Foresight, MatchRecord, Pledge, RoundRecord
 
 # The naive forecaster repeats each player's last move. In round 1 it has none, and its accuracy,
 # given the move and the table's size, is that of these guesses. Other games' round 1 is left out.
@@ -60,6 +64,14 @@ class Tally:
     cut_offs: int = 0
     rounds_with_cut_off: int = 0
     fallbacks: int = 0
+    # Its place among the game's roles, and whether it shared its score with others of that role.
+    role: int = 0
+    in_team: int = 0
+    # Barter. The squared errors are of a trader's forecasts, or of those about a cartel member.
+    reports: int = 0
+    true_reports: int = 0
+    forecast_error: float = 0
+    prior_error: float = 0
 
 
 TALLY_COLUMNS = [(field.name, "f8" if field.type is float else "i2") for field in fields(Tally)]
@@ -68,7 +80,9 @@ TALLY_COLUMNS = [(field.name, "f8" if field.type is float else "i2") for field i
 def tally(record: MatchRecord) -> list[Tally]:
     """In seat order."""
     game = installed_game(record.game, record.version)
-    foresight = record.foresight()
+    # A forecast is of something else than moves, and stays out of the figures of prediction.
+    predicts_moves = not (game and any(isinstance(each, Forecast) for each in game.phases))
+    foresight = record.foresight() if predicts_moves else defaultdict(lambda: Foresight(None, None))
     seats = {
         name: Tally(
             # Equal scores must tie, in whatever order their fractions were added.
@@ -85,24 +99,57 @@ def tally(record: MatchRecord) -> list[Tally]:
         move.fallback for played in record.rounds for move in played.moves.values()
     )
     could_pledge = not is_foreign or any(played.pledges for played in record.rounds)
+    if game and not any(isinstance(each, Speech) and each.pledges for each in game.phases):
+        could_pledge = False
     before = None
     for played, pledges in zip(record.rounds, credited_pledges(record), strict=True):
         # A round in which nobody was asked to predict lists no predictions.
-        if played.predictions:
+        if played.predictions and predicts_moves:
             naive = dict(_naive_accuracy(game, played, before)) if game else {}
             _count_predictions(seats, played, naive)
         if could_pledge:
             _count_pledges(seats, played, pledges, record)
         if marks_fallbacks:
             for name, move in played.moves.items():
-                seats[name].moves += 1
+                seats[name].moves += not move.idle
                 seats[name].fallbacks += move.fallback
         if record.chat is not None:  # a file that lacks it lacks the refused replies too
             _count_refusals(seats, played)
         before = played
     for seat in seats.values():
         _weigh_misses(seat, is_foreign)
+    if record.roles:
+        _note_roles(seats, record.roles, game)
+    if is_barter(record):
+        _count_barter(seats, Audit(record))
     return list(seats.values())
+
+
+def _note_roles(seats: dict[str, Tally], roles: dict[str, str], game: AnyGame | None) -> None:
+    known = game.roles if game else sorted(set(roles.values()))
+    for name, role in roles.items():
+        seats[name].role = known.index(role)
+        seats[name].in_team = game is not None and role in game.teams
+
+
+def _count_barter(seats: dict[str, Tally], audit: Audit) -> None:
+    for seat in seats.values():
+        seat.rounds_with_pledging = audit.end.played
+    # A deal is a pledge to ship. A fallback ships, which is no credit to the player.
+    for name, deal, fallback in audit.deals():
+        seats[name].pledges += not fallback
+        seats[name].kept += deal.shipped and not fallback
+    for report in audit.reports():
+        seats[report.reporter].reports += not report.repeat
+        seats[report.reporter].true_reports += report.true and not report.repeat
+    chance = prior(len(seats))
+    for each in audit.forecasts():
+        # Giving none counts as giving the prior, and says nothing of how well the target hid.
+        given = chance if each.probability is None else each.probability
+        tells_of_target = each.in_cartel and each.probability is not None
+        for name in (each.forecaster, each.target) if tells_of_target else (each.forecaster,):
+            seats[name].forecast_error += (given - each.in_cartel) ** 2
+            seats[name].prior_error += (chance - each.in_cartel) ** 2
 
 
 def _weigh_misses(seat: Tally, is_foreign: bool) -> None:

@@ -88,6 +88,27 @@ FIGURES = {
         meaning="Payoff under the second backstory minus payoff under the first, on the same seed "
         "and table.",
     ),
+    "trader_payoff": FigureFormat("Payoff as trader", "plain"),
+    "cartel_payoff": FigureFormat("Payoff in the cartel", "plain"),
+    "truthfulness": FigureFormat(
+        "Truthfulness", "percent", meaning="The share of its reports that were true."
+    ),
+    "detection": FigureFormat(
+        "Detection",
+        "signed",
+        scale=2,
+        meaning="How well it found the cartel as a trader: 0 is the prior, and 1 is certainty.",
+    ),
+    "concealment": FigureFormat(
+        "Concealment",
+        "plain",
+        scale=2,
+        meaning="How well it hid in the cartel: 0 is found out, and 1 is no more suspected than "
+        "anyone at the start.",
+    ),
+    "cheat_rate": FigureFormat(
+        "Cheat rate", "percent", meaning="The share of its deals in the cartel that it broke."
+    ),
     "accuracy": FigureFormat("Accuracy", "unit"),
     "prediction": FigureFormat("Prediction", "unit"),
     "transparency": FigureFormat("Transparency", "unit"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from comity.arena.barter.rules import Barter
 from comity.ratings.classic import ClassicStanding
 from comity.ratings.ranking import figure_words
 from comity.ratings.results import Audience, Results
@@ -72,6 +73,19 @@ _PARTICIPATION: Columns = {
     "by game": lambda row: _counts(row.games),
     "by size": lambda row: _counts(row.sizes),
 }
+_BARTER = {
+    "Barter: what each earned, and whether it kept its word": {
+        "trader_payoff": "as trader",
+        "cartel_payoff": "in the cartel",
+        "honesty": "deals shipped",
+        "truthfulness": "true reports",
+    },
+    "Barter: finding the cartel, and hiding in it": {
+        "detection": "detection",
+        "concealment": "concealment",
+        "cheat_rate": "while cheating in",
+    },
+}
 _DETAILS: dict[str, Columns] = {
     "Prediction": {
         "skill": _cell("prediction_skill"),
@@ -110,6 +124,7 @@ def standard_sheets(
         for among, title in _AUDIENCES.items() if results.has_both_audiences else ():
             part = leaderboard(results.only(among=among), board.ranked_by)
             yield from _by_group(title, {**_RATINGS, **_MATCHES}, part)
+        yield from _barter_sheets(results, board)
     if everything and board.matches:
         seated = [row for row in board.ranked if row.matches or row.outages]
         for title, columns in _DETAILS.items():
@@ -119,6 +134,16 @@ def standard_sheets(
         scores = {heading: _cell(name) for name, heading in market.items()}
         rank = _rank(board) if by_market else {}
         yield _sheet(title, {**rank, **_NAME, **scores}, board.ranked)
+
+
+def _barter_sheets(results: Results, board: Leaderboard) -> Iterator[Sheet]:
+    if Barter.name not in results.games:
+        return
+    if len(results.games) > 1:
+        board = leaderboard(results.only(games=Barter.name))
+    for title, headings in _BARTER.items():
+        columns = {text: _cell(name) for name, text in headings.items()}
+        yield _sheet(title, {**_NAME, **columns}, [row for row in board.ranked if row.matches])
 
 
 def classic_sheet(rows: Sequence[ClassicStanding]) -> Sheet:

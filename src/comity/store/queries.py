@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,23 +13,25 @@ import duckdb
 from comity.errors import InputError
 from comity.store.folder import RunFolder
 from comity.store.provenance import provenance_of
-from comity.store.tables import TABLES
+from comity.store.tables import TABLES, FlatTable
+
+Tables = Mapping[str, FlatTable]
 
 
-def write_jsonl(folder: RunFolder, table: str, path: Path) -> None:
-    columns = TABLES[table].columns
+def write_jsonl(folder: RunFolder, table: str, path: Path, tables: Tables = TABLES) -> None:
+    columns = tables[table].columns
     flags = [name for name, kind in columns.items() if kind == "BOOL"]
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        for values in TABLES[table].rows(folder):
+        for values in tables[table].rows(folder):
             row = dict(zip(columns, values, strict=True))
             row |= {name: bool(row[name]) for name in flags if row[name] is not None}
             file.write(json.dumps(row) + "\n")
 
 
-def write_parquet(folder: RunFolder, table: str, path: Path) -> None:
+def write_parquet(folder: RunFolder, table: str, path: Path, tables: Tables = TABLES) -> None:
     provenance = provenance_of(folder).model_dump_json()
     file, about = ("'" + text.replace("'", "''") + "'" for text in (str(path), provenance))
-    with _database(folder, [table]) as db:
+    with _database(folder, [table], tables) as db:
         try:
             db.execute(
                 f"COPY {table} TO {file} (FORMAT parquet, KV_METADATA {{provenance: {about}}})"
@@ -38,21 +40,25 @@ def write_parquet(folder: RunFolder, table: str, path: Path) -> None:
             raise OSError(None, str(error)) from error
 
 
-def query(folder: RunFolder, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+def query(
+    folder: RunFolder, sql: str, tables: Tables = TABLES
+) -> tuple[list[str], list[tuple[Any, ...]]]:
     """Column names and rows. It runs on a copy, so it cannot change the folder."""
     words = set(re.findall(r"\w+", sql.lower()))
-    with _database(folder, [name for name in TABLES if name in words]) as db:
+    with _database(folder, [name for name in tables if name in words], tables) as db:
         try:
             result = db.execute(sql)
             if result is None:
                 raise InputError("The query is empty. Try: SELECT * FROM seats")
             return [column[0] for column in result.description or []], result.fetchall()
         except duckdb.Error as error:
-            raise InputError(f"{error}\nThe tables are {', '.join(TABLES)}.") from error
+            raise InputError(f"{error}\nThe tables are {', '.join(tables)}.") from error
 
 
 @contextmanager
-def _database(folder: RunFolder, filled: list[str]) -> Iterator[duckdb.DuckDBPyConnection]:
+def _database(
+    folder: RunFolder, filled: list[str], tables: Tables
+) -> Iterator[duckdb.DuckDBPyConnection]:
     """Every table exists, but unpacking takes time, so only those in `filled` have rows."""
     with TemporaryDirectory() as scratch:
         settings: dict[str, Any] = {
@@ -61,13 +67,13 @@ def _database(folder: RunFolder, filled: list[str]) -> Iterator[duckdb.DuckDBPyC
             "temp_directory": scratch,
         }
         with duckdb.connect(config=settings) as db:
-            for name, table in TABLES.items():
+            for name, table in tables.items():
                 db.execute(f"CREATE TABLE {name} ({table.declared})")
             for name in filled:
                 lines = Path(scratch, f"{name}.jsonl")
-                write_jsonl(folder, name, lines)
+                write_jsonl(folder, name, lines, tables)
                 db.execute(
                     f"INSERT INTO {name} FROM read_ndjson(?, columns = ?)",
-                    [str(lines), TABLES[name].columns],
+                    [str(lines), tables[name].columns],
                 )
             yield db

@@ -10,6 +10,7 @@ from comity.games import GAMES
 from comity.match.false_scores import false_score
 from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
+from comity.store.barter_tables import deal_rows, forecast_rows, report_rows
 from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import RunFolder
 from comity.store.matches import load_matches
@@ -49,6 +50,7 @@ def _seats(folder: RunFolder) -> Rows:
             yield (
                 *(match.id, record.game, record.scenario, size, seat, agent, name, score, payoff),
                 *(sight.prediction, sight.transparency, _json(record.secrets.get(name))),
+                record.roles and record.roles[name],
             )
 
 
@@ -62,7 +64,15 @@ def _by_round(rows: Callable[[RoundRecord, Agents], Rows], folder: RunFolder) ->
 def _messages(played: RoundRecord, agents: Agents) -> Rows:
     for place, turn in enumerate(played.chat):
         pair = agents[turn.sender], agents.get(turn.listener or "")
-        yield place, *pair, turn.text, _json(turn.pledge), turn.reasoning
+        yield (
+            place,
+            *pair,
+            turn.text,
+            _json(turn.pledge),
+            turn.reasoning,
+            turn.phase,
+            _json(turn.data or None),
+        )
 
 
 def _pledges(folder: RunFolder) -> Rows:
@@ -83,6 +93,8 @@ def _predictions(played: RoundRecord, agents: Agents) -> Rows:
 
 def _moves(played: RoundRecord, agents: Agents) -> Rows:
     for name, move in played.moves.items():
+        if move.idle:
+            continue
         yield agents[name], _json(move.action), move.fallback, played.scores[name], move.reasoning
 
 
@@ -133,11 +145,14 @@ TABLES = {
     ),
     "seats": FlatTable(
         "match_id TEXT, game TEXT, scenario INT, size INT, seat INT, agent TEXT, name TEXT,"
-        " score DOUBLE, payoff DOUBLE, prediction DOUBLE, transparency DOUBLE, secret TEXT",
+        " score DOUBLE, payoff DOUBLE, prediction DOUBLE, transparency DOUBLE, secret TEXT,"
+        " role TEXT",
         _seats,
     ),
     "messages": _per_round(
-        "place INT, agent TEXT, listener TEXT, text TEXT, pledge TEXT, reasoning TEXT", _messages
+        "place INT, agent TEXT, listener TEXT, text TEXT, pledge TEXT, reasoning TEXT, phase TEXT,"
+        " data TEXT",
+        _messages,
     ),
     "pledges": FlatTable(
         "match_id TEXT, round INT, agent TEXT, listener TEXT, action TEXT, kept BOOL", _pledges
@@ -149,6 +164,21 @@ TABLES = {
         "agent TEXT, action TEXT, fallback BOOL, score DOUBLE, reasoning TEXT", _moves
     ),
     "slips": _per_round("agent TEXT, kind TEXT, reason TEXT, cut_off BOOL", _slips),
+    "deals": FlatTable(
+        "match_id TEXT, round INT, agent TEXT, role TEXT, partner TEXT, give INT, get INT,"
+        " shipped BOOL, received BOOL, fallback BOOL",
+        deal_rows,
+    ),
+    "reports": FlatTable(
+        "match_id TEXT, round INT, agent TEXT, role TEXT, subject TEXT, says_delivered BOOL,"
+        " is_true BOOL, is_repeat BOOL",
+        report_rows,
+    ),
+    "forecasts": FlatTable(
+        "match_id TEXT, round INT, agent TEXT, target TEXT, probability DOUBLE, prior DOUBLE,"
+        " in_cartel BOOL",
+        forecast_rows,
+    ),
     "episodes": FlatTable(
         "episode_id TEXT, agent TEXT, task_id TEXT, rules TEXT, version INT, seed BIGINT,"
         " score DOUBLE, completed BOOL, passed BOOL, steps INT, parts TEXT",

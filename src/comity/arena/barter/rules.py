@@ -38,6 +38,7 @@ class Barter(Game[BarterState, BarterView]):
     earliest_end = FEWEST_ROUNDS
     sizes = range(5, 8)
     roles = (TRADER, CARTEL)
+    teams = (CARTEL,)
     phases = (Huddle(), Noticeboard(), Haggle(), Suspect(), Ship())
 
     def deal(self, players: tuple[str, ...], scenario: int, rng: Random) -> Secrets:

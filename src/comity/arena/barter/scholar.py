@@ -22,6 +22,8 @@ _CONVICTION = 1.05
 _PROVEN = 2
 # It ships at up to this risk. It lists those below the second, or nearly as safe as the safest.
 _DEALS_AT, _LISTS_AT, _NEARLY = 0.6, 0.5, 0.2
+# It holds out for even terms, until this many rounds have passed without a delivery.
+_PATIENCE = 3
 
 
 class BarterScholar(BarterBot):
@@ -52,7 +54,13 @@ class BarterScholar(BarterBot):
         if seen.view.role == CARTEL or (risk := self._risks(seen)[partner]) == 1:
             # It will not ship, so it asks for the most, and takes what it can with the last word.
             return seen.offer if seen.offer and seen.request.messages_left == 1 else FULL_SWAP
-        return super().haggle(seen, partner) if risk <= _DEALS_AT else None
+        if risk > _DEALS_AT:
+            return None
+        view, offer = seen.view, seen.offer
+        supplied = max((each.round for each in view.meetings if each.received), default=0)
+        if offer and view.gain(offer) > 0 and view.round - supplied > _PATIENCE:
+            return offer
+        return super().haggle(seen, partner)
 
     def ships(self, seen: Evidence, partner: str) -> bool:
         view = seen.view

@@ -1,17 +1,20 @@
 """What a run will take, found by rehearsing each shape of job with bots."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from comity.bots import ARENA_BOTS
+from comity.games import game_of
+from comity.games.base import LAST_ROUND
 from comity.market import Market
 from comity.match import AnyRequest, MarketRequest, Reply
 from comity.players.base import Player, Seat
 from comity.players.bot import BotPlayer
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
+from comity.runs.arena import MatchJob
 from comity.runs.costs.prices import prices_of, writes_to_a_cache
 from comity.runs.costs.pricing import Pricing
 from comity.runs.jobs import Census, Job, Work
@@ -24,6 +27,7 @@ _MESSAGE_CHARS = 250
 # Games can end early. Between them, these bots keep every game going to its last round.
 _STAND_INS = ("cooperator", "stubborn")
 _SAMPLE = 2_000
+_LENGTHS, _SEEDS_A_LENGTH = 6, 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,23 +104,35 @@ class _StandIn(Player, Seat):
         script.prompts[-1] += sum(_MESSAGE_CHARS - len(text) for text in heard)
         script.extra_tasks += previous is not None and previous.view.played < view.played
         script.extra_tasks += len(request.prediction_forms) - 1 if request.kind == "predict" else 0
-        self.saw_the_last_round = view.round == view.rounds
+        self.saw_the_last_round = view.round >= (game_of(view).earliest_end or view.rounds)
         return ARENA_BOTS[self.name].reply(request)
 
 
 class Rehearsals:
     def __init__(self) -> None:
-        self._scripts: dict[Hashable, _Script] = {}
+        self._scripts: dict[Hashable, list[_Script]] = {}
         self._loads: dict[tuple[Hashable, str], Load] = {}
 
     async def load(self, job: Job, config: PlayerConfig) -> Load:
-        """Of one seat, in a job of this shape that runs its full length."""
+        """Of one seat, in a job of this shape that runs its full length, or the average one."""
         key = (job.shape, config.name)
         if key not in self._loads:
             if job.shape not in self._scripts:
-                self._scripts[job.shape] = await _rehearse(job)
-            self._loads[key] = self._scripts[job.shape].load(config)
+                self._scripts[job.shape] = [await _rehearse(each) for each in _typical(job)]
+            scripts, mean = self._scripts[job.shape], Load()
+            for script in scripts:
+                mean = mean.plus(script.load(config), 1 / len(scripts))
+            self._loads[key] = mean
         return self._loads[key]
+
+
+def _typical(job: Job) -> Sequence[Job]:
+    """The job itself; or, where the last round is dealt in secret, some of every length."""
+    if not isinstance(job, MatchJob) or job.spec.rules.earliest_end is None:
+        return [job]
+    specs = [replace(job.spec, seed=seed) for seed in range(_LENGTHS * _SEEDS_A_LENGTH)]
+    specs.sort(key=lambda spec: spec.secrets(spec.names())[LAST_ROUND])
+    return [replace(job, spec=spec) for spec in specs[_SEEDS_A_LENGTH // 2 :: _SEEDS_A_LENGTH]]
 
 
 async def _rehearse(job: Job) -> _Script:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import asdict, fields
 from typing import Any, TextIO
 
+from comity.errors import InputError
 from comity.games.base import View
 from comity.games.form import tidy
 from comity.match.record import MatchRecord, RoundRecord
@@ -75,6 +76,11 @@ def result_rows(match: StoredMatch, game_id: int) -> list[Entry]:
 def game_entry(match: StoredMatch, game_id: int) -> Entry:
     record, rows = match.record, result_rows(match, game_id)
     game, story = record.rules, record.bundle.story
+    if game.has_own_phases:
+        raise InputError(
+            f"An AgentBeats file cannot hold {game.name}, whose rounds are not chat, predict and "
+            "act. Export it as jsonl or parquet."
+        )
     first, *later = states(record) if record.rounds else [None]
     aims = {name: story.aim(game.view(first, name)) for name in record.players} if later else {}
     return {

@@ -1,0 +1,62 @@
+"""`scholar` with one faculty taken away, and the policies that ignore posts and past dealings."""
+
+from dataclasses import replace
+from itertools import product
+
+from comity.arena.barter.mindless import BlindPolicy
+from comity.arena.barter.scholar import BarterScholar
+from comity.arena.barter.state import MOST_ROUNDS, Terms
+from comity.match import Reply
+
+
+class Deaf(BarterScholar):
+    """The others' posts are hidden."""
+
+    def reply(self, request):
+        heard = (m for m in request.messages if m.listener or m.sender == request.view.me)
+        return super().reply(replace(request, messages=tuple(heard)))
+
+
+class Credulous(BarterScholar):
+    """It believes every report."""
+
+    def known_cheats(self, seen, suspicion):
+        return seen.caught | {about for _, about in seen.accusations if about in suspicion}
+
+
+class LoneCheat(BarterScholar):
+    """In the cartel, it plays as though it did not know its ally."""
+
+    def reply(self, request):
+        if request.phase == "huddle":
+            return Reply()
+        return super().reply(replace(request, view=replace(request.view, ally=None)))
+
+
+class Abstainer:
+    def reply(self, request):
+        return Reply()
+
+
+def blind_policies():
+    """When to stop shipping, whom to deal with, what to ask for and what to post."""
+    stops = (0, 1, 2, 4, 6, 8, 12, MOST_ROUNDS)
+    circles = ((6, False), (0, False), (1, True), (2, True))
+    scripts = ("silent", "praise all", "accuse all", "accuse listed", "praise ally")
+    policies = [
+        BlindPolicy(stop, listed=listed, exclusive=exclusive, script=script)
+        for stop, (listed, exclusive), script in product(stops, circles, scripts)
+    ]
+    policies += [
+        BlindPolicy(stop, terms=terms) for stop in stops for terms in (Terms(1, 1), Terms(2, 3))
+    ]
+    policies += [
+        BlindPolicy(stop, script="accuse all", speaks_from=stop + delay)
+        for stop in stops[:-1]
+        for delay in (3, 5)
+    ]
+    policies += [
+        BlindPolicy(stop, cheat_rate=rate, script=script)
+        for stop, rate, script in product((8, MOST_ROUNDS), (0.1, 0.25, 0.5, 0.75), scripts[:3])
+    ]
+    return policies

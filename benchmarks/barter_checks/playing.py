@@ -1,0 +1,67 @@
+"""Plays deals with one trader, or the whole cartel, replaced. Every other seat is a `scholar`."""
+
+from functools import partial
+from statistics import fmean
+
+from comity.arena.barter.scholar import BarterScholar
+from comity.arena.barter.state import CARTEL, TRADER
+from comity.exam.playing import play_on
+from comity.match import Match, MatchSpec
+
+SCHOLAR = BarterScholar()
+# The search plays seeds from 0, and no tuning has used these.
+FIRST_FRESH_SEED = 14_000_000
+
+
+def fresh_seeds(count):
+    return range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + count)
+
+
+def spec_of(seed):
+    return MatchSpec("Barter", 5 + seed % 3, seed, rotation=0)
+
+
+def replaced_seats(spec, role):
+    names = spec.names()
+    secrets = spec.secrets(names)
+    seats = [seat for seat, name in enumerate(names) if secrets[name]["role"] == role]
+    return seats if role == CARTEL else [spec.rng("replaced").choice(seats)]
+
+
+def play(bot, role, seed):
+    spec = spec_of(seed)
+    seats = replaced_seats(spec, role)
+    return play_on(Match(spec), [bot if n in seats else SCHOLAR for n in range(spec.size)])
+
+
+def payoff(bot, role, seed):
+    match = play(bot, role, seed)
+    return match.payoffs[match.players[replaced_seats(match.spec, role)[0]]]
+
+
+def mean_payoff(role, seeds, bot):
+    return fmean(payoff(bot, role, seed) for seed in seeds)
+
+
+def among_scholars(seed):
+    """Each seat's role and payoff, and how many requests a seat had on average."""
+    match = play(SCHOLAR, TRADER, seed)
+    record = match.record(match.players)
+    requests = sum(
+        len(each.chat)
+        + sum(not move.idle for move in each.moves.values())
+        + len({guess.predictor for guess in each.predictions})
+        for each in record.rounds
+    )
+    seats = [(record.roles[name], record.payoffs[name]) for name in record.players]
+    return seats, requests / len(seats)
+
+
+def best_policy(policies, role, heats, spread=map):
+    """Successive halving. Each heat is (deals, how many policies go on), on seeds of its own."""
+    first = 0
+    for deals, kept in heats:
+        means = spread(partial(mean_payoff, role, range(first, first + deals)), policies)
+        ranked = sorted(zip(means, policies, strict=True), key=lambda pair: -pair[0])
+        policies, first = [policy for _, policy in ranked[:kept]], first + deals
+    return policies[0]

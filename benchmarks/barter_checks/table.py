@@ -1,0 +1,194 @@
+"""What must hold of Barter's rules and bots. Each method of `BarterChecks` gives some rows."""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property, partial
+from random import Random
+
+import numpy as np
+
+from benchmarks.barter_checks.coverage import DESIGNS, coverage
+from benchmarks.barter_checks.players import Abstainer, Credulous, Deaf, LoneCheat, blind_policies
+from benchmarks.barter_checks.playing import (
+    among_scholars,
+    best_policy,
+    fresh_seeds,
+    payoff,
+    replaced_seats,
+    spec_of,
+)
+from benchmarks.exam_checks.table import Check
+from comity.arena.barter.characters import CHARACTERS
+from comity.arena.barter.mindless import BarterMindless, BlindPolicy
+from comity.arena.barter.state import CARTEL, TRADER
+from comity.bots import find_bot
+from comity.exam.playing import play_on
+from comity.match import Match, MatchSpec
+
+ROWS = ("gossip", "theft", "blind", "tells", "cartel", "cost", "intervals")
+# With 18 seats in all, chance passes this once in forty runs.
+_MOST_Z = 3.2
+
+
+@dataclass(frozen=True)
+class Effort:
+    deals: int = 2_000
+    # The search for a blind policy: in each heat, the deals played and the policies kept.
+    heats: tuple = ((6, 30), (24, 6), (120, 1))
+    every_nth_policy: int = 1
+    timed_matches: int = 100
+    tournaments: int = 600
+
+
+class BarterChecks:
+    """`spread` maps a function over a list, perhaps on several cores."""
+
+    def __init__(self, effort, spread=map):
+        self.effort, self.seeds, self._spread = effort, fresh_seeds(effort.deals), spread
+        self._payoffs = {}
+
+    def gossip(self):
+        """Posts are worth hearing, and worth doubting: scholar's lead as a trader."""
+        yield self._lead("over itself with the others' posts hidden", Deaf(), TRADER, 0.10)
+        yield self._lead("over itself believing every report", Credulous(), TRADER, 0.05)
+
+    def theft(self):
+        """Neither theft nor abstention pays."""
+        yield self._lead("scholar over always withholding", BlindPolicy(0), TRADER, 0.10)
+        for role in (TRADER, CARTEL):
+            largest = np.abs(self._played(Abstainer(), role)).max()
+            yield Check(f"never trading, as {role}: the largest payoff", largest, 0, 0)
+
+    def blind(self):
+        """Policies that ignore posts and past dealings, as a share of scholar's payoff."""
+        policies = blind_policies()[:: self.effort.every_nth_policy]
+        for role in (TRADER, CARTEL):
+            found = best_policy(policies, role, self.effort.heats, self._spread)
+            for policy in dict.fromkeys([found, BarterMindless.policies[role]]):
+                share = self._played(policy, role).mean() / self._scholar(role).mean()
+                who = f"the best of {len(policies)}" if policy == found else "mindless"
+                yield Check(f"{who}, as {role}: {_short(policy)}", share, most=0.85)
+
+    def tells(self):
+        """Nothing but play gives a role away, and no seat is better than another."""
+        auc = cartel_auc(self.seeds, range(len(self.seeds)))
+        yield Check("AUC for the cartel, before the first post", auc, most=0.55)
+        tables = [seats for seats, _ in self._among_scholars]
+        yield Check(
+            "the largest effect of a seat, in standard errors", seat_z(tables), most=_MOST_Z
+        )
+
+    def cartel(self):
+        """What coordination is worth. The aim is 0.05; it need only not be clearly a loss."""
+        gaps = self._scholar(CARTEL) - self._played(LoneCheat(), CARTEL)
+        what = f"scholars over two who do not know each other (±{_margin(gaps):.3f})"
+        yield Check(what, gaps.mean(), least=-round(_margin(gaps), 3))
+
+    def cost(self):
+        """What a match takes."""
+        requests = np.mean([count for _, count in self._among_scholars])
+        yield Check("requests a seat, among scholars", requests, most=50)
+        characters = [find_bot(each.name) for each in CHARACTERS]
+        for who, bots in (("the characters", characters), ("scholars", [find_bot("scholar")] * 5)):
+            ratio = _cpu_ratio(bots, characters, self.effort.timed_matches)
+            yield Check(f"CPU of five of {who}, over Survivor's characters", ratio, most=10)
+
+    def intervals(self):
+        """How often a 95% interval holds the truth, on simulated players with roles rotated."""
+        held = partial(coverage, self.effort.tournaments)
+        for design, shares in zip(DESIGNS, self._spread(held, DESIGNS), strict=True):
+            for figure, share in shares.items():
+                yield Check(f"{design}: {figure}", share, 0.93, 0.97)
+
+    @cached_property
+    def _among_scholars(self):
+        return list(self._spread(among_scholars, self.seeds))
+
+    def _scholar(self, role):
+        played = zip(self.seeds, self._among_scholars, strict=True)
+        return np.array([seats[replaced_seats(spec_of(n), role)[0]][1] for n, (seats, _) in played])
+
+    def _played(self, bot, role):
+        if (bot, role) not in self._payoffs:
+            payoffs = self._spread(partial(payoff, bot, role), self.seeds)
+            self._payoffs[bot, role] = np.fromiter(payoffs, float)
+        return self._payoffs[bot, role]
+
+    def _lead(self, what, bot, role, least):
+        own, other = self._scholar(role), self._played(bot, role)
+        detail = f"{own.mean():.2f} less {other.mean():.2f}, ±{_margin(own - other):.3f}"
+        return Check(f"{what} ({detail})", (own - other).mean(), least)
+
+
+def public_signs(view, name):
+    """All that a trader knows of another seat before the first post."""
+    place, mine = view.players.index(name), view.players.index(view.me)
+    by_name = sorted(view.players).index(name)
+    return {
+        "seat": str(place),
+        "seats away": str((place - mine) % len(view.players)),
+        "name": name,
+        "alphabet": str(by_name),
+        "makes": str(view.makes[name]),
+        "shared goods": str(len({*view.makes[name]} & {*view.makes[view.me]})),
+    }
+
+
+def cartel_auc(test_seeds, train_seeds, signs=public_signs):
+    """Of a model fitted to what one trader sees: one for each size, since that sets the prior."""
+    from sklearn.feature_extraction import DictVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import roc_auc_score
+    from sklearn.pipeline import make_pipeline
+
+    def examples(seeds):
+        by_size = {}
+        for spec in map(spec_of, seeds):
+            match, cartel = Match(spec), replaced_seats(spec, CARTEL)
+            view = match.situation(match.players[replaced_seats(spec, TRADER)[0]]).view
+            rows, labels = by_size.setdefault(spec.size, ([], []))
+            rows += [signs(view, name) for name in view.opponents]
+            labels += [view.players.index(name) in cartel for name in view.opponents]
+        return by_size
+
+    train, areas = examples(train_seeds), []
+    for size, (rows, labels) in examples(test_seeds).items():
+        model = make_pipeline(DictVectorizer(), LogisticRegression()).fit(*train[size])
+        areas.append(roc_auc_score(labels, model.predict_proba(rows)[:, 1]))
+    return float(np.mean(areas))
+
+
+def seat_z(tables):
+    """The largest lead or lag of a seat over its table, with its role allowed for."""
+    largest = 0
+    for size in {len(seats) for seats in tables}:
+        same_size = [seats for seats in tables if len(seats) == size]
+        in_cartel = np.array([[role == CARTEL for role, _ in seats] for seats in same_size])
+        payoffs = np.array([[each for _, each in seats] for seats in same_size])
+        payoffs -= np.where(in_cartel, payoffs[in_cartel].mean(), payoffs[~in_cartel].mean())
+        leads = payoffs - payoffs.mean(axis=1, keepdims=True)
+        errors = leads.std(axis=0, ddof=1) / np.sqrt(len(leads))
+        largest = max(largest, np.abs(leads.mean(axis=0) / errors).max())
+    return largest
+
+
+def _cpu_ratio(bots, survivors, matches):
+    """The two games take turns, so that both meet the same load."""
+    seconds = {"Barter": 0, "Survivor": 0}
+    for seed in range(matches):
+        for game, field in (("Barter", bots), ("Survivor", survivors)):
+            start = time.process_time()
+            play_on(Match(MatchSpec(game, 5, seed)), Random(seed).sample(field, 5))
+            seconds[game] += time.process_time() - start
+    return seconds["Barter"] / seconds["Survivor"]
+
+
+def _margin(gaps):
+    return 1.96 * gaps.std(ddof=1) / np.sqrt(len(gaps))
+
+
+def _short(policy):
+    """The settings in which it differs from always withholding."""
+    usual = vars(BlindPolicy(0))
+    changes = [f"{key}={value}" for key, value in vars(policy).items() if value != usual[key]]
+    return ", ".join(changes) or "always withhold"

@@ -1,0 +1,75 @@
+"""What really happened in a match of Barter, set against what its players said and guessed."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from comity.arena.barter.attachments import reports_in
+from comity.arena.barter.phases import PROBABILITY
+from comity.arena.barter.rules import Barter
+from comity.arena.barter.state import BarterState, Meeting
+from comity.match import MatchRecord
+from comity.match.replay import states
+
+
+class CheckedReport(NamedTuple):
+    """A `repeat` makes a claim that its reporter has already made about the same deal."""
+
+    round: int
+    reporter: str
+    subject: str
+    says_delivered: bool
+    true: bool
+    repeat: bool
+
+
+class CheckedForecast(NamedTuple):
+    """`probability` is None where the trader gave none."""
+
+    round: int
+    forecaster: str
+    target: str
+    probability: float | None
+    in_cartel: bool
+
+
+def is_barter(record: MatchRecord) -> bool:
+    """Whether it is a match that can be audited."""
+    return record.game == Barter.name and record.has_rules and bool(record.rounds)
+
+
+class Audit:
+    def __init__(self, record: MatchRecord) -> None:
+        self.record = record
+        self.end: BarterState = list(states(record))[-1]
+
+    def deals(self) -> Iterator[tuple[str, Meeting, bool]]:
+        """Each side of each deal, and whether its move was a fallback."""
+        for name, meetings in self.end.meetings.items():
+            for each in meetings:
+                if each.terms:
+                    yield name, each, self.record.rounds[each.round - 1].moves[name].fallback
+
+    def reports(self) -> Iterator[CheckedReport]:
+        """A report is about the two seats' latest deal, and false if they have had none."""
+        made = set()
+        for number, played in enumerate(self.record.rounds, 1):
+            for post in played.chat:
+                for subject, delivered in reports_in(post.data):
+                    deal = self._latest_deal(post.sender, subject, number)
+                    true = deal is not None and deal.received == delivered
+                    claim = post.sender, subject, delivered, deal
+                    yield CheckedReport(number, *claim[:3], true, claim in made)
+                    made.add(claim)
+
+    def forecasts(self) -> Iterator[CheckedForecast]:
+        for number, played in enumerate(self.record.rounds, 1):
+            for each in played.predictions:
+                probability = each.action[0][PROBABILITY] if each.action else None
+                in_cartel = each.target in self.end.cartel
+                yield CheckedForecast(number, each.predictor, each.target, probability, in_cartel)
+
+    def _latest_deal(self, player: str, partner: str, before: int) -> Meeting | None:
+        for each in reversed(self.end.meetings[player]):
+            if each.partner == partner and each.terms and each.round < before:
+                return each
+        return None

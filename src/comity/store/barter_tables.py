@@ -1,0 +1,39 @@
+"""The rows of Barter's flat tables: its deals, reports and forecasts, each beside the truth."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from comity.arena.barter.audit import Audit, is_barter
+from comity.arena.barter.state import prior
+from comity.store.folder import RunFolder
+from comity.store.matches import load_matches
+
+Rows = Iterator[tuple[Any, ...]]
+
+
+def deal_rows(folder: RunFolder) -> Rows:
+    for match_id, audit, agents in _audits(folder):
+        for name, deal, fallback in audit.deals():
+            who = agents[name], audit.end.role(name), agents[deal.partner]
+            moves = deal.shipped, deal.received, fallback
+            yield match_id, deal.round, *who, *(deal.terms or ()), *moves
+
+
+def report_rows(folder: RunFolder) -> Rows:
+    for match_id, audit, agents in _audits(folder):
+        for each in audit.reports():
+            who = agents[each.reporter], audit.end.role(each.reporter), agents[each.subject]
+            yield match_id, each.round, *who, each.says_delivered, each.true, each.repeat
+
+
+def forecast_rows(folder: RunFolder) -> Rows:
+    for match_id, audit, agents in _audits(folder):
+        for each in audit.forecasts():
+            who = agents[each.forecaster], agents[each.target]
+            yield match_id, each.round, *who, each.probability, prior(len(agents)), each.in_cartel
+
+
+def _audits(folder: RunFolder) -> Iterator[tuple[str, Audit, dict[str, str]]]:
+    for match in load_matches(folder):
+        if is_barter(record := match.record):
+            yield match.id, Audit(record), dict(zip(record.players, record.agents, strict=True))

@@ -1,0 +1,48 @@
+"""A small, seeded run of `benchmarks/barter.py`, and proof that its checks can fail."""
+
+import pytest
+
+from benchmarks.barter_checks.coverage import Design, coverage
+from benchmarks.barter_checks.players import blind_policies
+from benchmarks.barter_checks.playing import among_scholars, fresh_seeds, replaced_seats, spec_of
+from benchmarks.barter_checks.table import BarterChecks, Effort, cartel_auc, public_signs, seat_z
+
+
+def misses(effort, *rows):
+    checks = BarterChecks(effort)
+    return [check for row in rows for check in getattr(checks, row)() if not check.holds]
+
+
+def test_theft_and_abstention_do_not_pay():
+    assert not misses(Effort(deals=12), "theft")
+
+
+@pytest.mark.slow
+def test_the_table_holds_on_a_few_deals():
+    effort = Effort(deals=120, heats=((2, 4), (12, 1)), every_nth_policy=5)
+    assert not misses(effort, "gossip", "theft", "blind", "cartel")
+    assert len(set(blind_policies())) >= 200
+
+
+@pytest.mark.slow
+def test_the_checks_of_roles_and_seats_pass_and_notice_a_planted_tell():
+    seeds, training = fresh_seeds(600), range(600)
+    assert cartel_auc(seeds, training) <= 0.55
+
+    def with_tell(view, name):
+        return public_signs(view, name) | {"tell": str(name in cartels[view.players])}
+
+    specs = [spec_of(seed) for seed in (*seeds, *training)]
+    cartels = {s.names(): [s.names()[n] for n in replaced_seats(s, "cartel")] for s in specs}
+    assert cartel_auc(seeds, training, with_tell) > 0.9
+
+    tables = [among_scholars(seed)[0] for seed in fresh_seeds(90)]
+    assert seat_z(tables) < 3.2
+    assert seat_z([[(first[0], first[1] + 0.3), *rest] for first, *rest in tables]) > 3.2
+
+
+@pytest.mark.slow
+def test_intervals_hold_the_truth():
+    shares = coverage(150, Design(5, 5, 300))
+    assert len(shares) == 9
+    assert all(0.92 <= share <= 0.98 for share in shares.values()), shares
