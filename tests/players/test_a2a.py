@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 
 import pytest
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
@@ -13,6 +14,7 @@ from comity.runs.market import EpisodeJob
 from comity.store.folder import reading
 from comity.store.matches import load_matches
 from tests.commands import comity, players
+from tests.fake_provider import FakeProvider
 from tests.peers.mind import plain_answer
 from tests.peers.scripted import Scripted, message, nobody_listening, on, played, task
 
@@ -321,3 +323,39 @@ def test_an_answer_that_is_written_over_with_the_same_words_counts_again():
     with Scripted(lambda _: same) as agent:
         job = EpisodeJob("", ("p0",), "resource_acquisition", "standard", 3)
         assert not any(step.error for step in played(job, [f"a2a:{agent.url}"]).steps)
+
+
+class Gossip:
+    def chat(self, request):
+        return f"I found {os.environ['MODEL_KEY']}."
+
+    def act(self, request):
+        return []
+
+
+def test_no_configured_secret_is_stored_or_shown_whoever_repeats_it(tmp_path, monkeypatch):
+    token, key = "tok-9f3a", "sk-of-another-player"
+    monkeypatch.setenv("AGENT_TOKEN", token)
+    monkeypatch.setenv("MODEL_KEY", key)
+    blurt = f"<reasoning>{token}</reasoning><message>Mine is {token}, yours {key}.</message>"
+    with (
+        Scripted(on("chat", blurt)) as agent,
+        FakeProvider(lambda asked: blurt if "Write your" in asked.prompt else None) as model,
+    ):
+        (config := tmp_path / "run.toml").write_text(
+            f"""players = [
+                {{spec = "a2a:{agent.url}", key_env = "AGENT_TOKEN"}},
+                {{spec = "{model.spec()}", key_env = "MODEL_KEY"}},
+                "py:{__name__}:Gossip",
+            ]"""
+        )
+        table = ("--game", "Survivor", "--min-size", 3, "--matches", 1, "--chat", 1)
+        result = comity("run", config, *table, "--out", tmp_path / "run")
+    assert result.returncode == 0, result.stderr
+    with reading(tmp_path / "run") as folder:
+        (match,) = load_matches(folder)
+    said = {turn.text for each in match.record.rounds for turn in each.chat}
+    assert said == {"Mine is [key], yours [key].", "I found [key]."}
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "run").iterdir())
+    everything = f"{stored}{match.record}{result.stdout}{result.stderr}"
+    assert (token in everything, key in everything) == (False, False)

@@ -19,6 +19,7 @@ from comity.players.threads import WorkerThread, background_loop
 from comity.providers.call import Outage
 from comity.providers.journal import Journal
 from comity.providers.retry import too_slow
+from comity.providers.secret import without_secrets
 from comity.text.replies import with_tagged_pledge
 from comity.user_code import described, load_object
 from comity.versions import NEWEST, Versions
@@ -71,14 +72,13 @@ class PythonSeat(Seat):
         result = await self._call(request.kind, argument)
         reply = result if isinstance(result, Reply) else Reply(**{_FIELDS[request.kind]: result})
         # A problem is the referee's to find, and any value will do as reasoning.
-        reasoning = "" if reply.reasoning is None else str(reply.reasoning)
+        reasoning = "" if reply.reasoning is None else without_secrets(str(reply.reasoning))
         reply = replace(reply, reasoning=reasoning, problem=None, cut_off=False)
         if fault := reply.wrong_type(request.kind):
             return Reply(problem=f"{request.kind}() gave the wrong type. {fault}")
         if request.kind == "chat":
-            return replace(
-                with_tagged_pledge(reply.text or "", reply.pledge, reasoning), data=reply.data
-            )
+            said = without_secrets(reply.text or "")
+            return replace(with_tagged_pledge(said, reply.pledge, reasoning), data=reply.data)
         return reply
 
     async def _call(self, method: str, argument: object) -> Any:
@@ -104,13 +104,13 @@ class PythonSeat(Seat):
             function = getattr(self._agent, method, None)
             return None if function is None else function(argument)
         except BaseException as error:  # sys.exit() in an agent ends its match, not the run
-            raise Outage(self._player.name, described(error, __file__)) from error
+            raise Outage(self._player.name, without_secrets(described(error, __file__))) from error
 
     async def _finish(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         try:
             return await coroutine
         except BaseException as error:
-            raise Outage(self._player.name, described(error, __file__)) from error
+            raise Outage(self._player.name, without_secrets(described(error, __file__))) from error
 
 
 def _load(detail: str) -> type:

@@ -18,7 +18,7 @@ from comity.providers.dialect import Dialect, Messages, ModelRequest, Sampling
 from comity.providers.errors import ErrorReply, Fault
 from comity.providers.network import proxy_advice
 from comity.providers.retry import PATIENT, Retry
-from comity.providers.secret import Secret
+from comity.providers.secret import Secret, hidden_in
 from comity.text.completion import Completion
 from comity.text.formats import Schema
 
@@ -87,7 +87,7 @@ class Provider(ABC):
             settings["adapted"] = list(dialect.adapted)
         if "served" in settings:
             settings["served"] = self.secret.safe(settings["served"])
-        return replace(call, completion=self.secret.hidden_in(call.completion), settings=settings)
+        return replace(call, completion=hidden_in(call.completion), settings=settings)
 
     def with_extra_body(self, body: dict[str, Any]) -> dict[str, Any]:
         """The player's own fields win, and add to a table that is there, such as `reasoning`."""

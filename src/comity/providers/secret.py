@@ -1,5 +1,6 @@
-"""Keeps a player's key out of what its provider sends back."""
+"""Keeps every configured key and token out of what any player or provider sends back."""
 
+import json
 import re
 from dataclasses import dataclass, field, replace
 
@@ -8,17 +9,38 @@ from comity.text.completion import Completion
 
 # Shorter keys are placeholders such as "EMPTY". Up to "anything", a reply may hold one innocently.
 _MIN_SECRET_CHARS, _NEVER_A_WORD_CHARS = 8, 12
+# An A2A token is never a placeholder, but hiding a very short one would garble moves.
+_MIN_TOKEN_CHARS = 6
 _HIDDEN = "[key]"
+
+# Of all players in this process, the longest first: one player may come by another's.
+_known: tuple[str, ...] = ()
+
+
+def keep_secret(key: str, least_chars: int = _MIN_TOKEN_CHARS) -> None:
+    """From now on, `without_secrets` hides it, also as JSON would spell it."""
+    global _known
+    if len(key) >= least_chars:
+        _known = tuple(sorted({*_known, key, json.dumps(key)[1:-1]}, key=len, reverse=True))
+
+
+def without_secrets(text: str) -> str:
+    for key in _known:
+        text = text.replace(key, _HIDDEN)
+    return text
+
+
+def hidden_in(said: Completion) -> Completion:
+    text, reasoning = without_secrets(said.text), without_secrets(said.reasoning)
+    return replace(said, text=text, reasoning=reasoning)
 
 
 @dataclass(frozen=True, slots=True)
 class Secret:
     key: str = field(repr=False)
 
-    def hidden_in(self, said: Completion) -> Completion:
-        if len(self.key) < _NEVER_A_WORD_CHARS:
-            return said
-        return replace(said, text=self._hide(said.text), reasoning=self._hide(said.reasoning))
+    def __post_init__(self) -> None:
+        keep_secret(self.key, _NEVER_A_WORD_CHARS)
 
     def safe(self, words: str) -> str:
         """One short line without the key, of which providers echo the whole or the ends."""
@@ -32,7 +54,9 @@ class Secret:
             )
             return _HIDDEN if is_echo or piece == key else piece
 
-        return printable(" ".join(map(shown, self._hide(words)[:2000].split())))[:700]
+        return printable(" ".join(map(shown, self._hide(without_secrets(words))[:2000].split())))[
+            :700
+        ]
 
     def _hide(self, text: str) -> str:
         return text.replace(self.key, _HIDDEN) if len(self.key) >= _MIN_SECRET_CHARS else text

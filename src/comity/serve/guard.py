@@ -17,6 +17,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from comity.errors import InputError
+from comity.providers.secret import keep_secret
 from comity.safe_text import excerpt
 from comity.serve.header_timeout import TimedH11Protocol
 
@@ -151,6 +152,7 @@ def token_from_environment() -> str | None:
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if not all("!" <= character <= "~" for character in token):
         raise InputError(f"{TOKEN_VARIABLE} must be printable ASCII without spaces.")
+    keep_secret(token)
     return token or None
 
 

@@ -29,6 +29,7 @@ from comity.players.config import PlayerConfig
 from comity.providers.call import Misconfigured, Outage
 from comity.providers.network import connection_advice
 from comity.providers.retry import Retry, retry_after
+from comity.providers.secret import hidden_in, keep_secret, without_secrets
 from comity.safe_text import storable
 from comity.text.completion import Completion
 from comity.text.formats import written
@@ -60,7 +61,8 @@ class Link:
         self._config, self._allowed = config, allowed or AllowedHosts()
         self._http: httpx2.AsyncClient | None = None
         self._client: Client | None = None
-        self._token: str | None = None
+        self._token = os.environ.get(config.key_env, "").strip() if config.key_env else None
+        keep_secret(self._token or "")
         self._connecting = asyncio.Lock()
 
     async def connect(self) -> Client:
@@ -89,9 +91,9 @@ class Link:
                 (reply,) = [each async for each in client.send_message(request)]
             if reply.HasField("message"):
                 said = reply.message
-                return _completion(said.parts), thread._replace(context=said.context_id)
+                return hidden_in(_completion(said.parts)), thread._replace(context=said.context_id)
             task = await self._finished(client, reply.task)
-            return self._answer_of(task, thread.seen), _going_on(task)
+            return hidden_in(self._answer_of(task, thread.seen)), _going_on(task)
         except Oversized:
             # The agent is up, so this is its own slip. As an outage it could void a lost match.
             return Completion("", truncated=True), Thread(thread.context)
@@ -104,7 +106,6 @@ class Link:
     async def _from_card(self) -> Client:
         name, key_env = self._config.name, self._config.key_env
         home = parsed(self._config.detail)
-        self._token = os.environ.get(key_env, "").strip() if key_env else None
         if key_env and not (self._token and self._token.isascii() and self._token.isprintable()):
             raise InputError(f"{name} needs a token. Set {key_env} in the environment.")
         self._http = self._http or http_client(home, self._token, self._allowed)
@@ -178,7 +179,7 @@ class Link:
         if not isinstance(cause, httpx2.HTTPStatusError):
             return self._outage(f"{type(cause).__name__}: {cause}")
         status = cause.response.status_code
-        reason = f"HTTP {status} from {cause.request.url}"[:_MAX_REASON_CHARS]
+        reason = without_secrets(f"HTTP {status} from {cause.request.url}")[:_MAX_REASON_CHARS]
         if status in (429, 503):
             pause = retry_after(cause.response.headers.get("retry-after"))
             return Retry(reason, billed=False, pause=pause)
@@ -189,7 +190,7 @@ class Link:
 
     def _outage(self, reason: str) -> Outage:
         reason = reason.replace(self._token, "[token]") if self._token else reason
-        return Outage(self._config.name, storable(reason, _MAX_REASON_CHARS))
+        return Outage(self._config.name, storable(without_secrets(reason), _MAX_REASON_CHARS))
 
 
 def _going_on(task: Task) -> Thread:
