@@ -6,10 +6,14 @@ import pytest
 from inspect_ai import eval as run_eval
 from inspect_ai.model import ModelOutput, get_model
 
+from comity.bots import find_bot
 from comity.bots.market import make_market_bot
 from comity.errors import InputError
-from comity.inspect_task import market
+from comity.exam import find_suite, play_deal
+from comity.exam import grade as exam_grade
+from comity.inspect_task import exam, market
 from comity.market import TASKS, Market, to_json
+from comity.text.prompts import render
 
 HARD = "adversarial_resilience"
 
@@ -101,3 +105,46 @@ def test_an_episode_that_a_limit_stops_is_unscored(evaluate):
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError):
         market(**options)
+
+
+class Transcriber:
+    """Plays as a bot does, and notes its prompts, and its replies as a model would word them."""
+
+    def __init__(self):
+        self.prompts, self.replies, self.previous = [], [], None
+
+    def reply(self, request):
+        reply = find_bot("strategist").reply(request)
+        self.prompts.append(render(request, self.previous if request.turn else None))
+        fields = {"message": reply.text, "pledge": reply.pledge, "prediction": reply.predictions}
+        self.replies.append(said(json.dumps(fields | {"decision": reply.action})))
+        self.previous = request
+        return reply
+
+
+def test_the_exam_has_the_prompts_and_the_score_of_comity_exam(evaluate):
+    deals, model = find_suite().paper(3, 4), Transcriber()
+    expected = exam_grade(deals, [play_deal(deal, model) for deal in deals])
+    log = evaluate("comity/exam", model.replies, task_args={"seed": 3, "matches": 4}, max_samples=1)
+    assert log.status == "success", log.error
+    samples = sorted(log.samples, key=lambda sample: sample.metadata["place"])
+    assert [m.text for s in samples for m in s.messages if m.role == "user"] == model.prompts
+    figures = {name: each.value for name, each in log.results.scores[0].metrics.items()}
+    score = expected.score
+    assert figures == pytest.approx(
+        {"score": score.value, "score_low": score.low, "score_high": score.high}
+        | {"mean": expected.payoff},
+        abs=1e-5,
+    )
+
+
+def test_an_exam_with_a_match_missing_has_no_score(evaluate):
+    deals, model = find_suite().paper(0, 4), Transcriber()
+    for deal in deals[:3]:
+        play_deal(deal, model)
+    replies = [*model.replies, said("Blocked.", stop_reason="content_filter")]
+    log = evaluate(exam(matches=4), replies, max_samples=1, fail_on_error=False)
+    assert sum(sample.error is None for sample in log.samples) == 3
+    assert math.isnan(log.results.scores[0].metrics["score"].value)
+    with pytest.raises(InputError, match="twins"):
+        exam(matches=3)

@@ -1,27 +1,98 @@
-"""The market as an Inspect AI task: `inspect eval comity/market`."""
+"""The exam and the market as Inspect AI tasks: `inspect eval comity/exam`, or `comity/market`."""
 
+from functools import cache
+from math import nan
+from typing import Any
+
+import numpy as np
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageAssistant, ChatMessageSystem, ChatMessageUser, get_model
-from inspect_ai.scorer import Score, Scorer, Target, grouped, mean, scorer, stderr
+from inspect_ai.scorer import (
+    Metric,
+    SampleScore,
+    Score,
+    Scorer,
+    Target,
+    grouped,
+    mean,
+    metric,
+    scorer,
+    stderr,
+)
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from comity.exam import ExamDeal, ExamScore, find_suite
+from comity.exam.grading import scale_of
 from comity.market import TASKS, Market, get_rules, to_json
-from comity.match import AnyRequest, MarketRequest, Reply
+from comity.match import AnyRequest, MarketRequest, Match, Reply
 from comity.match.market import MarketMatch
+from comity.match.request import RunKind
 from comity.players.base import Seat
+from comity.players.bot import BotSeat
 from comity.providers.call import Outage
 from comity.runs.config_file import validated
 from comity.runs.market import MarketRun
 from comity.runs.play import play_match
 from comity.text.completion import Completion, remembered
-from comity.text.prompt_sets import prompt_set
+from comity.text.prompt_sets import PROMPT_SETS, prompt_set
 from comity.text.replies import read_reply
 from comity.versions import NEWEST, PROMPTS
 
 _GRADE = "comity:grade"
 # Inspect hands these refusals by a provider back as if the model had written them.
 _PROVIDER_REFUSALS = ("model_length", "content_filter")
+
+
+@task
+def exam(seed: int = 0, matches: int | None = None, suite: int | None = None) -> Task:
+    """The paper, prompts and score of `comity exam` with the same options."""
+    number = find_suite(suite).number
+    deals = find_suite(number).paper(seed, matches)
+    paper = {"suite": number, "seed": seed, "matches": len(deals)}
+    return Task(
+        dataset=[
+            _sample(f"{deal.spec.game}-{place}", _first_request(deal), paper | {"place": place})
+            for place, deal in enumerate(deals)
+        ],
+        solver=candidate(),
+        scorer=payoff(),
+        version=f"suite{number}-prompt{max(PROMPT_SETS['arena'])}",
+    )
+
+
+@solver
+def candidate() -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        _keep_mock_offline(state)
+        deal, own = _deal_of(state.metadata), _InspectSeat("arena", state, generate)
+        match, cast = Match(deal.spec), find_suite(deal.suite).cast
+        await play_match(match, [BotSeat(cast[kind].reply) if kind else own for kind in deal.cast])
+        me = match.players[deal.seat]
+        fallbacks = sum(move.fallback for move in match.situation(me).moves)
+        state.store.set(_GRADE, {"payoff": match.payoffs[me], "fallbacks": fallbacks})
+        return state
+
+    return solve
+
+
+@metric
+def exam_score() -> Metric:
+    def compute(scores: list[SampleScore]) -> dict[str, float]:
+        """There is none until every match of the paper has finished."""
+        papers, score = [each.sample_metadata or {} for each in scores], ExamScore(None)
+        if papers and len(papers) == papers[0]["matches"]:
+            payoffs = np.array([each.score.as_float() for each in scores])
+            score = scale_of([_deal_of(paper) for paper in papers]).score(payoffs)
+        figures = {"score": score.value, "score_low": score.low, "score_high": score.high}
+        return {name: nan if value is None else value for name, value in figures.items()}
+
+    return compute
+
+
+@scorer(metrics=[exam_score(), mean()])
+def payoff() -> Scorer:
+    return _stored("payoff")
 
 
 @task
@@ -33,7 +104,11 @@ def market(
     run = validated(MarketRun, {"tasks": names, "rules": rules, "episodes": episodes, "seed": seed})
     return Task(
         dataset=[
-            _sample(task_id, run.rules, number)
+            _sample(
+                f"{task_id}-{number}",
+                MarketRequest(Market(task_id, run.rules).reset(number)),
+                {"task_id": task_id, "rules": run.rules, "seed": number},
+            )
             for number in range(run.seed, run.seed + run.episodes)
             for task_id in run.tasks
         ],
@@ -49,7 +124,7 @@ def trader() -> Solver:
         _keep_mock_offline(state)
         episode = Market(state.metadata["task_id"], state.metadata["rules"])
         match = MarketMatch(episode, state.metadata["seed"])
-        await play_match(match, [_InspectSeat(state, generate)])
+        await play_match(match, [_InspectSeat("market", state, generate)])
         state.store.set(_GRADE, to_json(episode.grade()))
         return state
 
@@ -58,19 +133,23 @@ def trader() -> Solver:
 
 @scorer(metrics=[mean(), stderr(), grouped(mean(), "task_id", all=False)])
 def grade() -> Scorer:
+    return _stored("score")
+
+
+def _stored(figure: str) -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         result = state.store.get(_GRADE)
         if result is None:
-            return Score.unscored(explanation="An error or a limit stopped the episode early.")
-        return Score(value=result["score"], metadata=result)
+            return Score.unscored(explanation="An error or a limit stopped it early.")
+        return Score(value=result[figure], metadata=result)
 
     return score
 
 
 class _InspectSeat(Seat):
-    def __init__(self, state: TaskState, generate: Generate) -> None:
+    def __init__(self, part: RunKind, state: TaskState, generate: Generate) -> None:
         self._state, self._generate = state, generate
-        self._prompts = prompt_set("market", NEWEST)
+        self._prompts = prompt_set(part, NEWEST)
 
     async def reply(self, request: AnyRequest) -> Reply:
         state = self._state
@@ -86,16 +165,37 @@ class _InspectSeat(Seat):
         return read_reply(request, completion)
 
 
-def _sample(task_id: str, rules: str, seed: int) -> Sample:
-    first, prompts = MarketRequest(Market(task_id, rules).reset(seed)), prompt_set("market", NEWEST)
+def _sample(name: str, first: AnyRequest, metadata: dict[str, Any]) -> Sample:
+    prompts = prompt_set(first.part, NEWEST)
     return Sample(
-        id=f"{task_id}-{seed}",
+        id=name,
         input=[
             ChatMessageSystem(content=prompts.briefing(first)),
             ChatMessageUser(content=prompts.prompt(first)),
         ],
-        metadata={"task_id": task_id, "rules": rules, "seed": seed},
+        metadata=metadata,
     )
+
+
+def _first_request(deal: ExamDeal) -> AnyRequest:
+    match, cast = Match(deal.spec), find_suite(deal.suite).cast
+    bots = {name: cast[kind] for name, kind in zip(match.players, deal.cast, strict=True) if kind}
+    while (me := match.players[deal.seat]) not in match.pending:
+        name, request = next(iter(match.pending.items()))
+        match.submit(name, bots[name].reply(request))
+    return match.pending[me]
+
+
+def _deal_of(metadata: dict[str, Any]) -> ExamDeal:
+    deal: ExamDeal = _paper(metadata["suite"], metadata["seed"], metadata["matches"])[
+        metadata["place"]
+    ]
+    return deal
+
+
+@cache
+def _paper(suite: int, seed: int, matches: int) -> tuple[ExamDeal, ...]:
+    return find_suite(suite).paper(seed, matches)
 
 
 def _keep_mock_offline(state: TaskState) -> None:

@@ -197,3 +197,25 @@ def test_an_ended_assessment_is_forgotten_and_none_can_be_listed(agent):
         assert call(url, "tasks/get", id=task_id)["error"]["code"] == -32001
         listing = httpx.post(url, json=rpc("ListTasks"), headers={"A2A-Version": "1.0"})
     assert listing.json()["error"]["code"] == -32004
+
+
+def test_a_lone_participant_sits_the_exam_in_whole_twins(url, agent):
+    result = assess(url, agent.url, num_instances=5, seed=7)
+    *games, last = entries(result)
+    assert (ending(result)[0], len(games), len(agent.contexts)) == ("completed", 4, 4)
+    exam = last["exam"]
+    assert [exam[key] for key in ("suite", "seed", "agent", "matches")] == [1, "7", "a", 4]
+    assert exam["score_low"] < exam["score"] < exam["score_high"]
+    own = [row["payoff"] for row in last["results"] if row["agent"] == "a"]
+    assert own == [deal["payoff"] for deal in exam["deals"]]
+
+
+def test_an_exam_that_an_outage_breaks_fails_and_has_no_score(url):
+    def breaks_off_in_hupi(history):
+        return task("failed", "No.") if "1 to 10" in history[0]["message"] else None
+
+    with Scripted(breaks_off_in_hupi) as agent:
+        result = assess(url, agent.url, num_instances=4)
+    state, note = ending(result)
+    assert (state, note.startswith("The exam has no score. Finished 2 of 4")) == ("failed", True)
+    assert entries(result)[-1]["exam"]["score"] is None

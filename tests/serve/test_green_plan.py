@@ -80,7 +80,10 @@ def test_a_caller_can_add_no_player_through_the_config():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"participants": {"a": URLS["a"]}}, "Name 2 to 64"),
+        ({"participants": {}}, "Name 1 to 64"),
+        ({"participants": {"Cast:liar": URLS["a"]}}, "are the cast's"),
+        ({"participants": {"a": URLS["a"]}, "suite": 99}, "no suite 99"),
+        ({"participants": {"a": URLS["a"]}, "seed": -1}, "seed"),
         ({"participants": ["a", "b"]}, "must be objects"),
         ({"participants": URLS | {"e": "py:os:system"}}, "no address|bad host"),
         ({"participants": URLS | {"e": "x=bot:random"}}, "no address|bad host"),

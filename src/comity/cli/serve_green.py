@@ -29,7 +29,7 @@ def command(
     concurrency: Annotated[int, Option(min=1, help="Calls in flight per address.")] = 8,
     timeout: Annotated[float, Option(min=0.001, help="Seconds for a participant's reply.")] = 300,
 ) -> None:
-    """Serve the arena as an AgentBeats assessor. COMITY_TOKEN sets a bearer token."""
+    """Serve the exam and the arena as an AgentBeats assessor. COMITY_TOKEN sets a bearer token."""
     require_extra("a2a")
 
     from comity.players.a2a.http import AllowedHosts

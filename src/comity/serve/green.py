@@ -1,4 +1,4 @@
-"""The green agent: an AgentBeats assessor that plays arena tournaments among A2A agents."""
+"""The green agent: an AgentBeats assessor that gives A2A agents the exam or a tournament."""
 
 import asyncio
 import time

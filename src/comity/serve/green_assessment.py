@@ -17,10 +17,9 @@ from comity.players.a2a.player import A2APlayer
 from comity.providers.call import Fatal, Misconfigured, Outage
 from comity.providers.journal import Journal
 from comity.providers.rate_limit import Endpoints
-from comity.runs.arena import MatchJob
 from comity.safe_text import excerpt
 from comity.serve.a2a_server import new_task, status_of
-from comity.serve.green_plan import Plan
+from comity.serve.green_plan import GreenJob, Plan
 from comity.serve.guard import SERVER_FAULT
 from comity.store.agentbeats.writing import game_entry, result_rows
 from comity.store.matches import StoredMatch
@@ -51,6 +50,8 @@ class Assessment:
     def __init__(self, plan: Plan, reach: Reach, context_id: str) -> None:
         self._plan, self._reach = plan, reach
         note = f"Planned {len(plan.jobs)} matches."
+        if exam := plan.exam:
+            note += f" The exam has {exam.matches}, from paper {exam.seed} of suite {exam.suite}."
         if plan.ignored:
             note += f" Ignored these config keys: {excerpt(list(plan.ignored), 200)}."
         self.task = new_task(context_id, TaskState.TASK_STATE_SUBMITTED, note)
@@ -123,7 +124,7 @@ class Assessment:
                 self._left_out.add(game_id)
             self._tell_progress()
 
-    async def _play(self, game_id: int, job: MatchJob, rank: int) -> None:
+    async def _play(self, game_id: int, job: GreenJob, rank: int) -> None:
         seated = [self._players[name] for name in job.agents]
         for attempts_left in reversed(range(ATTEMPTS)):
             journals = [Journal(self._endpoints) for _ in seated]
@@ -171,6 +172,8 @@ class Assessment:
         if error is not None:
             logger.error("An assessment failed", exc_info=error)
             return TaskState.TASK_STATE_FAILED, f"{SERVER_FAULT} {self._progress()}"
+        if self._left_out and self._plan.exam:
+            return TaskState.TASK_STATE_FAILED, f"The exam has no score. {self._progress()}"
         if self._left_out and not self._finished:
             return TaskState.TASK_STATE_FAILED, self._progress()
         return TaskState.TASK_STATE_COMPLETED, self._progress()
@@ -203,7 +206,12 @@ class Assessment:
             }
             for game_id, outage in self._outages
         ]
-        self._add_artifact("Results", {"results": rows, "outages": outages})
+        results: dict[str, Any] = {"results": rows, "outages": outages}
+        if exam := self._plan.exam:
+            records = {game_id: match.record for game_id, match in sorted(self._finished.items())}
+            # The yardsticks play every deal, which takes seconds.
+            results["exam"] = await asyncio.to_thread(exam.entry, records)
+        self._add_artifact("Results", results)
 
     def _add_artifact(self, name: str, data: dict[str, Any]) -> None:
         task, artifact = self.task, new_data_artifact(name, data)

@@ -2,12 +2,14 @@
 
 import json
 import secrets
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
 from comity.errors import InputError
+from comity.exam import find_suite
 from comity.games.base import SCENARIOS
 from comity.players.config import PlayerConfig
 from comity.runs.arena import MatchJob, match_jobs
@@ -16,6 +18,7 @@ from comity.runs.config_file import validated
 from comity.runs.plans.tournament import match_count
 from comity.safe_text import excerpt
 from comity.seeds import derive_seed, identify
+from comity.serve.green_exam import CAST_PREFIX, ExamMatch, ExamShard
 
 MAX_PARTICIPANTS = 64
 MAX_SHARDS = 1024
@@ -37,18 +40,27 @@ class _Share(BaseModel):
         return min(matches, self.max_runs or matches, self.num_instances or matches)
 
 
+class _Paper(BaseModel):
+    suite: int | None = None
+    seed: Annotated[int, Field(ge=0, le=2**53)] = 0
+
+
+GreenJob = MatchJob | ExamMatch
+
+
 @dataclass(frozen=True)
 class Plan:
     """`jobs` is keyed by `game_id`. `ignored` holds the config keys that mean nothing here."""
 
     players: tuple[PlayerConfig, ...]
-    jobs: dict[int, MatchJob]
+    jobs: Mapping[int, GreenJob]
     ignored: tuple[str, ...]
     seeded: bool
+    exam: ExamShard | None = None
 
-    def second_try(self, job: MatchJob) -> MatchJob:
+    def second_try(self, job: GreenJob) -> GreenJob:
         """On the same deal, an agent could learn the secrets, break off, and then use them."""
-        return job if self.seeded else _dealt_afresh([job])[0]
+        return job if self.seeded or isinstance(job, ExamMatch) else _dealt_afresh([job])[0]
 
 
 def read_plan(text: str, max_matches: int) -> Plan:
@@ -56,26 +68,59 @@ def read_plan(text: str, max_matches: int) -> Plan:
     share = validated(_Share, config)
     if share.shard_index >= share.num_shards:
         raise InputError(f"shard_index counts from 0, so it must be below {share.num_shards}.")
+    players = [_player(name, url) for name, url in participants.items()]
+    if len(players) == 1:
+        return _exam(players[0], config, share, max_matches)
+    return _tournament(players, config, share, max_matches)
+
+
+def _exam(player: PlayerConfig, config: dict[str, Any], share: _Share, max_matches: int) -> Plan:
+    if player.name.casefold().startswith(CAST_PREFIX):
+        raise InputError(f"Names that begin with {CAST_PREFIX} are the cast's. Choose another.")
+    paper = validated(_Paper, config)
+    suite = find_suite(paper.suite)
+    # A deal is scored with its twin, so both are played, and in the same shard.
+    total = max(2, share.capped(suite.matches) // 2 * 2)
+    _refuse_over(max_matches, total, "Set num_instances.")
+    salt = secrets.token_hex(16)
+    jobs = [
+        ExamMatch(identify(salt, place), (player.name,), deal, place)
+        for place, deal in enumerate(suite.paper(paper.seed, total))
+        if place // 2 % share.num_shards == share.shard_index
+    ]
+    numbered = dict(zip(_game_ids(len(jobs), share), jobs, strict=True))
+    exam = ExamShard(suite.number, paper.seed, player.name, total, numbered)
+    return Plan((player,), numbered, _unknown(config, _Paper.model_fields), True, exam)
+
+
+def _tournament(
+    players: list[PlayerConfig], config: dict[str, Any], share: _Share, max_matches: int
+) -> Plan:
     settings = {key: config[key] for key in _TOURNAMENT_KEYS if key in config}
     for key in ("required", "games"):
         if isinstance(settings.get(key), str):
             settings[key] = [settings[key]]
     # Shards cannot confer, so with no seed they share a fixed one for who plays what.
     settings.setdefault("seed", 0 if share.num_shards > 1 else secrets.randbits(53))
-    players = [_player(name, url) for name, url in participants.items()]
     tournament = validated(Tournament, settings | {"players": players})
     total = share.capped(match_count(tournament))
-    if total > max_matches:
-        raise InputError(
-            f"That is {total:,} matches, over this assessor's limit of {max_matches:,}. "
-            "Set num_instances or max_runs, or narrow min_size and max_size."
-        )
+    _refuse_over(max_matches, total, "Set num_instances, or narrow min_size and max_size.")
     jobs = _shard(list(match_jobs(tournament.model_copy(update={"matches": total}))), share)
     if not (seeded := "seed" in config):
         jobs = _dealt_afresh(jobs)
-    ignored = tuple(key for key in config if key not in (*_TOURNAMENT_KEYS, *_Share.model_fields))
     numbered = dict(zip(_game_ids(len(jobs), share), jobs, strict=True))
-    return Plan(tournament.players, numbered, ignored, seeded)
+    return Plan(tournament.players, numbered, _unknown(config, _TOURNAMENT_KEYS), seeded)
+
+
+def _refuse_over(limit: int, total: int, advice: str) -> None:
+    if total > limit:
+        raise InputError(
+            f"That is {total:,} matches, over this assessor's limit of {limit:,}. {advice}"
+        )
+
+
+def _unknown(config: dict[str, Any], known: Collection[str]) -> tuple[str, ...]:
+    return tuple(key for key in config if key not in known and key not in _Share.model_fields)
 
 
 def _request(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -86,8 +131,8 @@ def _request(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
         raise InputError(f"The request cannot be read. {_LAYOUT}") from None
     if not isinstance(participants, dict) or not isinstance(config, dict):
         raise InputError(f"participants and config must be objects. {_LAYOUT}")
-    if not 2 <= len(participants) <= MAX_PARTICIPANTS:
-        raise InputError(f"Name 2 to {MAX_PARTICIPANTS} participants, not {len(participants)}.")
+    if not 1 <= len(participants) <= MAX_PARTICIPANTS:
+        raise InputError(f"Name 1 to {MAX_PARTICIPANTS} participants, not {len(participants)}.")
     return participants, {key: value for key, value in config.items() if value is not None}
 
 

@@ -1,0 +1,140 @@
+"""Submissions as AgentBeats makes them, and the leaderboard queries over their files."""
+
+import json
+from collections import defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import fmean
+
+import duckdb
+import pytest
+
+from comity.bots import find_bot
+from comity.exam import find_suite, grade, play_deal
+from comity.serve.green_plan import read_plan
+from comity.store.agentbeats import read_results_file
+from tests.commands import comity
+from tests.peers.gateway import submit
+from tests.peers.processes import peer_client
+from tests.peers.scripted import purple
+from tests.reference import reference_file
+from tests.servers import serving_command
+
+QUERIES = Path(__file__).resolve().parents[2] / "examples" / "agentbeats" / "queries"
+BOTS = ("strategist", "liar", "cooperator", "stubborn", "random")
+
+
+def query(name, *files):
+    """As the platform runs it."""
+    sql = (name if isinstance(name, Path) else QUERIES / f"{name}.sql").read_text()
+    with duckdb.connect() as db:
+        db.execute("CREATE TABLE results AS FROM read_json_auto(?)", [list(map(str, files))])
+        found = db.sql(sql)
+        assert found.columns[0] == "id"
+        return [dict(zip(found.columns, row, strict=True)) for row in found.fetchall()]
+
+
+def expected_score(bot, seed, matches):
+    deals = find_suite().paper(seed, matches)
+    score = grade(deals, [play_deal(deal, find_bot(bot)) for deal in deals]).score
+    return [score.value, score.low, score.high]
+
+
+def score_in(row):
+    return [row["score"], row["score_low"], row["score_high"]]
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("results")
+    with ExitStack() as stack:
+        green = stack.enter_context(serving_command("green"))
+        send = stack.enter_context(peer_client("sdk03"))
+        agents = {name: stack.enter_context(purple(f"bot:{name}")) for name in BOTS}
+        alone = {"agent": agents["strategist"]}
+        return {
+            "whole": submit(send, green, alone, folder / "whole.json", 1, num_instances=4, seed=5),
+            "one": submit(send, green, alone, folder / "one.json", 3, num_instances=10),
+            "five": submit(send, green, agents, folder / "five.json", 3, num_instances=8, chat=1),
+        }
+
+
+@pytest.mark.slow
+def test_one_entrant_sits_the_exam_and_the_query_scores_its_shards_together(files):
+    rows = {row["id"]: row for row in query("exam", *files.values())}
+    assert rows.keys() == {"one-agent", "whole-agent"}
+    assert score_in(rows["one-agent"]) == pytest.approx(
+        expected_score("strategist", 0, 10), abs=0.3
+    )
+    assert [rows["one-agent"][key] for key in ("suite", "paper", "matches")] == [1, "0", 10]
+    beside_the_rows = json.loads(files["whole"].read_text())["results"][-1]["exam"]
+    assert score_in(beside_the_rows) == expected_score("strategist", 5, 4)
+
+
+@pytest.mark.slow
+def test_five_entrants_play_a_tournament_that_the_queries_read_as_comity_does(files, tmp_path):
+    payoffs = defaultdict(list)
+    matches = read_results_file(files["five"]).matches
+    for record in (match.record for match in matches):
+        for agent, name in zip(record.agents, record.players, strict=True):
+            payoffs[f"five-{agent}"].append(record.payoff(name))
+    assert (len(matches), len(payoffs)) == (8, 5)
+    rows = query("payoff", *files.values())
+    means = {name: fmean(each) for name, each in payoffs.items()}
+    assert {row["id"]: row["payoff"] for row in rows} == pytest.approx(means, abs=1e-3)
+
+    assert comity("import", files["five"], "--out", tmp_path).returncode == 0
+    ours = json.loads(comity("leaderboard", tmp_path, "--classic", "--format", "json").stdout)
+    classic = {row["id"]: row for row in query("classic", *files.values())}
+    assert len(classic) == len(ours)
+    for row in ours:
+        for figure in ("elo", "prediction", "transparency", "matches"):
+            assert classic[f"five-{row['agent']}"][figure] == pytest.approx(row[figure], abs=1e-3)
+
+
+@pytest.mark.slow
+def test_every_file_imports_and_verifies(files, tmp_path):
+    result = comity("import", *files.values(), "--out", tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert comity("verify", tmp_path).returncode == 0
+    counted = comity("sql", tmp_path, "SELECT count(*) n FROM matches", "--format", "json")
+    assert json.loads(counted.stdout) == [{"n": 4 + 10 + 8}]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "agents"), [("one", {"agent"}), ("five", set(BOTS))])
+def test_the_published_query_reads_them(files, name, agents):
+    rows = query(reference_file("agentbeats/leaderboard.sql"), files[name])
+    assert {row["agent"].strip('"') for row in rows} >= agents
+
+
+def exam_file(file, matches, shards, lost=()):
+    """The score's part of a submission by a bot, played with no server."""
+    results = []
+    for index in range(shards):
+        config = {"num_instances": matches, "shard_index": index, "num_shards": shards}
+        request = {"participants": {"a/b.c": "http://127.0.0.1:1"}, "config": config}
+        exam = read_plan(json.dumps(request), 2000).exam
+        records = {
+            game_id: play_deal(job.deal, find_bot("liar"))
+            for game_id, job in exam.jobs.items()
+            if job.place not in lost
+        }
+        results.append({"results": [], "outages": [], "exam": exam.entry(records)})
+    file.write_text(json.dumps({"participants": {"a/b.c": "id"}, "results": results}))
+    return file
+
+
+# Pairings of one twin are pooled: all of them, a single one, or none.
+@pytest.mark.parametrize("twins", [1, 2, *(n * len(find_suite().pairings) - 1 for n in (2, 3))])
+def test_the_exam_query_gives_the_score_and_interval_of_comity_exam(tmp_path, twins):
+    (row,) = query("exam", exam_file(tmp_path / "a.json", 2 * twins, 3))
+    score, low, high = expected_score("liar", 0, 2 * twins)
+    slack = 0.06 + (high - low) / 4000 if twins > 1 else 0.06  # rounding, and the fit to t
+    assert score_in(row) == pytest.approx([score, low, high], abs=slack)
+    assert (row["id"], row["fallback_percent"], row["outages"]) == ("id", 0, 0)
+
+
+def test_the_exam_query_gives_no_score_while_a_match_is_missing(tmp_path):
+    (row,) = query("exam", exam_file(tmp_path / "a.json", 8, 2, lost=[3]))
+    assert (row["matches"], score_in(row)) == (8, [None] * 3)
