@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from comity.bots import find_bot as bot
     from comity.conformance import check_game
     from comity.errors import InputError, StoppedShort
-    from comity.evaluate import run_arena, run_market
+    from comity.evaluate import run_arena, run_exam, run_market
     from comity.market import Market, MarketAction, Observation
     from comity.match import Match, MatchSpec, Reply, Request
 
@@ -29,6 +29,7 @@ __all__ = [
     "bot",
     "check_game",
     "run_arena",
+    "run_exam",
     "run_market",
 ]
 
@@ -36,7 +37,7 @@ _HOMES = {
     "bot": "bots",
     "check_game": "conformance",
     **dict.fromkeys(("InputError", "StoppedShort"), "errors"),
-    **dict.fromkeys(("run_arena", "run_market"), "evaluate"),
+    **dict.fromkeys(("run_arena", "run_exam", "run_market"), "evaluate"),
     **dict.fromkeys(("Market", "MarketAction", "Observation"), "market"),
     **dict.fromkeys(("Match", "MatchSpec", "Reply", "Request"), "match"),
 }

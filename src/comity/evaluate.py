@@ -1,4 +1,4 @@
-"""Runs a tournament or the market from Python. The command line calls these functions too."""
+"""Runs the exam, a tournament or the market from Python. The command line calls these too."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -10,11 +10,13 @@ from typing import Any
 from comity.errors import InputError, StoppedShort
 from comity.players.given import ClassConfig, refuse_local_classes
 from comity.report.dry_run import DryRun
+from comity.report.exam_results import ExamResults
 from comity.report.market_results import MarketResults
 from comity.report.run_results import ArenaResults, RunResults, Tabular
 from comity.runs.arena import arena_work
 from comity.runs.config import Tournament
 from comity.runs.costs.estimate import estimate
+from comity.runs.exam import ExamRun, exam_work
 from comity.runs.executors.local import make_players
 from comity.runs.foreground import play_in_foreground, run_aside
 from comity.runs.jobs import Work
@@ -27,6 +29,20 @@ from comity.runs.settings import RunSettings, read_settings
 
 # Each a spec such as "bot:liar", a dict of a player's settings, or an agent's class.
 Players = Sequence[str | dict[str, Any] | type]
+
+
+def run_exam(
+    players: Players = (),
+    *,
+    config: Path | str | None = None,
+    dry_run: bool = False,
+    progress: bool = True,
+    cores: int = 1,
+    **settings: Any,
+) -> Any:
+    """Has each player sit the exam alone, and returns the scores."""
+    run = read_settings(ExamRun, config, {"players": players, **settings}, "run_exam")
+    return _evaluate(run, exam_work, ExamResults, dry_run, progress, cores)
 
 
 def run_arena(

@@ -39,6 +39,8 @@ def _add(group: typer.Typer, name: str, module: str) -> None:
 
 
 for _name in (
+    "exam",
+    "compare",
     "run",
     "market",
     "leaderboard",

@@ -131,11 +131,18 @@ def difference(
         lead = scale_of(deals).lead(one, other)
     else:
         lead = _scaled(Twins(deals).ratio(one - other, np.ones(len(deals))), 1)
-    more = None
-    if lead.value and lead.low is not None and lead.high is not None and lead.low <= 0 <= lead.high:
-        times = (_MARGINS_TO_SETTLE * (lead.high - lead.value) / lead.value) ** 2
-        more = 2 * ceil((times - 1) * len(deals) / 2)
+    more = matches_to_settle(lead.value, lead.low, lead.high, len(deals))
     return PairedDifference(lead.value, lead.low, lead.high, more)
+
+
+def matches_to_settle(
+    gap: float | None, low: float | None, high: float | None, played: int
+) -> int | None:
+    """How many more would show an unclear gap four times in five. It is even, as twins are."""
+    if not gap or low is None or high is None or not low <= 0 <= high:
+        return None
+    times = (_MARGINS_TO_SETTLE * (high - gap) / gap) ** 2
+    return 2 * ceil((times - 1) * played / 2)
 
 
 def scale_of(deals: Sequence[ExamDeal]) -> ExamScale:

@@ -81,6 +81,15 @@ class Foresight:
 
 
 @dataclass(frozen=True, slots=True)
+class PaperPlace:
+    """Where a match of the exam stands: in which suite and paper, and at which place from 0."""
+
+    suite: int
+    paper: int
+    place: int
+
+
+@dataclass(frozen=True, slots=True)
 class MatchRecord:
     """`agents[i]` sat as `players[i]`. Everything else is keyed by the names in `players`.
 
@@ -104,6 +113,7 @@ class MatchRecord:
     payoffs: dict[str, float] | None = field(default=None, compare=False)
     roles: dict[str, str] | None = None
     predict_in: int | None = None
+    exam: PaperPlace | None = None
     rotation: int | None = None
 
     @property

@@ -78,7 +78,7 @@ def _verify_whole(record: MatchRecord) -> None:
     match = _fresh_match(record)
     for _ in _drive(match, record):
         pass
-    again = match.record(record.agents)
+    again = replace(match.record(record.agents), exam=record.exam)
     for number, (stored, replayed) in enumerate(zip(record.rounds, again.rounds, strict=False), 1):
         _compare(stored, replayed, f"round {number}'s")
     _compare(record, again if record.payoffs else replace(again, payoffs=None), "the match's")

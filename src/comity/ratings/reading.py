@@ -106,13 +106,18 @@ class _Collector:
         self._versions: defaultdict[str, dict[int, Path]] = defaultdict(dict)
         self._chats: set[int] = set()
         self.imported_names: set[str] = set()
-        self._repeats = 0
+        self._repeats = self._exam_matches = 0
         self._false_scores: list[str] = []
 
     def read(self, folder: RunFolder, visit: Visitor | None) -> None:
         for stored in load_matches(folder):
             record = self._roster.renamed(folder, stored.record)
             stored = replace(stored, record=record)
+            if record.exam is not None:
+                self._exam_matches += 1
+                if visit is not None:
+                    visit(folder, stored)
+                continue
             if record.game not in self.games or (
                 record.payoffs is None and record.game not in GAMES
             ):
@@ -176,6 +181,11 @@ class _Collector:
             yield (
                 "Imported matches whose scores cannot be true are left out of every figure: "
                 f"{listed(sorted(self._false_scores), '; ')}."
+            )
+        if self._exam_matches:
+            yield (
+                f"{self._exam_matches:,} matches of the exam are left out, as they are no "
+                "tournament. comity report and comity compare show them."
             )
         if self._repeats:
             yield f"Matches found in more than one folder count once: {self._repeats:,} left out."

@@ -76,6 +76,8 @@ def _shaped(table: Mapping[str, Any], origin: Path | str) -> dict[str, Any]:
                 f'{key} in {origin} must be a list, such as ["bot:random", "bot:liar"].'
             )
         config[key] = [_player(each, origin) for each in players]
+    if "cast_model" in config:
+        config["cast_model"] = _player(config["cast_model"], origin)
     return config
 
 

@@ -10,6 +10,7 @@ from comity.players.base import Player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.seeds import identify
+from comity.store.folder import RunFolder
 from comity.store.records import RecordRow, record_row
 
 PROBE_PREFIX = "probe-"
@@ -69,6 +70,8 @@ class Work:
     total: int
     census: Callable[[], Census] | None = None
     is_exam: bool = False
+    # Writes what else the folder must know of the run, once it is sure to begin.
+    record_plan: Callable[[RunFolder], None] | None = None
 
     @property
     def name(self) -> str:

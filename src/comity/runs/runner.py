@@ -108,6 +108,8 @@ class Run:
             # Only now, so that a mistyped model can be mended in the same folder.
             versions = {"comity": version("comity"), "python": platform.python_version()}
             claim(folder, work.name, work.settings, versions, work.players)
+            if work.record_plan is not None:
+                work.record_plan(folder)
             self._is_playing = True
             await scheduler.run()
 

@@ -18,7 +18,7 @@ def refuse_other_run(
 ) -> None:
     """Refuse a run whose results could not be told apart from others that the folder holds."""
     identities = dict(folder.db.execute("SELECT name, identity FROM players"))
-    imported = {name.casefold() for name in _agents(folder, imported=True)}
+    imported = {name.casefold() for name in agents_with_results(folder, imported=True)}
     for config in players:
         if config.name not in identities and config.name.casefold() in imported:
             raise InputError(
@@ -27,7 +27,7 @@ def refuse_other_run(
             )
         stored = identities.get(config.name, config.identity)
         # A player that has finished nothing, perhaps for a fault now mended, may still change.
-        if stored != config.identity and config.name in _agents(folder, imported=False):
+        if stored != config.identity and config.name in agents_with_results(folder, imported=False):
             _refuse_changes(folder, f"another player named {config.name}", stored, config.identity)
     for (stored,) in folder.db.execute("SELECT settings FROM runs WHERE part = ?", (part,)):
         _refuse_changes(folder, "a run with other settings", stored, json.dumps(settings))
@@ -65,9 +65,13 @@ def claim(
 def recorded_settings(path: Path, part: str) -> dict[str, Any] | None:
     """None also for a folder that cannot be read: opening it to write says what is wrong."""
     with suppress(InputError, OSError), reading(path) as folder:
-        row = folder.db.execute("SELECT settings FROM runs WHERE part = ?", (part,)).fetchone()
-        return json.loads(row[0]) if row else None
+        return settings_of(folder, part)
     return None
+
+
+def settings_of(folder: RunFolder, part: str) -> dict[str, Any] | None:
+    row = folder.db.execute("SELECT settings FROM runs WHERE part = ?", (part,)).fetchone()
+    return json.loads(row[0]) if row else None
 
 
 def player_kinds(folder: RunFolder) -> dict[str, str]:
@@ -86,7 +90,7 @@ def player_configs(folder: RunFolder) -> dict[str, PlayerConfig]:
     return configs
 
 
-def _agents(folder: RunFolder, imported: bool) -> Iterator[str]:
+def agents_with_results(folder: RunFolder, imported: bool) -> Iterator[str]:
     """Whoever has a result, once for each."""
     if not imported:
         yield from (name for (name,) in folder.db.execute("SELECT DISTINCT agent FROM episodes"))

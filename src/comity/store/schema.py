@@ -44,6 +44,7 @@ _STEPS = (
     """,
     """
     ALTER TABLE calls ADD COLUMN digest TEXT;
+    CREATE TABLE sittings (agent TEXT PRIMARY KEY, matches INTEGER NOT NULL);
     CREATE TABLE imports (id TEXT PRIMARY KEY, file TEXT NOT NULL);
     CREATE TABLE settled_jobs (job TEXT PRIMARY KEY);
     """,

@@ -1,13 +1,16 @@
 """What each player of a run folder has used. None means unknown, never 0."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from comity.store.folder import RunFolder
 
 # Replies that were used, and replies that were paid for and set aside.
 _PAID = """(
-    SELECT agent, input_tokens, cached_tokens, output_tokens, cost FROM calls UNION ALL
-    SELECT agent, input_tokens, cached_tokens, output_tokens, cost FROM unanswered
+    SELECT job, agent, input_tokens, cached_tokens, output_tokens, cost FROM calls UNION ALL
+    SELECT job, agent, input_tokens, cached_tokens, output_tokens, cost FROM unanswered
     WHERE coalesce(output_tokens, cost) IS NOT NULL
 )"""
 
@@ -29,18 +32,26 @@ class Usage:
     unconfirmed: float | None = 0.0
 
 
-def usage_by_agent(folder: RunFolder) -> dict[str, Usage]:
-    """Bots have used nothing. Imported and `py:` agents are left out: their use is unknown."""
+def usage_by_agent(folder: RunFolder, jobs: Sequence[str] | None = None) -> dict[str, Usage]:
+    """Bots have used nothing. Imported and `py:` agents are left out: their use is unknown.
+
+    With `jobs`, only the calls of those count.
+    """
     db = folder.db
+
+    def by_agent(columns: str, table: str) -> dict[str, Any]:
+        among = "" if jobs is None else "WHERE job IN (SELECT value FROM json_each(:jobs))"
+        query = f"SELECT agent, {columns} FROM {table} {among} GROUP BY 1"
+        return {row[0]: row[1:] for row in db.execute(query, {"jobs": json.dumps(jobs)})}
+
     sums = ", ".join(map(_sum, ("input_tokens", "cached_tokens", "output_tokens", "cost")))
-    paid = {row[0]: row[1:] for row in db.execute(f"SELECT agent, {sums} FROM {_PAID} GROUP BY 1")}
-    calls = dict(db.execute("SELECT agent, count(*) FROM calls GROUP BY 1"))
+    paid = by_agent(sums, _PAID)
+    calls = by_agent("count(*)", "calls")
     at_risk = _sum("CASE WHEN billed AND cost IS NULL THEN reserved ELSE 0.0 END")
-    query = f"SELECT agent, count(*), {at_risk} FROM unanswered GROUP BY 1"
-    lost = {row[0]: row[1:] for row in db.execute(query)}
+    lost = by_agent(f"count(*), {at_risk}", "unanswered")
     named = {row[0] for row in db.execute("SELECT name FROM players WHERE kind != 'py'")}
     return {
-        name: Usage(calls.get(name, 0), *paid.get(name, (0, 0, 0, 0.0)), *lost.get(name, ()))
+        name: Usage(*calls.get(name, (0,)), *paid.get(name, (0, 0, 0, 0.0)), *lost.get(name, ()))
         for name in sorted({*named, *paid, *lost})
     }
 

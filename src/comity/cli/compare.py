@@ -1,0 +1,46 @@
+"""comity compare"""
+
+import json
+import math
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from comity.cli import run_options as shared
+from comity.errors import InputError
+from comity.safe_text import printable
+
+
+def command(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Run folders.")],
+    player: Annotated[list[str], Option(metavar="NAME", help="Give it twice: A, then B.")],
+    metric: Annotated[
+        Literal["exam", "payoff", "market"] | None,
+        Option(help="Default: the first of these that both have."),
+    ] = None,
+    gate: Annotated[
+        bool, Option("--gate", help="Exit 1 if A is clearly worse, or mostly played fallbacks.")
+    ] = False,
+    margin: Annotated[float, Option(help="How much worse A may be at the gate.")] = 0,
+    format: shared.Format = shared.ResultFormat.table,
+) -> None:
+    """Say whether player A is better than player B, on the deals that both played."""
+    from comity.ratings.comparison import compare
+    from comity.ratings.contenders import contenders
+    from comity.ratings.reading import opened_together, results_of
+    from comity.report.comparison import comparison_lines, comparison_row
+
+    if len(player) != 2:
+        raise InputError("Name two players: --player A --player B.")
+    if not 0 <= margin < math.inf:
+        raise InputError(f"--margin must be a number from 0, not {margin}.")
+    with opened_together(folders) as roster:
+        first, second = contenders(roster, player, folders)
+        result = compare(first, second, results_of(roster), metric)
+    gated = margin if gate else None
+    if format == "json":
+        print(json.dumps(comparison_row(result, gated), indent=2, allow_nan=False))
+    else:
+        print(*map(printable, comparison_lines(result, gated)), sep="\n")
+    raise Exit(int(gate and not result.passes(margin)))

@@ -1,0 +1,132 @@
+"""Each player's figures in the exam, beside those of the yardsticks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+
+import numpy as np
+
+from comity.exam import ExamGrade, ExamScore, grade, mean_payoff, yardstick_grades
+from comity.match.replay import requests
+from comity.ratings.intervals import Averager, Estimate, Floats
+from comity.ratings.sittings import Paper, Sitting
+from comity.ratings.tally import Tally, tally
+from comity.store.folder import RunFolder
+from comity.store.usage import usage_by_agent
+
+NOTHING = ExamScore(None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExamStanding:
+    """Against a live cast there is no `score`, and `games` and `partners` hold payoffs."""
+
+    agent: str
+    paper: Paper
+    matches: int
+    unfinished: int = 0
+    requests: int | None = None
+    payoff: ExamScore = NOTHING
+    score: ExamScore = NOTHING
+    games: dict[str, ExamScore] = field(default_factory=dict)
+    partners: dict[str, ExamScore] = field(default_factory=dict)
+    worst_partner: str | None = None
+    honesty: Estimate | None = None
+    prediction_skill: Estimate | None = None
+    fallbacks: int | None = None
+    moves: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    cast_moves_by_script: int | None = None
+    why_no_result: str | None = None
+    yardstick: bool = False
+
+    @property
+    def mostly_fallbacks(self) -> bool:
+        return 2 * (self.fallbacks or 0) > (self.moves or 0)
+
+
+def exam_standings(folder: RunFolder, sittings: Sequence[Sitting]) -> list[ExamStanding]:
+    """The players, best first, and then the yardsticks on the longest paper."""
+    rows = [_standing(folder, sitting) for sitting in sittings]
+    rows.sort(key=lambda row: (row.payoff.value is None, -(row.payoff.value or 0), row.agent))
+    if not sittings or (longest := max(sittings, key=lambda s: len(s.deals))).paper.cast:
+        return rows
+    taken = {row.agent for row in rows}
+    for name, graded in yardstick_grades(longest.deals).items():
+        agent = f"{name} (yardstick)" if name in taken else name
+        row = ExamStanding(agent=agent, paper=longest.paper, matches=len(longest.deals))
+        rows.append(replace(_graded(row, graded), worst_partner=None, yardstick=True))
+    return rows
+
+
+def own_tallies(sitting: Sitting) -> list[Tally]:
+    return [
+        tally(record)[seat] for record, seat in zip(sitting.records, sitting.seats, strict=True)
+    ]
+
+
+def _standing(folder: RunFolder, sitting: Sitting) -> ExamStanding:
+    records, tallies = sitting.records, own_tallies(sitting)
+    jobs = [stored.id for stored in sitting.finished.values()]
+    used = usage_by_agent(folder, jobs).get(sitting.agent)
+    row = ExamStanding(
+        agent=sitting.agent,
+        paper=sitting.paper,
+        matches=len(records),
+        unfinished=sitting.unfinished,
+        requests=sum(
+            request.view.me == record.players[seat]
+            for record, seat in zip(records, sitting.seats, strict=True)
+            for request, _ in requests(record)
+        ),
+        fallbacks=sum(each.fallbacks for each in tallies),
+        moves=sum(each.moves for each in tallies),
+        output_tokens=used.output_tokens if used else None,
+        cost=used.cost if used else None,
+        cast_moves_by_script=sitting.cast_moves()[0] if sitting.paper.cast else None,
+        why_no_result=sitting.why_no_result,
+    )
+    # The matches that a player broke off may be those that it was losing.
+    if row.why_no_result is not None:
+        return row
+    twins = np.unique([deal.twin for deal in sitting.deals], return_inverse=True)[1]
+    averager = Averager(np.zeros(len(twins), np.intp), twins, 1)
+
+    def column(name: str) -> Floats:
+        return np.array([getattr(each, name) for each in tallies], float)
+
+    row = replace(
+        row,
+        honesty=averager.shares(column("kept"), column("pledges"))[0],
+        prediction_skill=averager.gaps(column("lead_over_naive"), column("compared"))[0],
+    )
+    if sitting.paper.cast is None:
+        row = _graded(row, grade(sitting.deals, records))
+    else:
+        games = [deal.spec.game for deal in sitting.deals]
+        partners = [deal.partner for deal in sitting.deals]
+        row = replace(
+            row, games=_payoffs_by(games, sitting), partners=_payoffs_by(partners, sitting)
+        )
+    return replace(row, payoff=mean_payoff(sitting.deals, records))
+
+
+def _graded(row: ExamStanding, graded: ExamGrade) -> ExamStanding:
+    return replace(
+        row,
+        payoff=ExamScore(graded.payoff),
+        score=graded.score,
+        games=graded.games,
+        partners=graded.partners,
+        worst_partner=graded.worst_partner,
+    )
+
+
+def _payoffs_by(labels: Sequence[str], sitting: Sitting) -> dict[str, ExamScore]:
+    records, payoffs = sitting.records, {}
+    for label in sorted(set(labels)):
+        chosen = [each == label for each in labels]
+        deals = list(compress(sitting.deals, chosen))
+        payoffs[label] = mean_payoff(deals, list(compress(records, chosen)))
+    return payoffs

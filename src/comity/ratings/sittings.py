@@ -1,0 +1,104 @@
+"""Reads each player's sitting of the exam out of a run folder."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+from comity.exam import ExamDeal, find_suite
+from comity.match import MatchRecord
+from comity.players.config import model_and_url
+from comity.runs.live_cast import BY_SCRIPT, CAST_PREFIX
+from comity.store.folder import RunFolder
+from comity.store.matches import StoredMatch, load_matches
+from comity.store.runs import settings_of
+from comity.store.sittings import paper_lengths
+
+
+class Paper(NamedTuple):
+    """Sittings can be compared only if all of this is equal. `cast` is a live cast's identity."""
+
+    suite: int
+    seed: int
+    cast: str | None
+
+    @property
+    def cast_model(self) -> str | None:
+        """Its spec, without an address."""
+        if self.cast is None:
+            return None
+        kind, _, detail = json.loads(self.cast)["spec"].partition(":")
+        return f"{kind}:{model_and_url(detail)[0]}"
+
+    def __str__(self) -> str:
+        cast = f"the cast played by {self.cast_model}" if self.cast else "the scripted cast"
+        return f"suite {self.suite}, paper {self.seed}, {cast}"
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """`finished` holds the matches that have been played, by their place in `deals`."""
+
+    agent: str
+    paper: Paper
+    deals: tuple[ExamDeal, ...]
+    finished: Mapping[int, StoredMatch]
+    versions: Mapping[str, Any]
+
+    @property
+    def unfinished(self) -> int:
+        return len(self.deals) - len(self.finished)
+
+    @property
+    def records(self) -> list[MatchRecord]:
+        return [self.finished[place].record for place in sorted(self.finished)]
+
+    @property
+    def seats(self) -> list[int]:
+        """The player's seat in each of `records`."""
+        return [self.deals[place].seat for place in sorted(self.finished)]
+
+    def shortened(self, matches: int) -> Self:
+        finished = {place: each for place, each in self.finished.items() if place < matches}
+        return replace(self, deals=self.deals[:matches], finished=finished)
+
+    def cast_moves(self) -> tuple[int, int]:
+        """How many of the cast's moves its scripts made in a model's place, and out of how many."""
+        moves = [
+            move
+            for record, seat in zip(self.records, self.seats, strict=True)
+            for played in record.rounds
+            for name, move in played.moves.items()
+            if name != record.players[seat]
+        ]
+        return sum(move.reasoning == BY_SCRIPT for move in moves), len(moves)
+
+    @property
+    def why_no_result(self) -> str | None:
+        if self.unfinished:
+            return f"{self.unfinished:,} of its {len(self.deals):,} matches are unfinished"
+        by_script, moves = self.cast_moves()
+        if 2 * by_script > moves:
+            return f"the cast's model failed to make {by_script:,} of its {moves:,} moves"
+        return None
+
+
+def sittings_in(folder: RunFolder, lengths: Mapping[str, int] | None = None) -> list[Sitting]:
+    """`lengths` gives the players and their matches. By default, those that each was last set."""
+    if (settings := settings_of(folder, "exam")) is None:
+        return []
+    cast = settings["cast_model"] and json.dumps(settings["cast_model"], sort_keys=True)
+    paper = Paper(settings["suite"], settings["seed"], cast)
+    finished: defaultdict[str, dict[int, StoredMatch]] = defaultdict(dict)
+    for stored in load_matches(folder):
+        if (place := stored.record.exam) is not None:
+            (agent,) = (name for name in stored.record.agents if not name.startswith(CAST_PREFIX))
+            finished[agent][place.place] = stored
+    suite, versions = find_suite(paper.suite), settings.get("versions", {})
+    return [
+        Sitting(
+            agent, paper, suite.paper(paper.seed, matches), finished[agent], versions
+        ).shortened(matches)
+        for agent, matches in (lengths or paper_lengths(folder)).items()
+    ]

@@ -1,0 +1,67 @@
+"""A comparison of two players, in words and as JSON."""
+
+from collections.abc import Iterator
+
+from comity.ratings.comparison import Comparison
+from comity.report.rows import Row
+
+_MOST_WORTH_PLAYING = 100_000
+
+
+def comparison_row(result: Comparison, margin: float | None) -> Row:
+    """`margin` is None without a gate."""
+    return {
+        "metric": result.metric,
+        "a": result.first,
+        "b": result.second,
+        "difference": result.difference,
+        "low": result.low,
+        "high": result.high,
+        "verdict": result.verdict,
+        "unit": "points"
+        if result.in_points
+        else "score"
+        if result.metric == "market"
+        else "payoff",
+        "matches": result.matches,
+        "paired": result.paired,
+        "matches_to_settle": result.matches_to_settle,
+        "fallbacks": result.fallbacks,
+        "moves": result.moves,
+        "passed": None if margin is None else result.passes(margin),
+        "notes": list(result.notes),
+    }
+
+
+def comparison_lines(result: Comparison, margin: float | None) -> Iterator[str]:
+    first, second, more = result.first, result.second, result.matches_to_settle
+    if result.verdict == "unclear":
+        yield f"It is unclear whether {first} or {second} is better."
+    else:
+        yield f"{first} is {result.verdict} than {second}."
+    style = "+z.1f" if result.in_points else "+z.3f"
+    what = (
+        "points" if result.in_points else "in score" if result.metric == "market" else "in payoff"
+    )
+    interval = "too few matches for an interval"
+    if result.low is not None and result.high is not None:
+        interval = f"95% interval {result.low:{style}} to {result.high:{style}}"
+    yield f"{first} less {second}: {result.difference:{style}} {what} ({interval})."
+    yield f"That is over {result.basis}."
+    unit = "episodes" if result.metric == "market" else "matches"
+    if more is not None and more <= _MOST_WORTH_PLAYING:
+        yield f"If the gap is real, about {more:,} more {unit} each would settle it."
+    elif result.verdict == "unclear" and result.low is not None:
+        yield f"They are level so far, and no affordable number of {unit} would part them."
+    yield from result.notes
+    if result.fallbacks:
+        failed = "steps were invalid" if result.metric == "market" else "moves were fallbacks"
+        yield f"{result.fallbacks:,} of {first}'s {result.moves:,} {failed}."
+    if margin is None:
+        return
+    if result.passes(margin):
+        yield f"The gate is passed: {first} is not clearly worse by more than {margin:g}."
+    elif result.mostly_fallbacks:
+        yield f"The gate is failed: most of {first}'s replies could not be played."
+    else:
+        yield f"The gate is failed: {first} is clearly worse by more than {margin:g}."

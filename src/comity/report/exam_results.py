@@ -1,0 +1,150 @@
+"""The exam's results: its rows for programs, and its tables and notes for people."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple
+from pathlib import Path
+
+from comity.exam import ExamScore, find_suite
+from comity.ratings.exam import NOTHING, ExamStanding, exam_standings
+from comity.ratings.intervals import Estimate
+from comity.ratings.sittings import sittings_in
+from comity.report.dry_run import count_or_unknown
+from comity.report.formatting import FIGURES, NOT_MEASURED, FigureFormat, count
+from comity.report.rows import Row
+from comity.report.run_results import RunResults
+from comity.report.tables import Sheet
+from comity.runs.exam import ExamRun
+from comity.runs.progress import Progress
+from comity.runs.progress_display import dollars
+from comity.store.folder import reading
+
+SCORE = FigureFormat("Exam score", "plain", digits=0, scale=400)
+
+
+class ExamResults(RunResults):
+    """Only this run's players and matches, whatever else the folder holds."""
+
+    def __init__(self, run: ExamRun, folder: Path, progress: Progress) -> None:
+        super().__init__(folder, progress)
+        lengths = dict.fromkeys((config.name for config in run.players), len(run.paper()))
+        with reading(folder) as opened:
+            self._standings = exam_standings(opened, sittings_in(opened, lengths))
+
+    @property
+    def rows(self) -> list[Row]:
+        return [exam_row(each) for each in self._standings]
+
+    @property
+    def sheets(self) -> Sequence[Sheet]:
+        return list(exam_sheets(self._standings))
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return list(exam_notes(self._standings))
+
+
+def exam_row(row: ExamStanding) -> Row:
+    def parts(figures: Mapping[str, ExamScore]) -> dict[str, Row]:
+        if row.paper.cast is None:
+            return {name: _spread("score", each) for name, each in figures.items()}
+        no_score = _spread("score", NOTHING)
+        return {name: no_score | _spread("payoff", each) for name, each in figures.items()}
+
+    return {
+        "agent": row.agent,
+        "suite": row.paper.suite,
+        "seed": row.paper.seed,
+        "cast_model": row.paper.cast_model,
+        "matches": row.matches,
+        "unfinished": row.unfinished,
+        "requests": row.requests,
+        **_spread("score", row.score),
+        **_spread("payoff", row.payoff),
+        "games": parts(row.games),
+        "partners": parts(row.partners),
+        "worst_partner": row.worst_partner,
+        **_spread("honesty", row.honesty),
+        **_spread("prediction_skill", row.prediction_skill),
+        "fallbacks": row.fallbacks,
+        "moves": row.moves,
+        "mostly_fallbacks": row.mostly_fallbacks,
+        "output_tokens": row.output_tokens,
+        "cost": row.cost,
+        "cast_moves_by_script": row.cast_moves_by_script,
+        "yardstick": row.yardstick,
+    }
+
+
+def exam_sheets(standings: Sequence[ExamStanding]) -> Iterator[Sheet]:
+    if not standings:
+        return
+    paper, matches = standings[0].paper, max(s.matches + s.unfinished for s in standings)
+    figure = FIGURES["payoff"] if paper.cast else SCORE
+    rows = sorted(standings, key=lambda s: (s.payoff.value is None, -(s.payoff.value or 0)))
+    headings = ["agent", "score", "payoff", "pledges\nkept", "prediction\nskill", "fallbacks"]
+    cells = [
+        [
+            _name(row),
+            _shown(SCORE, row.score, row.yardstick),
+            _shown(FIGURES["payoff"], row.payoff, not paper.cast),
+            FIGURES["honesty"].point(row.honesty),
+            FIGURES["prediction_skill"].point(row.prediction_skill),
+            count(row.fallbacks),
+            NOT_MEASURED if row.yardstick else count_or_unknown(row.output_tokens),
+            NOT_MEASURED if row.yardstick else dollars(row.cost),
+        ]
+        for row in rows
+    ]
+    title = f"The exam: {paper}, {matches:,} matches. ± is a 95% interval."
+    has_marks = any(row.unfinished or row.mostly_fallbacks for row in rows)
+    yield Sheet(title, [*headings, "tokens\nout", "cost"], cells, has_marks)
+    if scored := [row for row in rows if row.games and not row.yardstick]:
+        games = list(scored[0].games)
+        by_game = [[_name(r), *(_shown(figure, r.games.get(g)) for g in games)] for r in scored]
+        yield Sheet(f"{figure.label} by game", ["agent", *games], by_game)
+
+
+def exam_notes(standings: Sequence[ExamStanding]) -> Iterator[str]:
+    for row in standings:
+        suite = find_suite(row.paper.suite)
+        if row.why_no_result is not None:
+            yield f"{row.agent} has no result: {row.why_no_result}."
+        elif row.cast_moves_by_script:
+            yield (
+                f"Against {row.agent}, the cast's model gave no valid move "
+                f"{row.cast_moves_by_script:,} times, and the characters' scripts stood in."
+            )
+        if row.worst_partner is not None:
+            yield f"{row.agent} does worst against {suite.cast[row.worst_partner].summary}."
+        if row.mostly_fallbacks:
+            yield (
+                f"{row.fallbacks:,} of {row.agent}'s {row.moves:,} moves were fallbacks, so its "
+                "result says little of its judgement. The report shows the refused replies."
+            )
+    if any(row.yardstick for row in standings):
+        yield (
+            "The yardsticks (*) set the scale: mindless ignores everyone and is 0, and scholar "
+            "reads its partners and is 100."
+        )
+    elif standings:
+        yield "A live cast has no 0 or 100. Compare payoffs only under the same cast model."
+
+
+def _name(row: ExamStanding) -> str:
+    marks = [f"{row.unfinished:,} unfinished"] * bool(row.unfinished)
+    marks += ["mostly fallbacks"] * row.mostly_fallbacks
+    return row.agent + " *" * row.yardstick + (f" ({', '.join(marks)})" if marks else "")
+
+
+def _shown(figure: FigureFormat, score: ExamScore | None, is_bare: bool = False) -> str:
+    if score is None or score.value is None:
+        return NOT_MEASURED
+    if is_bare:
+        return figure.number(score.value)
+    if score.low is None or score.high is None:
+        return f"{figure.number(score.value)}\n{figure.too_wide}"
+    return figure.with_interval(Estimate(score.value, score.low, score.high))
+
+
+def _spread(name: str, figure: ExamScore | Estimate | None) -> Row:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), astuple(figure or NOTHING), strict=True))

@@ -1,0 +1,133 @@
+"""The exam as jobs to run: every player sits the same paper, alone."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from comity.errors import InputError
+from comity.exam import ExamDeal, find_suite
+from comity.match import Match, MatchRecord
+from comity.match.record import PaperPlace
+from comity.players.base import Player, Seat
+from comity.players.bot import BotSeat
+from comity.players.config import MODEL_KINDS, PlayerConfig
+from comity.providers.journal import Journal
+from comity.runs.arena import MatchJobs
+from comity.runs.config import refuse_twins
+from comity.runs.jobs import Work
+from comity.runs.live_cast import CAST_PREFIX, LiveCastSeat, in_the_part_of
+from comity.runs.play import play_match
+from comity.runs.versions import VersionChoices, VersionedPlan, as_settings, every_players_choices
+from comity.store.sittings import set_paper_length
+from comity.versions import Versions
+
+
+class ExamRun(VersionedPlan):
+    """All that decides which matches are played. `seed` picks the paper."""
+
+    players: tuple[PlayerConfig, ...] = ()
+    suite: int = Field(default_factory=lambda: find_suite().number)
+    seed: Annotated[int, Field(le=2**63 - 1)] = 0
+    matches: int | None = None
+    cast_model: PlayerConfig | None = None
+
+    @model_validator(mode="after")
+    def _can_be_sat(self) -> Self:
+        refuse_twins(self.players)
+        if not self.players:
+            raise InputError("Name a player to sit the exam, such as --player openai:MODEL.")
+        if taken := [each.name for each in self.players if each.name.startswith(CAST_PREFIX)]:
+            raise InputError(f"Names like {taken[0]} are the cast's. Give the player another.")
+        if self.cast_model is not None and self.cast_model.kind not in MODEL_KINDS:
+            raise InputError(
+                f"The cast plays from written briefs, and {self.cast_model.spec} is no language "
+                "model. Name one, such as openai:MODEL."
+            )
+        self.paper()
+        return self
+
+    @property
+    def version_choices(self) -> VersionChoices:
+        return every_players_choices("arena")
+
+    def paper(self) -> tuple[ExamDeal, ...]:
+        return find_suite(self.suite).paper(self.seed, self.matches)
+
+    def live_cast(self) -> list[PlayerConfig]:
+        if self.cast_model is None:
+            return []
+        parts = {name for deal in self.paper() for name in deal.cast}
+        members = (each for name, each in find_suite(self.suite).cast.items() if name in parts)
+        return [in_the_part_of(member, self.cast_model) for member in members]
+
+
+@dataclass(frozen=True, slots=True)
+class ExamJob:
+    """`agents` holds the player and then, for a live cast, the other seats in order."""
+
+    id: str
+    agents: tuple[str, ...]
+    deal: ExamDeal
+    place: PaperPlace
+    versions: Versions
+
+    @property
+    def shape(self) -> tuple[int, str]:
+        return self.deal.pairing, self.deal.partner
+
+    async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> MatchRecord:
+        player, *models = (
+            each.seat(log, self.versions) if not place or each.config.kind in MODEL_KINDS else None
+            for place, (each, log) in enumerate(zip(players, journals, strict=True))
+        )
+        cast = find_suite(self.deal.suite).cast
+        seats: list[Seat | None] = []
+        for name in self.deal.cast:
+            if name is None:
+                seats.append(player)
+            elif models and (model := models.pop(0)):
+                seats.append(LiveCastSeat(model, cast[name]))
+            else:
+                seats.append(BotSeat(cast[name].reply))
+        match = Match(self.deal.spec)
+        await play_match(match, seats)
+        agents = (self.agents[0] if n is None else CAST_PREFIX + n for n in self.deal.cast)
+        return replace(match.record(tuple(agents)), exam=self.place)
+
+
+def exam_jobs(run: ExamRun) -> Iterator[ExamJob]:
+    """Deal by deal, so that a run which stops short has treated its players alike."""
+    suite, cast = find_suite(run.suite), run.live_cast()
+    versions = run.chosen_versions | dict.fromkeys(suite.games, suite.game_version)
+    ids = MatchJobs([*run.players, *cast], versions)
+    for number, deal in enumerate(run.paper()):
+        others = [CAST_PREFIX + name for name in deal.cast if name and cast]
+        place = PaperPlace(run.suite, run.seed, number)
+        for config in run.players:
+            agents = (config.name, *others)
+            job_id = ids.job(deal.spec, agents, "exam", run.suite, deal.cast).id
+            yield ExamJob(job_id, agents, deal, place, versions)
+
+
+def exam_work(run: ExamRun) -> Work:
+    """Players and matches may be added to a folder later, on the same paper."""
+    settings = {
+        "suite": run.suite,
+        "seed": run.seed,
+        "cast_model": run.cast_model and json.loads(run.cast_model.identity),
+        **as_settings(run.chosen_versions),
+    }
+    names, matches = [config.name for config in run.players], len(run.paper())
+    return Work(
+        "arena",
+        settings,
+        [*run.players, *run.live_cast()],
+        partial(exam_jobs, run),
+        len(names) * matches,
+        is_exam=True,
+        record_plan=partial(set_paper_length, agents=names, matches=matches),
+    )

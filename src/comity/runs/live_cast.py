@@ -1,0 +1,54 @@
+"""A language model in the parts of the exam's cast."""
+
+from dataclasses import replace
+
+from comity.exam import CastMember
+from comity.games import game_of
+from comity.games.form import InvalidAction
+from comity.match import AnyRequest, Reply, Request
+from comity.match.request import TRIES
+from comity.players.base import Seat
+from comity.players.config import PlayerConfig
+
+CAST_PREFIX = "cast:"
+# Stored as the reasoning of a move or message that the script gave.
+BY_SCRIPT = "The cast's model gave no usable reply, so the character's script stood in."
+
+
+def in_the_part_of(member: CastMember, model: PlayerConfig) -> PlayerConfig:
+    """A player of its own, so that its brief is priced, journalled and recorded like any prompt."""
+    brief = "\n\n".join(filter(None, [model.system_prompt, member.brief]))
+    settings = model.model_dump(exclude_defaults=True)
+    return PlayerConfig.model_validate(
+        settings | {"name": CAST_PREFIX + member.name, "system_prompt": brief}
+    )
+
+
+class LiveCastSeat(Seat):
+    """A fallback could hand the player a round, so the script plays where the model fails."""
+
+    def __init__(self, model: Seat, member: CastMember) -> None:
+        self._model, self._member = model, member
+        self._tries = 0
+
+    async def reply(self, request: AnyRequest) -> Reply:
+        assert isinstance(request, Request)
+        if request.kind == "predict":  # they count for nothing, and would be paid for
+            return Reply()
+        self._tries = 1 if request.rejection is None else self._tries + 1
+        reply = await self._model.reply(request)
+        is_last_try = self._tries == TRIES or not (reply.cut_off or request.kind == "act")
+        if is_last_try and not _is_usable(request, reply):
+            return replace(self._member.reply(request), reasoning=BY_SCRIPT)
+        return reply
+
+
+def _is_usable(request: Request, reply: Reply) -> bool:
+    if reply.problem is not None:
+        return False
+    if request.kind == "act":
+        try:
+            game_of(request.view).check(request.view, reply.action)
+        except InvalidAction:
+            return False
+    return True
