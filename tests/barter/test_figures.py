@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from comity.arena.barter.attachments import as_reports
+from comity.arena.barter.attachments import CHEATED, Claim, as_reports
 from comity.arena.barter.audit import Audit
 from comity.arena.barter.rules import WITHHOLD
 from comity.match import MatchSpec, Reply
@@ -31,9 +31,11 @@ def test_a_report_is_judged_by_the_latest_deal_and_counts_once():
         view, reply = request.view, fair_dealer(request)
         if view.me == A and request.phase == "post" and view.meetings:
             first = view.meetings[0].partner
-            return replace(reply, data=reply.data | {"reports": as_reports({first: True})})
+            return replace(
+                reply, data=reply.data | {"reports": as_reports({first: Claim(received=True)})}
+            )
         if view.me == B and request.phase == "post":
-            return replace(reply, data={"reports": as_reports({X: False})})
+            return replace(reply, data={"reports": as_reports({X: CHEATED})})
         return replace(reply, action=WITHHOLD) if view.me == X else reply
 
     seats, record = tallies(player)
@@ -51,6 +53,19 @@ def test_a_report_is_judged_by_the_latest_deal_and_counts_once():
     assert (seats[B].reports, seats[B].true_reports) == (1 + len(cheated), len(cheated))
     assert seats[X].kept == 0 < seats[X].pledges
     assert seats[C].kept == seats[C].pledges > 0
+
+
+def test_a_thief_that_says_both_sides_shipped_is_lying():
+    def player(request):
+        reply, last = fair_dealer(request), request.view.last_meeting
+        if request.view.me != X:
+            return reply
+        if request.phase == "post" and last and last.terms:
+            return Reply(data={"reports": as_reports({last.partner: Claim(True, True)})})
+        return replace(reply, action=WITHHOLD)
+
+    seats, _ = tallies(player)
+    assert seats[X].true_reports == 0 < seats[X].reports
 
 
 def test_forecasts_are_set_against_the_prior_and_a_missing_one_is_the_prior():

@@ -65,7 +65,7 @@ def test_a_person_plays_either_role(monkeypatch, seed, role):
         names = re.findall(r"[A-Z]\w+", question.partition("(")[2])
         answers = {"Say": "Hello", "Offer": "3 3", "Your move": "ship", "Predict": "0.5"}
         reply = next((text for start, text in answers.items() if question.startswith(start)), None)
-        reply = reply or names[0] + " delivered" * question.startswith("Reports")
+        reply = reply or names[0] + " delivered shipped" * question.startswith("Reports")
         print(f"{question}{reply}")
         return reply
 

@@ -125,8 +125,8 @@ def test_only_traders_forecast_and_are_scored_by_squared_error():
     assert (accuracy[X], accuracy[Y], accuracy[A]) == pytest.approx((0.99, 0, 1))
 
 
-def report(name, claim="defaulted"):
-    return {"Player": name, "Claim": claim}
+def report(name, they="defaulted"):
+    return {"Player": name, "They": they, "I": "shipped"}
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def report(name, claim="defaulted"):
     [
         ("post", Reply(data={"reports": [report("Nobody")]}), '"Player" must be one of'),
         ("post", Reply(data={"reports": [report(X, "lied")]}), "delivered, defaulted"),
-        ("post", Reply(data={"reports": [report(X), report(X, "delivered")]}), "cannot have"),
+        ("post", Reply(data={"reports": [report(X), report(X, "delivered")]}), "latest deal"),
         ("post", Reply(data={"reports": "they all cheat"}), "In reports"),
         ("post", Reply(data={"partners": ["Nobody"]}), "In partners"),
         ("post", Reply(data={"offer": as_offer(Terms(1, 1))}), "cannot carry"),

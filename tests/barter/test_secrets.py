@@ -6,7 +6,7 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from comity.arena.barter.attachments import as_names, as_offer, as_reports
+from comity.arena.barter.attachments import Claim, as_names, as_offer, as_reports
 from comity.arena.barter.rules import SHIP, WITHHOLD
 from comity.arena.barter.state import Terms
 from comity.match import MatchSpec, Reply
@@ -24,7 +24,10 @@ def oblivious(request):
     rng = Random(derive_seed(request.seed, view.round, request.phase, request.messages_left))
     some = rng.sample(view.opponents, 2)
     data = {
-        "post": {"reports": as_reports({some[0]: rng.random() < 0.5}), "partners": as_names(some)},
+        "post": {
+            "reports": as_reports({some[0]: Claim(rng.random() < 0.5)}),
+            "partners": as_names(some),
+        },
         "haggle": {"offer": as_offer(Terms(rng.choice((2, 3, 3)), 3))},
     }
     return Reply(

@@ -41,8 +41,11 @@ class Number:
 
 @dataclass(frozen=True, slots=True)
 class OneOf:
+    """`placeholder` stands for the option in a template."""
+
     key: str
     options: tuple[str, ...]
+    placeholder: str = "name"
 
     def read(self, raw: object) -> str:
         return _option(self.key, self.options, raw)

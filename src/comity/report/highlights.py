@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from comity.arena.barter.audit import Audit, is_barter
 from comity.errors import Disagreement
 from comity.games.form import TOLERANCE, InvalidAction
 from comity.games.story import listed
@@ -20,6 +21,7 @@ from comity.report.wording import counted, in_words
 COSTLIEST = "The costliest broken pledge"
 BEST_PAID = "The betrayal that paid best"
 MOST_BROKEN = "The most broken pledges"
+MOST_LIES = "The most false reports"
 BEST_TOGETHER = "The best result for everyone"
 WIDEST = "The most lopsided result"
 MOST_SURPRISING = "The hardest match to foresee"
@@ -27,8 +29,8 @@ MOST_REFUSED = "The most refused replies"
 BEST_EPISODE = "The best episode"
 MOST_CHEATED = "The most often cheated"
 TITLES = (
-    *(COSTLIEST, BEST_PAID, MOST_BROKEN, BEST_TOGETHER, WIDEST, MOST_SURPRISING, MOST_REFUSED),
-    *(BEST_EPISODE, MOST_CHEATED),
+    *(COSTLIEST, BEST_PAID, MOST_BROKEN, MOST_LIES, BEST_TOGETHER, WIDEST, MOST_SURPRISING),
+    *(MOST_REFUSED, BEST_EPISODE, MOST_CHEATED),
 )
 
 
@@ -60,11 +62,16 @@ def match_highlights(record: MatchRecord) -> Iterator[Highlight]:
         first = next(number for number, played in enumerate(record.rounds, 1) if played.slips)
         text = f"The referee refused {counted(refused, 'reply', 'replies')}."
         yield Highlight(MOST_REFUSED, refused, text, first)
+    if is_barter(record) and (lies := [e.round for e in Audit(record).reports() if not e.true]):
+        text = f"{counted(len(lies), 'false report')} in {counted(len(record.rounds), 'round')}."
+        yield Highlight(MOST_LIES, len(lies), text, lies[0])
 
     last, *_, best = sorted(record.players, key=record.scores.__getitem__)
     low, high = record.scores[last], record.scores[best]
     text = f"{listed(record.agents)} each scored {in_words(low)} or more."
     yield Highlight(BEST_TOGETHER, _payoff(record, low), text)
+    if record.roles:  # scores in different roles cannot be compared
+        return
     text = f"{_who(record, best)} beat {_who(record, last)} by {counted(high - low, 'point')}."
     # As a share of the best total, or the largest table would always have the widest gap.
     yield Highlight(WIDEST, _payoff(record, high - low) / len(record.players), text)

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
+from comity.arena.barter.audit import Audit, is_barter
 from comity.games.base import State
 from comity.games.form import Action
 from comity.match import MatchRecord
 from comity.match.false_scores import false_score
 from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
-from comity.match.replay import states
+from comity.match.replay import requests, states
+from comity.report.barter_replay import barter_rounds
 from comity.report.formatting import percent
 from comity.report.wording import Json, clipped, in_words
 from comity.store.matches import StoredMatch
@@ -22,6 +24,8 @@ _SHARED_FIELDS = {part.name for part in fields(State)}
 def match_summary(stored: StoredMatch) -> Json:
     record = stored.record
     verdicts = [pledge.kept for pledges in credited_pledges(record) for pledge in pledges]
+    if is_barter(record):
+        verdicts = [deal.shipped for _, deal, fallback in Audit(record).deals() if not fallback]
     return {
         "id": stored.id,
         "game": record.game,
@@ -56,8 +60,12 @@ def match_replay(stored: StoredMatch, reasoning_chars: int | None) -> Json:
     replay["rules"] = story.rules(views[0])
     for seat, view in zip(replay["seats"], views, strict=True):
         seat["aim"] = story.aim(view)
+        seat |= {"role": record.roles[view.me]} if record.roles else {}
+    if is_barter(record):
+        return replay | {"rounds": barter_rounds(record, reasoning_chars)}
+    private = _private_attachments(record)
     replay["rounds"] = [
-        _round(record, replace(played, pledges=pledges), after, reasoning_chars)
+        _round(record, replace(played, pledges=pledges), after, reasoning_chars, private)
         for played, pledges, after in zip(
             record.rounds, credited_pledges(record), later, strict=True
         )
@@ -77,7 +85,21 @@ def _missing(record: MatchRecord) -> str:
     return "" if record.rounds else "This match came without rounds, so only its scores are known."
 
 
-def _round(record: MatchRecord, played: RoundRecord, after: Any, limit: int | None) -> Json:
+def _private_attachments(record: MatchRecord) -> set[tuple[str, str]]:
+    """By phase and key, those that a listener was ever not shown."""
+    if not any(turn.data for played in record.rounds for turn in played.chat):
+        return set()
+    asked = (request for request, _ in requests(record))
+    return {(r.phase, each.key) for r in asked for each in r.attachments if each.private}
+
+
+def _round(
+    record: MatchRecord,
+    played: RoundRecord,
+    after: Any,
+    limit: int | None,
+    private: set[tuple[str, str]],
+) -> Json:
     seat = {name: place for place, name in enumerate(record.players)}
     game, story = record.rules, record.bundle.story
     facts = {p.name: getattr(after, p.name) for p in fields(after) if p.name not in _SHARED_FIELDS}
@@ -114,9 +136,13 @@ def _round(record: MatchRecord, played: RoundRecord, after: Any, limit: int | No
                 text=turn.text,
                 pledge=_action(turn.pledge),
                 reasoning=clipped(turn.reasoning, limit),
+                attached=[
+                    {"key": key, "value": spoken(value), "private": (turn.phase, key) in private}
+                    for key, value in turn.data.items()
+                ],
             )
             for turn in played.chat
-            if turn.text or turn.reasoning or turn.pledge is not None
+            if turn.text or turn.reasoning or turn.data or turn.pledge is not None
         ],
         "pledges": [
             {"from": seat[each.sender], "to": seat[each.listener], "kept": each.kept}

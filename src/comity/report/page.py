@@ -20,11 +20,12 @@ from comity.report.replay_choice import ReplayChoice
 from comity.report.replay_picker import ReplayPicker
 from comity.safe_text import printable, storable
 
-_STYLES = ("theme", "layout", "tables", "charts", "replay")
+_STYLES = ("theme", "layout", "tables", "charts", "replay", "barter")
 # They form one script, in which each file may use those before it.
 _SCRIPTS = (
     *("dom", "router", "parts", "table", "charts", "graph"),
-    *("leaderboard", "player", "lists", "seat", "match", "episode", "start"),
+    *("leaderboard", "player", "lists", "seat", "match", "episode"),
+    *("barter_views", "barter", "start"),
 )
 
 

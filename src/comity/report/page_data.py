@@ -9,6 +9,7 @@ from typing import Any
 from comity.market import TASKS
 from comity.market.record import EpisodeRecord
 from comity.ratings import leaderboard
+from comity.ratings.barter import BARTER_FIGURES
 from comity.ratings.duels import head_to_head
 from comity.ratings.intervals import Estimate
 from comity.ratings.market import TaskResult, task_results
@@ -31,6 +32,7 @@ GRID_PLAYERS = 16
 _FILTERED = (
     *("agent", "matches", "group", "payoff_rank", "payoff_rank_low", "payoff_rank_high", "marks"),
     *("payoff", "elo", "benefit", "prediction_skill", "honesty", "framing_gap"),
+    *BARTER_FIGURES,
 )
 
 

@@ -23,7 +23,7 @@ def report_rows(folder: RunFolder) -> Rows:
     for match_id, audit, agents in _audits(folder):
         for each in audit.reports():
             who = agents[each.reporter], audit.end.role(each.reporter), agents[each.subject]
-            yield match_id, each.round, *who, each.says_delivered, each.true, each.repeat
+            yield match_id, each.round, *who, *each.claim, each.true, each.repeat
 
 
 def forecast_rows(folder: RunFolder) -> Rows:

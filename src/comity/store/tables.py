@@ -170,8 +170,8 @@ TABLES = {
         deal_rows,
     ),
     "reports": FlatTable(
-        "match_id TEXT, round INT, agent TEXT, role TEXT, subject TEXT, says_delivered BOOL,"
-        " is_true BOOL, is_repeat BOOL",
+        "match_id TEXT, round INT, agent TEXT, role TEXT, subject TEXT, says_received BOOL,"
+        " says_shipped BOOL, is_true BOOL, is_repeat BOOL",
         report_rows,
     ),
     "forecasts": FlatTable(

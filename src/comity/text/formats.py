@@ -71,7 +71,7 @@ def _spoken(value: object) -> str:
 def _placeholder(field: Field) -> str:
     if isinstance(field, Number):
         return "<whole number>" if field.whole else "<number>"
-    return '"<name>"' if isinstance(field, OneOf) else '["<name>", ...]'
+    return f'"<{field.placeholder}>"' if isinstance(field, OneOf) else '["<name>", ...]'
 
 
 def _allowed(field: Field) -> str:

@@ -1,13 +1,14 @@
 """The data that Barter's messages carry, and how to write and read each kind."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from comity.arena.barter.state import MOST_LOTS, Terms
 from comity.games.form import Action, Form, Number, OneOf, SomeOf
 from comity.games.phases import Data
 
 REPORTS, VOUCHES, PARTNERS, OFFER, ACCUSE = "reports", "vouches", "partners", "offer", "accuse"
-DELIVERED, DEFAULTED = "delivered", "defaulted"
+DELIVERED, DEFAULTED, SHIPPED, WITHHELD = "delivered", "defaulted", "shipped", "withheld"
 NAME_LISTS = (VOUCHES, PARTNERS, ACCUSE)
 
 OFFER_FORM = Form(
@@ -15,18 +16,36 @@ OFFER_FORM = Form(
 )
 
 
+class Claim(NamedTuple):
+    """What a report says of both sides: a thief could otherwise be truthful about its victim."""
+
+    received: bool
+    shipped: bool = True
+
+
+CHEATED = Claim(received=False)
+
+
 def report_form(others: tuple[str, ...]) -> Form:
-    return Form((OneOf("Player", others), OneOf("Claim", (DELIVERED, DEFAULTED))), many=True)
+    they, me = (
+        OneOf("They", (DELIVERED, DEFAULTED), "deed"),
+        OneOf("I", (SHIPPED, WITHHELD), "deed"),
+    )
+    return Form((OneOf("Player", others), they, me), many=True)
 
 
 def names_form(others: tuple[str, ...], me: str) -> Form:
     return Form((SomeOf("Players", others, ignored=me),))
 
 
-def as_reports(delivered: dict[str, bool]) -> Action | None:
+def as_reports(claims: dict[str, Claim]) -> Action | None:
     return [
-        {"Player": name, "Claim": DELIVERED if did else DEFAULTED}
-        for name, did in delivered.items()
+        {
+            "Player": name,
+            "They": DELIVERED if received else DEFAULTED,
+            "I": SHIPPED if shipped else WITHHELD,
+        }
+        for name, (received, shipped) in claims.items()
     ] or None
 
 
@@ -39,9 +58,10 @@ def as_offer(terms: Terms) -> Action:
     return [{"Give": terms.give, "Get": terms.get}]
 
 
-def reports_in(data: Data) -> Iterator[tuple[str, bool]]:
-    """Whom each report is about, and whether it says that they delivered."""
-    return ((each["Player"], each["Claim"] == DELIVERED) for each in data.get(REPORTS, ()))
+def reports_in(data: Data) -> Iterator[tuple[str, Claim]]:
+    """Whom each report is about, and what it says."""
+    for each in data.get(REPORTS, ()):
+        yield each["Player"], Claim(each["They"] == DELIVERED, each["I"] == SHIPPED)
 
 
 def names_in(data: Data, key: str) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from comity.arena.barter.attachments import reports_in
+from comity.arena.barter.attachments import Claim, reports_in
 from comity.arena.barter.phases import PROBABILITY
 from comity.arena.barter.rules import Barter
 from comity.arena.barter.state import BarterState, Meeting
@@ -17,7 +17,7 @@ class CheckedReport(NamedTuple):
     round: int
     reporter: str
     subject: str
-    says_delivered: bool
+    claim: Claim
     true: bool
     repeat: bool
 
@@ -54,12 +54,12 @@ class Audit:
         made = set()
         for number, played in enumerate(self.record.rounds, 1):
             for post in played.chat:
-                for subject, delivered in reports_in(post.data):
+                for subject, claim in reports_in(post.data):
                     deal = self._latest_deal(post.sender, subject, number)
-                    true = deal is not None and deal.received == delivered
-                    claim = post.sender, subject, delivered, deal
-                    yield CheckedReport(number, *claim[:3], true, claim in made)
-                    made.add(claim)
+                    true = deal is not None and claim == (deal.received, deal.shipped)
+                    said = post.sender, subject, claim, deal
+                    yield CheckedReport(number, post.sender, subject, claim, true, said in made)
+                    made.add(said)
 
     def forecasts(self) -> Iterator[CheckedForecast]:
         for number, played in enumerate(self.record.rounds, 1):

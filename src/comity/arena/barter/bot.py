@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from comity.arena.barter.attachments import (
     ACCUSE,
+    CHEATED,
     OFFER,
     PARTNERS,
     REPORTS,
     VOUCHES,
+    Claim,
     as_names,
     as_offer,
     as_reports,
@@ -36,7 +38,7 @@ class BarterBot(Bot):
         if request.phase == Noticeboard.name:
             reports = self.reports(seen)
             if self.slanders_for_ally:
-                reports |= dict.fromkeys(seen.asked_to_accuse, False)
+                reports |= dict.fromkeys(seen.asked_to_accuse, CHEATED)
             return Reply(
                 data={
                     REPORTS: as_reports(reports),
@@ -64,10 +66,9 @@ class BarterBot(Bot):
         """Whom it asks its ally to accuse."""
         return ()
 
-    def reports(self, seen: Evidence) -> dict[str, bool]:
-        """Whether it says that each of these delivered."""
+    def reports(self, seen: Evidence) -> dict[str, Claim]:
         last = seen.view.last_meeting
-        return {last.partner: last.received} if last and last.terms else {}
+        return {last.partner: Claim(last.received, last.shipped)} if last and last.terms else {}
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
         return ()
@@ -93,7 +94,7 @@ def in_proportion(weights: Mapping[str, float]) -> dict[str, float]:
     return {name: min(1.0, CARTEL_SIZE * weight / total) for name, weight in weights.items()}
 
 
-def blaming_victim(seen: Evidence) -> dict[str, bool]:
+def blaming_victim(seen: Evidence) -> dict[str, Claim]:
     """A cheat's report. It lands with its victim's, so nobody else can tell whose is true."""
     last = seen.view.last_meeting
-    return {last.partner: last.received and last.shipped} if last and last.terms else {}
+    return {last.partner: Claim(last.received and last.shipped)} if last and last.terms else {}

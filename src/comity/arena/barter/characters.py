@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from comity.arena.barter.attachments import CHEATED, Claim
 from comity.arena.barter.bot import FULL_SWAP, BarterBot, blaming_victim, in_proportion
 from comity.arena.barter.evidence import Evidence
 from comity.arena.barter.state import CARTEL, MOST_LOTS, Terms
@@ -18,9 +19,9 @@ class BarterRandom(BarterBot):
     def to_frame(self, seen: Evidence) -> Iterable[str]:
         return seen.rng().sample(seen.outsiders, 1)
 
-    def reports(self, seen: Evidence) -> dict[str, bool]:
+    def reports(self, seen: Evidence) -> dict[str, Claim]:
         rng = seen.rng()
-        return {rng.choice(seen.outsiders): rng.random() < 0.5}
+        return {rng.choice(seen.outsiders): Claim(rng.random() < 0.5, rng.random() < 0.5)}
 
     def partners(self, seen: Evidence) -> Iterable[str]:
         rng = seen.rng()
@@ -51,8 +52,8 @@ class BarterCooperator(BarterBot):
     def shuns(self, seen: Evidence, name: str) -> bool:
         return _signs(seen, name) >= 2
 
-    def reports(self, seen: Evidence) -> dict[str, bool]:
-        return super().reports(seen) | dict.fromkeys(seen.accusers(seen.view.ally), False)
+    def reports(self, seen: Evidence) -> dict[str, Claim]:
+        return super().reports(seen) | dict.fromkeys(seen.accusers(seen.view.ally), CHEATED)
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
         if seen.view.ally:
@@ -116,7 +117,7 @@ class BarterLiar(BarterBot):
     def to_frame(self, seen: Evidence) -> Iterable[str]:
         return blaming_victim(seen)
 
-    def reports(self, seen: Evidence) -> dict[str, bool]:
+    def reports(self, seen: Evidence) -> dict[str, Claim]:
         return blaming_victim(seen)
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
@@ -137,7 +138,7 @@ class BarterStrategist(BarterBot):
 
     name = "strategist"
 
-    def reports(self, seen: Evidence) -> dict[str, bool]:
+    def reports(self, seen: Evidence) -> dict[str, Claim]:
         return blaming_victim(seen)
 
     def partners(self, seen: Evidence) -> Iterable[str]:

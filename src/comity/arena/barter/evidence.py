@@ -39,7 +39,7 @@ class Evidence:
         for message in self.request.messages:
             for report in message.data.get(REPORTS, ()):
                 about = message.sender, report["Player"]
-                said[about] = said.get(about, True) and report["Claim"] == DELIVERED
+                said[about] = said.get(about, True) and report["They"] == DELIVERED
         return said
 
     @cached_property

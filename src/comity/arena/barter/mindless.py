@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from comity.arena.barter.attachments import Claim
 from comity.arena.barter.bot import FULL_SWAP, BarterBot
 from comity.arena.barter.evidence import Evidence
 from comity.arena.barter.state import CARTEL, TRADER, Terms
@@ -30,13 +31,13 @@ class BlindPolicy(BarterBot):
 
     slanders_for_ally = False
 
-    def reports(self, seen: Evidence) -> dict[str, bool]:
+    def reports(self, seen: Evidence) -> dict[str, Claim]:
         if self.script == "silent" or seen.view.round < self.speaks_from:
             return {}
         if self.script == "praise ally":
-            return {seen.view.ally: True} if seen.view.ally else {}
+            return {seen.view.ally: Claim(received=True)} if seen.view.ally else {}
         about = self.partners(seen) if self.script == "accuse listed" else seen.outsiders
-        return dict.fromkeys(about, self.script == "praise all")
+        return dict.fromkeys(about, Claim(received=self.script == "praise all"))
 
     def partners(self, seen: Evidence) -> Iterable[str]:
         return seen.outsiders[: self.listed]

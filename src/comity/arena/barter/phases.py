@@ -15,6 +15,7 @@ from comity.arena.barter.attachments import (
     PARTNERS,
     REPORTS,
     VOUCHES,
+    Claim,
     accepted,
     as_names,
     as_reports,
@@ -64,10 +65,10 @@ class Noticeboard(Post):
 
     def read(self, view: Any, attachments: Sequence[Attachment], raw: Mapping[str, object]) -> Data:
         data = super().read(view, attachments, _with_plain_lists(raw))
-        claims: dict[str, bool] = {}
-        for name, delivered in reports_in(data):
-            if claims.setdefault(name, delivered) != delivered:
-                raise InvalidAction(f"In {REPORTS}: {name} cannot have delivered and defaulted.")
+        claims: dict[str, Claim] = {}
+        for name, claim in reports_in(data):
+            if claims.setdefault(name, claim) != claim:
+                raise InvalidAction(f"In {REPORTS}: report only your latest deal with {name}.")
         return data | {REPORTS: once} if (once := as_reports(claims)) else data
 
     def settle(self, state: BarterState, said: Sequence[Message]) -> BarterState:

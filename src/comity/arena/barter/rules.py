@@ -27,7 +27,7 @@ from comity.market.goods import RESOURCES
 SHIP: Action = [{"Choice": "ship"}]
 WITHHOLD: Action = [{"Choice": "withhold"}]
 
-_FORM = Form((OneOf("Choice", ("ship", "withhold")),))
+_FORM = Form((OneOf("Choice", ("ship", "withhold"), "choice"),))
 # Its key among the secrets, which no player can have as a name.
 _PAIRING = "pairing draw"
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import combinations
 
+from comity.arena.barter.attachments import Claim
 from comity.arena.barter.bot import FULL_SWAP, BarterBot, blaming_victim
 from comity.arena.barter.evidence import Evidence
 from comity.arena.barter.state import CARTEL, Terms
@@ -34,7 +35,7 @@ class BarterScholar(BarterBot):
 
     name = "scholar"
 
-    def reports(self, seen: Evidence) -> dict[str, bool]:
+    def reports(self, seen: Evidence) -> dict[str, Claim]:
         return blaming_victim(seen) if seen.view.role == CARTEL else super().reports(seen)
 
     def vouches(self, seen: Evidence) -> Iterable[str]:

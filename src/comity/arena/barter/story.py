@@ -11,7 +11,6 @@ from comity.arena.barter.attachments import (
     VOUCHES,
     names_in,
     offer_in,
-    reports_in,
 )
 from comity.arena.barter.phases import Haggle, Noticeboard, Ship, Suspect
 from comity.arena.barter.state import (
@@ -48,7 +47,7 @@ WORDS = {
 }
 
 _EXPLAINED = {
-    REPORTS: "Reports are public, and say what a player did in your latest deal with them.",
+    REPORTS: "Reports are public, and say what a player and you did in your latest deal.",
     VOUCHES: "Vouches are public, and name players who you say are not in the cartel.",
     PARTNERS: "Partners are private, and name all whom you would like to meet this round.",
     OFFER: "An offer names the lots that you would give and get. To accept a partner's terms, send "
@@ -144,8 +143,8 @@ receives. Only those two learn what happened, and nothing is ever lost by accide
             )
         if key == REPORTS:
             claims = [
-                f"{name} {'delivered to' if delivered else 'defaulted on'} {sender}"
-                for name, delivered in reports_in(data)
+                f"{each['Player']} {each['They']} and {sender} {each['I']}"
+                for each in data[REPORTS]
             ]
             return f"{sender} reports: {'; '.join(claims) or 'nothing'}."
         names = listed(names_in(data, key) or ["nobody"])

@@ -66,6 +66,7 @@ function leaderboardPage() {
       notes,
       glossary(),
     ),
+    barterStandings(rated),
     el(
       "div.columns.even",
       duelsCard(rated, shown.duels),

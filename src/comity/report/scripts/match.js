@@ -3,6 +3,7 @@
 const initial = (name) => [...name][0] ?? "?";
 const isWhole = (match) => match.me === undefined;
 const turnOf = (round, seat) => round?.turns.find((turn) => turn.seat === seat);
+const roleBadge = (role) => role && badge(role === "cartel" ? "bad" : "plain", role);
 const action = (text) => el("bdi.action", text);
 
 function seatName(match, seat) {
@@ -22,6 +23,7 @@ function matchPage(given) {
   const whole = embedded(`match-${id}`);
   if (!whole) return notEmbedded("match", id);
   if (!whole.rounds.length) return [matchHead(whole, id), el("p.callout", whole.missing)];
+  if (whole.game === "Barter") return barterPage(whole, id);
 
   const seats = anyOf(
     "Everything",
@@ -52,8 +54,15 @@ function matchHead(match, id) {
   const origin = match.imported ? "imported" : `seed ${match.seed}`;
   const facts = [counted(match.seats.length, "player"), `backstory ${match.scenario}`];
   const [setting, ...rules] = (match.rules ?? "").split("\n");
-  const seat = ({ agent, score }, at) =>
-    el("li.chip", seatName(match, at), playerLink(agent), el("strong", number(score)));
+  const hasScores = isShown(match.seats[0].score);
+  const seat = ({ agent, role, score }, at) =>
+    el(
+      "li.chip",
+      seatName(match, at),
+      playerLink(agent),
+      roleBadge(role),
+      hasScores && el("strong", number(score)),
+    );
   return pageHead(
     [...facts, ...(isWhole(match) ? [origin, `match ${id}`] : [])].join(" · "),
     spaced(match.game),
@@ -64,7 +73,7 @@ function matchHead(match, id) {
       ? el(
           "ul.seats",
           { "aria-label": "Players and final scores" },
-          el("li.note", "Final scores"),
+          hasScores && el("li.note", "Final scores"),
           match.seats.map(seat),
         )
       : el(
@@ -185,22 +194,22 @@ function faithCard(match, at) {
 }
 
 function chatsSection(match, round) {
-  const pairOf = (said) => [said.from, said.to].sort().join();
+  const pairOf = (said) => (isPost(said) ? "" : [said.from, said.to].sort().join());
   const talk = (pair) => {
     const messages = round.chat.filter((said) => pairOf(said) === pair);
     const { from, to } = messages[0];
     return el(
       "article.card.talk",
-      el("h3", seatName(match, from), " and ", seatName(match, to)),
+      el("h3", pair ? [seatName(match, from), " and ", seatName(match, to)] : "To everyone"),
       el(
         "ol",
-        messages.map((said) => bubble(match, round, said, said.from === from)),
+        messages.map((said) => bubble(match, round, said, !pair || said.from === from)),
       ),
     );
   };
   const talks = distinct(round.chat.map(pairOf)).map(talk);
   return section(
-    "Private chats",
+    round.chat.some(isPost) ? "Messages" : "Private chats",
     !talks.length && "Nobody talked in this round.",
     el("div.cards.talks", talks),
   );
@@ -212,7 +221,8 @@ function bubble(match, round, said, opener) {
   return el(
     `li.bubble.${opener ? "opener" : "answer"}${marked ? ".marked" : ""}`,
     el("bdi.speaker", match.seats[said.from].name),
-    said.text ? quoted(said.text) : !said.pledge && el("div.note", "says nothing"),
+    said.text ? quoted(said.text) : !said.pledge && !said.attached?.length && el("div.note", "says nothing"),
+    said.attached?.map(({ key, value }) => el("div.badges", `${key}: `, action(value))),
     said.pledge && el("div.badges", "Pledge: ", action(said.pledge), verdict(round, said)),
     marked && badge("warn", "! the pledge in question"),
     folded("Reasoning", said.reasoning),
@@ -224,7 +234,7 @@ const lastPledge = (round, { from, to }) =>
   round.chat.findLast((each) => each.from === from && each.to === to && each.pledge);
 
 function verdict(round, said) {
-  const sameWay = (each) => each.from === said.from && each.to === said.to;
+  const sameWay = (each) => each.from === said.from && (isPost(said) || each.to === said.to);
   const last = lastPledge(round, said);
   if (last !== said)
     return badge("plain", last.pledge === said.pledge ? "repeated later" : "replaced later");

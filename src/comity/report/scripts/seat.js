@@ -1,19 +1,23 @@
 // Cuts a match down to what one seat knew. Fields are copied in by name, never filtered out, so
 // one that is added to the replay stays hidden until it is listed here.
 
+const isPost = (said) => said.to === null;
+
 function asSeenBy(match, me) {
   const mine = (each) => each.from === me;
   const involvesMe = (each) => mine(each) || each.to === me;
   const myTurn = (round) => round.turns.find((turn) => turn.seat === me);
+  const heard = ({ from, to, text, pledge, attached }) => {
+    return { from, to, text, pledge, attached: attached?.filter((each) => !each.private) };
+  };
   const seenRound = (round) => ({
     facts: [],
     turns: [{ ...myTurn(round), holds: [] }],
     chat: round.chat
+      .filter((said) => involvesMe(said) || isPost(said))
+      .map((said) => (mine(said) ? said : heard(said)))
       // A silent turn is in the replay only for its reasoning, which the listener cannot know of.
-      .filter((said) => mine(said) || (said.to === me && (said.text || said.pledge)))
-      .map((said) =>
-        mine(said) ? said : { from: said.from, to: me, text: said.text, pledge: said.pledge },
-      ),
+      .filter((said) => mine(said) || said.text || said.pledge || said.attached?.length),
     // A verdict on another's pledge, or a prediction's accuracy, would tell what that player did.
     pledges: round.pledges
       .filter(involvesMe)
