@@ -7,7 +7,8 @@ BOTS := random cooperator reciprocator stubborn liar strategist
 .PHONY: demo test test-slow check lock
 
 demo: .venv/base.stamp
-	$(BIN)/comity run $(addprefix --player bot:,$(BOTS))
+	$(BIN)/comity exam $(addprefix --player bot:,reciprocator liar strategist)
+	$(BIN)/comity run $(addprefix --player bot:,$(BOTS)) --matches 200
 
 test: .venv/dev.stamp
 	$(BIN)/pytest -n 2 -m "not slow"

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import comity
+from comity import authoring
 from comity.cli.flat_tables import ALL_TABLES
 
 ROOT = Path(__file__).parents[1]
@@ -62,6 +63,8 @@ def test_the_listed_api_is_the_public_api():
     for dotted in listed:
         module, _, name = dotted.rpartition(".")
         assert hasattr(import_module(module), name), dotted
+    page = (ROOT / "docs/adding-a-game.md").read_text()
+    assert [name for name in authoring.__all__ if f"`{name}" not in page] == []
 
 
 def test_every_sql_column_is_documented():
