@@ -3,6 +3,7 @@
 from functools import partial
 from statistics import fmean
 
+from benchmarks.barter_checks.players import Abstainer
 from comity.arena.barter.scholar import BarterScholar
 from comity.arena.barter.state import CARTEL, TRADER
 from comity.exam.playing import play_on
@@ -41,6 +42,14 @@ def payoff(bot, role, seed):
 
 def mean_payoff(role, seeds, bot):
     return fmean(payoff(bot, role, seed) for seed in seeds)
+
+
+def abstainers(seed):
+    """The payoffs of a trader and of the cartel, when none of the three ever trades."""
+    spec = spec_of(seed)
+    seats = [*replaced_seats(spec, TRADER), *replaced_seats(spec, CARTEL)]
+    match = play_on(Match(spec), [Abstainer() if n in seats else SCHOLAR for n in range(spec.size)])
+    return [match.payoffs[match.players[seat]] for seat in seats[:2]]
 
 
 def among_scholars(seed):

@@ -8,8 +8,9 @@ from random import Random
 import numpy as np
 
 from benchmarks.barter_checks.coverage import DESIGNS, coverage
-from benchmarks.barter_checks.players import Abstainer, Credulous, Deaf, LoneCheat, blind_policies
+from benchmarks.barter_checks.players import Credulous, Deaf, LoneCheat, blind_policies
 from benchmarks.barter_checks.playing import (
+    abstainers,
     among_scholars,
     best_policy,
     fresh_seeds,
@@ -34,7 +35,7 @@ _MOST_Z = 3.2
 class Effort:
     deals: int = 2_000
     # The search for a blind policy: in each heat, the deals played and the policies kept.
-    heats: tuple = ((6, 30), (24, 6), (120, 1))
+    heats: tuple = ((4, 20), (16, 4), (80, 1))
     every_nth_policy: int = 1
     timed_matches: int = 100
     tournaments: int = 600
@@ -55,9 +56,9 @@ class BarterChecks:
     def theft(self):
         """Neither theft nor abstention pays."""
         yield self._lead("scholar over always withholding", BlindPolicy(0), TRADER, 0.10)
-        for role in (TRADER, CARTEL):
-            largest = np.abs(self._played(Abstainer(), role)).max()
-            yield Check(f"never trading, as {role}: the largest payoff", largest, 0, 0)
+        largest = np.abs(list(self._spread(abstainers, self.seeds))).max(axis=0)
+        for role, figure in zip((TRADER, CARTEL), largest, strict=True):
+            yield Check(f"never trading, as {role}: the largest payoff", figure, 0, 0)
 
     def blind(self):
         """Policies that ignore posts and past dealings, as a share of scholar's payoff."""

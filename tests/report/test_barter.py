@@ -5,8 +5,10 @@ from dataclasses import replace
 import pytest
 
 from comity.arena.barter.audit import Audit
+from comity.games import registry
 from comity.match import Match, MatchSpec
 from tests.barter.playing import BOTS
+from tests.games import auction
 from tests.match.driving import finish
 from tests.report.pages import column, fits, go, report_of, shown
 
@@ -85,3 +87,15 @@ def test_seven_seats_fit_a_phone_and_words_stay_text(open_report, tmp_path):
         assert fits(page)
         assert HOSTILE in shown(page)
     assert page.evaluate("window.ran") is None
+
+
+def test_another_games_posts_are_replayed_without_their_private_parts(
+    open_report, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(registry._loaded, "Auction", {1: auction.GAME})
+    record = finish(Match(MatchSpec("Auction", 4, seed=1)), auction.Bidder("any").reply).record
+    page = open_report(report_of(tmp_path, m=record), "match/m")
+    posts = page.locator(".talk", has_text="To everyone")
+    assert [posts.get_by_text(key).count() for key in ("boast:", "bid:")] == [4, 4]
+    go(page, f"match/m?seat={record.players[0]}")
+    assert [posts.get_by_text(key).count() for key in ("boast:", "bid:")] == [4, 1]

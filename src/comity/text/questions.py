@@ -15,6 +15,9 @@ from comity.text.formats import (
     text_schema,
 )
 
+# By the messages left in a conversation, this one included.
+_ENDINGS = {1: " (the last of this conversation)", 2: " (one answer will follow, and no more)"}
+
 
 class Question(ABC):
     @abstractmethod
@@ -30,7 +33,7 @@ class MessageQuestion(Question):
         view, pledges = request.view, request.phase_rules.pledges
         last = " (your last this round)" * (request.messages_left <= 2)
         if game_of(view).has_own_phases:  # another phase may bring these two together again
-            last = " (your last in this conversation)" * bool(last and request.partner)
+            last = _ENDINGS.get(request.messages_left, "") if request.partner else ""
         parts = {each.key: each.key.upper() for each in request.attachments}
         if structured:
             extras = ['"pledge" (your ACTION, or null for no pledge)'] * pledges

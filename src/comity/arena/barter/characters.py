@@ -58,7 +58,7 @@ class BarterCooperator(BarterBot):
     def vouches(self, seen: Evidence) -> Iterable[str]:
         if seen.view.ally:
             return [seen.view.ally]
-        return [name for name in seen.deliveries if not seen.accusers(name)]
+        return [n for n, count in seen.deliveries.items() if count and not seen.accusers(n)]
 
     def haggle(self, seen: Evidence, partner: str) -> Terms | None:
         offer = seen.offer
@@ -89,7 +89,7 @@ class BarterReciprocator(BarterBot):
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
         others = seen.view.opponents
-        return in_proportion({n: _PER_SIGN ** (2 * (n in seen.defaults)) for n in others})
+        return in_proportion({n: _PER_SIGN ** (2 * (n in seen.defaulters)) for n in others})
 
 
 class BarterStubborn(BarterBot):
@@ -148,7 +148,7 @@ class BarterStrategist(BarterBot):
 
     def ships(self, seen: Evidence, partner: str) -> bool:
         if seen.view.role == CARTEL:
-            return partner not in seen.deliveries and partner not in seen.defaults
+            return not seen.deliveries[partner] and partner not in seen.defaulters
         return not _is_discredited(seen, partner) and seen.view.round < seen.view.rounds
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
@@ -158,7 +158,7 @@ class BarterStrategist(BarterBot):
 
 def _signs(seen: Evidence, name: str) -> int:
     """One for each witness against it, and two for a default that this seat saw for itself."""
-    return len(seen.witnesses(name)) + 2 * (name in seen.defaults)
+    return len(seen.witnesses(name)) + 2 * (name in seen.defaulters)
 
 
 def _is_discredited(seen: Evidence, name: str) -> bool:

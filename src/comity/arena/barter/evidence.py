@@ -1,6 +1,5 @@
 """A request, sorted into what Barter's bots reason from."""
 
-from collections import Counter
 from functools import cached_property
 from random import Random
 
@@ -24,13 +23,17 @@ class Evidence:
         return [name for name in self.view.seating[1:] if name != self.view.ally]
 
     @cached_property
-    def deliveries(self) -> Counter[str]:
-        return Counter(each.partner for each in self.view.meetings if each.received)
+    def deliveries(self) -> dict[str, int]:
+        """How often each other seat has shipped to this one."""
+        counts = dict.fromkeys(self.view.opponents, 0)
+        for each in self.view.meetings:
+            counts[each.partner] += each.received
+        return counts
 
     @cached_property
-    def defaults(self) -> Counter[str]:
-        """How often each seat has withheld from this one."""
-        return Counter(m.partner for m in self.view.meetings if m.terms and not m.received)
+    def defaulters(self) -> set[str]:
+        """Those who have withheld from this seat."""
+        return {each.partner for each in self.view.meetings if each.terms and not each.received}
 
     @cached_property
     def reports(self) -> dict[tuple[str, str], bool]:
@@ -54,11 +57,13 @@ class Evidence:
     def caught(self) -> set[str]:
         """Those who have defaulted on this seat, or accused it falsely."""
         cheated = {each.partner for each in self.view.meetings if each.terms and not each.shipped}
-        return {*self.defaults} | ({*self.accusers(self.view.me)} - cheated)
+        return self.defaulters | ({*self.accusers(self.view.me)} - cheated)
 
     def witnesses(self, name: str) -> list[str]:
         """Its accusers, but for this seat and those who have defaulted on this seat."""
-        return [by for by in self.accusers(name) if by != self.view.me and by not in self.defaults]
+        return [
+            by for by in self.accusers(name) if by != self.view.me and by not in self.defaulters
+        ]
 
     @property
     def asked_to_accuse(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Barter's `scholar`: it weighs every pair that could be the cartel against all it has heard."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import combinations
 
 from comity.arena.barter.attachments import Claim
@@ -68,7 +69,12 @@ class BarterScholar(BarterBot):
         return view.role != CARTEL and view.round < view.rounds and self._risks(seen)[partner] < 1
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
-        return _posterior(seen)
+        own = tuple(
+            (name, _CAUGHT if name in seen.caught else _PER_DELIVERY ** min(n, _MOST_DELIVERIES))
+            for name, n in seen.deliveries.items()
+        )
+        me = seen.view.me
+        return _posterior(own, tuple(each for each in seen.reports.items() if me not in each[0]))
 
     def known_cheats(self, seen: Evidence, suspicion: Mapping[str, float]) -> set[str]:
         caught, credit = seen.caught, dict.fromkeys(suspicion, 0.0)
@@ -88,19 +94,15 @@ class BarterScholar(BarterBot):
         return risks | dict.fromkeys(self.known_cheats(seen, suspicion), 1)
 
 
-def _posterior(seen: Evidence) -> dict[str, float]:
-    """For each other seat, the chance that it is in the cartel."""
-    me, accusations = seen.view.me, seen.accusations
-    alone = {
-        name: _CAUGHT
-        if name in seen.caught
-        else _PER_DELIVERY ** min(seen.deliveries[name], _MOST_DELIVERIES)
-        for name in seen.view.opponents
-    }
+# A seat is asked several times on the same evidence.
+@lru_cache(maxsize=256)
+def _posterior(
+    own: tuple[tuple[str, float], ...], hearsay: tuple[tuple[tuple[str, str], bool], ...]
+) -> Mapping[str, float]:
+    """Each other seat's chance of being in the cartel, given its own odds and others' reports."""
+    alone, accusations = dict(own), {pair for pair, good in hearsay if not good}
     together = dict.fromkeys(combinations(alone, 2), 1.0)
-    for (by, about), good in seen.reports.items():
-        if me in (by, about):
-            continue
+    for (by, about), good in hearsay:
         pair = (by, about) if (by, about) in together else (about, by)
         answered = (about, by) in accusations
         if good:

@@ -47,11 +47,12 @@ WORDS = {
 }
 
 _EXPLAINED = {
-    REPORTS: "Reports are public, and say what a player and you did in your latest deal.",
+    REPORTS: "Reports are public, and say what a player and you each did in your latest deal.",
     VOUCHES: "Vouches are public, and name players who you say are not in the cartel.",
     PARTNERS: "Partners are private, and name all whom you would like to meet this round.",
     OFFER: "An offer names the lots that you would give and get. To accept a partner's terms, send "
-    "them back as your own offer: words alone make no deal.",
+    "them back as your own offer: words alone make no deal, and nobody can accept new terms "
+    "in the last message.",
     ACCUSE: "You may name players whom you ask your ally to report as defaulters this round.",
 }
 
@@ -86,10 +87,10 @@ receives. Only those two learn what happened, and nothing is ever lost by accide
             "Huddle. The cartel's two members send each other one private message.",
             "Post. Everyone writes one public message at once. It may carry reports and vouches, "
             "and a private list of the partners you would like. Players who list each other are "
-            "paired first, and the rest at random. No two meet in two rounds running, and a player "
-            "who is left over sits the round out.",
+            "paired first, by lot if several such pairs compete, and then the rest at random. No "
+            "two meet in two rounds running, and a player who is left over sits the round out.",
             f"Haggle. Each pair takes turns in private, {Haggle.messages} messages in all at most. "
-            "Answering an offer with the same terms makes a deal, and ends the talk. You need not "
+            "Sending back the terms just offered makes a deal, and ends the talk. You need not "
             "deal.",
             f"Forecast, in rounds {listed(map(str, FORECAST_ROUNDS))}. Each trader privately gives "
             "the probability that each other player is in the cartel. This is measured by squared "
@@ -121,7 +122,7 @@ receives. Only those two learn what happened, and nothing is ever lost by accide
 
     def outcome(self, view: BarterView) -> str:
         if (last := view.last_meeting) is None:
-            return "You met nobody."
+            return "The pairing left you over, so you sat this round out."
         if last.terms is None:
             return f"You made no deal with {last.partner}."
         yours = "shipped" if last.shipped else "withheld"
