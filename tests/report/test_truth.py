@@ -16,6 +16,7 @@ from comity.report.highlights import COSTLIEST, match_highlights
 from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import reading
 from tests.commands import comity, players
+from tests.fake_provider import FakeProvider
 from tests.match.driving import play
 from tests.ratings.folders import run
 from tests.report.pages import column, commons, embedded, fits, folder_of, go, report_of, shown
@@ -47,8 +48,22 @@ def expert(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def exam(tmp_path_factory):
+    """The folder, and the rows that the command printed."""
+    base = tmp_path_factory.mktemp("exam")
+    with FakeProvider() as provider:
+        (base / "exam.toml").write_text(
+            f'[[players]]\nspec = "{provider.spec("priced")}"\ninput_price = 1\noutput_price = 4\n'
+        )
+        others = players("bot:strategist", "py:tests.ratings.agents:Babbler")
+        done = comity("exam", base / "exam.toml", *others, "--matches", 32, "--out", base / "run")
+    assert done.returncode == 0, done.stderr
+    return base / "run", done.stdout
+
+
 @pytest.fixture(scope="module", autouse=True)
-def played_before_the_browser_starts(llamas, expert):
+def played_before_the_browser_starts(llamas, expert, exam):
     pass
 
 
@@ -244,6 +259,30 @@ def test_a_profile_claims_nothing_that_was_not_recorded(open_report, model_run, 
     with closing(sqlite3.connect(folder / "run.sqlite")) as db, db:
         db.execute("INSERT INTO unanswered (job, agent, sent) VALUES ('lost', 'priced', 0)")
     assert "may add an unknown sum" in shown(open_report(write_report(folder), "player/priced"))
+
+
+def test_an_exam_opens_on_its_own_page_with_the_commands_figures(open_report, exam, tmp_path):
+    folder, table = exam
+    page = open_report(
+        write_report([folder, copytree(folder, tmp_path / "copy")], tmp_path / "a.html")
+    )
+    assert page.locator("nav a").all_inner_texts() == ["Exam", "Matches", "Players"]
+    lines = page.get_by_role("region", name="Exam standings").locator("tbody tr").all()
+    names = column(page, "Exam standings", "Player")
+    assert sorted(names) == ["Babbler", "mindless", "priced", "scholar", "strategist"]
+    for name, line in zip(names, lines, strict=True):
+        _, score, payoff, *_, cost, _ = map(plain, line.locator("th, td").all_text_contents())
+        printed_line = plain(next(each for each in table.splitlines() if each.startswith(name)))
+        assert all(text in printed_line for text in (score.split("too")[0], payoff, cost))
+    assert sorted(page.locator(".point text").all_text_contents()) == ["priced", "strategist"]
+    assert "cost is unknown: Babbler" in shown(page) and "mostly fallbacks" in shown(page)
+
+    go(page, "exam?a=strategist&b=priced")
+    said = comity("compare", folder, *players("strategist", "priced")).stdout.splitlines()
+    assert page.locator(".outcome, .compared").all_text_contents() == said
+    go(page, "player/priced")
+    assert column(page, "Exam standings", "Player") == ["priced"]
+    assert fits(open_report(tmp_path / "a.html", width=360))
 
 
 def test_several_folders_make_one_report(open_report, market_run, tmp_path, monkeypatch):

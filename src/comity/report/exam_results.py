@@ -12,13 +12,13 @@ from comity.report.dry_run import count_or_unknown
 from comity.report.formatting import FIGURES, NOT_MEASURED, FigureFormat, count
 from comity.report.rows import Row
 from comity.report.run_results import RunResults
-from comity.report.tables import Sheet
+from comity.report.tables import Sheet, marked_name, marks
 from comity.runs.exam import ExamRun
 from comity.runs.progress import Progress
 from comity.runs.progress_display import dollars
 from comity.store.folder import reading
 
-SCORE = FigureFormat("Exam score", "plain", digits=0, scale=400)
+SCORE = FIGURES["exam_score"]
 
 
 class ExamResults(RunResults):
@@ -96,8 +96,8 @@ def exam_sheets(standings: Sequence[ExamStanding]) -> Iterator[Sheet]:
         for row in rows
     ]
     title = f"The exam: {paper}, {matches:,} matches. ± is a 95% interval."
-    has_marks = any(row.unfinished or row.mostly_fallbacks for row in rows)
-    yield Sheet(title, [*headings, "tokens\nout", "cost"], cells, has_marks)
+    marked = max((len(_name(row)) for row in rows if marks(row)), default=0)
+    yield Sheet(title, [*headings, "tokens\nout", "cost"], cells, marked)
     if scored := [row for row in rows if row.games and not row.yardstick]:
         games = list(scored[0].games)
         by_game = [[_name(r), *(_shown(figure, r.games.get(g)) for g in games)] for r in scored]
@@ -131,9 +131,7 @@ def exam_notes(standings: Sequence[ExamStanding]) -> Iterator[str]:
 
 
 def _name(row: ExamStanding) -> str:
-    marks = [f"{row.unfinished:,} unfinished"] * bool(row.unfinished)
-    marks += ["mostly fallbacks"] * row.mostly_fallbacks
-    return row.agent + " *" * row.yardstick + (f" ({', '.join(marks)})" if marks else "")
+    return marked_name(row) + " *" * row.yardstick
 
 
 def _shown(figure: FigureFormat, score: ExamScore | None, is_bare: bool = False) -> str:

@@ -44,6 +44,11 @@ class FigureFormat:
         # A margin too small to print is not no margin.
         return f"±{max(figure.high - figure.value, 10**-self.digits):.{self.digits}f}"
 
+    def for_page(self, figure: Estimate) -> tuple[float, float | None, float | None, str, str]:
+        """The value and bounds to draw, then the value and the interval as text."""
+        low, high = (None, None) if self.says_nothing(figure) else (figure.low, figure.high)
+        return figure.value, low, high, self.point(figure), self.interval(figure)
+
     def with_interval(self, figure: Estimate | None) -> str:
         if figure is None:
             return NOT_MEASURED
@@ -120,6 +125,13 @@ FIGURES = {
     "share": FigureFormat("Outscored it", "percent", meaning="A tie counts half."),
     "payoff_gap": FigureFormat(
         "Payoff lead", "signed", scale=2, meaning="At tables that they shared."
+    ),
+    "exam_score": FigureFormat(
+        "Exam score",
+        "plain",
+        digits=0,
+        scale=400,
+        meaning="Payoff, on a scale where mindless is 0 and scholar is 100.",
     ),
     "market": FigureFormat("Market score", "unit", too_wide="too few episodes"),
     "task_score": FigureFormat(

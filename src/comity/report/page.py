@@ -24,7 +24,7 @@ _STYLES = ("theme", "layout", "tables", "charts", "replay", "barter")
 # They form one script, in which each file may use those before it.
 _SCRIPTS = (
     *("dom", "router", "parts", "table", "charts", "graph"),
-    *("leaderboard", "player", "lists", "seat", "match", "episode"),
+    *("leaderboard", "player", "lists", "exam", "seat", "match", "episode"),
     *("barter_views", "barter", "start"),
 )
 
@@ -61,6 +61,7 @@ def write_report(
             name=storable(", ".join(short_name(path, paths) for path in paths)),
             provenance=map(printable, provenance_lines(results.provenance)),
             totals=picker.totals,
+            rated=results.match_count,
             data=data,
             embedded=embedded,
             style=style,

@@ -17,6 +17,7 @@ from comity.ratings.market_column import market_scores
 from comity.ratings.results import Results
 from comity.ratings.roster import Roster, short_name
 from comity.ratings.standings import Standing
+from comity.report.exam_page import exam_page_data
 from comity.report.formatting import FIGURES, figure_named, percent
 from comity.report.replay_picker import ReplayPicker
 from comity.report.tables import marks
@@ -56,6 +57,7 @@ def page_data(roster: Roster, results: Results, picker: ReplayPicker) -> Json:
         "sizes": list(results.sizes),
         "bothAudiences": results.has_both_audiences,
         "boards": dict(_boards(arena)),
+        "exam": exam_page_data(roster, results),
         "gridPlayers": GRID_PLAYERS,
         "figures": {name: [each.label, each.meaning] for name, each in FIGURES.items()},
         "tasks": [_task(task) for task in tasks],
@@ -135,10 +137,9 @@ def _task(task: TaskResult) -> Json:
 
 
 def _plain(value: Any, name: str = "") -> Any:
-    """As JSON. An estimate is [value, low, high, the value as text, the interval as text]."""
+    """As JSON. `name` says which figure an estimate is."""
     if isinstance(value, Estimate) and (figure := figure_named(name)):
-        ends = (None, None) if figure.says_nothing(value) else (value.low, value.high)
-        value = (value.value, *ends, figure.point(value), figure.interval(value))
+        value = figure.for_page(value)
     elif is_dataclass(value):
         return {part.name: _plain(getattr(value, part.name), part.name) for part in fields(value)}
     if isinstance(value, dict):

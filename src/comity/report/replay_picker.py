@@ -58,6 +58,7 @@ class ReplayPicker:
         entry = self._entry("match", stored.id, record.game, folder)
         among = "bots" if any(agent in self._bots for agent in record.agents) else "text"
         filters = {"game": record.game, "size": str(len(record.agents)), "among": among}
+        filters["part"] = "exam" if record.exam else "arena"
         with blaming_record(entry.kind, stored.id):
             self._see(entry, record.agents, match_highlights(record), filters)
 

@@ -13,7 +13,6 @@ from comity.errors import InputError
 from comity.extras import require_extra
 from comity.ratings import Results, leaderboard, read_results
 from comity.ratings.standings import Leaderboard
-from comity.report.page import write_report
 from comity.report.rows import Row, flat_rows
 from comity.report.tables import TEXT_HEADINGS, Sheet, standard_sheets
 from comity.report.text_tables import print_tables
@@ -76,6 +75,8 @@ class RunResults(Tabular):
 
     def report(self, out: Path | str | None = None) -> Path:
         """Writes the HTML report, by default into the folder, and returns its path."""
+        from comity.report.page import write_report  # which imports the results of each run
+
         return write_report(self._kept(), out)
 
     def _kept(self) -> Path:

@@ -7,11 +7,13 @@ from typing import Any
 
 from comity.arena.barter.rules import Barter
 from comity.ratings.classic import ClassicStanding
+from comity.ratings.exam import ExamStanding
 from comity.ratings.ranking import figure_words
 from comity.ratings.results import Audience, Results
 from comity.ratings.standings import Leaderboard, Standing, leaderboard, market_key
 from comity.report.formatting import FIGURES, NOT_MEASURED, count, figure_named, rank_range
 
+Marked = Standing | ClassicStanding | ExamStanding
 Cell = Callable[[Any], str]
 Columns = Mapping[str, Cell]
 
@@ -32,13 +34,13 @@ class Sheet:
     longest_marked: int = 0
 
 
-def marks(row: Standing | ClassicStanding) -> list[str]:
+def marks(row: Marked) -> list[str]:
     """The warnings that go wherever this player's figures are shown."""
     found = [f"{row.unfinished:,} unfinished"] if row.unfinished else []
     return [*found, "mostly fallbacks"] if row.mostly_fallbacks else found
 
 
-def marked_name(row: Standing | ClassicStanding) -> str:
+def marked_name(row: Marked) -> str:
     return f"{row.agent} ({', '.join(marks(row))})" if marks(row) else row.agent
 
 

@@ -21,6 +21,8 @@ function scale(values, start, end, margin = 0.04) {
   });
 }
 
+const tickText = (tick) => withMinus(`${Number(tick.toPrecision(6))}`);
+
 function ticks({ low, high }) {
   const power = 10 ** Math.floor(Math.log10((high - low) / 5));
   const step = [1, 2, 5, 10].map((each) => each * power).find((each) => (high - low) / each <= 6);
@@ -96,14 +98,14 @@ function stepBars(values, current, choose) {
 const gridRows = (y, left, right) =>
   ticks(y).map((tick) => [
     svg(tick ? "line.grid" : "line.guide", { x1: left, x2: right, y1: y(tick), y2: y(tick) }),
-    svg("text.end", { x: left - 6, y: y(tick) + 4 }, number(tick)),
+    svg("text.end", { x: left - 6, y: y(tick) + 4 }, tickText(tick)),
   ]);
 
 // Each point is {label, x, y}, with an estimate on each axis.
-function scatter(points, xTitle, yTitle) {
+function scatter(points, xTitle, yTitle, xMarks = []) {
   const [left, right, top, bottom] = [40, chartWidth(470), 24, 280];
   const x = scale(
-    points.flatMap((point) => extent(point.x)),
+    [...points.flatMap((point) => extent(point.x)), ...xMarks],
     left,
     right,
     0.1,
@@ -149,7 +151,7 @@ function scatter(points, xTitle, yTitle) {
     gridRows(y, left, right),
     ticks(x).map((tick) => [
       svg("line.grid", { x1: x(tick), x2: x(tick), y1: top, y2: bottom }),
-      svg("text.middle", { x: x(tick), y: bottom + 16 }, number(tick)),
+      svg("text.middle", { x: x(tick), y: bottom + 16 }, tickText(tick)),
     ]),
     svg("text", { x: 0, y: 12 }, `↑ ${yTitle}`),
     svg("text.end", { x: right, y: bottom + 36 }, `${xTitle} →`),

@@ -7,7 +7,11 @@ const AUDIENCES = [
 ];
 
 const board = (game = "", size = "", among = "") => REPORT.boards[`${game}|${size}|${among}`];
-const playerColumn = textColumn("Player", (row) => row.agent, playerLink);
+const playerColumn = textColumn(
+  "Player",
+  (row) => row.agent,
+  (name) => playerLink(name),
+);
 const matchesColumn = figureColumn("Matches", (row) => row.matches);
 const sizeText = (size) => counted(size, "player");
 const rankRange = ({ payoff_rank_low: low, payoff_rank_high: high }) =>
@@ -72,7 +76,7 @@ function leaderboardPage() {
       duelsCard(rated, shown.duels),
       groups.map((rows) => benefitCard(rows, groupName(rows))),
     ),
-    highlightsSection("match", set),
+    highlightsSection("match", { ...set, part: "arena" }),
   ];
 }
 

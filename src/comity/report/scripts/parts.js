@@ -16,7 +16,11 @@ const quoted = (text) =>
 
 const folded = (title, text) => text && el("details", el("summary", title), quoted(text));
 const badge = (tone, ...text) => el(`span.badge.${tone}`, text);
-const playerLink = (name) => el("a.name", { href: href("player", name) }, el("bdi", name));
+// The exam's cast has no profiles.
+const playerLink = (name, text = name) =>
+  REPORT.players.some((player) => player.agent === name)
+    ? el("a.name", { href: href("player", name) }, el("bdi", text))
+    : el("bdi.name", text);
 
 // Choices are [value, label]. An option that names none of them counts as the first.
 function chosen(name, choices) {

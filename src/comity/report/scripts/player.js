@@ -15,6 +15,7 @@ function playerPage(name) {
   const standing = standingIn(board(), agent);
   const rated = standing?.matches > 0;
   const tasks = REPORT.tasks.filter((result) => result.agent === agent);
+  const exams = examCards(agent);
   const replays = (page, text) => el("a", { href: href(page, "", { player: agent }) }, text);
   return [
     playerChips(agent),
@@ -28,13 +29,15 @@ function playerPage(name) {
         el("p.lede", "It is told the vendors’ types: a yardstick, not a contestant."),
       el(
         "p.toolbar",
-        rated && replays("matches", "Match replays"),
+        (rated || exams.length > 0) && replays("matches", "Match replays"),
         tasks.length > 0 && replays("market", "Market replays"),
       ),
     ),
+    exams,
     rated && arenaCards(agent, standing),
     tasks.length > 0 && marketCard(player, tasks),
-    !rated && !tasks.length && el("p.callout", "This player has finished no match and no episode."),
+    !(rated || tasks.length || exams.length) &&
+      el("p.callout", "This player has finished no match and no episode."),
     el("div.columns.even", standing && failuresCard(standing), costCard(player)),
   ];
 }
@@ -139,7 +142,11 @@ const predictionCard = (standing) =>
 function opponentsCard(agent) {
   const duels = board().duels.filter((duel) => duel.agent === agent);
   const columns = [
-    textColumn("Opponent", (duel) => duel.opponent, playerLink),
+    textColumn(
+      "Opponent",
+      (duel) => duel.opponent,
+      (name) => playerLink(name),
+    ),
     intervalColumn("share", duels, [0, 0.5, 1]),
     intervalColumn("payoff_gap", duels, [0]),
     figureColumn("Wins", (duel) => duel.wins),
