@@ -16,7 +16,7 @@ from comity.report.highlights import COSTLIEST, match_highlights
 from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import reading
 from tests.commands import comity, players
-from tests.fake_provider import FakeProvider
+from tests.fake_provider import FakeProvider, completion, legal_reply
 from tests.match.driving import play
 from tests.ratings.folders import run
 from tests.report.pages import column, commons, embedded, fits, folder_of, go, report_of, shown
@@ -62,8 +62,22 @@ def exam(tmp_path_factory):
     return base / "run", done.stdout
 
 
+@pytest.fixture(scope="module")
+def model_market(tmp_path_factory):
+    def script(request):
+        response = completion(legal_reply(request))
+        response.body["model"] = "tiny-1b"
+        return response
+
+    folder = tmp_path_factory.mktemp("model_market")
+    with FakeProvider(script) as provider:
+        models = players(provider.spec("big"), provider.spec("small"))
+        comity("market", *models, "--task", next(iter(TASKS)), "--episodes", 1, "--out", folder)
+    return folder
+
+
 @pytest.fixture(scope="module", autouse=True)
-def played_before_the_browser_starts(llamas, expert, exam):
+def played_before_the_browser_starts(llamas, expert, exam, model_market):
     pass
 
 
@@ -158,6 +172,11 @@ def test_each_step_of_a_market_replay_is_the_engines_own(open_report, expert):
             changes += before not in (None, vouches)
             before = vouches
     assert changes
+
+
+def test_the_market_page_says_when_two_names_are_one_model(open_report, model_market):
+    page = open_report(model_market / "report.html")
+    assert "the server answered both with tiny-1b" in shown(page)
 
 
 def test_a_refused_market_action_shows_its_error(open_report, expert):

@@ -16,16 +16,15 @@ from comity.games.registry import game_order
 from comity.match import MatchRecord
 from comity.match.false_scores import false_score
 from comity.ratings.outages import OutageCount
+from comity.ratings.provenance_notes import on_provenance
 from comity.ratings.results import MATCH, SEAT, Results
 from comity.ratings.roster import Roster
-from comity.ratings.served_models import on_served_models
 from comity.ratings.tally import TALLY_COLUMNS, tally
 from comity.ratings.verdicts import listed
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder, reading
 from comity.store.matches import StoredMatch, load_matches
 from comity.store.packing import DamagedRecord
-from comity.store.provenance import Provenance
 from comity.store.same_match import fingerprint
 
 _columns_of = attrgetter(*(name for name, _ in TALLY_COLUMNS))
@@ -70,10 +69,9 @@ def results_of(
     for folder in sorted(opened, key=_has_imports):
         collector.read(folder, visit)
     notes = [
-        *on_served_models(roster.provenance),
+        *on_provenance(roster.provenance),
         *roster.notes(),
         *collector.notes(pool_versions),
-        *_other_versions(roster.provenance),
     ]
     agents = tuple(collector.agents)
     return Results(
@@ -205,14 +203,3 @@ def _games_in(folders: Sequence[RunFolder]) -> tuple[str, ...]:
 def _has_imports(folder: RunFolder) -> bool:
     query = "SELECT 1 FROM matches WHERE source IS NOT NULL"
     return folder.db.execute(query).fetchone() is not None
-
-
-def _other_versions(provenance: Provenance) -> Iterable[str]:
-    found: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
-    for run in provenance.runs:
-        for key, version in run.versions.items():
-            found[run.part, key].add(version)
-    for (part, key), versions in sorted(found.items()):
-        if len(versions) > 1:
-            numbers = listed([f"v{version}" for version in sorted(versions)])
-            yield f"Different versions of {key} are pooled in the {part}: {numbers}."

@@ -14,6 +14,7 @@ from comity.ratings.duels import head_to_head
 from comity.ratings.intervals import Estimate
 from comity.ratings.market import TaskResult, task_results
 from comity.ratings.market_column import market_scores
+from comity.ratings.provenance_notes import on_provenance
 from comity.ratings.results import Results
 from comity.ratings.roster import Roster, short_name
 from comity.ratings.standings import Standing
@@ -58,6 +59,7 @@ def page_data(roster: Roster, results: Results, picker: ReplayPicker) -> Json:
         "bothAudiences": results.has_both_audiences,
         "boards": dict(_boards(arena)),
         "exam": exam_page_data(roster, results),
+        "provenanceNotes": on_provenance(results.provenance),
         "gridPlayers": GRID_PLAYERS,
         "figures": {name: [each.label, each.meaning] for name, each in FIGURES.items()},
         "tasks": [_task(task) for task in tasks],

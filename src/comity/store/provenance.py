@@ -27,6 +27,7 @@ SentSettings = Counter[tuple[str, bool]]
 
 _AS_DATE = "strftime('%Y-%m-%dT%H:%M:%SZ', {}, 'unixepoch')"
 _MOST_VALUES = 6
+_OWN_TEXTS = ("system_prompt", "extra_body")
 _ADDRESS = re.compile(r"@?https?://[^\s\"\\]*")
 
 
@@ -128,6 +129,8 @@ def _run(configs: Mapping[str, PlayerConfig], in_market: list[str], *row: str) -
     # A folder lists only the versions above 1. Its two older keys never held another.
     versions = dict.fromkeys(sorted(used), 1)
     versions |= {key: n for key, n in settings.pop("versions", {}).items() if key in used}
+    if cast := settings.get("cast_model"):
+        cast |= {key: _without_text(cast[key]) for key in _OWN_TEXTS if key in cast}
     for key in ("prompt_version", "bots_version"):
         settings.pop(key, None)
     return RunOrigin(

@@ -40,7 +40,7 @@ function examPage() {
   const choices = PAPERS.map((each, at) => [at, each.title]);
   const paper = PAPERS[chosen("paper", choices)];
   const scored = paper.rows.filter((row) => isSitter(row) && row[paper.headline]);
-  const notes = paper.notes.map((note) => el("li", note));
+  const notes = [...REPORT.provenanceNotes, ...paper.notes].map((note) => el("li", note));
   return [
     pageHead(paper.title, "Exam", el("p.note", "Bars and small figures are 95% intervals.")),
     PAPERS.length > 1 && el("div.toolbar", picker("Paper", "paper", choices)),

@@ -166,6 +166,7 @@ function marketPage() {
         REPORT.tasks.some((result) => isUnfinished(result.agent)) && ` † ${UNFINISHED}`,
       ),
     ),
+    REPORT.provenanceNotes.map((note) => el("p.callout", note)),
     distinct(REPORT.tasks.map(titleOf)).map(taskCard),
     highlightsSection("episode", { task: option("task"), player: option("player") }),
     section(

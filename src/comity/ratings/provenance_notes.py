@@ -1,4 +1,4 @@
-"""Notes where the model that answered is not the one player that its row suggests."""
+"""Notes where rows pool different models or versions, or stand for one and the same model."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,7 +9,11 @@ from comity.ratings.verdicts import listed
 from comity.store.provenance import Provenance
 
 
-def on_served_models(provenance: Provenance) -> Iterator[str]:
+def on_provenance(provenance: Provenance) -> list[str]:
+    return [*_served_models(provenance), *_other_versions(provenance)]
+
+
+def _served_models(provenance: Provenance) -> Iterator[str]:
     for agent, models in provenance.served().items():
         if not all(same_model(*pair) for pair in combinations(models, 2)):
             yield f"{agent} was served by several models, which are pooled: {listed(models)}."
@@ -24,3 +28,14 @@ def on_served_models(provenance: Provenance) -> Iterator[str]:
                 f"{'both' if len(asked) == 2 else 'them all'} with {model}. Their rows do not "
                 "compare the models that they name."
             )
+
+
+def _other_versions(provenance: Provenance) -> Iterator[str]:
+    found: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
+    for run in provenance.runs:
+        for key, version in run.versions.items():
+            found[run.part, key].add(version)
+    for (part, key), versions in sorted(found.items()):
+        if len(versions) > 1:
+            numbers = listed([f"v{version}" for version in sorted(versions)])
+            yield f"Different versions of {key} are pooled in the {part}: {numbers}."
