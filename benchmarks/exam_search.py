@@ -2,6 +2,7 @@
 
     python -m benchmarks.exam_search [--game NAME]... [--size N]... [--write]
 
+It starts from the shipped routines as well as afresh, so a second run can only improve on them.
 Prints each routine's payoff on matches that the search never saw, beside the shipped routine's.
 """
 
@@ -52,7 +53,8 @@ def main():
             count = 324 if (game, size) in examined else 108 if size <= 5 else 36
             count //= 3 if args.quick else 1
             trials = RoutineTrials(lineups(suite, game, size, FIRST_SEARCH_PAPER, count))
-            genes = climb(trials, (game, size) in examined, sweeps=3 if size <= 5 else 1)
+            known = map(trials.kind().routine, range(2, 8))
+            genes = climb(trials, known, (game, size) in examined, sweeps=3 if size <= 5 else 1)
             routine = trials.routine(genes)
             if args.write:
                 write(trials.kind, size, routine)

@@ -84,8 +84,10 @@ class RoutineTrials:
         return play_on(match.copy(), [bot or player for bot in bots], len(genes))
 
 
-def climb(trials: RoutineTrials, in_pairs: bool = False, sweeps: int = 3) -> Genes:
-    """Starts from the best routine that switches once, then betters one choice at a time.
+def climb(
+    trials: RoutineTrials, known: Iterable[Routine] = (), in_pairs: bool = False, sweeps: int = 3
+) -> Genes:
+    """Starts from the best routine that is `known` or switches once, and betters it step by step.
 
     With `in_pairs`, it also tries each round's first two choices together, which takes longer.
     """
@@ -103,6 +105,7 @@ def climb(trials: RoutineTrials, in_pairs: bool = False, sweeps: int = 3) -> Gen
     genes = better([each for first in rounds for each in varied(genes, rounds[first:], 0)])
     for choice in choices[1:]:
         genes = better(varied(genes, rounds, choice))
+    genes = better(tuple(tuple(plan.values()) for plan in routine) for routine in known)
     for _ in range(sweeps):
         before = genes
         for choice in reversed(choices):
