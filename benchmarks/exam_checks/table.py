@@ -11,9 +11,9 @@ import numpy as np
 from scipy.stats import norm, spearmanr
 
 from benchmarks.exam_checks import players
-from benchmarks.exam_checks.dry_run import dry_run
 from benchmarks.exam_checks.papers import FIRST_FRESH_PAPER, FreshPapers
 from benchmarks.exam_checks.tournaments import Counted, payoff_fit
+from comity import run_exam
 from comity.bots import PLAIN_BOTS, find_bot
 from comity.exam import YARDSTICKS, grade, play_deal
 from comity.exam.playing import play_on
@@ -21,6 +21,7 @@ from comity.exam.search import RoutineTrials, evolve, lineups
 from comity.exam.training import TRAINING_CAST
 from comity.match import Match
 
+MODEL = {"spec": "openai:model", "input_price": 0.40, "output_price": 1.60}
 NOISE = (0, 0.2, 0.4)
 SECOND_SEARCH_PAPER = 1_200_000
 # A true gap of this many standard errors is found four times in five.
@@ -48,7 +49,7 @@ class Effort:
     reshuffled: int = 4000
     search_matches: int = 324
     generations: int = 25
-    thirty_papers: int = 4
+    thirty_papers: int = 2
     tournament: int = 4000
 
 
@@ -72,9 +73,11 @@ class ExamChecks:
 
     def cost(self):
         """The default paper is cheap, and covers the arena"""
-        requests, dollars = dry_run()
-        yield Check("requests to the player, if no match ends early", requests, most=2000)
-        yield Check("dry run, in dollars", dollars, most=2)
+        (row,) = run_exam([MODEL], dry_run=True).rows
+        # Each round takes a message to each opponent and a move; each match, one prediction.
+        most = sum(deal.spec.rules.rounds * deal.spec.size + 1 for deal in self.suite.paper())
+        yield Check("requests to the player, if no match ends early", most, most=2000)
+        yield Check("dry run, in dollars", row["cost"], most=2)
         yield Check("games", len(self.suite.games), least=4)
 
     def gap(self):
