@@ -138,6 +138,7 @@ def test_the_exam_has_the_prompts_and_the_score_of_comity_exam(evaluate):
     )
 
 
+@pytest.mark.slow
 def test_an_exam_with_a_match_missing_has_no_score(evaluate):
     deals, model = find_suite().paper(0, 4), Transcriber()
     for deal in deals[:3]:

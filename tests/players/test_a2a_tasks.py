@@ -98,6 +98,7 @@ def test_every_act_in_the_market_holds_the_goal_the_stock_and_every_vendor():
         seen = market.step({"action_type": "OBSERVE"}).observation
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

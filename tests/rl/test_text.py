@@ -184,6 +184,7 @@ def test_a_wrong_setting_is_refused_at_once(task_id, settings, cause):
         rl.text_env(task_id, **settings)
 
 
+@pytest.mark.slow
 def test_it_needs_no_extra():
     code = (
         "import sys; from comity.rl import grpo, text_env; text_env('HUPI').reset(0);"

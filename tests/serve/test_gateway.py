@@ -13,6 +13,8 @@ from comity.bots import find_bot
 from comity.exam import find_suite, grade, play_deal
 from comity.serve.green_plan import read_plan
 from comity.store.agentbeats import read_results_file
+from comity.store.folder import reading
+from comity.store.matches import load_matches
 from tests.commands import comity
 from tests.peers.gateway import submit
 from tests.peers.processes import peer_client
@@ -99,6 +101,8 @@ def test_every_file_imports_and_verifies(files, tmp_path):
     assert comity("verify", tmp_path).returncode == 0
     counted = comity("sql", tmp_path, "SELECT count(*) n FROM matches", "--format", "json")
     assert json.loads(counted.stdout) == [{"n": 4 + 10 + 8}]
+    board = comity("leaderboard", tmp_path, "--format", "json")
+    assert {row["agent"] for row in json.loads(board.stdout)} == set(BOTS)
 
 
 @pytest.mark.slow
@@ -118,7 +122,7 @@ def exam_file(file, matches, shards, lost=()):
         records = {
             game_id: play_deal(job.deal, find_bot("liar"))
             for game_id, job in exam.jobs.items()
-            if job.place not in lost
+            if job.place.place not in lost
         }
         results.append({"results": [], "outages": [], "exam": exam.entry(records)})
     file.write_text(json.dumps({"participants": {"a/b.c": "id"}, "results": results}))
@@ -138,3 +142,21 @@ def test_the_exam_query_gives_the_score_and_interval_of_comity_exam(tmp_path, tw
 def test_the_exam_query_gives_no_score_while_a_match_is_missing(tmp_path):
     (row,) = query("exam", exam_file(tmp_path / "a.json", 8, 2, lost=[3]))
     assert (row["matches"], score_in(row)) == (8, [None] * 3)
+
+
+@pytest.mark.slow
+def test_an_exported_exam_comes_back_as_an_exam(tmp_path):
+    sat, file, back = tmp_path / "sat", tmp_path / "exam.json", tmp_path / "back"
+    paper = ("--seed", 2**60 + 1, "--matches", 10)
+    assert comity("exam", "--player", "bot:liar", *paper, "--out", sat).returncode == 0
+    assert comity("export", sat, "--format", "agentbeats", "--out", file).returncode == 0
+    assert "matches of the exam" in comity("import", file, "--out", back).stderr
+    assert "Imported 0 matches" in comity("import", file, "--out", sat).stdout
+    marks = []
+    for path in (sat, back):
+        with reading(path) as folder:
+            records = (match.record for match in load_matches(folder))
+            marks.append({r.exam: (r.agents, r.predict_in, r.scores) for r in records})
+    assert marks[0] == marks[1]
+    assert any(len(set(agents)) < len(agents) for agents, *_ in marks[1].values())
+    assert query("classic", file) == []

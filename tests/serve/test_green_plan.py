@@ -81,7 +81,7 @@ def test_a_caller_can_add_no_player_through_the_config():
     ("settings", "cause"),
     [
         ({"participants": {}}, "Name 1 to 64"),
-        ({"participants": {"Cast:liar": URLS["a"]}}, "are the cast's"),
+        ({"participants": {"cast:liar": URLS["a"]}}, "are the cast's"),
         ({"participants": {"a": URLS["a"]}, "suite": 99}, "no suite 99"),
         ({"participants": {"a": URLS["a"]}, "seed": -1}, "seed"),
         ({"participants": ["a", "b"]}, "must be objects"),

@@ -13,10 +13,9 @@ seats AS (
         round_even((seat->>'score')::DOUBLE, 0) AS score,
         nullif((seat->>'prediction_acc')::DOUBLE, -1) AS prediction,
         nullif((seat->>'transparency')::DOUBLE, -1) AS transparency
-    FROM (
-        SELECT file, ids, unnest((entry->'results')::JSON[]) AS seat
-        FROM entries WHERE (entry->'exam'->>'suite') IS NULL
-    )
+    FROM (SELECT file, ids, unnest((entry->'results')::JSON[]) AS seat FROM entries)
+    -- Matches against the exam's cast are no tournament.
+    QUALIFY NOT bool_or((seat->>'agent') LIKE 'cast:%') OVER (PARTITION BY file, game_id)
 ),
 ratings AS (
     SELECT a.id, 1500 + 16 * sum(sign(a.score - b.score)) AS elo

@@ -15,10 +15,11 @@ from comity.players.config import PlayerConfig
 from comity.runs.arena import MatchJob, match_jobs
 from comity.runs.config import Tournament
 from comity.runs.config_file import validated
+from comity.runs.exam import ExamJob, ExamRun, exam_jobs
 from comity.runs.plans.tournament import match_count
 from comity.safe_text import excerpt
 from comity.seeds import derive_seed, identify
-from comity.serve.green_exam import CAST_PREFIX, ExamMatch, ExamShard
+from comity.serve.green_exam import ExamShard
 
 MAX_PARTICIPANTS = 64
 MAX_SHARDS = 1024
@@ -26,6 +27,7 @@ MAX_SHARDS = 1024
 # Other assessors number their matches from 1, and their files may be queried beside ours.
 _FIRST_GAME_ID = 2**20
 _TOURNAMENT_KEYS = ("min_size", "max_size", "required", "seed", "games", "chat")
+_EXAM_KEYS = ("suite", "seed")
 _LAYOUT = 'Send one text part holding {"participants": {name: url}, "config": {...}}.'
 
 
@@ -40,12 +42,7 @@ class _Share(BaseModel):
         return min(matches, self.max_runs or matches, self.num_instances or matches)
 
 
-class _Paper(BaseModel):
-    suite: int | None = None
-    seed: Annotated[int, Field(ge=0, le=2**53)] = 0
-
-
-GreenJob = MatchJob | ExamMatch
+GreenJob = MatchJob | ExamJob
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ class Plan:
 
     def second_try(self, job: GreenJob) -> GreenJob:
         """On the same deal, an agent could learn the secrets, break off, and then use them."""
-        return job if self.seeded or isinstance(job, ExamMatch) else _dealt_afresh([job])[0]
+        return job if self.seeded or isinstance(job, ExamJob) else _dealt_afresh([job])[0]
 
 
 def read_plan(text: str, max_matches: int) -> Plan:
@@ -75,22 +72,19 @@ def read_plan(text: str, max_matches: int) -> Plan:
 
 
 def _exam(player: PlayerConfig, config: dict[str, Any], share: _Share, max_matches: int) -> Plan:
-    if player.name.casefold().startswith(CAST_PREFIX):
-        raise InputError(f"Names that begin with {CAST_PREFIX} are the cast's. Choose another.")
-    paper = validated(_Paper, config)
-    suite = find_suite(paper.suite)
+    settings = {key: config[key] for key in _EXAM_KEYS if key in config}
+    run = validated(ExamRun, settings | {"players": [player]})
     # A deal is scored with its twin, so both are played, and in the same shard.
-    total = max(2, share.capped(suite.matches) // 2 * 2)
+    total = max(2, share.capped(find_suite(run.suite).matches) // 2 * 2)
     _refuse_over(max_matches, total, "Set num_instances.")
-    salt = secrets.token_hex(16)
     jobs = [
-        ExamMatch(identify(salt, place), (player.name,), deal, place)
-        for place, deal in enumerate(suite.paper(paper.seed, total))
+        job
+        for place, job in enumerate(exam_jobs(run.model_copy(update={"matches": total})))
         if place // 2 % share.num_shards == share.shard_index
     ]
     numbered = dict(zip(_game_ids(len(jobs), share), jobs, strict=True))
-    exam = ExamShard(suite.number, paper.seed, player.name, total, numbered)
-    return Plan((player,), numbered, _unknown(config, _Paper.model_fields), True, exam)
+    exam = ExamShard(run.suite, run.seed, player.name, total, numbered)
+    return Plan((player,), numbered, _unknown(config, _EXAM_KEYS), True, exam)
 
 
 def _tournament(

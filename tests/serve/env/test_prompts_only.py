@@ -17,6 +17,7 @@ VF_EVAL = os.environ.get("COMITY_TEST_VF_EVAL")
 MOVE = '<decision>[{"Price": 9}]</decision>'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task_id", [*GAMES, "resource_acquisition"])
 def test_the_server_plays_the_episode_of_the_text_environment(url, env, task_id):
     settings = {"chat": 0} if task_id in GAMES else {}

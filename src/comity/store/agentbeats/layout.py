@@ -82,6 +82,16 @@ class Round(LenientModel):
     refused: list[Refused] = []
 
 
+class ExamMark(LenientModel):
+    """Where a match stands in the exam. `agents` maps a seat's numbered name to its true one."""
+
+    suite: Annotated[int, Field(ge=1, le=10**6)]
+    paper: Annotated[int, Field(ge=0, lt=2**63)]
+    place: Annotated[int, Field(ge=0, le=10**6)]
+    predict_in: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    agents: dict[Name, Name] = {}
+
+
 class Origin(LenientModel):
     """What our own exports add, so that a match is known again wherever it turns up."""
 
@@ -91,6 +101,7 @@ class Origin(LenientModel):
     chat: Annotated[int, Field(ge=0, le=10**6)] | None = None
     secrets: Json[dict[str, Any]]
     defect: Prose = ""
+    exam: ExamMark | None = None
 
 
 class GameEntry(LenientModel):

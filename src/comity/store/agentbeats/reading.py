@@ -146,6 +146,8 @@ class _Reader:
         self._found.matches.append(match)
         self._found.row_ids[match.id] = self._found.row_ids.get(match.id, ()) + row_ids
         record = match.record
+        if record.exam is not None:
+            self._losses["matches of the exam, kept for replay and SQL but not scored here"] += 1
         if reason := false_score(record):
             self._note(entry.gameid, f"{reason}. The match is kept, and enters no rating.")
         elif record.defect:

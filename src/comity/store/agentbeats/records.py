@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 from comity.errors import Disagreement, InputError
 from comity.games import find_game, installed_game
 from comity.games.form import tidy
-from comity.match.record import Foresight, MatchRecord, RoundRecord
+from comity.match.record import Foresight, MatchRecord, PaperPlace, RoundRecord
 from comity.safe_text import excerpt
 from comity.seeds import identify
 from comity.store.agentbeats.layout import GameEntry
@@ -69,6 +70,13 @@ def match_of(
         },
         defect=defect or None,
     )
+    if origin and (mark := origin.exam):
+        record = replace(
+            record,
+            agents=tuple(mark.agents.get(agent, agent) for agent in seats),
+            predict_in=mark.predict_in,
+            exam=PaperPlace(mark.suite, mark.paper, mark.place),
+        )
     match_id = origin.id if origin else known_id or _id_of(entry, record)
     return StoredMatch(match_id, record, entry.timestamp, entry.duration, source)
 

@@ -69,8 +69,22 @@ def result_rows(match: StoredMatch, game_id: int) -> list[Entry]:
             "transparency": _or_absent(foresight[name].transparency),
             "score": tidy(record.scores[name]),
         }
-        for agent, name in zip(record.agents, record.players, strict=True)
+        for agent, name in zip(_numbered(record.agents), record.players, strict=True)
     ]
+
+
+def _numbered(agents: tuple[str, ...]) -> list[str]:
+    """The layout tells seats apart by their agents, and one of the exam's cast may hold two."""
+    counts = (agents[: seat + 1].count(agent) for seat, agent in enumerate(agents))
+    return [agent if n == 1 else f"{agent}-{n}" for agent, n in zip(agents, counts, strict=True)]
+
+
+def _exam_mark(record: MatchRecord) -> Entry:
+    if record.exam is None:
+        return {}
+    names = zip(_numbered(record.agents), record.agents, strict=True)
+    mark = asdict(record.exam) | {"paper": str(record.exam.paper), "predict_in": record.predict_in}
+    return {"exam": mark | {"agents": {shown: true for shown, true in names if shown != true}}}
 
 
 def game_entry(match: StoredMatch, game_id: int) -> Entry:
@@ -105,6 +119,7 @@ def game_entry(match: StoredMatch, game_id: int) -> Entry:
             "chat": record.chat,
             "secrets": json.dumps(record.secrets),
             "defect": record.defect,
+            **_exam_mark(record),
         },
     }
 
