@@ -40,7 +40,7 @@ def start(program, servers):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", help="another install's comity, to compare with")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--quick", action="store_true", help="one start of each, not three")
     options = parser.parse_args()
     with FakeProvider() as provider, socket.create_server(("127.0.0.1", 0)) as silent:
         model = ["purple", "--player", provider.spec()]
@@ -54,7 +54,7 @@ def main():
         programs = [COMITY, *([[options.against]] if options.against else [])]
         slowest = 0
         for name, servers in cases.items():
-            repeats = 1 if "silent" in name else options.repeats
+            repeats = 1 if options.quick or "silent" in name else 3
             runs = [[start(program, servers) for program in programs] for _ in range(repeats)]
             figures = [[median(run[n][k] for run in runs) for k in (0, 1)] for n in (0, -1)]
             shown = [f"{wall:.1f} s ({cpu:.2f} s of CPU)" for wall, cpu in figures[: len(programs)]]
