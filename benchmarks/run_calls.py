@@ -1,42 +1,30 @@
 """What each call of a run costs: its CPU time, and the part of its prompt that a cache can serve.
 
-The CPU time of a run, with its games, prompts and journal, stands against loops that only send the
-same requests. Rounds are interleaved, and the endpoint is in another process.
+The CPU time of the whole command stands against that of the last release, in interleaved rounds.
 Run it from the checkout: python -m benchmarks.run_calls
 """
 
 import argparse
-import asyncio
-import json
 import sys
 import tempfile
-import time
-from functools import partial
 from pathlib import Path
 from statistics import median
 
-import httpx2
-import openai
-
-from benchmarks.endpoint import endpoint, specs
+from benchmarks.endpoint import specs, timed_run
+from benchmarks.release import environments
 from comity.runs.arena import arena_work
 from comity.runs.config import Tournament
 from comity.runs.market import MarketRun, market_work
 from tests.fake_provider import FakeProvider
 from tests.running import play
 
-CONCURRENCY = 32
-CPU_TARGET, PREFIX_TARGET = 1.5, 0.8
-
-
-def run(work):
-    with tempfile.TemporaryDirectory() as out:
-        play(work, Path(out), concurrency=CONCURRENCY)
+CONCURRENCY, LATENCY = 256, 0.2
+CPU_TARGET, PREFIX_TARGET = 0.6, 0.8
 
 
 def requests_of(plan):
-    with FakeProvider() as provider:
-        run(plan(provider.url))
+    with FakeProvider() as provider, tempfile.TemporaryDirectory() as out:
+        play(plan(provider.url), Path(out), concurrency=CONCURRENCY)
     return provider.requests
 
 
@@ -52,63 +40,43 @@ def repeated_share(requests):
     return repeated / total
 
 
-async def typed(client, request):
-    (await client.chat.completions.create(**request.body)).choices[0].message.content  # noqa: B018
-
-
-async def untyped(client, request):
-    sent = client.post("/chat/completions", cast_to=httpx2.Response, content=request.raw)
-    json.loads((await sent).content)
-
-
-async def bare_loop(send, url, requests):
-    waiting = iter(requests)
-    async with openai.AsyncOpenAI(base_url=url, api_key="none") as client:
-
-        async def sender():
-            for request in waiting:
-                await send(client, request)
-
-        await asyncio.gather(*(sender() for _ in range(CONCURRENCY)))
-
-
-def main(matches, rounds):
+def cached_shares(matches):
     def tournament(url):
         return arena_work(Tournament(players=specs(url), matches=matches))
 
     def episodes(url):
         return market_work(MarketRun(players=specs(url)[:1], episodes=1))
 
-    requests = requests_of(tournament)
-    arena, market = repeated_share(requests), repeated_share(requests_of(episodes))
+    arena, market = (repeated_share(requests_of(plan)) for plan in (tournament, episodes))
     print(
         f"prompt characters that repeat the seat's last request: arena {arena:.1%}, "
         f"market {market:.1%} (target: {PREFIX_TARGET:.0%} or more)"
     )
-    with endpoint(0) as url:
-        loops = {
-            "comity": partial(run, tournament(url)),
-            "the SDK's create()": lambda: asyncio.run(bare_loop(typed, url, requests)),
-            "the SDK's post() of ready bytes": lambda: asyncio.run(
-                bare_loop(untyped, url, requests)
-            ),
-        }
-        times = {name: [] for name in loops}
+    return min(arena, market)
+
+
+def cpu_ratio(matches, rounds, latency):
+    ratios = []
+    with environments() as sources:
         for _ in range(rounds):
-            for name, loop in loops.items():
-                started = time.process_time()
-                loop()
-                times[name].append((time.process_time() - started) / len(requests) * 1000)
-    ours = median(times.pop("comity"))
-    print(f"comity: {ours:.2f} ms of CPU a call, over {len(requests)} calls")
-    for name, each in times.items():
-        print(f"a loop of {name}: {median(each):.2f} ms; comity takes {ours / median(each):.2f}x")
-    print(f"target against create(): {CPU_TARGET}x or less")
-    is_cheap = ours <= CPU_TARGET * median(times["the SDK's create()"])
-    sys.exit(not is_cheap or min(arena, market) < PREFIX_TARGET)
+            each = {}
+            for name, env in sources.items():
+                calls, _, cpu = timed_run(latency, CONCURRENCY, matches, env)
+                each[name] = cpu / calls * 1000
+                print(f"{name}: {each[name]:.2f} ms of CPU a call, over {calls} calls", flush=True)
+            ratios.append(each["now"] / each["release"])
+    print(f"now against the release: {median(ratios):.2f}x (target: {CPU_TARGET}x or less)")
+    return median(ratios)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
-    main(*((6, 1) if parser.parse_args().quick else (20, 3)))
+    parser.add_argument("--matches", type=int, default=200)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--quick", action="store_true", help="start-up outweighs the calls")
+    options = parser.parse_args()
+    if options.quick:
+        cpu_ratio(6, 1, 0)
+        sys.exit(cached_shares(6) < PREFIX_TARGET)
+    is_cheap = cpu_ratio(options.matches, options.rounds, LATENCY) <= CPU_TARGET
+    sys.exit(cached_shares(20) < PREFIX_TARGET or not is_cheap)

@@ -1,54 +1,39 @@
 """The wall time of a whole `comity run` against its limit: calls x latency / concurrency.
 
-Five models share one endpoint, with the default games, sizes and chat.
+It needs two idle cores, one of them for the endpoint.
 Run it from the checkout: python -m benchmarks.run_throughput
 """
 
 import argparse
-import resource
-import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
 
-from benchmarks.endpoint import endpoint, specs
-from tests.commands import COMITY, players
-from tests.running import usage
+from benchmarks.endpoint import timed_run
 
-LATENCY = 0.2
 TARGET = 1.10
+CONCURRENCY = 256
 
 
-def children_cpu():
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
-
-
-def measure(concurrency, matches):
-    with endpoint(LATENCY) as url, tempfile.TemporaryDirectory() as out:
-        options = ["--matches", str(matches), "--concurrency", str(concurrency), "--out", out]
-        wall, cpu = time.perf_counter(), children_cpu()
-        subprocess.run(
-            [*COMITY, "run", *players(*specs(url)), *options], capture_output=True, check=True
-        )
-        wall, cpu = time.perf_counter() - wall, children_cpu() - cpu
-        calls = sum(used.calls for used in usage(Path(out)).values())
-    limit = calls * LATENCY / concurrency
+def measure(latency, matches):
+    calls, wall, cpu = timed_run(latency, CONCURRENCY, matches)
+    limit = calls * latency / CONCURRENCY
     print(
-        f"concurrency {concurrency}: {matches} matches, {calls} calls, {wall:.1f} s against a "
-        f"limit of {limit:.1f} s = {wall / limit:.3f}x; {calls / wall:.0f} calls/s; "
-        f"the run used {cpu / wall:.0%} of one core, {cpu / calls * 1000:.2f} ms a call"
+        f"{latency * 1000:.0f} ms: {matches} matches, {calls} calls, {wall:.1f} s against a limit "
+        f"of {limit:.1f} s = {wall / limit:.3f}x (target: {TARGET}x); {calls / wall:.0f} calls/s; "
+        f"the run used {cpu / wall:.0%} of one core, {cpu / calls * 1000:.2f} ms a call",
+        flush=True,
     )
     return wall / limit
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="too short to fill the endpoint")
-    scale = 10 if parser.parse_args().quick else 1
-    ratio = measure(32, 240 // scale)
-    print(f"target at 32: {TARGET}x or less: {'met' if ratio <= TARGET else 'MISSED'}")
     # Enough that the limit is longer than any one match, whose calls follow one another.
-    measure(256, 600 // scale)
-    sys.exit(ratio > TARGET and scale == 1)
+    parser.add_argument("--matches", type=int, default=600)
+    parser.add_argument("--latency", type=float, nargs="+", default=[0.5, 0.2], help="seconds")
+    parser.add_argument("--quick", action="store_true", help="too short to fill the endpoint")
+    options = parser.parse_args()
+    if options.quick:
+        measure(0.01, 20)
+    else:
+        ratios = [measure(latency, options.matches) for latency in options.latency]
+        sys.exit(ratios[0] > TARGET)

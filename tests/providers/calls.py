@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from comity.players.addresses import address_of, make_provider
 from comity.players.config import PlayerConfig
+from comity.providers.messages import Messages
 from comity.providers.retry import Retry
 from tests.providers.fakes import FakeEndpoint
 
@@ -19,7 +20,7 @@ def provider_for(player):
 def attempt(provider, schema=None):
     async def once():
         try:
-            return await provider.complete(MESSAGES, schema, provider.max_tokens)
+            return await provider.complete(Messages.of(MESSAGES), schema, provider.max_tokens)
         finally:
             await provider.close()
 

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import NoReturn
+from dataclasses import dataclass, replace
+from typing import NamedTuple, NoReturn
 
 from comity.players.answer_check import AnswerCheck
 from comity.players.token_counts import TokenCounts, TokenFloor
 from comity.providers.base import Provider
 from comity.providers.call import Call, ContextFull, Misconfigured, NothingWritten, Overflow
-from comity.providers.dialect import Messages
+from comity.providers.messages import Message, Messages
 from comity.providers.retry import MAX_REPLY_TOKENS, Caller, Retry
 from comity.seeds import identify
 from comity.text.completion import Completion, remembered
@@ -27,8 +27,7 @@ DROPS_SILENTLY = (
 Recap = Callable[[], str]
 
 
-@dataclass(frozen=True, slots=True)
-class _Transcript:
+class _Transcript(NamedTuple):
     """A system message, then turns of a prompt and its reply. Each turn has a place in `recaps`."""
 
     messages: Messages
@@ -37,40 +36,38 @@ class _Transcript:
     # How many of the messages the provider has counted, and the tokens that it found.
     counted: int = 0
     tokens: int = _PER_REQUEST
-    floor: TokenFloor = field(default_factory=TokenFloor)
+    floor: TokenFloor = TokenFloor()
 
     def asking(self, prompt: str, recap: Recap | None) -> "_Transcript":
-        messages, recaps = (
-            [*self.messages, {"role": "user", "content": prompt}],
-            (*self.recaps, recap),
-        )
+        messages, recaps = self.messages.plus("user", prompt), (*self.recaps, recap)
         floor = self.floor.plus(prompt)
         return _Transcript(messages, recaps, self.dropped, self.counted, self.tokens, floor)
 
     def answered(self, call: Call, reply: str, schema_chars: int) -> "_Transcript":
         counted, tokens = self.counted, self.tokens
         if call.input_tokens is not None:
-            counted, tokens = len(self.messages), call.input_tokens
-        messages = [*self.messages, {"role": "assistant", "content": reply}]
+            counted, tokens = len(self.messages.each), call.input_tokens
+        messages = self.messages.plus("assistant", reply)
         floor = self.floor.after(call, schema_chars)
         return _Transcript(messages, self.recaps, self.dropped, counted, tokens, floor)
 
     def without(self, turns: int) -> "_Transcript":
-        system, (first, *rest) = self.messages[0], self.messages[1 + 2 * turns :]
+        system, (first, *rest) = self.messages.each[0], self.messages.each[1 + 2 * turns :]
         recap = self.recaps[turns]
         first = {"role": "user", "content": recap()} if recap else first
-        return _Transcript([system, first, *rest], self.recaps[turns:], self.dropped + turns)
+        messages = Messages.of([system, first, *rest])
+        return _Transcript(messages, self.recaps[turns:], self.dropped + turns)
 
     def shorter(self) -> "_Transcript":
         """By a third at once, so that the next many calls again share a prefix."""
         return self.without(max(1, len(self.recaps) // 3))
 
     def chars(self, messages: int | None = None) -> int:
-        return sum(len(message["content"]) for message in self.messages[:messages])
+        return sum(len(message["content"]) for message in self.messages.each[:messages])
 
     def most_tokens(self) -> int:
         """No token is shorter than a byte."""
-        uncounted = (message["content"] for message in self.messages[self.counted :])
+        uncounted = (message["content"] for message in self.messages.each[self.counted :])
         return self.tokens + sum(len(t.encode(errors="replace")) + _PER_MESSAGE for t in uncounted)
 
 
@@ -86,14 +83,14 @@ class Conversation:
         self._provider, self._caller = provider, caller
         self._answers, self._counts = answers, counts
         self._transcript = _Transcript(
-            [{"role": "system", "content": system}], floor=TokenFloor().plus(system)
+            Messages.of([{"role": "system", "content": system}]), floor=TokenFloor().plus(system)
         )
         # Of every prompt so far. The replies between them come from the same journal.
         self._digest = identify(system)
 
     @property
-    def messages(self) -> Messages:
-        return self._transcript.messages
+    def messages(self) -> list[Message]:
+        return self._transcript.messages.each
 
     async def say(
         self, prompt: str, schema: Schema | None = None, recap: Recap | None = None

@@ -15,7 +15,8 @@ from comity.providers.replies import finished_call, usage_call
 from comity.providers.transport import HttpResponse, Transport
 
 # The API wants a limit with every request. Thinking counts toward it.
-DEFAULT_MAX_TOKENS, THINKING_MAX_TOKENS = 8_192, 32_000
+DEFAULT_MAX_TOKENS = 32_000
+_ANSWER_TOKENS = 8_192
 # For a model without adaptive thinking. The API takes no budget below the first.
 THINKING_BUDGETS = {"low": 1_024, "medium": 4_096}
 _HIGH_THINKING_BUDGET = 16_000
@@ -33,8 +34,8 @@ class AnthropicMessages(Provider):
             thinking or sampling.reasoning_effort not in (None, "none")
         ):
             # A budget's smaller limit would change how much the model may think.
-            answer_too = (count(thinking.get("budget_tokens")) or 0) + DEFAULT_MAX_TOKENS
-            self.max_tokens = max(THINKING_MAX_TOKENS, answer_too)
+            answer_too = (count(thinking.get("budget_tokens")) or 0) + _ANSWER_TOKENS
+            self.max_tokens = max(DEFAULT_MAX_TOKENS, answer_too)
         self._transport = Transport(player, address.base_url, self.secret)
         self._sdk = anthropic.AsyncAnthropic(
             # With a key given, the SDK looks for no other in the environment or on disk.
@@ -82,7 +83,7 @@ class AnthropicMessages(Provider):
     def _body(self, request: ModelRequest) -> dict[str, Any]:
         """The mark on the last prompt caches the conversation, which the next call reads back."""
         cached = {} if "no_cache" in request.adapted else _CACHED
-        *earlier, last = request.messages
+        *earlier, last = request.messages.each
         system = earlier.pop(0)["content"] if earlier and earlier[0]["role"] == "system" else None
         marked = {"role": "user", "content": [{"type": "text", "text": last["content"], **cached}]}
         thinking, output = _thinking(request)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from comity.providers.address import Address
@@ -14,8 +15,9 @@ from comity.providers.call import (
     Overflow,
     Refused,
 )
-from comity.providers.dialect import Dialect, Messages, ModelRequest, Sampling
+from comity.providers.dialect import Dialect, ModelRequest, Sampling
 from comity.providers.errors import ErrorReply, Fault
+from comity.providers.messages import Messages
 from comity.providers.network import proxy_advice
 from comity.providers.retry import PATIENT, Retry
 from comity.providers.secret import Secret, hidden_in
@@ -52,6 +54,7 @@ class Provider(ABC):
         self.player, self.address, self.sampling = player, address, sampling
         self.secret = Secret(address.key(player) or "")
         self.dialect = Dialect()
+        self._safe_name = lru_cache(maxsize=8)(lambda name: self.secret.safe(name))
         # The limit on each reply. With none, a budget sets its own.
         self.max_tokens = sampling.max_tokens
 
@@ -86,7 +89,7 @@ class Provider(ABC):
         if dialect.adapted:
             settings["adapted"] = list(dialect.adapted)
         if "served" in settings:
-            settings["served"] = self.secret.safe(settings["served"])
+            settings["served"] = self._safe_name(settings["served"])
         return replace(call, completion=hidden_in(call.completion), settings=settings)
 
     def with_extra_body(self, body: dict[str, Any]) -> dict[str, Any]:

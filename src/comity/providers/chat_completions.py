@@ -1,7 +1,5 @@
 """Chat completions: OpenAI's older protocol, which nearly every other server speaks too."""
 
-import json
-from functools import lru_cache
 from typing import Any
 
 from comity.providers.call import Call
@@ -22,7 +20,7 @@ class ChatCompletions(OpenAIProvider):
         elif request.schema is not None:
             shape = {"name": "reply", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
-        content = encoded(self.with_extra_body(body), "messages", request.messages, _message)
+        content = encoded(self.with_extra_body(body), b"messages", request.messages.encoded)
         return await self.post("/chat/completions", content)
 
     def read(self, answer: dict[str, Any]) -> Call:
@@ -74,8 +72,3 @@ def _words(message: dict[str, Any]) -> tuple[str, str]:
 
 def _last(parts: list[dict[str, Any]], key: str) -> Any:
     return next((part[key] for part in reversed(parts) if part.get(key)), None)
-
-
-@lru_cache(maxsize=2**15)
-def _message(role: str, content: str) -> bytes:
-    return json.dumps({"role": role, "content": content}).encode()

@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, Self
 
+from comity.providers.messages import Messages
 from comity.text.formats import Schema
-
-Messages = list[dict[str, str]]
 
 # Each adaptation, by the name under which a call records it, with the words that tell the user.
 ADAPTATIONS = {
@@ -105,9 +104,9 @@ class Dialect:
     ) -> ModelRequest:
         adapted = self.adapted
         if "no_system_role" in adapted:
-            system, first, *rest = messages
+            system, first, *rest = messages.each
             opening = f"{system['content']}\n\n{first['content']}"
-            messages = [{"role": "user", "content": opening}, *rest]
+            messages = Messages.of([{"role": "user", "content": opening}, *rest])
         if schema is not None and "basic_schema" in adapted:
             schema = _without_bounds(schema)
         limits = (max_tokens, max_tokens and self.most_tokens, self.affordable_tokens)

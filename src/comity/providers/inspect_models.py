@@ -63,7 +63,7 @@ class InspectModel(Provider):
 
     async def send(self, request: ModelRequest) -> Call:
         messages: list[ChatMessage] = [
-            _ROLES[each["role"]](content=each["content"]) for each in request.messages
+            _ROLES[each["role"]](content=each["content"]) for each in request.messages.each
         ]
         try:
             result = await self._api.generate(messages, [], "none", self._config(request))

@@ -1,9 +1,8 @@
-"""What OpenAI's two protocols share: headers, paths, and a conversation that is encoded once."""
+"""What OpenAI's two protocols share: headers, paths and the way that errors come."""
 
 import json
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -74,12 +73,5 @@ class OpenAIProvider(Provider):
         return headers
 
 
-def encoded(
-    body: dict[str, Any],
-    key: str,
-    messages: Iterable[dict[str, str]],
-    encode: Callable[[str, str], bytes],
-) -> bytes:
-    """A conversation is sent whole on every call, so `encode` should remember each message."""
-    listed = b", ".join([encode(each["role"], each["content"]) for each in messages])
-    return b'%b, "%b": [%b]}' % (json.dumps(body)[:-1].encode(), key.encode(), listed)
+def encoded(body: dict[str, Any], key: bytes, messages: bytes) -> bytes:
+    return b'%b, "%b": [%b]}' % (json.dumps(body)[:-1].encode(), key, messages)

@@ -1,8 +1,6 @@
 """OpenAI's Responses API. Each request holds the whole conversation, and asks that none be kept."""
 
-import json
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from comity.providers.call import Call
@@ -28,7 +26,9 @@ class Responses(OpenAIProvider):
             "reasoning": {"effort": effort} if effort else None,
             "text": _text_format(request),
         }
-        content = encoded(self.with_extra_body(present(body)), "input", request.messages, _item)
+        # llama.cpp wants each item's type. Inside a JSON string, these quotes would be escaped.
+        items = request.messages.encoded.replace(b'{"role"', b'{"type": "message", "role"')
+        content = encoded(self.with_extra_body(present(body)), b"input", items)
         call = await self.post("/responses", content)
         # llama.cpp calls a reply completed even where the limit cut it off.
         if request.max_tokens and call.output_tokens == request.max_tokens:
@@ -82,8 +82,3 @@ def _text_format(request: ModelRequest) -> dict[str, Any] | None:
         return {"format": {"type": "json_object"}}
     shape = {"type": "json_schema", "name": "reply", "strict": True, "schema": request.schema}
     return {"format": shape}
-
-
-@lru_cache(maxsize=2**15)
-def _item(role: str, content: str) -> bytes:
-    return json.dumps({"type": "message", "role": role, "content": content}).encode()

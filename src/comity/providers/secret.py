@@ -32,6 +32,8 @@ def without_secrets(text: str) -> str:
 
 def hidden_in(said: Completion) -> Completion:
     text, reasoning = without_secrets(said.text), without_secrets(said.reasoning)
+    if (text, reasoning) == (said.text, said.reasoning):
+        return said
     return replace(said, text=text, reasoning=reasoning)
 
 
@@ -54,9 +56,8 @@ class Secret:
             )
             return _HIDDEN if is_echo or piece == key else piece
 
-        return printable(" ".join(map(shown, self._hide(without_secrets(words))[:2000].split())))[
-            :700
-        ]
+        pieces = self._hide(without_secrets(words))[:2000].split()
+        return printable(" ".join(map(shown, pieces)))[:700]
 
     def _hide(self, text: str) -> str:
         return text.replace(self.key, _HIDDEN) if len(self.key) >= _MIN_SECRET_CHARS else text

@@ -42,13 +42,16 @@ class Unsafe(Unreadable):
 def exact_json(text: str) -> Any:
     """Well-formed JSON, or None."""
     try:
-        return json.loads(text, strict=False, object_pairs_hook=_without_repeats)
+        return _DECODER.decode(text)
     except (ValueError, RecursionError):
         return None
 
 
 def loose_json(text: str) -> Any:
     """The JSON list or object in `text`, whatever prose or code fence is around it."""
+    is_small = len(text) <= MAX_JSON_CHARS and text.count("[") + text.count("{") <= MAX_JSON_DEPTH
+    if is_small and isinstance(value := exact_json(text), list | dict):
+        return value
     first = re.search(r"[\[{]", text)
     if first is None or len(text) - first.start() > 2 * MAX_JSON_CHARS:
         return repaired_json(text)
@@ -123,3 +126,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if any(result[key] is not value and result[key] != value for key, value in pairs):
         raise ValueError("a key has two values")
     return result
+
+
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats)

@@ -77,7 +77,8 @@ def split_thoughts(text: str) -> Split:
         if own := [mark for mark in marks if mark[0].tier == tier]:
             text = _without_thoughts(text, own, thoughts)
             kept = text if tier == _THINKING else kept
-            marks = _marks(text)
+            is_all = len(own) == len(marks) and not any(is_named(found) for _, found in own)
+            marks = [] if is_all else _marks(text)
     if marks:
         text = _before_a_mention(text, marks[0][1], thoughts)
     public = _own_words(text)
