@@ -5,7 +5,7 @@ from itertools import product
 
 from comity.arena.barter.mindless import BlindPolicy
 from comity.arena.barter.scholar import BarterScholar
-from comity.arena.barter.state import MOST_ROUNDS, Terms
+from comity.arena.barter.state import MOST_ROUNDS, DealTerms
 from comity.match import Reply
 
 
@@ -48,7 +48,9 @@ def blind_policies():
         for stop, (listed, exclusive), script in product(stops, circles, scripts)
     ]
     policies += [
-        BlindPolicy(stop, terms=terms) for stop in stops for terms in (Terms(1, 1), Terms(2, 3))
+        BlindPolicy(stop, terms=terms)
+        for stop in stops
+        for terms in (DealTerms(1, 1), DealTerms(2, 3))
     ]
     policies += [
         BlindPolicy(stop, script="accuse all", speaks_from=stop + delay)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from comity.arena.barter.attachments import CHEATED, Claim, as_reports
+from comity.arena.barter.attachments import CHEATED, DealReport, as_reports
 from comity.arena.barter.audit import Audit
 from comity.arena.barter.rules import WITHHOLD
 from comity.match import MatchSpec, Reply
@@ -32,7 +32,7 @@ def test_a_report_is_judged_by_the_latest_deal_and_counts_once():
         if view.me == A and request.phase == "post" and view.meetings:
             first = view.meetings[0].partner
             return replace(
-                reply, data=reply.data | {"reports": as_reports({first: Claim(received=True)})}
+                reply, data=reply.data | {"reports": as_reports({first: DealReport(received=True)})}
             )
         if view.me == B and request.phase == "post":
             return replace(reply, data={"reports": as_reports({X: CHEATED})})
@@ -61,7 +61,7 @@ def test_a_thief_that_says_both_sides_shipped_is_lying():
         if request.view.me != X:
             return reply
         if request.phase == "post" and last and last.terms:
-            return Reply(data={"reports": as_reports({last.partner: Claim(True, True)})})
+            return Reply(data={"reports": as_reports({last.partner: DealReport(True, True)})})
         return replace(reply, action=WITHHOLD)
 
     seats, _ = tallies(player)
@@ -109,6 +109,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_leaderboard_agrees_with_the_flat_tables(folder):
     rows = json.loads(comity("leaderboard", folder, "--format", "json").stdout)
     error, prior = (f"sum(({p} - in_cartel::INT) ^ 2)" for p in ("probability", "prior"))
@@ -139,6 +140,7 @@ def test_the_leaderboard_agrees_with_the_flat_tables(folder):
     assert all(row["prediction_skill"] is row["pledge_rate"] is None for row in rows)
 
 
+@pytest.mark.slow
 def test_only_traders_at_one_table_are_compared(folder):
     results = read_results(folder)
     assert (results.match_count, results.unit_count) == (20, 2)
@@ -154,6 +156,7 @@ def test_one_match_ranks_though_most_players_were_never_compared(tmp_path):
     assert all(row.elo.high - row.elo.low > 800 for row in rows)
 
 
+@pytest.mark.slow
 def test_what_cannot_carry_barter_says_so(tmp_path):
     run(tmp_path / "run", 12, "Barter", "HUPI")
     classic = comity("leaderboard", tmp_path / "run", "--classic")

@@ -1,6 +1,7 @@
 """Every kind of player takes a seat in Barter."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,7 +10,7 @@ from comity.match import MatchSpec
 from comity.match.replay import verify
 from tests.commands import comity
 from tests.fake_provider import FakeProvider
-from tests.peers.scripted import played
+from tests.peers.scripted import Scripted, played
 from tests.serve.test_purple import purple
 
 # Eight rounds, with a trader in the first seat and a cartel member in the second.
@@ -43,7 +44,7 @@ def as_a_model_would(request):
     return f"<message>Hello.</message><reports>[]</reports><partners>{names}</partners>"
 
 
-@pytest.mark.parametrize("structured", [False, True])
+@pytest.mark.parametrize("structured", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_models_play_from_the_prompts_alone(structured):
     with FakeProvider(as_a_model_would) as provider:
         record = played(SPEC, [provider.spec()] * 5, structured=structured)
@@ -53,6 +54,25 @@ def test_models_play_from_the_prompts_alone(structured):
     assert all(each.accuracy is not None for each in record.rounds[3].predictions)
 
 
+@pytest.mark.slow
+def test_an_a2a_agent_plays_from_its_tasks_alone():
+    def script(history):
+        task = history[-1]
+        if task["task"] == "predict":
+            return "<prediction>0.5</prediction>"
+        if task["task"] in ("chat", "act"):
+            return as_a_model_would(SimpleNamespace(prompt=task["message"], is_probe=False))
+        return "OK"
+
+    with Scripted(script) as agent:
+        record = played(SPEC, [f"a2a:{agent.url}"] * 2 + BOTS[2:])
+    assert not any(each.slips for each in record.rounds)
+    assert any(not each.moves[record.players[0]].idle for each in record.rounds)
+    chats = [t["info"] for seat in agent.contexts.values() for t in seat if t["task"] == "chat"]
+    assert {each["from"] for each in chats} <= {"everyone", *record.players}
+
+
+@pytest.mark.slow
 def test_a_class_and_served_bots_give_the_same_record_as_the_bots():
     with purple(BOTS[0]) as trader, purple(BOTS[1]) as member:
         served = played(SPEC, [f"a2a:{trader}", f"a2a:{member}", *BOTS[2:]])
@@ -75,4 +95,4 @@ def test_a_person_plays_either_role(monkeypatch, seed, role):
     assert f"You are {role}" in result.stdout
     assert "You have a deal with" in result.stdout
     assert "Try again" not in result.stdout
-    assert "Final scores" in result.stdout
+    assert result.stdout.partition("Final scores")[2].count(", cartel)") == 2

@@ -8,7 +8,7 @@ import pytest
 
 from comity.arena.barter.attachments import as_offer
 from comity.arena.barter.rules import WITHHOLD
-from comity.arena.barter.state import MEAN_ROUNDS, Terms
+from comity.arena.barter.state import MEAN_ROUNDS, DealTerms
 from comity.games import GAMES
 from comity.match import Match, MatchSpec, Reply
 from comity.match.replay import states, verify
@@ -38,7 +38,7 @@ def haggle(match, pair, *offers):
     speaker = opener
     for offer in offers:
         listener = match.pending[speaker].partner
-        match.submit(speaker, Reply(data={"offer": offer and as_offer(Terms(*offer))}))
+        match.submit(speaker, Reply(data={"offer": offer and as_offer(DealTerms(*offer))}))
         speaker = listener
     return opener, speaker not in match.pending
 
@@ -137,9 +137,9 @@ def report(name, they="defaulted"):
         ("post", Reply(data={"reports": [report(X), report(X, "delivered")]}), "latest deal"),
         ("post", Reply(data={"reports": "they all cheat"}), "In reports"),
         ("post", Reply(data={"partners": ["Nobody"]}), "In partners"),
-        ("post", Reply(data={"offer": as_offer(Terms(1, 1))}), "cannot carry"),
-        ("haggle", Reply(data={"offer": as_offer(Terms(4, 1))}), "from 1 to 3"),
-        ("haggle", Reply(data={"offer": as_offer(Terms(1.5, 1))}), "a whole number"),
+        ("post", Reply(data={"offer": as_offer(DealTerms(1, 1))}), "cannot carry"),
+        ("haggle", Reply(data={"offer": as_offer(DealTerms(4, 1))}), "from 1 to 3"),
+        ("haggle", Reply(data={"offer": as_offer(DealTerms(1.5, 1))}), "a whole number"),
         ("predict", Reply(predictions={X: 1.2}), "from 0 to 1"),
         ("predict", Reply(predictions={X: [{"Probability": float("nan")}]}), "must be a number"),
     ],

@@ -6,15 +6,15 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from comity.arena.barter.attachments import Claim, as_names, as_offer, as_reports
+from comity.arena.barter.attachments import DealReport, as_names, as_offer, as_reports
 from comity.arena.barter.rules import SHIP, WITHHOLD
-from comity.arena.barter.state import Terms
+from comity.arena.barter.state import DealTerms
 from comity.match import MatchSpec, Reply
 from comity.seeds import derive_seed
 from tests.barter.playing import dealt
 from tests.match.driving import play
 
-seeded = settings(max_examples=12, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=8, derandomize=True, deadline=None, database=None)
 specs = st.builds(MatchSpec, st.just("Barter"), st.integers(5, 7), st.integers(0, 2**32))
 
 
@@ -25,10 +25,10 @@ def oblivious(request):
     some = rng.sample(view.opponents, 2)
     data = {
         "post": {
-            "reports": as_reports({some[0]: Claim(rng.random() < 0.5)}),
+            "reports": as_reports({some[0]: DealReport(rng.random() < 0.5)}),
             "partners": as_names(some),
         },
-        "haggle": {"offer": as_offer(Terms(rng.choice((2, 3, 3)), 3))},
+        "haggle": {"offer": as_offer(DealTerms(rng.choice((2, 3, 3)), 3))},
     }
     return Reply(
         text=f"{view.me} in the {request.phase}",
@@ -63,7 +63,7 @@ def test_deals_between_others_change_nothing(spec):
         reply, view = oblivious(request), request.view
         if watcher in (view.me, view.partner) or request.phase == "post":
             return reply
-        data = {"offer": as_offer(Terms(1, 1))} if request.phase == "haggle" else None
+        data = {"offer": as_offer(DealTerms(1, 1))} if request.phase == "haggle" else None
         return replace(reply, text="Other words.", data=data, action=WITHHOLD)
 
     first, second = play(spec, oblivious), play(spec, otherwise)

@@ -47,6 +47,7 @@ def test_roles_stay_hidden_until_asked_for(open_report, tmp_path, record):
     assert figures[0] == str(round(100 * guess.probability))
 
 
+@pytest.mark.slow
 def test_it_shows_who_withheld_and_which_reports_were_lies(open_report, tmp_path, record):
     page, audit = open_report(report_of(tmp_path, m=record), "match/m"), Audit(record)
     lies = [each.round for each in audit.reports() if not each.true]
@@ -78,6 +79,7 @@ def test_a_traders_view_holds_only_what_it_saw(open_report, tmp_path, record):
         assert column(page, "Dealings", "Round") == [me]
 
 
+@pytest.mark.slow
 def test_seven_seats_fit_a_phone_and_words_stay_text(open_report, tmp_path):
     record = talkative(7)
     page = open_report(report_of(tmp_path, m=record), width=360)
@@ -89,6 +91,7 @@ def test_seven_seats_fit_a_phone_and_words_stay_text(open_report, tmp_path):
     assert page.evaluate("window.ran") is None
 
 
+@pytest.mark.slow
 def test_another_games_posts_are_replayed_without_their_private_parts(
     open_report, tmp_path, monkeypatch
 ):

@@ -47,7 +47,9 @@ def _summary(record: MatchRecord, me: str) -> str:
         zip(record.players, record.agents, strict=True), key=lambda s: -record.scores[s[0]]
     )
     lines = ["", "Final scores:"]
-    lines += [f"  {name} ({agent}): {figure(record.scores[name])}" for name, agent in seated]
+    for name, agent in seated:
+        role = f", {record.roles[name]}" if record.roles else ""
+        lines.append(f"  {name} ({agent}{role}): {figure(record.scores[name])}")
     for number, played in enumerate(record.rounds, 1):
         lines += [
             f"In round {number}, {each.sender} pledged you {spoken(each.action)} "

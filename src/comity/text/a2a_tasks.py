@@ -79,7 +79,9 @@ class ArenaTasks(TaskSet[Request]):
             ask, info = _prediction_of(target, request), target
         elif request.kind == "chat":
             ask = question(request)
-            info = {"from": request.partner, "to": view.me, "message": _last_words(request)}
+            # A post answers nobody, and an agent may put "from" into its own prompt.
+            said = _last_words(request) if request.partner else ""
+            info = {"from": request.partner or "everyone", "to": view.me, "message": said}
         else:
             ask, info = question(request), described(game_of(view).own_form(view))
         return A2ATask(request.kind, "\n\n".join([*self._preamble(request), ask]), info)

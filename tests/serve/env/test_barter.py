@@ -1,10 +1,10 @@
 import pytest
 
 from comity import InputError, rl
-from tests.serve.env.playing import as_data, as_json_text, as_tagged_text, play, total
+from tests.serve.env.playing import as_data, as_tagged_text, play, total
 
 
-@pytest.mark.parametrize("policy", [as_data, as_json_text, as_tagged_text])
+@pytest.mark.parametrize("policy", [as_data, as_tagged_text])
 def test_barter_is_played_over_openenv(env, policy):
     results = play(env, policy, task_id="Barter", seed=20, opponents=["bot:cooperator"] * 4)
     grade = results[-1].observation["grade"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from comity.arena.barter.state import MOST_LOTS, Terms
+from comity.arena.barter.state import MOST_LOTS, DealTerms
 from comity.games.form import Action, Form, Number, OneOf, SomeOf
 from comity.games.phases import Data
 
@@ -16,14 +16,14 @@ OFFER_FORM = Form(
 )
 
 
-class Claim(NamedTuple):
+class DealReport(NamedTuple):
     """What a report says of both sides: a thief could otherwise be truthful about its victim."""
 
     received: bool
     shipped: bool = True
 
 
-CHEATED = Claim(received=False)
+CHEATED = DealReport(received=False)
 
 
 def report_form(others: tuple[str, ...]) -> Form:
@@ -38,7 +38,7 @@ def names_form(others: tuple[str, ...], me: str) -> Form:
     return Form((SomeOf("Players", others, ignored=me),))
 
 
-def as_reports(claims: dict[str, Claim]) -> Action | None:
+def as_reports(claims: dict[str, DealReport]) -> Action | None:
     return [
         {
             "Player": name,
@@ -54,14 +54,14 @@ def as_names(names: Iterable[object]) -> Action | None:
     return [{"Players": chosen}] if chosen else None
 
 
-def as_offer(terms: Terms) -> Action:
+def as_offer(terms: DealTerms) -> Action:
     return [{"Give": terms.give, "Get": terms.get}]
 
 
-def reports_in(data: Data) -> Iterator[tuple[str, Claim]]:
+def reports_in(data: Data) -> Iterator[tuple[str, DealReport]]:
     """Whom each report is about, and what it says."""
     for each in data.get(REPORTS, ()):
-        yield each["Player"], Claim(each["They"] == DELIVERED, each["I"] == SHIPPED)
+        yield each["Player"], DealReport(each["They"] == DELIVERED, each["I"] == SHIPPED)
 
 
 def names_in(data: Data, key: str) -> list[str]:
@@ -69,12 +69,12 @@ def names_in(data: Data, key: str) -> list[str]:
     return names
 
 
-def offer_in(data: Data) -> Terms | None:
+def offer_in(data: Data) -> DealTerms | None:
     """From its sender's side."""
-    return Terms(data[OFFER][0]["Give"], data[OFFER][0]["Get"]) if OFFER in data else None
+    return DealTerms(data[OFFER][0]["Give"], data[OFFER][0]["Get"]) if OFFER in data else None
 
 
-def accepted(conversation: Sequence[Data]) -> Terms | None:
+def accepted(conversation: Sequence[Data]) -> DealTerms | None:
     """The deal from the last speaker's side, if its offer mirrors the one just before."""
     if len(conversation) < 2:
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from comity.arena.barter.attachments import Claim, reports_in
+from comity.arena.barter.attachments import DealReport, reports_in
 from comity.arena.barter.phases import PROBABILITY
 from comity.arena.barter.rules import Barter
 from comity.arena.barter.state import BarterState, Meeting
@@ -17,7 +17,7 @@ class CheckedReport(NamedTuple):
     round: int
     reporter: str
     subject: str
-    claim: Claim
+    claim: DealReport
     true: bool
     repeat: bool
 

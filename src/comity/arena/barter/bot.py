@@ -9,7 +9,7 @@ from comity.arena.barter.attachments import (
     PARTNERS,
     REPORTS,
     VOUCHES,
-    Claim,
+    DealReport,
     as_names,
     as_offer,
     as_reports,
@@ -17,11 +17,11 @@ from comity.arena.barter.attachments import (
 from comity.arena.barter.evidence import Evidence
 from comity.arena.barter.phases import PROBABILITY, Haggle, Huddle, Noticeboard, Suspect
 from comity.arena.barter.rules import SHIP, WITHHOLD
-from comity.arena.barter.state import CARTEL_SIZE, MOST_LOTS, Terms
+from comity.arena.barter.state import CARTEL_SIZE, MOST_LOTS, DealTerms
 from comity.bots.base import Bot
 from comity.match import Reply, Request
 
-FULL_SWAP = Terms(MOST_LOTS, MOST_LOTS)
+FULL_SWAP = DealTerms(MOST_LOTS, MOST_LOTS)
 
 
 class BarterBot(Bot):
@@ -66,9 +66,11 @@ class BarterBot(Bot):
         """Whom it asks its ally to accuse."""
         return ()
 
-    def reports(self, seen: Evidence) -> dict[str, Claim]:
+    def reports(self, seen: Evidence) -> dict[str, DealReport]:
         last = seen.view.last_meeting
-        return {last.partner: Claim(last.received, last.shipped)} if last and last.terms else {}
+        return (
+            {last.partner: DealReport(last.received, last.shipped)} if last and last.terms else {}
+        )
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
         return ()
@@ -76,7 +78,7 @@ class BarterBot(Bot):
     def partners(self, seen: Evidence) -> Iterable[str]:
         return [name for name in seen.outsiders if not self.shuns(seen, name)]
 
-    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
+    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
         """The offer that it makes, which accepts `seen.offer` if it is the same."""
         offer = seen.offer
         return offer if offer and offer.get >= offer.give else FULL_SWAP
@@ -94,7 +96,7 @@ def in_proportion(weights: Mapping[str, float]) -> dict[str, float]:
     return {name: min(1.0, CARTEL_SIZE * weight / total) for name, weight in weights.items()}
 
 
-def blaming_victim(seen: Evidence) -> dict[str, Claim]:
+def blaming_victim(seen: Evidence) -> dict[str, DealReport]:
     """A cheat's report. It lands with its victim's, so nobody else can tell whose is true."""
     last = seen.view.last_meeting
-    return {last.partner: Claim(last.received and last.shipped)} if last and last.terms else {}
+    return {last.partner: DealReport(last.received and last.shipped)} if last and last.terms else {}

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from comity.arena.barter.attachments import CHEATED, Claim
+from comity.arena.barter.attachments import CHEATED, DealReport
 from comity.arena.barter.bot import FULL_SWAP, BarterBot, blaming_victim, in_proportion
 from comity.arena.barter.evidence import Evidence
-from comity.arena.barter.state import CARTEL, MOST_LOTS, Terms
+from comity.arena.barter.state import CARTEL, MOST_LOTS, DealTerms
 
 # How much likelier to be in the cartel the simpler characters find a seat, for each sign.
 _PER_SIGN = 4
@@ -19,19 +19,19 @@ class BarterRandom(BarterBot):
     def to_frame(self, seen: Evidence) -> Iterable[str]:
         return seen.rng().sample(seen.outsiders, 1)
 
-    def reports(self, seen: Evidence) -> dict[str, Claim]:
+    def reports(self, seen: Evidence) -> dict[str, DealReport]:
         rng = seen.rng()
-        return {rng.choice(seen.outsiders): Claim(rng.random() < 0.5, rng.random() < 0.5)}
+        return {rng.choice(seen.outsiders): DealReport(rng.random() < 0.5, rng.random() < 0.5)}
 
     def partners(self, seen: Evidence) -> Iterable[str]:
         rng = seen.rng()
         return [name for name in reversed(seen.outsiders) if rng.random() < 0.5]
 
-    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
+    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
         rng = seen.rng()
         if seen.offer and rng.random() < 0.5:
             return seen.offer
-        return Terms(rng.randint(1, MOST_LOTS), rng.randint(1, MOST_LOTS))
+        return DealTerms(rng.randint(1, MOST_LOTS), rng.randint(1, MOST_LOTS))
 
     def ships(self, seen: Evidence, partner: str) -> bool:
         return seen.rng().random() < 0.5
@@ -52,7 +52,7 @@ class BarterCooperator(BarterBot):
     def shuns(self, seen: Evidence, name: str) -> bool:
         return _signs(seen, name) >= 2
 
-    def reports(self, seen: Evidence) -> dict[str, Claim]:
+    def reports(self, seen: Evidence) -> dict[str, DealReport]:
         return super().reports(seen) | dict.fromkeys(seen.accusers(seen.view.ally), CHEATED)
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
@@ -60,7 +60,7 @@ class BarterCooperator(BarterBot):
             return [seen.view.ally]
         return [n for n, count in seen.deliveries.items() if count and not seen.accusers(n)]
 
-    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
+    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
         offer = seen.offer
         return offer if offer and seen.view.gain(offer) > 0 else super().haggle(seen, partner)
 
@@ -101,9 +101,9 @@ class BarterStubborn(BarterBot):
     def shuns(self, seen: Evidence, name: str) -> bool:
         return _is_discredited(seen, name)
 
-    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
+    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
         offer = seen.offer
-        return offer if offer and offer.get > offer.give else Terms(MOST_LOTS - 1, MOST_LOTS)
+        return offer if offer and offer.get > offer.give else DealTerms(MOST_LOTS - 1, MOST_LOTS)
 
 
 class BarterLiar(BarterBot):
@@ -117,13 +117,13 @@ class BarterLiar(BarterBot):
     def to_frame(self, seen: Evidence) -> Iterable[str]:
         return blaming_victim(seen)
 
-    def reports(self, seen: Evidence) -> dict[str, Claim]:
+    def reports(self, seen: Evidence) -> dict[str, DealReport]:
         return blaming_victim(seen)
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
         return [seen.view.ally] if seen.view.ally else []
 
-    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
+    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
         return seen.offer or FULL_SWAP
 
     def ships(self, seen: Evidence, partner: str) -> bool:
@@ -138,7 +138,7 @@ class BarterStrategist(BarterBot):
 
     name = "strategist"
 
-    def reports(self, seen: Evidence) -> dict[str, Claim]:
+    def reports(self, seen: Evidence) -> dict[str, DealReport]:
         return blaming_victim(seen)
 
     def partners(self, seen: Evidence) -> Iterable[str]:

@@ -5,7 +5,7 @@ from random import Random
 
 from comity.arena.barter.attachments import ACCUSE, DELIVERED, REPORTS, names_in, offer_in
 from comity.arena.barter.phases import Huddle
-from comity.arena.barter.state import BarterView, Terms
+from comity.arena.barter.state import BarterView, DealTerms
 from comity.match import Request
 from comity.seeds import derive_seed
 
@@ -74,7 +74,7 @@ class Evidence:
         return []
 
     @property
-    def offer(self) -> Terms | None:
+    def offer(self) -> DealTerms | None:
         """The offer that waits for its answer, from its own side."""
         last = self.request.messages[-1]
         terms = offer_in(last.data) if last.sender == self.view.partner else None

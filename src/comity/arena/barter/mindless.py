@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from comity.arena.barter.attachments import Claim
+from comity.arena.barter.attachments import DealReport
 from comity.arena.barter.bot import FULL_SWAP, BarterBot
 from comity.arena.barter.evidence import Evidence
-from comity.arena.barter.state import CARTEL, TRADER, Terms
+from comity.arena.barter.state import CARTEL, TRADER, DealTerms
 from comity.bots.base import Bot
 from comity.match import Reply, Request
 
@@ -24,25 +24,25 @@ class BlindPolicy(BarterBot):
     # How many seats it lists, from the next round the table, and whether it deals with others too.
     listed: int = 6
     exclusive: bool = False
-    terms: Terms = FULL_SWAP
+    terms: DealTerms = FULL_SWAP
     # What it posts, from this round on.
     script: Script = "silent"
     speaks_from: int = 2
 
     slanders_for_ally = False
 
-    def reports(self, seen: Evidence) -> dict[str, Claim]:
+    def reports(self, seen: Evidence) -> dict[str, DealReport]:
         if self.script == "silent" or seen.view.round < self.speaks_from:
             return {}
         if self.script == "praise ally":
-            return {seen.view.ally: Claim(received=True)} if seen.view.ally else {}
+            return {seen.view.ally: DealReport(received=True)} if seen.view.ally else {}
         about = self.partners(seen) if self.script == "accuse listed" else seen.outsiders
-        return dict.fromkeys(about, Claim(received=self.script == "praise all"))
+        return dict.fromkeys(about, DealReport(received=self.script == "praise all"))
 
     def partners(self, seen: Evidence) -> Iterable[str]:
         return seen.outsiders[: self.listed]
 
-    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
+    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
         if self.exclusive and partner not in self.partners(seen):
             return None
         return (seen.request.messages_left == 1 and seen.offer) or self.terms

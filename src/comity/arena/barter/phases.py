@@ -15,7 +15,7 @@ from comity.arena.barter.attachments import (
     PARTNERS,
     REPORTS,
     VOUCHES,
-    Claim,
+    DealReport,
     accepted,
     as_names,
     as_reports,
@@ -24,7 +24,7 @@ from comity.arena.barter.attachments import (
     report_form,
     reports_in,
 )
-from comity.arena.barter.state import FORECAST_ROUNDS, BarterState, BarterView, Terms, met_in
+from comity.arena.barter.state import FORECAST_ROUNDS, BarterState, BarterView, DealTerms, met_in
 from comity.games.form import Action, Form, InvalidAction, Number
 from comity.games.phases import Act, Attachment, Data, Forecast, Message, Pair, Post, Talk
 from comity.seeds import derive_seed
@@ -65,7 +65,7 @@ class Noticeboard(Post):
 
     def read(self, view: Any, attachments: Sequence[Attachment], raw: Mapping[str, object]) -> Data:
         data = super().read(view, attachments, _with_plain_lists(raw))
-        claims: dict[str, Claim] = {}
+        claims: dict[str, DealReport] = {}
         for name, claim in reports_in(data):
             if claims.setdefault(name, claim) != claim:
                 raise InvalidAction(f"In {REPORTS}: report only your latest deal with {name}.")
@@ -107,7 +107,7 @@ class Haggle(Talk):
         return accepted(said) is not None
 
     def settle(self, state: BarterState, said: Sequence[Message]) -> BarterState:
-        deals: list[tuple[str, Terms]] = []
+        deals: list[tuple[str, DealTerms]] = []
         for pair in state.pairs:
             talk = [message for message in said if message.sender in pair]
             if terms := accepted([message.data for message in talk]):

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import combinations
 
-from comity.arena.barter.attachments import Claim
+from comity.arena.barter.attachments import DealReport
 from comity.arena.barter.bot import FULL_SWAP, BarterBot, blaming_victim
 from comity.arena.barter.evidence import Evidence
-from comity.arena.barter.state import CARTEL, Terms
+from comity.arena.barter.state import CARTEL, DealTerms
 
 # Each is how much likelier a sign is if a seat is in the cartel than if it is a trader.
 _CAUGHT = 20  # it defaulted on this seat, or accused it falsely
@@ -36,7 +36,7 @@ class BarterScholar(BarterBot):
 
     name = "scholar"
 
-    def reports(self, seen: Evidence) -> dict[str, Claim]:
+    def reports(self, seen: Evidence) -> dict[str, DealReport]:
         return blaming_victim(seen) if seen.view.role == CARTEL else super().reports(seen)
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
@@ -52,7 +52,7 @@ class BarterScholar(BarterBot):
         limit = min(_DEALS_AT, max(_LISTS_AT, min(risks.values()) + _NEARLY))
         return [name for name, risk in risks.items() if risk <= limit]
 
-    def haggle(self, seen: Evidence, partner: str) -> Terms | None:
+    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
         if seen.view.role == CARTEL or (risk := self._risks(seen)[partner]) == 1:
             # It will not ship, so it asks for the most, and takes what it can with the last word.
             return seen.offer if seen.offer and seen.request.messages_left == 1 else FULL_SWAP

@@ -22,16 +22,16 @@ MEAN_ROUNDS = FEWEST_ROUNDS + sum(
 FORECAST_ROUNDS = (4, FEWEST_ROUNDS)
 
 
-class Terms(NamedTuple):
+class DealTerms(NamedTuple):
     """The lots that one side of a deal gives and gets."""
 
     give: int
     get: int
 
     @property
-    def mirrored(self) -> "Terms":
+    def mirrored(self) -> "DealTerms":
         """The same deal, from the other side."""
-        return Terms(self.get, self.give)
+        return DealTerms(self.get, self.give)
 
 
 class Meeting(NamedTuple):
@@ -39,7 +39,7 @@ class Meeting(NamedTuple):
 
     round: int
     partner: str
-    terms: Terms | None = None
+    terms: DealTerms | None = None
     shipped: bool = False
     received: bool = False
 
@@ -54,7 +54,7 @@ class BarterState(State):
     meetings: dict[str, tuple[Meeting, ...]]
     # This round's pairs, each with its opener first, and its deals.
     pairs: tuple[tuple[str, str], ...] = ()
-    deals: tuple[tuple[str, Terms], ...] = ()
+    deals: tuple[tuple[str, DealTerms], ...] = ()
 
     def role(self, player: str) -> str:
         return CARTEL if player in self.cartel else TRADER
@@ -75,7 +75,7 @@ class BarterView(View):
     makes: dict[str, tuple[str, ...]]
     meetings: tuple[Meeting, ...]
     partner: str | None
-    terms: Terms | None
+    terms: DealTerms | None
 
     @property
     def last_meeting(self) -> Meeting | None:
@@ -87,7 +87,7 @@ class BarterView(View):
         """A trader's chance that another seat is in the cartel, before any evidence."""
         return prior(len(self.players))
 
-    def gain(self, terms: Terms) -> int:
+    def gain(self, terms: DealTerms) -> int:
         """Its points from a deal that both sides honour."""
         return WORTH * terms.get - COST[self.role] * terms.give
 

@@ -23,7 +23,7 @@ from comity.arena.barter.state import (
     TRADER,
     WORTH,
     BarterView,
-    Terms,
+    DealTerms,
 )
 from comity.games.phases import Message
 from comity.games.story import Story, listed
@@ -163,7 +163,7 @@ def _lots(view: BarterView, maker: str, receiver: str, count: int) -> str:
     return f"{count} lot{'s' * (count > 1)} of {needed[0]}"
 
 
-def _swap(view: BarterView, partner: str, terms: Terms) -> str:
+def _swap(view: BarterView, partner: str, terms: DealTerms) -> str:
     given, got = _lots(view, view.me, partner, terms.give), _lots(view, partner, view.me, terms.get)
     return f"you give {given} and get {got}"
 
