@@ -1,6 +1,6 @@
 """Opt in, in an environment that has TRL: COMITY_TEST_TRL=1 pytest -s tests/rl/test_grpo_trainer.py
 
-It downloads a model of 270 MB, and takes several minutes on one core.
+It downloads a model of 270 MB, and takes four minutes of CPU time.
 """
 
 import os
