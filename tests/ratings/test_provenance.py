@@ -12,9 +12,12 @@ import duckdb
 import pytest
 
 from comity.providers.call import Outage
+from comity.ratings.provenance_notes import on_provenance
 from comity.report import write_report
 from comity.store.calls import add_outage
 from comity.store.folder import writing
+from comity.store.matches import remove_match
+from comity.store.provenance import Provenance
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider, completion, error, legal_reply
 from tests.ratings.folders import json_rows, rated, run
@@ -69,6 +72,23 @@ def test_a_model_that_changed_in_mid_run_is_noted(swapped, tmp_path):
     # As format 1 has it: no name where the model is the one that was asked for.
     edit(folder, "UPDATE calls SET digest = NULL")
     assert "big was served by several models, which are pooled: big, tiny-1b" in rated(folder)[1]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "notes"),
+    [
+        (("big", "tiny-1b"), ("small", "maker/Small.gguf"), ["a asked for big, and the server"]),
+        (("big", "tiny-1b"), ("small", "Tiny-1B:latest"), ["a and b name different models"]),
+        (("gpt-4o", "gpt-4o-2024-08-06"), ("gpt-4o-2024-08-06",) * 2, []),
+    ],
+)
+def test_a_note_needs_another_model_and_not_just_another_name(first, second, notes):
+    entrants = [
+        {"name": name, "kind": "openai", "model": asked, "served": [{"model": served, "calls": 1}]}
+        for name, (asked, served) in (("a", first), ("b", second))
+    ]
+    found = on_provenance(Provenance(comity="1", players=entrants))
+    assert [note[: len(start)] for note, start in zip(found, notes, strict=True)] == notes
 
 
 @pytest.mark.parametrize("style", ["agentbeats", "jsonl", "parquet"])
@@ -126,10 +146,29 @@ def test_a_player_that_was_mended_before_it_finished_anything_is_ranked(tmp_path
     run(tmp_path, ["me=py:tests.ratings.agents:Twin", "bot:random"], *SHORT)
     me = rated(tmp_path)[0]["me"]
     assert (me.unfinished, me.payoff_rank is None) == (0, False)
+    edit(tmp_path, "DELETE FROM settled_jobs")  # as the release left it
+    assert rated(tmp_path)[0]["me"] == me
+    comity("export", tmp_path, "--format", "agentbeats", "--out", tmp_path / "a.json")
+    assert '"left_out": true' not in (tmp_path / "a.json").read_text()
     with writing(tmp_path) as folder:
-        (job,) = folder.db.execute("SELECT job FROM outages").fetchone()
+        (job,) = folder.db.execute("SELECT id FROM matches").fetchone()
+        remove_match(folder, job)
         add_outage(folder, job, Outage("me", "again"))
     assert rated(tmp_path)[0]["me"].payoff_rank is None
+
+
+def test_a_market_player_that_broke_off_its_last_seed_has_no_score(tmp_path):
+    flags = ("--task", "resource_acquisition", "--episodes", 3, "--out", tmp_path)
+    comity("market", *players("bot:heuristic"), *flags)
+    with writing(tmp_path) as folder:
+        add_outage(folder, "a job of a player since mended", Outage("heuristic", "down"))
+    assert rated(tmp_path)[0]["heuristic"].market
+    with writing(tmp_path) as folder:
+        (job,) = folder.db.execute("DELETE FROM episodes WHERE seed = 2 RETURNING id").fetchall()[0]
+        add_outage(folder, job, Outage("heuristic", "down"))
+    standings, notes = rated(tmp_path)
+    assert (standings["heuristic"].market, "until its run is resumed" in notes) == ({}, True)
+    assert "rank  agent" in comity("leaderboard", tmp_path, "--rank-by", "market").stdout
 
 
 def test_the_citation_gives_this_version():

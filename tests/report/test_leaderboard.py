@@ -178,7 +178,8 @@ def test_a_player_with_unfinished_episodes_is_marked_and_comes_last(
     assert column(page, task, "Player") == ["oracle", "gullible"]
     assert "†" not in shown(page)
     with writing(folder) as run:
-        add_outage(run, "an episode that was never stored", Outage("oracle", "it hung up"))
+        query = "DELETE FROM episodes WHERE agent = 'oracle' AND seed = 1 RETURNING id"
+        add_outage(run, run.db.execute(query).fetchall()[0][0], Outage("oracle", "it hung up"))
     page = open_report(write_report(folder), "market")
     assert column(page, task, "Player") == ["gullible", "oracle"]
     assert "† broke off play" in shown(page)

@@ -117,7 +117,8 @@ def test_the_order_of_entries_and_rounds_does_not_matter(tmp_path):
     first["Rounds"][0]["Chats"] = {}
     shards = [*document(first)["results"], *document(second)["results"]]
     expected = read_results_file(saved(tmp_path / "a.json", {"results": shards})).matches
-    backwards = {"Game1": first | {"Rounds": first["Rounds"][::-1]}}
+    numbered_in_text = [each | {"Round": str(each["Round"])} for each in first["Rounds"]]
+    backwards = {"Game1": first | {"Rounds": numbered_in_text[::-1]}}
     joined = [shards[0] | shards[1], shards[2] | shards[3]]
     for entries in (*permutations([backwards, *shards[1:]]), joined):
         found = read_results_file(saved(tmp_path / "a.json", {"results": list(entries)}))
@@ -135,16 +136,37 @@ def test_a_file_and_its_rows_alone_count_once(tmp_path, rows_first):
     assert "Imported 0 matches" in imported(tmp_path / "run", alone, whole).stdout
 
 
+def test_rows_and_their_whole_matches_in_two_folders_count_once_or_are_named(tmp_path):
+    whole = document(game(1, 1), hupi(4))
+    imported(tmp_path / "whole", whole)
+    imported(tmp_path / "rows", whole["results"][-1]["results"])
+    standings, notes = rated(tmp_path / "rows", tmp_path / "whole")
+    assert (standings, "count once: 2 left out" in notes) == (rated(tmp_path / "whole")[0], True)
+    imported(tmp_path / "more", rows(game(1)) + rows(hupi(2)))
+    standings, notes = rated(tmp_path / "more", tmp_path / "whole")
+    assert (standings["north"].matches, "may count twice: 1." in notes) == (4, True)
+
+
+def test_an_outage_that_the_release_imported_is_known_again_by_its_job(tmp_path):
+    content = document(game())
+    content["results"][-1]["outages"] = [{"game_id": 7, "agent": "north", "left_out": True}]
+    imported(tmp_path / "run", content)
+    content["results"][-1]["outages"][0]["job"] = "abc"
+    imported(tmp_path / "run", content)
+    north = rated(tmp_path / "run")[0]["north"]
+    assert (north.outages, north.unfinished) == (1, 1)
+
+
 def test_rows_that_may_be_doubles_are_named(tmp_path):
     result = imported(tmp_path / "run", rows(game(1)), rows(game(1)) + rows(hupi(4)))
     assert len(records(tmp_path / "run")) == 3
     assert "like others there in every figure: 1" in result.stderr
 
 
-def test_a_copy_with_other_words_is_not_doubled_unseen(tmp_path):
-    edited = respelt(game(), {"Café at nine?"}, str.upper)
+@pytest.mark.parametrize("edited", [respelt(game(), {"Café at nine?"}, str.upper), game(1, None)])
+def test_a_copy_with_other_words_or_no_time_is_not_doubled_unseen(tmp_path, edited):
     result = imported(tmp_path / "run", document(game()), document(edited))
-    assert "like others in scores and time: 1" in result.stderr
+    assert "like others in every figure: 1" in result.stderr
 
 
 def test_two_matches_that_differ_only_in_their_moves_are_kept_apart(tmp_path):
@@ -214,6 +236,7 @@ def test_an_outage_that_a_second_try_made_good_costs_no_rank(tmp_path, left_out,
     [
         (hupi(400), "north is given a score of 400, and its rounds give 4"),
         (hupi(3), "north is given a score of 3, and its rounds give 4"),
+        (hupi(1) | {"Rounds": hupi(1)["Rounds"][:3]}, "score of 1, and its rounds give 3 already"),
         (hupi(400) | {"Rounds": []}, "its scores add up to 400, and a table can reach 4 at most"),
     ],
 )

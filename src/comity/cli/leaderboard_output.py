@@ -11,13 +11,12 @@ from comity.ratings import Results, leaderboard
 from comity.ratings.classic import classic_leaderboard
 from comity.ratings.verdicts import on_outages, on_unfinished
 from comity.report.latex import PACKAGES, comments, latex
-from comity.report.provenance_text import provenance_lines
+from comity.report.provenance_text import provenance_lines, summary
 from comity.report.rows import Row, flat_rows
 from comity.report.tables import Sheet, classic_sheet, standard_sheets
 from comity.report.text_tables import markdown, print_tables
 from comity.safe_text import csv_cell, printable
 
-_DOCUMENTS = {"markdown": markdown, "latex": latex}
 MORE = (
     "More: comity leaderboard DIR --all adds prediction, transparency, participation by game and\n"
     "by size, gullibility, framing and failures. --by game ranks each game apart."
@@ -38,7 +37,7 @@ def print_leaderboard(
         parts = {game: results.only(games=[game]) for game in results.games}
     elif by == "size":
         parts = {size: results.only(sizes=[size]) for size in results.sizes}
-    if style in ("csv", *_DOCUMENTS) and isinstance(sys.stdout, io.TextIOWrapper):
+    if style in ("csv", "markdown", "latex") and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # these go to files, whatever the console can show
     for_programs, rows = style in ("json", "csv"), []
     for key, part in parts.items():
@@ -55,8 +54,10 @@ def print_leaderboard(
         if for_programs:
             rows += [{by: key, **row} if by else row for row in flat]
             _warn(f"{label}: {note}" if label else note for note in notes)
-        elif style in _DOCUMENTS:
-            print(*_DOCUMENTS[style](sheets, notes, label), sep="\n")
+        elif style == "latex":
+            print(*latex(sheets, [*notes, " ".join(summary(part.provenance))], label), sep="\n")
+        elif style == "markdown":
+            print(*markdown(sheets, notes, label), sep="\n")
         else:
             print_tables(sheets, notes, label)
     origin = provenance_lines(results.provenance)

@@ -9,3 +9,8 @@ def same_model(one: str, other: str) -> bool:
     """An alias and a dated name of it are. Two dates of one alias are not."""
     one, other = (name.casefold().removesuffix(":latest") for name in (one, other))
     return other in (one, _DATE.sub("", one)) or one == _DATE.sub("", other)
+
+
+def one_for_two(asked: tuple[str, str], served: tuple[str, str]) -> bool:
+    """Whether two different models were asked for, and one answered for both."""
+    return not same_model(*asked) and same_model(*served)

@@ -18,13 +18,11 @@ def market_scores(results: Results) -> tuple[dict[str, dict[str, Estimate]], lis
     """
     scores: defaultdict[tuple[str, str], dict[int, dict[str, list[float]]]] = defaultdict(dict)
     tasks: defaultdict[str, set[str]] = defaultdict(set)
-    dealt: defaultdict[str, set[int]] = defaultdict(set)
     for episode in results.episodes:
         rules = f"{episode.rules}-v{episode.version}"
         on_seed = scores[rules, episode.agent].setdefault(episode.seed, {})
         on_seed.setdefault(episode.task_id, []).append(episode.score)
         tasks[rules].add(episode.task_id)
-        dealt[rules].add(episode.seed)
     means: dict[str, dict[str, Estimate]] = {}
     notes = [
         f"The market score under {rules} covers only {', '.join(sorted(played))}."
@@ -41,8 +39,7 @@ def market_scores(results: Results) -> tuple[dict[str, dict[str, Estimate]], lis
         if not whole:
             notes.append(f"{agent} has no market score under {rules}: it lacks some of the tasks.")
             continue
-        has_gaps = len(whole) <= max(dealt[rules]) - min(dealt[rules])
-        if agent in results.unfinished_episodes and has_gaps:
+        if agent in results.unfinished_episodes:
             # The episodes that it broke off may be those that it was losing.
             notes.append(f"{agent} has no market score under {rules} until its run is resumed.")
             continue

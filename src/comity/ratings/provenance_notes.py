@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
-from comity.providers.model_names import same_model
+from comity.providers.model_names import one_for_two, same_model
 from comity.ratings.verdicts import listed
 from comity.store.provenance import Provenance
 
@@ -17,17 +17,31 @@ def _served_models(provenance: Provenance) -> Iterator[str]:
     for agent, models in provenance.served().items():
         if not all(same_model(*pair) for pair in combinations(models, 2)):
             yield f"{agent} was served by several models, which are pooled: {listed(models)}."
-    askers: defaultdict[str, dict[str, str | None]] = defaultdict(dict)
-    for player in provenance.players:
-        for served in player.served:
-            askers[served.model][player.name] = player.model
-    for model, asked in sorted(askers.items()):
-        if len(set(asked.values())) > 1:
+    answers = sorted(
+        {
+            (player.name, player.model, served.model)
+            for player in provenance.players
+            for served in player.served
+            if player.model
+        }
+    )
+    named: set[str] = set()
+    for (one, asked, served), (other, other_asked, other_served) in combinations(answers, 2):
+        if one != other and one_for_two((asked, other_asked), (served, other_served)):
+            named |= {one, other}
             yield (
-                f"{listed(sorted(asked))} name different models, but the server answered "
-                f"{'both' if len(asked) == 2 else 'them all'} with {model}. Their rows do not "
-                "compare the models that they name."
+                f"{one} and {other} name different models, but the server answered both with "
+                f"{served}. Their rows do not compare the models that they name."
             )
+    for agent, asked, served in answers:
+        if agent not in named and not _resembles(asked, served):
+            yield f"{agent} asked for {asked}, and the server answered with {served}."
+
+
+def _resembles(asked: str, served: str) -> bool:
+    """Servers add or drop a maker, a folder or a file's ending."""
+    one, other = (name.rpartition("/")[2].removesuffix(".gguf") for name in (asked, served))
+    return same_model(one, other)
 
 
 def _other_versions(provenance: Provenance) -> Iterator[str]:

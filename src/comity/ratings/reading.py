@@ -4,7 +4,6 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from comity.games import DEFAULT_GAMES, GAMES, installed_game
 from comity.games.registry import game_order
 from comity.match import MatchRecord
 from comity.match.false_scores import false_score
+from comity.ratings.copies import Copies
 from comity.ratings.outages import OutageCount
 from comity.ratings.provenance_notes import on_provenance
 from comity.ratings.results import MATCH, SEAT, Results
@@ -23,9 +23,8 @@ from comity.ratings.tally import TALLY_COLUMNS, tally
 from comity.ratings.verdicts import listed
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder, reading
-from comity.store.matches import StoredMatch, load_matches
+from comity.store.matches import StoredMatch
 from comity.store.packing import DamagedRecord
-from comity.store.same_match import fingerprint
 
 _columns_of = attrgetter(*(name for name, _ in TALLY_COLUMNS))
 _pack_match, _pack_seat = (
@@ -63,11 +62,9 @@ def results_of(
 ) -> Results:
     """`visit` sees each match once, with its agents named as on the leaderboard."""
     opened = roster.folders
-    collector = _Collector(roster, _games_in(opened), several=len(opened) > 1)
+    collector = _Collector(roster, _games_in(opened))
     outages = OutageCount(opened, roster)
-    # An imported copy of a match may have lost its failures, so the original must be met first.
-    for folder in sorted(opened, key=_has_imports):
-        collector.read(folder, visit)
+    collector.read(visit)
     notes = [
         *on_provenance(roster.provenance),
         *roster.notes(),
@@ -93,24 +90,22 @@ def results_of(
 
 
 class _Collector:
-    def __init__(self, roster: Roster, games: tuple[str, ...], several: bool) -> None:
+    def __init__(self, roster: Roster, games: tuple[str, ...]) -> None:
         self.games = games
         self.matches, self.seats = bytearray(), bytearray()
         self.agents: dict[str, int] = {}
-        self._roster, self._several = roster, several
+        self._roster, self._copies = roster, Copies(roster)
         self._units: dict[object, int] = {}
         self._tables: dict[int, int] = {}
-        self._first_folder: dict[int, RunFolder] = {}
         self._versions: defaultdict[str, dict[int, Path]] = defaultdict(dict)
         self._chats: set[int] = set()
         self.imported_names: set[str] = set()
-        self._repeats = self._exam_matches = 0
+        self._exam_matches = 0
         self._false_scores: list[str] = []
 
-    def read(self, folder: RunFolder, visit: Visitor | None) -> None:
-        for stored in load_matches(folder):
-            record = self._roster.renamed(folder, stored.record)
-            stored = replace(stored, record=record)
+    def read(self, visit: Visitor | None) -> None:
+        for folder, stored in self._copies.matches():
+            record = stored.record
             if record.exam is not None:
                 self._exam_matches += 1
                 if visit is not None:
@@ -125,12 +120,6 @@ class _Collector:
                 )
             agents = list(record.agents)
             origin = stored.id if record.seed is None else record.seed
-            if (
-                self._several
-                and self._first_folder.setdefault(fingerprint(stored), folder) != folder
-            ):
-                self._repeats += 1
-                continue
             try:
                 if reason := false_score(record):
                     self._false_scores.append(f"in match {stored.id[:8]}, {reason}")
@@ -185,8 +174,7 @@ class _Collector:
                 f"{self._exam_matches:,} matches of the exam are left out, as they are no "
                 "tournament. comity report and comity compare show them."
             )
-        if self._repeats:
-            yield f"Matches found in more than one folder count once: {self._repeats:,} left out."
+        yield from self._copies.notes()
         if len(self._chats) > 1:
             lengths = ", ".join(map(str, sorted(self._chats)))
             yield f"Matches with different chat lengths are pooled: {lengths} exchanges."
@@ -198,8 +186,3 @@ def _games_in(folders: Sequence[RunFolder]) -> tuple[str, ...]:
     query = "SELECT DISTINCT game FROM matches"
     found = {game for folder in folders for (game,) in folder.db.execute(query)}
     return tuple(sorted({*DEFAULT_GAMES, *found}, key=game_order))
-
-
-def _has_imports(folder: RunFolder) -> bool:
-    query = "SELECT 1 FROM matches WHERE source IS NOT NULL"
-    return folder.db.execute(query).fetchone() is not None

@@ -17,7 +17,14 @@ from comity.ratings.duels import head_to_head
 from comity.ratings.intervals import Estimate
 from comity.ratings.results import Results
 from comity.ratings.standings import Leaderboard, Standing, leaderboard, market_key
-from comity.report.formatting import FIGURES, NOT_MEASURED, FigureFormat, figure_named, rank_range
+from comity.report.formatting import (
+    FIGURES,
+    NOT_MEASURED,
+    TOO_FEW,
+    FigureFormat,
+    figure_named,
+    rank_range,
+)
 from comity.report.provenance_text import provenance_lines
 from comity.report.tables import marked_name
 from comity.safe_text import printable
@@ -154,15 +161,18 @@ def _grid(
 def _payoff_and_benefit(rows: Sequence[Standing]) -> Figure:
     canvas = _canvas(max(9, 0.7 * len(rows)), "Payoff and benefit to others, with 95% intervals")
     axes, across, up = canvas.subplots(), FIGURES["payoff"], FIGURES["benefit"]
+    names = []
     for at, row in enumerate(rows):
         if (x := row.payoff) and (y := row.benefit):
             colour, marker = f"C{at % 10}", "osD^vP*"[at % 7]
             axes.plot(_span(across, x), [y.value] * 2, color=colour, linewidth=1)
             axes.plot([x.value] * 2, _span(up, y), color=colour, linewidth=1)
-            axes.plot(x.value, y.value, marker, color=colour, markersize=5)
+            unsure = across.says_nothing(x) or up.says_nothing(y)
+            face = "none" if unsure else colour
+            axes.plot(x.value, y.value, marker, color=colour, markerfacecolor=face, markersize=5)
+            names.append(f"{_name(row)}\n({TOO_FEW})" if unsure else _name(row))
     axes.set(xlabel=across.label, ylabel=up.label)
     axes.grid(alpha=0.3)
-    names = [_name(row) for row in rows if row.payoff and row.benefit]
     canvas.legend(axes.lines[2::3], names, loc="outside right center", frameon=False)
     return canvas
 

@@ -7,13 +7,18 @@ from comity.players.config import MODEL_KINDS
 from comity.store.provenance import PlayerOrigin, Provenance
 
 
-def provenance_lines(provenance: Provenance) -> list[str]:
+def summary(provenance: Provenance) -> list[str]:
     lines = [f"Made by Comity {provenance.comity}."]
     if provenance.first:
         dates = " to ".join(dict.fromkeys(filter(None, (provenance.first, provenance.last))))
         lines.append(f"Played: {dates}.")
     if provenance.games:
         lines.append(f"Games: {', '.join(provenance.games)}.")
+    return lines
+
+
+def provenance_lines(provenance: Provenance) -> list[str]:
+    lines = summary(provenance)
     for run in provenance.runs:
         details = [*_pairs(run.programs), *(f"{k} v{n}" for k, n in run.versions.items())]
         details += _pairs(run.settings)

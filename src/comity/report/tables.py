@@ -131,7 +131,7 @@ def standard_sheets(
         seated = [row for row in board.ranked if row.matches or row.outages]
         for title, columns in _DETAILS.items():
             yield _sheet(title, {**_NAME, **columns}, seated)
-    if market and (everything or by_market or not board.matches):
+    if by_market or (market and (everything or not board.matches)):
         title = "The market: mean score over tasks, with its 95% interval"
         scores = {heading: _cell(name) for name, heading in market.items()}
         rank = _rank(board) if by_market else {}

@@ -16,7 +16,7 @@ from comity.safe_text import printable
 
 _WIDTH = 100
 # The room that a column of words is always given.
-_LEAST_FOR_WORDS = 10
+_LEAST_FOR_WORDS = 12
 _GAP = 2
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url
 from comity.providers.call import Call, Fatal
-from comity.providers.model_names import same_model
+from comity.providers.model_names import one_for_two, same_model
 from comity.runs.costs.pricing import model_id
 from comity.runs.jobs import PROBE_PREFIX
 from comity.runs.progress import Progress
@@ -41,7 +41,8 @@ class ServedModels:
                 self._progress.note(f"{agent}: {change}.")
             known.append(name)
         for other, served in self._served.items():
-            if name in served and self._asked[other] != self._asked[agent]:
+            asked = self._asked[agent], self._asked[other]
+            if any(one_for_two(asked, (name, each)) for each in served):
                 first, second = sorted((agent, other))
                 self._progress.note(
                     f"{first} and {second} name different models, but {name} answers for both."

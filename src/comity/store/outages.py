@@ -39,13 +39,15 @@ def add_imported_outage(
     folder: RunFolder, jobs: Sequence[str], agent: str, reason: str, settled: bool
 ) -> bool:
     """False if it is there already, under any of the ids in `jobs`. The caller commits."""
-    query = "SELECT agent FROM outages WHERE job = ?"
+    job, query = jobs[0], "SELECT rowid, agent FROM outages WHERE job = ?"
     held = [
-        job
-        for job in jobs
-        if any(folded(name) == folded(agent) for (name,) in folder.db.execute(query, (job,)))
+        row
+        for each in jobs
+        for row, name in folder.db.execute(query, (each,)).fetchall()
+        if folded(name) == folded(agent)
     ]
-    job = (held or jobs)[0]
+    # Under the right id, so that it is settled when its match arrives.
+    folder.db.executemany("UPDATE outages SET job = ? WHERE rowid = ?", [(job, n) for n in held])
     if not held:
         folder.db.execute(
             "INSERT INTO outages (job, agent, reason, happened) VALUES (?, ?, ?, ?)",

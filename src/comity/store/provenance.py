@@ -170,7 +170,7 @@ def _player(config: PlayerConfig, sent: SentSettings) -> PlayerOrigin:
         for key, value in settings.items():
             if key not in REPLY_FACTS:
                 used[key] += value if isinstance(value, list) else [value]
-    fixed = {"api", "structured", "system_prompt", "extra_body"}
+    fixed = {"api", "structured", *_OWN_TEXTS}
     for key, value in config.model_dump(include=fixed, exclude_defaults=True).items():
         used[key] = [_without_text(value)]
     return PlayerOrigin(

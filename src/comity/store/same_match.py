@@ -17,6 +17,17 @@ def outline(record: MatchRecord) -> tuple[object, ...]:
     return record.game, record.scenario, *scored
 
 
+def is_rows(match: StoredMatch) -> bool:
+    """Whether it was imported from result rows alone."""
+    return match.record.imported and not match.record.rounds and match.finished is None
+
+
+def as_rows(record: MatchRecord) -> int:
+    """Equal for a match and its result rows."""
+    figures = frozenset((folded(name), each) for name, each in record.foresight().items())
+    return hash((outline(record), figures))
+
+
 def facts(record: MatchRecord) -> list[Fact]:
     """All that was done, said and predicted, in an order that no file can change."""
     return sorted([*_moves(record), *_words(record)])

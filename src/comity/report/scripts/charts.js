@@ -65,7 +65,7 @@ function intervalColumn(figure, rows, marks = [], estimateOf = (row) => row[figu
 
 function meter(share) {
   const bar = el("span.meter", el("span", { style: { width: `${100 * share}%` } }));
-  return el("span.progress", bar, el("span", share === 1 ? "✓ met" : percent(share)));
+  return el("span.progress", bar, el("span", share === 1 ? "✓ met" : percent(Math.min(share, 0.99))));
 }
 
 // Clicking a bar is a shortcut for the mouse; the stepper does the same by keyboard.

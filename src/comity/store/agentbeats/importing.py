@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from comity.errors import InputError
-from comity.match.record import Foresight
 from comity.safe_text import folded
 from comity.seeds import identify
 from comity.store.agentbeats.reading import ResultsFile
@@ -15,7 +14,7 @@ from comity.store.imports import add_imported_file
 from comity.store.matches import StoredMatch, add_match, load_match, load_matches, remove_match
 from comity.store.outages import add_imported_outage
 from comity.store.runs import player_kinds
-from comity.store.same_match import facts, outline
+from comity.store.same_match import as_rows, facts, is_rows, outline
 
 
 @dataclass
@@ -30,15 +29,12 @@ class _Held(NamedTuple):
 
     seed: int | None
     finished: float | None
-    figures: frozenset[tuple[str, Foresight]]
+    as_rows: int
     is_rows: bool
 
     @classmethod
     def of(cls, match: StoredMatch) -> "_Held":
-        record = match.record
-        figures = frozenset((folded(name), each) for name, each in record.foresight().items())
-        is_rows = not record.rounds and match.finished is None
-        return cls(record.seed, match.finished, figures, is_rows)
+        return cls(match.record.seed, match.finished, as_rows(match.record), is_rows(match))
 
 
 def import_files(folder: RunFolder, files: Iterable[ResultsFile]) -> Imported:
@@ -94,8 +90,9 @@ class _Importer:
             self._forget(load_match(self._folder, rows))
             self._events["matches that replace their result rows, imported before"] += 1
         if copy is None:
-            if match.finished and any(held.finished == match.finished for held in known.values()):
-                self._events["matches added as new, though like others in scores and time"] += 1
+            times = {held.finished for _, held in self._alike(match) if not held.is_rows}
+            if times and (match.finished is None or times & {None, match.finished}):
+                self._events["matches added as new, though like others in every figure"] += 1
             self._store(match)
         elif copy.source is not None and _detail(match) > _detail(copy):
             self._forget(copy)
@@ -148,9 +145,9 @@ class _Importer:
         self.result.held += listed
 
     def _alike(self, match: StoredMatch) -> Iterator[tuple[str, _Held]]:
-        figures, known = _Held.of(match).figures, self._by_outline[outline(match.record)]
+        rows, known = as_rows(match.record), self._by_outline[outline(match.record)]
         for each, held in known.items():
-            if held.figures == figures and each not in self._taken:
+            if held.as_rows == rows and each not in self._taken:
                 yield each, held
 
     def _store(self, match: StoredMatch) -> None:

@@ -64,7 +64,7 @@ class Deed(LenientModel):
     fallback: bool = False
 
 
-class Refused(LenientModel):
+class RefusedReply(LenientModel):
     """A reply that the referee refused, as our own exports list it."""
 
     player: Name
@@ -75,11 +75,11 @@ class Refused(LenientModel):
 
 
 class Round(LenientModel):
-    round: Any = None
+    round: float | None = None
     chats: dict[str, list[Said]] = {}
     predictions: dict[Name, dict[Name, Guess]] = {}
     actions: dict[Name, Deed]
-    refused: list[Refused] = []
+    refused: list[RefusedReply] = []
 
 
 class ExamMark(LenientModel):

@@ -100,7 +100,7 @@ class _Reader:
             settled = each.game_id in finished if each.left_out is None else not each.left_out
             self._found.outages.append(
                 ImportedOutage(
-                    (each.job,) if each.job else jobs,
+                    (each.job, *jobs) if each.job else jobs,
                     self._agents[each.agent],
                     each.reason,
                     settled,

@@ -77,8 +77,8 @@ def rounds_of(
 
 def _in_order(rounds: list[Round]) -> list[Round]:
     """By their numbers, where each has one of its own."""
-    numbers = {played.round for played in rounds if isinstance(played.round, int | float)}
-    return sorted(rounds, key=lambda each: each.round) if len(numbers) == len(rounds) else rounds
+    numbered = {played.round: played for played in rounds if played.round is not None}
+    return [numbered[n] for n in sorted(numbered)] if len(numbered) == len(rounds) else rounds
 
 
 def _chat(game: AnyGame, played: Round, views: Views, losses: Counter[str]) -> Iterator[ChatTurn]:

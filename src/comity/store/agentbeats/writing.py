@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import asdict, fields
 from typing import Any, TextIO
 
@@ -21,8 +22,8 @@ from comity.store.provenance import provenance_of
 Entry = dict[str, Any]
 
 
-def write_results(folder: RunFolder, file: TextIO) -> None:
-    """One match at a time."""
+def write_results(folder: RunFolder, file: TextIO, abandoned: Collection[str] = ()) -> None:
+    """One match at a time. `abandoned` are broken-off jobs that are no longer in the plan."""
     ids = match_ids(folder)
     outages = outages_in(folder) if "arena" in parts_of_outages(folder) else []
     jobs = dict.fromkeys([*ids, *(outage.job for outage in outages)])
@@ -41,7 +42,7 @@ def write_results(folder: RunFolder, file: TextIO) -> None:
         {
             "game_id": game_ids[outage.job],
             **outage._asdict(),
-            "left_out": not is_settled(folder, outage.job),
+            "left_out": not (outage.job in abandoned or is_settled(folder, outage.job)),
         }
         for outage in outages
     ]
