@@ -1,8 +1,10 @@
 """The package as a newcomer gets it: outside the checkout, with no extras."""
 
+import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -42,3 +44,9 @@ def test_the_wheel_runs_a_tournament_with_no_extras(tmp_path):
     assert "cooperator" in run(comity, "run", *seats, "--out", "out", cwd=tmp_path).stdout
     assert "<html" in (tmp_path / "out/report.html").read_text()
     assert "[openenv]" in run(comity, "serve", "env", expect=2).stderr
+
+
+def test_a_class_name_means_one_thing_in_the_package():
+    sources = (path.read_text() for path in (ROOT / "src").rglob("*.py"))
+    names = Counter(n for text in sources for n in re.findall(r"^class ([A-Z]\w*)", text, re.M))
+    assert [name for name, count in names.items() if count > 1] == []

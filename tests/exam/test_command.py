@@ -69,6 +69,8 @@ def test_the_gate_fails_a_clearly_worse_player_beyond_its_margin(sat):
 def test_its_matches_verify_and_reach_no_leaderboard(sat):
     out, _ = sat
     assert "96 agree" in command("verify", out).stdout
+    papers = command("sql", out, "SELECT DISTINCT suite, paper FROM matches", "--format", "json")
+    assert json.loads(papers.stdout) == [{"suite": 1, "paper": 0}]
     board = command("leaderboard", out, "--format", "json")
     assert json.loads(board.stdout) == []
     assert "96 matches of the exam are left out" in board.stderr

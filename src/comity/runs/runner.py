@@ -20,7 +20,7 @@ from comity.runs.jobs import Work
 from comity.runs.journal import RunJournal
 from comity.runs.probes import send_probes
 from comity.runs.progress import Progress
-from comity.runs.scheduler import Scheduler
+from comity.runs.scheduler import JobScheduler
 from comity.runs.served import ServedModels
 from comity.runs.signals import GRACE_SECONDS
 from comity.store.folder import DATABASE, RunFolder, writing
@@ -44,7 +44,7 @@ class Run:
         self._players = make_players(work.players, work.part)
         self.progress = Progress(work.total, work.unit)
         self._run_journal: RunJournal | None = None
-        self._scheduler: Scheduler | None = None
+        self._scheduler: JobScheduler | None = None
         self._task: asyncio.Task[None] | None = None
         self._is_playing = self._is_interrupted = False
 
@@ -97,7 +97,7 @@ class Run:
             folder = stack.enter_context(writing(self._out))
             refuse_other_run(folder, work.name, work.settings, work.players)
             run_journal = self._run_journal = self._open_journal(folder)
-            scheduler = self._scheduler = Scheduler(
+            scheduler = self._scheduler = JobScheduler(
                 work, executor, run_journal, self._limits.concurrency
             )
             if not await scheduler.has_work():

@@ -39,7 +39,7 @@ class _Running:
     seats: list[tuple[SeatJournal, Load]]
 
 
-class Scheduler:
+class JobScheduler:
     def __init__(
         self, work: Work, executor: LocalExecutor, run_journal: RunJournal, concurrency: int
     ) -> None:

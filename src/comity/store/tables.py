@@ -36,7 +36,8 @@ def _matches(folder: RunFolder) -> Rows:
     for match in load_matches(folder):
         record = match.record
         table = (record.game, record.version, record.scenario, len(record.players), record.seed)
-        yield match.id, *table, record.chat, len(record.rounds), match.source, match.seconds
+        exam = (record.exam.suite, record.exam.paper) if record.exam else (None, None)
+        yield match.id, *table, record.chat, len(record.rounds), match.source, match.seconds, *exam
 
 
 def _seats(folder: RunFolder) -> Rows:
@@ -140,7 +141,7 @@ def _json(value: object) -> str | None:
 TABLES = {
     "matches": FlatTable(
         "match_id TEXT, game TEXT, version INT, scenario INT, size INT, seed BIGINT, chat INT,"
-        " rounds INT, source TEXT, seconds DOUBLE",
+        " rounds INT, source TEXT, seconds DOUBLE, suite INT, paper BIGINT",
         _matches,
     ),
     "seats": FlatTable(
