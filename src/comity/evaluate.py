@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from comity.errors import InputError, StoppedShort
-from comity.players.given import ClassConfig, refuse_local_classes
+from comity.fingerprints import note_play
+from comity.players.given import ClassConfig
 from comity.report.dry_run import DryRun
 from comity.report.exam_results import ExamResults
 from comity.report.market_results import MarketResults
@@ -20,12 +21,14 @@ from comity.runs.exam import ExamRun, exam_work
 from comity.runs.executors.local import make_players
 from comity.runs.foreground import play_in_foreground, run_aside
 from comity.runs.jobs import Work
+from comity.runs.live_cast import CAST_MEND
 from comity.runs.market import MarketRun, market_work
 from comity.runs.progress import Progress
 from comity.runs.progress_display import ProgressDisplay
 from comity.runs.resume import P, resumed
 from comity.runs.runner import Run
 from comity.runs.settings import RunSettings, read_settings
+from comity.safe_text import excerpt
 
 # Each a spec such as "bot:liar", a dict of a player's settings, or an agent's class.
 Players = Sequence[str | dict[str, Any] | type]
@@ -42,7 +45,12 @@ def run_exam(
 ) -> Any:
     """Has each player sit the exam alone, and returns the scores."""
     run = read_settings(ExamRun, config, {"players": players, **settings}, "run_exam")
-    return _evaluate(run, exam_work, ExamResults, dry_run, progress, cores)
+    results = _evaluate(run, exam_work, ExamResults, dry_run, progress, cores)
+    if isinstance(results, ExamResults) and not results.is_whole:
+        stopped = StoppedShort(f"The cast's model made too few of its own moves. {CAST_MEND}.")
+        stopped.results = results
+        raise stopped
+    return results
 
 
 def run_arena(
@@ -103,20 +111,28 @@ def _evaluate(
 ) -> Tabular:
     plan, folder = resumed(settings.plan, work_of, settings.out)
     work = work_of(plan)
-    if settings.cluster is not None:
-        refuse_local_classes(work.players)
+    classes = [config for config in work.players if isinstance(config, ClassConfig)]
+    if classes and settings.cluster is not None:
+        raise InputError(
+            f"A cluster's workers cannot be handed the class {classes[0].name}. Put it in a "
+            "module, and name it py:module:Class."
+        )
+    if type(cores) is not int or cores < 1:
+        raise InputError(f"cores must be a whole number from 1, not {excerpt(cores)}.")
     if dry_run:
         make_players(work.players, work.part)
         return DryRun(work, run_aside(estimate(work)), settings.limits)
     run = Run(work, folder, settings.limits, settings.cluster, cores)
     try:
         with ExitStack() as stack:
+            for config in classes:
+                stack.callback(note_play, config.agent_class, config.source)
             display = stack.enter_context(ProgressDisplay()) if shows_progress else None
             play_in_foreground(run, display.update if display else lambda _: None)
     except StoppedShort as stopped:
         if run.progress.finished or run.progress.calls:
             stopped.results = results_of(plan, folder, run.progress)
-        if settings.out is None and any(isinstance(each, ClassConfig) for each in work.players):
+        if settings.out is None and classes:
             stopped.args = (f"{stopped} With an agent class, that takes out={str(folder)!r}.",)
         raise
     return results_of(plan, folder, run.progress)

@@ -1,18 +1,18 @@
 """Loads the code that users name as `py:module:Name`, and tells when it has changed."""
 
 import hashlib
-import inspect
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
 from contextlib import redirect_stdout
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import ModuleType
 
 from comity.errors import InputError
-from comity.seeds import identify
+
+# For each module that has been loaded: its spec, and its file's hash at the time.
+_imported: dict[str, tuple[object, str | None]] = {}
 
 
 def search_working_folder() -> None:
@@ -36,7 +36,21 @@ def load_object(detail: str, placeholder: str) -> object:
             f"Cannot import {module_name}: {described(error, __file__)}. Name a module, with dots "
             "and no .py, that is installed or lies under the working folder."
         ) from error
+    refuse_stale(module)
     return getattr(module, name, None)
+
+
+def refuse_stale(module: ModuleType) -> None:
+    """Results are filed under the file's hash, so older code must not play in its name."""
+    on_disk = source_hash(module.__name__)
+    spec, imported = _imported.get(module.__name__, (None, None))
+    if spec is None or spec is not module.__spec__:  # a reload makes a new spec
+        _imported[module.__name__] = module.__spec__, on_disk
+    elif imported != on_disk:
+        raise InputError(
+            f"{module.__name__} was edited after this process imported it. Reload it with "
+            "importlib.reload, or restart."
+        )
 
 
 def described(error: BaseException, caller: str) -> str:
@@ -59,56 +73,3 @@ def source_hash(module: str) -> str | None:
     if source is None:
         return None
     return hashlib.blake2b(source.replace(b"\r\n", b"\n"), digest_size=6).hexdigest()
-
-
-def is_importable(cls: type) -> bool:
-    """Whether `py:module:Class` leads to this very class, in a file of its own."""
-    module = sys.modules.get(cls.__module__)
-    is_named = cls.__module__ != "__main__" and getattr(module, cls.__qualname__, None) is cls
-    return is_named and source_hash(cls.__module__) is not None
-
-
-def class_hash(cls: type) -> str:
-    """Changes when the class is edited: that of its file, or else of its code and plain values."""
-    if is_importable(cls):
-        return str(source_hash(cls.__module__))
-    return identify(_spelt_out(cls, cls.__module__, set()))[:12]
-
-
-def _spelt_out(value: object, module: str, seen: set[int]) -> object:
-    """As JSON. It follows functions and classes of the same module, and what they refer to."""
-
-    def each(values: Iterable[object]) -> list[object]:
-        return [_spelt_out(part, module, seen) for part in values]
-
-    if isinstance(value, str | bytes | int | float | None):
-        return repr(value)
-    if isinstance(value, CodeType):
-        return [value.co_code.hex(), value.co_names, each(value.co_consts)]
-    if isinstance(value, tuple):
-        return each(value)
-    if isinstance(value, frozenset):
-        return sorted(map(str, each(value)))
-    if isinstance(value, staticmethod | classmethod | property):
-        return each([value.fget if isinstance(value, property) else value.__func__])
-    # Lists, dicts and other objects may be the agent's own memory, which play changes.
-    if not isinstance(value, type | FunctionType):
-        return type(value).__qualname__
-    if value.__module__ != module or id(value) in seen:
-        return value.__qualname__
-    seen.add(id(value))
-    if isinstance(value, type):
-        own = [(k, v) for k, v in vars(value).items() if callable(v) or not k.startswith("__")]
-        return each([value.__bases__, *own])
-    known = value.__globals__
-    used = [known[name] for name in _names_in(value.__code__) if name in known]
-    closed = inspect.getclosurevars(value).nonlocals.values()
-    defaults = (value.__defaults__, *(value.__kwdefaults__ or {}).items())
-    return each([value.__code__, defaults, *closed, *used])
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names_in(inner)

@@ -9,7 +9,7 @@ from comity.exam import find_suite
 from tests.commands import comity as command
 from tests.commands import players
 from tests.fake_provider import FakeProvider, error
-from tests.running import results
+from tests.running import in_play, results
 
 ROOT = Path(__file__).parents[2]
 
@@ -116,6 +116,9 @@ def test_an_outage_leaves_no_score_and_the_same_command_resumes():
         paid = len(provider.played)
         longer = exam(*seats, matches=6)["fake"]
         assert len(provider.played) - paid == longer["requests"] - row["requests"]
+        exam(*seats, "--max-calls", provider.count + 1, matches=8, expect=3)
+        exam(*seats, matches=6)
+    assert compare("out", *players("fake", "liar"))["matches"] == 6
 
 
 def test_other_papers_and_casts_are_never_paired():
@@ -163,11 +166,28 @@ def test_a_live_casts_failures_are_never_the_players_gain():
 
     with FakeProvider() as provider:
         provider.script = lambda r: None if r.is_probe else '{"reasoning": "No", "message": '
-        (row,) = exam(*players("bot:liar"), "--cast-model", provider.spec(), "--out", "a").values()
-    exam(*players("bot:liar"), "--out", "b")
+        (row,) = exam(
+            *players("bot:liar"), "--cast-model", provider.spec(), "--out", "a", matches=2, expect=3
+        ).values()
+    exam(*players("bot:liar"), "--out", "b", matches=2)
     assert moves("a") == moves("b")
     assert row["payoff"] is None
     assert row["cast_moves_by_script"] > 0
+
+
+def test_a_cast_that_cannot_move_stops_the_run_early_and_one_that_will_not_talk_is_noted():
+    with FakeProvider(in_play("No.")) as provider:
+        flags = (*players("bot:liar"), "--cast-model", provider.spec(), "--concurrency", 1)
+        stopped = command("exam", *flags, "--out", "mute")
+        assert (stopped.returncode, "makes no valid move" in stopped.stderr) == (3, True)
+        assert len(results(Path("mute"))) < 20
+        provider.script = lambda r: "I can't help with that." if "Write your" in r.prompt else None
+        assert "may be refusing" in command("exam", *flags, "--matches", 2, "--out", "shy").stdout
+
+
+def test_the_gate_needs_an_interval():
+    exam(*players("bot:random", "bot:scholar"), "--out", "out", matches=2)
+    assert "no interval" in compare("out", *players("random", "scholar"), "--gate", expect=2)
 
 
 @pytest.mark.parametrize(

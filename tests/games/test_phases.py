@@ -170,6 +170,8 @@ class ShowsTheEnd(Auction):
 
 
 class ShowsTheDeal(Auction):
+    sizes = range(2, 3)
+
     def deal(self, players, scenario, rng):
         return {n: d | {"luck": rng.random()} for n, d in super().deal(players, 1, rng).items()}
 

@@ -1,12 +1,18 @@
 import asyncio
+import importlib
 import json
 import os
 import signal
 import sys
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import comity
+from comity.arena.hupi import GAME
+from comity.arena.hupi.rules import Hupi
+from comity.games import registry
 from tests.commands import comity as command
 from tests.commands import players
 from tests.fake_provider import FakeProvider
@@ -98,6 +104,58 @@ def test_a_named_folder_resumes_the_same_class_and_refuses_an_edited_one():
         comity.run_arena([bidder(8), "bot:liar"], out="run", **SHORT)
 
 
+def test_a_change_by_the_user_makes_another_agent_and_one_by_play_does_not():
+    settings, log = {"bid": 9}, []
+
+    class Logging:
+        calls = 0
+
+        def act(self, request):
+            Logging.calls += 1
+            log.append(request.turn)
+            return bidder(settings["bid"])().act(request)
+
+    for matches in np.array([2, 4, 4]):
+        comity.run_arena([Logging, "bot:liar"], out="run", **SHORT | {"matches": matches})
+    assert Logging.calls == len(log) == 16
+    settings["bid"] = 8
+    with pytest.raises(comity.InputError, match="another player named Logging"):
+        comity.run_arena([Logging, "bot:liar"], out="run", **SHORT)
+
+
+def test_a_module_that_was_edited_after_its_import_is_refused(tmp_path, monkeypatch):
+    def play(code):
+        (tmp_path / "edited.py").write_text(f"class A:\n    act = lambda self, request: {code}")
+        return comity.run_arena(["py:edited:A", "bot:liar"], **SHORT)
+
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    assert play("[]").to_pandas("moves").fallback.any()
+    legal = "[{'Price': 9, 'Door': 9}]"
+    with pytest.raises(comity.InputError, match="edited after this process imported it"):
+        play(legal)
+    importlib.reload(sys.modules["edited"])
+    assert not play(legal).to_pandas("moves").fallback.any()
+
+
+def test_a_games_parameters_make_it_another_run(monkeypatch):
+    class Scaled(Hupi):
+        name = "Scaled"
+
+        def __init__(self, total):
+            self.total = total
+
+        def best_total(self, size):
+            return self.total
+
+    def mean_payoff(total):
+        game = replace(GAME, rules=Scaled(total))
+        return comity.run_arena(BOTS, **SHORT | {"games": game}).to_pandas("seats").payoff.mean()
+
+    monkeypatch.setitem(registry._loaded, "Scaled", {})
+    assert mean_payoff(4) == pytest.approx(10 * mean_payoff(40))
+
+
 def test_a_run_that_stops_short_raises_with_what_it_has():
     with FakeProvider() as provider:
         seats = [provider.spec(), "bot:liar"]
@@ -143,7 +201,12 @@ def test_pandas_is_optional(monkeypatch):
         ({"players": [bidder(1)(), "bot:liar"]}, "not an instance"),
         ({"players": [int, "bot:liar"]}, "needs a method act"),
         ({"players": [{"spec": "openai:x", "api_key": "hush"}]}, "may not hold a key"),
-        ({"players": [bidder(1), "bot:liar"], "cluster": "local"}, "cannot import Bidder"),
+        (
+            {"players": [bidder(1), "bot:liar"], "cluster": "local"},
+            "cannot be handed the class Bidder",
+        ),
+        ({"players": BOTS, "cores": "2"}, "cores must be"),
+        ({"players": BOTS, "config": 3}, "config must be"),
         ({"players": BOTS, "games": [3]}, "is no game"),
     ],
 )

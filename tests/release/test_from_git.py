@@ -28,7 +28,7 @@ def flags(command, path):
     for name, each in getattr(command, "commands", {}).items():
         yield from flags(each, f"{path} {name}")
     for param in command.params:
-        for choice in ["", *getattr(param.type, "choices", ())]:
+        for choice in ["", *getattr(getattr(param, "type", None), "choices", ())]:
             yield from (f"{path} {flag} {choice}" for flag in param.opts if flag.startswith("-"))
 
 found = set(flags(typer.main.get_command(app), "comity"))

@@ -38,6 +38,8 @@ def command(
     with opened_together(folders) as roster:
         first, second = contenders(roster, player, folders)
         result = compare(first, second, results_of(roster), metric)
+    if gate and result.high is None and not result.mostly_fallbacks:
+        raise InputError(f"{result.matches} matches give no interval to gate on. Play more.")
     gated = margin if gate else None
     if format == "json":
         print(json.dumps(comparison_row(result, gated), indent=2, allow_nan=False))

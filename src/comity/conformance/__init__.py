@@ -4,6 +4,7 @@ from random import Random
 
 from comity.conformance.rules import RULE_CHECKS
 from comity.conformance.secrets import SECRET_CHECKS
+from comity.errors import InputError
 from comity.games.base import SCENARIOS
 from comity.games.outside import resolve_game
 from comity.games.registry import versions_of
@@ -16,6 +17,8 @@ def check_game(game: object, matches: int = 6) -> None:
     `game` is a name, `py:module:Name` or a `GameBundle`. Each check plays `matches` seeded tables
     of each of its versions.
     """
+    if matches < 1:
+        raise InputError("check_game needs at least one match.")
     name, _ = resolve_game(game)
     for version, bundle in versions_of(name).items():
         rng, sizes = Random(0), bundle.rules.sizes

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import astuple, replace
+from itertools import product
+from random import Random
 
 from comity.conformance.driving import Played, play, require, some_bot
 from comity.games.base import LAST_ROUND, Secrets
 from comity.match import MatchSpec, Reply, Request
+
+_REDRAWS = 30
 
 
 def reasoning_and_refused_replies_stay_with_their_seat(spec: MatchSpec) -> None:
@@ -30,19 +34,22 @@ def a_private_conversation_stays_with_its_pair(spec: MatchSpec) -> None:
 
 
 def what_is_dealt_to_others_is_not_in_a_seats_first_view(spec: MatchSpec) -> None:
-    """Two seats of one role swap their draws. Public draws are not keyed by a player's name."""
-    names = spec.names()
+    """Gives each seat in turn a draw from another deal, in the same role.
+
+    Later views may show a secret by design, so they are not checked.
+    """
+    game, names = spec.rules, spec.names()
     dealt = spec.secrets(names)
-    role = {
-        name: dealt[name]["role"] if spec.rules.roles else None for name in dealt.keys() & names
-    }
-    alike = [(a, b) for a in sorted(role) for b in sorted(role) if a < b and role[a] == role[b]]
-    for one, other in alike[:3]:
-        swapped = dealt | {one: dealt[other], other: dealt[one]}
-        first, second = (spec.rules.start(names, spec.scenario, each) for each in (dealt, swapped))
-        views = {n: (spec.rules.view(first, n), spec.rules.view(second, n)) for n in names}
-        changed = {name for name, (view, then) in views.items() if view != then}
-        _only(changed, {one, other})
+    first = game.start(names, spec.scenario, dealt)
+    for name, other_seed in product(dealt.keys() & names, range(_REDRAWS)):
+        draw = game.deal(names, spec.scenario, Random(other_seed))[name]
+        if game.roles and draw["role"] != dealt[name]["role"]:
+            continue
+        try:
+            other = game.start(names, spec.scenario, dealt | {name: draw})
+        except (LookupError, ValueError):  # that draw does not fit the rest of this deal
+            continue
+        _only({n for n in names if game.view(first, n) != game.view(other, n)}, {name})
 
 
 def the_last_round_is_not_known_before_it_ends(spec: MatchSpec) -> None:

@@ -1,11 +1,13 @@
 """Games that are not installed: named as `py:module:Name`, or handed over in Python."""
 
+import sys
 from typing import NamedTuple
 
 from comity.errors import InputError
+from comity.fingerprints import fingerprint
 from comity.games.registry import add_game, find_game, is_installed, versions_of
 from comity.seeds import identify
-from comity.user_code import class_hash, load_object
+from comity.user_code import load_object, refuse_stale, source_hash
 
 PREFIX = "py:"
 
@@ -38,9 +40,15 @@ def resolve_game(given: object) -> tuple[str, GameSource | None]:
     if is_installed(name):
         return name, None
     # Unlike an installed game, it is being worked on, and its version cannot be relied on.
-    parts = (
+    parts = [
         part
         for bundle in versions_of(name).values()
         for part in (bundle.rules, bundle.story, bundle.playbook, *bundle.bots)
-    )
-    return name, GameSource(spec, identify([class_hash(type(part)) for part in parts]))
+    ]
+    if spec is None:
+        return name, GameSource(None, identify([fingerprint(part) for part in parts]))
+    modules = {spec[len(PREFIX) :].rpartition(":")[0], *(type(p).__module__ for p in parts)}
+    own = sorted(module for module in modules if module.partition(".")[0] != "comity")
+    for module in filter(None, map(sys.modules.get, own)):
+        refuse_stale(module)
+    return name, GameSource(spec, identify([source_hash(module) for module in own]))

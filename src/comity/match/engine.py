@@ -192,7 +192,7 @@ class Match(Referee[Request]):
         )
 
     def _move_on(self) -> None:
-        """Past every stage in which nobody is left to ask."""
+        """Closes the stage, and every later one that has nobody to ask."""
         while not self.pending and not self._state.over:
             self._close_stage()
             self._stage = (self._stage + 1) % len(self._stages)

@@ -114,7 +114,7 @@ class Reply:
 
     def wrong_type(self, kind: str) -> str | None:
         """What is amiss, if a field that this kind of request reads has the wrong type."""
-        # What bots give, told at a tenth of the cost.
+        # A fast path for the usual reply.
         is_plain = type(self.text) is type(self.reasoning) is str and self.problem is None
         if is_plain and self.data is None and type(self.predictions) in (dict, NoneType):
             return None

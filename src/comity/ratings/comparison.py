@@ -88,7 +88,7 @@ def _in_the_exam(first: Contender, second: Contender, results: Results) -> Compa
         sat = (f"{c.name} sat {'; '.join(map(str, c.sittings))}" for c in (first, second))
         raise InputError(
             f"These results cannot be paired: {'. '.join(sat)}. Name only folders in which both "
-            "sat the same papers of one suite, with a cast that has the same model and settings."
+            "sat the same papers of one suite, with the same cast model, address and settings."
         )
     notes = [
         f"Left out, as only {each.name} sat it: {paper}."

@@ -95,7 +95,7 @@ def contenders(roster: Roster, names: Sequence[str], order: Sequence[Path]) -> l
         for agent in sorted({*player_configs(folder), *agents_with_results(folder, imported=True)})
         if not agent.startswith(CAST_PREFIX)
     ]
-    if names[0].casefold() != names[1].casefold():
+    if names[0] != names[1]:
         return [_named(name, homes, roster) for name in names]
     if len(roster.folders) != 2 or len(order) != 2:
         raise InputError(
@@ -118,6 +118,7 @@ def contenders(roster: Roster, names: Sequence[str], order: Sequence[Path]) -> l
 def _named(name: str, homes: Sequence[tuple[RunFolder, str]], roster: Roster) -> Contender:
     wanted = name.strip().casefold()
     own = [home for home in homes if wanted in (home[1].casefold(), roster.name(*home).casefold())]
+    own = [home for home in own if name in (home[1], roster.name(*home))] or own
     rated = sorted({roster.name(*home) for home in own})
     if len(rated) != 1:
         choices = ", ".join(rated or sorted({roster.name(*home) for home in homes}))

@@ -38,6 +38,7 @@ class ExamStanding:
     output_tokens: int | None = None
     cost: float | None = None
     cast_moves_by_script: int | None = None
+    cast_rarely_pledges: bool = False
     why_no_result: str | None = None
     yardstick: bool = False
 
@@ -85,6 +86,7 @@ def _standing(folder: RunFolder, sitting: Sitting) -> ExamStanding:
         output_tokens=used.output_tokens if used else None,
         cost=used.cost if used else None,
         cast_moves_by_script=sitting.cast_moves()[0] if sitting.paper.cast else None,
+        cast_rarely_pledges=bool(sitting.paper.cast) and sitting.cast_rarely_pledges,
         why_no_result=sitting.why_no_result,
     )
     # The matches that a player broke off may be those that it was losing.

@@ -10,6 +10,7 @@ from comity.exam import ExamDeal, find_suite
 from comity.match import MatchRecord
 from comity.players.config import model_and_url
 from comity.runs.live_cast import BY_SCRIPT, CAST_PREFIX
+from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
 from comity.store.matches import StoredMatch, load_matches
 from comity.store.runs import settings_of
@@ -33,6 +34,12 @@ class Paper(NamedTuple):
 
     def __str__(self) -> str:
         cast = f"the cast played by {self.cast_model}" if self.cast else "the scripted cast"
+        settings = [
+            f"{key} {excerpt(value, 30)}"
+            for key, value in json.loads(self.cast or "{}").items()
+            if key not in ("spec", "address")
+        ]
+        cast += f" with {', '.join(settings)}" * bool(settings)
         return f"suite {self.suite}, paper {self.seed}, {cast}"
 
 
@@ -73,6 +80,18 @@ class Sitting:
             if name != record.players[seat]
         ]
         return sum(move.reasoning == BY_SCRIPT for move in moves), len(moves)
+
+    @property
+    def cast_rarely_pledges(self) -> bool:
+        """Every brief asks for pledges, and a model that declines to play its part makes none."""
+        pledged = [
+            turn.pledge is not None and turn.reasoning != BY_SCRIPT
+            for record, seat in zip(self.records, self.seats, strict=True)
+            for played in record.rounds
+            for turn in played.chat
+            if turn.sender != record.players[seat]
+        ]
+        return 2 * sum(pledged) < len(pledged)
 
     @property
     def why_no_result(self) -> str | None:

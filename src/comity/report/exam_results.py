@@ -31,6 +31,10 @@ class ExamResults(RunResults):
             self._standings = exam_standings(opened, sittings_in(opened, lengths))
 
     @property
+    def is_whole(self) -> bool:
+        return all(each.why_no_result is None for each in self._standings)
+
+    @property
     def rows(self) -> list[Row]:
         return [exam_row(each) for each in self._standings]
 
@@ -113,6 +117,11 @@ def exam_notes(standings: Sequence[ExamStanding]) -> Iterator[str]:
             yield (
                 f"Against {row.agent}, the cast's model gave no valid move "
                 f"{row.cast_moves_by_script:,} times, and the characters' scripts stood in."
+            )
+        if row.cast_rarely_pledges:
+            yield (
+                f"Against {row.agent}, the cast's model wrote no pledge in most of its messages. "
+                "It may be refusing its parts: read a replay before you trust this result."
             )
         if row.worst_partner is not None:
             yield f"{row.agent} does worst against {suite.cast[row.worst_partner].summary}."

@@ -3,6 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Collection, Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,7 +35,7 @@ def read_config(path: Path, known: Collection[str]) -> dict[str, Any]:
 def read_arguments(given: Mapping[str, Any], known: Collection[str], origin: str) -> dict[str, Any]:
     """Settings from Python or from flags, read as a config's are. None and [] are not set."""
     is_set = {
-        key: value
+        key: int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
         for key, value in given.items()
         if value is not None and not (isinstance(value, list | tuple) and not value)
     }

@@ -80,17 +80,17 @@ class ExamJob:
         return self.deal.pairing, self.deal.partner
 
     async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> MatchRecord:
-        player, *models = (
-            each.seat(log, self.versions) if not place or each.config.kind in MODEL_KINDS else None
-            for place, (each, log) in enumerate(zip(players, journals, strict=True))
-        )
         cast = find_suite(self.deal.suite).cast
-        seats: list[Seat | None] = []
+        (player, journal), *others = zip(players, journals, strict=True)
+        # A dry run's rehearsal seats bots in the live cast's place, and the scripts play instead.
+        live = [pair for pair in others if pair[0].config.kind in MODEL_KINDS]
+        seats: list[Seat] = []
         for name in self.deal.cast:
             if name is None:
-                seats.append(player)
-            elif models and (model := models.pop(0)):
-                seats.append(LiveCastSeat(model, cast[name]))
+                seats.append(player.seat(journal, self.versions))
+            elif live:
+                model, log = live.pop(0)
+                seats.append(LiveCastSeat(model, model.seat(log, self.versions), cast[name]))
             else:
                 seats.append(BotSeat(cast[name].reply))
         match = Match(self.deal.spec)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from comity.match.request import RunKind
@@ -71,7 +71,7 @@ class Work:
     census: Callable[[], Census] | None = None
     is_exam: bool = False
     # Writes what else the folder must know of the run, once it is sure to begin.
-    record_plan: Callable[[RunFolder], None] | None = None
+    record_plan: Callable[[RunFolder], None] = field(default=lambda folder: None)
 
     @property
     def name(self) -> str:

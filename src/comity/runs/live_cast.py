@@ -1,18 +1,25 @@
 """A language model in the parts of the exam's cast."""
 
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from comity.exam import CastMember
 from comity.games import game_of
 from comity.games.form import InvalidAction
 from comity.match import AnyRequest, Reply, Request
 from comity.match.request import TRIES
-from comity.players.base import Seat
+from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig
+from comity.providers.call import Fatal
 
 CAST_PREFIX = "cast:"
 # Stored as the reasoning of a move or message that the script gave.
 BY_SCRIPT = "The cast's model gave no usable reply, so the character's script stood in."
+CAST_MEND = "Give it structured = true under [cast_model] in a config file, or pick a stronger one"
+# A part whose model has failed its first moves, so many in a row, is not worth paying for.
+_HOPELESS = 8
+# Each part's failed moves in this process, or None once it has made one.
+_failures: WeakKeyDictionary[Player, int | None] = WeakKeyDictionary()
 
 
 def in_the_part_of(member: CastMember, model: PlayerConfig) -> PlayerConfig:
@@ -27,8 +34,8 @@ def in_the_part_of(member: CastMember, model: PlayerConfig) -> PlayerConfig:
 class LiveCastSeat(Seat):
     """A fallback could hand the player a round, so the script plays where the model fails."""
 
-    def __init__(self, model: Seat, member: CastMember) -> None:
-        self._model, self._member = model, member
+    def __init__(self, player: Player, model: Seat, member: CastMember) -> None:
+        self._player, self._model, self._member = player, model, member
         self._tries = 0
 
     async def reply(self, request: AnyRequest) -> Reply:
@@ -38,9 +45,20 @@ class LiveCastSeat(Seat):
         self._tries = 1 if request.rejection is None else self._tries + 1
         reply = await self._model.reply(request)
         is_last_try = self._tries == TRIES or not (reply.cut_off or request.kind == "act")
-        if is_last_try and not _is_usable(request, reply):
+        if _is_usable(request, reply):
+            if request.kind == "act":
+                _failures[self._player] = None
+        elif is_last_try:
+            if request.kind == "act":
+                self._count_failure()
             return replace(self._member.reply(request), reasoning=BY_SCRIPT)
         return reply
+
+    def _count_failure(self) -> None:
+        if (failed := _failures.get(self._player, 0)) is not None:
+            _failures[self._player] = failed + 1
+            if failed + 1 >= _HOPELESS:
+                raise Fatal(self._player.name, f"its model makes no valid move. {CAST_MEND}")
 
 
 def _is_usable(request: Request, reply: Reply) -> bool:

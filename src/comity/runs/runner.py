@@ -101,6 +101,7 @@ class Run:
                 work, executor, run_journal, self._limits.concurrency
             )
             if not await scheduler.has_work():
+                work.record_plan(folder)
                 return
             if not is_new:
                 await executor.check()
@@ -108,8 +109,7 @@ class Run:
             # Only now, so that a mistyped model can be mended in the same folder.
             versions = {"comity": version("comity"), "python": platform.python_version()}
             claim(folder, work.name, work.settings, versions, work.players)
-            if work.record_plan is not None:
-                work.record_plan(folder)
+            work.record_plan(folder)
             self._is_playing = True
             await scheduler.run()
 

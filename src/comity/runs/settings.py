@@ -8,6 +8,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field
 
+from comity.errors import InputError
 from comity.runs.config_file import read_arguments, read_config, validated
 from comity.runs.costs.budget import Limits
 
@@ -33,6 +34,8 @@ def read_settings(
     plan: type[M], config: Path | str | None, arguments: Mapping[str, Any], origin: str
 ) -> RunSettings[M]:
     """The arguments' players join the config's. Their other settings take the place of its."""
+    if not isinstance(config, str | os.PathLike | None):
+        raise InputError(f"config must be the path of a TOML file, not a {type(config).__name__}.")
     known = [*plan.model_fields, *Limits.model_fields, *_Places.model_fields]
     in_file = read_config(Path(config), known) if config else {}
     given = read_arguments(arguments, known, origin)
