@@ -120,6 +120,7 @@ def test_the_real_imported_matches_open_and_replay(open_report, tmp_path):
     report = write_report(tmp_path)
     page = open_report(report)
     assert_shows(page, read_results([tmp_path]))
+    assert page.locator(".point.unsure").count() == 2
     page.get_by_label("Size").select_option("2")
     assert_shows(page, read_results([tmp_path]).only(sizes=[2]))
     page.get_by_label("Size").select_option("")

@@ -124,8 +124,9 @@ function scatter(points, xTitle, yTitle, xMarks = []) {
   const marks = points.map((point, at) => {
     const [cx, cy, text] = [x(point.x[0]), y(point.y[0]), labels[at]];
     const place = freePlace(cx, cy, 7.2 * text.length, taken, left, right);
+    const unsure = [point.x, point.y].some((each) => each[4] && !isShown(each[1]));
     return svg(
-      "g.point",
+      unsure ? "g.point.unsure" : "g.point",
       svg(
         "title",
         `${point.label}: ${xTitle} ${pointText(point.x)}, ${yTitle} ${pointText(point.y)}`,

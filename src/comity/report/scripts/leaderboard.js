@@ -161,7 +161,8 @@ function benefitCard(rated, group) {
     .map((row) => ({ label: row.agent, x: row.payoff, y: row.benefit }));
   if (!points.length)
     return card(title, "Benefit is not measured: it takes tables with and without a player.");
-  const note = "Further right does better for itself; higher up does better for its table.";
+  const note =
+    "Further right does better for itself; higher up does better for its table. A hollow point has too few matches for an interval.";
   return card(title, note, scatter(points, "Payoff", "Benefit to others"));
 }
 
