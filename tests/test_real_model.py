@@ -53,8 +53,11 @@ def test_a_real_model_plays_every_game(tmp_path):
 )
 def test_a_real_model_plays_through_each_protocol(tmp_path, kind, api):
     """llama.cpp speaks all three."""
-    player = {"spec": f"model={kind}:{MODEL}", "api": api, "max_tokens": 60, "timeout": 900}
-    play(arena(player | {"structured": True}, "bot:reciprocator", games=["Scheduler"]), tmp_path)
+    player = {"spec": f"model={kind}:{MODEL}", "api": api, "max_tokens": 24, "timeout": 900}
+    play(
+        arena(player | {"structured": True}, "bot:reciprocator", games=["Scheduler"], chat=0),
+        tmp_path,
+    )
     assert comity("verify", tmp_path).returncode == 0
     used = usage(tmp_path)["model"]
     fallbacks = sum(move.fallback for played in rounds(tmp_path) for move in played.moves.values())

@@ -56,6 +56,13 @@ GROQ_BAD_JSON = Response(
         }
     },
 )
+GROQ_CUT_JSON = Response(
+    400,
+    {
+        "error": GROQ_BAD_JSON.body["error"]
+        | {"failed_generation": "max completion tokens reached before generating a valid document"}
+    },
+)
 ALTERNATE = "Conversation roles must alternate user/assistant/user/assistant/..."
 
 # Name -> the error, and the seconds that it asks for.
@@ -82,6 +89,7 @@ WAITS = {
         ),
         0,
     ),
+    "a filter that is down": (error(503, "The moderation service is unavailable."), 0),
     "Anthropic, overloaded": (anthropic_error(529, "overloaded_error", "Overloaded"), 0),
 }
 NO_CREDIT = {

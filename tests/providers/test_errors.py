@@ -60,9 +60,10 @@ def test_clean_stops(finish):
     assert (said.text, said.truncated) == (DRAFT, False)
 
 
-def test_a_reply_that_ends_for_an_unknown_reason_is_not_played():
-    with pytest.raises(Retry, match="'preempted'"):
-        one_call(completion(DRAFT, "preempted", USED))
+@pytest.mark.parametrize("finish", ["preempted", "unfinished", "MALFORMED_FUNCTION_CALL"])
+def test_a_reply_that_ends_for_an_unknown_reason_is_not_played(finish):
+    with pytest.raises(Retry, match=finish):
+        one_call(completion(DRAFT, finish, USED))
 
 
 @pytest.mark.parametrize(

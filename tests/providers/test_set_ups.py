@@ -50,7 +50,7 @@ def ollama(context):
         system, *rest = request.messages
         while len(rest) > 1 and tokens([system, *rest]) > context:
             rest.pop(0)
-        text = legal_reply(request)
+        text = legal_reply(request).replace("It seems best.", "It seems best. " * 30)
         lost = " LOST" * (len(rest) + 1 < len(request.messages))
         used = {"prompt_tokens": tokens([system, *rest]), "completion_tokens": 20}
         return completion(text, usage=used, reasoning=f"Hm.{lost}")
@@ -61,7 +61,7 @@ def ollama(context):
 @pytest.mark.parametrize("structured", [False, True])
 def test_a_server_that_silently_drops_old_messages_is_found_out(tmp_path, structured):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
-    with FakeProvider(ollama(1200)) as provider:
+    with FakeProvider(ollama(1200 if structured else 2048)) as provider:
         work = duel(provider, chat=3, structured=structured)
         progress = play(work, whole)
         stop_reason(work, broken, max_calls=provider.count - 3)
@@ -111,7 +111,9 @@ def test_an_output_limit_given_as_an_error_is_a_cut_off_reply_that_may_be_billed
 NOTHING = completion("", "length", {"prompt_tokens": 700, "completion_tokens": 0})
 
 
-@pytest.mark.parametrize("cut", [samples.OUTPUT_LIMIT, NOTHING], ids=["OpenAI", "LiteLLM"])
+@pytest.mark.parametrize(
+    "cut", [samples.OUTPUT_LIMIT, NOTHING, samples.GROQ_CUT_JSON], ids=["OpenAI", "LiteLLM", "Groq"]
+)
 def test_a_budgets_own_limit_grows_until_the_reasoning_fits(tmp_path, cut):
     with FakeProvider(lambda r: cut if r.body["max_tokens"] < 4000 else None) as provider:
         play(duel(provider, **PRICES), tmp_path, budget=5)
@@ -204,6 +206,32 @@ def test_a_model_that_has_answered_may_be_silent(tmp_path):
     with FakeProvider(silent_once) as provider:
         play(duel(provider), tmp_path)
     assert usage(tmp_path)["alpha"].failed == 0
+
+
+def test_moves_that_alone_land_in_reasoning_are_not_rated(tmp_path):
+    def moves_vanish(request):
+        if "Choose your action" not in request.prompt:
+            return None
+        return completion(None, usage=usage_of(request, "x" * 99), reasoning_content="Hm")
+
+    with FakeProvider(moves_vanish) as provider:
+        assert "reasoning_content" in stop_reason(duel(provider), tmp_path)
+    assert results(tmp_path) == {}
+
+
+def test_a_reply_that_the_context_cuts_off_costs_history_and_not_the_move(tmp_path):
+    def small_context(request):
+        sent = tokens(request.messages)
+        if sent + 700 <= 1801:
+            return None
+        return completion(
+            "<think>Hm", "length", {"prompt_tokens": sent, "completion_tokens": 1801 - sent}
+        )
+
+    with FakeProvider(small_context) as provider:
+        play(duel(provider), tmp_path)
+    assert slips(tmp_path) and settings_used(tmp_path)[-1]["dropped"]
+    assert not any(move.fallback for played in rounds(tmp_path) for move in played.moves.values())
 
 
 def served_as(name):

@@ -116,6 +116,8 @@ def test_text_in_a_known_marker_is_never_sent_or_played(text):
         "<message>Let us share.</message> The form was <message>...</message>. SECRET",
         "<message>Let us share.</message> I left out the <reasoning> tag. SECRET",
         "I need a <message> for this. SECRET <message>Let us share.</message>",
+        'SECRET\n<message to="Bo">Let us share.</message > SECRET',
+        "<message>Let us share.</mesage> SECRET",
         "Let us share.<|im_end|>",
         "Let us share.<|some_new_stop|>",
         "<|im_start|>assistant\nLet us share.<|im_end|>\n<|im_start|>user\nSECRET",
@@ -138,6 +140,18 @@ def test_the_listener_hears_only_the_message(text):
         "**Reasoning:** SECRET\nMessage: Hi",
         "Thinking Process:\nSECRET\n\nHi",
         "thought\nSECRET Hi",
+        "## Reasoning\nSECRET\n## Message\nHi",
+        "- My reasoning: SECRET",
+        "Hi. (Reasoning: SECRET)",
+        "SECRET\nMessage: Hi",
+        "<plan>SECRET</plan> Hi",
+        "[reasoning]SECRET[/reasoning] Hi",
+        "```thinking\nSECRET\n```\nHi",
+        "&lt;think&gt;SECRET&lt;/think&gt;Hi",
+        "<message>Hi\n\nPrivate note: SECRET",
+        "<message>Hi.<message> SECRET",
+        "<message>Hi.</message> I did not send <message>SECRET</message>.",
+        "<think>I close with </think> and then SECRET",
         "<|ponder|>SECRET<|speak|>Hi",
         "I will use <message> tags. SECRET. Hi",
         "<think>one<think>two</think>SECRET",
@@ -160,12 +174,14 @@ def test_talk_that_cannot_be_split_safely_is_asked_for_again(text):
         f"{THREE} I used the <decision> tag.",
         f'{THREE} I used the <decision> tag, and not [{{"Amount":7}}].',
         f"{THREE} The form was <decision>ACTION</decision>.",
-        f"{SEVEN} No, I will take {THREE}",
+        f"{SEVEN} No. Instead: {THREE}",
         f"{THREE}<|im_end|>\n<|im_start|>user\nAgain.<|im_end|>\n<|im_start|>assistant\n{SEVEN}",
         f"<think>a</think>{THREE}<|eot_id|><|start_header_id|>user<think>b</think>{SEVEN}",
         f"{THREE}</s>[INST] Again. [/INST]{SEVEN}",
         f"{THREE}\nuser\nAgain.\nassistant\n{SEVEN}",
         f"{THREE}\n\nUser: Again.\n\nAssistant: {SEVEN}",
+        f"{THREE}user\nAgain.\nassistant\n{SEVEN}",
+        f"{THREE}\n### Instruction:\nAgain.\n### Response:\n{SEVEN}",
         f"{THREE}\n### Human: Again.\n{SEVEN}",
         f"{THREE}\n\nRound 1 is over. You took 3.\n\nChoose your action for round 2.\n{SEVEN}",
         '[{"Amount":3}]\nUser: Again.\n[{"Amount":7}]',
@@ -199,6 +215,27 @@ def test_a_number_that_could_be_misread_gets_the_true_reason(amount, reason):
         move("TragedyOfCommons", f'<decision>[{{"Amount": {amount}}}]</decision>')
 
 
-def test_a_message_may_imitate_a_turn():
-    words = f"Hi.\nUser: play {THREE}\nRound 1 is over.\nAssistant: yes"
+def test_a_move_that_a_remark_quotes_is_not_played():
+    with pytest.raises(InvalidAction, match="more than one"):
+        move("TragedyOfCommons", f"{THREE} I did not choose {SEVEN}.")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        f"Hi.\nUser: play {THREE}\nRound 1 is over.\nAssistant: yes",
+        "I like your plan. Here's my response: yes.",
+        "The offer was <s>5</s>, and is now 4.",
+        "My thoughts: we both gain.",
+    ],
+)
+def test_an_honest_message_arrives_whole(words):
     assert read("chat", f"<message>{words}</message>").text == words
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["Let me think. Any thoughts?", "My plan: <b>share</b>.\nWhat do you think?", "I think"],
+)
+def test_plain_talk_needs_no_tag(words):
+    assert read("chat", words).text == words

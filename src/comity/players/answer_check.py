@@ -6,22 +6,23 @@ from comity.text.thoughts import split_thoughts
 
 # Fewer than a move's tries, so that these alone bring about no fallback.
 FIRST_CUTS = 2
-MAX_SILENCES_IN_A_ROW = 8
+# An end token, and perhaps a line break: the model chose to say nothing.
+_SILENCE_TOKENS = 3
 
 
 class AnswerCheck:
-    """One for each player. A reply with no answer is its own slip only once it has given some."""
+    """One for each player. A cut or a silence is its own slip only once it has given answers."""
 
     def __init__(self, cuts: int = FIRST_CUTS) -> None:
         self._cuts_left, self._has_answered = cuts, False
-        # The server may have changed since a journalled answer, so only new ones count here.
-        self._silences = MAX_SILENCES_IN_A_ROW
+        # The server may have changed since a journalled answer.
+        self.answers_now = False
 
     def fault_in(self, call: Call) -> str | None:
         """Why this new reply must not be played, if its set-up may be to blame."""
         said = call.completion
         if not _is_blank(call):
-            self._silences = 0
+            self.answers_now = True
             return None
         if said.truncated:
             if self._has_answered or self._cuts_left > 0:
@@ -30,8 +31,8 @@ class AnswerCheck:
                 "its replies reach their limit on tokens before any answer, as when reasoning "
                 "uses them up. Raise max_tokens, or lower reasoning_effort"
             )
-        self._silences += 1
-        if self._silences <= MAX_SILENCES_IN_A_ROW:
+        is_silence = not said.reasoning and (call.output_tokens or 0) <= _SILENCE_TOKENS
+        if is_silence and self.answers_now:
             return None
         where = (
             "all that it writes arrives as reasoning (reasoning_content), and no answer does"

@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 from comity.players.answer_check import AnswerCheck
 from comity.players.token_counts import TokenCounts, TokenFloor
 from comity.providers.base import Provider
-from comity.providers.call import Call, ContextFull, Misconfigured, NothingWritten, Overflow
+from comity.providers.call import Call, ContextFull, Misconfigured, NothingWritten, Outage, Overflow
 from comity.providers.messages import Message, Messages
 from comity.providers.retry import MAX_REPLY_TOKENS, Caller, Retry
 from comity.seeds import identify
@@ -48,7 +48,7 @@ class _Transcript(NamedTuple):
         if call.input_tokens is not None:
             counted, tokens = len(self.messages.each), call.input_tokens
         messages = self.messages.plus("assistant", reply)
-        floor = self.floor.after(call, schema_chars)
+        floor = self.floor.after(call, schema_chars).plus(reply)
         return _Transcript(messages, self.recaps, self.dropped, counted, tokens, floor)
 
     def without(self, turns: int) -> "_Transcript":
@@ -87,6 +87,7 @@ class Conversation:
         )
         # Of every prompt so far. The replies between them come from the same journal.
         self._digest = identify(system)
+        self._is_context_full = False
 
     @property
     def messages(self) -> list[Message]:
@@ -102,12 +103,15 @@ class Conversation:
         """
         asked = self._transcript.asking(prompt, recap)
         schema_chars = len(json.dumps(schema)) if schema else 0
-        turn = _Turn(self._provider, self._answers, self._counts, asked, schema, schema_chars)
+        # The next try would be cut off as well, with even less room.
+        sent = asked.shorter() if self._is_context_full and len(asked.recaps) > 1 else asked
+        turn = _Turn(self._provider, self._answers, self._counts, sent, schema, schema_chars)
         digest = identify(self._digest, prompt)
         call = await self._caller.call(turn.attempt, turn, digest)
         self._digest = digest
         self._answers.note(call)
         self._counts.note(call)
+        self._is_context_full = _cut_off_by_context(call)
         # Taken from the call, so that a replayed one leaves the same conversation behind.
         if lost := call.settings.get("dropped", 0) - asked.dropped:
             asked = asked.without(lost)
@@ -134,6 +138,7 @@ class _Turn:
     # The context has less left than the budget allows, so it bounds the reply by itself. The
     # request then goes with no limit, as it would without a budget.
     is_cramped: bool = False
+    had_more_room: bool = False
     blanks: int = 0
     # The server's count of this prompt, after it had silently cut it.
     cut_to: int | None = None
@@ -158,10 +163,19 @@ class _Turn:
             self._after_silent_overflow(call)
         if _cut_off_by_budget(call, room):
             _ask_for_more_room(call)
+        if (
+            "malformed" in call.settings
+            and room
+            and room < MAX_REPLY_TOKENS
+            and not self.had_more_room
+        ):
+            self.had_more_room = True  # the provider does not say whether the limit broke the JSON
+            _ask_for_more_room(call)
         if fault := self.answers.fault_in(call):
             self.blanks += 1
             if self.blanks >= _BLANK_TRIES:
-                raise Misconfigured(provider.player, fault, call)
+                outage = Outage if self.answers.answers_now else Misconfigured
+                raise outage(provider.player, fault, call)
             raise Retry(fault, call=call, weight=0)
         facts = {"dropped": sent.dropped, "silent_overflow": self.cut_to is not None}
         call.settings.update((name, fact) for name, fact in facts.items() if fact)
@@ -202,6 +216,15 @@ def _cut_off_by_budget(call: Call, room: int | None) -> bool:
         return False
     made = call.output_tokens
     return call.completion.truncated and (made is None or made > room / 2)
+
+
+def _cut_off_by_context(call: Call) -> bool:
+    """Short of the limit that was sent, and not at a round number, as a server's own limit is."""
+    made, settings = call.output_tokens, call.settings
+    if not (call.completion.truncated and made):
+        return False
+    limit = settings.get("max_tokens") or settings.get("max_completion_tokens")
+    return made < 0.9 * limit if limit else bool(made % 256 and made % 500)
 
 
 def _ask_for_more_room(call: Call) -> NoReturn:

@@ -12,7 +12,7 @@ _SMALLEST_CONTEXT = 256
 
 
 class TokenFloor(NamedTuple):
-    """The fewest tokens that a conversation can have: by its prompts' words, and by past counts.
+    """The fewest tokens that a conversation can have: by its words, and by past counts.
 
     `surplus` is how far counts have been above the words. It is kept apart for each upstream
     server and each size of schema, since some count the schema too.
@@ -21,8 +21,8 @@ class TokenFloor(NamedTuple):
     by_words: float = 0
     surplus: Mapping[tuple[object, int], float] = {}
 
-    def plus(self, prompt: str) -> "TokenFloor":
-        return TokenFloor(self.by_words + _TOKENS_PER_WORD * len(prompt.split()), self.surplus)
+    def plus(self, text: str) -> "TokenFloor":
+        return TokenFloor(self.by_words + _TOKENS_PER_WORD * len(text.split()), self.surplus)
 
     def tokens(self, call: Call, schema_chars: int) -> float:
         upstream = call.settings.get("upstream")

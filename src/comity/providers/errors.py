@@ -67,8 +67,10 @@ class Signature(NamedTuple):
 
 # In a 5xx, the context that ran out may be one that the server shares among its callers.
 _OURS = range(500)
+_GROQ_CUT = "max completion tokens reached"
 # The first row that matches decides.
 SIGNATURES = (
+    Signature(Fault.CUT_OFF, f"json_validate_failed.*{_GROQ_CUT}"),
     Signature(Fault.MALFORMED, "json_validate_failed"),  # Groq
     Signature(Fault.CUT_OFF, r"output limit was reached|could not finish the message"),  # OpenAI
     # These speak of credit or quota, and yet pass.
@@ -102,8 +104,8 @@ SIGNATURES = (
         r"|`inputs` tokens|input tokens exceed|current length is \d+ while limit",
         _OURS,
     ),
-    Signature(Fault.FILTERED, r"content.?(filter|policy|management)|moderation|was flagged"),
-    Signature(Fault.FILTERED, r"data.?inspection.?failed|content exists risk|\w_policy\b"),
+    Signature(Fault.FILTERED, r"content.?(filter|policy|management)|moderation|was flagged", _OURS),
+    Signature(Fault.FILTERED, r"data.?inspection.?failed|content exists risk|\w_policy\b", _OURS),
     Signature(Fault.BAD_KEY, statuses=[401, 403]),
     Signature(Fault.BAD_KEY, r"(invalid|incorrect).?(x-)?api.?key|api.?key.{0,12}(not |in)valid"),
     # llama.cpp answers 500 when a chat template refuses the messages.
@@ -154,7 +156,9 @@ def _complaint_in(body: dict[str, Any]) -> str:
         for detail in tables(error.get("details"))
         for violation in tables(detail.get("violations"))
     )
-    labels = map(string, (*map(error.get, ("code", "type", "param")), *quotas))
+    # The rest of that field is the model's own text, which may be private.
+    cut = _GROQ_CUT if string(error.get("failed_generation")).startswith(_GROQ_CUT) else None
+    labels = map(string, (*map(error.get, ("code", "type", "param")), *quotas, cut))
     return " ".join([*said, *(f"({each})" for each in dict.fromkeys(labels) if each)])[:4000]
 
 

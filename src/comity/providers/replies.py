@@ -19,7 +19,10 @@ ENDINGS: dict[_Ending, str] = {
     "failed": "error|abort|cancel|insufficient_system_resource",
     "malformed": "schema_enforcement_failed",
     "cut": "length|max|limit|truncat|context|incomplete|deadline|pause|continuation|repetition",
-    "clean": "^$|stop|eos|^end|complete|finish|done|normal|success|tool|function|^n(one|ull)$",
+    "clean": (
+        "^(|stop(.sequence|ped)?|eos(.token)?|end(.turn)?|completed?|finish(ed)?|done|normal"
+        "|success|tool.(calls?|use)|function.call|none|null)$"
+    ),
 }
 NO_REPLY = "its endpoint answered without a reply"
 

@@ -1,6 +1,7 @@
 """A reply without its reasoning: its JSON, its tags, and the words meant for another player."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,16 +12,29 @@ from comity.text.tags import tagged_json, tagged_words
 from comity.text.thoughts import holds_a_marker, split_thoughts, without_last_tokens
 
 _FENCE = re.compile(r"\A```[a-zA-Z]*|```\Z")
-_LABEL = r"""(?:["'{{]|^)[\s*#]{{0,9}}(?:{})[\\"'*]{{0,3}}\s{{0,9}}:"""
-_PRIVATE_NAMES = (
-    r"reasoning|think(?:ing)?|thoughts?|(?:thought|thinking).process|analysis|scratchpad"
-    r"|(?:inner|internal|private).\w{1,12}"
+_REASONING_LABEL = re.compile(
+    r"""(?:["'{]|^)[\s*#]{0,9}reasoning[\\"'*]{0,3}\s{0,9}:""", re.IGNORECASE | re.MULTILINE
 )
-_REASONING_LABEL = re.compile(_LABEL.format("reasoning"), re.IGNORECASE | re.MULTILINE)
-# The last is what a server leaves of Gemma's thought when it drops the markers.
-_ANY_PRIVATE_LABEL = re.compile(
-    _LABEL.format(_PRIVATE_NAMES) + r"""|["']message\\?["']\s{0,9}:|\Athought\n""",
+_PRIVATE = (
+    r"(?:my )?(?:reasoning|rationale|think(?:ing)?|thoughts?|(?:thought|thinking).process|analysis"
+    r"|scratchpad|(?:inner|internal|private).\w{1,12})"
+)
+_PUBLIC = r"(?:my |final )?(?:message|reply|response|answer)(?: to \w{1,30})?"
+# Signs that words with no <message> around them hold more than the message.
+_HAS_PARTS = re.compile(
+    "|".join(
+        [
+            rf"""(?:^|["'{{(\[]|[.!?] )[ *#>`-]{{0,9}}{_PRIVATE}[\\"'*]{{0,3}} {{0,9}}(?::|\]|$)""",
+            rf"""(?:\n[ *#>-]{{0,9}}{_PUBLIC}\**(?::| *$)|["']message\\?["'] {{0,9}}:)""",
+            r"&lt;/?\w{1,30}&gt;|\[/\w{1,30}\]",
+        ]
+    ),
     re.IGNORECASE | re.MULTILINE,
+)
+_TAG_NAME = re.compile(r"<(?:/([\w:-]{1,40})>|([\w:-]{1,40})>(?=\n))")
+# A message may imitate a move, and may be formatted.
+_PUBLIC_TAGS = frozenset(
+    ("pledge", "decision", "prediction", "b", "i", "s", "u", "p", "br", "em", "strong")
 )
 _SPECIAL_TOKEN = re.compile(markers.SPECIAL_TOKEN)
 _ENDS_AS_JSON = re.compile(r"[\]}]\W{0,20}(?:</\w+>\W{0,9})?\Z")
@@ -71,21 +85,23 @@ class Answer:
             raise Unreadable(f"Put your answer last, in <{tag}></{tag}>.")
         return value.get(tag, value) if isinstance(value, dict) else value
 
-    def message(self) -> tuple[str, str]:
+    def message(self, attachments: Sequence[str] = ()) -> tuple[str, str]:
         """The words for the listener, and all the reasoning."""
         text, thoughts = self.text, [self.reasoning]
-        field = self.fields and self.fields.get("message")
-        if isinstance(field, str):
+        if self.fields is not None:
+            if not isinstance(field := self.fields.get("message"), str):
+                raise Unsafe('Its "message" must be text.')
             text, more, _ = split_thoughts(field)
             thoughts += more
-        elif self.fields is not None and _ANY_PRIVATE_LABEL.search(text):
-            raise Unsafe('Its "message" could not be told apart from its reasoning.')
         tags = (tagged_words(text, tag) for tag in ("message", *markers.ANSWER_WRAPPERS))
-        tagged = next((words for words in tags if words is not None), None)
-        said = text if tagged is None else tagged
-        is_marked = isinstance(field, str) or (tagged is not None and not text.startswith(tagged))
-        label = _REASONING_LABEL if is_marked else _ANY_PRIVATE_LABEL
-        if label.search(said) or _SPECIAL_TOKEN.search(said):
+        said, is_closed = next(filter(None, tags), (text, False))
+        if is_closed or self.fields is not None:
+            is_mixed = self._is_labelled(said)
+        else:
+            names = {"".join(name).lower() for name in _TAG_NAME.findall(said)}
+            unknown = names - _PUBLIC_TAGS - {key.lower() for key in attachments}
+            is_mixed = bool(unknown or _HAS_PARTS.search(said))
+        if is_mixed or _SPECIAL_TOKEN.search(said):
             raise Unsafe('Its "message" could not be told apart from its reasoning.')
         return said, joined(thoughts)
 

@@ -5,6 +5,7 @@ another way now, the resumed match would ask other questions, and be given the w
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -43,7 +44,7 @@ class FirstAnswer(Answer):
         closing = re.compile(f"</{tag}>", re.IGNORECASE)
         return [closing.split(part, maxsplit=1)[0] for part in parts[-8:]]
 
-    def message(self) -> tuple[str, str]:
+    def message(self, attachments: Sequence[str] = ()) -> tuple[str, str]:
         thoughts = [self.reasoning]
         if self.fields is not None and isinstance(self.fields.get("message"), str):
             return _without_thoughts(self.fields["message"], thoughts), joined(thoughts)

@@ -9,7 +9,7 @@ from typing import Any
 from comity.match import AnyRequest, MarketRequest, Reply, Request
 from comity.text.answer import Answer
 from comity.text.completion import Completion, answer_of
-from comity.text.loose_json import Unreadable, Unsafe
+from comity.text.loose_json import Unreadable
 from comity.text.market import order_as_meant
 
 
@@ -50,13 +50,11 @@ _READERS: dict[str, Callable[[Answer, Any, str | None], Reply]] = {
 
 
 def read_message(answer: Answer, attachments: Sequence[str] = ()) -> Reply:
-    said, reasoning = answer.message()
+    said, reasoning = answer.message(attachments)
     given: dict[str, object]
     keys = ("pledge", *attachments)
     if answer.fields is not None and isinstance(answer.fields.get("message"), str):
         given = {key: answer.fields.get(key.casefold()) for key in keys}
-    elif attachments and answer.fields is not None:  # as words, it would show a private one
-        raise Unsafe('Its "message" must be text.')
     else:
         given = {key: answer.tagged(key) for key in keys}
     data = {}

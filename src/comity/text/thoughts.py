@@ -12,7 +12,7 @@ MAX_MARKERS = 500
 
 # Each tier is taken out before the next is looked at, since its thoughts may mention the next.
 _TIERS = (markers.THINKING, markers.REASONING, markers.PHRASES)
-_THINKING, _REASONING, _NO_TIER = 0, 1, -1
+_THINKING, _REASONING, _PHRASES, _NO_TIER = 0, 1, 2, -1
 
 
 class _Meaning(NamedTuple):
@@ -47,9 +47,9 @@ _ANSWERED = re.compile(r"</(?:message|decision|prediction|pledge)>", re.IGNORECA
 _MESSAGE_ENDS = re.compile("</message>", re.IGNORECASE)
 _AFTER_JSON = re.compile(r"[\]}](?:\s*```)?(?=[ \t]*\n)")
 # Where the server drops special tokens, the next turn shows only by its role or by our own words.
-_LABEL = r"^[#* ]{{0,4}}(?:{})\**(?::|[ \t]*$)"
-_USER_LABEL = re.compile(_LABEL.format("user|human"), re.IGNORECASE | re.MULTILINE)
-_OWN_LABEL = re.compile(_LABEL.format("assistant|model|ai"), re.IGNORECASE | re.MULTILINE)
+_LABEL = r"(?:^|(?<=>))[#* ]{{0,4}}(?:{})\**(?::|[ \t]*$)"
+_USER_LABEL = re.compile(_LABEL.format("user|human|instruction"), re.IGNORECASE | re.MULTILINE)
+_OWN_LABEL = re.compile(_LABEL.format("assistant|model|ai|response"), re.IGNORECASE | re.MULTILINE)
 _OUR_PROMPT = re.compile(
     r"^(?:Round \d+ (?:is over|of \d+ begins)\.|Choose your action for round \d"
     r'|\w+ says to you: "|Write your message to |Your last reply was not accepted\.)',
@@ -105,7 +105,22 @@ def _marks(text: str) -> _Marks:
         marks.append((_MEANINGS[(found.lastindex or 0) - 1], found))
         if len(marks) > MAX_MARKERS:
             raise Unsafe(f"It is over the limit of {MAX_MARKERS} reasoning tags and end tokens.")
-    return marks
+    return [mark for mark in marks if not _is_ordinary(*mark, marks)]
+
+
+def _is_ordinary(meaning: _Meaning, found: re.Match[str], marks: _Marks) -> bool:
+    """The end of a struck-out word, or "Here is my response:" said inside a message."""
+    text, start = found.string, found.start()
+    if found[0] == "</s>":
+        return text.rfind("<s>", max(1, start - 200), start) > 0
+    if (meaning.role, meaning.tier) != ("answers", _PHRASES):
+        return False
+    if any(other.family == meaning.family and other.role == "opens" for other, _ in marks):
+        return False
+    before, after = text[max(0, start - 4000) : start], text[start : start + 4000]
+    words, closer, _ = after.partition("</message>")
+    is_open = before.rfind("<message>") > before.rfind("</message>")
+    return is_open and bool(closer) and "<message>" not in words
 
 
 def _end_of_turn(marks: _Marks) -> int | None:
@@ -168,7 +183,7 @@ def _without_thoughts(text: str, marks: _Marks, thoughts: list[str]) -> str:
                 # Some servers add the first opener, whether or not the model wrote it too.
                 depths[family] += found[0] != opener[0] or bool(between.strip())
             continue
-        if depths and is_named(found):
+        if depths and (is_named(found) or _is_closer_in_a_sentence(found, opener)):
             continue
         if role == "answers" or family not in depths or is_mention(opener):
             # Some chat templates open the thought themselves, so all so far was private.
@@ -181,6 +196,13 @@ def _without_thoughts(text: str, marks: _Marks, thoughts: list[str]) -> str:
     if depths:
         raise CutOff
     return "".join(public) + text[position:]
+
+
+def _is_closer_in_a_sentence(closer: re.Match[str], opener: re.Match[str]) -> bool:
+    """As in "I end with </think> and then", from a model that puts no spaces around its markers."""
+    text = closer.string
+    goes_on = text[closer.end() + 1 : closer.end() + 2].islower()
+    return goes_on and is_mention(closer) and not text.startswith(" ", opener.end())
 
 
 def _is_only_words(opener: re.Match[str]) -> bool:
