@@ -98,8 +98,13 @@ def test_default_moves_earn_nothing_however_well_the_policy_talks():
     def policy(env, step):
         return "asdf" if step.kind == "act" else as_bot("cooperator")(env, step)
 
-    last = play("HUPI", policy, 1, chat=20, opponents=["random"])[-1]
-    assert last.reward < 0 < last.grade["payoff"]
+    last = play("HUPI", policy, 1, chat=20, opponents=["random"], prediction_weight=1)[-1]
+    assert last.reward < 0 < min(last.grade["payoff"], last.grade["prediction"])
+
+
+def test_a_seat_that_never_moves_gets_nothing_of_what_its_ally_earns():
+    lasts = (play("Barter", saying("<message>asdf</message>"), seed)[-1] for seed in range(40))
+    assert next(last for last in lasts if last.grade["payoff"] > 0).reward == 0
 
 
 def test_a_reply_that_was_cut_off_is_not_played():
@@ -172,6 +177,8 @@ def test_resets_with_no_seed_follow_from_the_last():
         ("HUPI", {"size": 9}, "seats 2 to 7"),
         ("HUPI", {"rules": "classic"}, "'rules' has no use"),
         ("HUPI", {"opponents": ["grudger"]}, "no opponent 'grudger'"),
+        ("Barter", {"opponents": ["cast:moody"] * 4}, "cannot play Barter"),
+        ("HUPI", {"split": "test", "cast": True}, "training seeds only"),
         ("HUPI", {"reward": "kind"}, "reward"),
         ("HUPI", {"prediction_weight": float("nan")}, "prediction_weight"),
         ("HUPI", {"split": "exam"}, "no split 'exam'"),

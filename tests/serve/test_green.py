@@ -219,3 +219,30 @@ def test_an_exam_that_an_outage_breaks_fails_and_has_no_score(url):
     state, note = ending(result)
     assert (state, note.startswith("The exam has no score. Finished 2 of 4")) == ("failed", True)
     assert entries(result)[-1]["exam"]["score"] is None
+
+
+@pytest.mark.parametrize("seats", [1, 2])
+def test_an_agent_cannot_take_its_moves_back_by_breaking_off(url, seats):
+    tried = set()
+
+    def breaks_off_and_plays_otherwise(history):
+        deal, now = (history[0]["message"], str(history[1:2])), history[-1]
+        acts = sum(each["task"] == "act" for each in history)
+        if now["task"] == "act" and acts == 3 and deal not in tried:
+            tried.add(deal)
+            return task("failed", "Again, please.")
+        if now["task"] == "act" and acts < 3 and deal in tried:
+            return "I take it back."
+        return None
+
+    def moves(script):
+        with Scripted(script) as first, Scripted() as second:
+            urls = [first.url, second.url][:seats]
+            *games, last = entries(assess(url, *urls, num_instances=2, seed=7))
+        rounds = [each["Rounds"] for game in games for each in game.values()]
+        return [[played["Actions"] for played in each] for each in rounds], len(last["outages"])
+
+    straight, none = moves(None)
+    assert none == 0
+    assert moves(breaks_off_and_plays_otherwise) == (straight, len(tried))
+    assert tried

@@ -1,5 +1,6 @@
 -- The exam: one row for each submission, over all its shards. It has no score until every match
--- has finished. Rows are ordered by the interval's low end, so a short lucky paper cannot lead.
+-- has finished. Each paper's rows stand together, the public one first. They are ordered by the
+-- interval's low end, so that a short lucky sitting cannot lead.
 WITH files AS (
     SELECT row_number() OVER () AS file, to_json(participants) AS ids, to_json(results) AS entries
     FROM results
@@ -59,4 +60,4 @@ SELECT id, round(score, 1) AS score, round(score - margin, 1) AS score_low,
     round(score + margin, 1) AS score_high, suite, paper, matches,
     round(100 * fallbacks) AS fallback_percent, outages
 FROM papers LEFT JOIN totals USING (file) LEFT JOIN scores USING (file)
-ORDER BY suite DESC, score_low DESC NULLS LAST, score DESC NULLS LAST;
+ORDER BY suite DESC, paper, score_low DESC NULLS LAST, score DESC NULLS LAST;

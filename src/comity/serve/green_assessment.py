@@ -20,6 +20,7 @@ from comity.providers.rate_limit import Endpoints
 from comity.safe_text import excerpt
 from comity.serve.a2a_server import new_task, status_of
 from comity.serve.green_plan import GreenJob, Plan
+from comity.serve.green_retry import BoundPlayer
 from comity.serve.guard import SERVER_FAULT
 from comity.store.agentbeats.writing import game_entry, result_rows
 from comity.store.matches import StoredMatch
@@ -125,7 +126,7 @@ class Assessment:
             self._tell_progress()
 
     async def _play(self, game_id: int, job: GreenJob, rank: int) -> None:
-        seated = [self._players[name] for name in job.agents]
+        seated = self._seated(job)
         for attempts_left in reversed(range(ATTEMPTS)):
             journals = [Journal(self._endpoints) for _ in seated]
             for journal in journals:
@@ -136,7 +137,8 @@ class Assessment:
             except Outage as outage:
                 self._outages.append((game_id, outage))
                 if attempts_left and not isinstance(outage, Fatal):
-                    job = self._plan.second_try(job)
+                    if (again := self._plan.second_try(job)) is not job:
+                        job, seated = again, self._seated(again)
                     continue
                 self._broken_in_a_row[outage.player] += 1
                 return
@@ -145,6 +147,9 @@ class Assessment:
             for name in job.agents:
                 self._broken_in_a_row[name] = 0
             return
+
+    def _seated(self, job: GreenJob) -> list[BoundPlayer]:
+        return [BoundPlayer(self._players[name]) for name in job.agents]
 
     async def _report(self) -> None:
         try:

@@ -56,7 +56,7 @@ class Plan:
     exam: ExamShard | None = None
 
     def second_try(self, job: GreenJob) -> GreenJob:
-        """On the same deal, an agent could learn the secrets, break off, and then use them."""
+        """Dealt afresh, unless the request has fixed the deal."""
         return job if self.seeded or isinstance(job, ExamJob) else _dealt_afresh([job])[0]
 
 

@@ -83,3 +83,8 @@ def test_verifiers_plays_a_whole_match_and_a_whole_market_episode(url, tmp_path)
     assert all(trace["rewards"]["openenv_reward"]["score"] >= 1 for trace in played.values())
     last = [r for r in model.requests if "Round 4 of 4" in str(r.messages)][-1].messages
     print("The match showed", sum(len(each["content"]) for each in last), "characters.")
+
+
+def test_prompts_cannot_be_turned_off(url):
+    with client_of(f"{url}/text") as text, pytest.raises(RuntimeError, match="only prompts"):
+        text.reset(text=False)

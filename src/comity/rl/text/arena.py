@@ -12,7 +12,7 @@ from comity.games.base import SCENARIOS
 from comity.market import Reward
 from comity.match import Match, MatchSpec, Reply, Request
 from comity.rl.text.episode import Fields, TextEpisode, TextStep, completion_in, strict_parts
-from comity.rl.text.opponents import drawn_opponents
+from comity.rl.text.opponents import CAST, drawn_opponents
 from comity.rl.text.settings import ArenaSetup
 from comity.safe_text import storable
 from comity.seeds import derive_seed
@@ -32,6 +32,8 @@ class ArenaEpisode(TextEpisode):
         spec = _spec(setup, self.seed)
         names = setup.opponents or drawn_opponents(spec, self.split, setup.cast)
         table: list[str | None] = [None, *map(known_as, names)]
+        if spec.rules.has_own_phases and not CAST.keys().isdisjoint(table):
+            raise InputError(f"The training cast cannot play {spec.game}. Name bots instead.")
         spec.rng("seating").shuffle(table)
         self.match, self.task_id = Match(spec), spec.game
         self.me = self.match.players[table.index(None)]
@@ -81,24 +83,25 @@ class ArenaEpisode(TextEpisode):
         return twin
 
     def _pay(self, grade: dict[str, Any] | None) -> None:
-        payoff, parts = self.match.payoffs[self.me], {}
-        if not self.is_strict:
-            parts, self.total_reward = {"payoff": payoff - self.total_reward}, payoff
-        elif grade:
-            parts = self._strict_parts(payoff)
-            self.total_reward = sum(parts.values())
+        payoff, bonus, parts = self.match.payoffs[self.me], {}, {}
         if grade:
             self.metrics = {name: grade[name] for name in ("payoff", "prediction", "fallbacks")}
             if self._prediction_weight:
-                parts["prediction"] = self._prediction_weight * grade["prediction"]
-                self.total_reward += parts["prediction"]
+                bonus["prediction"] = self._prediction_weight * grade["prediction"]
+        if not self.is_strict:
+            parts = {"payoff": payoff - self.total_reward, **bonus}
+            self.total_reward = payoff + sum(bonus.values())
+        elif grade:
+            parts = strict_parts({"payoff": payoff, **bonus}, *self._lapses())
+            self.total_reward = sum(parts.values())
         self.reward = Reward(sum(parts.values(), 0.0), parts, "")
 
-    def _strict_parts(self, payoff: float) -> dict[str, float]:
+    def _lapses(self) -> tuple[float, float]:
+        """The shares of unreadable replies and of default moves. No move at all counts as all."""
         defaults = [move.fallback for move in self.match.situation(self.me).moves if not move.idle]
         slips = (slip for played in self.match.rounds for slip in played.slips)
         unreadable = self._untagged.union(slip.turn for slip in slips if slip.player == self.me)
-        return strict_parts(payoff, len(unreadable) / self.steps, fmean(defaults or [0]))
+        return len(unreadable) / self.steps, fmean(defaults or [1])
 
     def _grade(self) -> dict[str, Any]:
         match = self.match

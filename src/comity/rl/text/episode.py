@@ -62,14 +62,17 @@ class TextEpisode(ABC):
     def copy(self) -> Self: ...
 
 
-def strict_parts(result: float, unreadable: float, defaults: float = 0) -> dict[str, float]:
+def strict_parts(
+    earned: Mapping[str, float], unreadable: float, defaults: float = 0
+) -> dict[str, float]:
     """The strict reward, given the shares of replies that were unreadable and of default moves.
 
-    A gain loses the larger share, since a default move or an ally may have earned it. So a policy
-    of unreadable replies gets -1 at most, however the episode went.
+    Each gain loses the larger share, since a default move or an ally may have earned it. So a
+    policy of unreadable replies gets -1 at most, however the episode went.
     """
     kept = 1 - max(unreadable, defaults)
-    return {"result": min(result, result * kept), "unreadable": 0 - unreadable}
+    parts = {name: min(amount, amount * kept) for name, amount in earned.items()}
+    return parts | {"unreadable": 0 - unreadable}
 
 
 def completion_in(action: Fields) -> Completion | None:

@@ -46,7 +46,7 @@ class MarketEpisode(TextEpisode):
         if not self.is_strict:
             self.reward, self.total_reward = result.reward, info.cumulative_reward
         elif result.done and not had_ended:
-            parts = strict_parts(self.market.grade().score, self._refused / self.steps)
+            parts = strict_parts({"score": self.market.grade().score}, self._refused / self.steps)
             self.total_reward = sum(parts.values())
             self.reward = Reward(self.total_reward, parts, result.reward.message)
         else:

@@ -13,8 +13,10 @@ SCRIPTED: dict[str, Bot] = {**ARENA_BOTS, **CAST}
 
 
 def drawn_opponents(spec: MatchSpec, split: str, from_cast: bool) -> list[str]:
+    if from_cast and split != "train":
+        raise InputError('The cast plays on training seeds only. Add split="train".')
     # The cast knows talk, pledges and moves. A game with phases of its own brings its own bots.
-    if from_cast and split == "train" and not spec.rules.has_own_phases:
+    if from_cast and not spec.rules.has_own_phases:
         return spec.rng("cast").choices(list(CAST), k=spec.size - 1)
     return list(draw_opponents(split, spec.seed, spec.size - 1))
 

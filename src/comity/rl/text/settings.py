@@ -86,6 +86,6 @@ def read_setup(given: Mapping[str, Any], for_training: bool = False) -> MarketSe
         if spelt_as_in(GAMES, task_id) is None:
             known = ", ".join([*TASKS, *GAMES])
             raise InputError(f"There is no task {excerpt(task_id)}. Choose from {known}.")
-        kind, defaults["cast"] = ArenaSetup, True
+        kind, defaults["cast"] = ArenaSetup, given.get("split") in (None, "train")
     chosen = {name: value for name, value in given.items() if value is not None}
     return kind.read(defaults | chosen if for_training else chosen)

@@ -9,6 +9,7 @@ from typing import Any
 
 from openenv.core.env_server import Observation
 
+from comity.errors import InputError
 from comity.serve.env.environment import ComityEnvironment
 from comity.serve.env.models import AnyObservation, UncheckedAction
 
@@ -33,6 +34,8 @@ class PromptsOnlyEnvironment(ComityEnvironment):
     async def reset_async(
         self, seed: int | None = None, episode_id: str | None = None, **settings: Any
     ) -> Any:
+        if settings.get("text") is not None:
+            raise InputError("The setting 'text' has no use here, where there are only prompts.")
         return _prompt_of(await super().reset_async(seed, episode_id, **settings), None)
 
     async def step_async(
