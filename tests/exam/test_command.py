@@ -121,6 +121,23 @@ def test_an_outage_leaves_no_score_and_the_same_command_resumes():
     assert compare("out", *players("fake", "liar"))["matches"] == 6
 
 
+def test_an_agent_that_breaks_off_a_match_is_marked_when_it_has_a_score():
+    class Quitter:
+        has_quit = False
+
+        def act(self, request):
+            if not Quitter.has_quit:
+                Quitter.has_quit = True
+                raise RuntimeError("I am losing.")
+            return comity.bot("liar").reply(request)
+
+    sit = {"players": [Quitter, "bot:liar"], "matches": 4, "out": "out", "concurrency": 1}
+    with pytest.raises(comity.StoppedShort):
+        comity.run_exam(**sit)
+    assert "Quitter (1 restarted)" in repr(comity.run_exam(**sit))
+    assert "broke off 1" in compare("out", *players("Quitter", "liar"))["notes"][0]
+
+
 def test_other_papers_and_casts_are_never_paired():
     exam(*players("a=bot:liar"), "--out", "public")
     exam(*players("b=bot:liar"), "--seed", 5, "--out", "private")

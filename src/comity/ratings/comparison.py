@@ -15,7 +15,7 @@ from comity.ratings.exam import own_tallies
 from comity.ratings.intervals import Averager, estimate, margins
 from comity.ratings.payoff import fit_payoffs
 from comity.ratings.results import Results
-from comity.ratings.sittings import Sitting
+from comity.ratings.sittings import Sitting, on_restarts
 from comity.ratings.verdicts import listed
 
 Metric = Literal["exam", "payoff", "market"]
@@ -111,6 +111,8 @@ def _in_the_exam(first: Contender, second: Contender, results: Results) -> Compa
             side.append(sitting.shortened(length))
             if reason := side[-1].why_no_result:
                 raise InputError(f"{contender.name} has no result in the exam: {reason}.")
+            if side[-1].restarts:
+                notes.append(on_restarts(contender.name, side[-1].restarts))
     deals = [deal for sitting in ours for deal in sitting.deals]
     a, b = ([record for each in side for record in each.records] for side in (ours, theirs))
     in_points = papers[0].cast is None

@@ -25,6 +25,7 @@ class ExamStanding:
     paper: Paper
     matches: int
     unfinished: int = 0
+    restarts: int = 0
     requests: int | None = None
     payoff: ExamScore = NOTHING
     score: ExamScore = NOTHING
@@ -76,6 +77,7 @@ def _standing(folder: RunFolder, sitting: Sitting) -> ExamStanding:
         paper=sitting.paper,
         matches=len(records),
         unfinished=sitting.unfinished,
+        restarts=sitting.restarts,
         requests=sum(
             request.view.me == record.players[seat]
             for record, seat in zip(records, sitting.seats, strict=True)

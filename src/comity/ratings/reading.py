@@ -172,7 +172,7 @@ class _Collector:
         if self._exam_matches:
             yield (
                 f"{self._exam_matches:,} matches of the exam are left out, as they are no "
-                "tournament. comity report and comity compare show them."
+                "tournament. comity report replays them, and scores those that were played here."
             )
         yield from self._copies.notes()
         if len(self._chats) > 1:

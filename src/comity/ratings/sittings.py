@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +13,8 @@ from comity.runs.live_cast import BY_SCRIPT, CAST_PREFIX
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
 from comity.store.matches import StoredMatch, load_matches
-from comity.store.runs import settings_of
+from comity.store.outages import outages_in
+from comity.store.runs import player_kinds, settings_of
 from comity.store.sittings import paper_lengths
 
 
@@ -52,6 +53,12 @@ class Sitting:
     deals: tuple[ExamDeal, ...]
     finished: Mapping[int, StoredMatch]
     versions: Mapping[str, Any]
+    # The ids of the matches that it broke off, if it is an agent, whose matches start afresh.
+    broken_off: Collection[str] = ()
+
+    @property
+    def restarts(self) -> int:
+        return sum(stored.id in self.broken_off for stored in self.finished.values())
 
     @property
     def unfinished(self) -> int:
@@ -115,9 +122,20 @@ def sittings_in(folder: RunFolder, lengths: Mapping[str, int] | None = None) -> 
             (agent,) = (name for name in stored.record.agents if not name.startswith(CAST_PREFIX))
             finished[agent][place.place] = stored
     suite, versions = find_suite(paper.suite), settings.get("versions", {})
-    return [
-        Sitting(
-            agent, paper, suite.paper(paper.seed, matches), finished[agent], versions
-        ).shortened(matches)
-        for agent, matches in (lengths or paper_lengths(folder)).items()
-    ]
+    kinds, broken_off = player_kinds(folder), defaultdict(set)
+    for outage in outages_in(folder):
+        if kinds.get(outage.agent) in ("py", "a2a"):
+            broken_off[outage.agent].add(outage.job)
+    sittings = []
+    for agent, matches in (lengths or paper_lengths(folder)).items():
+        deals = suite.paper(paper.seed, matches)
+        whole = Sitting(agent, paper, deals, finished[agent], versions, broken_off[agent])
+        sittings.append(whole.shortened(matches))
+    return sittings
+
+
+def on_restarts(agent: str, restarts: int) -> str:
+    return (
+        f"{agent} broke off {restarts:,} of its matches, and played them again from the start. An "
+        "agent that does so when it is losing gains by it, so quote this with the result."
+    )

@@ -16,9 +16,8 @@ from comity.ratings.roster import Roster, short_name
 from comity.ratings.sittings import Paper, Sitting, sittings_in
 from comity.report.comparison import comparison_lines
 from comity.report.dry_run import count_or_unknown
-from comity.report.exam_results import SCORE, exam_notes
+from comity.report.exam_results import SCORE, exam_marks, exam_notes
 from comity.report.formatting import FIGURES, FigureFormat
-from comity.report.tables import marks
 from comity.report.wording import Json
 from comity.runs.progress_display import dollars
 
@@ -70,7 +69,7 @@ def _paper(standings: list[ExamStanding], profiles: dict[str, str]) -> Json:
             {
                 "agent": row.agent,
                 "profile": None if row.yardstick else profiles[row.agent],
-                "marks": marks(row),
+                "marks": exam_marks(row),
                 "matches": row.matches,
                 "score": _shown(SCORE, row.score, row.yardstick),
                 "payoff": _shown(FIGURES["payoff"], row.payoff, not paper.cast),

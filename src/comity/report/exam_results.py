@@ -7,12 +7,12 @@ from pathlib import Path
 from comity.exam import ExamScore, find_suite
 from comity.ratings.exam import NOTHING, ExamStanding, exam_standings
 from comity.ratings.intervals import Estimate
-from comity.ratings.sittings import sittings_in
+from comity.ratings.sittings import on_restarts, sittings_in
 from comity.report.dry_run import count_or_unknown
 from comity.report.formatting import FIGURES, NOT_MEASURED, FigureFormat, count
 from comity.report.rows import Row
 from comity.report.run_results import RunResults
-from comity.report.tables import Sheet, marked_name, marks
+from comity.report.tables import Sheet, marks
 from comity.runs.exam import ExamRun
 from comity.runs.progress import Progress
 from comity.runs.progress_display import dollars
@@ -61,6 +61,7 @@ def exam_row(row: ExamStanding) -> Row:
         "cast_model": row.paper.cast_model,
         "matches": row.matches,
         "unfinished": row.unfinished,
+        "restarts": row.restarts,
         "requests": row.requests,
         **_spread("score", row.score),
         **_spread("payoff", row.payoff),
@@ -100,7 +101,7 @@ def exam_sheets(standings: Sequence[ExamStanding]) -> Iterator[Sheet]:
         for row in rows
     ]
     title = f"The exam: {paper}, {matches:,} matches. ± is a 95% interval."
-    marked = max((len(_name(row)) for row in rows if marks(row)), default=0)
+    marked = max((len(_name(row)) for row in rows if exam_marks(row)), default=0)
     yield Sheet(title, [*headings, "tokens\nout", "cost"], cells, marked)
     if scored := [row for row in rows if row.games and not row.yardstick]:
         games = list(scored[0].games)
@@ -118,6 +119,8 @@ def exam_notes(standings: Sequence[ExamStanding]) -> Iterator[str]:
                 f"Against {row.agent}, the cast's model gave no valid move "
                 f"{row.cast_moves_by_script:,} times, and the characters' scripts stood in."
             )
+        if row.restarts:
+            yield on_restarts(row.agent, row.restarts)
         if row.cast_rarely_pledges:
             yield (
                 f"Against {row.agent}, the cast's model wrote no pledge in most of its messages. "
@@ -139,8 +142,13 @@ def exam_notes(standings: Sequence[ExamStanding]) -> Iterator[str]:
         yield "A live cast has no 0 or 100. Compare payoffs only under the same cast model."
 
 
+def exam_marks(row: ExamStanding) -> list[str]:
+    return marks(row) + [f"{row.restarts:,} restarted"] * bool(row.restarts)
+
+
 def _name(row: ExamStanding) -> str:
-    return marked_name(row) + " *" * row.yardstick
+    found = exam_marks(row)
+    return row.agent + " *" * row.yardstick + f" ({', '.join(found)})" * bool(found)
 
 
 def _shown(figure: FigureFormat, score: ExamScore | None, is_bare: bool = False) -> str:
