@@ -59,14 +59,14 @@ def test_an_a2a_agent_plays_from_its_tasks_alone():
     def script(history):
         task = history[-1]
         if task["task"] == "predict":
-            return "<prediction>0.5</prediction>"
+            return '<prediction>[{"Probability": 0.5}]</prediction>'
         if task["task"] in ("chat", "act"):
             return as_a_model_would(SimpleNamespace(prompt=task["message"], is_probe=False))
         return "OK"
 
     with Scripted(script) as agent:
         record = played(SPEC, [f"a2a:{agent.url}"] * 2 + BOTS[2:])
-    assert not any(each.slips for each in record.rounds)
+    assert not [slip for each in record.rounds for slip in each.slips]
     assert any(not each.moves[record.players[0]].idle for each in record.rounds)
     chats = [t["info"] for seat in agent.contexts.values() for t in seat if t["task"] == "chat"]
     assert {each["from"] for each in chats} <= {"everyone", *record.players}
