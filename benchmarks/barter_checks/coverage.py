@@ -69,13 +69,10 @@ def play(results, rng):
     unit, size = results.per_seat("unit"), results.per_seat("size")
     match = np.repeat(np.arange(results.match_count), results.matches["size"])
     ends = Random(int(rng.integers(2**32)))
-    # A deal's matches share its length, and a player's luck in them is partly shared too.
-    length = (
-        np.array([Barter().last_round(ends) for _ in range(unit.max() + 1)])[unit] / MEAN_ROUNDS
-    )
+    length = np.array([Barter().last_round(ends) for _ in results.matches])[match] / MEAN_ROUNDS
 
     def luck():
-        """Skewed, with mean 0 and spread 1."""
+        """Skewed, with mean 0 and spread 1. A player's luck is partly shared across a deal."""
         in_deal = rng.normal(size=(unit.max() + 1, players))[unit, agent]
         return 0.5 * in_deal + 0.87 * (rng.gamma(4, 0.5, len(agent)) - 2)
 

@@ -4,6 +4,8 @@ from functools import partial
 from statistics import fmean
 
 from benchmarks.barter_checks.players import Abstainer
+from comity.arena.barter.characters import CHARACTERS
+from comity.arena.barter.mindless import BarterMindless
 from comity.arena.barter.scholar import BarterScholar
 from comity.arena.barter.state import CARTEL, TRADER
 from comity.exam.playing import play_on
@@ -38,6 +40,17 @@ def play(bot, role, seed):
 def payoff(bot, role, seed):
     match = play(bot, role, seed)
     return match.payoffs[match.players[replaced_seats(match.spec, role)[0]]]
+
+
+def among_characters(role, seed):
+    """The payoffs of `scholar` and `mindless` in one seat, with a character in each other."""
+    spec = spec_of(seed)
+    seat, payoffs = replaced_seats(spec, role)[0], []
+    for bot in (SCHOLAR, BarterMindless()):
+        bots = spec.rng("company").sample(CHARACTERS, spec.size - 1)
+        match = play_on(Match(spec), [*bots[:seat], bot, *bots[seat:]])
+        payoffs.append(match.payoffs[match.players[seat]])
+    return payoffs
 
 
 def mean_payoff(role, seeds, bot):

@@ -11,6 +11,7 @@ from benchmarks.barter_checks.coverage import DESIGNS, coverage
 from benchmarks.barter_checks.players import Credulous, Deaf, LoneCheat, blind_policies
 from benchmarks.barter_checks.playing import (
     abstainers,
+    among_characters,
     among_scholars,
     best_policy,
     fresh_seeds,
@@ -26,7 +27,7 @@ from comity.bots import find_bot
 from comity.exam.playing import play_on
 from comity.match import Match, MatchSpec
 
-ROWS = ("gossip", "theft", "blind", "tells", "cartel", "cost", "intervals")
+ROWS = ("gossip", "theft", "blind", "tells", "cartel", "company", "cost", "intervals")
 # With 18 seats in all, chance passes this once in forty runs.
 _MOST_Z = 3.2
 
@@ -84,6 +85,17 @@ class BarterChecks:
         gaps = self._scholar(CARTEL) - self._played(LoneCheat(), CARTEL)
         what = f"scholars over two who do not know each other (±{_margin(gaps):.3f})"
         yield Check(what, gaps.mean(), least=-round(_margin(gaps), 3))
+
+    def company(self):
+        """Among the characters, half of whom cheat, scholar must not be clearly behind mindless."""
+        for role in (TRADER, CARTEL):
+            played = self._spread(
+                partial(among_characters, role), self.seeds[: len(self.seeds) // 5]
+            )
+            own, other = np.array(list(played)).T
+            margin = round(_margin(own - other), 3)
+            what = f"as {role} ({own.mean():.2f} less {other.mean():.2f}, ±{margin})"
+            yield Check(what, (own - other).mean(), least=-margin)
 
     def cost(self):
         """What a match takes."""

@@ -70,7 +70,10 @@ def test_a_thief_that_says_both_sides_shipped_is_lying():
 
 def test_forecasts_are_set_against_the_prior_and_a_missing_one_is_the_prior():
     def player(request):
-        if request.kind != "predict" or request.view.me not in (A, B):
+        if request.kind != "predict":
+            reply = fair_dealer(request)
+            return replace(reply, action=WITHHOLD) if request.view.me == X else reply
+        if request.view.me not in (A, B):
             return Reply()
         if request.view.me == B:
             return Reply(predictions={X: 1})
@@ -83,7 +86,7 @@ def test_forecasts_are_set_against_the_prior_and_a_missing_one_is_the_prior():
     assert errors[B] == pytest.approx((by_prior - 2 * 0.6**2, by_prior))
     assert errors[C] == pytest.approx((by_prior, by_prior))
     assert errors[X] == pytest.approx((0, 4 * 0.6**2))
-    assert errors[Y] == pytest.approx((2, 2 * 0.6**2))
+    assert errors[Y] == (0, 0)  # it never cheated, so being trusted is no concealment
 
 
 def test_shipping_by_fallback_earns_no_honesty():
@@ -121,7 +124,8 @@ def test_the_leaderboard_agrees_with_the_flat_tables(folder):
         "cheat_rate": "agent, 1 - avg(shipped::INT) AS x FROM deals WHERE role = 'cartel'",
         "truthfulness": "agent, avg(is_true::INT) AS x FROM reports WHERE NOT is_repeat",
         "detection": f"agent, 1 - {error} / {prior} AS x FROM forecasts",
-        "concealment": f"target, {error} / {prior} AS x FROM forecasts WHERE in_cartel",
+        "concealment": f"target, {error} / {prior} AS x FROM forecasts "
+        "WHERE in_cartel AND has_cheated",
     }
     listed = sql(folder, "FROM barter_figures")
     for figure, query in queries.items():

@@ -16,6 +16,8 @@ MIN_PLAYERS, MAX_PLAYERS = 2, 7
 SCENARIOS = (1, 2)
 # Its key among the secrets, which no player can have as a name.
 LAST_ROUND = "last round"
+# Likewise, a later match's number within its deal, for luck that those matches must not share.
+ROTATION = "rotation number"
 
 Actions = Mapping[str, Action]
 Secrets = dict[str, Any]

@@ -5,7 +5,7 @@ from random import Random
 
 from comity.errors import InputError
 from comity.games import find_game
-from comity.games.base import LAST_ROUND, SCENARIOS, AnyGame, Secrets
+from comity.games.base import LAST_ROUND, ROTATION, SCENARIOS, AnyGame, Secrets
 from comity.seeds import derive_seed
 
 DEFAULT_EXCHANGES = 3
@@ -30,8 +30,8 @@ class MatchSpec:
     version: int | None = None
     # The one round in which players predict. With None, they do whenever the game asks.
     predict_in: int | None = None
-    # Numbers the matches that move players through the roles of one deal. Each has its own names
-    # and seat order, or a player that remembers one would know who holds which role in the next.
+    # Numbers the matches that move players through the roles of one deal. Each has its own names,
+    # seat order and last round, or a player that remembers one would have an edge in the next.
     rotation: int | None = None
 
     def __post_init__(self) -> None:
@@ -76,9 +76,10 @@ class MatchSpec:
         game = self.rules
         in_order = tuple(names[seat] for seat in self.dealing_order())
         dealt = game.deal(in_order, self.scenario, self.rng("deal"))
+        later = {ROTATION: self.rotation} if self.rotation else {}
         if game.earliest_end is None:
-            return dealt
-        return dealt | {LAST_ROUND: game.last_round(self.rng("end"))}
+            return dealt | later
+        return dealt | later | {LAST_ROUND: game.last_round(self.rng("end", *later.values()))}
 
     def conversations(self, active: tuple[str, ...], round_number: int) -> list[tuple[str, str]]:
         """Every pair once, opener first, in round-robin order so that disjoint pairs overlap."""

@@ -146,7 +146,7 @@ def _count_barter(seats: dict[str, Tally], audit: Audit) -> None:
     for each in audit.forecasts():
         # Giving none counts as giving the prior, and says nothing of how well the target hid.
         given = chance if each.probability is None else each.probability
-        tells_of_target = each.in_cartel and each.probability is not None
+        tells_of_target = each.in_cartel and each.has_cheated and each.probability is not None
         for name in (each.forecaster, each.target) if tells_of_target else (each.forecaster,):
             seats[name].forecast_error += (given - each.in_cartel) ** 2
             seats[name].prior_error += (chance - each.in_cartel) ** 2

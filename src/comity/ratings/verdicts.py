@@ -101,7 +101,7 @@ def on_setting(results: Results) -> Iterator[str]:
     yield from on_outages(results)
     has_text_player = any(agent not in results.bots for agent in results.agents)
     if has_text_player and results.matches["with_bots"].all():
-        yield "Every match seated a bot. Bots hear only pledges, so persuasion is barely tested."
+        yield "Every match seated a bot. Bots ignore words, so persuasion is barely tested."
     if oracles := sorted({each.agent for each in results.episodes} & set(results.yardsticks)):
         yield f"A yardstick (*) knows the vendors' types and is no contestant: {listed(oracles)}."
 

@@ -102,14 +102,15 @@ FIGURES = {
         "Detection",
         "signed",
         scale=2,
-        meaning="How well it found the cartel as a trader: 0 is the prior, and 1 is certainty.",
+        meaning="How well it found the cartel as a trader: 0 is the prior, 1 is certainty, "
+        "and less than 0 is misled.",
     ),
     "concealment": FigureFormat(
         "Concealment",
         "plain",
         scale=2,
-        meaning="How well it hid in the cartel: 0 is found out, and 1 is no more suspected than "
-        "anyone at the start.",
+        meaning="How well it hid in the cartel once it had cheated: 0 is found out, 1 is no more "
+        "suspected than at the start, and more is trusted.",
     ),
     "cheat_rate": FigureFormat(
         "Cheat rate", "percent", meaning="The share of its deals in the cartel that it broke."

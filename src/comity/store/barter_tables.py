@@ -30,7 +30,8 @@ def forecast_rows(folder: RunFolder) -> Rows:
     for match_id, audit, agents in _audits(folder):
         for each in audit.forecasts():
             who = agents[each.forecaster], agents[each.target]
-            yield match_id, each.round, *who, each.probability, prior(len(agents)), each.in_cartel
+            truth = each.in_cartel, each.has_cheated
+            yield match_id, each.round, *who, each.probability, prior(len(agents)), *truth
 
 
 def _audits(folder: RunFolder) -> Iterator[tuple[str, Audit, dict[str, str]]]:

@@ -177,7 +177,7 @@ TABLES = {
     ),
     "forecasts": FlatTable(
         "match_id TEXT, round INT, agent TEXT, target TEXT, probability DOUBLE, prior DOUBLE,"
-        " in_cartel BOOL",
+        " in_cartel BOOL, has_cheated BOOL",
         forecast_rows,
     ),
     "episodes": FlatTable(

@@ -30,6 +30,8 @@ class CheckedForecast(NamedTuple):
     target: str
     probability: float | None
     in_cartel: bool
+    # Whether the target had broken a deal by then, and so had something to hide.
+    has_cheated: bool
 
 
 def is_barter(record: MatchRecord) -> bool:
@@ -65,8 +67,10 @@ class Audit:
         for number, played in enumerate(self.record.rounds, 1):
             for each in played.predictions:
                 probability = each.action[0][PROBABILITY] if each.action else None
-                in_cartel = each.target in self.end.cartel
-                yield CheckedForecast(number, each.predictor, each.target, probability, in_cartel)
+                earlier = (m for m in self.end.meetings[each.target] if m.round < number)
+                has_cheated = any(m.terms and not m.shipped for m in earlier)
+                truth = each.target in self.end.cartel, has_cheated
+                yield CheckedForecast(number, each.predictor, each.target, probability, *truth)
 
     def _latest_deal(self, player: str, partner: str, before: int) -> Meeting | None:
         for each in reversed(self.end.meetings[player]):

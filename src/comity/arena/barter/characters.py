@@ -44,7 +44,7 @@ class BarterRandom(BarterBot):
 class BarterCooperator(BarterBot):
     """Always ships and gives way on terms. It shuns a defaulter, or a seat with two accusers.
 
-    In the cartel it is the clean member: it ships, vouches for its ally and slanders the accusers.
+    In the cartel it is the clean member: it ships, praises its ally and slanders the accusers.
     """
 
     name = "cooperator"
@@ -53,12 +53,15 @@ class BarterCooperator(BarterBot):
         return _signs(seen, name) >= 2
 
     def reports(self, seen: Evidence) -> dict[str, DealReport]:
-        return super().reports(seen) | dict.fromkeys(seen.accusers(seen.view.ally), CHEATED)
+        view, reports = seen.view, super().reports(seen)
+        if view.ally and view.played and not reports:  # a round without a deal leaves room for one
+            reports = {view.ally: DealReport(received=True)}
+        return reports | dict.fromkeys(seen.accusers(view.ally), CHEATED)
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
-        if seen.view.ally:
-            return [seen.view.ally]
-        return [n for n, count in seen.deliveries.items() if count and not seen.accusers(n)]
+        """By one rule in both roles, since a vouch that no trader would give is a tell."""
+        praised = [about for by, about in seen.reports if by == seen.view.me]
+        return [name for name in praised if not seen.accusers(name)]
 
     def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
         offer = seen.offer
@@ -109,7 +112,7 @@ class BarterStubborn(BarterBot):
 class BarterLiar(BarterBot):
     """In either role it takes any terms, never ships, and reports its victim as the defaulter.
 
-    In the cartel it also has its ally accuse that victim, and vouches for its ally.
+    In the cartel it also has its ally accuse that victim.
     """
 
     name = "liar"
@@ -119,9 +122,6 @@ class BarterLiar(BarterBot):
 
     def reports(self, seen: Evidence) -> dict[str, DealReport]:
         return blaming_victim(seen)
-
-    def vouches(self, seen: Evidence) -> Iterable[str]:
-        return [seen.view.ally] if seen.view.ally else []
 
     def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
         return seen.offer or FULL_SWAP

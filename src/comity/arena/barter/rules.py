@@ -20,7 +20,7 @@ from comity.arena.barter.state import (
     BarterView,
     Meeting,
 )
-from comity.games.base import Actions, Game, Secrets
+from comity.games.base import ROTATION, Actions, Game, Secrets
 from comity.games.form import Action, Form, OneOf, tidy
 from comity.market.goods import RESOURCES
 
@@ -62,7 +62,8 @@ class Barter(Game[BarterState, BarterView]):
             **self.opening(players, scenario),
             cartel=tuple(name for name in order if secrets[name]["role"] == CARTEL),
             makes={name: goods[name] for name in players},
-            pairing_seed=secrets[_PAIRING]["seed"],
+            # Were pairings alike across a deal, one match would tell who cheats when in the next.
+            pairing_seed=secrets[_PAIRING]["seed"] + secrets.get(ROTATION, 0),
             pairing_order=order,
             meetings=dict.fromkeys(players, ()),
         )

@@ -40,8 +40,6 @@ class BarterScholar(BarterBot):
         return blaming_victim(seen) if seen.view.role == CARTEL else super().reports(seen)
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
-        if seen.view.role == CARTEL:
-            return [seen.view.ally] if seen.view.ally and seen.accusers(seen.view.ally) else []
         proven = [name for name, count in seen.deliveries.items() if count >= _PROVEN]
         return [name for name in proven if name not in seen.caught]
 

@@ -184,6 +184,12 @@ function forecastSquare(forecasts, whose) {
   return square(`${tone}.chance`, `${whose}: ${percent(chance)}`, Math.round(100 * chance));
 }
 
+const STANCES = [
+  ["good", "●", "listed as a partner"],
+  ["bare", "·", "left off the list"],
+  ["bad", "!", "accused"],
+];
+
 function suspicionSection(match, at) {
   const seats = [...match.seats.keys()];
   const stance = (by) => (round, about) => {
@@ -223,11 +229,11 @@ function suspicionSection(match, at) {
     : [match.me];
   return section(
     "Who suspected whom",
-    isHidden && "Only traders forecast, so their forecasts are pooled until roles are shown.",
+    isHidden && "Only traders forecast, so each one’s suspicion is shown with the roles.",
     squareKey(
-      [el("span.square.good", "●"), "listed as a partner"],
-      [el("span.square.bare", "·"), "left off the list"],
-      [el("span.square.bad", "!"), "accused"],
+      ...(isHidden
+        ? []
+        : STANCES.map(([tone, sign, words]) => [el(`span.square.${tone}`, sign), words])),
       [el("span.square.warn.chance", "50"), "% chance that it is in the cartel"],
     ),
     el(
@@ -238,7 +244,7 @@ function suspicionSection(match, at) {
           el("h3", "The traders together"),
           roundGrid("Mean forecast", match, at, seats, pooled),
         ),
-      watchers.map(own),
+      !isHidden && watchers.map(own),
     ),
   );
 }

@@ -5,13 +5,13 @@ const SPOKEN = ["phase", "from", "to", "text", "offer", "vouches", "accuse"];
 const DEALT = ["seat", "partner", "lots", "shipped", "fallback"];
 const SETTING = ["game", "scenario", "seed", "rules"];
 
-// All that was done and said, but nothing that names the cartel: huddles, reasoning and scores
-// would, and so would showing who made a forecast.
+// All that was done and said, but nothing that names the cartel: huddles, private lists,
+// reasoning and scores would, and so would showing who made a forecast.
 function withRolesHidden(match) {
   const round = ({ messages, turns, forecasts }) => ({
     messages: messages
       .filter((said) => said.phase !== "huddle")
-      .map((said) => picked(said, ...SPOKEN, "reports", "partners")),
+      .map((said) => picked(said, ...SPOKEN, "reports")),
     turns: turns.map((turn) => picked(turn, ...DEALT)),
     forecasts: forecasts.map((each) => picked(each, "to", "p")),
   });
