@@ -87,6 +87,7 @@ def test_a_proxy_does_not_capture_loopback(monkeypatch, dead_proxy, protocol):
         assert attempt(provider_for(endpoint.player())).completion.text
 
 
+@pytest.mark.slow
 def test_a_proxy_does_not_capture_an_agent_on_loopback(tmp_path, monkeypatch, dead_proxy):
     monkeypatch.setenv("HTTP_PROXY", dead_proxy)
     with FakeProvider() as no_agent:
@@ -130,6 +131,7 @@ def test_a_private_ca_is_named_as_the_cause_and_then_trusted(tmp_path, monkeypat
         assert attempt(provider_for(endpoint.player())).completion.text
 
 
+@pytest.mark.slow
 def test_an_agents_private_ca_is_named_as_the_cause_and_then_trusted(tmp_path, monkeypatch):
     authority = trustme.CA()
     with Secure("chat", authority) as endpoint:

@@ -32,10 +32,7 @@ AMBIENT = {
     for provider in ("OPENAI", "ANTHROPIC", "AZURE_OPENAI", "FAKE")
     for name in ("API_KEY", "AUTH_TOKEN", "CUSTOM_HEADERS", "ORG_ID")
 }
-_SLOW = ("azure responses", "inspect")
-pytestmark = pytest.mark.parametrize(
-    "protocol", [pytest.param(p, marks=[pytest.mark.slow] * (p in _SLOW)) for p in PROTOCOLS]
-)
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("protocol", PROTOCOLS)]
 
 
 def duel(endpoint, matches=1, **settings):
@@ -128,7 +125,6 @@ def _play_duel(player, out):
     play(arena(player, "bot:liar", matches=2), out, concurrency=2)
 
 
-@pytest.mark.slow
 def test_a_killed_run_resumes_and_repeats_only_what_was_in_flight(tmp_path, protocol):
     with FakeEndpoint(protocol, latency=0.01) as endpoint:
         process = in_a_process(_play_duel, endpoint.player(), tmp_path / "killed")

@@ -59,6 +59,7 @@ def ollama(context):
 
 
 @pytest.mark.parametrize("structured", [False, True])
+@pytest.mark.slow
 def test_a_server_that_silently_drops_old_messages_is_found_out(tmp_path, structured):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     with FakeProvider(ollama(1200 if structured else 2048)) as provider:
@@ -83,6 +84,7 @@ def test_a_context_that_silently_cuts_even_one_prompt_is_an_outage(tmp_path):
 
 
 @pytest.mark.parametrize("quirk", ["constant", "counts the schema", "changes upstream"])
+@pytest.mark.slow
 def test_counts_that_fall_for_another_reason_drop_nothing(tmp_path, quirk):
     def script(request):
         sent, more = tokens(request.messages), {}
@@ -184,6 +186,7 @@ NO_ANSWER = {
 
 
 @pytest.mark.parametrize("cause", NO_ANSWER)
+@pytest.mark.slow
 def test_a_model_that_never_gets_an_answer_through_stops_the_run(tmp_path, cause):
     with FakeProvider(lambda _: NO_ANSWER[cause]) as provider:
         work = duel(provider, 12)
@@ -263,6 +266,7 @@ def test_a_change_of_model_stops_the_run_unless_it_is_allowed(tmp_path, cluster)
     assert any(OLD in note and NEW in note for note in progress.notes)
 
 
+@pytest.mark.slow
 def test_the_flag_allows_a_change_of_model(tmp_path):
     with FakeProvider(served_as(lambda r: OLD if r.number < 5 else NEW)) as provider:
         command = ["market", "--player", provider.spec(), "--episodes", 1, "--out", tmp_path]
@@ -294,6 +298,7 @@ def test_two_players_that_one_model_answers_are_named(tmp_path):
     assert alike.notes == []
 
 
+@pytest.mark.slow
 def test_a_filter_that_blocks_one_game_lets_the_others_finish(tmp_path):
     def no_shooting(request):
         return error(400, "Filtered.", "content_filter") if b"Shots" in request.raw else None

@@ -70,6 +70,7 @@ def test_the_highest_rates_cover_a_long_prompts_dearer_tier():
         assert prices.cost(sent, 0, 500) <= sent * per_input + 500 * per_output + 1e-12
 
 
+@pytest.mark.slow
 def test_a_budget_holds_at_list_prices_and_the_users_own_prices_win(tmp_path, monkeypatch):
     def cost_at_list():
         used = usage(tmp_path)[MINI]
