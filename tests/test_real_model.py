@@ -53,7 +53,7 @@ def test_a_real_model_plays_every_game(tmp_path):
 )
 def test_a_real_model_plays_through_each_protocol(tmp_path, kind, api):
     """llama.cpp speaks all three."""
-    player = {"spec": f"model={kind}:{MODEL}", "api": api, "max_tokens": 24, "timeout": 900}
+    player = {"spec": f"model={kind}:{MODEL}", "api": api, "max_tokens": 60, "timeout": 900}
     play(
         arena(player | {"structured": True}, "bot:reciprocator", games=["Scheduler"], chat=0),
         tmp_path,
