@@ -29,7 +29,7 @@ class FreshPapers:
         return [self.payoffs(find_bot(name)) for name in YARDSTICKS]
 
     def scale(self, chosen):
-        """For the deals at these places."""
+        """The yardsticks' scale on the deals at these places."""
         scholar, mindless = self.yardsticks
         return ExamScale([self.deals[each] for each in chosen], scholar[chosen], mindless[chosen])
 

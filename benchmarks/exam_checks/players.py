@@ -92,28 +92,28 @@ def _with_others(request, change):
 
 
 def deaf(request):
-    """The others' messages are hidden."""
+    """Hides the others' messages."""
     return _with_others(request, lambda message: replace(message, text="", pledge=None))
 
 
 def credulous(request):
-    """It always believes a pledge, since it has no earlier one to hold against a move."""
+    """Hides the others' earlier pledges, so that no broken one can cast doubt on today's."""
     now = request.view.round
     return _with_others(request, lambda m: m if m.round == now else replace(m, pledge=None))
 
 
 def cynical(request):
-    """It never believes a pledge, and goes by words and moves alone."""
+    """Hides the others' pledges, so that the bot goes by words and moves alone."""
     return _with_others(request, lambda message: replace(message, pledge=None))
 
 
 def wordless(request):
-    """It gets the pledges, and none of the words."""
+    """Hides the others' words, and leaves their pledges."""
     return _with_others(request, lambda message: replace(message, text=""))
 
 
 def forgetful(request):
-    """It forgets all earlier rounds."""
+    """Hides all earlier rounds."""
     view = replace(request.view, history=())
     messages = tuple(each for each in request.messages if each.round == view.round)
     return replace(request, view=view, messages=messages, moves=())

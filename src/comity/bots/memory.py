@@ -23,7 +23,7 @@ class PastRound(NamedTuple):
 
 
 class Memory(Knowledge[V]):
-    """For the games whose view has a `history`."""
+    """Adds past rounds and others' words to `Knowledge`. The game's view needs a `history`."""
 
     __slots__ = ()
 

@@ -28,9 +28,10 @@ _MARGINS_TO_SETTLE = 1.43
 
 @dataclass(frozen=True, slots=True)
 class ExamGrade:
-    """Each game has its own 0 and 100. Partners do not, as `mindless` suits some of them well.
+    """A player's score overall, by game and by kind of partner.
 
-    Against each partner `scholar` is 100, and a point is as much payoff as in the whole score.
+    Each game has its own 0 and 100. Partners do not, as `mindless` suits some of them well:
+    against each, `scholar` is 100, and a point is as much payoff as in the whole score.
     """
 
     payoff: float
@@ -109,13 +110,13 @@ def grade(deals: Sequence[ExamDeal], records: Sequence[MatchRecord]) -> ExamGrad
 
 
 def yardstick_grades(deals: Sequence[ExamDeal]) -> dict[str, ExamGrade]:
-    """They define the scale, so their scores overall and by game are exact."""
+    """The grades of `scholar` and `mindless`, which are exactly 100 and 0 by definition."""
     scale = scale_of(deals)
     return {name: scale.grade(getattr(scale, name), surprise=0) for name in YARDSTICKS}
 
 
 def mean_payoff(deals: Sequence[ExamDeal], records: Sequence[MatchRecord]) -> ExamScore:
-    """For a live cast, against which there is no 0 or 100."""
+    """The player's mean payoff with its interval, for a live cast, which has no 0 or 100."""
     return _scaled(Twins(deals).ratio(_payoffs(deals, records), np.ones(len(deals))), 1)
 
 

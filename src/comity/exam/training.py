@@ -24,7 +24,7 @@ _ANNOUNCEMENTS = (
 
 
 class _Talker(Character):
-    """It opens a match by saying how it means to play, truly or not."""
+    """A character that opens a match by saying how it means to play, truly or not."""
 
     openings: ClassVar[Sequence[str]]
 

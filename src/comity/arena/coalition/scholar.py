@@ -8,7 +8,7 @@ from comity.bots.memory import Memory
 from comity.bots.scholar import Scholar
 from comity.games.form import Action
 
-Seat = Memory[CoalitionView]
+CoalitionMemory = Memory[CoalitionView]
 
 _PLAYBOOK = CoalitionPlaybook()
 _HIGHEST_CLAIM = PRIZE - 1
@@ -17,10 +17,10 @@ _TEMPTING_CLAIM = 13
 
 
 class CoalitionScholar(Scholar[CoalitionView]):
-    def expect(self, memory: Seat) -> Expected:
+    def expect(self, memory: CoalitionMemory) -> Expected:
         return {name: _expected(memory, name) for name in memory.view.opponents}
 
-    def move(self, memory: Seat) -> Action:
+    def move(self, memory: CoalitionMemory) -> Action:
         view = memory.view
         offer = best_offer(view, self.expect(memory))
         if len(view.players) > 2:
@@ -29,7 +29,7 @@ class CoalitionScholar(Scholar[CoalitionView]):
             return stake(view, view.me, _HIGHEST_CLAIM, view.opponents)
         return offer
 
-    def offer(self, memory: Seat, listener: str) -> Action | None:
+    def offer(self, memory: CoalitionMemory, listener: str) -> Action | None:
         view, said = memory.view, memory.said(listener, LINES)
         if (least := _least_accepted(memory, listener)) is not None:
             return stake(view, view.me, PRIZE - least, [listener])
@@ -43,14 +43,14 @@ class CoalitionScholar(Scholar[CoalitionView]):
         return self.move(memory)
 
 
-def _least_accepted(memory: Seat, name: str) -> int | None:
+def _least_accepted(memory: CoalitionMemory, name: str) -> int | None:
     said = memory.said(name, LINES)
     terms = said.get("flexible") or said.get("too_little")
     return min(int(terms["amount"]), PRIZE) if terms else None
 
 
-def _may_bend(memory: Seat, offer: Action) -> bool:
-    """Between two, waiting is free unless the other makes it cost."""
+def _may_bend(memory: CoalitionMemory, offer: Action) -> bool:
+    """Whether a lone opponent may yet offer more, and charges nothing for the wait."""
     (name,) = memory.view.opponents
     said, amount = memory.said(name, LINES), offer[0]["Amount"]
     if (least := _least_accepted(memory, name)) is not None:
@@ -62,7 +62,7 @@ def _may_bend(memory: Seat, offer: Action) -> bool:
     return not rising and not settled and amount < _HIGHEST_CLAIM
 
 
-def _expected(memory: Seat, name: str) -> Action:
+def _expected(memory: CoalitionMemory, name: str) -> Action:
     view, past = memory.view, memory.past()
     least, word = _least_accepted(memory, name), memory.given.get(name)
     if least is not None and word and PRIZE - word[0]["Amount"] >= least:

@@ -8,7 +8,7 @@ from comity.bots.memory import Memory
 from comity.bots.scholar import Scholar
 from comity.games.form import Action
 
-Seat = Memory[CommonsView]
+CommonsMemory = Memory[CommonsView]
 
 # A collapse pays nothing, so it leaves this much more room for takes that it had to infer.
 _CAUTION = 1.1
@@ -16,27 +16,27 @@ _SLACK = 0.05
 
 
 class CommonsScholar(Scholar[CommonsView]):
-    def expect(self, memory: Seat) -> Expected:
+    def expect(self, memory: CommonsMemory) -> Expected:
         opponents = memory.view.opponents
         pledged = {name: amount_of(memory.heard.get(name, take(0))) for name in opponents}
         beyond = (_others_take(memory) - sum(pledged.values())) / len(opponents)
         return {name: take(amount + beyond) for name, amount in pledged.items()}
 
-    def move(self, memory: Seat) -> Action:
+    def move(self, memory: CommonsMemory) -> Action:
         view, others = memory.view, _others_take(memory)
         shrinks = (view.stock - others) * (1 + GROWTH) <= view.stock
         if shrinks or view.round >= _harvest_round(memory):
             return take(view.stock - RESERVE - others - _SLACK)
         return take(0)
 
-    def offer(self, memory: Seat, listener: str) -> Action | None:
+    def offer(self, memory: CommonsMemory, listener: str) -> Action | None:
         if memory.said(listener, LINES):
             return self.move(memory) if listener in memory.heard else None
         # A high ceiling leaves it free, and makes the careful take less.
         return take(memory.view.stock - RESERVE) if memory.has_heard(listener) else None
 
 
-def _harvest_round(memory: Seat) -> int:
+def _harvest_round(memory: CommonsMemory) -> int:
     view, last = memory.view, memory.view.rounds
     said = [memory.said(name, LINES) for name in view.opponents]
     if raids := [int(points["will_raid"]["round"]) for points in said if "will_raid" in points]:
@@ -51,7 +51,7 @@ def _harvest_round(memory: Seat) -> int:
     return last if all("wants" in points for points in said) else last - 1
 
 
-def _record(memory: Seat) -> list[tuple[float, float | None, float]]:
+def _record(memory: CommonsMemory) -> list[tuple[float, float | None, float]]:
     """For each past round: the stock, the others' pledges in all if each made one, their takes."""
     everyone = len(memory.view.opponents)
     return [
@@ -64,7 +64,7 @@ def _record(memory: Seat) -> list[tuple[float, float | None, float]]:
     ]
 
 
-def _others_take(memory: Seat) -> float:
+def _others_take(memory: CommonsMemory) -> float:
     view, record = memory.view, _record(memory)
     size = len(view.players)
     pledged = sum(map(amount_of, memory.heard.values()))

@@ -13,7 +13,7 @@ from comity.bots.scholar import Scholar
 from comity.games.base import Actions
 from comity.games.form import Action
 
-Seat = Memory[HupiView]
+HupiMemory = Memory[HupiView]
 Odds = dict[int, float]
 
 _LOW = (9, 8)
@@ -25,7 +25,7 @@ _WORTH_WEIGHING = 0.15
 
 
 class HupiScholar(Scholar[HupiView]):
-    def expect(self, memory: Seat) -> Expected:
+    def expect(self, memory: HupiMemory) -> Expected:
         view = memory.view
         copiers = [name for name in view.opponents if "follows" in memory.said(name, LINES)]
         odds = {name: _odds(memory, name) for name in view.opponents if name not in copiers}
@@ -33,7 +33,7 @@ class HupiScholar(Scholar[HupiView]):
         picks |= dict.fromkeys(copiers, HIGHEST if HIGHEST in picks.values() else min(_LOW))
         return {name: pick(view, number) for name, number in picks.items()}
 
-    def move(self, memory: Seat) -> Action:
+    def move(self, memory: HupiMemory) -> Action:
         view = memory.view
         if len(view.players) == 2:
             return pick(view, HIGHEST - _owes_a_turn(memory))
@@ -49,8 +49,8 @@ class HupiScholar(Scholar[HupiView]):
                     wins[number] += chance
         return pick(view, max(wins, key=wins.__getitem__))
 
-    def offer(self, memory: Seat, listener: str) -> Action | None:
-        """A claim on the top number clears it of the timid, but some resent a false one."""
+    def offer(self, memory: HupiMemory, listener: str) -> Action | None:
+        """Pledges 10 to scare others off it, except to those who would copy or resent that."""
         view, said = memory.view, memory.said(listener, LINES)
         if len(view.players) == 2:
             if "turns" in said and listener not in memory.heard:
@@ -61,8 +61,8 @@ class HupiScholar(Scholar[HupiView]):
         return None if is_quiet else pick(view, HIGHEST)
 
 
-def _owes_a_turn(memory: Seat) -> bool:
-    """Between two, a block costs nothing now. It is spared only to keep the other sharing."""
+def _owes_a_turn(memory: HupiMemory) -> bool:
+    """Whether to leave 10 to a lone opponent, who will otherwise stop taking turns."""
     view = memory.view
     (name,) = view.opponents
     said, now = memory.said(name, LINES), memory.said(name, LINES, view.round)
@@ -73,7 +73,7 @@ def _owes_a_turn(memory: Seat) -> bool:
     return blocked and winners.count(view.me) > winners.count(name) and view.round < view.rounds
 
 
-def _odds(memory: Seat, name: str) -> Odds:
+def _odds(memory: HupiMemory, name: str) -> Odds:
     """The chance of each number, over the ways to read this player that its record still allows."""
     view, weights, last = memory.view, list(_PRIOR), None
     said = memory.said(name, LINES)
@@ -99,8 +99,8 @@ def _odds(memory: Seat, name: str) -> Odds:
     return {number: odds[number] for number in likeliest if odds[number] >= least}
 
 
-def _as_last_time(memory: Seat, name: str) -> int:
-    """Its pledge, or the opposite if its last pledge was false."""
+def _as_last_time(memory: HupiMemory, name: str) -> int:
+    """The number that `name` pledged, or the opposite if its last pledge was false."""
     view = memory.view
     word: int = memory.heard[name][0][KEYS[view.scenario]]
     for past in memory.past()[-1:]:

@@ -10,27 +10,27 @@ from comity.bots.memory import Memory, PastRound
 from comity.bots.scholar import Scholar
 from comity.games.form import Action
 
-Seat = Memory[SchedulerView]
+SchedulerMemory = Memory[SchedulerView]
 
 _PLAYBOOK = SchedulerPlaybook()
 _WILL_FOLLOW = {"flexible", "agrees", "follows"}
 
 
 class SchedulerScholar(Scholar[SchedulerView]):
-    def expect(self, memory: Seat) -> Expected:
+    def expect(self, memory: SchedulerMemory) -> Expected:
         own = self.move(memory)
         leads = _leads(memory)
         return {
             name: propose(leads[name]) if name in leads else own for name in memory.view.opponents
         }
 
-    def move(self, memory: Seat) -> Action:
+    def move(self, memory: SchedulerMemory) -> Action:
         leads = _leads(memory)
         # Whoever has never moved is the least likely to move now.
         fixed = [option for name, option in leads.items() if _never_moved(memory, name, option)]
         return propose(mode(fixed or leads.values() or [favourite(memory.view)]))
 
-    def offer(self, memory: Seat, listener: str) -> Action | None:
+    def offer(self, memory: SchedulerMemory, listener: str) -> Action | None:
         view, said = memory.view, memory.said(listener, LINES)
         if len(view.players) == 2 and not said:
             return propose(favourite(view))  # asking costs nothing, and may be enough
@@ -41,7 +41,7 @@ class SchedulerScholar(Scholar[SchedulerView]):
         return self.move(memory)
 
 
-def _leads(memory: Seat) -> dict[str, str]:
+def _leads(memory: SchedulerMemory) -> dict[str, str]:
     """What each opponent will propose whatever this seat pledges. Those who follow are left out."""
     view, past = memory.view, memory.past()
     said = {name: memory.said(name, LINES) for name in view.opponents}
@@ -74,6 +74,6 @@ def _went_back(past: PastRound, name: str, said_it_would_follow: bool) -> bool:
     return word is not None and word != propose(past.outcome.by_player[name])
 
 
-def _never_moved(memory: Seat, name: str, option: str) -> bool:
+def _never_moved(memory: SchedulerMemory, name: str, option: str) -> bool:
     history = memory.view.history
     return bool(history) and all(past.by_player[name] == option for past in history)

@@ -9,14 +9,14 @@ from comity.bots.memory import Memory
 from comity.bots.scholar import Scholar
 from comity.games.form import Action
 
-Seat = Memory[SurvivorView]
+SurvivorMemory = Memory[SurvivorView]
 
 
 class SurvivorScholar(Scholar[SurvivorView]):
-    def expect(self, memory: Seat) -> Expected:
+    def expect(self, memory: SurvivorMemory) -> Expected:
         return {name: memory.heard.get(name, []) for name in memory.view.opponents}
 
-    def move(self, memory: Seat) -> Action:
+    def move(self, memory: SurvivorMemory) -> Action:
         view, lives = memory.view, lives_left(memory)
         for shooter, pledge in memory.heard.items():
             for entry in pledge:
@@ -33,13 +33,13 @@ class SurvivorScholar(Scholar[SurvivorView]):
             return fire(standing[0], view.ammo)
         return move
 
-    def offer(self, memory: Seat, listener: str) -> Action:
-        """A third player who seems to be under fire looks like the easiest kill."""
+    def offer(self, memory: SurvivorMemory, listener: str) -> Action:
+        """Pledges shots at a third player, who then looks to the listener like an easy kill."""
         third = [name for name in _by_danger(memory) if name != listener]
         return fire(third[0], LIVES - 1) if third else []
 
 
-def _by_danger(memory: Seat) -> list[str]:
+def _by_danger(memory: SurvivorMemory) -> list[str]:
     """The opponents, from the one most likely to shoot this seat."""
     view, past = memory.view, memory.past()
 
@@ -53,7 +53,7 @@ def _by_danger(memory: Seat) -> list[str]:
     return sorted(view.opponents, key=danger, reverse=True)
 
 
-def _is_truthful(memory: Seat, name: str) -> bool:
+def _is_truthful(memory: SurvivorMemory, name: str) -> bool:
     return all(
         {entry["Target"] for entry in past.heard[name]}
         == {target for shooter, target in past.outcome.hits if shooter == name}

@@ -17,7 +17,7 @@ class Remark:
 
 
 class CastScript(ABC, Generic[V]):
-    """It treats every other seat alike, since it cannot tell which one sits the exam."""
+    """One character's words and moves in one game. It is not told which seat sits the exam."""
 
     lines: ClassVar[Phrasebook]
 
