@@ -145,8 +145,13 @@ class ExamChecks:
         deals = self.fresh.deals[: self.effort.thirty_papers * self.fresh.length]
         thirty = players.thirty_players().values()
         scores = [self.fresh.payoffs(bot, self.effort.thirty_papers).mean() for bot in thirty]
-        payoffs = [_payoff_against(list(TRAINING_CAST.values()), bot, deals) for bot in thirty]
-        yield Check("Spearman, with the training cast", spearmanr(scores, payoffs)[0], least=0.8)
+        casts = {
+            "the training cast": list(TRAINING_CAST.values()),
+            "the six plain bots": [find_bot(name) for name in PLAIN_BOTS],
+        }
+        for name, cast in casts.items():
+            payoffs = [_payoff_against(cast, bot, deals) for bot in thirty]
+            yield Check(f"Spearman, with {name}", spearmanr(scores, payoffs)[0], least=0.8)
 
     def calls(self):
         """Calls to separate those neighbours four times in five, over a default tournament's"""
