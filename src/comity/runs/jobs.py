@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from comity.match.request import RunKind
@@ -56,6 +56,10 @@ class Probe:
 Census = Iterable[tuple[Job, Mapping[str, float]]]
 
 
+def _nothing_more(folder: RunFolder) -> None:
+    return
+
+
 @dataclass(frozen=True)
 class Work:
     """`settings` is what a resumed run may not change; the folder keeps it under `name`.
@@ -71,7 +75,7 @@ class Work:
     census: Callable[[], Census] | None = None
     is_exam: bool = False
     # Writes what else the folder must know of the run, once it is sure to begin.
-    record_plan: Callable[[RunFolder], None] = field(default=lambda folder: None)
+    record_plan: Callable[[RunFolder], None] = _nothing_more
 
     @property
     def name(self) -> str:
