@@ -122,8 +122,8 @@ def _player(entry: object, path: Path | str) -> object:
         return entry
     if not isinstance(entry, dict):
         raise InputError(
-            f'A player in {path} is a {type(entry).__name__}. Give a spec such as "bot:random", a '
-            "table of settings, or an agent's class (not an instance of it)."
+            f"One of the players in {path} has the type {type(entry).__name__}. Give a spec such "
+            "as bot:random, a table of settings, or an agent's class (not an instance of it)."
         )
     settings = _normalised(entry, path)
     if {"key", "api_key"} & set(settings):

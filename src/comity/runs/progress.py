@@ -8,7 +8,7 @@ class Progress:
     """`finished` includes the jobs that were `found` stored. Calls and spend are the folder's."""
 
     total: int
-    unit: str = "matches"
+    unit: str = field(default="matches", kw_only=True)
     finished: int = 0
     found: int = 0
     unrated: int = 0

@@ -42,7 +42,7 @@ class Run:
         self._work, self._out, self._limits = work, out, limits
         self._cluster, self._cores = cluster, cores
         self._players = make_players(work.players, work.part)
-        self.progress = Progress(work.total, work.unit)
+        self.progress = Progress(work.total, unit=work.unit)
         self._run_journal: RunJournal | None = None
         self._scheduler: JobScheduler | None = None
         self._task: asyncio.Task[None] | None = None
