@@ -5,7 +5,7 @@ from statistics import fmean
 
 from benchmarks.barter_checks.players import Abstainer
 from comity.arena.barter.characters import CHARACTERS
-from comity.arena.barter.mindless import BarterMindless
+from comity.arena.barter.mindless import BlindPolicy
 from comity.arena.barter.scholar import BarterScholar
 from comity.arena.barter.state import CARTEL, TRADER
 from comity.exam.playing import play_on
@@ -43,10 +43,10 @@ def payoff(bot, role, seed):
 
 
 def among_characters(role, seed):
-    """The payoffs of `scholar` and `mindless` in one seat, with a character in each other."""
+    """The payoffs of `scholar` and of always withholding, with characters in the other seats."""
     spec = spec_of(seed)
     seat, payoffs = replaced_seats(spec, role)[0], []
-    for bot in (SCHOLAR, BarterMindless()):
+    for bot in (SCHOLAR, BlindPolicy(0)):
         bots = spec.rng("company").sample(CHARACTERS, spec.size - 1)
         match = play_on(Match(spec), [*bots[:seat], bot, *bots[seat:]])
         payoffs.append(match.payoffs[match.players[seat]])

@@ -87,7 +87,7 @@ class BarterChecks:
         yield Check(what, gaps.mean(), least=-round(_margin(gaps), 3))
 
     def company(self):
-        """Among the characters, half of whom cheat, scholar must not be clearly behind mindless."""
+        """Among the characters, scholar must not be clearly behind always withholding."""
         for role in (TRADER, CARTEL):
             played = self._spread(
                 partial(among_characters, role), self.seeds[: len(self.seeds) // 5]

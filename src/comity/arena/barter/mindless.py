@@ -56,7 +56,7 @@ class BarterMindless(Bot):
     """In each role, the winner of the search in benchmarks/barter.py."""
 
     name = "mindless"
-    policies: ClassVar = {TRADER: BlindPolicy(0), CARTEL: BlindPolicy(0)}
+    policies: ClassVar = {TRADER: BlindPolicy(6), CARTEL: BlindPolicy(0)}
 
     def reply(self, request: Request) -> Reply:
         return self.policies[request.view.role].reply(request)
