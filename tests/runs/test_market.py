@@ -64,12 +64,14 @@ def test_an_unreadable_reply_is_an_invalid_action_and_a_rerun_pays_nothing(tmp_p
 
 def test_a_cut_off_reply_costs_no_step(tmp_path):
     def script(request):
-        return WAIT if "cut off" in request.prompt else completion(None, "length")
+        # A model whose first replies are all cut off would stop the run.
+        is_whole = request.number < 2 or "cut off" in request.prompt
+        return WAIT if is_whole else completion(None, "length")
 
     with FakeProvider(script) as provider:
         market("--player", provider.spec("m"), *EASY, "--out", tmp_path)
     (episode,) = episodes(tmp_path)
-    assert {(s.action["action_type"], s.error, s.cut_off) for s in episode.steps} == {
+    assert {(s.action["action_type"], s.error, s.cut_off) for s in episode.steps[1:]} == {
         ("OBSERVE", None, 1)
     }
 
