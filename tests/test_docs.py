@@ -43,6 +43,7 @@ def test_a_python_example_runs(code, tmp_path):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.stem)
+@pytest.mark.slow
 def test_a_pages_commands_run(page, tmp_path):
     run(["bash", "-eo", "pipefail", "-c", "".join(blocks(page, "sh"))], tmp_path)
 

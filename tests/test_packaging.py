@@ -30,6 +30,7 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.skipif(UV is None, reason="building the wheel needs uv, which make test installs")
+@pytest.mark.slow
 def test_the_wheel_runs_a_tournament_with_no_extras(tmp_path):
     run(UV, "build", "--wheel", "--out-dir", tmp_path, ROOT)
     run(UV, "venv", "--python", sys.executable, tmp_path / "venv")

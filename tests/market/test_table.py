@@ -6,6 +6,8 @@ from benchmarks.market_checks import table
 from benchmarks.market_checks.tells import with_type_flipped
 from tests.market.helpers import EXPERT, HARD, OBSERVE, ally, started
 
+pytestmark = pytest.mark.slow
+
 # Rows that compare close scores need more seeds than those with a wide margin or none.
 SEEDS = {
     table.idlers: 10,

@@ -8,9 +8,9 @@ from hashlib import sha256
 from pathlib import Path
 
 from comity.bots import ARENA_BOTS, PLAIN_BOTS
+from comity.conformance.driving import Played, play
 from comity.games import DEFAULT_GAMES
 from comity.match import Match, MatchSpec, Reply
-from tests.match.driving import Played, play
 
 SPECS = [MatchSpec(game, 7, seed=11, chat=1) for game in DEFAULT_GAMES]
 

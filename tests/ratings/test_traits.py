@@ -17,6 +17,7 @@ def by_agent(results):
     return {row.agent: row for row in leaderboard(results).rows}
 
 
+@pytest.mark.slow
 def test_the_bots_show_their_characters(tmp_path):
     results = read_results(run(tmp_path, SPECS, "--chat", 1))
     rows = by_agent(results)

@@ -200,6 +200,7 @@ def test_an_episode_shows_its_steps_and_the_true_types_on_request(open_report, m
     assert fits(page)
 
 
+@pytest.mark.slow
 def test_every_episode_opens_at_its_last_step(open_report, market_run):
     page = open_report(market_run / "report.html")
     with reading(market_run) as folder:

@@ -19,6 +19,8 @@ from tests.commands import COMITY, players
 from tests.fake_provider import FakeProvider, completion, legal_reply
 from tests.running import arena, column, market, play, results, stop_reason, wait_for
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 

@@ -16,6 +16,8 @@ from tests.peers.scripted import purple
 from tests.reference import reference_file
 from tests.servers import serving_command
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "hunter2"
 # Pairs players by game_id across files, as the published query does.
 ELO = """

@@ -10,6 +10,8 @@ import pytest
 from comity.serve.guard import listen
 from comity.store.agentbeats import read_results_file
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "agentbeats"
 
 

@@ -26,7 +26,8 @@ _HAS_PARTS = re.compile(
         [
             rf"""(?:^|["'{{(\[]|[.!?] )[ *#>`-]{{0,9}}{_PRIVATE}[\\"'*]{{0,3}} {{0,9}}(?::|\]|$)""",
             rf"""(?:\n[ *#>-]{{0,9}}{_PUBLIC}\**(?::| *$)|["']message\\?["'] {{0,9}}:)""",
-            r"&lt;/?\w{1,30}&gt;|\[/\w{1,30}\]",
+            # A closing marker of no known family, unless it only ends a style of text.
+            r"&lt;/?\w{1,30}&gt;|\[/(?!(?:b|i|u|bold|italic|underline)\])\w{1,30}\]",
         ]
     ),
     re.IGNORECASE | re.MULTILINE,

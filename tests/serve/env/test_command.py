@@ -14,6 +14,8 @@ from tests.commands import comity
 from tests.fake_provider import FakeProvider
 from tests.servers import serving_command
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 
 
