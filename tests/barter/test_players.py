@@ -28,6 +28,10 @@ class Wrapper:
 def as_a_model_would(request):
     """Reads the prompt alone, and writes some things more loosely than it was asked to."""
     prompt = request.prompt
+    if '"offer" (OFFER' in prompt:
+        return '{"reasoning": "", "message": "Deal?", "offer": [{"Give": 3, "Get": 3}]}'
+    if '"decision": ACTION' in prompt:
+        return '{"reasoning": "", "decision": [{"Choice": "ship"}]}'
     if request.is_probe or "Reply in JSON" in prompt:
         return None
     if "<offer>" in prompt:
