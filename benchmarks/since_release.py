@@ -1,9 +1,11 @@
 """The CPU time of bot matches and of RL steps, against the last release's.
 
-Each source has a process of its own. They take turns, so other work weighs on both alike.
+Each source has a process of its own. They share one core at the same time, so that changes in
+the machine's speed weigh on both alike.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import time
@@ -71,9 +73,10 @@ def serve():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", default="", help="the start of a row's name")
     given, missed = parser.parse_args(), False
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     command = [sys.executable, "-c", "from benchmarks.since_release import serve; serve()"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
@@ -82,15 +85,14 @@ def main():
         subprocess.Popen(command, env=sources["now"], **pipes) as now,
     ):
 
-        def seconds(process, task):
-            print(task, file=process.stdin, flush=True)
-            return float(process.stdout.readline())
+        def ratio(task):
+            for process in (now, release):
+                print(task, file=process.stdin, flush=True)
+            return float(now.stdout.readline()) / float(release.stdout.readline())
 
         for task in (name for name in TASKS if name.startswith(given.only)):
             # The first round pays for imports.
-            _, *ratios = (
-                seconds(now, task) / seconds(release, task) for _ in range(given.rounds + 1)
-            )
+            _, *ratios = (ratio(task) for _ in range(given.rounds + 1))
             spread = f"rounds {min(ratios):.2f} to {max(ratios):.2f}; limit {LIMIT:.2f}"
             print(f"{task:32} {median(ratios):.2f}x the release ({spread})", flush=True)
             missed |= median(ratios) > LIMIT

@@ -30,9 +30,10 @@ from comity.store.usage import Usage, usage_by_agent
 # A grid of more players cannot be read, and its size grows with their square.
 GRID_PLAYERS = 16
 
+_EVERY_FIELD = tuple(part.name for part in fields(Standing))
 # What a filtered leaderboard draws. Only the whole one needs every figure, for the profiles.
 _FILTERED = (
-    *("agent", "matches", "group", "payoff_rank", "payoff_rank_low", "payoff_rank_high", "marks"),
+    *("agent", "matches", "group", "payoff_rank", "payoff_rank_low", "payoff_rank_high"),
     *("payoff", "elo", "benefit", "prediction_skill", "honesty", "framing_gap"),
     *BARTER_FIGURES,
 )
@@ -113,9 +114,10 @@ def _boards(results: Results) -> Iterator[tuple[str, Json]]:
             games=[game] if game else None, sizes=[size] if size else None, among=among or None
         )
         board, duels = leaderboard(part), head_to_head(part)
-        rows = [_row(row) for row in board.ranked]
-        if game or size or among:
-            rows = [{key: row[key] for key in _FILTERED} for row in rows if row["matches"]]
+        if not (game or size or among):
+            rows = [_row(row, _EVERY_FIELD) for row in board.ranked]
+        else:
+            rows = [_row(row, _FILTERED) for row in board.ranked if row.matches]
             shown = {row["agent"] for row in rows[:GRID_PLAYERS]}
             duels = [duel for duel in duels if {duel.agent, duel.opponent} <= shown]
         yield (
@@ -124,8 +126,9 @@ def _boards(results: Results) -> Iterator[tuple[str, Json]]:
         )
 
 
-def _row(standing: Standing) -> Json:
-    return {**_plain(standing), "marks": marks(standing)}
+def _row(standing: Standing, names: tuple[str, ...]) -> Json:
+    shown = {name: _plain(getattr(standing, name), name) for name in names}
+    return shown | {"marks": marks(standing)}
 
 
 def _task(task: TaskResult) -> Json:
@@ -140,6 +143,8 @@ def _task(task: TaskResult) -> Json:
 
 def _plain(value: Any, name: str = "") -> Any:
     """As JSON. `name` says which figure an estimate is."""
+    if value is None or type(value) in (str, int):
+        return value
     if isinstance(value, Estimate) and (figure := figure_named(name)):
         value = figure.for_page(value)
     elif is_dataclass(value):
