@@ -71,7 +71,8 @@ def test_both_exports_hold_every_table_alike(run, tmp_path):
         assert comity("export", run, "--format", form, "--out", tmp_path).returncode == 0
     for name, table in ALL_TABLES.items():
         lines = [json.loads(line) for line in (tmp_path / f"{name}.jsonl").read_text().splitlines()]
-        rows = duckdb.read_parquet(str(tmp_path / f"{name}.parquet")).fetchall()
+        with duckdb.connect() as db:  # another test may have left the shared connection busy
+            rows = db.read_parquet(str(tmp_path / f"{name}.parquet")).fetchall()
         assert [dict(zip(table.columns, row, strict=True)) for row in rows] == lines
         assert lines or name in ("outages", "unanswered", *BARTER_TABLES)
 
