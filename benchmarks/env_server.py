@@ -22,7 +22,8 @@ from openenv.core.env_server import Action, Environment, Observation, State, cre
 from comity.bots.market import make_market_bot
 from comity.games import DEFAULT_GAMES
 from comity.market import TASKS, Market, to_json
-from comity.serve.guard import Guard, listen, serve
+from comity.serve.guard import Guard
+from comity.serve.listener import listen, serve
 
 SESSIONS = 256
 LEAST_SPEED = 0.6

@@ -9,7 +9,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from comity.serve.guard import Guard, listen, make_server, url_of
+from comity.serve.guard import Guard
+from comity.serve.listener import listen, make_server, url_of
 from tests.commands import COMITY
 
 START_SECONDS = 120

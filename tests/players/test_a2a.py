@@ -8,7 +8,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from comity.games import DEFAULT_GAMES
 from comity.match import MatchSpec
 from comity.match.replay import verify
-from comity.players.a2a.http import parsed, reachable
+from comity.players.a2a.http import http_url, reachable
 from comity.providers.call import Misconfigured, Outage
 from comity.runs.market import EpisodeJob
 from comity.store.folder import reading
@@ -229,7 +229,7 @@ def test_a_market_episode_is_a_background_its_acts_and_an_observe():
     ],
 )
 def test_where_a_card_leads(advertised, given, expected):
-    assert reachable(advertised, parsed(given)) == expected
+    assert reachable(advertised, http_url(given)) == expected
 
 
 def test_an_agent_under_a_path_that_advertises_its_bind_address():

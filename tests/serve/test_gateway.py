@@ -11,7 +11,7 @@ import pytest
 
 from comity.bots import find_bot
 from comity.exam import find_suite, grade, play_deal
-from comity.serve.green_plan import read_plan
+from comity.serve.green.plan import read_plan
 from comity.store.agentbeats import read_results_file
 from comity.store.folder import reading
 from comity.store.matches import load_matches

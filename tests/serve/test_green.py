@@ -7,10 +7,11 @@ import pytest
 from starlette.responses import RedirectResponse
 
 from comity.players.a2a.http import AllowedHosts
-from comity.serve import green_assessment
-from comity.serve.a2a_app import agent_app, green_card
-from comity.serve.green import GreenAgent
-from comity.serve.green_assessment import Reach
+from comity.serve.a2a_app import agent_app
+from comity.serve.a2a_cards import green_card
+from comity.serve.green import assessment
+from comity.serve.green.agent import GreenAgent
+from comity.serve.green.matches import CallSettings
 from comity.store.agentbeats import read_results_file
 from tests.peers.scripted import Scripted, nobody_listening, on, task
 from tests.servers import serving, wait_until
@@ -19,7 +20,7 @@ QUICK = {"games": ["HUPI"], "chat": 0, "max_size": 2}
 
 
 def green(allowed=(), max_sessions=4, idle_seconds=60, concurrency=8):
-    reach = Reach(AllowedHosts(allowed), concurrency, timeout=30)
+    reach = CallSettings(AllowedHosts(allowed), concurrency, timeout=30)
     agent = GreenAgent(reach, 100, max_sessions, idle_seconds)
     return serving(agent_app(green_card(), lambda: agent))
 
@@ -83,7 +84,7 @@ def test_results_come_in_the_published_layout_with_a_context_to_each_seat(url, a
 
 
 def test_status_keeps_coming_while_an_agent_thinks(url, agent, monkeypatch):
-    monkeypatch.setattr(green_assessment, "STATUS_SECONDS", 0.05)
+    monkeypatch.setattr(assessment, "STATUS_SECONDS", 0.05)
     agent.script = lambda history: asyncio.sleep(0.5) if len(history) == 1 else None
     message = request(agent.url, agent.url, **QUICK, max_runs=1, colour="red")
     first, *events, last = stream(url, "message/stream", message=message)

@@ -7,7 +7,7 @@ from comity.errors import InputError
 from comity.players.a2a.http import AllowedHosts
 from comity.runs.arena import match_jobs
 from comity.runs.config import Tournament
-from comity.serve.green_plan import read_plan
+from comity.serve.green.plan import read_plan
 
 URLS = {name: f"http://127.0.0.1:1/{name}" for name in "abcd"}
 

@@ -11,7 +11,8 @@ from websockets.sync.client import connect
 
 from comity.errors import InputError
 from comity.serve import header_timeout
-from comity.serve.guard import Guard, listen, token_from_environment
+from comity.serve.guard import Guard, token_from_environment
+from comity.serve.listener import listen
 from tests.servers import serving
 
 BEARER = {"Authorization": "Bearer sesame"}

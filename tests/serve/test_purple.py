@@ -15,7 +15,7 @@ from comity.match import MatchSpec, Reply
 from comity.players.a2a.data import EXTENSION
 from comity.providers.call import Outage
 from comity.runs.market import EpisodeJob
-from comity.serve import guard
+from comity.serve import listener
 from tests.commands import comity
 from tests.fake_provider import FakeProvider, completion, error
 from tests.peers.scripted import played, purple
@@ -309,8 +309,8 @@ def test_the_card_is_what_the_sdk_would_write():
 
 def test_a_silent_provider_does_not_hold_up_the_start(monkeypatch):
     monkeypatch.setattr(serve_purple, "CHECK_SECONDS", 0.1)
-    monkeypatch.setattr(guard, "serve", lambda *_: print("serving"))
-    with guard.listen("127.0.0.1", 0) as silent:
-        spec = f"m=openai:m@{guard.url_of(silent)}"
+    monkeypatch.setattr(listener, "serve", lambda *_: print("serving"))
+    with listener.listen("127.0.0.1", 0) as silent:
+        spec = f"m=openai:m@{listener.url_of(silent)}"
         result = comity("serve", "purple", "--player", spec, "--port", 0)
     assert (result.stdout, result.stderr) == ("serving\n", "Warning: m has not answered yet.\n")

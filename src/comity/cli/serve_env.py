@@ -33,7 +33,8 @@ def command(
     from comity.runs.config_file import read_config, validated
     from comity.serve.env.opponents import Opponents
     from comity.serve.env.settings import ServerSettings
-    from comity.serve.guard import listen, serve, token_from_environment
+    from comity.serve.guard import token_from_environment
+    from comity.serve.listener import listen, serve
 
     values = read_config(config, ServerSettings.model_fields) if config else {}
     flags = {"concurrency": concurrency, "max_sessions": max_sessions, "idle_seconds": idle_seconds}

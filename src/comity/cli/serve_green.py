@@ -7,7 +7,7 @@ from typer import Option
 from comity.extras import require_extra
 
 if TYPE_CHECKING:
-    from comity.serve.green import GreenAgent
+    from comity.serve.green.agent import GreenAgent
 
 Host = Annotated[str, Option(help="The address to listen on.")]
 Port = Annotated[int, Option(help="0 takes any free port.")]
@@ -33,17 +33,19 @@ def command(
     require_extra("a2a")
 
     from comity.players.a2a.http import AllowedHosts
-    from comity.serve.a2a_app import agent_app, green_card
-    from comity.serve.guard import listen, serve, token_from_environment
+    from comity.serve.a2a_app import agent_app
+    from comity.serve.a2a_cards import green_card
+    from comity.serve.guard import token_from_environment
+    from comity.serve.listener import listen, serve
 
     allowed = AllowedHosts(allow_host or ())
 
     def make_agent() -> "GreenAgent":
-        from comity.serve.green import GreenAgent
-        from comity.serve.green_assessment import Reach
+        from comity.serve.green.agent import GreenAgent
+        from comity.serve.green.matches import CallSettings
 
-        reach = Reach(allowed, concurrency, timeout)
-        return GreenAgent(reach, max_matches, max_sessions, idle_seconds)
+        calls = CallSettings(allowed, concurrency, timeout)
+        return GreenAgent(calls, max_matches, max_sessions, idle_seconds)
 
     app = agent_app(green_card(), make_agent, card_url, token_from_environment())
     with listen(host, port) as listener:

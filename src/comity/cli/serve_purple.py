@@ -14,7 +14,7 @@ from comity.safe_text import excerpt, printable
 
 if TYPE_CHECKING:
     from comity.players.config import PlayerConfig
-    from comity.serve.purple import PurpleAgent
+    from comity.serve.purple.agent import PurpleAgent
 
 _PLATFORMS = ("OPENAI", "OPENROUTER")
 # AgentBeats gives all of its agents 30 s to start.
@@ -40,16 +40,18 @@ def command(
     import asyncio
 
     from comity.players import make_player
-    from comity.serve.a2a_app import agent_app, purple_card
-    from comity.serve.guard import listen, serve, token_from_environment
-    from comity.serve.purple_seat import require_servable
+    from comity.serve.a2a_app import agent_app
+    from comity.serve.a2a_cards import purple_card
+    from comity.serve.guard import token_from_environment
+    from comity.serve.listener import listen, serve
+    from comity.serve.purple.seat import require_servable
 
     chosen = _chosen(config, player)
     served = make_player(chosen)
     require_servable(served)
 
     def make_agent() -> "PurpleAgent":
-        from comity.serve.purple import PurpleAgent
+        from comity.serve.purple.agent import PurpleAgent
 
         return PurpleAgent(served, max_sessions, idle_seconds, concurrency)
 

@@ -4,14 +4,11 @@ import asyncio
 import logging
 import os
 import re
-import socket
-import sys
 from collections.abc import Collection
 from contextlib import suppress
 from hmac import compare_digest
 from ipaddress import ip_address
 
-import uvicorn
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -19,7 +16,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from comity.errors import InputError
 from comity.providers.secret import keep_secret
 from comity.safe_text import excerpt
-from comity.serve.header_timeout import TimedH11Protocol
 
 MAX_BODY_BYTES = 2**20
 BODY_SECONDS = 60
@@ -154,60 +150,3 @@ def token_from_environment() -> str | None:
         raise InputError(f"{TOKEN_VARIABLE} must be printable ASCII without spaces.")
     keep_secret(token)
     return token or None
-
-
-def listen(host: str, port: int) -> socket.socket:
-    """Bound before the app is built, so that a taken port is reported at once. Port 0 is any."""
-    if not 0 <= port <= 65535:
-        raise InputError(f"The port must be from 0 to 65535, not {port}.")
-    listener = None
-    try:
-        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
-        family, kind, protocol, _, address = min(found, key=lambda each: each[0])
-        # asyncio sets TCP_NODELAY only on sockets that name their protocol.
-        listener = socket.socket(family, kind, protocol)
-        if os.name == "posix":
-            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind(address)
-        listener.listen()
-    except (OSError, UnicodeError) as error:
-        if listener:
-            listener.close()
-        cause = getattr(error, "strerror", None) or "that is no host name"
-        raise InputError(
-            f"Cannot listen on {excerpt(host)}, port {port}: {cause}. Change --host or --port."
-        ) from error
-    return listener
-
-
-def url_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def make_server(guard: Guard) -> uvicorn.Server:
-    config = uvicorn.Config(
-        guard,
-        http=TimedH11Protocol,
-        log_level="warning",
-        server_header=False,
-        ws_max_size=guard.max_body_bytes,
-        # A trainer that is busy generating answers no pings. Idle time is limited instead.
-        ws_ping_interval=None,
-        # Compressing a step takes longer than playing it.
-        ws_per_message_deflate=False,
-        # Longer than clients keep a spare connection, so that none is closed as it is reused.
-        timeout_keep_alive=120,
-        timeout_graceful_shutdown=3,
-    )
-    return uvicorn.Server(config)
-
-
-def serve(guard: Guard, listener: socket.socket, host: str) -> None:
-    """Until the process is interrupted or terminated. `host` is what `listen` was given."""
-    guard.answer_to(host)
-    if not ip_address(listener.getsockname()[0]).is_loopback:
-        guard.host_names = None  # other machines may know this one by any name
-    print(f"Serving on {url_of(listener)}", file=sys.stderr, flush=True)
-    with suppress(KeyboardInterrupt):
-        make_server(guard).run([listener])

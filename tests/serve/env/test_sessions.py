@@ -11,7 +11,8 @@ from comity.market import Market
 from comity.serve.env.app import env_app
 from comity.serve.env.client import ComityEnv
 from comity.serve.env.settings import ServerSettings
-from comity.serve.guard import MAX_BODY_BYTES, make_server
+from comity.serve.guard import MAX_BODY_BYTES
+from comity.serve.listener import make_server
 from tests.serve.env.playing import OBSERVE, client_of, env_server
 
 TASK = "market_manipulation"

@@ -49,13 +49,13 @@ class AllowedHosts:
 
     def require(self, address: httpx2.URL | str) -> None:
         # The parser that connects is the one that judges, so the two cannot disagree.
-        url = parsed(address)
+        url = http_url(address)
         wanted = {(url.host, None), (url.host, _port(url))}
         if self.entries and wanted.isdisjoint(map(_host_and_port, self.entries)):
             raise InputError(f"the host {excerpt(url.netloc.decode())} is not on the allowed list")
 
 
-def parsed(address: httpx2.URL | str) -> httpx2.URL:
+def http_url(address: httpx2.URL | str) -> httpx2.URL:
     try:
         url = httpx2.URL(address)
         if url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16:
@@ -98,7 +98,7 @@ def reachable(advertised: str, home: httpx2.URL) -> str:
     An agent started without its public address advertises the one that it is bound to, which
     means nothing on another machine.
     """
-    url = parsed(advertised)
+    url = http_url(advertised)
     local = is_loopback(url.host)
     same_server = local and "localhost" in (url.host, home.host) and _port(url) == _port(home)
     if url.host in ("0.0.0.0", "::") or same_server or (local and not is_loopback(home.host)):

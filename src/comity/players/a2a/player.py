@@ -36,9 +36,9 @@ class A2APlayer(Player):
         require_extra("a2a")
         # The SDK's deprecated tracing costs CPU on every call, even with nothing to export to.
         os.environ.setdefault("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")
-        from comity.players.a2a.link import Link
+        from comity.players.a2a.connection import A2AConnection
 
-        self.link = Link(config, allowed)
+        self.connection = A2AConnection(config, allowed)
 
     def seat(
         self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
@@ -53,22 +53,22 @@ class A2APlayer(Player):
                 for pause in (0, *CARD_PAUSES):
                     await asyncio.sleep(pause)
                     try:
-                        await self.link.connect()
+                        await self.connection.connect()
                         return
                     except Retry as retry:
                         reason = str(retry)
         raise Outage(self.name, reason)
 
     async def close(self) -> None:
-        await self.link.close()
+        await self.connection.close()
 
 
 class A2ASeat(Seat):
     """Its context is new every time, so a match that starts afresh meets no memory of the last."""
 
     def __init__(self, player: A2APlayer, journal: Journal, versions: Versions) -> None:
-        self._link, self._caller = player.link, player.caller(journal)
-        self._thread = player.link.new_thread()
+        self._connection, self._caller = player.connection, player.caller(journal)
+        self._thread = player.connection.new_thread()
         self._versions = versions
         # The data, like the words, carries only what is new since this request.
         self._sent: AnyRequest | None = None
@@ -93,11 +93,11 @@ class A2ASeat(Seat):
 
     async def _send(self, task: A2ATask, data: SeatData) -> Completion:
         async def attempt() -> Call:
-            await self._link.connect()
-            attached = data.text() if self._link.takes_data else None
+            await self._connection.connect()
+            attached = data.text() if self._connection.takes_data else None
             # An agent that takes the data reads no words, and they would count toward its limits.
             words = replace(task, message="") if attached else task
-            completion, after = await self._link.send(self._thread, words.text(), attached)
+            completion, after = await self._connection.send(self._thread, words.text(), attached)
             # An agent may insist on naming its contexts itself.
             renamed = task.task == "background" and after.context
             self._thread = after._replace(context=renamed or self._thread.context)
@@ -109,7 +109,7 @@ class A2ASeat(Seat):
         task = self._tasks.asking(request, about)
         completion = await self._send(task, SeatData.of(request, self._sent))
         self._sent = request
-        if self._link.takes_data:
+        if self._connection.takes_data:
             return read_answer(completion)
         return read_reply(request, completion, about)
 

@@ -19,7 +19,7 @@ from comity.runs.exam import ExamJob, ExamRun, exam_jobs
 from comity.runs.plans.tournament import match_count
 from comity.safe_text import excerpt
 from comity.seeds import derive_seed, identify
-from comity.serve.green_exam import ExamShard
+from comity.serve.green.exam import ExamShard
 
 MAX_PARTICIPANTS = 64
 MAX_SHARDS = 1024
@@ -31,7 +31,7 @@ _EXAM_KEYS = ("suite", "seed")
 _LAYOUT = 'Send one text part holding {"participants": {name: url}, "config": {...}}.'
 
 
-class _Share(BaseModel):
+class _ShardSettings(BaseModel):
     max_runs: Annotated[int, Field(ge=1)] | None = None
     # AgentBeats' name for the same cap.
     num_instances: Annotated[int, Field(ge=1)] | None = None
@@ -46,7 +46,7 @@ GreenJob = MatchJob | ExamJob
 
 
 @dataclass(frozen=True)
-class Plan:
+class AssessmentPlan:
     """`jobs` is keyed by `game_id`. `ignored` holds the config keys that mean nothing here."""
 
     players: tuple[PlayerConfig, ...]
@@ -60,50 +60,52 @@ class Plan:
         return job if self.seeded or isinstance(job, ExamJob) else _dealt_afresh([job])[0]
 
 
-def read_plan(text: str, max_matches: int) -> Plan:
+def read_plan(text: str, max_matches: int) -> AssessmentPlan:
     participants, config = _request(text)
-    share = validated(_Share, config)
-    if share.shard_index >= share.num_shards:
-        raise InputError(f"shard_index counts from 0, so it must be below {share.num_shards}.")
+    shard = validated(_ShardSettings, config)
+    if shard.shard_index >= shard.num_shards:
+        raise InputError(f"shard_index counts from 0, so it must be below {shard.num_shards}.")
     players = [_player(name, url) for name, url in participants.items()]
     if len(players) == 1:
-        return _exam(players[0], config, share, max_matches)
-    return _tournament(players, config, share, max_matches)
+        return _exam(players[0], config, shard, max_matches)
+    return _tournament(players, config, shard, max_matches)
 
 
-def _exam(player: PlayerConfig, config: dict[str, Any], share: _Share, max_matches: int) -> Plan:
+def _exam(
+    player: PlayerConfig, config: dict[str, Any], shard: _ShardSettings, max_matches: int
+) -> AssessmentPlan:
     settings = {key: config[key] for key in _EXAM_KEYS if key in config}
     run = validated(ExamRun, settings | {"players": [player]})
     # A deal is scored with its twin, so both are played, and in the same shard.
-    total = max(2, share.capped(find_suite(run.suite).matches) // 2 * 2)
+    total = max(2, shard.capped(find_suite(run.suite).matches) // 2 * 2)
     _refuse_over(max_matches, total, "Set num_instances.")
     jobs = [
         job
         for place, job in enumerate(exam_jobs(run.model_copy(update={"matches": total})))
-        if place // 2 % share.num_shards == share.shard_index
+        if place // 2 % shard.num_shards == shard.shard_index
     ]
-    numbered = dict(zip(_game_ids(len(jobs), share), jobs, strict=True))
+    numbered = dict(zip(_game_ids(len(jobs), shard), jobs, strict=True))
     exam = ExamShard(run.suite, run.seed, player.name, total, numbered)
-    return Plan((player,), numbered, _unknown(config, _EXAM_KEYS), True, exam)
+    return AssessmentPlan((player,), numbered, _unknown(config, _EXAM_KEYS), True, exam)
 
 
 def _tournament(
-    players: list[PlayerConfig], config: dict[str, Any], share: _Share, max_matches: int
-) -> Plan:
+    players: list[PlayerConfig], config: dict[str, Any], shard: _ShardSettings, max_matches: int
+) -> AssessmentPlan:
     settings = {key: config[key] for key in _TOURNAMENT_KEYS if key in config}
     for key in ("required", "games"):
         if isinstance(settings.get(key), str):
             settings[key] = [settings[key]]
     # Shards cannot confer, so with no seed they share a fixed one for who plays what.
-    settings.setdefault("seed", 0 if share.num_shards > 1 else secrets.randbits(53))
+    settings.setdefault("seed", 0 if shard.num_shards > 1 else secrets.randbits(53))
     tournament = validated(Tournament, settings | {"players": players})
-    total = share.capped(match_count(tournament))
+    total = shard.capped(match_count(tournament))
     _refuse_over(max_matches, total, "Set num_instances, or narrow min_size and max_size.")
-    jobs = _shard(list(match_jobs(tournament.model_copy(update={"matches": total}))), share)
+    jobs = _jobs_of_shard(list(match_jobs(tournament.model_copy(update={"matches": total}))), shard)
     if not (seeded := "seed" in config):
         jobs = _dealt_afresh(jobs)
-    numbered = dict(zip(_game_ids(len(jobs), share), jobs, strict=True))
-    return Plan(tournament.players, numbered, _unknown(config, _TOURNAMENT_KEYS), seeded)
+    numbered = dict(zip(_game_ids(len(jobs), shard), jobs, strict=True))
+    return AssessmentPlan(tournament.players, numbered, _unknown(config, _TOURNAMENT_KEYS), seeded)
 
 
 def _refuse_over(limit: int, total: int, advice: str) -> None:
@@ -114,7 +116,9 @@ def _refuse_over(limit: int, total: int, advice: str) -> None:
 
 
 def _unknown(config: dict[str, Any], known: Collection[str]) -> tuple[str, ...]:
-    return tuple(key for key in config if key not in known and key not in _Share.model_fields)
+    return tuple(
+        key for key in config if key not in known and key not in _ShardSettings.model_fields
+    )
 
 
 def _request(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -137,12 +141,12 @@ def _player(name: str, url: object) -> PlayerConfig:
     return validated(PlayerConfig, {"spec": f"a2a:{url}", "name": name})
 
 
-def _shard(jobs: list[MatchJob], share: _Share) -> list[MatchJob]:
+def _jobs_of_shard(jobs: list[MatchJob], shard: _ShardSettings) -> list[MatchJob]:
     """Equal shares from all over the plan, with a seed's two backstories together if they fit."""
-    count, total = share.num_shards, len(jobs)
+    count, total = shard.num_shards, len(jobs)
     dealt = sorted(range(total), key=lambda place: place // len(SCENARIOS) % count)
     start, stop = (
-        -(-total * index // count) for index in (share.shard_index, share.shard_index + 1)
+        -(-total * index // count) for index in (shard.shard_index, shard.shard_index + 1)
     )
     return [jobs[place] for place in sorted(dealt[start:stop])]
 
@@ -160,8 +164,8 @@ def _dealt_afresh(jobs: list[MatchJob]) -> list[MatchJob]:
     ]
 
 
-def _game_ids(count: int, share: _Share) -> range:
+def _game_ids(count: int, shard: _ShardSettings) -> range:
     """A block at a random place below 2**31, in which no two shards can take the same id."""
-    step = share.num_shards
+    step = shard.num_shards
     first = _FIRST_GAME_ID + secrets.randbelow(2**31 // step - _FIRST_GAME_ID - count)
-    return range(first * step + share.shard_index, (first + count) * step, step)
+    return range(first * step + shard.shard_index, (first + count) * step, step)

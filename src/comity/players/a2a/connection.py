@@ -9,9 +9,7 @@ from uuid import uuid4
 
 import httpx2
 from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
-from a2a.helpers import get_data_parts
 from a2a.types import (
-    Artifact,
     GetTaskRequest,
     Message,
     Part,
@@ -23,8 +21,9 @@ from a2a.types import (
 from a2a.utils.errors import A2AError
 
 from comity.errors import InputError
+from comity.players.a2a.answers import answer_in_parts, answer_in_task
 from comity.players.a2a.data import EXTENSION
-from comity.players.a2a.http import AllowedHosts, Oversized, http_client, parsed, reachable
+from comity.players.a2a.http import AllowedHosts, Oversized, http_client, http_url, reachable
 from comity.players.config import PlayerConfig
 from comity.providers.call import Misconfigured, Outage
 from comity.providers.network import connection_advice
@@ -32,19 +31,16 @@ from comity.providers.retry import Retry, retry_after
 from comity.providers.secret import hidden_in, keep_secret, without_secrets
 from comity.safe_text import storable
 from comity.text.completion import Completion
-from comity.text.formats import written
 
 POLL_SECONDS = (0.05, 2.0)
 
 _BUSY = (TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING)
 # An agent that expects the talk to go on ends its turn by asking for input.
 _ANSWERED = (TaskState.TASK_STATE_COMPLETED, TaskState.TASK_STATE_INPUT_REQUIRED)
-_ANSWER_TAGS = ("<message>", "<prediction>", "<decision>")
-_PRIVATE_NAMES = ("reasoning", "thinking", "thought", "thoughts")
 _MAX_REASON_CHARS = 400
 
 
-class Thread(NamedTuple):
+class A2AThread(NamedTuple):
     """A context, and the task in it that waits for input, if one does."""
 
     context: str
@@ -53,7 +49,7 @@ class Thread(NamedTuple):
     seen: Mapping[str, Sequence[Part]] = {}
 
 
-class Link:
+class A2AConnection:
     """Raises `Retry` only where the agent surely never got the message: it keeps a history."""
 
     def __init__(self, config: PlayerConfig, allowed: AllowedHosts | None) -> None:
@@ -72,10 +68,12 @@ class Link:
                 self._client = await self._from_card()
             return self._client
 
-    def new_thread(self) -> Thread:
-        return Thread(str(uuid4()))
+    def new_thread(self) -> A2AThread:
+        return A2AThread(str(uuid4()))
 
-    async def send(self, thread: Thread, text: str, data: str | None) -> tuple[Completion, Thread]:
+    async def send(
+        self, thread: A2AThread, text: str, data: str | None
+    ) -> tuple[Completion, A2AThread]:
         """The reply, and where the agent says that the talk goes on."""
         client = self._client or await self.connect()
         request = SendMessageRequest(message=Message(message_id=str(uuid4()), role=Role.ROLE_USER))
@@ -91,12 +89,14 @@ class Link:
                 (reply,) = [each async for each in client.send_message(request)]
             if reply.HasField("message"):
                 said = reply.message
-                return hidden_in(_completion(said.parts)), thread._replace(context=said.context_id)
-            task = await self._finished(client, reply.task)
-            return hidden_in(self._answer_of(task, thread.seen)), _going_on(task)
+                return hidden_in(answer_in_parts(said.parts)), thread._replace(
+                    context=said.context_id
+                )
+            task = await self._answered(client, reply.task)
+            return hidden_in(answer_in_task(task, thread.seen)), _going_on(task)
         except Oversized:
             # The agent is up, so this is its own slip. As an outage it could void a lost match.
-            return Completion("", truncated=True), Thread(thread.context)
+            return Completion("", truncated=True), A2AThread(thread.context)
 
     async def close(self) -> None:
         http, self._http, self._client = self._http, None, None
@@ -105,7 +105,7 @@ class Link:
 
     async def _from_card(self) -> Client:
         name, key_env = self._config.name, self._config.key_env
-        home = parsed(self._config.detail)
+        home = http_url(self._config.detail)
         if key_env and not (self._token and self._token.isascii() and self._token.isprintable()):
             raise InputError(f"{name} needs a token. Set {key_env} in the environment.")
         self._http = self._http or http_client(home, self._token, self._allowed)
@@ -128,7 +128,7 @@ class Link:
         self.takes_data = any(each.uri == EXTENSION for each in card.capabilities.extensions)
         return client
 
-    async def _finished(self, client: Client, task: Task) -> Task:
+    async def _answered(self, client: Client, task: Task) -> Task:
         pause, longest = POLL_SECONDS
         while task.status.state in _BUSY:
             await asyncio.sleep(pause)
@@ -136,28 +136,11 @@ class Link:
             # The message has arrived, so only the question about it may be repeated.
             with suppress(Retry), self._explained():
                 task = await client.get_task(GetTaskRequest(id=task.id))
-        return task
-
-    def _answer_of(self, task: Task, seen: Mapping[str, Sequence[Part]]) -> Completion:
-        status = _completion(task.status.message.parts)
         if task.status.state not in _ANSWERED:
             state = TaskState.Name(task.status.state).removeprefix("TASK_STATE_").lower()
-            raise self._outage(f"its task ended as {state}: {status.text or 'no reason given'}")
-        said: list[str] = []
-        private = [status.reasoning]
-        for artifact in task.artifacts:
-            # An artifact that was streamed is split into parts at any point of its text.
-            part = _completion(_new_parts(artifact, seen), separator="")
-            private.append(part.reasoning)
-            (private if artifact.name.lower() in _PRIVATE_NAMES else said).append(part.text)
-        text = "\n".join(filter(None, said))
-        if not (text or status.text) and [len(each.parts) for each in task.artifacts] == [1]:
-            # An agent that writes over its one artifact has given the same answer again.
-            text = self._answer_of(task, {}).text if seen else ""
-        # Beside artifacts, a status message is a note such as "Done", unless it holds the answer.
-        if not text or (_is_tagged(status.text) and not _is_tagged(text)):
-            text = status.text
-        return Completion(text, "\n".join(filter(None, private)))
+            reason = answer_in_parts(task.status.message.parts).text or "no reason given"
+            raise self._outage(f"its task ended as {state}: {reason}")
+        return task
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -193,29 +176,9 @@ class Link:
         return Outage(self._config.name, storable(without_secrets(reason), _MAX_REASON_CHARS))
 
 
-def _going_on(task: Task) -> Thread:
+def _going_on(task: Task) -> A2AThread:
     if task.status.state != TaskState.TASK_STATE_INPUT_REQUIRED:
-        return Thread(task.context_id)
-    return Thread(
+        return A2AThread(task.context_id)
+    return A2AThread(
         task.context_id, task.id, {each.artifact_id: each.parts for each in task.artifacts}
     )
-
-
-def _new_parts(artifact: Artifact, seen: Mapping[str, Sequence[Part]]) -> Sequence[Part]:
-    parts, old = list(artifact.parts), list(seen.get(artifact.artifact_id, ()))
-    return parts[len(old) :] if parts[: len(old)] == old else parts
-
-
-def _completion(parts: Sequence[Part], separator: str = "\n") -> Completion:
-    said: list[str] = []
-    private: list[str] = []
-    for part in parts:
-        text = written(get_data_parts([part])[0]) if part.HasField("data") else part.text
-        # Google's agent kit marks a model's thoughts in this way.
-        is_thought = "adk_thought" in part.metadata and part.metadata["adk_thought"]
-        (private if is_thought else said).append(text)
-    return Completion(separator.join(said), separator.join(private))
-
-
-def _is_tagged(text: str) -> bool:
-    return any(tag in text.lower() for tag in _ANSWER_TAGS)

@@ -28,7 +28,7 @@ def _refusing(error: Callable[[], Exception]) -> Any:
     return refuse
 
 
-class Agent(RequestHandler):
+class AgentHandler(RequestHandler):
     """Refuses each method that a subclass does not provide."""
 
     on_get_task = on_cancel_task = _refusing(TaskNotFoundError)

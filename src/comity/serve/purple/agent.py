@@ -1,4 +1,4 @@
-"""The purple agent: any of our players behind the five tasks."""
+"""The purple agent's request handler: it keeps a seat for each open context."""
 
 import asyncio
 import json
@@ -27,9 +27,9 @@ from comity.providers.call import Outage
 from comity.providers.journal import Journal
 from comity.providers.rate_limit import Endpoints
 from comity.safe_text import printable, storable
-from comity.serve.a2a_server import Agent, new_task, text_of
+from comity.serve.a2a_handler import AgentHandler, new_task, text_of
 from comity.serve.guard import SERVER_FAULT
-from comity.serve.purple_seat import PurpleSeat
+from comity.serve.purple.seat import PurpleSeat
 from comity.text.a2a_tasks import A2ATask
 
 logger = logging.getLogger(__name__)
@@ -38,13 +38,13 @@ _OBJECT_BYTES = 64
 
 
 @dataclass
-class _Context:
+class _Session:
     seat: PurpleSeat
     used: float = field(default_factory=time.monotonic)
     busy: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-class PurpleAgent(Agent):
+class PurpleAgent(AgentHandler):
     """An answer is a message. Where there is none, the reply is a rejected or failed task."""
 
     def __init__(
@@ -52,7 +52,7 @@ class PurpleAgent(Agent):
     ) -> None:
         self._player, self._max_sessions, self._idle_seconds = player, max_sessions, idle_seconds
         self._endpoints = Endpoints(concurrency)
-        self._sessions: dict[str, _Context] = {}
+        self._sessions: dict[str, _Session] = {}
 
     async def on_message_send(
         self, params: SendMessageRequest, context: ServerCallContext
@@ -88,7 +88,7 @@ class PurpleAgent(Agent):
     async def _answer(self, context_id: str, message: Message) -> str:
         a2a_task, data = _a2a_task_of(message), _data_of(message)
         if a2a_task.task == "background":
-            self._open(context_id, a2a_task).count(_weight(message))
+            self._open(context_id, a2a_task).count(_memory_bytes(message))
             return ""
         session = self._sessions.get(context_id)
         if session is None or self._is_stale(session):
@@ -98,7 +98,7 @@ class PurpleAgent(Agent):
             )
         async with session.busy:
             try:
-                session.seat.count(_weight(message))
+                session.seat.count(_memory_bytes(message))
                 return await session.seat.answer(a2a_task, data)
             finally:
                 session.used = time.monotonic()
@@ -117,10 +117,10 @@ class PurpleAgent(Agent):
                 "later, or start it with a higher --max-sessions."
             )
         seat = PurpleSeat(self._player, Journal(self._endpoints), background)
-        self._sessions[context_id] = _Context(seat)
+        self._sessions[context_id] = _Session(seat)
         return seat
 
-    def _is_stale(self, session: _Context) -> bool:
+    def _is_stale(self, session: _Session) -> bool:
         return not session.busy.locked() and time.monotonic() - session.used > self._idle_seconds
 
 
@@ -134,7 +134,7 @@ def _a2a_task_of(message: Message) -> A2ATask:
         ) from None
 
 
-def _weight(message: Message) -> int:
+def _memory_bytes(message: Message) -> int:
     """About the memory that it takes once read. Text is kept as text, but data as objects."""
     data = message.metadata.fields[EXTENSION].string_value if EXTENSION in message.metadata else ""
     objects = data.count("{") + data.count("[")

@@ -1,4 +1,4 @@
-"""The green agent: an AgentBeats assessor that gives A2A agents the exam or a tournament."""
+"""The green agent's request handler: it starts assessments, and keeps their results a while."""
 
 import asyncio
 import time
@@ -18,18 +18,19 @@ from a2a.types import (
 from a2a.utils.errors import TaskNotCancelableError, TaskNotFoundError
 
 from comity.errors import InputError
-from comity.serve.a2a_server import Agent, new_task, text_of
-from comity.serve.green_assessment import Assessment, Event, Reach
-from comity.serve.green_plan import read_plan
+from comity.serve.a2a_handler import AgentHandler, new_task, text_of
+from comity.serve.green.assessment import Assessment, Event
+from comity.serve.green.matches import CallSettings
+from comity.serve.green.plan import read_plan
 
 MAX_KEPT_RESULTS = 16
 
 
-class GreenAgent(Agent):
+class GreenAgent(AgentHandler):
     def __init__(
-        self, reach: Reach, max_matches: int, max_sessions: int, idle_seconds: float
+        self, calls: CallSettings, max_matches: int, max_sessions: int, idle_seconds: float
     ) -> None:
-        self._reach, self._max_matches = reach, max_matches
+        self._calls, self._max_matches = calls, max_matches
         self._max_sessions, self._idle_seconds = max_sessions, idle_seconds
         self._assessments: dict[str, Assessment] = {}
 
@@ -83,12 +84,12 @@ class GreenAgent(Agent):
             plan = read_plan(text_of(message), self._max_matches)
             for config in plan.players:
                 try:
-                    self._reach.allowed.require(config.detail)
+                    self._calls.allowed.require(config.detail)
                 except InputError as error:
                     raise InputError(f"{config.name}: {error}.") from None
         except InputError as error:
             return new_task(message.context_id, TaskState.TASK_STATE_REJECTED, str(error))
-        assessment = Assessment(plan, self._reach, message.context_id)
+        assessment = Assessment(plan, self._calls, message.context_id)
         self._assessments[assessment.task.id] = assessment
         return assessment
 
