@@ -1,4 +1,4 @@
-from comity.cli import main
+from comity.cli import program
 
 if __name__ == "__main__":
-    main()
+    program()

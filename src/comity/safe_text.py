@@ -20,6 +20,12 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
+def is_one_line(text: str) -> bool:
+    """Something to see, and no control code. A no-break space or a joined emoji may be in it."""
+    is_plain = printable(text) == text and "\t" not in text and text.splitlines() == [text]
+    return is_plain and any(each.isprintable() for each in text)
+
+
 def folded(name: str) -> str:
     """Equal for two spellings that differ only in case, spacing or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

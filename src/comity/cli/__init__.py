@@ -1,12 +1,11 @@
 """The command line. Each command has a file, and imports what is heavy only when it runs."""
 
-import sys
 from importlib import import_module
 
 import typer
 
-from comity.errors import InputError, StoppedShort
-from comity.safe_text import printable
+from comity.cli.leftovers import leftovers_abandoned
+from comity.cli.streams import plain_failures
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -62,11 +61,11 @@ app.add_typer(serve, name="serve")
 
 
 def main() -> None:
-    try:
+    with plain_failures():
         app(prog_name="comity")
-    except InputError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2)
-    except StoppedShort as error:
-        print(f"Stopped short: {printable(str(error))}", file=sys.stderr)
-        sys.exit(3)
+
+
+def program() -> None:
+    """`main`, for a process that does nothing else."""
+    with leftovers_abandoned():
+        main()

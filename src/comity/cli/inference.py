@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 
+from comity.cli.streams import plain_failures
 from comity.errors import InputError
 from comity.market import TASKS, Market
 from comity.market.record import EpisodeStep
@@ -23,12 +24,13 @@ _OPENAI = "https://api.openai.com/"
 
 
 def main() -> int:
-    try:
-        asyncio.run(_play(_settings()))
-    except (InputError, Outage) as error:
-        # No [END] line follows an outage: it would be read as a score.
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 3
+    with plain_failures():
+        try:
+            asyncio.run(_play(_settings()))
+        except (InputError, Outage) as error:
+            # No [END] line follows an outage: it would be read as a score.
+            print(f"Error: {printable(str(error))}", file=sys.stderr)
+            return 2 if isinstance(error, InputError) else 3
     return 0
 
 

@@ -1,12 +1,12 @@
 """Prints a leaderboard in each of its formats. Names stay text in all of them."""
 
 import csv
-import io
 import json
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
+from comity.cli.streams import stdout_as_utf8
 from comity.ratings import Results, leaderboard
 from comity.ratings.classic import classic_leaderboard
 from comity.ratings.verdicts import on_outages, on_unfinished
@@ -37,8 +37,8 @@ def print_leaderboard(
         parts = {game: results.only(games=[game]) for game in results.games}
     elif by == "size":
         parts = {size: results.only(sizes=[size]) for size in results.sizes}
-    if style in ("csv", "markdown", "latex") and isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # these go to files, whatever the console can show
+    if style in ("csv", "markdown", "latex"):
+        stdout_as_utf8()
     for_programs, rows = style in ("json", "csv"), []
     for key, part in parts.items():
         label = "" if key is None else f"Tables of {key}" if by == "size" else str(key)

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from comity.cli.streams import stdout_as_utf8
 from comity.safe_text import csv_cell, printable
 
 
@@ -37,6 +38,7 @@ def command(
         plain = [dict(zip(keys, map(_plain, row), strict=True)) for row in rows]
         print(json.dumps(plain, indent=2, default=str))
     elif format is SqlFormat.csv:
+        stdout_as_utf8()
         lines = ([csv_cell(v) if isinstance(v, str) else v for v in r] for r in [columns, *rows])
         csv.writer(sys.stdout, lineterminator="\n").writerows(lines)
     else:

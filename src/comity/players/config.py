@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from comity.errors import InputError
-from comity.safe_text import excerpt
+from comity.safe_text import excerpt, is_one_line
 from comity.user_code import source_hash
 
 MODEL_KINDS = ("openai", "anthropic", "azure", "openrouter", "hf", "ollama", "inspect")
@@ -193,7 +193,7 @@ def _named(given: dict[str, Any]) -> dict[str, Any]:
         detail = detail.lower()
     default_name = _default_name(kind, detail)
     name = (name.strip() or default_name) if given.get("name") is None else given["name"]
-    if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= MAX_NAME_CHARS):
+    if not (isinstance(name, str) and len(name) <= MAX_NAME_CHARS and is_one_line(name)):
         raise InputError(
             f"{excerpt(name)} cannot be a player's name. Give it a NAME= of 1 to "
             f"{MAX_NAME_CHARS} printable characters."

@@ -1,0 +1,56 @@
+"""Lets a command end in one plain line, whatever its terminal, pipe or disk can take."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NoReturn, TextIO
+
+from comity.errors import InputError, StoppedShort
+from comity.safe_text import printable
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    """Around a whole command. What the terminal cannot show is escaped, as it is on stderr."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        try:
+            yield
+        finally:
+            if sys.stdout is not None:
+                sys.stdout.flush()  # or a full disk would be met only as the interpreter exits
+    except InputError as error:
+        _fail(f"Error: {error}", 2)
+    except StoppedShort as error:
+        _fail(f"Stopped short: {error}", 3)
+    except BrokenPipeError:  # a reader such as head has seen enough
+        _drop_unwritten(sys.stdout)
+        sys.exit(1)
+    except OSError as error:
+        _drop_unwritten(sys.stdout)
+        place = f" ({error.filename})" if error.filename else ""
+        _fail(f"Error: {error.strerror or error}{place}. The output is incomplete.", 2)
+
+
+def stdout_as_utf8() -> None:
+    """For formats that go to files, whatever the console can show."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    with suppress(OSError):
+        print(printable(message), file=sys.stderr)
+    _drop_unwritten(sys.stderr)
+    sys.exit(code)
+
+
+def _drop_unwritten(stream: TextIO) -> None:
+    """The interpreter would try it again as it exits, complain, and change the exit code."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
