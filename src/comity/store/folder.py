@@ -1,13 +1,24 @@
 """Opens a run folder: for many readers at once, and for one writer."""
 
+import errno
 import sqlite3
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from comity.errors import InputError
 from comity.store.schema import APPLICATION_ID, FORMAT_VERSION, migrate
+from comity.store.write_ahead import (
+    UNCLOSED_ID,
+    lacks_its_wal,
+    marked_as_unclosed,
+    missing_wal,
+    wal_of,
+    warn_of_missing_wal,
+)
 
 DATABASE = "run.sqlite"
 _LOCK = "run.lock"
@@ -33,7 +44,12 @@ def reading(path: Path) -> Iterator[RunFolder]:
             )
         with closing(_read_only(file)) as db:
             db.execute("BEGIN")
-            if _format_of(db, path) == 0:
+            found = _format_of(db, path)
+            if lacks_its_wal(db, file):
+                if found == 0:
+                    raise InputError(missing_wal(file))
+                warn_of_missing_wal(file.absolute())
+            if found == 0:
                 raise InputError(f"{path} holds no results yet. Run the command that makes it.")
             yield RunFolder(file.parent, db)
 
@@ -46,14 +62,21 @@ def writing(path: Path) -> Iterator[RunFolder]:
             path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot use {path}: {error.strerror}. Pick another --out.") from error
+        is_a_copy = not (path / _LOCK).exists()
         stack.enter_context(closing(_lock(path)))
         db = stack.enter_context(closing(sqlite3.connect(path / DATABASE)))
         found = _format_of(db, path)
+        if is_a_copy and lacks_its_wal(db, path / DATABASE):  # said once: now there is a lock file
+            raise InputError(
+                f"{missing_wal(path / DATABASE)} If it is lost, the same command now goes on "
+                "without it."
+            )
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
         # A checkpoint waits for the disk, and every call in flight waits with it.
         db.execute("PRAGMA wal_autocheckpoint = 8000")
         migrate(db, found)
+        stack.enter_context(marked_as_unclosed(db, holds_data=found > 0))
         yield RunFolder(path, db)
 
 
@@ -80,7 +103,7 @@ def _read_only(file: Path) -> sqlite3.Connection:
         db.close()
         # WAL needs side files, which a read-only folder cannot take. Nor can anyone be writing.
         locked_out = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY"))
-        if not locked_out or file.with_name(f"{file.name}-wal").exists():
+        if not locked_out or wal_of(file).exists():
             raise
         return sqlite3.connect(f"{uri}?immutable=1", uri=True)
     return db
@@ -94,7 +117,7 @@ def _lock(path: Path) -> sqlite3.Connection:
         lock.execute("BEGIN EXCLUSIVE")
     except sqlite3.OperationalError as error:
         lock.close()
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or _lacks_locks(path):
             raise
         raise InputError(
             f"Another run is writing to {path}. Wait for it to end, or pick another --out."
@@ -105,7 +128,8 @@ def _lock(path: Path) -> sqlite3.Connection:
 def _format_of(db: sqlite3.Connection, path: Path) -> int:
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
     is_empty = db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0] == 0
-    if not is_empty and db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+    is_ours = db.execute("PRAGMA application_id").fetchone()[0] in (APPLICATION_ID, UNCLOSED_ID)
+    if not (is_empty or is_ours):
         raise InputError(f"{path / DATABASE} was not written by Comity. Pick another folder.")
     if version > FORMAT_VERSION:
         raise InputError(
@@ -123,6 +147,11 @@ def _explained(path: Path) -> Iterator[None]:
         raise
     except sqlite3.DatabaseError as error:
         cause = getattr(error, "sqlite_errorname", "")
+        if _lacks_locks(path.parent if path.name == DATABASE else path):
+            raise InputError(
+                f"{path} is on a disk without file locks, which SQLite needs. Use a folder on a "
+                "local disk, and copy the whole folder there or back."
+            ) from error
         if cause.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             mend = "Free some disk space and run the same command; what was stored is safe."
         elif cause.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")):
@@ -130,3 +159,17 @@ def _explained(path: Path) -> Iterator[None]:
         else:
             mend = "The file is damaged. Restore it from a copy, or pick another folder."
         raise InputError(f"Cannot use {path / DATABASE}: {error}. {mend}") from error
+
+
+def _lacks_locks(path: Path) -> bool:
+    """SQLite reports such a disk as busy or as failing."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    try:
+        with TemporaryFile(dir=path) as probe:
+            fcntl.lockf(probe, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return error.errno in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+    return False
