@@ -32,13 +32,14 @@ def read_text(path: Path, max_bytes: int) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` only once it is complete."""
-    draft = path.parent / f".{path.name}.{os.getpid()}.part"
+    target = Path(os.path.realpath(path))  # a link is written through, and stays a link
+    draft = target.parent / f".{target.name}.{os.getpid()}.part"
     try:
         if path.exists() and not (path.is_file() or path.is_dir()):
             raise InputError(f"{path} is a pipe or a device. Name an ordinary file to write.")
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         yield draft
-        draft.replace(path)
+        draft.replace(target)
     except OSError as error:
         raise InputError(
             f"Cannot write {path}: {error.strerror}. Check the path and the free space."

@@ -107,3 +107,25 @@ def test_json_keeps_columns_of_one_name(run):
 def test_a_folder_may_have_a_dot_in_its_name(run, tmp_path):
     comity("export", run, "--format", "jsonl", "--out", tmp_path / "gpt-4.1")
     assert len(list((tmp_path / "gpt-4.1").iterdir())) == len(ALL_TABLES)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "EXPORT DATABASE 'dump'; SELECT count(*) AS n FROM 'dump/se?ts.csv'",
+        "ATTACH 'copy.db' AS c; COPY FROM DATABASE memory TO c; "
+        "SELECT estimated_size AS n FROM duckdb_tables() "
+        "WHERE database_name = 'c' AND table_name LIKE 'se_ts'",
+        "SELECT count(*) AS n FROM query_table('se' || 'ats')",
+        "SELECT count(*) AS n FROM query('FROM se' || 'ats')",
+    ],
+)
+def test_a_query_that_names_no_table_still_finds_the_rows(run, query, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert sql(run, query) == [{"n": 4}]
+
+
+def test_an_export_through_a_link_leaves_the_link(run, tmp_path):
+    (link := tmp_path / "link.jsonl").symlink_to(real := tmp_path / "real.jsonl")
+    assert comity("export", run, "--format", "jsonl", "--out", link).returncode == 0
+    assert link.is_symlink() and len(real.read_text().splitlines()) == 4

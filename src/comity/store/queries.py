@@ -17,6 +17,11 @@ from comity.store.tables import TABLES, FlatTable
 
 Tables = Mapping[str, FlatTable]
 
+# These reach tables that they do not name: EXPORT DATABASE, query_table('se' || 'ats') and so on.
+_READS_ANY_TABLE = re.compile(
+    r"database|\bquery|serialized_sql|duckdb_tables|pg_class|storage_info", re.IGNORECASE
+)
+
 
 def write_jsonl(folder: RunFolder, table: str, path: Path, tables: Tables = TABLES) -> None:
     columns = tables[table].columns
@@ -44,8 +49,8 @@ def query(
     folder: RunFolder, sql: str, tables: Tables = TABLES
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
     """Column names and rows. It runs on a copy, so it cannot change the folder."""
-    words = set(re.findall(r"\w+", sql.lower()))
-    with _database(folder, [name for name in tables if name in words], tables) as db:
+    words, reads_any = set(re.findall(r"\w+", sql.lower())), _READS_ANY_TABLE.search(sql)
+    with _database(folder, [name for name in tables if reads_any or name in words], tables) as db:
         try:
             result = db.execute(sql)
             if result is None:
