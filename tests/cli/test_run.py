@@ -104,6 +104,12 @@ def test_a_dry_run_prices_the_plan_and_holds_it_against_the_budget():
         (f"{BOTS}games = 3", "games"),
         (f"{BOTS}games = [3]", "games"),
         (f"{BOTS}macthes = 3", "Did you mean matches?"),
+        (f"{BOTS}{'a.' * 100_000}a = 1", "line 2, has a key with 100 dots"),
+        (f"{BOTS}[{'a . ' * 100_000}a]", "100 dots"),
+        (BOTS + "x = {" + "'a'.\"b\"." * 50_000 + "a = 1}", "100 dots"),
+        ('players = ["a\\u001b=bot:random", "bot:liar"]', "cannot be a player's name"),
+        ('players = ["a\\u2028b=bot:random", "bot:liar"]', "cannot be a player's name"),
+        ('players = ["\\u200b=bot:random", "bot:liar"]', "cannot be a player's name"),
         ("players = 3", "players"),
         ("players = [3, 4]", "players"),
         ("players = [", "not valid TOML"),
@@ -154,3 +160,8 @@ def test_progress_is_a_live_bar_on_a_terminal_and_plain_lines_elsewhere(monkeypa
     line = r"2/9 matches, 70 calls \(8 in flight\), \$1.50 spent, 3 errors, 0:00:\d\d left"
     assert re.search(line, screen.getvalue())
     assert ("\x1b[" in screen.getvalue()) == is_terminal
+
+
+def test_a_long_text_of_many_sentences_is_no_key_with_dots():
+    config = f'{MODEL}system_prompt = "{"Be fair. " * 5_000}{"." * 5_000}"'
+    assert with_config(config, "--player", "bot:liar", "--dry-run").returncode == 0

@@ -1,6 +1,7 @@
 """Reads a TOML config, and reports any wrong setting in plain words."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from numbers import Integral
@@ -23,6 +24,10 @@ _PLURALS = {"player": "players", "game": "games", "task": "tasks"}
 _PLAYER_LISTS = {"players", "against"}
 _LISTS = {*_PLURALS.values(), *_PLAYER_LISTS, "required"}
 _UNQUOTED_TYPES = ("int_type", "float_type", "bool_type")
+# tomllib's time and memory grow with the square of a key's parts.
+_MOST_DOTS = 100
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY_PART}[ \t]*+){{{_MOST_DOTS}}}", re.ASCII)
 
 
 def read_config(path: Path, known: Collection[str]) -> dict[str, Any]:
@@ -55,6 +60,9 @@ class _Players(BaseModel):
 
 def _read(path: Path) -> dict[str, Any]:
     text = read_text(path, MAX_CONFIG_BYTES)
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise InputError(f"{path}, line {line}, has a key with {_MOST_DOTS} dots or more. Mend it.")
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
