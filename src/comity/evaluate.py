@@ -1,5 +1,6 @@
 """Runs the exam, a tournament or the market from Python. The command line calls these too."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -16,6 +17,7 @@ from comity.report.market_results import MarketResults
 from comity.report.run_results import ArenaResults, RunResults, Tabular
 from comity.runs.arena import arena_work
 from comity.runs.config import Tournament
+from comity.runs.costs.done import done_in
 from comity.runs.costs.estimate import estimate
 from comity.runs.exam import ExamRun, exam_work
 from comity.runs.executors.local import make_players
@@ -109,7 +111,9 @@ def _evaluate(
     shows_progress: bool,
     cores: int,
 ) -> Tabular:
-    plan, folder = resumed(settings.plan, work_of, settings.out)
+    # Users' code may change the working folder at any time, from its import on.
+    home = settings.working_folder
+    plan, folder = resumed(settings.plan, work_of, settings.out, home)
     work = work_of(plan)
     classes = [config for config in work.players if isinstance(config, ClassConfig)]
     if classes and settings.cluster is not None:
@@ -119,12 +123,13 @@ def _evaluate(
         )
     if type(cores) is not int or cores < 1:
         raise InputError(f"cores must be a whole number from 1, not {excerpt(cores)}.")
-    if dry_run:
-        make_players(work.players, work.part)
-        return DryRun(work, run_aside(estimate(work)), settings.limits)
-    run = Run(work, folder, settings.limits, settings.cluster, cores)
     try:
         with ExitStack() as stack:
+            stack.callback(os.chdir, home)
+            if dry_run:
+                done = done_in(home / folder, work, make_players(work.players, work.part))
+                return DryRun(work, run_aside(estimate(work, done)), settings.limits, done)
+            run = Run(work, home / folder, settings.limits, settings.cluster, cores)
             for config in classes:
                 stack.callback(note_play, config.agent_class, config.source)
             display = stack.enter_context(ProgressDisplay()) if shows_progress else None

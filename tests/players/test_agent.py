@@ -2,16 +2,18 @@
 
 import importlib
 import json
+import signal
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
 from comity.errors import InputError
-from tests.commands import COMITY
+from tests.commands import COMITY, comity, players
 from tests.fake_provider import FakeProvider
-from tests.running import arena, column, play, results, stop_reason
+from tests.running import arena, column, play, results, stop_reason, wait_for
 
 BID = '[{"Price" if request.view.scenario == 1 else "Door": 3}]'
 
@@ -124,3 +126,76 @@ def test_an_edited_agent_gets_no_stale_results_but_a_broken_one_can_be_mended(tm
     play(arena(agent(f"def act(self, request): return {BID}"), "bot:liar"), out)
     with pytest.raises(InputError, match="another player named Mine: source was"):
         play(arena(agent("def act(self, request): return []"), "bot:liar"), out)
+
+
+WAITS = {
+    "pool": "ThreadPoolExecutor().submit(threading.Event().wait).result()",
+    "thread": "(own := threading.Thread(target=time.sleep, args=[999], daemon=False)).start(); "
+    "own.join()",
+    "process": "(own := Process(target=time.sleep, args=[999])).start(); own.join()",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("waits", "is_terminated"), [*((each, False) for each in WAITS), ("pool", True)]
+)
+def test_an_agent_that_waits_for_ever_on_a_thread_of_its_own_lets_the_process_end(
+    agent, waits, is_terminated
+):
+    spec = agent(f"""
+        def trade(self, observation):
+            from concurrent.futures import ThreadPoolExecutor
+            from multiprocessing import Process
+            open("waiting", "w").close()
+            {WAITS[waits]}
+    """)
+    Path("run.toml").write_text(
+        f'player = {{spec = "{spec}", timeout = {999 if is_terminated else 0.5}}}'
+    )
+    command = [*COMITY, "market", "run.toml", "--task", "resource_acquisition", "--episodes", "1"]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    try:
+        if is_terminated:
+            wait_for(Path("waiting").exists)
+            process.send_signal(signal.SIGTERM)
+        _, said = process.communicate(timeout=100)
+    finally:
+        process.kill()
+    assert process.returncode == 3
+    assert ("interrupted" if is_terminated else "Mine: no reply within its timeout") in said
+
+
+@pytest.mark.parametrize("out", [[], ["--out", "runs/mine"]])
+@pytest.mark.parametrize("on_import", [False, True])
+def test_an_agent_that_changes_the_working_folder_loses_no_result(tmp_path, agent, on_import, out):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    leave = f"os.chdir({str(elsewhere)!r})"
+    spec = agent(f"{leave * on_import}\ndef act(self, request):\n    {leave}\n    return {BID}")
+    command = ["run", *players(spec, "bot:liar"), "--game", "HUPI", "--chat", 0, *out]
+    done = comity(*command)
+    assert done.returncode == 0 and "Mine" in done.stdout
+    (folder,) = (tmp_path / "runs").iterdir()
+    assert (folder / "report.html").exists() and not list(elsewhere.iterdir())
+    assert "2 matches were already in" in comity(*command).stderr
+
+
+def test_numpy_values_in_a_reply_do_not_end_the_run(tmp_path, agent):
+    spec = agent(f"""
+        import numpy
+        from comity import Reply
+        def chat(self, request):
+            return self.Reply(text="Hi", pledge=self.numpy.ones(2), reasoning=self.numpy.ones(2))
+        def predict(self, request):
+            return self.numpy.ones(2)
+        def act(self, request):
+            return self.Reply(action={BID}, reasoning=self.numpy.arange(3))
+        def trade(self, observation):
+            return self.Reply(action=self.numpy.ones(2), reasoning=self.numpy.arange(3))
+    """)
+    seats = players(spec, "bot:liar")
+    assert comity("run", *seats, "--game", "HUPI", "--chat", 1, "--out", "a").returncode == 0
+    query = "SELECT DISTINCT reasoning, fallback FROM moves WHERE agent = 'Mine'"
+    assert comity("sql", "a", query, "--format", "csv").stdout.endswith("\n[0 1 2],False\n")
+    assert comity("market", *players(spec), "--episodes", 1, "--out", "a").returncode == 0
+    assert comity("verify", "a").returncode == 0

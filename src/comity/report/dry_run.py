@@ -9,15 +9,17 @@ from comity.report.run_results import Tabular
 from comity.report.tables import Sheet
 from comity.report.text_tables import print_tables
 from comity.runs.costs.budget import Limits
-from comity.runs.costs.estimate import CHARS_PER_TOKEN, REPLY_TOKENS, CostEstimate
+from comity.runs.costs.estimate import CHARS_PER_TOKEN, REPLY_TOKENS, CostEstimate, Done
 from comity.runs.jobs import Work
 from comity.runs.progress_display import dollars
 from comity.safe_text import printable
 
 
 class DryRun(Tabular):
-    def __init__(self, work: Work, estimates: Sequence[CostEstimate], limits: Limits) -> None:
-        self._work, self._estimates, self._limits = work, estimates, limits
+    def __init__(
+        self, work: Work, estimates: Sequence[CostEstimate], limits: Limits, done: Done
+    ) -> None:
+        self._work, self._estimates, self._limits, self._done = work, estimates, limits, done
 
     @property
     def rows(self) -> list[Row]:
@@ -49,23 +51,32 @@ class DryRun(Tabular):
         print(*map(printable, self.notes), sep="\n", file=file)
 
     def _totals(self) -> Iterator[str]:
-        work, estimates, limits = self._work, self._estimates, self._limits
+        work, estimates, limits, done = self._work, self._estimates, self._limits, self._done
+        left = work.total - len(done.finished)
+        if not left:
+            yield f"All {work.total:,} {work.unit} are in the folder already. Nothing is left."
+            return
+        if done.finished or done.begun:
+            yield (
+                f"The folder holds {len(done.finished):,} of the {work.total:,} {work.unit}, and "
+                f"replies for {len(done.begun):,} more. These figures are for what is left."
+            )
         calls = sum(e.calls or 0 for e in estimates)
         tokens = sum((e.input_tokens or 0) + (e.output_tokens or 0) for e in estimates)
         cost = sum(e.cost or 0 for e in estimates)
         price = f"about {dollars(cost)}"
         if any(e.cost is None for e in estimates):
             price = f"over {dollars(cost)} (some prices are unknown)" if cost else "an unknown cost"
-        yield f"{work.total:,} {work.unit}, about {calls:,} calls, {tokens:,} tokens and {price}."
+        yield f"{left:,} {work.unit}, about {calls:,} calls, {tokens:,} tokens and {price}."
         if calls:
             yield (
                 f"This assumes full-length {work.unit}, {CHARS_PER_TOKEN} characters a token and "
                 f"{REPLY_TOKENS} tokens a reply. A reasoning model writes far more."
             )
         yield from (f"{e.agent} is priced at {e.list_prices}." for e in estimates if e.list_prices)
-        if limits.budget is not None and cost > limits.budget:
+        if limits.budget is not None and done.spent + cost > limits.budget:
             yield f"The budget of {dollars(limits.budget)} would stop the run short."
-        if limits.max_calls is not None and calls > limits.max_calls:
+        if limits.max_calls is not None and done.requests + calls > limits.max_calls:
             yield f"The limit of {limits.max_calls:,} calls would stop the run short."
 
 

@@ -15,17 +15,20 @@ from comity.store.runs import recorded_settings
 P = TypeVar("P", bound=VersionedPlan)
 
 
-def resumed(plan: P, work_of: Callable[[P], Work], out: Path | None) -> tuple[P, Path]:
-    """The plan under the versions that its folder has recorded, if any, and that folder."""
+def resumed(plan: P, work_of: Callable[[P], Work], out: Path | None, home: Path) -> tuple[P, Path]:
+    """The plan under the versions that its folder has recorded, if any, and that folder.
+
+    A relative folder is meant from `home`.
+    """
     work = work_of(plan)
     if out is None and any(isinstance(config, ClassConfig) for config in work.players):
         # A live class may hold weights that have changed, so old results must not pass for new.
-        return plan, _unused(default_folder(work))
+        return plan, _unused(default_folder(work), home)
     if out is None:
         choices = every_choice(plan.version_choices)
         folders = (default_folder(work_of(plan.under(versions))) for versions in choices)
-        out = next(filter(os.path.isdir, folders), default_folder(work))
-    settings = recorded_settings(out, work.name)
+        out = next((each for each in folders if os.path.isdir(home / each)), default_folder(work))  # noqa: PTH112
+    settings = recorded_settings(home / out, work.name)
     if settings is None:
         return plan, out
     return plan.under(recorded_in(settings, plan.version_choices)), out
@@ -37,6 +40,6 @@ def default_folder(work: Work) -> Path:
     return Path("runs", identify(work.settings, identities)[:8])
 
 
-def _unused(folder: Path) -> Path:
+def _unused(folder: Path, home: Path) -> Path:
     numbered = (folder.with_name(f"{folder.name}-{number}") for number in count(1))
-    return next(each for each in numbered if not os.path.lexists(each))
+    return next(each for each in numbered if not os.path.lexists(home / each))

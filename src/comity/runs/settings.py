@@ -28,6 +28,7 @@ class RunSettings(Generic[M]):
     limits: Limits
     out: Path | None
     cluster: str | None
+    working_folder: Path
 
 
 def read_settings(
@@ -36,6 +37,7 @@ def read_settings(
     """The arguments' players join the config's. Their other settings take the place of its."""
     if not isinstance(config, str | os.PathLike | None):
         raise InputError(f"config must be the path of a TOML file, not a {type(config).__name__}.")
+    working_folder = Path.cwd()
     known = [*plan.model_fields, *Limits.model_fields, *_Places.model_fields]
     in_file = read_config(Path(config), known) if config else {}
     given = read_arguments(arguments, known, origin)
@@ -49,4 +51,5 @@ def read_settings(
         validated(Limits, values, strict=True),
         Path(os.path.expanduser(places.out)) if places.out else None,  # noqa: PTH111
         places.cluster,
+        working_folder,
     )

@@ -5,6 +5,7 @@ only to insert it.
 """
 
 import time
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 from comity.market.record import EpisodeRecord
@@ -12,6 +13,8 @@ from comity.match import MatchRecord
 from comity.store.episodes import episode_row, has_episode
 from comity.store.folder import RunFolder, insert
 from comity.store.matches import StoredMatch, has_match, match_row
+
+_FINISHED = "SELECT id FROM matches UNION ALL SELECT id FROM episodes"
 
 
 class RecordRow(NamedTuple):
@@ -34,3 +37,18 @@ def add_record(folder: RunFolder, row: RecordRow) -> None:
 
 def has_record(folder: RunFolder, job_id: str) -> bool:
     return has_match(folder, job_id) or has_episode(folder, job_id)
+
+
+def record_ids(folder: RunFolder) -> set[str]:
+    return {job for (job,) in folder.db.execute(_FINISHED)}
+
+
+def replies_of_unfinished(folder: RunFolder) -> dict[str, dict[str, int]]:
+    """By job and agent, how many replies the job's last attempt has stored."""
+    replies: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for job, agent, count in folder.db.execute(
+        f"SELECT job, agent, count(*) FROM calls AS own WHERE job NOT IN ({_FINISHED})"
+        " AND attempt = (SELECT max(attempt) FROM calls WHERE job = own.job) GROUP BY 1, 2"
+    ):
+        replies[job][agent] = count
+    return replies

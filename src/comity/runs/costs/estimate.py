@@ -1,9 +1,9 @@
 """What a run will take, found by rehearsing each shape of job with bots."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 
 from comity.bots import ARENA_BOTS
 from comity.games import game_of
@@ -42,6 +42,12 @@ class Load:
     def plus(self, other: "Load", times: float) -> "Load":
         return Load(*(getattr(self, k) + getattr(other, k) * times for k in self.__slots__))
 
+    def first(self, calls: int) -> "Load":
+        """The part that so many calls took. A conversation grows, so its first calls are cheap."""
+        share = min(1, calls / self.calls) if self.calls else 0
+        sent, repeated = self.input_tokens * share**2, self.repeated_tokens * share**2
+        return Load(self.calls * share, sent, repeated, self.output_tokens * share)
+
 
 @dataclass(frozen=True, slots=True)
 class CostEstimate:
@@ -55,6 +61,16 @@ class CostEstimate:
     cost: float | None
     cached_cost: float | None
     list_prices: str | None = None
+
+
+@dataclass(frozen=True)
+class Done:
+    """What a folder holds of a run. `begun` counts each agent's stored replies in a job."""
+
+    finished: list[Job] = field(default_factory=list)
+    begun: list[tuple[Job, Mapping[str, int]]] = field(default_factory=list)
+    requests: int = 0
+    spent: float = 0.0
 
 
 @dataclass(slots=True)
@@ -147,27 +163,46 @@ async def _rehearse(job: Job) -> _Script:
     return max(scripts, key=lambda script: len(script.prompts))
 
 
-async def estimate(work: Work) -> list[CostEstimate]:
-    """For each player, without a call and without listing a long plan."""
+async def estimate(work: Work, done: Done | None = None) -> list[CostEstimate]:
+    """What is left for each player, without a call and without listing a long plan."""
+    done = done or Done()
     configs = {config.name: config for config in work.players}
     rehearsals = Rehearsals()
     jobs: dict[str, float] = defaultdict(float)
     loads: dict[str, Load] = defaultdict(Load)
-    for job, seats in work.census() if work.census and work.total > _SAMPLE else _sampled(work):
+    for job, seats in _left(work, done.finished):
         for name, count in seats.items():
             jobs[name] += count
             if configs[name].kind != "bot":
                 loads[name] = loads[name].plus(await rehearsals.load(job, configs[name]), count)
-    return [_priced(config, round(jobs[name]), loads[name]) for name, config in configs.items()]
+    for job, replies in done.begun:
+        for name, calls in replies.items():
+            paid = (await rehearsals.load(job, configs[name])).first(calls)
+            loads[name] = loads[name].plus(paid, -1)
+    # A long plan is only sampled, so a player that has finished may come out below nothing.
+    return [
+        _priced(config, round(jobs[name]), loads[name])
+        if round(jobs[name]) > 0
+        else CostEstimate(name, 0, 0, 0, 0, 0, 0)
+        for name, config in configs.items()
+    ]
 
 
-def _sampled(work: Work) -> Census:
+def _left(work: Work, finished: Sequence[Job]) -> Census:
+    if (left := work.total - len(finished)) <= _SAMPLE:
+        ids = {job.id for job in finished}
+        return _by_shape((job for job in work.jobs() if job.id not in ids), 1) if left else ()
+    sample = islice(work.jobs(), _SAMPLE)
+    whole = work.census() if work.census else _by_shape(sample, work.total / _SAMPLE)
+    return chain(whole, _by_shape(finished, -1))
+
+
+def _by_shape(jobs: Iterable[Job], scale: float) -> Census:
     examples: dict[Hashable, Job] = {}
     seats: dict[Hashable, Counter[str]] = defaultdict(Counter)
-    for job in islice(work.jobs(), _SAMPLE):
+    for job in jobs:
         examples.setdefault(job.shape, job)
         seats[job.shape].update(job.agents)
-    scale = max(1, work.total / _SAMPLE)
     for shape, job in examples.items():
         yield job, {name: count * scale for name, count in seats[shape].items()}
 
