@@ -99,7 +99,8 @@ def test_every_export_says_what_was_really_used(swapped, tmp_path, style):
         about = json.loads(out.read_text())["provenance"]
     elif style == "parquet":
         query = "SELECT value FROM parquet_kv_metadata(?)"
-        about = json.loads(duckdb.execute(query, [str(out)]).fetchone()[0])
+        with duckdb.connect() as db:
+            about = json.loads(db.execute(query, [str(out)]).fetchone()[0])
     else:
         row = json.loads((tmp_path / "a.provenance.jsonl").read_text())
         about = {key: json.loads(row[key]) for key in ("games", "runs", "players")}

@@ -10,7 +10,8 @@ OPPONENTS = ["bot:liar", "bot:cooperator", "bot:random"]
 def deals(run, agent):
     seats = run.to_pandas("seats").merge(run.to_pandas("matches")[["match_id", "seed"]])
     mine = seats[seats.match_id.isin(seats[seats.agent == agent].match_id)]
-    return sorted(mine.drop(columns="match_id").replace(agent, "it").fillna(0).values.tolist())
+    mine = mine.assign(agent=mine.agent.where(mine.agent != agent, "it"))
+    return sorted(map(str, mine.drop(columns="match_id").values.tolist()))
 
 
 def test_every_candidate_gets_the_same_deals_whatever_its_name(tmp_path):
