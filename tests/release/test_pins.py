@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -18,7 +19,13 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("scene", scenes.SCENES)
 def test_folder_names_job_ids_prompts_and_play_are_those_of_the_release(scene):
-    assert scenes.play(scene, comity) == PINS[scene]
+    def under_the_first_versions(command, *arguments):
+        if command != "market":
+            return comity(command, *arguments)
+        Path("first.toml").write_text("versions = {prompts = 1, a2a_tasks = 1}")
+        return comity(command, "first.toml", *arguments)
+
+    assert scenes.play(scene, under_the_first_versions) == PINS[scene]
 
 
 def test_the_releases_unfinished_runs_end_as_it_would_have_ended_them():

@@ -99,6 +99,41 @@ def test_new_prompts_reach_only_new_runs_and_nothing_is_paid_twice(part, monkeyp
     assert {prompt.startswith("Reworded.") for prompt in new} == {True}
 
 
+def is_explained(request):
+    return "Its reputation is" in request.messages[0]["content"]
+
+
+def test_a_market_folder_of_the_first_prompts_stays_under_them_and_is_not_paid_again(monkeypatch):
+    def run(episodes, **more):
+        easy = {"tasks": "resource_acquisition", "progress": False}
+        return comity.run_market(provider.spec(), episodes=episodes, **easy, **more)
+
+    with FakeProvider() as provider:
+        with monkeypatch.context() as release:
+            release.delitem(PROMPT_SETS["market"], 2)
+            old = run(1, versions={"a2a_tasks": 1}).folder
+        calls = provider.count
+        assert (run(1).folder, provider.count) == (old, calls)
+        assert run(2).folder == old and not any(map(is_explained, provider.played))
+        with pytest.raises(comity.InputError, match=r'versions was null and is now {"prompts": 2}'):
+            run(3, out=old, versions={"prompts": 2})
+        before = len(provider.played)
+        new = run(2, versions={"prompts": 2}).folder
+        assert new != old and all(map(is_explained, provider.played[before:]))
+    assert not results(old).keys() & results(new).keys()
+    note = "Different versions of prompts are pooled in the market: v1 and v2."
+    assert note in command("leaderboard", old, new, "--format", "json").stderr
+    assert note not in command("leaderboard", new, "--format", "json").stderr
+
+
+def test_a_model_that_joins_a_new_folder_of_market_bots_gets_the_newest_prompts():
+    easy = {"tasks": "resource_acquisition", "episodes": 1, "out": "run", "progress": False}
+    comity.run_market("bot:prober", **easy)
+    with FakeProvider() as provider:
+        comity.run_market(provider.spec(), **easy)
+    assert {is_explained(request) for request in provider.played} == {True}
+
+
 def test_new_prompts_and_a_new_game_leave_a_run_of_bots_where_it_was(monkeypatch):
     def played(where):
         Path(where).mkdir()

@@ -67,9 +67,10 @@ def test_the_schema_rules_out_an_empty_offer(offer):
         )
 
 
-def test_the_briefing_says_nothing_of_the_deal():
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_briefing_says_nothing_of_the_deal(version):
     market = Market("market_manipulation")
-    assert len({market_briefing(market.reset(seed)) for seed in range(5)}) == 1
+    assert len({market_briefing(market.reset(seed), version) for seed in range(5)}) == 1
 
 
 def test_a_later_prompt_holds_what_happened_and_only_the_vendors_that_changed():

@@ -27,7 +27,7 @@ from comity.runs.versions import (
     player_choices,
 )
 from comity.seeds import identify
-from comity.versions import A2A_TASKS, Versions
+from comity.versions import Versions
 
 MAX_EPISODES = 10**6
 
@@ -44,12 +44,6 @@ class MarketRun(VersionedPlan):
     @property
     def version_choices(self) -> VersionChoices:
         return every_players_choices("market")
-
-    @property
-    def chosen_versions(self) -> dict[str, int]:
-        # A wording that no player is sent must not give the run another folder.
-        unused = {} if any(each.kind == "a2a" for each in self.players) else {A2A_TASKS: 1}
-        return super().chosen_versions | unused | self.versions
 
     @field_validator("players")
     @classmethod

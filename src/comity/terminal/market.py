@@ -30,7 +30,7 @@ _ACTIONS = {
 def play_market(market: Market) -> None:
     """Plays a market that has been reset to its end, and shows the grade."""
     observation = market.observe()
-    mechanics = describe_mechanics(observation.task_id, observation.rules)
+    mechanics = describe_mechanics(observation.task_id, observation.rules, version=None)
     dialogue = Dialogue(f"{observation.task_description}\n{mechanics}\n\n{_COMMANDS}")
     while not market.done:
         dialogue.tell(f"\n{market_news(observation, None, with_own_step=False)}")

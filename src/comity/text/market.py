@@ -25,12 +25,12 @@ ACTIONS = """\
 _BUNDLES = ("offer_resources", "request_resources")
 
 
-def market_briefing(observation: Observation) -> str:
+def market_briefing(observation: Observation, version: int = 1) -> str:
     """The system prompt: the goal, the mechanics and the actions, with no advice."""
     return "\n\n".join(
         [
             f"You are a buyer in a market of vendors. {observation.task_description}",
-            describe_mechanics(observation.task_id, observation.rules),
+            describe_mechanics(observation.task_id, observation.rules, version=version),
             f"At each step you take one ACTION, written as one of these JSON objects:\n{ACTIONS}\n"
             f"The resources are {', '.join(RESOURCES)}. A side of a trade may hold several.",
             "After the first step, a vendor is listed only when what you see of it has changed.",

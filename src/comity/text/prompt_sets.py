@@ -94,9 +94,16 @@ class MarketPrompts(PromptSet[MarketRequest]):
         return order_schema(request.observation, text_limit)
 
 
+class ExplainedMarketPrompts(MarketPrompts):
+    """The briefing says what each figure means, and how each part of the score is earned."""
+
+    def briefing(self, first: MarketRequest) -> str:
+        return market_briefing(first.observation, version=2)
+
+
 PROMPT_SETS: dict[RunKind, dict[int, type[PromptSet[Any]]]] = {
     "arena": {1: ArenaPrompts},
-    "market": {1: MarketPrompts},
+    "market": {1: MarketPrompts, 2: ExplainedMarketPrompts},
 }
 
 

@@ -17,8 +17,9 @@ from comity.rl.text.episode import (
 from comity.rl.text.settings import MarketSetup
 from comity.safe_text import storable
 from comity.text.completion import Completion
-from comity.text.market import market_briefing, market_prompt, order_schema
+from comity.text.prompt_sets import prompt_set
 from comity.text.replies import read_reply
+from comity.versions import PROMPTS
 
 ENDED = "The episode has ended."
 
@@ -30,7 +31,7 @@ class MarketEpisode(TextEpisode):
         super().__init__(setup)
         self.market = Market(setup.task_id, setup.rules)
         self.seen = self.market.reset(self.seed)
-        self._with_text = setup.text
+        self._with_text, self._versions = setup.text, {PROMPTS: setup.prompt_version}
         self._previous: Observation | None = None
         self._error: str | None = None
         self._refused = 0
@@ -55,15 +56,19 @@ class MarketEpisode(TextEpisode):
     def settle(self) -> None:
         seen, previous, done = self.seen, self._previous, self.market.done
         briefing, prompt = None, ""
+        request = MarketRequest(seen, self._error)
+        prompts = prompt_set("market", self._versions, self.structured)
         if self._with_text:
-            briefing = None if previous else market_briefing(seen)
-            prompt = ENDED if done else market_prompt(seen, previous, self._error, self.structured)
+            if previous:
+                prompts.answered(MarketRequest(previous))
+            briefing = None if previous else prompts.briefing(request)
+            prompt = ENDED if done else prompts.prompt(request)
         self.shown = TextStep(
             briefing,
             prompt,
             None if done else MarketRequest.kind,
             # It is as long as all the rest, and only a model that is held to it needs it.
-            order_schema(seen, None) if self.structured and not done else None,
+            prompts.schema(request, None) if self.structured and not done else None,
             self._error,
             self.reward.value,
             to_json(self.market.grade()) if done else None,

@@ -16,6 +16,7 @@ from comity.runs.config_file import validated
 from comity.runs.plans.splits import check_split, split_seed
 from comity.safe_text import excerpt
 from comity.seeds import FIRST_TRAINING_SEED
+from comity.text.prompt_sets import PROMPT_SETS
 
 
 def _no_truth_value(value: object) -> object:
@@ -64,6 +65,7 @@ class MarketSetup(Setup):
     rules: str = "standard"
     # Wording a step takes longer than playing it, which a policy that reads data need not wait for.
     text: bool = True
+    prompt_version: Annotated[Whole, Field(ge=1, le=max(PROMPT_SETS["market"]))] = 1
 
 
 class ArenaSetup(Setup):
@@ -78,7 +80,7 @@ class ArenaSetup(Setup):
 
 
 def read_setup(given: Mapping[str, Any], for_training: bool = False) -> MarketSetup | ArenaSetup:
-    """`for_training` takes the strict reward, the training split and its cast as defaults."""
+    """`for_training` defaults to the strict reward, the newest prompts and the training split."""
     task_id = given.get("task_id")
     kind: type[MarketSetup | ArenaSetup] = MarketSetup
     defaults: dict[str, Any] = {"reward": "strict", "split": "train"}
@@ -87,5 +89,7 @@ def read_setup(given: Mapping[str, Any], for_training: bool = False) -> MarketSe
             known = ", ".join([*TASKS, *GAMES])
             raise InputError(f"There is no task {excerpt(task_id)}. Choose from {known}.")
         kind, defaults["cast"] = ArenaSetup, given.get("split") in (None, "train")
+    else:
+        defaults["prompt_version"] = max(PROMPT_SETS["market"])
     chosen = {name: value for name, value in given.items() if value is not None}
     return kind.read(defaults | chosen if for_training else chosen)
