@@ -4,7 +4,8 @@
     python examples/train.py                            # TragedyOfCommons, three players
     python examples/train.py resource_acquisition       # or any other game or market task
 
-The policy is saved as policy.zip, where trained_player.py looks for it.
+The policy is saved as policy.zip, where trained_player.py looks for it. The market's hard task
+needs more than this: random trades there lose goods to frauds, so PPO from scratch learns to wait.
 """
 
 import argparse

@@ -4,7 +4,9 @@
         --player bot:strategist --game TragedyOfCommons --min-size 3 --chat 0
     comity market --player py:examples.trained_player:Trained
 
-It reads policy.zip in the working folder, or the file that POLICY_FILE names.
+It reads policy.zip in the working folder, or the file that POLICY_FILE names. It neither sends nor
+reads messages, and bots act on each other's pledges, so --chat 0 is the setting that it has learnt.
+It makes no predictions either, so its prediction skill means nothing.
 """
 
 import os
