@@ -1,4 +1,4 @@
-"""Runs the manual's examples. Blocks fenced as `py` or `console` cannot run alone, and are not."""
+"""Runs the manual's examples and checks what they print. `py` and `console` blocks are not run."""
 
 import os
 import re
@@ -16,36 +16,87 @@ from comity.cli.flat_tables import ALL_TABLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
+
+# For each example whose page shows no output, in the page's order: how some of its lines begin.
+UNSHOWN = {
+    "adding-a-game": [["2 matches (1 independent),", "1-2 stubborn 0.33", "1-2 cooperator 0.00"]],
+    "agents": [
+        ["1-2 liar 1.16 1660 ±179", "1-2 Trusting 0.34 1340 ±179 - -0.36 100% 100% 10"],
+        ["market_manipulation (expert,", "Idler 2 0.0000 too few episodes 0% 0%"],
+    ],
+    "api": [["1 liar 1.08 ±0.39", "2 cooperator 0.38 ±0.29", "match_id round agent"]],
+    "barter": [["20 matches (2 independent),", "1-5 scholar 0.57", "liar cartel 0.0"]],
+    "data": [
+        [
+            "10 agree with the rules, and 0 disagree.",
+            "reciprocator 1.0",
+            "tables/seats.parquet",
+            "Imported 10 matches into runs/imported; 0 were there.",
+        ]
+    ],
+    "evaluate": [
+        ["An estimate. Nothing was played.", "mini 200 5,200", "liar 200 0"],
+        ["10 matches were already in runs/bots", "1 liar 0.96 ±0.40", "2 random 0.33 ±0.26"],
+    ],
+    "exam": [["strategist less cooperator: -0.077 in payoff", "That is over the same 20 matches."]],
+    "market": [["detective 10 0.8162 0.5444-0.9475 80%", "prober 10 0.6626 0.4442-0.8013 30%"]],
+    "metrics": [
+        ["1-3 cooperator 0.85 ±0.48 1416 ±125", "liar +0.03 ±0.09 0.86 (0.72-1.00)"],
+        ["**60 matches (30 independent),", "| 1-4 | strategist | 0.70 ±0.48 | 1531 ±110 |"],
+        ["stubborn 1628.773119 1049.355561 2208.190678"],
+    ],
+    "report": [["1-3 cooperator 0.79", "liar.html"]],
+    "training": [["['player_0', 'player_1', 'player_2']"]],
+}
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+def examples(page):
+    """Each one's language, its code, and the output that the page shows after it, if any."""
+    return EXAMPLE.findall(page.read_text())
 
 
-def run(command, folder):
-    shutil.copytree(ROOT / "examples", folder / "examples")
+def printed_by(language, code, folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = os.environ | {"PATH": path}
-    result = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, input="")
+    program = ["bash", "-eo", "pipefail"] if language == "sh" else [sys.executable]
+    result = subprocess.run(
+        [*program, "-c", code],
+        cwd=folder,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+        input="",
+    )
     assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout + result.stderr
 
 
 @pytest.mark.parametrize(
-    "code",
+    "page",
     [
-        pytest.param(code, id=f"{page.stem}-{place}")
+        pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * ("```sh" in page.read_text()))
         for page in PAGES
-        for place, code in enumerate(blocks(page, "python"))
+        if examples(page)
     ],
 )
-def test_a_python_example_runs(code, tmp_path):
-    run([sys.executable, "-c", code], tmp_path)
+def test_a_pages_examples_print_what_they_should(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    unshown = list(UNSHOWN.get(page.stem, []))
+    assert len(unshown) == sum(not shown for _, _, shown in examples(page))
+    for language, code, shown in examples(page):
+        printed = printed_by(language, code, tmp_path)
+        if shown:
+            assert f"\n{shown}" in f"\n{printed}"
+            continue
+        lines = [" ".join(line.split()) + " " for line in printed.splitlines()]
+        for start in unshown.pop(0):
+            assert any(line.startswith(f"{start} ") for line in lines), f"{start}\n{printed}"
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.stem)
-@pytest.mark.slow
-def test_a_pages_commands_run(page, tmp_path):
-    run(["bash", "-eo", "pipefail", "-c", "".join(blocks(page, "sh"))], tmp_path)
+def test_no_two_pages_play_into_one_folder():
+    """A reader who follows both would have the second run refused."""
+    outs = [set(re.findall(r"""(?:--out |out=")([\w/.]+)""", page.read_text())) for page in PAGES]
+    assert sum(map(len, outs)) == len(set().union(*outs))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

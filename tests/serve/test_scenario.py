@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "agentbeats"
 
 
-def test_the_example_scenario_gives_a_results_file(tmp_path, monkeypatch):
+def test_the_example_scenario_gives_a_results_file(tmp_path, monkeypatch, capsys):
     text = (
         (EXAMPLE / "scenario.toml").read_text().replace("max_runs = 10", "max_runs = 2\nchat = 0")
     )
@@ -32,5 +32,6 @@ def test_the_example_scenario_gives_a_results_file(tmp_path, monkeypatch):
     with pytest.raises(SystemExit) as stop:
         runpy.run_path(script, run_name="__main__")
     assert not stop.value.code
+    assert capsys.readouterr().err.splitlines()[-1] == "Finished 2 of 2 matches."
     matches = read_results_file(results).matches
     assert ["strategist" in match.record.agents for match in matches] == [True, True]

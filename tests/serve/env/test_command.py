@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -79,6 +80,13 @@ def test_the_entry_point_chooses_a_server_and_passes_flags_on(tmp_path, server, 
     assert subprocess.check_output(command, env=env, text=True) == f"serve {passed}\n"
 
 
+def test_the_manuals_client_prints_its_payoff(url, capsys):
+    page = (ROOT / "docs/serving.md").read_text()
+    code, shown = re.search(r"```py\n(.*?)```\n\n```text\n(.*?)```", page, re.DOTALL).groups()
+    exec(code.replace("http://127.0.0.1:7860", url), {})
+    assert capsys.readouterr().out == shown
+
+
 def test_the_example_writes_groups_that_share_a_prompt(url, monkeypatch, capsys):
     def taking_turns(request):
         return json.dumps({"reasoning": "", "decision": [{"Amount": len(provider.requests) % 7}]})
@@ -89,7 +97,9 @@ def test_the_example_writes_groups_that_share_a_prompt(url, monkeypatch, capsys)
         monkeypatch.setattr(sys, "argv", [example, *flags, "--settings", '{"chat": 0, "size": 2}'])
         # In this process, since a new one takes seconds to import OpenEnv.
         runpy.run_path(example, run_name="__main__")
-    rows = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    printed = capsys.readouterr()
+    rows = [json.loads(line) for line in printed.out.splitlines()]
+    assert f"Group 0: rewards {rows[0]['reward']:.3f}, {rows[1]['reward']:.3f}\n" in printed.err
     assert [row["group"] for row in rows] == [0, 0, 1, 1]
     assert rows[0]["prompt"] == rows[1]["prompt"] != rows[2]["prompt"]
     assert rows[-1]["prompt"] + rows[-1]["completion"][:-1] == provider.requests[-1].messages
