@@ -7,12 +7,13 @@ import comity
 from comity import InputError, Match, MatchSpec, Reply, check_game, rl
 from comity.authoring import Act, Predict, Talk
 from comity.games import registry
+from comity.match.pledges import credited_pledges
 from comity.match.replay import verify
 from comity.text.completion import Completion
 from comity.text.questions import reply_schema
 from comity.text.replies import read_reply
 from tests.fake_provider import FakeProvider
-from tests.games.auction import GAME, Auction, AuctionStory, Bidder
+from tests.games.auction import GAME, Auction, AuctionStory, Bidder, Bids, Haggle, Take
 from tests.match.driving import play, wanderer
 from tests.peers.scripted import played as played_by
 from tests.peers.scripted import purple
@@ -56,6 +57,49 @@ def test_a_round_in_which_nobody_acts_still_ends(spec):
     record = play(spec, lambda request: Reply()).record
     assert all(move.idle for played in record.rounds for move in played.moves.values())
     verify(record)
+
+
+def variant(monkeypatch, bundle, **declared):
+    rules = type("Variant", (type(bundle.rules),), {"name": "Variant", **declared})()
+    monkeypatch.setitem(registry._loaded, "Variant", {1: replace(bundle, rules=rules)})
+    return MatchSpec("Variant", 3, seed=1)
+
+
+def test_a_message_without_attachments_can_end_a_conversation(monkeypatch):
+    class UntilOnePasses(Haggle):
+        def ends_early(self, said):
+            return not said[-1]
+
+    spec = variant(monkeypatch, GAME, phases=(Bids(), UntilOnePasses(), Take()))
+    chat = play(spec, bidder).record.rounds[0].chat
+    assert [turn.phase for turn in chat] == ["post"] * 3 + ["haggle"]
+
+
+def test_a_pledge_earns_credit_by_the_view_in_which_its_sender_moved(monkeypatch):
+    class Promise(Haggle):
+        pledges = True
+
+    def pledging(request):
+        return replace(bidder(request), pledge=bidder(request).action)
+
+    def binds(game, view, pledge):
+        return view.me in view.winners
+
+    spec = variant(monkeypatch, GAME, phases=(Bids(), Promise(), Take()), binds=binds)
+    credited = credited_pledges(play(spec, pledging).record)
+    assert {pledge.kept for pledges in credited for pledge in pledges} == {True}
+
+
+def test_a_bot_pledges_in_a_talk_of_the_games_own_length(monkeypatch):
+    class Brief(Talk):
+        messages = 2
+
+    def player(request):
+        is_bot = request.view.me == request.view.players[0]
+        return comity.bot("cooperator").reply(request) if is_bot else Reply()
+
+    spec = variant(monkeypatch, registry.find_bundle("HUPI"), phases=(Brief(), Act()))
+    assert [len(played.pledges) for played in play(spec, player).record.rounds] == [2] * 4
 
 
 def test_forecasts_are_asked_when_and_of_whom_the_game_says(spec):

@@ -172,9 +172,16 @@ class Strategist(Character):
 
 
 def _nothing_to_answer(request: Request) -> bool:
-    """It has spoken in this conversation, and the answer held no pledge."""
-    is_midway = request.messages_left < 2 * request.exchanges - 1
-    return is_midway and bool(request.messages) and request.messages[-1].pledge is None
+    """Whether the bot has spoken in this conversation, and the answer held no pledge."""
+    messages = request.messages
+    if len(messages) < 2 or messages[-1].pledge is not None:
+        return False
+    own = messages[-2]
+    return (
+        own.listener == request.partner
+        and own.round > request.view.played
+        and own.phase == (request.phase or request.kind)
+    )
 
 
 def _is_beyond_playbooks(phase: Phase) -> bool:

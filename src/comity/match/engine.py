@@ -4,7 +4,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from comity.games.phases import Forecast, Message, Post, Speech
+from comity.games.phases import Forecast, Message, Post, Speech, Talk
 from comity.match.answers import READERS, Guesses
 from comity.match.record import ChatTurn, MatchRecord, Prediction, RoundRecord, Slip, last_pledges
 from comity.match.referee import Referee
@@ -124,7 +124,7 @@ class Match(Referee[Request]):
         step = seat.agenda[0]
         if isinstance(answer, ChatTurn):
             self._pass_on(step, request, answer)
-            if request.messages_left > 1 and answer.listener and not self._ends_early(step, answer):
+            if request.messages_left > 1 and answer.listener and not self._ends_early(step):
                 self._ask(answer.listener, step, answer.sender, request.messages_left - 1)
                 return
         elif isinstance(answer, Guesses):
@@ -151,8 +151,9 @@ class Match(Referee[Request]):
             self._seats[turn.sender].messages += (whole,)
             self._seats[turn.listener].messages += (heard,)
 
-    def _ends_early(self, step: Step, last: ChatTurn) -> bool:
-        return bool(last.data and step.phase.ends_early([t.data for t in self._said[step.place]]))
+    def _ends_early(self, step: Step) -> bool:
+        can_end = type(step.phase).ends_early is not Talk.ends_early
+        return can_end and step.phase.ends_early([turn.data for turn in self._said[step.place]])
 
     def _open_stage(self) -> None:
         seats = self._seats

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from comity.games.base import Game
 from comity.match.record import MatchRecord, Pledge
+from comity.match.replay import before_the_moves
 
 
 def credited_pledges(record: MatchRecord) -> list[tuple[Pledge, ...]]:
@@ -17,6 +18,7 @@ def credited_pledges(record: MatchRecord) -> list[tuple[Pledge, ...]]:
         return stored
     state, credited = game.start(record.players, record.scenario, record.secrets), []
     for played in record.rounds:
+        state = before_the_moves(game, state, played)
         views = {name: game.view(state, name) for name in {each.sender for each in played.pledges}}
         credited.append(
             tuple(
