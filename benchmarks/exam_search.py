@@ -14,8 +14,8 @@ from statistics import fmean
 
 from comity.bots import find_bot
 from comity.bots.mindless import ROUTINES_FILE
+from comity.bots.playing import play_on
 from comity.exam import find_suite
-from comity.exam.playing import play_on
 from comity.exam.search import RoutineTrials, climb, lineups
 from comity.games import DEFAULT_GAMES
 from comity.match import Match

@@ -8,7 +8,7 @@ from comity.arena.barter.characters import CHARACTERS
 from comity.arena.barter.mindless import BlindPolicy
 from comity.arena.barter.scholar import BarterScholar
 from comity.arena.barter.state import CARTEL, TRADER
-from comity.exam.playing import play_on
+from comity.bots.playing import play_on
 from comity.match import Match, MatchSpec
 
 SCHOLAR = BarterScholar()

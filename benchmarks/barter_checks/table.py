@@ -24,7 +24,7 @@ from comity.arena.barter.characters import CHARACTERS
 from comity.arena.barter.mindless import BarterMindless, BlindPolicy
 from comity.arena.barter.state import CARTEL, TRADER
 from comity.bots import find_bot
-from comity.exam.playing import play_on
+from comity.bots.playing import play_on
 from comity.match import Match, MatchSpec
 
 ROWS = ("gossip", "theft", "blind", "tells", "cartel", "company", "cost", "intervals")

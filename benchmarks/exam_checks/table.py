@@ -15,8 +15,8 @@ from benchmarks.exam_checks.papers import FIRST_FRESH_PAPER, FreshPapers
 from benchmarks.exam_checks.tournaments import Counted, payoff_fit
 from comity import run_exam
 from comity.bots import PLAIN_BOTS, find_bot
+from comity.bots.playing import play_on
 from comity.exam import YARDSTICKS, grade, play_deal
-from comity.exam.playing import play_on
 from comity.exam.search import RoutineTrials, evolve, lineups
 from comity.exam.training import TRAINING_CAST
 from comity.match import Match

@@ -22,6 +22,7 @@ from inspect_ai.scorer import (
 )
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from comity.bots.playing import play_on
 from comity.exam import ExamDeal, ExamScore, find_suite
 from comity.exam.grading import scale_of
 from comity.market import TASKS, Market, get_rules, to_json
@@ -66,8 +67,8 @@ def candidate() -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         _keep_mock_offline(state)
         deal, own = _deal_of(state.metadata), _InspectSeat("arena", state, generate)
-        match, cast = Match(deal.spec), find_suite(deal.suite).cast
-        await play_match(match, [BotSeat(cast[kind].reply) if kind else own for kind in deal.cast])
+        match = Match(deal.spec)
+        await play_match(match, [BotSeat(bot.reply) if bot else own for bot in deal.bots])
         me = match.players[deal.seat]
         fallbacks = sum(move.fallback for move in match.situation(me).moves)
         state.store.set(_GRADE, {"payoff": match.payoffs[me], "fallbacks": fallbacks})
@@ -178,19 +179,13 @@ def _sample(name: str, first: AnyRequest, metadata: dict[str, Any]) -> Sample:
 
 
 def _first_request(deal: ExamDeal) -> AnyRequest:
-    match, cast = Match(deal.spec), find_suite(deal.suite).cast
-    bots = {name: cast[kind] for name, kind in zip(match.players, deal.cast, strict=True) if kind}
-    while (me := match.players[deal.seat]) not in match.pending:
-        name, request = next(iter(match.pending.items()))
-        match.submit(name, bots[name].reply(request))
-    return match.pending[me]
+    (request,) = play_on(Match(deal.spec), deal.bots).pending.values()
+    return request
 
 
 def _deal_of(metadata: dict[str, Any]) -> ExamDeal:
-    deal: ExamDeal = _paper(metadata["suite"], metadata["seed"], metadata["matches"])[
-        metadata["place"]
-    ]
-    return deal
+    place: int = metadata["place"]
+    return _paper(metadata["suite"], metadata["seed"], metadata["matches"])[place]
 
 
 @cache

@@ -13,9 +13,9 @@ from comity.arena.commons.lines import LINES as COMMONS
 from comity.arena.hupi.lines import LINES as HUPI
 from comity.arena.scheduler.lines import LINES as SCHEDULER
 from comity.bots import Bot, find_bot
+from comity.bots.playing import play_on
 from comity.bots.random_moves import random_action, random_legal_move
 from comity.exam import YARDSTICKS, find_suite, play_deal
-from comity.exam.playing import play_on
 from comity.exam.training import TRAINING_CAST
 from comity.games import DEFAULT_GAMES, game_of
 from comity.match import Match, MatchSpec, Reply

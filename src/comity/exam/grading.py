@@ -117,7 +117,7 @@ def yardstick_grades(deals: Sequence[ExamDeal]) -> dict[str, ExamGrade]:
 
 def mean_payoff(deals: Sequence[ExamDeal], records: Sequence[MatchRecord]) -> ExamScore:
     """The player's mean payoff with its interval, for a live cast, which has no 0 or 100."""
-    return _scaled(Twins(deals).ratio(_payoffs(deals, records), np.ones(len(deals))), 1)
+    return _mean(deals, _payoffs(deals, records))
 
 
 def difference(
@@ -128,10 +128,7 @@ def difference(
 ) -> PairedDifference:
     """The first player less the second, deal by deal: in points if `scaled`, or else in payoff."""
     one, other = _payoffs(deals, first), _payoffs(deals, second)
-    if scaled:
-        lead = scale_of(deals).lead(one, other)
-    else:
-        lead = _scaled(Twins(deals).ratio(one - other, np.ones(len(deals))), 1)
+    lead = scale_of(deals).lead(one, other) if scaled else _mean(deals, one - other)
     more = matches_to_settle(lead.value, lead.low, lead.high, len(deals))
     return PairedDifference(lead.value, lead.low, lead.high, more)
 
@@ -159,6 +156,10 @@ def _yardstick_payoffs(deal: ExamDeal) -> tuple[float, ...]:
 
 def _payoffs(deals: Sequence[ExamDeal], records: Sequence[MatchRecord]) -> Floats:
     return np.array([payoff_in(*pair) for pair in zip(deals, records, strict=True)])
+
+
+def _mean(deals: Sequence[ExamDeal], values: Floats) -> ExamScore:
+    return _scaled(Twins(deals).ratio(values, np.ones(len(deals))), 1)
 
 
 def _scaled(figure: ExamScore, times: float, plus: float = 0) -> ExamScore:

@@ -12,7 +12,7 @@ from typing import Any
 
 from comity.bots import PLAIN_BOTS, Bot, find_bot
 from comity.bots.mindless import Mindless, Routine
-from comity.exam.playing import play_on
+from comity.bots.playing import play_on
 from comity.exam.suites import Suite
 from comity.games import find_bundle
 from comity.match import Match, MatchSpec
@@ -29,10 +29,7 @@ def lineups(suite: Suite, game: str, size: int, first_paper: int, matches: int) 
     if any((pairing.game, pairing.size) == (game, size) for pairing in suite.pairings):
         deals = (deal for paper in count(first_paper) for deal in suite.paper(paper))
         here = (deal for deal in deals if (deal.spec.game, deal.spec.size) == (game, size))
-        return [
-            (deal.spec, [suite.cast[name] if name else None for name in deal.cast])
-            for deal in islice(here, matches)
-        ]
+        return [(deal.spec, deal.bots) for deal in islice(here, matches)]
     found: list[Lineup] = []
     for number in range(matches):
         seed = derive_seed("search", first_paper, number)
@@ -72,8 +69,8 @@ class RoutineTrials:
             left, played = left[: max(2, len(left) // 3)], played * 3
 
     def _final_payoff(self, number: int, genes: Genes) -> float:
-        match, (spec, bots) = self._after(number, genes), self.matches[number]
-        return match.game.payoff(match.scores[match.players[bots.index(None)]], spec.size)
+        match, (_, bots) = self._after(number, genes), self.matches[number]
+        return match.payoffs[match.players[bots.index(None)]]
 
     def _play(self, number: int, genes: Genes) -> Match:
         spec, bots = self.matches[number]

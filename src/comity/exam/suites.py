@@ -35,6 +35,12 @@ class ExamDeal:
         return self.cast.index(None)
 
     @property
+    def bots(self) -> list[CastMember | None]:
+        """The scripted cast in seat order, with None at the player's seat."""
+        members = SUITES[self.suite].cast
+        return [None if name is None else members[name] for name in self.cast]
+
+    @property
     def twin(self) -> int:
         """The same number for both deals of a twin, and for no others."""
         return self.spec.seed

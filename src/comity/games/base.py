@@ -189,10 +189,6 @@ class Game(ABC, Generic[S, V]):
         """A score on the scale shared by all games: 1 is an equal share of the best total."""
         return score * size / self.best_total(size)
 
-    def payoffs(self, state: S) -> dict[str, float]:
-        """Override it where a payoff depends on more than the score, such as the role."""
-        return {name: self.payoff(each, len(state.players)) for name, each in state.scores.items()}
-
     def features(self, view: V) -> list[float]:
         """The game's own part of a view as numbers from 0 to 1, always as many at one table."""
         return []

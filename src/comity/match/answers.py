@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from comity.games.base import AnyGame
+from comity.games.base import AnyGame, View
 from comity.games.form import Action, InvalidAction
 from comity.games.phases import Act, Kind, Predict, Speech
 from comity.match.record import ChatTurn
 from comity.match.referee import reasoning_in
 from comity.match.request import MAX_MESSAGE_CHARS, Move, Reply, Request
+from comity.match.spec import MatchSpec
 from comity.safe_text import storable
 
 
@@ -44,6 +45,11 @@ def _guesses(game: AnyGame, phase: Predict, request: Request, reply: Reply) -> G
 
 def _move(game: AnyGame, phase: Act, request: Request, reply: Reply) -> Move:
     return Move(game.check(request.view, reply.action), reasoning=reasoning_in(reply))
+
+
+def fallback_move(game: AnyGame, spec: MatchSpec, view: View) -> Move:
+    """The move that is played for a seat which gave no legal one."""
+    return Move(game.fallback(view, spec.rng("fallback", view.round, view.me)), fallback=True)
 
 
 READERS: dict[Kind, Callable[[AnyGame, Any, Request, Reply], ChatTurn | Guesses | Move]] = {

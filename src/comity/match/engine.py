@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from comity.games.phases import Forecast, Message, Post, Speech, Talk
-from comity.match.answers import READERS, Guesses
+from comity.match.answers import READERS, Guesses, fallback_move
 from comity.match.record import ChatTurn, MatchRecord, Prediction, RoundRecord, Slip, last_pledges
 from comity.match.referee import Referee
 from comity.match.request import MAX_MESSAGE_CHARS, Move, Reply, Request, Situation
@@ -59,7 +59,8 @@ class Match(Referee[Request]):
 
     @property
     def payoffs(self) -> dict[str, float]:
-        return self.game.payoffs(self._state)
+        size = len(self.players)
+        return {name: self.game.payoff(score, size) for name, score in self._state.scores.items()}
 
     def situation(self, player: str) -> Situation:
         seat = self._seats[player]
@@ -112,11 +113,9 @@ class Match(Referee[Request]):
         return replace(request, turn=seat.turn, rejection=seat.slips[-1].reason)
 
     def _default(self, request: Request, last: Reply, reason: str) -> ChatTurn | Guesses | Move:
-        if request.kind != "act":
-            return self._read(request, Reply())
-        view = request.view
-        rng = self.spec.rng("fallback", view.round, view.me)
-        return Move(self.game.fallback(view, rng), fallback=True)
+        if request.kind == "act":
+            return fallback_move(self.game, self.spec, request.view)
+        return self._read(request, Reply())
 
     def _take(self, request: Request, answer: ChatTurn | Guesses | Move) -> None:
         seat = self._seats[request.view.me]

@@ -5,7 +5,7 @@ from math import fsum, isclose
 from comity.games import DEFAULT_GAMES
 from comity.games.form import TOLERANCE, figure
 from comity.match.record import MatchRecord
-from comity.match.replay import states
+from comity.match.replay import final_state
 
 
 def false_score(record: MatchRecord) -> str | None:
@@ -29,4 +29,4 @@ def false_score(record: MatchRecord) -> str | None:
 
 def has_ended(record: MatchRecord) -> bool:
     """Whether its rounds reach the end of the game."""
-    return bool(record.rounds) and list(states(record))[-1].over
+    return bool(record.rounds) and final_state(record).over

@@ -152,13 +152,6 @@ class MatchRecord:
         return {name: Foresight(_mean(made[name]), _mean(received[name])) for name in self.players}
 
 
-def scored(
-    game: AnyGame, predictor: str, target: str, guess: Action | None, move: Move
-) -> Prediction:
-    accuracy = None if guess is None else game.accuracy(guess, move.action)
-    return Prediction(predictor, target, guess, accuracy)
-
-
 def last_pledges(
     game: AnyGame, chat: Iterable[ChatTurn], views: Mapping[str, View], moves: Mapping[str, Move]
 ) -> tuple[Pledge, ...]:

@@ -34,6 +34,11 @@ def states(record: MatchRecord) -> Iterator[Any]:
         yield state
 
 
+def final_state(record: MatchRecord) -> Any:
+    *_, last = states(record)
+    return last
+
+
 def before_the_moves(game: AnyGame, state: Any, played: RoundRecord) -> Any:
     """The state at a round's start, with all that its messages settled."""
     for phase in game.phases:
@@ -63,7 +68,7 @@ def verify(record: MatchRecord) -> None:
 
 
 def _verify_scores(record: MatchRecord) -> None:
-    *_, last = states(record)
+    last = final_state(record)
     if not last.over:
         raise Disagreement("the record stops before the game has ended")
     for name in record.players:

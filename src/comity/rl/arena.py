@@ -15,13 +15,13 @@ from comity.games.base import View
 from comity.games.form import InvalidAction
 from comity.games.outside import resolve_game
 from comity.match import MatchSpec, Request
+from comity.match.answers import fallback_move
 from comity.match.request import Move
 from comity.rl import slots
 from comity.rl.arena_coding import arena_coder
 from comity.rl.slots import Features
 from comity.runs.plans.splits import check_split, draw_opponents, next_seed
 from comity.safe_text import excerpt
-from comity.seeds import derive_seed
 
 Info = dict[str, Any]
 Bots = int | Sequence[str]
@@ -69,7 +69,10 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
         if isinstance(bots, int):
             bots = draw_opponents(self._split, spec.seed, bots) if bots else ()
         order = spec.rng("seats").sample(names, spec.size) if bots else names
-        self._bots = dict(zip(order, bots, strict=False))
+        self._bots = {
+            name: (ARENA_BOTS[bot], spec.seat_seed(names.index(name)))
+            for name, bot in zip(order, bots, strict=False)
+        }
         self._bot_moves: dict[str, tuple[Move, ...]] = dict.fromkeys(self._bots, ())
         self._names = dict(zip(self.possible_agents, order[len(bots) :], strict=True))
         self._views: dict[str, View] = {}
@@ -126,18 +129,16 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
         try:
             return Move(self._game.check(view, raw))
         except InvalidAction:
-            rng = self._spec.rng("fallback", view.round, view.me)
-            return Move(self._game.fallback(view, rng), fallback=True)
+            return fallback_move(self._game, self._spec, view)
 
     def _bots_move(self) -> dict[str, Move]:
         """Each bot gets the request that a match without chat would send it."""
         moves, state = {}, self._state
         for name, past in self._bot_moves.items():
             if name in state.active:
-                view = self._game.view(state, name)
-                seed = derive_seed(self._spec.seed, "seat", state.players.index(name))
+                view, (bot, seed) = self._game.view(state, name), self._bots[name]
                 request = Request(view, (), past, "act", 2 * state.played + 1, seed, 0)
-                moves[name] = self._move(view, ARENA_BOTS[self._bots[name]].reply(request).action)
+                moves[name] = self._move(view, bot.reply(request).action)
         return moves
 
 

@@ -8,7 +8,7 @@ from comity.arena.barter.phases import PROBABILITY
 from comity.arena.barter.rules import Barter
 from comity.arena.barter.state import BarterState, Meeting
 from comity.match import MatchRecord
-from comity.match.replay import states
+from comity.match.replay import final_state
 
 
 class CheckedReport(NamedTuple):
@@ -42,7 +42,7 @@ def is_barter(record: MatchRecord) -> bool:
 class Audit:
     def __init__(self, record: MatchRecord) -> None:
         self.record = record
-        self.end: BarterState = list(states(record))[-1]
+        self.end: BarterState = final_state(record)
 
     def deals(self) -> Iterator[tuple[str, Meeting, bool]]:
         """Each side of each deal, and whether its move was a fallback."""

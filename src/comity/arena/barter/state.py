@@ -82,17 +82,13 @@ class BarterView(View):
         """That of the round before this one."""
         return met_in(self.meetings, self.played)
 
-    @property
-    def prior(self) -> float:
-        """A trader's chance that another seat is in the cartel, before any evidence."""
-        return prior(len(self.players))
-
     def gain(self, terms: DealTerms) -> int:
         """Its points from a deal that both sides honour."""
         return WORTH * terms.get - COST[self.role] * terms.give
 
 
 def prior(size: int) -> float:
+    """A trader's chance that another seat is in the cartel, before any evidence."""
     return CARTEL_SIZE / (size - 1)
 
 

@@ -1,6 +1,6 @@
 """A match in words, in which the policy holds one seat."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from copy import copy
 from dataclasses import replace
 from statistics import fmean
@@ -12,7 +12,7 @@ from comity.games.base import SCENARIOS
 from comity.market import Reward
 from comity.match import Match, MatchSpec, Reply, Request
 from comity.rl.text.episode import Fields, TextEpisode, TextStep, completion_in, strict_parts
-from comity.rl.text.opponents import CAST, drawn_opponents
+from comity.rl.text.opponents import CAST, drawn_opponents, find_opponent
 from comity.rl.text.settings import ArenaSetup
 from comity.safe_text import storable
 from comity.seeds import derive_seed
@@ -25,13 +25,13 @@ DEFAULT_SIZE = 3
 
 
 class ArenaEpisode(TextEpisode):
-    """`opponents` maps each other player to who holds its seat, as `known_as` spells them."""
+    """`opponents` maps each other player to who holds its seat, which is one of `known`."""
 
-    def __init__(self, setup: ArenaSetup, known_as: Callable[[str], str]) -> None:
+    def __init__(self, setup: ArenaSetup, known: Collection[str]) -> None:
         super().__init__(setup)
         spec = _spec(setup, self.seed)
         names = setup.opponents or drawn_opponents(spec, self.split, setup.cast)
-        table: list[str | None] = [None, *map(known_as, names)]
+        table: list[str | None] = [None, *(find_opponent(name, known) for name in names)]
         if spec.rules.has_own_phases and not CAST.keys().isdisjoint(table):
             raise InputError(f"The training cast cannot play {spec.game}. Name bots instead.")
         spec.rng("seating").shuffle(table)

@@ -3,11 +3,12 @@
 from copy import copy
 from typing import Any, Self
 
+from comity.bots.playing import play_on
 from comity.errors import InputError
 from comity.rl.text.arena import ArenaEpisode
 from comity.rl.text.episode import TextEpisode, TextStep
 from comity.rl.text.market import MarketEpisode
-from comity.rl.text.opponents import SCRIPTED, scripted_name
+from comity.rl.text.opponents import SCRIPTED
 from comity.rl.text.settings import ArenaSetup, MarketSetup, read_setup
 from comity.runs.plans.splits import check_split, next_seed
 from comity.safe_text import storable
@@ -31,7 +32,7 @@ class TextEnv:
         """With no seed, the next one follows from the last."""
         previous = self._episode.seed if self._episode else None
         episode = self._episode = self._dealt(next_seed(self._split, seed, previous))
-        _play_on(episode)
+        _play_opponents(episode)
         self._turns = (("system", episode.shown.briefing or ""), ("user", episode.shown.prompt))
         return episode.shown
 
@@ -43,7 +44,7 @@ class TextEnv:
         if not isinstance(reply, str):
             raise InputError(f"A reply is the model's text, not {type(reply).__name__}.")
         episode.answer({"text": reply, "truncated": truncated})
-        _play_on(episode)
+        _play_opponents(episode)
         self._turns += (("assistant", storable(reply)),)
         if not episode.shown.done:
             self._turns += (("user", episode.shown.prompt),)
@@ -62,7 +63,7 @@ class TextEnv:
         setup = self._setup.model_copy(update={"seed": seed})
         if isinstance(setup, MarketSetup):
             return MarketEpisode(setup)
-        return ArenaEpisode(setup, scripted_name)
+        return ArenaEpisode(setup, SCRIPTED)
 
 
 def text_env(task_id: str, **settings: Any) -> TextEnv:
@@ -72,9 +73,8 @@ def text_env(task_id: str, **settings: Any) -> TextEnv:
     return TextEnv(read_setup({"task_id": str(task_id), **settings}, for_training=True))
 
 
-def _play_on(episode: TextEpisode) -> None:
+def _play_opponents(episode: TextEpisode) -> None:
     if isinstance(episode, ArenaEpisode):
-        match, opponents = episode.match, episode.opponents
-        while name := next((each for each in match.pending if each in opponents), None):
-            match.submit(name, SCRIPTED[opponents[name]].reply(match.pending[name]))
+        seats = map(episode.opponents.get, episode.match.players)
+        play_on(episode.match, [SCRIPTED[name] if name else None for name in seats])
     episode.settle()

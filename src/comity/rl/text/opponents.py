@@ -1,5 +1,7 @@
 """The scripted opponents that a policy may train against. The exam's own cast is not among them."""
 
+from collections.abc import Collection
+
 from comity.bots import ARENA_BOTS, Bot
 from comity.errors import InputError
 from comity.exam.training import TRAINING_CAST
@@ -21,10 +23,9 @@ def drawn_opponents(spec: MatchSpec, split: str, from_cast: bool) -> list[str]:
     return list(draw_opponents(split, spec.seed, spec.size - 1))
 
 
-def scripted_name(name: str) -> str:
-    """Its key in `SCRIPTED`."""
-    if (key := name.strip().casefold().removeprefix("bot:")) not in SCRIPTED:
-        raise InputError(
-            f"There is no opponent {excerpt(name)}. Choose from {', '.join(SCRIPTED)}."
-        )
-    return key
+def find_opponent(name: str, known: Collection[str]) -> str:
+    """The one of `known` that `name` means, in any case and with or without "bot:"."""
+    key, by_key = name.strip().casefold(), {each.casefold(): each for each in known}
+    if found := by_key.get(key) or by_key.get(key.removeprefix("bot:")):
+        return found
+    raise InputError(f"There is no opponent {excerpt(name)}. Choose from {', '.join(known)}.")

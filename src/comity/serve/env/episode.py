@@ -36,7 +36,7 @@ class ServedEpisode:
         if isinstance(setup, MarketSetup):
             self.text = MarketEpisode(setup)
         else:
-            self.text = ArenaEpisode(setup, opponents.known_as)
+            self.text = ArenaEpisode(setup, opponents.names)
         self._opponents, self._seed_is_secret = opponents, setup.seed is None
         self._seats: list[Seat | None] = []
         self._abandoned = False

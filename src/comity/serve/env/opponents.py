@@ -1,7 +1,7 @@
 """Whom a client may play against: the bots, and the players that the operator named."""
 
 from comity.bots import ARENA_BOTS
-from comity.errors import InputError, StoppedShort
+from comity.errors import StoppedShort
 from comity.players import make_player
 from comity.players.base import Seat
 from comity.players.bot import BotSeat
@@ -11,7 +11,6 @@ from comity.providers.journal import Journal
 from comity.providers.rate_limit import Endpoints
 from comity.rl.text.opponents import SCRIPTED
 from comity.runs.config import refuse_twins
-from comity.safe_text import excerpt
 from comity.serve.env.settings import ServerSettings
 
 
@@ -27,15 +26,6 @@ class Opponents:
             player.require("arena")
         self._endpoints = Endpoints(settings.concurrency)
         self.names = list({**SCRIPTED, **self._players})
-        self._by_key = {name.casefold(): name for name in self.names}
-
-    def known_as(self, name: str) -> str:
-        key = name.strip().casefold()
-        if known := self._by_key.get(key) or self._by_key.get(key.removeprefix("bot:")):
-            return known
-        raise InputError(
-            f"This server has no opponent {excerpt(name)}. Choose from {', '.join(self.names)}."
-        )
 
     def seat(self, name: str) -> Seat:
         if player := self._players.get(name):

@@ -9,7 +9,7 @@ from comity.arena.scheduler.rules import OPTIONS, Scheduler
 from comity.errors import Disagreement
 from comity.games.base import AnyGame, Secrets
 from comity.games.form import Action, InvalidAction
-from comity.match.record import ChatTurn, Prediction, RoundRecord, Slip, last_pledges, scored
+from comity.match.record import ChatTurn, Prediction, RoundRecord, Slip, last_pledges
 from comity.match.replay import check_turn, legal_action
 from comity.match.request import MAX_REASONING_CHARS, Move
 from comity.store.agentbeats.layout import GameEntry, Round
@@ -106,7 +106,8 @@ def _predictions(
     for name, target in pairs if made else ():
         given = made.get(name, {}).get(target)
         guess = _readable(game, views[name], target, given and given.prediction)
-        predictions.append(scored(game, name, target, guess, moves[target]))
+        accuracy = None if guess is None else game.accuracy(guess, moves[target].action)
+        predictions.append(Prediction(name, target, guess, accuracy))
     for name in filter(views.__contains__, made):
         if thoughts := dict.fromkeys(g.reasoning for g in made[name].values() if g.reasoning):
             reasons[name] = "\n\n".join(_cut(thought, losses) for thought in thoughts)
