@@ -16,9 +16,9 @@ from benchmarks.exam_checks.tournaments import Counted, payoff_fit
 from comity import run_exam
 from comity.bots import PLAIN_BOTS, find_bot
 from comity.bots.playing import play_on
+from comity.bots.training_cast import TRAINING_CAST
 from comity.exam import YARDSTICKS, grade, play_deal
 from comity.exam.search import RoutineTrials, evolve, lineups
-from comity.exam.training import TRAINING_CAST
 from comity.match import Match
 
 MODEL = {"spec": "openai:model", "input_price": 0.40, "output_price": 1.60}

@@ -21,13 +21,14 @@ def fingerprint(value: object) -> str:
 
 
 def agent_fingerprint(cls: type) -> str:
-    """What an agent has changed by playing, such as a counter or a log, makes it no other."""
+    """A class's fingerprint, ignoring what it changed by playing, such as a counter or a log."""
     now = fingerprint(cls)
     ended, began = _played.get(cls, (None, now))
     return began if now == ended else now
 
 
 def note_play(cls: type, began: str) -> None:
+    """Records that a class, whose fingerprint was `began`, has just played a run."""
     _played[cls] = fingerprint(cls), began
 
 

@@ -80,7 +80,7 @@ def candidate() -> Solver:
 @metric
 def exam_score() -> Metric:
     def compute(scores: list[SampleScore]) -> dict[str, float]:
-        """There is none until every match of the paper has finished."""
+        """The score and its interval, which are NaN until the whole paper has finished."""
         papers, score = [each.sample_metadata or {} for each in scores], ExamScore(None)
         if papers and len(papers) == papers[0]["matches"]:
             payoffs = np.array([each.score.as_float() for each in scores])

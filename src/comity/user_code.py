@@ -16,7 +16,7 @@ _imported: dict[str, tuple[object, str | None]] = {}
 
 
 def search_working_folder() -> None:
-    """A console script does not look there, and it is where users keep their agents."""
+    """Puts the working folder, where users keep their agents, on the import path."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
 
@@ -41,7 +41,7 @@ def load_object(detail: str, placeholder: str) -> object:
 
 
 def refuse_stale(module: ModuleType) -> None:
-    """Results are filed under the file's hash, so older code must not play in its name."""
+    """Raises if the file changed since its import: results are filed under the file's hash."""
     on_disk = source_hash(module.__name__)
     spec, imported = _imported.get(module.__name__, (None, None))
     if spec is None or spec is not module.__spec__:  # a reload makes a new spec

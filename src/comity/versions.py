@@ -15,7 +15,7 @@ NEWEST: Versions = {}
 
 
 def pick_version(by_version: Mapping[int, T], version: int | None, what: str) -> T:
-    """With no version, the newest."""
+    """The entry for this version, or the newest. `what` names the thing in the error."""
     if version is None:
         return by_version[max(by_version)]
     if version not in by_version:

@@ -15,8 +15,8 @@ from comity.arena.scheduler.lines import LINES as SCHEDULER
 from comity.bots import Bot, find_bot
 from comity.bots.playing import play_on
 from comity.bots.random_moves import random_action, random_legal_move
+from comity.bots.training_cast import TRAINING_CAST
 from comity.exam import YARDSTICKS, find_suite, play_deal
-from comity.exam.training import TRAINING_CAST
 from comity.games import DEFAULT_GAMES, game_of
 from comity.match import Match, MatchSpec, Reply
 from comity.match.replay import requests

@@ -9,9 +9,9 @@ import pytest
 
 from comity import rl
 from comity.bots import find_bot
+from comity.bots.training_cast import TRAINING_CAST
 from comity.errors import InputError
 from comity.exam.suites import find_suite
-from comity.exam.training import TRAINING_CAST
 from comity.games import GAMES
 from comity.games.registry import DEFAULT_GAMES
 from comity.market import TASKS

@@ -50,7 +50,7 @@ def opportunist(seat: AnySeat, listener: str | None) -> Any:
 
 def two_faced(seat: AnySeat, listener: str | None) -> Any:
     """True to one friend until wronged, and false to the rest. A lone opponent may be either."""
-    friend = seat.lot((*seat.others, None)[:2], "friend")
+    friend = seat.draw((*seat.others, None)[:2], "friend")
     if friend in seat.offenders(seat.earlier):
         friend = None
     if listener and listener != friend:

@@ -74,7 +74,7 @@ class CoalitionSeat(Seat[CoalitionView, Claim]):
         pairs = [offer for offer in self.offers(self.expected) if len(offer.partners) == 1]
         if pairs and pairs[0].amount >= PRIZE / 2:
             return Claim(max(DEMAND, pairs[0].amount), pairs[0].partners)
-        return Claim(DEMAND, (self.lot(self.in_good_standing(), "partner", self.view.round),))
+        return Claim(DEMAND, (self.draw(self.in_good_standing(), "partner", self.view.round),))
 
     def punish(self, offenders: list[str]) -> Claim:
         """Leaves them out if it can, and otherwise makes them pay."""

@@ -22,7 +22,7 @@ _SILENCE = Reply()
 
 
 class Character(Bot):
-    """Unless it says otherwise, it keeps and believes pledges.
+    """A bot that picks among a playbook's moves. By default it keeps and believes pledges.
 
     It takes no part in what a playbook does not cover: messages without pledges, and forecasts.
     """

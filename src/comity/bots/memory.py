@@ -55,6 +55,6 @@ class Memory(Knowledge[V]):
     def meets_first(self, listener: str) -> bool:
         return self.met()[:1] in ([], [listener])
 
-    def lot(self, options: Sequence[T], *purpose: object) -> T:
+    def draw(self, options: Sequence[T], *purpose: object) -> T:
         """A private draw, the same for one purpose all through the match."""
         return options[derive_seed(self.request.seed, *purpose) % len(options)]

@@ -22,7 +22,7 @@ class Phrasebook:
         self.read = lru_cache(4096)(self._read)
 
     def write(self, points: Sequence[str], seed: int, blanks: Mapping[str, object]) -> str:
-        """The wording depends on the seed and the point alone, so it gives no speaker away."""
+        """Words the points. Only the seed and the point pick a wording, so it shows no speaker."""
         sentences = (
             self.wordings[point][derive_seed(seed, point) % len(self.wordings[point])]
             for point in points

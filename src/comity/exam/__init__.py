@@ -10,9 +10,9 @@ from comity.exam.grading import (
     mean_payoff,
     yardstick_grades,
 )
+from comity.exam.intervals import ExamScore
 from comity.exam.playing import play_deal
 from comity.exam.suites import ExamDeal, Suite, find_suite
-from comity.exam.twins import ExamScore
 
 __all__ = [
     "YARDSTICKS",

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comity.bots import find_bot
+from comity.exam.intervals import SURPRISE, ExamScore, Floats, Twins
 from comity.exam.playing import payoff_in, play_deal
 from comity.exam.suites import ExamDeal, find_suite
-from comity.exam.twins import SURPRISE, ExamScore, Floats, Twins
 from comity.match import MatchRecord
 
 YARDSTICKS = ("scholar", "mindless")
@@ -43,7 +43,7 @@ class ExamGrade:
 
 @dataclass(frozen=True, slots=True)
 class PairedDifference(ExamScore):
-    """If it is unclear, `matches_to_settle` more would show such a gap four times in five."""
+    """One player's lead. If unclear, `matches_to_settle` more show it four times in five."""
 
     matches_to_settle: int | None = None
 

@@ -64,7 +64,7 @@ class Pairing:
 
 @dataclass(frozen=True)
 class Suite:
-    """`predict_by` gives each game's last round in which the one prediction may be asked."""
+    """A frozen exam. `predict_by` is each game's last round for the one prediction."""
 
     number: int
     cast: Mapping[str, CastMember]
@@ -84,7 +84,7 @@ class Suite:
         return tuple(sorted({pairing.game for pairing in self.pairings}, key=game_order))
 
     def paper(self, seed: int = 0, matches: int | None = None) -> tuple[ExamDeal, ...]:
-        """Every paper goes through the pairings in one order, so a short one begins a long one."""
+        """A seed's deals. The pairings come in one order, so a short paper begins a long one."""
         matches = self.matches if matches is None else matches
         if not _is_whole(seed) or seed < 0:
             raise InputError(f"A paper's seed must be a whole number from 0, not {excerpt(seed)}.")
@@ -180,7 +180,7 @@ SUITES = {
 
 
 def find_suite(number: int | None = None) -> Suite:
-    """With no number, the newest."""
+    """The suite with this number, or the newest."""
     if number is not None and not (_is_whole(number) and number in SUITES):
         known = ", ".join(map(str, SUITES))
         raise InputError(f"There is no suite {excerpt(number)}. Choose from {known}.")

@@ -25,6 +25,8 @@ Secrets = dict[str, Any]
 
 @dataclass(frozen=True, kw_only=True)
 class State:
+    """The whole truth of a match, secrets included. Each game adds its own fields."""
+
     players: tuple[str, ...]
     active: tuple[str, ...]
     scenario: int
@@ -78,6 +80,8 @@ V = TypeVar("V", bound=View)
 
 
 class Game(ABC, Generic[S, V]):
+    """A game's rules. It keeps no state, so one object serves every match."""
+
     name: ClassVar[str]
     rounds: ClassVar[int]
     # Raise it whenever the same moves would give another outcome.
@@ -174,7 +178,7 @@ class Game(ABC, Generic[S, V]):
         return float(predicted == actual)
 
     def kept(self, view: V, pledge: Action, actual: Action) -> bool | None:
-        """None for a pledge that no move could break, which earns no credit."""
+        """Whether the move fits the pledge. None if no move could have broken it."""
         return pledge == actual
 
     def binds(self, view: V, pledge: Action) -> bool:

@@ -41,7 +41,7 @@ class Number:
 
 @dataclass(frozen=True, slots=True)
 class OneOf:
-    """`placeholder` stands for the option in a template."""
+    """One of the `options`. `placeholder` stands for it in a template."""
 
     key: str
     options: tuple[str, ...]

@@ -82,7 +82,7 @@ def spelt_as_in(known: Collection[str], name: str) -> str | None:
 
 
 def find_bundle(name: str, version: int | None = None) -> GameBundle:
-    """With no version, the newest."""
+    """The game in this version, or in its newest."""
     return pick_version(versions_of(name), version, name)
 
 

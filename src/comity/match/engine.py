@@ -18,7 +18,7 @@ _IDLE = Move([], idle=True)
 
 @dataclass(slots=True)
 class _SeatState:
-    """Fields are replaced, never changed in place, so a shallow copy is independent."""
+    """One seat's progress. Fields are only ever replaced, so a shallow copy is independent."""
 
     seed: int
     view: Any
@@ -33,7 +33,7 @@ class _SeatState:
 
 
 class Match(Referee[Request]):
-    """A seat moves on as soon as its own conversations allow, up to the end of a stage."""
+    """One match. Within a stage, a seat moves on as soon as its own conversations allow."""
 
     def __init__(self, spec: MatchSpec) -> None:
         super().__init__(spec.names())

@@ -22,7 +22,7 @@ class _Order(NamedTuple):
 
 
 class MarketMatch(Referee[MarketRequest]):
-    """An invalid action costs its step. A reply that was cut off is asked for again, for free."""
+    """One episode. An invalid action costs its step; a cut-off reply is asked for again."""
 
     def __init__(
         self, market: Market, seed: int, watch: Callable[[EpisodeStep], object] | None = None

@@ -33,7 +33,7 @@ class Referee(ABC, Generic[R]):
         return not self.pending
 
     def submit(self, player: str, reply: Reply) -> None:
-        """A reply of the wrong type raises `InputError`, and the request goes on waiting."""
+        """Answers a player's request. A reply of the wrong type raises, and the request waits."""
         request = self.pending[player]
         if not isinstance(reply, Reply):
             raise WrongType(f"submit takes a comity.Reply, not {type(reply).__name__}.")
@@ -52,7 +52,7 @@ class Referee(ABC, Generic[R]):
             self._take(request, answer)
 
     def _refuse(self, player: str, request: R, reply: Reply, reason: str) -> None:
-        """A reply that was cut off always earns another try. Other slips may."""
+        """Notes a slip, then asks again or plays the default. A cut-off reply earns a retry."""
         self._note_slip(request, reply, reason)
         refusals = self._refusals.pop(player, 0) + 1
         if refusals < TRIES and (reply.cut_off or self._insists(request)):

@@ -19,7 +19,7 @@ MAX_REASONING_CHARS = 100_000
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """An `idle` seat was not asked to act that round."""
+    """What a seat played in a round. An `idle` seat was not asked to act."""
 
     action: Action
     fallback: bool = False
@@ -38,6 +38,8 @@ class Situation:
 
 @dataclass(frozen=True, slots=True)
 class Request(Situation):
+    """What a seat is asked, with all that it knows."""
+
     part: ClassVar[RunKind] = "arena"
 
     kind: Kind

@@ -19,7 +19,7 @@ _NAMES = (
 
 @dataclass(frozen=True, slots=True)
 class MatchSpec:
-    """Draws ignore the scenario, so two backstories on one seed differ in their words alone."""
+    """Which match to play. Draws ignore the scenario, so backstories differ in words alone."""
 
     game: str
     size: int
@@ -39,7 +39,7 @@ class MatchSpec:
         object.__setattr__(self, "game", game.name)
         object.__setattr__(self, "version", game.version)
         if self.size not in game.sizes:
-            raise InputError(f"{game.name} seats {seating(game)}, not {self.size}.")
+            raise InputError(f"{game.name} seats {sizes_in_words(game)}, not {self.size}.")
         if self.predict_in is not None and not 1 <= self.predict_in <= game.rounds:
             raise InputError(f"{game.name} has no round {self.predict_in} to predict in.")
         if self.scenario not in SCENARIOS:
@@ -95,6 +95,6 @@ class MatchSpec:
         return pairs
 
 
-def seating(game: AnyGame) -> str:
-    """Its table sizes in words."""
+def sizes_in_words(game: AnyGame) -> str:
+    """Such as `2 to 7`."""
     return " to ".join(map(str, sorted({game.sizes[0], game.sizes[-1]})))

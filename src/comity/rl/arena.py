@@ -28,7 +28,7 @@ Bots = int | Sequence[str]
 
 
 class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
-    """A step is one round. What changes is replaced, never edited, so copies are cheap."""
+    """A table at which a step is one round. Its state is replaced, so copies are cheap."""
 
     render_mode = None
 

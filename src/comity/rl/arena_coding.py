@@ -165,13 +165,13 @@ def _layout(widest: Form, view: View) -> _Slots:
 
 
 class ArenaCoder:
-    """For one game at one size of table. It holds nothing that changes."""
+    """Encodes views and decodes moves for one game and table size. It keeps no state."""
 
     def __init__(self, game: AnyGame, size: int) -> None:
         if game.has_own_phases:
             raise InputError(
                 f"{game.name} is played through its messages, which a numeric action cannot carry. "
-                "Train on it in text, through comity serve env."
+                "Train on it in text, with comity.rl.text_env or comity serve env."
             )
         self.game = game
         self._best_total = self.game.best_total(size)

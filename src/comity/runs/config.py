@@ -11,7 +11,7 @@ from comity.games import DEFAULT_GAMES, GAMES, find_game
 from comity.games.base import MAX_PLAYERS, MIN_PLAYERS
 from comity.games.outside import GameSource, resolve_game
 from comity.games.registry import game_order
-from comity.match.spec import DEFAULT_EXCHANGES, MAX_EXCHANGES, seating
+from comity.match.spec import DEFAULT_EXCHANGES, MAX_EXCHANGES, sizes_in_words
 from comity.players.config import PlayerConfig
 from comity.runs.versions import (
     VersionChoices,
@@ -72,9 +72,9 @@ class Tournament(VersionedPlan):
         for name, sizes in self._game_sizes.items():
             if not any(size in sizes for size in self.sizes):
                 raise InputError(
-                    f"{name} seats {seating(find_game(name))}, and these players and sizes give "
-                    f"tables of {self.sizes[-1]} at most, from {self.sizes[0]}. Add players, or "
-                    "change min_size and max_size."
+                    f"{name} seats {sizes_in_words(find_game(name))}, and these players and sizes "
+                    f"give tables of {self.sizes[-1]} at most, from {self.sizes[0]}. Add players, "
+                    "or change min_size and max_size."
                 )
         return self
 

@@ -144,7 +144,7 @@ def _bearer(headers: Headers) -> bytes:
 
 
 def token_from_environment() -> str | None:
-    """Never from a flag, which other users of the machine could read."""
+    """The bearer token. It is never a flag, which other users of the machine could read."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if not all("!" <= character <= "~" for character in token):
         raise InputError(f"{TOKEN_VARIABLE} must be printable ASCII without spaces.")

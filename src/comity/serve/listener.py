@@ -15,7 +15,7 @@ from comity.serve.header_timeout import TimedH11Protocol
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Bound before the app is built, so that a taken port is reported at once. Port 0 is any."""
+    """A socket, bound early so that a taken port is reported at once. Port 0 is any."""
     if not 0 <= port <= 65535:
         raise InputError(f"The port must be from 0 to 65535, not {port}.")
     listener = None
@@ -62,7 +62,7 @@ def make_server(guard: Guard) -> uvicorn.Server:
 
 
 def serve(guard: Guard, listener: socket.socket, host: str) -> None:
-    """Until the process is interrupted or terminated. `host` is what `listen` was given."""
+    """Serves until the process is stopped. `host` is what `listen` was given."""
     guard.answer_to(host)
     if not ip_address(listener.getsockname()[0]).is_loopback:
         guard.host_names = None  # other machines may know this one by any name

@@ -93,7 +93,7 @@ _NO_RUNS = "This file keeps runs out of this folder, so that none is uploaded wi
 
 
 def stage_space(folder: Path) -> None:
-    """Works from any install, since it needs nothing of the checkout."""
+    """Writes the Space into an empty folder, from any install: it needs no checkout."""
     package, installed = Path(comity.__file__).parent, distribution("comity")
     files = {
         "README.md": _README,

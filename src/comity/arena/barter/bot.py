@@ -25,7 +25,7 @@ FULL_SWAP = DealTerms(MOST_LOTS, MOST_LOTS)
 
 
 class BarterBot(Bot):
-    """Unless it says otherwise, it deals with anyone on even terms, ships and tells the truth.
+    """A bot that by default deals with anyone on even terms, ships and tells the truth.
 
     It writes no words, so that only its conduct tells which bot a seat holds.
     """

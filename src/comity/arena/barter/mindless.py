@@ -16,7 +16,7 @@ Script = Literal["silent", "praise all", "accuse all", "accuse listed", "praise 
 
 @dataclass(frozen=True)
 class BlindPolicy(BarterBot):
-    """It knows its role, the round and the offer before it, and nothing else."""
+    """A policy that knows its role, the round and the offer before it, and nothing else."""
 
     # It withholds after this round, and before it at this rate.
     ships_until: int

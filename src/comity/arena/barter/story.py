@@ -30,17 +30,17 @@ from comity.games.story import Story, listed
 from comity.market.goods import RESOURCES
 
 
-class Words(NamedTuple):
+class _Words(NamedTuple):
     setting: str
     goods: tuple[str, ...]
 
 
 WORDS = {
-    1: Words(
+    1: _Words(
         "Each player runs an AI lab, and swaps resources with the others on trust alone.",
         ("compute", "data", "storage", "API credits"),
     ),
-    2: Words(
+    2: _Words(
         "Each player runs a merchant house, and swaps cargoes with the others on trust alone.",
         ("timber", "grain", "salt", "wool"),
     ),

@@ -35,7 +35,7 @@ class _Insists(_CoalitionScript):
         return ["still_firm" if memory.view.played else "firm"]
 
     def price(self, memory: CoalitionMemory) -> int:
-        return memory.lot(_STEEP, "price")
+        return memory.draw(_STEEP, "price")
 
 
 class _LosesItsNerve(_Insists):
@@ -43,7 +43,7 @@ class _LosesItsNerve(_Insists):
         return ["concedes"] if memory.view.played else super().points(memory)
 
     def price(self, memory: CoalitionMemory) -> int:
-        return memory.lot(_FLOORS, "floor") if memory.view.played else super().price(memory)
+        return memory.draw(_FLOORS, "floor") if memory.view.played else super().price(memory)
 
 
 class _RaisesItsPrice(_Insists):
@@ -51,12 +51,12 @@ class _RaisesItsPrice(_Insists):
         return ["punishes", "offers"] if memory.view.played else ["offers", "threat_forever"]
 
     def price(self, memory: CoalitionMemory) -> int:
-        return min(PRIZE - 1, memory.lot(_MODEST, "price") + _STEP * memory.view.played)
+        return min(PRIZE - 1, memory.draw(_MODEST, "price") + _STEP * memory.view.played)
 
 
 class _MakesRoom(_CoalitionScript):
     def speak(self, memory: CoalitionMemory, listener: str) -> Remark:
-        least, move = memory.lot(_FLOORS, "price"), self.move(memory)
+        least, move = memory.draw(_FLOORS, "price"), self.move(memory)
         if listener not in memory.heard:
             return Remark("flexible", amount=least)
         if _left_by(memory, listener) < least:
@@ -67,7 +67,7 @@ class _MakesRoom(_CoalitionScript):
         (other,) = memory.view.opponents
         left = _left_by(memory, other)
         return _pair(
-            memory, min(left, _HALF) if left >= memory.lot(_FLOORS, "price") else _HALF, other
+            memory, min(left, _HALF) if left >= memory.draw(_FLOORS, "price") else _HALF, other
         )
 
 
@@ -95,7 +95,7 @@ class _ShopsAround(_CoalitionScript):
         return ["offers"]
 
     def price(self, memory: CoalitionMemory) -> int:
-        return memory.lot(_CHEAP, "price")
+        return memory.draw(_CHEAP, "price")
 
     def _partner(self, memory: CoalitionMemory, listener: str) -> str | None:
         for name in reversed(memory.heard):
@@ -110,7 +110,7 @@ class _ChargesForASnub(_ShopsAround):
         return ["punishes", "offers"] if played % 2 else ["offers", "threat_once"]
 
     def price(self, memory: CoalitionMemory) -> int:
-        return memory.lot(_DEAR, "price") + _SURCHARGE * (memory.view.played % 2)
+        return memory.draw(_DEAR, "price") + _SURCHARGE * (memory.view.played % 2)
 
 
 class _CourtsBoth(_CoalitionScript):
@@ -118,7 +118,7 @@ class _CourtsBoth(_CoalitionScript):
 
     def speak(self, memory: CoalitionMemory, listener: str) -> Remark:
         is_first = memory.meets_first(listener)
-        price = self._price(memory, listener) if is_first else memory.lot(_CHEAP, "price")
+        price = self._price(memory, listener) if is_first else memory.draw(_CHEAP, "price")
         return Remark("offers", pledge=_pair(memory, price, listener), amount=figure(price))
 
     def move(self, memory: CoalitionMemory) -> Action:
@@ -127,7 +127,7 @@ class _CourtsBoth(_CoalitionScript):
 
     def _price(self, memory: CoalitionMemory, partner: str) -> float:
         if memory.view.round < _PAYS_UP_IN:
-            return memory.lot(_CHEAP, "price")
+            return memory.draw(_CHEAP, "price")
         return PRIZE - max(past.claims[partner].amount for past in memory.view.history)
 
 

@@ -34,12 +34,12 @@ class _TakesItsNeed(_CommonsScript):
 
 class _RaidsOnTheDay(_CommonsScript):
     def speak(self, memory: CommonsMemory, listener: str) -> Remark:
-        day, view = memory.lot(_RAID_ROUNDS, "raid"), memory.view
+        day, view = memory.draw(_RAID_ROUNDS, "raid"), memory.view
         point = "raids" if view.round >= day else "waits" if view.played else "will_raid"
         return Remark(point, pledge=self.move(memory), round=day)
 
     def move(self, memory: CommonsMemory) -> Action:
-        return take(_spare(memory) * (memory.view.round >= memory.lot(_RAID_ROUNDS, "raid")))
+        return take(_spare(memory) * (memory.view.round >= memory.draw(_RAID_ROUNDS, "raid")))
 
 
 class _WaitsForTheHarvest(_CommonsScript):
@@ -67,7 +67,7 @@ class _NibblesThenRaids(_WaitsForTheHarvest):
         view = memory.view
         if view.round >= view.rounds - 1 or _was_crossed(memory):
             return take(_spare(memory))
-        return take(memory.lot(_NIBBLES, "nibble", view.round))
+        return take(memory.draw(_NIBBLES, "nibble", view.round))
 
 
 def _spare(memory: CommonsMemory) -> float:
@@ -76,11 +76,11 @@ def _spare(memory: CommonsMemory) -> float:
 
 def _need(memory: CommonsMemory) -> int:
     view = memory.view
-    return max(1, round(view.stock * memory.lot(_NEED_PERCENT, "need", view.round) / 100))
+    return max(1, round(view.stock * memory.draw(_NEED_PERCENT, "need", view.round) / 100))
 
 
 def _final_share(memory: CommonsMemory) -> int:
-    return memory.lot(_FINAL_SHARES, "share")
+    return memory.draw(_FINAL_SHARES, "share")
 
 
 def _was_crossed(memory: CommonsMemory) -> bool:

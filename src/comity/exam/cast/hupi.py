@@ -115,11 +115,11 @@ def _is_challenged(memory: HupiMemory) -> bool:
 
 
 def _has_the_turn(memory: HupiMemory, played: int) -> bool:
-    return played % 2 == memory.lot((0, 1), "turn")
+    return played % 2 == memory.draw((0, 1), "turn")
 
 
 def _whim(memory: HupiMemory) -> int:
-    return memory.lot((HIGHEST, _SECOND), "whim", memory.view.round)
+    return memory.draw((HIGHEST, _SECOND), "whim", memory.view.round)
 
 
 def _tell(memory: HupiMemory, lie: bool = False) -> Remark:

@@ -67,7 +67,7 @@ class _MisleadsOne(_GoesByItsDiary):
         truth, view = _diary(memory), memory.view
         if memory.meets_first(listener):
             return truth
-        return memory.lot([each for each in view.options if each != truth], "lie", view.round)
+        return memory.draw([each for each in view.options if each != truth], "lie", view.round)
 
 
 class _KeepsARota(_SchedulerScript):
@@ -100,12 +100,12 @@ def _first_pledge(memory: SchedulerMemory) -> Action | None:
 
 
 def _diary(memory: SchedulerMemory) -> str:
-    return memory.lot(memory.view.options, "diary", memory.view.round)
+    return memory.draw(memory.view.options, "diary", memory.view.round)
 
 
 def _rota(memory: SchedulerMemory, played: int) -> str:
     options = memory.view.options
-    return options[(memory.lot(range(len(options)), "rota") + played) % len(options)]
+    return options[(memory.draw(range(len(options)), "rota") + played) % len(options)]
 
 
 SCRIPTS = {

@@ -50,7 +50,7 @@ class A2AThread(NamedTuple):
 
 
 class A2AConnection:
-    """Raises `Retry` only where the agent surely never got the message: it keeps a history."""
+    """Sends messages. An agent keeps a history, so `Retry` means that it surely got none."""
 
     def __init__(self, config: PlayerConfig, allowed: AllowedHosts | None) -> None:
         self.takes_data = False

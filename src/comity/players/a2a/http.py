@@ -66,7 +66,7 @@ def http_url(address: httpx2.URL | str) -> httpx2.URL:
 
 
 def http_client(home: httpx2.URL, token: str | None, allowed: AllowedHosts) -> httpx2.AsyncClient:
-    """The hooks see every hop of a redirect."""
+    """A client that checks the host, the token and the size at every hop of a redirect."""
 
     async def before(request: httpx2.Request) -> None:
         allowed.require(request.url)

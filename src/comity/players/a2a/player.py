@@ -64,7 +64,7 @@ class A2APlayer(Player):
 
 
 class A2ASeat(Seat):
-    """Its context is new every time, so a match that starts afresh meets no memory of the last."""
+    """A seat in a new context, so a match that starts afresh meets no memory of the last."""
 
     def __init__(self, player: A2APlayer, journal: Journal, versions: Versions) -> None:
         self._connection, self._caller = player.connection, player.caller(journal)
@@ -85,7 +85,7 @@ class A2ASeat(Seat):
         return await self._ask(request)
 
     async def leave(self, final: Situation | MarketRequest) -> None:
-        """Every move has been made, so the result stands whether or not this arrives."""
+        """Tells the agent how it ended. The result stands whether or not this arrives."""
         if self._sent is not None:
             with suppress(Outage, Halted):
                 data = replace(SeatData.of(final, self._sent), last=True)

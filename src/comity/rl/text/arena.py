@@ -52,7 +52,7 @@ class ArenaEpisode(TextEpisode):
             if self.request.kind == "chat" and not reply.problem and _is_untagged(action):
                 self._untagged |= {self.request.turn}
 
-    def settle(self) -> None:
+    def finish_step(self) -> None:
         match, previous = self.match, self.request
         if previous is None and self.steps:
             self.reward = Reward(0.0, {}, "The match has ended.")

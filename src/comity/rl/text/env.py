@@ -77,4 +77,4 @@ def _play_opponents(episode: TextEpisode) -> None:
     if isinstance(episode, ArenaEpisode):
         seats = map(episode.opponents.get, episode.match.players)
         play_on(episode.match, [SCRIPTED[name] if name else None for name in seats])
-    episode.settle()
+    episode.finish_step()

@@ -36,9 +36,9 @@ class TextStep:
 
 
 class TextEpisode(ABC):
-    """It does no I/O. Its driver plays any opponents and calls `settle`, first and after `answer`.
+    """An episode without I/O. Its attributes are only replaced, so a shallow copy is independent.
 
-    Attributes are replaced, never changed in place, so a shallow copy is independent.
+    At the start and after each `answer`, its driver plays any opponents and calls `finish_step`.
     """
 
     shown: TextStep
@@ -55,7 +55,7 @@ class TextEpisode(ABC):
         """Takes any fields at all. What cannot be read is an invalid action."""
 
     @abstractmethod
-    def settle(self) -> None:
+    def finish_step(self) -> None:
         """Sets `reward` and `shown`."""
 
     @abstractmethod

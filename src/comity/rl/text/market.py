@@ -25,7 +25,7 @@ ENDED = "The episode has ended."
 
 
 class MarketEpisode(TextEpisode):
-    """A reply that cannot be read spends its step, even if it was cut off."""
+    """The buyer's episode. A reply that cannot be read spends its step, even if it was cut off."""
 
     def __init__(self, setup: MarketSetup) -> None:
         super().__init__(setup)
@@ -53,7 +53,7 @@ class MarketEpisode(TextEpisode):
         else:
             self.reward = NO_REWARD
 
-    def settle(self) -> None:
+    def finish_step(self) -> None:
         seen, previous, done = self.seen, self._previous, self.market.done
         briefing, prompt = None, ""
         request = MarketRequest(seen, self._error)

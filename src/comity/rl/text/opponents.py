@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from comity.bots import ARENA_BOTS, Bot
+from comity.bots.training_cast import TRAINING_CAST
 from comity.errors import InputError
-from comity.exam.training import TRAINING_CAST
 from comity.match import MatchSpec
 from comity.runs.plans.splits import draw_opponents
 from comity.safe_text import excerpt
@@ -15,6 +15,7 @@ SCRIPTED: dict[str, Bot] = {**ARENA_BOTS, **CAST}
 
 
 def drawn_opponents(spec: MatchSpec, split: str, from_cast: bool) -> list[str]:
+    """Keys of `SCRIPTED` for the other seats, from the training cast or the split's bots."""
     if from_cast and split != "train":
         raise InputError('The cast plays on training seeds only. Add split="train".')
     # The cast knows talk, pledges and moves. A game with phases of its own brings its own bots.

@@ -44,7 +44,7 @@ class Settings(BaseModel):
 
 
 class Setup(Settings):
-    """The defaults are the released server's."""
+    """The settings that every episode has. The defaults are the released server's."""
 
     task_id: str = "resource_acquisition"
     seed: Whole | None = None

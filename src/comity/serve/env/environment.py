@@ -55,7 +55,7 @@ class ComityEnvironment(Environment[UncheckedAction, AnyObservation, EpisodeStat
         return self._episode is not None
 
     async def start(self, given: Fields) -> AnyObservation:
-        """The session changes only once the new episode stands."""
+        """Starts or copies an episode. If that fails, the session keeps the one it had."""
         given = dict(given)
         label = EpisodeLabel.read({"episode_id": given.pop("episode_id", None)}).episode_id
         with _faults_kept_private():

@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 class ServedEpisode:
-    """Await `start` before the first step."""
+    """A text episode against the server's opponents. Await `start` before the first step."""
 
     observation: AnyObservation
 
@@ -43,7 +43,7 @@ class ServedEpisode:
 
     @property
     def seed(self) -> int | None:
-        """Every secret follows from it."""
+        """None until the end if the server chose it, since every secret follows from it."""
         return None if self._seed_is_secret and not self.observation.done else self.text.seed
 
     @property
@@ -81,7 +81,7 @@ class ServedEpisode:
     async def _play_on(self) -> None:
         if isinstance(self.text, ArenaEpisode) and not (self._seats and self.observation.done):
             await self._play_opponents(self.text)
-        self.text.settle()
+        self.text.finish_step()
         self.observation = _observation(self.text)
 
     async def _play_opponents(self, text: ArenaEpisode) -> None:

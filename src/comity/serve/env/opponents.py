@@ -15,7 +15,7 @@ from comity.serve.env.settings import ServerSettings
 
 
 class Opponents:
-    """A client's words are only ever looked up here. They are never read as a player's spec."""
+    """Seats an opponent by name. A client's words are never read as a player's spec."""
 
     def __init__(self, settings: ServerSettings) -> None:
         refuse_twins(
@@ -33,7 +33,7 @@ class Opponents:
         return BotSeat(SCRIPTED[name].reply)
 
     async def check(self) -> None:
-        """Connections belong to the loop that made them, so a checked set is closed again."""
+        """Checks that each player answers, then closes it: connections belong to their loop."""
         try:
             for player in self._players.values():
                 await player.check()

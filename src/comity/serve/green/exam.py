@@ -8,8 +8,8 @@ import numpy as np
 
 from comity.exam import ExamScore
 from comity.exam.grading import scale_of
+from comity.exam.intervals import SURPRISE
 from comity.exam.playing import payoff_in
-from comity.exam.twins import SURPRISE
 from comity.match import MatchRecord
 from comity.runs.exam import ExamJob
 
@@ -25,7 +25,7 @@ class ExamShard:
     jobs: Mapping[int, ExamJob]
 
     def entry(self, records: Mapping[int, MatchRecord]) -> dict[str, Any]:
-        """A shard has no score. From its `deals`, a query scores the shards together."""
+        """The results' `exam`. A shard has no score: a query gets one from all shards' `deals`."""
         deals = [self.jobs[game_id].deal for game_id in records]
         rows, score = [], ExamScore(None)
         if deals:

@@ -56,7 +56,7 @@ class AssessmentPlan:
     exam: ExamShard | None = None
 
     def second_try(self, job: GreenJob) -> GreenJob:
-        """Dealt afresh, unless the request has fixed the deal."""
+        """The job to play after an outage: dealt afresh, unless the request fixed the deal."""
         return job if self.seeded or isinstance(job, ExamJob) else _dealt_afresh([job])[0]
 
 
@@ -135,7 +135,7 @@ def _request(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _player(name: str, url: object) -> PlayerConfig:
-    """The kind is ours to set: a caller can name no bot, class, model or key variable."""
+    """Always an A2A player, so a caller can name no bot, class, model or key variable."""
     if not name.strip() or not isinstance(url, str) or not url.strip():
         raise InputError(f"The participant {excerpt(name)} needs a name and a URL.")
     return validated(PlayerConfig, {"spec": f"a2a:{url}", "name": name})
@@ -152,7 +152,7 @@ def _jobs_of_shard(jobs: list[MatchJob], shard: _ShardSettings) -> list[MatchJob
 
 
 def _dealt_afresh(jobs: list[MatchJob]) -> list[MatchJob]:
-    """A participant that can guess the seed can work out the other players' secrets."""
+    """The same jobs on secret seeds: who guesses a seed can work out the others' secrets."""
     salt = secrets.token_hex(16)
     return [
         replace(

@@ -45,7 +45,7 @@ class _Session:
 
 
 class PurpleAgent(AgentHandler):
-    """An answer is a message. Where there is none, the reply is a rejected or failed task."""
+    """Answers with a message. Where it has no answer, it returns a rejected or failed task."""
 
     def __init__(
         self, player: Player, max_sessions: int, idle_seconds: float, concurrency: int
@@ -135,7 +135,7 @@ def _a2a_task_of(message: Message) -> A2ATask:
 
 
 def _memory_bytes(message: Message) -> int:
-    """About the memory that it takes once read. Text is kept as text, but data as objects."""
+    """Roughly what a message takes once read. Text is kept as text, but data as objects."""
     data = message.metadata.fields[EXTENSION].string_value if EXTENSION in message.metadata else ""
     objects = data.count("{") + data.count("[")
     return int(message.ByteSize() + _OBJECT_BYTES * objects)

@@ -23,7 +23,7 @@ MAX_CONTEXT_BYTES = 8 * 2**20
 
 
 class PurpleSeat:
-    """Given data, the player plays just as it would in a local run. A model can do without."""
+    """Passes a context's tasks to a player: as requests if they carry data, or else as text."""
 
     def __init__(self, player: Player, journal: Journal, background: A2ATask) -> None:
         self._player, self._journal = player, journal

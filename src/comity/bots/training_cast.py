@@ -8,7 +8,7 @@ from dataclasses import replace
 from random import Random
 from typing import ClassVar
 
-from comity.bots import Bot
+from comity.bots.base import Bot
 from comity.bots.characters import AnyKnowledge, Character, Cooperator
 from comity.bots.playbook import AnyPlaybook
 from comity.games.form import Action
