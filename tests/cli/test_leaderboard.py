@@ -164,3 +164,14 @@ def test_the_market_is_a_column_beside_the_arena(tmp_path, mixed):
     assert "heuristic" in details
     assert "gullible has no market score under standard-v1" in table
     assert max(map(cell_len, table.splitlines())) <= 100
+
+
+def test_a_board_of_barter_alone_has_no_empty_column(tmp_path):
+    seats = players(*(f"bot:{name}" for name in ("liar", "cooperator", "random", "scholar")))
+    seats += players("bot:reciprocator")
+    assert (
+        comity("run", *seats, "--game", "Barter", "--matches", 2, "--out", tmp_path).returncode == 0
+    )
+    board = comity("leaderboard", tmp_path, "--all", "--format", "markdown").stdout
+    assert "| pledges kept |" in board and "| detection |" in board
+    assert not any(each in board for each in ("prediction", "pledge rate", "gullibility"))

@@ -86,6 +86,7 @@ def results_of(
         episodes=list(roster.episodes()),
         notes=tuple(notes),
         game_names=collector.games,
+        exam_matches=collector.exam_matches,
     )
 
 
@@ -100,14 +101,14 @@ class _Collector:
         self._versions: defaultdict[str, dict[int, Path]] = defaultdict(dict)
         self._chats: set[int] = set()
         self.imported_names: set[str] = set()
-        self._exam_matches = 0
+        self.exam_matches = 0
         self._false_scores: list[str] = []
 
     def read(self, visit: Visitor | None) -> None:
         for folder, stored in self._copies.matches():
             record = stored.record
             if record.exam is not None:
-                self._exam_matches += 1
+                self.exam_matches += 1
                 if visit is not None:
                     visit(folder, stored)
                 continue
@@ -169,10 +170,11 @@ class _Collector:
                 "Imported matches whose scores cannot be true are left out of every figure: "
                 f"{listed(sorted(self._false_scores), '; ')}."
             )
-        if self._exam_matches:
+        if self.exam_matches:
             yield (
-                f"{self._exam_matches:,} matches of the exam are left out, as they are no "
-                "tournament. comity report replays them, and scores those that were played here."
+                f"{self.exam_matches:,} matches of the exam are left out, as they are no "
+                "tournament. Their scores are in comity report DIR, and the comity exam command "
+                "that played them prints the scores again without a new call."
             )
         yield from self._copies.notes()
         if len(self._chats) > 1:

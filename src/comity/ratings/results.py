@@ -54,6 +54,8 @@ class Results:
     # Built-in bots, whether they played here or came in an export.
     bots: Collection[str] = ()
     game_names: tuple[str, ...] = DEFAULT_GAMES
+    # The exam's matches, which are in no figure here.
+    exam_matches: int = 0
 
     @property
     def match_count(self) -> int:

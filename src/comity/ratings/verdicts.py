@@ -96,7 +96,7 @@ def on_setting(results: Results) -> Iterator[str]:
         for place in fallbacks.nonzero()[0]
     ]:
         yield f"Fallback moves, played for want of a valid reply: {listed(sorted(shares))}."
-    if not results.match_count and not results.episodes:
+    if not (results.match_count or results.episodes or results.exam_matches):
         yield "No match has finished yet."
     yield from on_outages(results)
     has_text_player = any(agent not in results.bots for agent in results.agents)

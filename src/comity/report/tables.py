@@ -1,7 +1,7 @@
 """The leaderboard laid out for people, as tables of plain text that any renderer can draw."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -115,6 +115,21 @@ _DETAILS: dict[str, Columns] = {
 def standard_sheets(
     results: Results, board: Leaderboard, everything: bool = False
 ) -> Iterator[Sheet]:
+    sheets = _standard_sheets(results, board, everything)
+    if results.games != (Barter.name,):
+        return sheets
+    # Barter has no predictions, and its own kind of pledge.
+    return (sheet for sheet in map(_without_empty_columns, sheets) if len(sheet.headings) > 1)
+
+
+def _without_empty_columns(sheet: Sheet) -> Sheet:
+    columns = zip(sheet.headings, *sheet.rows, strict=True)
+    kept = [each for each in columns if each[0] in _NAME or set(each[1:]) != {NOT_MEASURED}]
+    headings, *rows = map(list, zip(*kept, strict=True))
+    return replace(sheet, headings=headings, rows=rows)
+
+
+def _standard_sheets(results: Results, board: Leaderboard, everything: bool) -> Iterator[Sheet]:
     by_market, market = board.ranked_by.startswith("market_"), _market_headings(board)
     if board.matches and not by_market:
         matches = f"{board.matches:,} match{'es' * (board.matches != 1)}"
