@@ -110,6 +110,7 @@ def test_a_dry_run_prices_the_plan_and_holds_it_against_the_budget():
         ('players = ["a\\u001b=bot:random", "bot:liar"]', "cannot be a player's name"),
         ('players = ["a\\u2028b=bot:random", "bot:liar"]', "cannot be a player's name"),
         ('players = ["\\u200b=bot:random", "bot:liar"]', "cannot be a player's name"),
+        (f"{BOTS}seed =\N{NO-BREAK SPACE}1", "no-break spaces"),
         ("players = 3", "players"),
         ("players = [3, 4]", "players"),
         ("players = [", "not valid TOML"),
@@ -165,3 +166,14 @@ def test_progress_is_a_live_bar_on_a_terminal_and_plain_lines_elsewhere(monkeypa
 def test_a_long_text_of_many_sentences_is_no_key_with_dots():
     config = f'{MODEL}system_prompt = "{"Be fair. " * 5_000}{"." * 5_000}"'
     assert with_config(config, "--player", "bot:liar", "--dry-run").returncode == 0
+
+
+def test_names_are_known_in_another_case_or_unicode_form():
+    config = (
+        'players = ["Zoe\\u0308=bot:liar", "bot:random", "bot:stubborn"]\nrequired = "ZO\\u00cb"'
+    )
+    assert "30 matches" in with_config(config, "--dry-run").stdout
+    config = 'rules = "Classic"\ntask = "Resource_Acquisition"\nplayer = "bot:prober"\nepisodes = 1'
+    assert (
+        "resource_acquisition (easy, classic rules)" in with_config(config, command="market").stdout
+    )

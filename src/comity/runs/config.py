@@ -19,6 +19,7 @@ from comity.runs.versions import (
     arena_choices,
     every_players_choices,
 )
+from comity.safe_text import folded
 
 MAX_MATCHES = 10**9
 
@@ -61,11 +62,7 @@ class Tournament(VersionedPlan):
         refuse_twins(self.everyone)
         if self.against and (self.required or not self.players):
             raise InputError("against needs a player to meet them, and takes no required players.")
-        known = {name.casefold(): name for name in self.names}
-        for name in self.required:
-            if name.casefold() not in known:
-                raise InputError(f"{name!r} is required, but the players are {list(self.names)}.")
-        required = tuple(sorted({known[name.casefold()] for name in self.required}))
+        required = tuple(sorted(set(map(self._player_named, self.required))))
         object.__setattr__(self, "required", required)
         if not self.sizes:
             raise InputError(f"No match can be planned: {self._why_empty()}")
@@ -120,6 +117,13 @@ class Tournament(VersionedPlan):
     @property
     def _largest(self) -> int:
         return self.max_size or max(5, self.min_size, *(s[0] for s in self._game_sizes.values()))
+
+    def _player_named(self, given: str) -> str:
+        for spelling in (str.casefold, folded):
+            for name in self.names:
+                if spelling(name) == spelling(given):
+                    return name
+        raise InputError(f"{given!r} is required, but the players are {list(self.names)}.")
 
     def _why_empty(self) -> str:
         if self.min_size > self._largest:

@@ -24,6 +24,7 @@ _PLURALS = {"player": "players", "game": "games", "task": "tasks"}
 _PLAYER_LISTS = {"players", "against"}
 _LISTS = {*_PLURALS.values(), *_PLAYER_LISTS, "required"}
 _UNQUOTED_TYPES = ("int_type", "float_type", "bool_type")
+_PASTED = re.compile("[\u00a0\u202f\u2018\u2019\u201c\u201d]")
 # tomllib's time and memory grow with the square of a key's parts.
 _MOST_DOTS = 100
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
@@ -66,7 +67,10 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Mend that line.") from error
+        hint = " Pasted no-break spaces or curly quotes may be the cause." * bool(
+            _PASTED.search(text)
+        )
+        raise InputError(f"{path} is not valid TOML: {error}. Mend that line.{hint}") from error
     return _shaped(table, path)
 
 

@@ -26,6 +26,7 @@ from comity.runs.versions import (
     past_the_first,
     player_choices,
 )
+from comity.safe_text import folded
 from comity.seeds import identify
 from comity.versions import Versions
 
@@ -54,7 +55,7 @@ class MarketRun(VersionedPlan):
     @field_validator("tasks")
     @classmethod
     def _known_tasks(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        chosen = {get_task(name).task_id for name in names}
+        chosen = {get_task(folded(name)).task_id for name in names}
         if not chosen:
             raise InputError(f"No task is named. Choose from {', '.join(TASKS)}.")
         return tuple(task_id for task_id in TASKS if task_id in chosen)
@@ -62,7 +63,7 @@ class MarketRun(VersionedPlan):
     @field_validator("rules")
     @classmethod
     def _known_rules(cls, name: str) -> str:
-        return get_rules(name).name
+        return get_rules(folded(name)).name
 
 
 @dataclass(frozen=True, slots=True)
