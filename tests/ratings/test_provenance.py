@@ -160,7 +160,8 @@ def test_a_player_that_was_mended_before_it_finished_anything_is_ranked(tmp_path
 
 def test_a_market_player_that_broke_off_its_last_seed_has_no_score(tmp_path):
     flags = ("--task", "resource_acquisition", "--episodes", 3, "--out", tmp_path)
-    comity("market", *players("bot:heuristic"), *flags)
+    (as_released := tmp_path / "run.toml").write_text("versions = {prompts = 1, a2a_tasks = 1}")
+    comity("market", as_released, *players("bot:heuristic"), *flags)
     with writing(tmp_path) as folder:
         add_outage(folder, "a job of a player since mended", Outage("heuristic", "down"))
     assert rated(tmp_path)[0]["heuristic"].market
