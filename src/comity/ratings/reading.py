@@ -173,8 +173,8 @@ class _Collector:
         if self.exam_matches:
             yield (
                 f"{self.exam_matches:,} matches of the exam are left out, as they are no "
-                "tournament. Their scores are in comity report DIR, and the comity exam command "
-                "that played them prints the scores again without a new call."
+                "tournament. For those that were played here, the scores are in comity report "
+                "DIR, and their comity exam command prints them again without a new call."
             )
         yield from self._copies.notes()
         if len(self._chats) > 1:
