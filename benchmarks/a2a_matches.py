@@ -15,7 +15,7 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.run_throughput import children_cpu
+from benchmarks.endpoint import children_cpu
 from comity.store.folder import reading
 from comity.store.matches import load_matches
 from tests.commands import COMITY, players

@@ -43,12 +43,12 @@ def timed_run(latency, concurrency, matches, env=None):
     with endpoint(latency) as url, tempfile.TemporaryDirectory() as out:
         options = ["--matches", str(matches), "--concurrency", str(concurrency), "--out", out]
         command = [*COMITY, "run", *players(*specs(url)), *options]
-        wall, cpu = time.perf_counter(), _children_cpu()
+        wall, cpu = time.perf_counter(), children_cpu()
         subprocess.run(command, capture_output=True, check=True, env=env)
-        wall, cpu = time.perf_counter() - wall, _children_cpu() - cpu
+        wall, cpu = time.perf_counter() - wall, children_cpu() - cpu
         return Timing(column(Path(out), "SELECT count(*) FROM calls")[0], wall, cpu)
 
 
-def _children_cpu():
+def children_cpu():
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     return used.ru_utime + used.ru_stime

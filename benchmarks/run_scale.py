@@ -14,8 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.endpoint import endpoint, specs
-from benchmarks.run_throughput import children_cpu
+from benchmarks.endpoint import children_cpu, endpoint, specs
 from comity.bots import PLAIN_BOTS
 from comity.store.folder import DATABASE
 from tests.commands import COMITY, players
