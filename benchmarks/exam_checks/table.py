@@ -12,6 +12,7 @@ from scipy.stats import norm, spearmanr
 
 from benchmarks.exam_checks import players
 from benchmarks.exam_checks.papers import FIRST_FRESH_PAPER, FreshPapers
+from benchmarks.exam_checks.second_cast import SECOND_CAST
 from benchmarks.exam_checks.tournaments import Counted, payoff_fit
 from comity import run_exam
 from comity.bots import PLAIN_BOTS, find_bot
@@ -146,6 +147,7 @@ class ExamChecks:
         thirty = players.thirty_players().values()
         scores = [self.fresh.payoffs(bot, self.effort.thirty_papers).mean() for bot in thirty]
         casts = {
+            "a cast written apart": list(SECOND_CAST.values()),
             "the training cast": list(TRAINING_CAST.values()),
             "the six plain bots": [find_bot(name) for name in PLAIN_BOTS],
         }

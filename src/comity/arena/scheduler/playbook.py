@@ -46,9 +46,9 @@ def _in_turn(view: SchedulerView, played: int) -> str:
 
 def _held_out_for(view: SchedulerView, players: tuple[str, ...], played: int) -> list[str]:
     """The options of those who have never proposed another, even out of turn."""
-    if not played:
+    if not (history := view.history[:played]):
         return []
-    first, *later = (past.by_player for past in view.history[:played])
+    first, *later = (past.by_player for past in history)
     held = [first[name] for name in players if all(past[name] == first[name] for past in later)]
     return held if later else [option for option in held if option != _in_turn(view, 0)]
 
