@@ -47,9 +47,9 @@ def play_in_foreground(run: Run, watch: Callable[[Progress], object]) -> None:
 
 @contextmanager
 def _rare_collections() -> Iterator[None]:
-    """Each pass of the garbage collector over the SDKs' many objects holds up every call."""
+    """Each pass of the garbage collector holds up every call, and a run makes few cycles."""
     before = gc.get_threshold()
-    gc.set_threshold(20_000, *before[1:])
+    gc.set_threshold(200_000, *before[1:])
     try:
         yield
     finally:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic
 
+from comity.games.base import View
 from comity.match import MarketRequest, Request, Situation
 from comity.match.referee import R
 from comity.match.request import RunKind
@@ -56,9 +57,9 @@ class ArenaPrompts(PromptSet[Request]):
         return render(request, self.previous, self.structured)
 
     def recap(self, request: Request, prompt: str) -> Callable[[], str]:
-        return partial(
-            _recap, self._rounds, None if self._opens_round(request) else request, prompt
-        )
+        # Only the view is kept: every request holds all the seat's messages so far.
+        midway = None if self._opens_round(request) else request.view
+        return partial(_recap, self._rounds, midway, prompt)
 
     def schema(self, request: Request, text_limit: int | None) -> Schema:
         return reply_schema(request, text_limit)
@@ -71,12 +72,10 @@ class ArenaPrompts(PromptSet[Request]):
         return self.previous is None or self.previous.view.played < request.view.played
 
 
-def _recap(rounds: tuple[Situation, ...], midway: Situation | None, prompt: str) -> str:
+def _recap(rounds: tuple[Situation, ...], midway: View | None, prompt: str) -> str:
     """Talk is forgotten, but never how the rounds went or where the game stands."""
     outcomes = [observation(start) for start in rounds if start.view.played]
-    return "\n\n".join(
-        [_FORGOTTEN, *outcomes, *([standing(midway.view)] if midway else []), prompt]
-    )
+    return "\n\n".join([_FORGOTTEN, *outcomes, *([standing(midway)] if midway else []), prompt])
 
 
 class MarketPrompts(PromptSet[MarketRequest]):
