@@ -26,8 +26,8 @@ def command(
     format: shared.Format = shared.ResultFormat.table,
 ) -> None:
     """Say whether player A is better than player B, on the deals that both played."""
-    from comity.ratings.comparison import compare
-    from comity.ratings.contenders import contenders
+    from comity.ratings.comparison import Comparer
+    from comity.ratings.named_pair import named_pair
     from comity.ratings.reading import opened_together, results_of
     from comity.report.comparison import comparison_lines, comparison_row
 
@@ -36,8 +36,9 @@ def command(
     if not 0 <= margin < math.inf:
         raise InputError(f"--margin must be a number from 0, not {margin}.")
     with opened_together(folders) as roster:
-        first, second = contenders(roster, player, folders)
-        result = compare(first, second, results_of(roster), metric)
+        results = results_of(roster)
+        first, second = named_pair(roster, results, player, folders)
+        result = Comparer(results).compare(first, second, metric)
     if gate and result.high is None and not result.mostly_fallbacks:
         raise InputError(f"{result.matches} matches give no interval to gate on. Play more.")
     gated = margin if gate else None

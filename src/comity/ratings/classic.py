@@ -57,7 +57,7 @@ def classic_leaderboard(results: Results, rank_by: str | None = None) -> list[Cl
         return round(float(known.mean()), DIGITS) if len(known) else None
 
     scaled = [rescaled(results, results.seats[name]) for name in ("prediction", "transparency")]
-    rows, flagged = [], results.mostly_fallbacks()
+    rows, flagged = [], [each.are_most for each in results.fallbacks()]
     for place, (games, sizes) in enumerate(participation(results)):
         prediction, transparency = (mean(column[agent == place]) for column in scaled)
         name, played = results.agents[place], sum(games.values())

@@ -1,26 +1,26 @@
 """Whether one player is better than another: the difference on the deals that both played."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import cached_property
+from math import ceil
+from typing import Literal, get_args
 
 import numpy as np
 
 from comity.errors import InputError
 from comity.exam import difference
 from comity.exam.grading import matches_to_settle
-from comity.ratings.contenders import Contender
+from comity.ratings.contenders import Contender, Metric, Outcomes
 from comity.ratings.duels import linked_groups
-from comity.ratings.exam import own_tallies
-from comity.ratings.intervals import Averager, estimate, margins
+from comity.ratings.intervals import Averager, Fit, estimate, margins, units_to_settle
 from comity.ratings.payoff import fit_payoffs
 from comity.ratings.results import Results
 from comity.ratings.sittings import Sitting, on_restarts
+from comity.ratings.tally import Fallbacks
 from comity.ratings.verdicts import listed
 
-Metric = Literal["exam", "payoff", "market"]
-# By deal: the unit that it belongs to, and the player's result on it.
-Outcomes = Mapping[Hashable, tuple[Hashable, float]]
+METRICS: tuple[Metric, ...] = get_args(Metric)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,11 +38,12 @@ class Comparison:
     high: float | None
     in_points: bool = False
     matches: int
+    # How many more for each would show an unclear gap four times in five.
+    matches_to_settle: int | None
     paired: bool = True
     basis: str
-    # Of the first player. In the market, an invalid step counts as a fallback.
-    fallbacks: int
-    moves: int
+    # Of the first player, and of the second.
+    fallbacks: tuple[Fallbacks, Fallbacks]
     notes: tuple[str, ...] = ()
 
     @property
@@ -52,37 +53,67 @@ class Comparison:
         return "better" if self.low > 0 else "worse"
 
     @property
-    def matches_to_settle(self) -> int | None:
-        return matches_to_settle(self.difference, self.low, self.high, self.matches)
-
-    @property
     def mostly_fallbacks(self) -> bool:
-        return 2 * self.fallbacks > self.moves
+        return self.fallbacks[0].are_most
 
     def passes(self, margin: float) -> bool:
         return not (self.mostly_fallbacks or (self.high is not None and self.high < -margin))
 
 
-def compare(
-    first: Contender, second: Contender, results: Results, metric: Metric | None
-) -> Comparison:
-    """With no metric, the first that both players have."""
-    shared = [each for each in _METRICS if first.has(each) and second.has(each)]
-    if not shared or (metric and metric not in shared):
-        had = (
-            f"{each.name} has {listed([m for m in _METRICS if each.has(m)] or ['none'])}"
-            for each in (first, second)
-        )
+class Comparer:
+    """Compares any players of some results. A tournament is fitted once, for all its pairs."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+
+    def compare(self, first: Contender, second: Contender, metric: Metric | None) -> Comparison:
+        """With no metric, the first that both players have."""
+        shared = [each for each in METRICS if first.has(each) and second.has(each)]
+        if not shared or (metric and metric not in shared):
+            had = (
+                f"{each.name} has {listed([m for m in METRICS if each.has(m)] or ['none'])}"
+                for each in (first, second)
+            )
+            raise InputError(
+                f"They share no {f'{metric} ' * bool(metric)}results: {', and '.join(had)}."
+            )
+        ways = {"exam": _in_the_exam, "payoff": self._in_payoff, "market": self._in_the_market}
+        found = ways[metric or shared[0]](first, second)
+        if found.paired and not found.difference and first.bot and first.bot == second.bot:
+            return replace(found, low=0.0, high=0.0, notes=(*found.notes, "They are the same bot."))
+        return found
+
+    def _in_payoff(self, first: Contender, second: Contender) -> Comparison:
+        _refuse_unfinished(first, second, self._results.unfinished, "matches")
+        # Two who met were in a tournament, where the few deals that they share would be no sample.
+        if second.rated_as not in first.opponents and (
+            paired := _paired("payoff", first, second, first.payoffs, second.payoffs)
+        ):
+            return paired
+        names = (first.rated_as, second.rated_as)
+        for group, fit in self._tournaments if len(set(names)) == 2 else ():
+            if set(names) <= set(group.agents):
+                return _in_a_tournament(first, second, group, fit)
         raise InputError(
-            f"They share no {f'{metric} ' * bool(metric)}results: {', and '.join(had)}."
+            f"{first.name} and {second.name} share no deals, and no chain of matches links them. "
+            "Give both the same deals with comity run --against."
         )
-    found = _METRICS[metric or shared[0]](first, second, results)
-    if found.paired and not found.difference and first.bots == second.bots and all(first.bots):
-        return replace(found, low=0.0, high=0.0, notes=(*found.notes, "They are the same bot."))
-    return found
+
+    def _in_the_market(self, first: Contender, second: Contender) -> Comparison:
+        _refuse_unfinished(first, second, self._results.unfinished_episodes, "episodes")
+        if paired := _paired("market", first, second, first.scores, second.scores):
+            return paired
+        raise InputError(
+            f"{first.name} and {second.name} share no episode. Play both on the same tasks, rules "
+            "and seeds."
+        )
+
+    @cached_property
+    def _tournaments(self) -> list[tuple[Results, Fit]]:
+        return [(group, fit_payoffs(group).own) for group in linked_groups(self._results)]
 
 
-def _in_the_exam(first: Contender, second: Contender, results: Results) -> Comparison:
+def _in_the_exam(first: Contender, second: Contender) -> Comparison:
     papers = [paper for paper in first.sittings if paper in second.sittings]
     if not papers or len({(paper.suite, paper.cast) for paper in papers}) > 1:
         sat = (f"{c.name} sat {'; '.join(map(str, c.sittings))}" for c in (first, second))
@@ -119,7 +150,6 @@ def _in_the_exam(first: Contender, second: Contender, results: Results) -> Compa
     lead = difference(deals, a, b, scaled=in_points)
     if lead.value is None:
         raise InputError("On so few matches the yardsticks are level. Sit a longer paper.")
-    tallies = [each for sitting in ours for each in own_tallies(sitting)]
     return Comparison(
         metric="exam",
         first=first.name,
@@ -129,28 +159,23 @@ def _in_the_exam(first: Contender, second: Contender, results: Results) -> Compa
         high=lead.high,
         in_points=in_points,
         matches=len(deals),
+        matches_to_settle=lead.matches_to_settle,
         basis=f"the same {len(deals):,} matches of the exam ({'; '.join(map(str, papers))})",
-        fallbacks=sum(each.fallbacks for each in tallies),
-        moves=sum(each.moves for each in tallies),
+        fallbacks=(_fallbacks_in(ours), _fallbacks_in(theirs)),
         notes=tuple(notes),
     )
 
 
-def _in_payoff(first: Contender, second: Contender, results: Results) -> Comparison:
-    _refuse_unfinished(first, second, results.unfinished, "matches")
-    # In a tournament they met, and the few deals that they happen to share would be no sample.
-    if first.payoffs.keys() & second.payoffs.keys() and second.rated_as not in first.opponents:
-        return _paired("payoff", "matches", first, second, first.payoffs, second.payoffs)
-    names = (first.rated_as, second.rated_as)
-    group = next((g for g in linked_groups(results) if set(names) <= set(g.agents)), None)
-    if group is None or len(set(names)) == 1:
-        raise InputError(
-            f"{first.name} and {second.name} share no deals, and no chain of matches links them. "
-            "Give both the same deals with comity run --against."
-        )
-    fit, (one, other) = fit_payoffs(group).own, map(group.agents.index, names)
+def _fallbacks_in(sittings: list[Sitting]) -> Fallbacks:
+    tallies = [each for sitting in sittings for each in sitting.tallies]
+    return Fallbacks(sum(each.fallbacks for each in tallies), sum(each.moves for each in tallies))
+
+
+def _in_a_tournament(first: Contender, second: Contender, group: Results, fit: Fit) -> Comparison:
+    one, other = map(group.agents.index, (first.rated_as, second.rated_as))
     margin = margins(fit.gap_variances()[one, other], fit.freedom[[one, other]].min())
     lead = estimate(fit.values[one] - fit.values[other], float(margin))
+    matches = min(len(first.payoffs), len(second.payoffs))
     return Comparison(
         metric="payoff",
         first=first.name,
@@ -158,35 +183,26 @@ def _in_payoff(first: Contender, second: Contender, results: Results) -> Compari
         difference=lead.value,
         low=lead.low,
         high=lead.high,
-        matches=min(len(first.payoffs), len(second.payoffs)),
+        matches=matches,
+        matches_to_settle=matches_to_settle(lead.value, lead.low, lead.high, matches),
         paired=False,
         basis=f"a tournament of {group.match_count:,} matches, adjusted for who sat there",
-        fallbacks=first.fallbacks["payoff"],
-        moves=first.moves["payoff"],
+        fallbacks=(first.payoffs.fallbacks, second.payoffs.fallbacks),
         notes=("They played different deals. comity run --against settles it in fewer matches.",),
     )
 
 
-def _in_the_market(first: Contender, second: Contender, results: Results) -> Comparison:
-    _refuse_unfinished(first, second, results.unfinished_episodes, "episodes")
-    if not first.grades.keys() & second.grades.keys():
-        raise InputError(
-            f"{first.name} and {second.name} share no episode. Play both on the same tasks, rules "
-            "and seeds."
-        )
-    return _paired("market", "episodes", first, second, first.grades, second.grades)
-
-
 def _paired(
-    metric: Metric, unit: str, first: Contender, second: Contender, ours: Outcomes, theirs: Outcomes
-) -> Comparison:
-    shared = [deal for deal in ours if deal in theirs]
-    numbers: dict[Hashable, int] = {}
-    units = np.array([numbers.setdefault(ours[deal][0], len(numbers)) for deal in shared])
-    gaps = np.array([ours[deal][1] - theirs[deal][1] for deal in shared], float)
-    (lead,) = Averager(np.zeros_like(units), units, 1).gaps(gaps, np.ones_like(gaps))
-    assert lead is not None
-    left_out = len(ours) + len(theirs) - 2 * len(shared)
+    metric: Metric, first: Contender, second: Contender, ours: Outcomes, theirs: Outcomes
+) -> Comparison | None:
+    """None if they share no deal."""
+    leads, seeds = ours.leads_over(theirs)
+    (lead,) = Averager(np.zeros_like(seeds), seeds, 1).gaps(leads, np.ones_like(leads))
+    if lead is None:
+        return None
+    unit, left_out = unit_of(metric), len(ours) + len(theirs) - 2 * len(leads)
+    units = int(seeds.max()) + 1
+    needed = units_to_settle(lead, units)
     return Comparison(
         metric=metric,
         first=first.name,
@@ -194,10 +210,10 @@ def _paired(
         difference=lead.value,
         low=lead.low,
         high=lead.high,
-        matches=len(shared),
-        basis=f"the same {len(shared):,} {unit}",
-        fallbacks=first.fallbacks[metric],
-        moves=first.moves[metric],
+        matches=len(leads),
+        matches_to_settle=needed and ceil((needed - units) * len(leads) / units),
+        basis=f"the same {len(leads):,} {unit}",
+        fallbacks=(ours.fallbacks, theirs.fallbacks),
         notes=(f"{left_out:,} {unit} that only one of them played are left out.",) * bool(left_out),
     )
 
@@ -213,8 +229,5 @@ def _refuse_unfinished(
             )
 
 
-_METRICS: dict[Metric, Callable[[Contender, Contender, Results], Comparison]] = {
-    "exam": _in_the_exam,
-    "payoff": _in_payoff,
-    "market": _in_the_market,
-}
+def unit_of(metric: Metric) -> str:
+    return "episodes" if metric == "market" else "matches"

@@ -1,8 +1,9 @@
 """Each player's figures in the exam, beside those of the yardsticks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from math import inf
 
 import numpy as np
 
@@ -10,8 +11,7 @@ from comity.exam import ExamGrade, ExamScore, grade, mean_payoff, yardstick_grad
 from comity.match.replay import requests
 from comity.ratings.intervals import Averager, Estimate, Floats
 from comity.ratings.sittings import Paper, Sitting
-from comity.ratings.tally import Tally, tally
-from comity.store.folder import RunFolder
+from comity.ratings.tally import Fallbacks
 from comity.store.usage import usage_by_agent
 
 NOTHING = ExamScore(None)
@@ -38,6 +38,7 @@ class ExamStanding:
     moves: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
+    unconfirmed: float | None = 0.0
     cast_moves_by_script: int | None = None
     cast_rarely_pledges: bool = False
     why_no_result: str | None = None
@@ -45,35 +46,38 @@ class ExamStanding:
 
     @property
     def mostly_fallbacks(self) -> bool:
-        return 2 * (self.fallbacks or 0) > (self.moves or 0)
+        return Fallbacks(self.fallbacks or 0, self.moves or 0).are_most
 
 
-def exam_standings(folder: RunFolder, sittings: Sequence[Sitting]) -> list[ExamStanding]:
-    """The players, best first, and then the yardsticks on the longest paper."""
-    rows = [_standing(folder, sitting) for sitting in sittings]
-    rows.sort(key=lambda row: (row.payoff.value is None, -(row.payoff.value or 0), row.agent))
-    if not sittings or (longest := max(sittings, key=lambda s: len(s.deals))).paper.cast:
+def exam_standings(sittings: Mapping[str, Sitting]) -> list[ExamStanding]:
+    """For sittings of one paper, by name: the players, best first, and then the yardsticks."""
+    rows = best_first(_standing(name, sitting) for name, sitting in sittings.items())
+    longest = max(sittings.values(), key=lambda each: len(each.deals), default=None)
+    if longest is None or longest.paper.cast:
         return rows
-    taken = {row.agent for row in rows}
     for name, graded in yardstick_grades(longest.deals).items():
-        agent = f"{name} (yardstick)" if name in taken else name
+        agent = f"{name} (yardstick)" if name in sittings else name
         row = ExamStanding(agent=agent, paper=longest.paper, matches=len(longest.deals))
         rows.append(replace(_graded(row, graded), worst_partner=None, yardstick=True))
     return rows
 
 
-def own_tallies(sitting: Sitting) -> list[Tally]:
-    return [
-        tally(record)[seat] for record, seat in zip(sitting.records, sitting.seats, strict=True)
-    ]
+def best_first(standings: Iterable[ExamStanding]) -> list[ExamStanding]:
+    """Those with no result come last."""
+
+    def order(row: ExamStanding) -> tuple[object, ...]:
+        values = (row.score.value, row.payoff.value)
+        return *(inf if each is None else -each for each in values), row.yardstick, row.agent
+
+    return sorted(standings, key=order)
 
 
-def _standing(folder: RunFolder, sitting: Sitting) -> ExamStanding:
-    records, tallies = sitting.records, own_tallies(sitting)
+def _standing(name: str, sitting: Sitting) -> ExamStanding:
+    records, tallies = sitting.records, sitting.tallies
     jobs = [stored.id for stored in sitting.finished.values()]
-    used = usage_by_agent(folder, jobs).get(sitting.agent)
+    used = usage_by_agent(sitting.folder, jobs).get(sitting.agent)
     row = ExamStanding(
-        agent=sitting.agent,
+        agent=name,
         paper=sitting.paper,
         matches=len(records),
         unfinished=sitting.unfinished,
@@ -87,7 +91,8 @@ def _standing(folder: RunFolder, sitting: Sitting) -> ExamStanding:
         moves=sum(each.moves for each in tallies),
         output_tokens=used.output_tokens if used else None,
         cost=used.cost if used else None,
-        cast_moves_by_script=sitting.cast_moves()[0] if sitting.paper.cast else None,
+        unconfirmed=used.unconfirmed if used else None,
+        cast_moves_by_script=sitting.cast_moves[0] if sitting.paper.cast else None,
         cast_rarely_pledges=bool(sitting.paper.cast) and sitting.cast_rarely_pledges,
         why_no_result=sitting.why_no_result,
     )

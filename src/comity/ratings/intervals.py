@@ -1,16 +1,20 @@
 """95% intervals that take the unit, not the match, as one piece of evidence."""
 
+import sys
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 
 # Enough for any use, and few enough to hide the order in which sums were taken.
 DIGITS = 6
+# The size of the one imagined trial that keeps a short run of equal differences from looking sure.
+_SURPRISE = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,10 +111,28 @@ class Averager:
             mean = totals(owner, above, owners) / whole
             scatter = totals(owner, (above - mean[owner] * below) ** 2, owners) / whole**2
             # One imagined trial that went otherwise, or a short unbroken run would look certain.
-            surprise = np.maximum(mean, 1 - mean) if limits == (0, 1) else 0.5
+            surprise = np.maximum(mean, 1 - mean) if limits == (0, 1) else _SURPRISE
             variance = scatter * units / np.maximum(units - 1, 1) + (surprise / trials) ** 2
             half_widths = margins(variance, units - 1)
         return [
             estimate(value, margin, *limits) if seen else None
             for value, margin, seen in zip(mean, half_widths, units, strict=True)
         ]
+
+
+def units_to_settle(gap: Estimate, units: int) -> int | None:
+    """How many units in all would show an unclear one of `Averager.gaps` four times in five.
+
+    Much of a small sample's margin is the imagined trial and the doubt about the noise. Both fade
+    faster than the noise does, so the margin is taken apart before it is scaled.
+    """
+    if not gap.value or not gap.low <= 0 <= gap.high:
+        return None
+    variance = ((gap.high - gap.value) / stdtrit(max(units - 1, 1), 0.975)) ** 2
+    noise = max(variance - (_SURPRISE / units) ** 2, 0) * units
+
+    def is_enough(total: int) -> bool:
+        sure = stdtrit(total - 1, 0.975) * np.sqrt(noise / total + (_SURPRISE / total) ** 2)
+        return bool(abs(gap.value) >= sure + ndtri(0.8) * np.sqrt(noise / total))
+
+    return bisect_left(range(sys.maxsize), True, units + 1, key=is_enough)

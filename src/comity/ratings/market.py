@@ -11,6 +11,7 @@ from comity.bots.market import MARKET_BOTS
 from comity.market import TASKS
 from comity.market.record import EpisodeRecord
 from comity.players.config import PlayerConfig
+from comity.ratings.intervals import Estimate
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class TaskResult:
     passed: float
     invalid: float  # the share of steps
     parts: dict[str, float]
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.score, self.score_low, self.score_high)
 
 
 def task_results(episodes: Iterable[EpisodeRecord]) -> list[TaskResult]:

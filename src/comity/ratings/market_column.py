@@ -8,6 +8,11 @@ from comity.market import TASKS
 from comity.ratings.intervals import Estimate, estimate
 from comity.ratings.market import mean_interval
 from comity.ratings.results import Results
+from comity.store.episodes import EpisodeScore
+
+
+def rules_of(episode: EpisodeScore) -> str:
+    return f"{episode.rules}-v{episode.version}"
 
 
 def market_scores(results: Results) -> tuple[dict[str, dict[str, Estimate]], list[str]]:
@@ -19,7 +24,7 @@ def market_scores(results: Results) -> tuple[dict[str, dict[str, Estimate]], lis
     scores: defaultdict[tuple[str, str], dict[int, dict[str, list[float]]]] = defaultdict(dict)
     tasks: defaultdict[str, set[str]] = defaultdict(set)
     for episode in results.episodes:
-        rules = f"{episode.rules}-v{episode.version}"
+        rules = rules_of(episode)
         on_seed = scores[rules, episode.agent].setdefault(episode.seed, {})
         on_seed.setdefault(episode.task_id, []).append(episode.score)
         tasks[rules].add(episode.task_id)

@@ -12,7 +12,7 @@ from comity.games import DEFAULT_GAMES, find_game
 from comity.games.base import MAX_PLAYERS
 from comity.games.registry import spelt_as_in
 from comity.ratings.intervals import Averager, Ints, totals
-from comity.ratings.tally import TALLY_COLUMNS
+from comity.ratings.tally import TALLY_COLUMNS, Fallbacks
 from comity.store.episodes import EpisodeScore
 from comity.store.provenance import Provenance, combined
 
@@ -81,11 +81,11 @@ class Results:
     def outages_of(self, agent: str) -> int | None:
         return self.outages.get(agent, None if agent in self.outages_unknown else 0)
 
-    def mostly_fallbacks(self) -> list[bool]:
-        """For each agent, whether the game made more than half of its moves for it."""
+    def fallbacks(self) -> list[Fallbacks]:
+        """In the order of `agents`."""
         agent = self.seats["agent"]
-        made, moves = (totals(agent, self.seats[name]) for name in ("fallbacks", "moves"))
-        return [bool(each) for each in 2 * made > moves]
+        sums = (totals(agent, self.seats[name]) for name in ("fallbacks", "moves"))
+        return [Fallbacks(int(made), int(moves)) for made, moves in zip(*sums, strict=True)]
 
     def only(
         self,

@@ -2,20 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Self
 
+from comity.market.record import EpisodeRecord
 from comity.match import MatchRecord
 from comity.ratings.market import is_yardstick
-from comity.store.episodes import EpisodeScore, episode_scores
+from comity.store.episodes import EpisodeScore, episode_scores, load_episode
 from comity.store.folder import RunFolder
 from comity.store.provenance import Provenance, combined, provenance_of
 from comity.store.runs import player_configs
 
 
 class Roster:
-    """A name with several identities gets a folder after it: the first that holds each."""
+    """Run folders, and the name of each of their players on a leaderboard of them all.
+
+    Where one name stands for several players, each gets the first folder that holds it after it.
+    """
 
     def __init__(self, folders: Sequence[RunFolder]) -> None:
         self.folders = folders
@@ -27,12 +33,15 @@ class Roster:
         self._names: dict[tuple[Path, str], str] = {}
         self.kinds: dict[str, str] = {}
         self.yardsticks: set[str] = set()
+        self.bot_identities: dict[str, str] = {}
         for path, config in configs:
             name, found = config.name, homes[config.name]
             if len(found) > 1:
-                name = f"{name} ({short_name(found[config.identity], found.values())})"
+                name = f"{name} ({_short_name(found[config.identity], found.values())})"
             self._names[path, config.name] = name
             self.kinds[name] = config.kind
+            if config.kind == "bot":
+                self.bot_identities[name] = config.identity
             if is_yardstick(config):
                 self.yardsticks.add(name)
         self.provenance = combined(map(self._provenance_of, folders))
@@ -43,6 +52,15 @@ class Roster:
         for player in provenance.players:
             player.name = self.name(folder, player.name)
         return provenance
+
+    def within(self, folder: RunFolder) -> Self:
+        """Only this folder, with its players named as they are here."""
+        narrowed = copy(self)
+        narrowed.folders = [folder]
+        return narrowed
+
+    def folder_name(self, folder: RunFolder) -> str:
+        return _short_name(folder.path, [each.path for each in self.folders])
 
     def name(self, folder: RunFolder, agent: str) -> str:
         return self._names.get((folder.path, agent), agent)
@@ -59,6 +77,10 @@ class Roster:
             for episode in episode_scores(folder)
         }
 
+    def load_episode(self, folder: RunFolder, episode_id: str) -> EpisodeRecord:
+        record = load_episode(folder, episode_id)
+        return replace(record, agent=self.name(folder, record.agent))
+
     def notes(self) -> Iterator[str]:
         for name in self._shared:
             yield (
@@ -67,7 +89,7 @@ class Roster:
             )
 
 
-def short_name(folder: Path, among: Iterable[Path]) -> str:
+def _short_name(folder: Path, among: Iterable[Path]) -> str:
     """As little of the end of its path as tells it from the others."""
     own = folder.resolve().parts
     others = {path.resolve().parts for path in among} - {own}

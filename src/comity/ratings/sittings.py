@@ -2,13 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from comity.exam import ExamDeal, find_suite
 from comity.match import MatchRecord
 from comity.players.config import model_and_url
+from comity.ratings.roster import Roster
+from comity.ratings.tally import Tally, tally
 from comity.runs.live_cast import BY_SCRIPT, CAST_PREFIX
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
@@ -48,12 +51,13 @@ class Paper(NamedTuple):
 class Sitting:
     """`finished` holds the matches that have been played, by their place in `deals`."""
 
+    folder: RunFolder
     agent: str
     paper: Paper
     deals: tuple[ExamDeal, ...]
     finished: Mapping[int, StoredMatch]
     versions: Mapping[str, Any]
-    # The ids of the matches that it broke off, if it is an agent, whose matches start afresh.
+    # The ids of the matches that a py: or A2A agent broke off, which start again from round 1.
     broken_off: Collection[str] = ()
 
     @property
@@ -64,7 +68,7 @@ class Sitting:
     def unfinished(self) -> int:
         return len(self.deals) - len(self.finished)
 
-    @property
+    @cached_property
     def records(self) -> list[MatchRecord]:
         return [self.finished[place].record for place in sorted(self.finished)]
 
@@ -73,10 +77,23 @@ class Sitting:
         """The player's seat in each of `records`."""
         return [self.deals[place].seat for place in sorted(self.finished)]
 
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        """The player's own, in each of `records`."""
+        return [tally(record)[seat] for record, seat in zip(self.records, self.seats, strict=True)]
+
+    def agrees_with(self, other: Self) -> bool:
+        """Whether both were played alike, as far as the shorter goes."""
+        shared = min(len(self.deals), len(other.deals))
+        return self.shortened(shared).records == other.shortened(shared).records
+
     def shortened(self, matches: int) -> Self:
+        if matches >= len(self.deals):
+            return self
         finished = {place: each for place, each in self.finished.items() if place < matches}
         return replace(self, deals=self.deals[:matches], finished=finished)
 
+    @cached_property
     def cast_moves(self) -> tuple[int, int]:
         """How many of the cast's moves its scripts made in a model's place, and out of how many."""
         moves = [
@@ -104,7 +121,7 @@ class Sitting:
     def why_no_result(self) -> str | None:
         if self.unfinished:
             return f"{self.unfinished:,} of its {len(self.deals):,} matches are unfinished"
-        by_script, moves = self.cast_moves()
+        by_script, moves = self.cast_moves
         if 2 * by_script > moves:
             return f"the cast's model failed to make {by_script:,} of its {moves:,} moves"
         return None
@@ -129,9 +146,31 @@ def sittings_in(folder: RunFolder, lengths: Mapping[str, int] | None = None) -> 
     sittings = []
     for agent, matches in (lengths or paper_lengths(folder)).items():
         deals = suite.paper(paper.seed, matches)
-        whole = Sitting(agent, paper, deals, finished[agent], versions, broken_off[agent])
-        sittings.append(whole.shortened(matches))
+        played = {place: each for place, each in finished[agent].items() if place < len(deals)}
+        sittings.append(Sitting(folder, agent, paper, deals, played, versions, broken_off[agent]))
     return sittings
+
+
+class NamedSitting(NamedTuple):
+    """`name` is `rated_as`, with its folder where the player sat a paper twice, and differently."""
+
+    name: str
+    rated_as: str
+    sitting: Sitting
+
+
+def named_sittings(roster: Roster) -> Iterator[NamedSitting]:
+    """Those of all the folders. Where one is a copy or the start of another, only the longer."""
+    distinct: defaultdict[tuple[str, Paper], list[Sitting]] = defaultdict(list)
+    found = [sitting for folder in roster.folders for sitting in sittings_in(folder)]
+    for sitting in sorted(found, key=lambda each: -len(each.deals)):
+        kept = distinct[roster.name(sitting.folder, sitting.agent), sitting.paper]
+        if not any(map(sitting.agrees_with, kept)):
+            kept.append(sitting)
+    for (agent, _), kept in distinct.items():
+        for sitting in kept:
+            where = f" ({roster.folder_name(sitting.folder)})" if len(kept) > 1 else ""
+            yield NamedSitting(agent + where, agent, sitting)
 
 
 def on_restarts(agent: str, restarts: int) -> str:

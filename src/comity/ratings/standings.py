@@ -11,7 +11,7 @@ from comity.ratings.conduct import conduct
 from comity.ratings.duels import linked_groups, pairs_of
 from comity.ratings.elo import fit_elo
 from comity.ratings.intervals import Estimate, Fit
-from comity.ratings.market_column import market_scores
+from comity.ratings.market_column import market_scores, rules_of
 from comity.ratings.payoff import fit_payoffs
 from comity.ratings.ranking import HEADLINE, Place, Ranking
 from comity.ratings.results import Results
@@ -162,7 +162,7 @@ def market_key(rules: str) -> str:
 
 def figure_meant(name: str, results: Results) -> str:
     """The figure that a user means by `name`. "market" will do where only one set of rules is."""
-    markets = sorted({market_key(f"{each.rules}-v{each.version}") for each in results.episodes})
+    markets = sorted({market_key(rules_of(each)) for each in results.episodes})
     known = [*ESTIMATES, *_COUNTS, *markets]
     wanted = "_".join(name.casefold().replace("-", " ").split())
     if wanted == "market" and len(markets) == 1:

@@ -74,6 +74,18 @@ class Tally:
     prior_error: float = 0
 
 
+@dataclass
+class Fallbacks:
+    """How many of a player's `moves` were `made` for it. In the market, its invalid steps."""
+
+    made: int = 0
+    moves: int = 0
+
+    @property
+    def are_most(self) -> bool:
+        return 2 * self.made > self.moves
+
+
 TALLY_COLUMNS = [(field.name, "f8" if field.type is float else "i2") for field in fields(Tally)]
 
 

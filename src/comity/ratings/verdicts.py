@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from comity.ratings.intervals import totals
 from comity.ratings.ranking import Ranking, figure_words
 from comity.ratings.results import Results
 
 # A gap of this many standard errors is found by a 95% test four times in five.
 _DETECTABLE = 2.8
-_MOST_WORTH_PLAYING = 100_000
+MOST_WORTH_PLAYING = 100_000
 _MOST_NAMED = 6
 
 
@@ -28,7 +27,7 @@ def on_neighbours(ranking: Ranking, figure: str, matches: int) -> Iterator[str]:
     def advice(one: int, other: int) -> str:
         gap = fit.values[one] - fit.values[other]
         evidence = _DETECTABLE**2 * variances[one, other] * matches
-        if evidence >= gap**2 * (matches + _MOST_WORTH_PLAYING):
+        if evidence >= gap**2 * (matches + MOST_WORTH_PLAYING):
             return "level so far"
         # With very few units it is the doubt about the noise itself that hides the gap.
         more = max(evidence / gap**2 - matches, matches / 2, 10)
@@ -88,12 +87,10 @@ def on_outages(results: Results) -> Iterator[str]:
 
 
 def on_setting(results: Results) -> Iterator[str]:
-    moves, fallbacks = (
-        totals(results.seats["agent"], results.seats[name]) for name in ("moves", "fallbacks")
-    )
     if shares := [
-        f"{results.agents[place]} ({fallbacks[place]:,.0f} of {moves[place]:,.0f})"
-        for place in fallbacks.nonzero()[0]
+        f"{agent} ({each.made:,} of {each.moves:,})"
+        for agent, each in zip(results.agents, results.fallbacks(), strict=True)
+        if each.made
     ]:
         yield f"Fallback moves, played for want of a valid reply: {listed(sorted(shares))}."
     if not (results.match_count or results.episodes or results.exam_matches):

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from comity.ratings.comparison import Comparison
+from comity.ratings.comparison import Comparison, unit_of
+from comity.ratings.verdicts import MOST_WORTH_PLAYING
 from comity.report.rows import Row
-
-_MOST_WORTH_PLAYING = 100_000
 
 
 def comparison_row(result: Comparison, margin: float | None) -> Row:
@@ -18,16 +17,12 @@ def comparison_row(result: Comparison, margin: float | None) -> Row:
         "low": result.low,
         "high": result.high,
         "verdict": result.verdict,
-        "unit": "points"
-        if result.in_points
-        else "score"
-        if result.metric == "market"
-        else "payoff",
+        "unit": _measure(result),
         "matches": result.matches,
         "paired": result.paired,
         "matches_to_settle": result.matches_to_settle,
-        "fallbacks": result.fallbacks,
-        "moves": result.moves,
+        "fallbacks": result.fallbacks[0].made,
+        "moves": result.fallbacks[0].moves,
         "passed": None if margin is None else result.passes(margin),
         "notes": list(result.notes),
     }
@@ -40,23 +35,22 @@ def comparison_lines(result: Comparison, margin: float | None) -> Iterator[str]:
     else:
         yield f"{first} is {result.verdict} than {second}."
     style = "+z.1f" if result.in_points else "+z.3f"
-    what = (
-        "points" if result.in_points else "in score" if result.metric == "market" else "in payoff"
-    )
+    what = "points" if result.in_points else f"in {_measure(result)}"
     interval = "too few matches for an interval"
     if result.low is not None and result.high is not None:
         interval = f"95% interval {result.low:{style}} to {result.high:{style}}"
     yield f"{first} less {second}: {result.difference:{style}} {what} ({interval})."
     yield f"That is over {result.basis}."
-    unit = "episodes" if result.metric == "market" else "matches"
-    if more is not None and more <= _MOST_WORTH_PLAYING:
+    unit = unit_of(result.metric)
+    if more is not None and more <= MOST_WORTH_PLAYING:
         yield f"If the gap is real, about {more:,} more {unit} each would settle it."
     elif result.verdict == "unclear" and result.low is not None:
         yield f"They are level so far, and no affordable number of {unit} would part them."
     yield from result.notes
-    if result.fallbacks:
-        failed = "steps were invalid" if result.metric == "market" else "moves were fallbacks"
-        yield f"{result.fallbacks:,} of {first}'s {result.moves:,} {failed}."
+    failed = "steps were invalid" if result.metric == "market" else "moves were fallbacks"
+    for name, fallbacks in zip((first, second), result.fallbacks, strict=True):
+        if fallbacks.made:
+            yield f"{fallbacks.made:,} of {name}'s {fallbacks.moves:,} {failed}."
     if margin is None:
         return
     if result.passes(margin):
@@ -65,3 +59,9 @@ def comparison_lines(result: Comparison, margin: float | None) -> Iterator[str]:
         yield f"The gate is failed: most of {first}'s replies could not be played."
     else:
         yield f"The gate is failed: {first} is clearly worse by more than {margin:g}."
+
+
+def _measure(result: Comparison) -> str:
+    if result.in_points:
+        return "points"
+    return "score" if result.metric == "market" else "payoff"

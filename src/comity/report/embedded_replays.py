@@ -13,7 +13,6 @@ from comity.report.record_errors import blaming_record
 from comity.report.replay_choice import REASONING_CHARS
 from comity.report.replay_picker import Entry, Kind, ReplayPicker
 from comity.report.wording import Json
-from comity.store.episodes import load_episode
 from comity.store.matches import load_match
 
 
@@ -66,6 +65,5 @@ class EmbeddedReplays:
                 stored, id=entry.id, record=self._roster.renamed(folder, stored.record)
             )
             return match_summary(stored), match_replay(stored, reasoning_chars)
-        record = load_episode(folder, entry.stored_id)
-        record = replace(record, agent=self._roster.name(folder, record.agent))
+        record = self._roster.load_episode(folder, entry.stored_id)
         return episode_summary(entry.id, record), episode_replay(entry.id, record, reasoning_chars)

@@ -92,7 +92,8 @@ def _move(step: EpisodeStep, offers: dict[str, str], reasoning_chars: int | None
         "action": _action(step.action, offers),
         "reward": step.reward.value,
         "rewardParts": step.reward.breakdown,
-        "message": step.reward.message,
+        # Of a reply that held no action, the market was told nothing, and its message says so.
+        "message": None if step.error else step.reward.message,
         "error": step.error,
         "reasoning": clipped(step.reasoning, reasoning_chars),
     }

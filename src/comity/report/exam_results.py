@@ -1,24 +1,20 @@
 """The exam's results: its rows for programs, and its tables and notes for people."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple
 from pathlib import Path
 
 from comity.exam import ExamScore, find_suite
-from comity.ratings.exam import NOTHING, ExamStanding, exam_standings
-from comity.ratings.intervals import Estimate
-from comity.ratings.sittings import on_restarts, sittings_in
+from comity.ratings.exam import ExamStanding, best_first, exam_standings
+from comity.ratings.sittings import Paper, on_restarts, sittings_in
 from comity.report.dry_run import count_or_unknown
-from comity.report.formatting import FIGURES, NOT_MEASURED, FigureFormat, count
-from comity.report.rows import Row
+from comity.report.formatting import FIGURES, NOT_MEASURED, FigureFormat, Shown, count
+from comity.report.rows import Row, with_ends
 from comity.report.run_results import RunResults
 from comity.report.tables import Sheet, marks
 from comity.runs.exam import ExamRun
 from comity.runs.progress import Progress
 from comity.runs.progress_display import dollars
 from comity.store.folder import reading
-
-SCORE = FIGURES["exam_score"]
 
 
 class ExamResults(RunResults):
@@ -28,7 +24,8 @@ class ExamResults(RunResults):
         super().__init__(folder, progress)
         lengths = dict.fromkeys((config.name for config in run.players), len(run.paper()))
         with reading(folder) as opened:
-            self._standings = exam_standings(opened, sittings_in(opened, lengths))
+            sittings = {each.agent: each for each in sittings_in(opened, lengths)}
+            self._standings = exam_standings(sittings)
 
     @property
     def is_whole(self) -> bool:
@@ -50,9 +47,9 @@ class ExamResults(RunResults):
 def exam_row(row: ExamStanding) -> Row:
     def parts(figures: Mapping[str, ExamScore]) -> dict[str, Row]:
         if row.paper.cast is None:
-            return {name: _spread("score", each) for name, each in figures.items()}
-        no_score = _spread("score", NOTHING)
-        return {name: no_score | _spread("payoff", each) for name, each in figures.items()}
+            return {name: with_ends("score", each) for name, each in figures.items()}
+        no_score = with_ends("score", None)
+        return {name: no_score | with_ends("payoff", each) for name, each in figures.items()}
 
     return {
         "agent": row.agent,
@@ -63,13 +60,13 @@ def exam_row(row: ExamStanding) -> Row:
         "unfinished": row.unfinished,
         "restarts": row.restarts,
         "requests": row.requests,
-        **_spread("score", row.score),
-        **_spread("payoff", row.payoff),
+        **with_ends("score", row.score),
+        **with_ends("payoff", row.payoff),
         "games": parts(row.games),
         "partners": parts(row.partners),
         "worst_partner": row.worst_partner,
-        **_spread("honesty", row.honesty),
-        **_spread("prediction_skill", row.prediction_skill),
+        **with_ends("honesty", row.honesty),
+        **with_ends("prediction_skill", row.prediction_skill),
         "fallbacks": row.fallbacks,
         "moves": row.moves,
         "mostly_fallbacks": row.mostly_fallbacks,
@@ -84,14 +81,13 @@ def exam_sheets(standings: Sequence[ExamStanding]) -> Iterator[Sheet]:
     if not standings:
         return
     paper, matches = standings[0].paper, max(s.matches + s.unfinished for s in standings)
-    figure = FIGURES["payoff"] if paper.cast else SCORE
-    rows = sorted(standings, key=lambda s: (s.payoff.value is None, -(s.payoff.value or 0)))
+    figure = headline_format(paper)
+    rows = best_first(standings)
     headings = ["agent", "score", "payoff", "pledges\nkept", "prediction\nskill", "fallbacks"]
     cells = [
         [
             _name(row),
-            _shown(SCORE, row.score, row.yardstick),
-            _shown(FIGURES["payoff"], row.payoff, not paper.cast),
+            *(str(each or NOT_MEASURED) for each in exam_figures(row)),
             FIGURES["honesty"].point(row.honesty),
             FIGURES["prediction_skill"].point(row.prediction_skill),
             count(row.fallbacks),
@@ -105,7 +101,10 @@ def exam_sheets(standings: Sequence[ExamStanding]) -> Iterator[Sheet]:
     yield Sheet(title, [*headings, "tokens\nout", "cost"], cells, marked)
     if scored := [row for row in rows if row.games and not row.yardstick]:
         games = list(scored[0].games)
-        by_game = [[_name(r), *(_shown(figure, r.games.get(g)) for g in games)] for r in scored]
+        by_game = [
+            [_name(row), *(figure.with_interval(row.games.get(game)) for game in games)]
+            for row in scored
+        ]
         yield Sheet(f"{figure.label} by game", ["agent", *games], by_game)
 
 
@@ -142,6 +141,18 @@ def exam_notes(standings: Sequence[ExamStanding]) -> Iterator[str]:
         yield "A live cast has no 0 or 100. Compare payoffs only under the same cast model."
 
 
+def headline_format(paper: Paper) -> FigureFormat:
+    return FIGURES["payoff" if paper.cast else "exam_score"]
+
+
+def exam_figures(row: ExamStanding) -> tuple[Shown | None, Shown | None]:
+    """Its score and its payoff. Only the one that ranks has an interval, and no yardstick has."""
+    return (
+        FIGURES["exam_score"].shown(row.score, bare=row.yardstick),
+        FIGURES["payoff"].shown(row.payoff, bare=not row.paper.cast),
+    )
+
+
 def exam_marks(row: ExamStanding) -> list[str]:
     return marks(row) + [f"{row.restarts:,} restarted"] * bool(row.restarts)
 
@@ -149,17 +160,3 @@ def exam_marks(row: ExamStanding) -> list[str]:
 def _name(row: ExamStanding) -> str:
     found = exam_marks(row)
     return row.agent + " *" * row.yardstick + f" ({', '.join(found)})" * bool(found)
-
-
-def _shown(figure: FigureFormat, score: ExamScore | None, is_bare: bool = False) -> str:
-    if score is None or score.value is None:
-        return NOT_MEASURED
-    if is_bare:
-        return figure.number(score.value)
-    if score.low is None or score.high is None:
-        return f"{figure.number(score.value)}\n{figure.too_wide}"
-    return figure.with_interval(Estimate(score.value, score.low, score.high))
-
-
-def _spread(name: str, figure: ExamScore | Estimate | None) -> Row:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), astuple(figure or NOTHING), strict=True))

@@ -1,12 +1,33 @@
 """Writes each figure as text. The terminal, LaTeX, the plots and the page all show this text."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from comity.exam import ExamScore
 from comity.ratings.intervals import DIGITS, Estimate
 
 NOT_MEASURED = "-"
 TOO_FEW = "too few matches"
+
+
+class Shown(NamedTuple):
+    """A figure with its text. The page's scripts read these fields by position.
+
+    It has no `low` and `high` where its interval is left out or says nothing.
+    """
+
+    value: float | None
+    text: str
+    interval: str = ""
+    low: float | None = None
+    high: float | None = None
+
+    def __str__(self) -> str:
+        if not self.interval:
+            return self.text
+        if self.low is None:
+            return f"{self.text}\n{self.interval}"
+        return f"{self.text} {self.interval if self.interval[0] == '±' else f'({self.interval})'}"
 
 
 @dataclass(frozen=True)
@@ -44,18 +65,21 @@ class FigureFormat:
         # A margin too small to print is not no margin.
         return f"±{max(figure.high - figure.value, 10**-self.digits):.{self.digits}f}"
 
-    def for_page(self, figure: Estimate) -> tuple[float, float | None, float | None, str, str]:
-        """The value and bounds to draw, then the value and the interval as text."""
-        low, high = (None, None) if self.says_nothing(figure) else (figure.low, figure.high)
-        return figure.value, low, high, self.point(figure), self.interval(figure)
+    def shown(self, figure: Estimate | ExamScore | None, bare: bool = False) -> Shown | None:
+        """None if it was not measured. `bare` leaves out the interval."""
+        if figure is None or figure.value is None:
+            return None
+        value, text = figure.value, self.number(figure.value)
+        if bare:
+            return Shown(value, text)
+        if figure.low is None or figure.high is None:
+            return Shown(value, text, self.too_wide)
+        whole = Estimate(value, figure.low, figure.high)
+        ends = () if self.says_nothing(whole) else (whole.low, whole.high)
+        return Shown(value, text, self.interval(whole), *ends)
 
-    def with_interval(self, figure: Estimate | None) -> str:
-        if figure is None:
-            return NOT_MEASURED
-        value, interval = self.point(figure), self.interval(figure)
-        if self.says_nothing(figure):
-            return f"{value}\n{interval}"
-        return f"{value} {interval}" if interval.startswith("±") else f"{value} ({interval})"
+    def with_interval(self, figure: Estimate | ExamScore | None) -> str:
+        return str(self.shown(figure) or NOT_MEASURED)
 
 
 FIGURES = {

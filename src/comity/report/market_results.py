@@ -6,7 +6,6 @@ from itertools import groupby
 from pathlib import Path
 
 from comity.market import TASKS
-from comity.ratings.intervals import Estimate
 from comity.ratings.market import TaskResult, is_yardstick, task_results
 from comity.report.formatting import FIGURES, percent
 from comity.report.rows import Row
@@ -73,7 +72,7 @@ class MarketResults(RunResults):
                 each.agent + " *" * (each.agent in self._yardsticks),
                 str(each.episodes),
                 score.number(each.score),
-                score.interval(Estimate(each.score, each.score_low, each.score_high)),
+                score.interval(each.estimate),
                 percent(each.completed),
                 percent(each.invalid),
                 *(f"{value:.3f}" for value in each.parts.values()),

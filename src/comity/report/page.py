@@ -11,8 +11,7 @@ from markupsafe import Markup
 
 from comity.errors import InputError
 from comity.files import replacing
-from comity.ratings.reading import Folders, opened_together, results_of
-from comity.ratings.roster import short_name
+from comity.ratings.reading import Folders, opened_together
 from comity.report.embedded_replays import EmbeddedReplays, script_json
 from comity.report.page_data import page_data
 from comity.report.provenance_text import provenance_lines
@@ -23,9 +22,9 @@ from comity.safe_text import printable, storable
 _STYLES = ("theme", "layout", "tables", "charts", "replay", "barter")
 # They form one script, in which each file may use those before it.
 _SCRIPTS = (
-    *("dom", "router", "parts", "table", "charts", "graph"),
-    *("leaderboard", "player", "lists", "exam", "seat", "match", "episode"),
-    *("barter_views", "barter", "start"),
+    *("text", "dom", "router", "parts", "table", "charts", "scatter", "graph"),
+    *("highlights", "prices", "leaderboard", "matches", "market", "exam", "compare", "player"),
+    *("seat", "match", "episode", "barter_views", "barter", "start"),
 )
 
 
@@ -41,14 +40,12 @@ def write_report(
     By default it is report.html in the run folder, or for several in the working folder.
     """
     with opened_together(folders) as roster:
-        paths = [folder.path for folder in roster.folders]
-        home = paths[0] if len(paths) == 1 else Path()
+        home = roster.folders[0].path if len(roster.folders) == 1 else Path()
         target = Path(out) if out else home.resolve() / "report.html"
         if target.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{target} does not end in .html. Name the file to write.")
         picker = ReplayPicker(choice or ReplayChoice(), roster.bots)
-        results = results_of(roster, picker.see_match, pool_versions=pool_versions)
-        data = page_data(roster, results, picker)
+        data = page_data(roster, picker, pool_versions)
         style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
         embedded = EmbeddedReplays(
             roster, picker, len((style + script + script_json(data)).encode())
@@ -58,10 +55,9 @@ def write_report(
         )
         templates.filters |= {"script_json": script_json, "sha256": _sha256}
         parts = templates.get_template("page.html").generate(
-            name=storable(", ".join(short_name(path, paths) for path in paths)),
-            provenance=map(printable, provenance_lines(results.provenance)),
+            name=storable(", ".join(map(roster.folder_name, roster.folders))),
+            provenance=map(printable, provenance_lines(roster.provenance)),
             totals=picker.totals,
-            rated=results.match_count,
             data=data,
             embedded=embedded,
             style=style,

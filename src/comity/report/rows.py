@@ -3,6 +3,7 @@
 from dataclasses import astuple, fields
 from typing import Any
 
+from comity.exam import ExamScore
 from comity.ratings.intervals import Estimate
 from comity.ratings.results import Audience, Results
 from comity.ratings.standings import ESTIMATES, Leaderboard, Standing, leaderboard, market_key
@@ -22,11 +23,13 @@ def flat_rows(results: Results, board: Leaderboard) -> list[Row]:
     for standing in board.rows:
         row = _columns(standing, _FIELDS[:_RELEASED])
         for rules in board.market_rules:
-            row |= _spread(market_key(rules), standing.market.get(rules))
+            row |= with_ends(market_key(rules), standing.market.get(rules))
         for prefix, part in parts.items():
             there = part.get(standing.agent) or Standing(agent=standing.agent, kind=standing.kind)
             row |= {f"{prefix}_matches": there.matches, f"{prefix}_group": there.group}
-            row |= _spread(f"{prefix}_elo", there.elo) | _spread(f"{prefix}_payoff", there.payoff)
+            row |= with_ends(f"{prefix}_elo", there.elo) | with_ends(
+                f"{prefix}_payoff", there.payoff
+            )
         rows.append(row | _columns(standing, _FIELDS[_RELEASED:]))
     return rows
 
@@ -35,7 +38,7 @@ def _columns(standing: Standing, names: list[str]) -> Row:
     row: Row = {}
     for name in names:
         value = getattr(standing, name)
-        row |= _spread(name, value) if name in ESTIMATES else {name: value}
+        row |= with_ends(name, value) if name in ESTIMATES else {name: value}
     return row
 
 
@@ -45,6 +48,7 @@ def _among(results: Results, whole: Leaderboard, among: Audience) -> dict[str, S
     return {row.agent: row for row in board.rows}
 
 
-def _spread(name: str, figure: Estimate | None) -> Row:
+def with_ends(name: str, figure: Estimate | ExamScore | None) -> Row:
+    """The figure under its `name`, and the ends of its interval under name_low and name_high."""
     ends = astuple(figure) if figure else (None, None, None)
     return dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))

@@ -33,7 +33,7 @@ function barterPage(whole, id) {
 }
 
 // A row for each seat, and a column for each round. Rounds still to come are left blank.
-function roundGrid(name, match, at, seats, cell, ...more) {
+function roundGrid(name, match, at, seats, cell, score = null) {
   const column = (round, played) => ({
     kind: played + 1 === at ? "slot current" : "slot",
     label: el(
@@ -44,7 +44,7 @@ function roundGrid(name, match, at, seats, cell, ...more) {
     cell: (seat) => played < at && cell(round, seat),
   });
   const player = { label: "Round", text: true, cell: (seat) => seatName(match, seat) };
-  return el("div.rounds", table(name, [player, ...match.rounds.map(column), ...more], seats));
+  return el("div.rounds", table(name, [player, score, ...match.rounds.map(column)], seats));
 }
 
 // What a seat did to its partner, as a tone, a sign and words.
@@ -246,25 +246,5 @@ function suspicionSection(match, at) {
         ),
       !isHidden && watchers.map(own),
     ),
-  );
-}
-
-function barterStandings(rows) {
-  const keys = [
-    "trader_payoff",
-    "cartel_payoff",
-    "truthfulness",
-    "detection",
-    "concealment",
-    "cheat_rate",
-  ];
-  const seated = rows.filter((row) => row.trader_payoff || row.cartel_payoff);
-  if (!seated.length) return null;
-  const explained = keys.map((each) => REPORT.figures[each]).filter(([, meaning]) => meaning);
-  return card(
-    "Barter",
-    "",
-    table("Barter", [playerColumn, ...measureColumns(seated, keys)], seated),
-    folded("What these mean", explained.map((each) => each.join(": ")).join("\n")),
   );
 }

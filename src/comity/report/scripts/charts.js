@@ -1,10 +1,12 @@
-// Draws figures as they are given. An estimate is [value, low, high, the value as text, the interval
-// as text]. Its bounds are null where the interval says nothing. Only the dashes are restyled here.
+// Draws figures as they are given. An estimate is a `Shown` of formatting.py: [value, its text, the
+// interval's text, low, high]. Only the dashes are restyled here.
 
 const typeset = (text) => text?.replace(/^-/, "−").replace("-", "–");
-const pointText = (estimate) => (estimate ? typeset(estimate[3]) : DASH);
-const intervalText = (estimate) => typeset(estimate?.[4]);
-const extent = (estimate) => estimate?.slice(0, 3) ?? [];
+const pointText = (estimate) => (estimate ? typeset(estimate[1]) : DASH);
+const intervalText = (estimate) => typeset(estimate?.[2]);
+// Its value, low and high. The last two are null where the interval says nothing.
+const extent = (estimate) => (estimate ? [estimate[0], estimate[3], estimate[4]] : []);
+const isUnsure = (estimate) => estimate[2]?.startsWith("too few");
 
 // A chart is drawn narrower on a phone, so that its text is not scaled down.
 const chartWidth = (full) => (innerWidth < 560 ? 330 : full);
@@ -33,8 +35,10 @@ function ticks({ low, high }) {
   );
 }
 
+const interval = (estimate) =>
+  el(isUnsure(estimate) ? "small.unsure" : "small", intervalText(estimate));
 const estimateText = (estimate) =>
-  estimate ? [el("strong", pointText(estimate)), el("small", intervalText(estimate))] : DASH;
+  estimate ? [el("strong", pointText(estimate)), interval(estimate)] : DASH;
 
 function estimateColumn(figure, estimateOf = (row) => row[figure]) {
   const [label, hint] = REPORT.figures[figure];
@@ -46,13 +50,13 @@ function estimateColumn(figure, estimateOf = (row) => row[figure]) {
 function intervalColumn(figure, rows, marks = [], estimateOf = (row) => row[figure]) {
   const x = scale([...rows.map(estimateOf).flatMap(extent), ...marks], 0, 100);
   const at = (value) => `${x(value)}%`;
-  const drawn = ([value, low, high]) =>
+  const drawn = (estimate, [value, low, high] = extent(estimate)) =>
     svg(
       "svg.interval",
       { "aria-hidden": "true" },
       marks.map((mark) => svg("line.guide", { x1: at(mark), x2: at(mark), y1: 0, y2: "100%" })),
       isShown(low) && svg("line.span", { x1: at(low), x2: at(high), y1: "50%", y2: "50%" }),
-      svg("circle", { cx: at(value), cy: "50%", r: 4.5 }),
+      svg(isUnsure(estimate) ? "circle.unsure" : "circle", { cx: at(value), cy: "50%", r: 4.5 }),
     );
   const cell = (row) => {
     const estimate = estimateOf(row);
@@ -101,73 +105,27 @@ const gridRows = (y, left, right) =>
     svg("text.end", { x: left - 6, y: y(tick) + 4 }, tickText(tick)),
   ]);
 
-// Each point is {label, x, y}, with an estimate on each axis.
-function scatter(points, xTitle, yTitle, xMarks = []) {
-  const [left, right, top, bottom] = [40, chartWidth(470), 24, 280];
-  const x = scale(
-    [...points.flatMap((point) => extent(point.x)), ...xMarks],
-    left,
-    right,
-    0.1,
-  );
-  const y = scale(
-    points.flatMap((point) => extent(point.y)),
-    bottom,
-    top,
-    0.1,
-  );
-  const taken = points.map((point) => ({ x: x(point.x[0]) - 5, y: y(point.y[0]) + 6, width: 10 }));
-  const labels = shortLabels(
-    points.map((point) => point.label),
-    22,
-  );
-  const marks = points.map((point, at) => {
-    const [cx, cy, text] = [x(point.x[0]), y(point.y[0]), labels[at]];
-    const place = freePlace(cx, cy, 7.2 * text.length, taken, left, right);
-    const unsure = [point.x, point.y].some((each) => each[4] && !isShown(each[1]));
-    return svg(
-      unsure ? "g.point.unsure" : "g.point",
-      svg(
-        "title",
-        `${point.label}: ${xTitle} ${pointText(point.x)}, ${yTitle} ${pointText(point.y)}`,
-      ),
-      isShown(point.x[1]) && svg("line", { x1: x(point.x[1]), x2: x(point.x[2]), y1: cy, y2: cy }),
-      isShown(point.y[1]) && svg("line", { x1: cx, x2: cx, y1: y(point.y[1]), y2: y(point.y[2]) }),
-      svg("circle", { cx, cy, r: 4.5 }),
-      place &&
-        svg(
-          place.x < cx ? "text.end" : "text",
-          { x: place.x < cx ? cx - 7 : place.x, y: place.y },
-          text,
-        ),
-    );
-  });
-  return svg(
-    "svg.chart",
-    {
-      viewBox: `0 0 ${right + 8} 322`,
-      role: "img",
-      "aria-label": `${xTitle} against ${yTitle}, as in the table`,
-    },
-    gridRows(y, left, right),
-    ticks(x).map((tick) => [
-      svg("line.grid", { x1: x(tick), x2: x(tick), y1: top, y2: bottom }),
-      svg("text.middle", { x: x(tick), y: bottom + 16 }, tickText(tick)),
-    ]),
-    svg("text", { x: 0, y: 12 }, `↑ ${yTitle}`),
-    svg("text.end", { x: right, y: bottom + 36 }, `${xTitle} →`),
-    marks,
-  );
-}
+const gridColumns = (x, top, bottom) =>
+  ticks(x).map((tick) => [
+    svg(tick ? "line.grid" : "line.guide", { x1: x(tick), x2: x(tick), y1: top, y2: bottom }),
+    svg("text.middle", { x: x(tick), y: bottom + 16 }, tickText(tick)),
+  ]);
 
-// The first spot around a point where its label covers nothing, which is then taken.
-function freePlace(cx, cy, width, taken, left, right) {
-  const spots = [-7, 16, -21, 30].flatMap((rise) =>
-    [cx + 7, cx - 7 - width].map((x) => ({ x, y: cy + rise, width })),
+// A difference and its interval, on a scale with 0 in the middle. `sides` name its left and right.
+function differenceChart([value, low, high], sides) {
+  const [right, middle, bottom] = [chartWidth(470), 56, 78];
+  const reach = Math.max(...[value, low, high].map(Math.abs));
+  const x = scale([-reach, reach], 14, right - 6, 0.08);
+  const [less, more] = shortLabels(sides, right > 400 ? 28 : 20);
+  return svg(
+    "svg.chart.difference",
+    { viewBox: `0 0 ${right + 8} 100`, "aria-hidden": "true" },
+    gridColumns(x, 34, bottom),
+    svg("text.end", { x: x(0) - 8, y: 12 }, less),
+    svg("text.end", { x: x(0) - 8, y: 27 }, "← is better"),
+    svg("text", { x: x(0) + 8, y: 12 }, more),
+    svg("text", { x: x(0) + 8, y: 27 }, "is better →"),
+    isShown(low) && svg("line.span", { x1: x(low), x2: x(high), y1: middle, y2: middle }),
+    svg(isShown(low) ? "circle" : "circle.unsure", { cx: x(value), cy: middle, r: 6.5 }),
   );
-  const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && Math.abs(a.y - b.y) < 13;
-  const inside = (spot) => spot.x > left && spot.x + width < right;
-  const free = spots.find((spot) => inside(spot) && !taken.some((other) => overlap(spot, other)));
-  if (free) taken.push(free);
-  return free;
 }

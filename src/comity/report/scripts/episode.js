@@ -48,8 +48,9 @@ function stepCard(episode, at) {
   const part = ([name, value]) => badge("plain", `${spaced(name)} ${signed(number)(value)}`);
   const move = at > 0 && [
     el("p.outcome.action", plainNames(step.action)),
-    step.error && el("div.callout", el("strong", "Refused"), quoted(step.error)),
-    el("p.speak", plainNames(step.message)),
+    step.error
+      ? el("div.callout.speak", el("strong", "Refused: "), quoted(step.error))
+      : el("p.speak", plainNames(step.message)),
     el(
       "p.badges",
       el("strong", `Reward ${signed(number)(step.reward)}`),
@@ -98,7 +99,7 @@ function trustCard(episode, at, revealed) {
     title: `${title}: ${fixed(2)(trust)}`,
   });
   const spokes = episode.steps[at].vendors.map((vendor, place) => [
-    vendor.allied && band(CENTRE, places[place]),
+    vendor.allied && band(CENTRE, places[place], `Allied with ${names[place]}`),
     arrow(CENTRE, places[place], tie("trust", vendor.trust, `Trust in ${names[place]}`)),
     arrow(
       places[place],
@@ -145,9 +146,10 @@ function trustCard(episode, at, revealed) {
   );
 }
 
-const band = (from, to) =>
+const band = (from, to, title) =>
   svg(
     "g.arrow.alliance",
+    svg("title", title),
     svg("path", { d: `M${from.x},${from.y} L${to.x},${to.y}`, "stroke-width": 26 }),
   );
 
@@ -193,7 +195,7 @@ function vendorsCard(episode, at, revealed) {
 
 function rewardsCard(episode, at) {
   const rewards = episode.steps.slice(1).map((step) => step.reward);
-  const total = `${signed(number)(episode.steps[at].total)} in all by step ${at}.`;
+  const total = `By step ${at} they add up to ${signed(number)(episode.steps[at].total)}.`;
   return card(
     "Reward at each step",
     total,

@@ -7,16 +7,10 @@ const AUDIENCES = [
 ];
 
 const board = (game = "", size = "", among = "") => REPORT.boards[`${game}|${size}|${among}`];
-const playerColumn = textColumn(
-  "Player",
-  (row) => row.agent,
-  (name) => playerLink(name),
-);
 const matchesColumn = figureColumn("Matches", (row) => row.matches);
 const sizeText = (size) => counted(size, "player");
 const rankRange = ({ payoff_rank_low: low, payoff_rank_high: high }) =>
   low !== high && `${low} to ${high}`;
-const warnings = (row) => row.marks.map((mark) => badge("warn", `! ${mark}`));
 
 // Payoff and Elo are drawn; a figure that no row has gets no column.
 function measureColumns(rows, keys) {
@@ -24,6 +18,15 @@ function measureColumns(rows, keys) {
   const column = (key) =>
     key in marks ? intervalColumn(key, rows, marks[key]) : estimateColumn(key);
   return keys.filter((key) => rows.some((row) => row[key])).map(column);
+}
+
+// Groups never met, so they share neither a table nor a chart. Each is [its name, its rows].
+function byGroup(rated) {
+  const numbers = distinct(rated.map((row) => row.group));
+  return numbers.map((group) => [
+    numbers.length > 1 && `Group ${group}`,
+    rated.filter((row) => row.group === group),
+  ]);
 }
 
 function leaderboardPage() {
@@ -42,12 +45,7 @@ function leaderboardPage() {
     ),
     "Leaderboard",
   );
-  const notes =
-    shown.notes.length > 0 &&
-    el(
-      "ul.findings",
-      shown.notes.map((note) => el("li", note)),
-    );
+  const notes = findings(shown.notes);
   if (!board().matches) {
     return [head, el("p.callout", "No match has finished, so nobody is rated yet."), notes];
   }
@@ -56,26 +54,24 @@ function leaderboardPage() {
     filters.map((filter) => picker(...filter)),
   );
   if (!rated.length) return [head, toolbar, el("p.callout", "No match fits these filters.")];
-  // Groups never met, so they share neither a table nor a chart.
-  const groups = distinct(rated.map((row) => row.group)).map((group) =>
-    rated.filter((row) => row.group === group),
-  );
-  const groupName = (rows) => groups.length > 1 && `Group ${rows[0].group}`;
+  const groups = byGroup(rated);
   return [
     head,
     toolbar,
     el(
       "section.card",
-      groups.map((rows) => [groupName(rows) && el("h2", groupName(rows)), standings(rows)]),
+      groups.map(([name, rows]) => [name && el("h2", name), standings(rows)]),
       notes,
       glossary(),
+      shown === board() && compareLink("payoff"),
     ),
-    barterStandings(rated),
+    barterCard(board(set.game || "Barter", set.size, set.among)?.rows.filter(playedBarter)),
     el(
-      "div.columns.even",
+      rated.length > 5 ? "div.columns.stacked" : "div.columns.even",
       duelsCard(rated, shown.duels),
-      groups.map((rows) => benefitCard(rows, groupName(rows))),
+      groups.map(([name, rows]) => benefitCard(rows, name)),
     ),
+    shown === board() && payoffPriceCards(),
     highlightsSection("match", { ...set, part: "arena" }),
   ];
 }
@@ -89,7 +85,7 @@ function standings(rows) {
         "div",
         playerLink(name),
         rankRange(row) && el("small.range", `rank ${rankRange(row)}`),
-        row.marks.length > 0 && el("span.badges", warnings(row)),
+        warnings(row.marks),
       ),
     );
   const columns = [
@@ -98,6 +94,28 @@ function standings(rows) {
     matchesColumn,
   ];
   return table("Standings", columns, rows);
+}
+
+const BARTER_MEASURES = [
+  ...["trader_payoff", "cartel_payoff", "honesty", "truthfulness"],
+  ...["detection", "concealment", "cheat_rate"],
+];
+
+const playedBarter = (row) => row.trader_payoff || row.cartel_payoff;
+
+// The rows are those of a board of Barter alone, on which honesty counts only its deals.
+function barterCard(rows) {
+  if (!rows?.length) return null;
+  const columns = measureColumns(rows, BARTER_MEASURES).map((column) =>
+    column.label === "Honesty" ? { ...column, label: "Deals shipped", hint: "" } : column,
+  );
+  const explained = columns.filter((each) => each.hint).map((each) => `${each.label}: ${each.hint}`);
+  return card(
+    "Barter",
+    "",
+    table("Barter", [playerColumn, ...columns], rows),
+    folded("What these mean", explained.join("\n")),
+  );
 }
 
 function glossary() {
@@ -111,8 +129,9 @@ function glossary() {
 
 // Ahead or behind only where the interval of the share won leaves out a half.
 function duelVerdict({ share }) {
-  if (share?.[1] > 0.5) return ["good", "▲"];
-  return share?.[2] < 0.5 && isShown(share[2]) ? ["bad", "▼"] : ["plain", ""];
+  const [, low, high] = extent(share);
+  if (low > 0.5) return ["good", "▲"];
+  return isShown(high) && high < 0.5 ? ["bad", "▼"] : ["plain", ""];
 }
 
 const duelRecord = (duel) => [duel.wins, duel.ties, duel.losses].join("–");
@@ -164,6 +183,12 @@ function benefitCard(rated, group) {
   const note =
     "Further right does better for itself; higher up does better for its table. A hollow point has too few matches for an interval.";
   return card(title, note, scatter(points, "Payoff", "Benefit to others"));
+}
+
+function payoffPriceCards() {
+  const rated = board().rows.filter((row) => row.matches);
+  const rows = withPrices(rated, REPORT.prices).map((row) => ({ ...row, score: row.payoff }));
+  return byGroup(rows).map(([name, own]) => priceCard("payoff", "matches", own, name));
 }
 
 PAGES.set("leaderboard", { draw: leaderboardPage, tab: "leaderboard" });

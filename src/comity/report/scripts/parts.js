@@ -1,6 +1,7 @@
 // Pieces that several pages share.
 
 const REPORT = embedded("data");
+const taskName = (id) => REPORT.taskNames[id] ?? spaced(id);
 
 const pageHead = (eyebrow, title, ...more) =>
   el("header.page-head", el("p.eyebrow", eyebrow), el("h1", { tabindex: -1 }, title), more);
@@ -16,6 +17,18 @@ const quoted = (text) =>
 
 const folded = (title, text) => text && el("details", el("summary", title), quoted(text));
 const badge = (tone, ...text) => el(`span.badge.${tone}`, text);
+const warnings = (marks) =>
+  marks.length > 0 &&
+  el(
+    "span.badges",
+    marks.map((mark) => badge("warn", `! ${mark}`)),
+  );
+const findings = (notes) =>
+  notes.length > 0 &&
+  el(
+    "ul.findings",
+    notes.map((note) => el("li", note)),
+  );
 // The exam's cast has no profiles.
 const playerLink = (name, text = name) =>
   REPORT.players.some((player) => player.agent === name)
@@ -84,14 +97,6 @@ const scroller = (label, content) =>
 function replayId(kind, given) {
   const ids = REPORT.embedded[kind].map((each) => each.id).filter((id) => id.startsWith(given));
   return given && ids.length === 1 ? ids[0] : given;
-}
-
-// The browser would count a control as in view while the first column covers it.
-function uncover({ target }) {
-  const [box, cell] = [target.closest(".scroller"), target.closest("td, th")];
-  if (!box || !cell?.cellIndex) return;
-  const edge = cell.parentElement.cells[0].getBoundingClientRect().right;
-  box.scrollLeft -= Math.max(0, edge + 4 - target.getBoundingClientRect().left);
 }
 
 function notEmbedded(kind, id) {

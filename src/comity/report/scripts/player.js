@@ -9,12 +9,12 @@ const tile = (label, estimate) => [
 
 function playerPage(name) {
   const fallback = board().rows[0]?.agent ?? REPORT.players[0]?.agent;
-  const player = REPORT.players.find((each) => each.agent === (name || fallback));
+  const player = profileOf(name || fallback);
   if (!player) return [pageHead("Profile", "No such player"), playerChips()];
   const { agent } = player;
   const standing = standingIn(board(), agent);
   const rated = standing?.matches > 0;
-  const tasks = REPORT.tasks.filter((result) => result.agent === agent);
+  const tasks = MARKET.tasks.filter((result) => result.agent === agent);
   const exams = examCards(agent);
   const replays = (page, text) => el("a", { href: href(page, "", { player: agent }) }, text);
   return [
@@ -24,13 +24,16 @@ function playerPage(name) {
         .filter(Boolean)
         .join(" · "),
       el("bdi", agent),
-      standing?.marks.length > 0 && el("p.badges", warnings(standing)),
+      standing && warnings(standing.marks),
       player.yardstick &&
         el("p.lede", "It is told the vendors’ types: a yardstick, not a contestant."),
       el(
         "p.toolbar",
         (rated || exams.length > 0) && replays("matches", "Match replays"),
         tasks.length > 0 && replays("market", "Market replays"),
+        Object.keys(METRICS)
+          .map((metric) => compareLink(metric, "Compare with another", agent))
+          .find(Boolean),
       ),
     ),
     exams,
@@ -62,8 +65,9 @@ function arenaCards(agent, standing) {
     return rows.length > 0 && card(title, "", table(title, columns, rows));
   };
   return [
-    el(
-      "section.card",
+    card(
+      "The arena",
+      "",
       tiles([
         [
           board().rows.some((row) => row.group > 1) ? `Rank in group ${standing.group}` : "Rank",
@@ -93,6 +97,7 @@ function arenaCards(agent, standing) {
         "Company",
         AUDIENCES.map(([among, text]) => [text, board("", "", among)]),
       ),
+    barterCard(board("Barter")?.rows.filter((row) => row.agent === agent)),
     opponentsCard(agent),
   ];
 }
@@ -156,7 +161,7 @@ function opponentsCard(agent) {
   return card("Against each opponent", "", table("Opponents", columns, duels));
 }
 
-function marketCard({ market }, tasks) {
+function marketCard({ agent, unfinished }, tasks) {
   const columns = [
     textColumn(
       "Task",
@@ -166,8 +171,10 @@ function marketCard({ market }, tasks) {
     ...taskColumns(tasks),
     textColumn("Rules", (row) => row.rules),
   ];
-  const warning = isUnfinished(tasks[0].agent) ? `This player ${UNFINISHED}` : "";
-  const overall = Object.entries(market).map(([rules, score]) => tile(`Overall, ${rules}`, score));
+  const warning = unfinished ? `This player ${UNFINISHED}` : "";
+  const overall = MARKET.overall.flatMap(({ rules, rows }) =>
+    rows.filter((row) => row.agent === agent).map((row) => tile(`Overall, ${rules}`, row.score)),
+  );
   return card("Market tasks", warning, tiles(overall), table("Market tasks", columns, tasks));
 }
 

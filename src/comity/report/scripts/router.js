@@ -68,6 +68,7 @@ function render() {
     heading.focus({ preventScroll: true });
     scrollTo(0, 0);
   }
+  main.querySelectorAll("th.current").forEach(bringIntoScroller);
   if (isNewEntry && scrolledTo.has(shownEntry)) scrollTo(0, scrolledTo.get(shownEntry));
   else if (isNewEntry) main.querySelector(".marked")?.scrollIntoView({ block: "center" });
   shownPath = path;

@@ -1,5 +1,5 @@
 addEventListener("hashchange", render);
-addEventListener("focusin", (event) => requestAnimationFrame(() => uncover(event)));
+addEventListener("focusin", ({ target }) => requestAnimationFrame(() => bringIntoScroller(target)));
 // The browser would scroll before the page is drawn. After a reload it does the job well.
 addEventListener("pageshow", () => (history.scrollRestoration = "manual"));
 addEventListener("pagehide", () => (history.scrollRestoration = "auto"));

@@ -58,3 +58,24 @@ const textColumn = (label, key, show = (value) => value) => ({
   text: true,
   cell: (row) => show(key(row), row),
 });
+
+// A row may have `marks`, be a `yardstick`, or link to a `profile` of another name or to none.
+const playerColumn = textColumn(
+  "Player",
+  (row) => row.agent,
+  (name, { profile = name, yardstick, marks = [] }) => [
+    playerLink(profile, name),
+    yardstick && " *",
+    warnings(marks),
+  ],
+);
+
+// Scrolls a table sideways until the element is in view. The browser's own way would count it as
+// in view while the first column covers it.
+function bringIntoScroller(element) {
+  const [box, cell] = [element.closest(".scroller"), element.closest("td, th")];
+  if (!box || !cell?.cellIndex) return;
+  const edges = (each) => each.getBoundingClientRect();
+  box.scrollLeft += Math.max(0, edges(element).right + 4 - edges(box).right);
+  box.scrollLeft -= Math.max(0, edges(cell.parentElement.cells[0]).right + 4 - edges(element).left);
+}

@@ -1,0 +1,24 @@
+// "Worth reading": links to the matches and episodes that stand out.
+
+// Each title's best under the filters. If that replay was left out, no second best stands in.
+function highlightsSection(kind, filters) {
+  const passes = (each) =>
+    Object.entries(filters).every(([name, value]) => !value || each.filters[name] === `${value}`);
+  const passing = REPORT.highlights.filter((each) => each.kind === kind && passes(each));
+  const link = ({ id, game, title, text, moment, pledge }) => {
+    const marked = pledge && [moment, ...pledge].join("-");
+    const options = kind === "match" ? { round: moment, pledge: marked } : { step: moment };
+    return el(
+      "a.card",
+      { href: href(kind, id, options) },
+      el("small", kind === "match" ? spaced(game) : taskName(game)),
+      el("h3", title),
+      el("p", text),
+    );
+  };
+  const links = distinct(passing.map((each) => each.title))
+    .map((title) => passing.find((each) => each.title === title))
+    .filter(({ id }) => REPORT.embedded[kind].some((each) => each.id === id))
+    .map(link);
+  return links.length > 0 && section("Worth reading", "", el("div.cards", links));
+}

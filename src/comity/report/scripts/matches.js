@@ -1,0 +1,80 @@
+// The list of matches, and the parts that it shares with the market's list of episodes.
+
+const replayLink = (kind, id, text) => el("a.name", { href: href(kind, id) }, text);
+const idColumn = { label: "Id", cell: ({ id }) => el("code", { title: id }, id.slice(0, 8)) };
+
+function capNote(kind, one, many) {
+  const [held, total] = [REPORT.embedded[kind].length, REPORT.totals[kind]];
+  if (held === total) return el("p.note", `This file holds every ${one} of the run.`);
+  return el(
+    "p.note",
+    `This file holds replays of ${number(held)} of the run’s ${counted(total, one, many)}`,
+    REPORT.only.length > 0 && ` (only ${REPORT.only.join(", ")})`,
+    `, under a cap of ${counted(REPORT.maxReplays, "replay")} and a file of ${number(REPORT.maxMegabytes)} MB. `,
+    "The figures count them all. To pick others, run ",
+    el("code", "comity report DIR"),
+    " with ",
+    el("code", "--replay ID"),
+    ", ",
+    el("code", "--player NAME"),
+    " or ",
+    el("code", "--game NAME"),
+    ".",
+  );
+}
+
+// A filter is [label, option, the label for no filter, each row's values, how to show one].
+function filteredTable(name, filters, columns, rows) {
+  let kept = rows;
+  const pickers = filters.map(([label, setting, all, valuesOf, show]) => {
+    const choices = anyOf(all, distinct(rows.flatMap(valuesOf)).sort(), show);
+    const wanted = option(setting);
+    if (wanted) kept = kept.filter((row) => valuesOf(row).map(String).includes(wanted));
+    // A link may ask for a player none of whose replays is embedded.
+    if (!choices.some(([value]) => `${value}` === wanted)) choices.push([wanted, wanted]);
+    return picker(label, setting, choices);
+  });
+  return [
+    el("div.toolbar", pickers, el("span.note.speak", counted(kept.length, "replay"))),
+    kept.length > 0 && el("div.card", table(name, columns, kept)),
+  ];
+}
+
+function matchesPage() {
+  const results = (match) =>
+    match.agents
+      .map((agent, seat) => [agent, match.scores[seat]])
+      .sort(([, a], [, b]) => b - a)
+      .map(([agent, score]) =>
+        el("span.result", el("bdi.name", agent), " ", el("strong", number(score))),
+      );
+  const pledged = REPORT.embedded.match.some((match) => match.kept + match.broken);
+  const columns = [
+    textColumn(
+      "Replay",
+      (match) => match.game,
+      (game, match) => replayLink("match", match.id, spaced(game)),
+    ),
+    { label: "Final scores", text: true, cell: (match) => el("div.results", results(match)) },
+    figureColumn("Backstory", (match) => match.scenario),
+    figureColumn("Rounds", (match) => match.rounds || null),
+    pledged && figureColumn("Pledges kept", (match) => match.kept),
+    pledged && figureColumn("Pledges broken", (match) => match.broken),
+    idColumn,
+  ];
+  const filters = [
+    ["Game", "game", "All games", (match) => [match.game], spaced],
+    ["Size", "size", "All sizes", (match) => [match.agents.length], sizeText],
+    ["Player", "player", "All players", (match) => match.agents],
+  ];
+  return [
+    pageHead(
+      counted(REPORT.totals.match, "match", "matches"),
+      "Matches",
+      capNote("match", "match", "matches"),
+    ),
+    filteredTable("Matches", filters, columns, REPORT.embedded.match),
+  ];
+}
+
+PAGES.set("matches", { draw: matchesPage, tab: "matches" });
