@@ -7,6 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider
+from tests.report.contest import play_contest
 
 BOTS = players("bot:liar", "bot:cooperator", "bot:strategist", "bot:random")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
@@ -77,3 +78,8 @@ def model_run(tmp_path_factory):
         )
         flags = ["--game", "HUPI", "--max-size", "2", "--chat", "0"]
         return made(tmp_path_factory, "run", config, *players("bot:random"), *flags)
+
+
+@pytest.fixture(scope="session")
+def contest(tmp_path_factory):
+    return play_contest(tmp_path_factory.mktemp("contest"))

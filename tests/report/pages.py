@@ -2,6 +2,7 @@
 
 import json
 import re
+from urllib.parse import quote
 
 from comity.match import MatchSpec, Reply
 from comity.report import write_report
@@ -76,3 +77,31 @@ def shown(page):
 
 def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def lines_of(page, table):
+    """Each row's cells by heading. Blocks of text are joined by a space, and dashes are plain."""
+    rows = page.get_by_role("region", name=table, exact=True).evaluate(
+        """(region) => {
+            const [head, ...rows] = region.querySelector("table").rows;
+            const entry = (cell) => [head.cells[cell.cellIndex].textContent, cell.innerText];
+            return rows.map((row) => [...row.cells].map(entry));
+        }"""
+    )
+    return [{heading: _one_line(text) for heading, text in row} for row in rows]
+
+
+def tiles_of(page):
+    """Each tile's text by its label."""
+    tiles = page.locator("dt").evaluate_all(
+        "(all) => all.map((label) => [label.textContent, label.nextSibling.innerText])"
+    )
+    return {label: _one_line(text) for label, text in tiles}
+
+
+def _one_line(text):
+    return " ".join(text.split()).replace("\u2212", "-").replace("\u2013", "-")
+
+
+def profile(name):
+    return f"player/{quote(name, safe='')}"

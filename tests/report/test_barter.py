@@ -64,6 +64,12 @@ def test_it_shows_who_withheld_and_which_reports_were_lies(open_report, tmp_path
         assert sorted(map(str.strip, shown_now)) == sorted(withheld)
 
 
+def test_a_phone_shows_the_round_that_is_being_read(open_report, tmp_path, record):
+    page = open_report(report_of(tmp_path, m=record), "match/m?round=99&seat=roles", width=360)
+    boxes = [cell.bounding_box() for cell in page.locator("th.current").all()]
+    assert len(boxes) > 1 and all(box["x"] + box["width"] < 360 for box in boxes)
+
+
 def test_a_traders_view_holds_only_what_it_saw(open_report, tmp_path, record):
     me = next(name for name, role in record.roles.items() if role == "trader")
     page = open_report(report_of(tmp_path, m=record), "match/m")

@@ -108,7 +108,14 @@ def test_every_page_is_legible_and_fits_a_phone(open_report, bot_run, scheme):
     report = bot_run / "report.html"
     page = open_report(report, width=360, scheme=scheme)
     match = f"match/{embedded(report)['data']['highlights'][0]['id']}"
-    for fragment in ("leaderboard", "player/liar", "matches", match, "nonsense/%?game=%"):
+    for fragment in (
+        "leaderboard",
+        "player/liar",
+        "matches",
+        "compare",
+        match,
+        "nonsense/%?game=%",
+    ):
         go(page, fragment)
         assert fits(page)
         assert page.evaluate(WORST_CONTRAST) >= 4.5
@@ -120,7 +127,7 @@ def test_the_real_imported_matches_open_and_replay(open_report, tmp_path):
     report = write_report(tmp_path)
     page = open_report(report)
     assert_shows(page, read_results([tmp_path]))
-    assert page.locator(".point.unsure").count() == 2
+    assert page.locator(".point .unsure").count() == 2
     page.get_by_label("Size").select_option("2")
     assert_shows(page, read_results([tmp_path]).only(sizes=[2]))
     page.get_by_label("Size").select_option("")
@@ -165,7 +172,7 @@ def test_groups_that_never_met_get_a_table_each(open_report, tmp_path):
 def test_a_folder_with_nothing_rated_says_so(open_report, tmp_path):
     page = open_report(report_of(tmp_path))
     assert "nobody is rated yet" in shown(page)
-    for fragment in ("matches", "market", "player"):
+    for fragment in ("matches", "market", "exam", "compare", "player"):
         go(page, fragment)
         assert page.locator("h1").count() == 1
 
@@ -175,14 +182,14 @@ def test_a_player_with_unfinished_episodes_is_marked_and_comes_last(
 ):
     folder = copytree(market_run, tmp_path / "run")
     page = open_report(write_report(folder), "market")
-    task = page.get_by_role("region").nth(2).get_attribute("aria-label")
+    task = page.get_by_role("region").nth(3).get_attribute("aria-label")
     assert column(page, task, "Player") == ["oracle", "gullible"]
-    assert "†" not in shown(page)
+    assert "unfinished" not in shown(page)
     with writing(folder) as run:
         query = "DELETE FROM episodes WHERE agent = 'oracle' AND seed = 1 RETURNING id"
         add_outage(run, run.db.execute(query).fetchall()[0][0], Outage("oracle", "it hung up"))
     page = open_report(write_report(folder), "market")
     assert column(page, task, "Player") == ["gullible", "oracle"]
-    assert "† broke off play" in shown(page)
+    assert "An unfinished player broke off play" in shown(page)
     go(page, "player/oracle")
     assert "This player broke off play" in shown(page)

@@ -173,7 +173,7 @@ def test_an_episode_shows_its_steps_and_the_true_types_on_request(open_report, m
     report = market_run / "report.html"
     page = open_report(report, width=360, scheme="dark")
     assert page.locator("h1").inner_text() == "Market"
-    assert page.locator("nav a").all_inner_texts() == ["Market", "Players"]
+    assert page.locator("nav a").all_inner_texts() == ["Market", "Compare", "Players"]
     page.get_by_role("link", name="The most often cheated").click()
     page.get_by_text("delivered nothing").first.wait_for()
     page.get_by_role("button", name="Next step").click()
