@@ -11,10 +11,11 @@ from typing import Any
 from comity.errors import InputError, StoppedShort
 from comity.fingerprints import note_play
 from comity.players.given import ClassConfig
+from comity.report.arena_results import ArenaResults
 from comity.report.dry_run import DryRun
 from comity.report.exam_results import ExamResults
 from comity.report.market_results import MarketResults
-from comity.report.run_results import ArenaResults, RunResults, Tabular
+from comity.report.run_results import RunResults, Tabular
 from comity.runs.arena import arena_work
 from comity.runs.config import Tournament
 from comity.runs.costs.done import done_in

@@ -108,6 +108,13 @@ def test_what_compare_refuses_says_why(open_report, contest, sittings, tmp_path)
         assert reason in comity("compare", *folders, *players(*pair)).stderr
 
 
+def test_a_tournament_of_pooled_versions_gives_no_verdict(open_report, tmp_path):
+    stored(tmp_path, [match({"a": 3, "b": 1}, version=version) for version in (1, 99)])
+    page = open_report(write_report(tmp_path, pool_versions=True))
+    assert "different versions of HUPI" in said(page, "payoff", "a", "b")[1]
+    assert "different versions of HUPI" in comity("compare", tmp_path, *players("a", "b")).stderr
+
+
 def test_one_player_is_compared_between_two_sittings(open_report, sittings, tmp_path):
     folders = [sittings / "a", sittings / "b"]
     page = open_report(write_report(folders, tmp_path / "a.html"))

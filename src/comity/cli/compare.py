@@ -29,7 +29,7 @@ def command(
     from comity.ratings.comparison import Comparer
     from comity.ratings.named_pair import named_pair
     from comity.ratings.reading import opened_together, results_of
-    from comity.report.comparison import comparison_lines, comparison_row
+    from comity.report.comparison_text import comparison_lines, comparison_row
 
     if len(player) != 2:
         raise InputError("Name two players: --player A --player B.")

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from comity.report.dry_run import count_or_unknown
+from comity.report.formatting import count_or_unknown
 from comity.report.tables import Sheet
 from comity.report.text_tables import print_tables
 from comity.runs.progress_display import dollars

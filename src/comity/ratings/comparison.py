@@ -90,6 +90,11 @@ class Comparer:
             paired := _paired("payoff", first, second, first.payoffs, second.payoffs)
         ):
             return paired
+        if pooled := self._results.pooled_games:
+            raise InputError(
+                f"{first.name} and {second.name} played different deals, in a tournament that "
+                f"pools different versions of {listed(pooled)}. Compare them under one version."
+            )
         names = (first.rated_as, second.rated_as)
         for group, fit in self._tournaments if len(set(names)) == 2 else ():
             if set(names) <= set(group.agents):

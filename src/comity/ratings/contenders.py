@@ -47,7 +47,7 @@ class Outcomes:
 
     @cached_property
     def _by_deal(self) -> tuple[Ints, Ints, Floats]:
-        """Each deal, where it was first added, and its mean result. Add nothing after this."""
+        """The deals, the first place of each, and its mean result. Later additions are missed."""
         deals, first_met, place = np.unique(self._deals, return_index=True, return_inverse=True)
         return deals, first_met, totals(place, np.array(self._results)) / np.bincount(place)
 

@@ -18,12 +18,13 @@ class Copies:
         self._left_out = self._doubtful = 0
 
     def matches(self) -> Iterator[Found]:
-        """Each once, with its agents named as on the leaderboard."""
+        """Each match once, with its agents named as on the leaderboard."""
         folders = self._roster.folders
         if len(folders) < 2 or not any(_has_imports(each, "finished IS NULL") for each in folders):
             yield from self._distinct()
             return
-        # Rows can be known only by their figures, so they wait until all else has been seen.
+        # A match imported as rows of results has no rounds to tell it by, only its figures. So
+        # those wait until every other match has been seen.
         waiting: defaultdict[object, list[Found]] = defaultdict(list)
         seen: defaultdict[RunFolder, Counter[int]] = defaultdict(Counter)
         for folder, stored in self._distinct():
@@ -35,7 +36,7 @@ class Copies:
         for file in waiting.values():
             own = Counter(as_rows(stored.record) for _, stored in file)
             elsewhere = sum((held for at, held in seen.items() if at != file[0][0]), Counter[int]())
-            # One game's rows may be alike by chance. A whole file's are those of other matches.
+            # One match may be like another by chance, so only a whole file counts as a copy.
             if own <= elsewhere:
                 self._left_out += len(file)
             else:
@@ -68,6 +69,6 @@ class Copies:
 
 
 def _has_imports(folder: RunFolder, condition: str = "TRUE") -> bool:
-    """Whether it holds such an imported match."""
+    """Whether it holds an imported match that meets the SQL `condition`."""
     query = f"SELECT 1 FROM matches WHERE source IS NOT NULL AND {condition}"
     return folder.db.execute(query).fetchone() is not None

@@ -1,4 +1,4 @@
-"""95% intervals that take the unit, not the match, as one piece of evidence."""
+"""95% intervals. Matches that share a seed are one *unit*, and count as one piece of evidence."""
 
 import sys
 from bisect import bisect_left
@@ -49,7 +49,7 @@ def numbered(keys: NDArray[np.integer]) -> Ints:
 
 @dataclass(frozen=True)
 class Fit:
-    """Players' strengths from one model, with what is needed to compare any two."""
+    """Each player's value in one model, their covariance, and each one's degrees of freedom."""
 
     values: Floats
     covariance: Floats
@@ -73,7 +73,8 @@ class Fit:
 class Averager:
     """Averages any column of some rows for each of their owners.
 
-    A unit's rows may be one trial played twice. Those marked `distinct` are a trial each.
+    A unit counts as one trial, since its rows may be one deal played under both backstories. Rows
+    marked `distinct`, such as those of rotated roles, count as a trial each.
     """
 
     def __init__(
@@ -121,10 +122,10 @@ class Averager:
 
 
 def units_to_settle(gap: Estimate, units: int) -> int | None:
-    """How many units in all would show an unclear one of `Averager.gaps` four times in five.
+    """How many units in all would show this gap four times in five. None if it is clear, or 0.
 
-    Much of a small sample's margin is the imagined trial and the doubt about the noise. Both fade
-    faster than the noise does, so the margin is taken apart before it is scaled.
+    `gap` is from `Averager.gaps`. With few units, most of its margin is the imagined trial and
+    Student's correction. Both shrink faster than the noise, so the margin cannot just be scaled.
     """
     if not gap.value or not gap.low <= 0 <= gap.high:
         return None

@@ -24,7 +24,7 @@ _CHUNK = 2**16
 
 @dataclass(frozen=True)
 class Payoffs:
-    """`benefit` is None if every table seated everyone, so that nobody was ever seen absent."""
+    """`benefit` is None if everyone sat at every table: it takes tables without the player."""
 
     own: Fit
     benefit: Fit | None

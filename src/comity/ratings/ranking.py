@@ -46,7 +46,7 @@ class Ranking:
 
     @classmethod
     def of_figures(cls, name: str, figures: Mapping[str, Estimate | float | None]) -> "Ranking":
-        """For figures that were measured apart. A plain number is exact, and None has no rank."""
+        """For figures with independent errors. A plain number is exact, and None has no rank."""
         known = {
             agent: each if isinstance(each, Estimate) else Estimate(each, each, each)
             for agent, each in figures.items()

@@ -86,6 +86,7 @@ def results_of(
         episodes=list(roster.episodes()),
         notes=tuple(notes),
         game_names=collector.games,
+        pooled_games=collector.pooled_games,
         exam_matches=collector.exam_matches,
     )
 
@@ -103,6 +104,10 @@ class _Collector:
         self.imported_names: set[str] = set()
         self.exam_matches = 0
         self._false_scores: list[str] = []
+
+    @property
+    def pooled_games(self) -> tuple[str, ...]:
+        return tuple(sorted(game for game, found in self._versions.items() if len(found) > 1))
 
     def read(self, visit: Visitor | None) -> None:
         for folder, stored in self._copies.matches():

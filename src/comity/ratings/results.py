@@ -54,6 +54,8 @@ class Results:
     # Built-in bots, whether they played here or came in an export.
     bots: Collection[str] = ()
     game_names: tuple[str, ...] = DEFAULT_GAMES
+    # The games of which several versions are rated together.
+    pooled_games: tuple[str, ...] = ()
     # The exam's matches, which are in no figure here.
     exam_matches: int = 0
 
@@ -143,8 +145,8 @@ class Results:
     def places_at_tables(self, by_role: bool = False) -> tuple[Ints, Ints, Ints]:
         """Groups the seats that one agent took at one table, or in one role there.
 
-        Gives each group's key, which is its agent modulo their number; each group's first seat;
-        and each seat's group.
+        Gives each group's key, each group's first seat, and each seat's group. A group's agent is
+        its `key % len(agents)`.
         """
         place = self.per_seat("table")
         if by_role:

@@ -165,7 +165,7 @@ def _count_barter(seats: dict[str, Tally], audit: Audit) -> None:
 
 
 def _weigh_misses(seat: Tally, is_foreign: bool) -> None:
-    """Here, giving no prediction is a miss. In another benchmark's file it is a missing figure."""
+    """A prediction not given counts as wrong, but in another benchmark's file as not recorded."""
     if is_foreign and not seat.answered:
         seat.asked = seat.compared = 0
         seat.lead_over_naive = 0
@@ -236,7 +236,7 @@ def _count_pledges(
 
 
 def _first_view(record: MatchRecord) -> Any:
-    """Any view serves: it can make a pledge empty, but has no say in whether a move breaks it."""
+    """For `game.kept`. Any view will do, as whether a move breaks a pledge never depends on it."""
     game = record.rules
     return game.view(game.start(record.players, record.scenario, record.secrets), record.players[0])
 

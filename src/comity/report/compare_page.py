@@ -8,7 +8,7 @@ from comity.errors import InputError
 from comity.ratings import Results
 from comity.ratings.comparison import METRICS, Comparer
 from comity.ratings.contenders import Contender, Metric
-from comity.report.comparison import comparison_lines
+from comity.report.comparison_text import comparison_lines
 from comity.report.page_figures import as_json
 from comity.report.wording import Json
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import TextIO
 
+from comity.report.formatting import count_or_unknown
 from comity.report.rows import Row
 from comity.report.run_results import Tabular
 from comity.report.tables import Sheet
@@ -78,7 +79,3 @@ class DryRun(Tabular):
             yield f"The budget of {dollars(limits.budget)} would stop the run short."
         if limits.max_calls is not None and done.requests + calls > limits.max_calls:
             yield f"The limit of {limits.max_calls:,} calls would stop the run short."
-
-
-def count_or_unknown(number: int | None) -> str:
-    return "unknown" if number is None else f"{number:,}"

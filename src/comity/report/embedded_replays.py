@@ -46,7 +46,7 @@ class EmbeddedReplays:
             yield f"{entry.kind}-{entry.id}", content
 
     def contents(self) -> Json:
-        """What `replays` gave, out of how many, and why not all."""
+        """The list of what `replays` embedded, with the totals and the caps. Call it afterwards."""
         picker, choice = self._picker, self._picker.choice
         return {
             "embedded": self._summaries,

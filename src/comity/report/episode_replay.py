@@ -92,7 +92,7 @@ def _move(step: EpisodeStep, offers: dict[str, str], reasoning_chars: int | None
         "action": _action(step.action, offers),
         "reward": step.reward.value,
         "rewardParts": step.reward.breakdown,
-        # Of a reply that held no action, the market was told nothing, and its message says so.
+        # A malformed reply reaches the market as no action, so only `error` has the true cause.
         "message": None if step.error else step.reward.message,
         "error": step.error,
         "reasoning": clipped(step.reasoning, reasoning_chars),

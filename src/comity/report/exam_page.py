@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from comity.exam import find_suite
 from comity.ratings.exam import ExamStanding, best_first, exam_standings
 from comity.ratings.sittings import NamedSitting, Paper
-from comity.report.dry_run import count_or_unknown
 from comity.report.exam_results import exam_figures, exam_marks, exam_notes, headline_format
-from comity.report.formatting import FIGURES, Shown
+from comity.report.formatting import FIGURES, Shown, count_or_unknown
 from comity.report.page_figures import price
 from comity.report.wording import Json
 from comity.runs.progress_display import dollars

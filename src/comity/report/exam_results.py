@@ -6,8 +6,14 @@ from pathlib import Path
 from comity.exam import ExamScore, find_suite
 from comity.ratings.exam import ExamStanding, best_first, exam_standings
 from comity.ratings.sittings import Paper, on_restarts, sittings_in
-from comity.report.dry_run import count_or_unknown
-from comity.report.formatting import FIGURES, NOT_MEASURED, FigureFormat, Shown, count
+from comity.report.formatting import (
+    FIGURES,
+    NOT_MEASURED,
+    FigureFormat,
+    Shown,
+    count,
+    count_or_unknown,
+)
 from comity.report.rows import Row, with_ends
 from comity.report.run_results import RunResults
 from comity.report.tables import Sheet, marks

@@ -32,9 +32,9 @@ class Shown(NamedTuple):
 
 @dataclass(frozen=True)
 class FigureFormat:
-    """How one figure is shown. An interval as wide as `scale` says nothing.
+    """How one figure is shown. An interval as wide as `scale` is replaced by `too_wide`.
 
-    A "percent" or a "unit" lies between 0 and 1, so its interval may be lopsided.
+    A "percent" or a "unit" lies between 0 and 1, so both ends of its interval are given, not ±.
     """
 
     label: str
@@ -62,7 +62,7 @@ class FigureFormat:
             return self.too_wide
         if self.style in ("percent", "unit"):
             return f"{self.number(figure.low)}-{self.number(figure.high)}"
-        # A margin too small to print is not no margin.
+        # A tiny margin is rounded up, since ±0.00 would claim certainty.
         return f"±{max(figure.high - figure.value, 10**-self.digits):.{self.digits}f}"
 
     def shown(self, figure: Estimate | ExamScore | None, bare: bool = False) -> Shown | None:
@@ -166,7 +166,7 @@ FIGURES = {
 
 
 def figure_named(name: str) -> FigureFormat | None:
-    """None for a count. Each of the market's columns is shown alike."""
+    """None for a count. The market's columns, one for each set of rules, share a format."""
     return FIGURES.get("market" if name.startswith("market_") else name)
 
 
@@ -176,6 +176,10 @@ def percent(share: float) -> str:
 
 def count(number: int | None) -> str:
     return NOT_MEASURED if number is None else f"{number:,}"
+
+
+def count_or_unknown(number: int | None) -> str:
+    return "unknown" if number is None else f"{number:,}"
 
 
 def rank_range(low: int | None, high: int | None) -> str:

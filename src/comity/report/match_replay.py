@@ -86,7 +86,7 @@ def _missing(record: MatchRecord) -> str:
 
 
 def _private_attachments(record: MatchRecord) -> set[tuple[str, str]]:
-    """By phase and key, those that a listener was ever not shown."""
+    """The phase and key of each attachment that listeners are not shown."""
     if not any(turn.data for played in record.rounds for turn in played.chat):
         return set()
     asked = (request for request, _ in requests(record))

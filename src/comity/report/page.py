@@ -20,11 +20,11 @@ from comity.report.replay_picker import ReplayPicker
 from comity.safe_text import printable, storable
 
 _STYLES = ("theme", "layout", "tables", "charts", "replay", "barter")
-# They form one script, in which each file may use those before it.
+# They form one script. A file's constants may use those of the files before it.
 _SCRIPTS = (
     *("text", "dom", "router", "parts", "table", "charts", "scatter", "graph"),
     *("highlights", "prices", "leaderboard", "matches", "market", "exam", "compare", "player"),
-    *("seat", "match", "episode", "barter_views", "barter", "start"),
+    *("seat", "match", "episode", "barter_views", "barter", "barter_suspicion", "start"),
 )
 
 

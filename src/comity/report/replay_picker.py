@@ -24,7 +24,7 @@ Kind = Literal["match", "episode"]
 
 
 class Entry(NamedTuple):
-    """`id` is its name on the page: its `stored_id`, numbered if another folder has that too."""
+    """A match or episode. Its `id` on the page is its `stored_id`, numbered if that is taken."""
 
     kind: Kind
     id: str
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
 
 
 class Pick(NamedTuple):
-    """`filters` are the settings of the page's filters that let it through."""
+    """The best entry under one title, among those that pass these `filters` of the page."""
 
     highlight: Highlight
     entry: Entry

@@ -3,7 +3,6 @@
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
 from html import escape
 from importlib import import_module
 from pathlib import Path
@@ -11,10 +10,8 @@ from typing import Any, TextIO
 
 from comity.errors import InputError
 from comity.extras import require_extra
-from comity.ratings import Results, leaderboard, read_results
-from comity.ratings.standings import Leaderboard
-from comity.report.rows import Row, flat_rows
-from comity.report.tables import TEXT_HEADINGS, Sheet, standard_sheets
+from comity.report.rows import Row
+from comity.report.tables import TEXT_HEADINGS, Sheet
 from comity.report.text_tables import print_tables
 from comity.runs.progress import Progress
 from comity.safe_text import excerpt
@@ -75,7 +72,7 @@ class RunResults(Tabular):
 
     def report(self, out: Path | str | None = None) -> Path:
         """Writes the HTML report, by default into the folder, and returns its path."""
-        from comity.report.page import write_report  # which imports the results of each run
+        from comity.report.page import write_report  # here, as it imports this module
 
         return write_report(self._kept(), out)
 
@@ -83,30 +80,6 @@ class RunResults(Tabular):
         if self.folder is None:
             raise InputError("This run was not kept. Play it again with out=FOLDER.")
         return self.folder
-
-
-class ArenaResults(RunResults):
-    """The leaderboard of the whole folder, as it stood when the run ended."""
-
-    def __init__(self, folder: Path, progress: Progress) -> None:
-        super().__init__(folder, progress)
-        self._results: Results = read_results(folder)
-
-    @cached_property
-    def _board(self) -> Leaderboard:
-        return leaderboard(self._results)
-
-    @cached_property
-    def rows(self) -> list[Row]:
-        return flat_rows(self._results, self._board)
-
-    @property
-    def sheets(self) -> Sequence[Sheet]:
-        return list(standard_sheets(self._results, self._board, everything=False))
-
-    @property
-    def notes(self) -> Sequence[str]:
-        return self._board.notes
 
 
 def _pandas() -> Any:

@@ -18,6 +18,9 @@ const seatColumn = (match) => ({
   cell: (seat) => seatName(match, seat),
 });
 
+const roundToolbar = (match, views) =>
+  el("div.toolbar.sticky", stepper("round", 1, match.rounds.length), picker("Show", "seat", views));
+
 function matchPage(given) {
   const id = replayId("match", given);
   const whole = embedded(`match-${id}`);
@@ -37,11 +40,7 @@ function matchPage(given) {
   return [
     matchHead(match, id),
     match.missing && el("p.callout", match.missing),
-    el(
-      "div.toolbar.sticky",
-      stepper("round", 1, match.rounds.length),
-      picker("Show", "seat", seats),
-    ),
+    roundToolbar(match, seats),
     match.rounds.some((each) => each.pledges.length)
       ? el("div.columns", movesCard(match, at), faithCard(match, at))
       : movesCard(match, at),

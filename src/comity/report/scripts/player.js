@@ -107,8 +107,8 @@ function bestAndWorst(agent) {
   const games = REPORT.games.flatMap((game) => {
     const own = standingIn(board(game), agent);
     const field = board(game).rows.filter((row) => row.group === own?.group);
-    const mean = field.reduce((sum, row) => sum + row.payoff[0], 0) / field.length;
-    return own ? [{ game, own, lead: own.payoff[0] - mean }] : [];
+    const payoffs = field.map((row) => row.payoff[0]);
+    return own ? [{ game, own, lead: own.payoff[0] - mean(payoffs) }] : [];
   });
   if (games.length < 2) return null;
   games.sort((one, other) => other.lead - one.lead);

@@ -1,7 +1,9 @@
-// Numbers and names as text. A figure with an interval comes from Python with its text.
+// Small helpers for lists, and for numbers and names as text.
+// A figure with an interval comes from Python with its text.
 
 const isShown = (value) => value !== null && value !== undefined && value !== false && value !== "";
 const distinct = (values) => [...new Set(values)];
+const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 
 const DASH = "–";
 const withMinus = (text) => text.replace(/^-(?=[0.]*$)/, "").replace("-", "−");
