@@ -5,6 +5,7 @@ import os
 import resource
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 
@@ -126,3 +127,16 @@ def test_sql_loses_no_letter_on_cp1252(style, expected, monkeypatch):
 def test_names_with_a_no_break_space_or_a_joined_emoji_are_kept():
     board = comity("leaderboard", "é", "--format", "csv").stdout
     assert all(name in board for name in NAMES)
+
+
+def test_the_threads_of_a_program_that_called_main_still_print(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["comity", *RUN])
+    with pytest.raises(SystemExit):
+        main()
+    with ThreadPoolExecutor() as threads:
+        threads.submit(print, "afterwards")
+    assert capsys.readouterr().out.endswith("afterwards\n")
+
+
+def test_a_run_needs_no_stdout(monkeypatch):
+    assert printed_to(None, RUN, monkeypatch) == 0

@@ -14,8 +14,11 @@ _STDOUT, _STDERR = 1, 2
 def stdout_for_results() -> Iterator[None]:
     """Meanwhile stdout leads to stderr, for Python code, C code and child processes alike."""
     results = sys.stdout
+    if results is None:  # the process was started without a stdout
+        yield
+        return
     results.flush()
-    saved = os.dup(_STDOUT)
+    saved, earlier_threads = os.dup(_STDOUT), set(threading.enumerate())
     os.dup2(_STDERR, _STDOUT)
     try:
         with redirect_stdout(sys.stderr):
@@ -25,20 +28,22 @@ def stdout_for_results() -> Iterator[None]:
             results.flush()
         os.dup2(saved, _STDOUT)
         os.close(saved)
-        sys.stdout = cast(TextIO, _OneThread(results))
+        if left_running := set(threading.enumerate()) - earlier_threads:
+            sys.stdout = cast(TextIO, _Muting(results, left_running))
 
 
-class _OneThread:
-    """Drops the writes of other threads: an agent that was given up may still be printing."""
+class _Muting:
+    """Drops the writes of these threads: an agent that was given up may still be printing."""
 
-    def __init__(self, stream: TextIO) -> None:
-        self._stream, self._thread = stream, threading.current_thread()
+    def __init__(self, stream: TextIO, threads: set[threading.Thread]) -> None:
+        self._stream, self._threads = stream, threads
 
     def write(self, text: str) -> int:
-        return self._stream.write(text) if threading.current_thread() is self._thread else len(text)
+        is_muted = threading.current_thread() in self._threads
+        return len(text) if is_muted else self._stream.write(text)
 
     def flush(self) -> None:
-        if threading.current_thread() is self._thread:
+        if threading.current_thread() not in self._threads:
             self._stream.flush()
 
     def __getattr__(self, name: str) -> Any:
