@@ -65,3 +65,9 @@ def test_a_dry_run_refuses_the_folder_of_another_run_and_changes_nothing():
     with pytest.raises(comity.InputError, match="seed was 0 and is now 1"):
         comity.run_arena(["bot:liar", "bot:random"], seed=1, dry_run=True, **settings)
     assert Path("run/run.sqlite").read_bytes() == before
+
+
+def test_a_folder_whose_run_ended_before_it_stored_anything_has_all_left():
+    Path("run").mkdir()
+    Path("run/run.sqlite").touch()
+    assert comity.run_market("bot:prober", out="run", dry_run=True).rows[0]["episodes"] == 80

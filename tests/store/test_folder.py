@@ -73,6 +73,21 @@ def test_a_finished_database_may_be_copied_alone(caplog):
     assert comity(*RUN, "copy", "--matches", 4).returncode == 0 and not caplog.text
 
 
+def test_a_link_to_a_database_that_is_being_written_finds_its_wal(caplog):
+    comity(*RUN, "run")
+    Path("linked").mkdir()
+    Path("linked/run.sqlite").symlink_to("../run/run.sqlite")
+    with writing(Path("run")):
+        assert results(Path("linked")) and not caplog.text
+
+
+def test_an_export_does_not_overwrite_the_database_through_a_link():
+    comity(*RUN, "run")
+    Path("link.json").symlink_to("run/run.sqlite")
+    assert comity("export", "run", "--format", "agentbeats", "--out", "link.json").returncode == 2
+    assert results(Path("run"))
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs Linux and cc")
 @pytest.mark.parametrize("cause", ["ENOLCK", "ENOSYS"])

@@ -1,5 +1,6 @@
 """comity export"""
 
+import os
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -29,7 +30,7 @@ def command(
     """Write a run folder's results as an AgentBeats file, JSON Lines or Parquet."""
     from comity.store.folder import DATABASE, reading
 
-    if out.name.startswith(DATABASE):
+    if any(each.name.startswith(DATABASE) for each in (out, Path(os.path.realpath(out)))):
         raise InputError(f"{out} would overwrite a run's results. Pick another --out.")
     with reading(folder) as run:
         if format is ExportFormat.agentbeats:

@@ -24,6 +24,10 @@ DATABASE = "run.sqlite"
 _LOCK = "run.lock"
 
 
+class EmptyFolder(InputError):
+    """Its run ended before it had made the tables."""
+
+
 @dataclass(frozen=True)
 class RunFolder:
     """An open folder. The other modules of this package each read and write their own tables."""
@@ -50,7 +54,7 @@ def reading(path: Path) -> Iterator[RunFolder]:
                     raise InputError(missing_wal(file))
                 warn_of_missing_wal(file.absolute())
             if found == 0:
-                raise InputError(f"{path} holds no results yet. Run the command that makes it.")
+                raise EmptyFolder(f"{path} holds no results yet. Run the command that makes it.")
             yield RunFolder(file.parent, db)
 
 
@@ -68,8 +72,7 @@ def writing(path: Path) -> Iterator[RunFolder]:
         found = _format_of(db, path)
         if is_a_copy and lacks_its_wal(db, path / DATABASE):  # said once: now there is a lock file
             raise InputError(
-                f"{missing_wal(path / DATABASE)} If it is lost, the same command now goes on "
-                "without it."
+                f"{missing_wal(path / DATABASE)} Repeat the command to go on without it."
             )
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
@@ -162,7 +165,7 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 def _lacks_locks(path: Path) -> bool:
-    """SQLite reports such a disk as busy or as failing."""
+    """Whether the disk has no file locks, which SQLite reports as busy or as failing."""
     if sys.platform == "win32":
         return False
     import fcntl

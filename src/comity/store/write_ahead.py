@@ -16,7 +16,10 @@ UNCLOSED_ID = APPLICATION_ID + 1
 
 @contextmanager
 def marked_as_unclosed(db: sqlite3.Connection, holds_data: bool) -> Iterator[None]:
-    """A new database needs no checkpoint: without its `-wal` file, it is plainly empty."""
+    """Marks the database file itself while a writer has it open.
+
+    A new database needs no checkpoint for that: without its `-wal` file, it is plainly empty.
+    """
     db.execute(f"PRAGMA application_id = {UNCLOSED_ID}")
     if holds_data:
         db.execute("PRAGMA wal_checkpoint")
@@ -39,13 +42,15 @@ def lacks_its_wal(db: sqlite3.Connection, file: Path) -> bool:
 
 
 def wal_of(file: Path) -> Path:
-    return file.with_name(f"{file.name}-wal")
+    """SQLite follows a link, and keeps its side files by the real one."""
+    return Path(f"{file.resolve()}-wal")
 
 
 def missing_wal(file: Path) -> str:
     return (
         f"{file} was not closed by its run, and {wal_of(file).name}, which holds the newest "
-        "results and paid replies, is missing. Copy that file from the original folder too."
+        "results and paid replies, is missing. Copy that file from the original folder too. "
+        "(Nothing is lost if another SQLite program has opened the database and merged it in.)"
     )
 
 

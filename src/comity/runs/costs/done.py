@@ -8,7 +8,7 @@ from comity.players.base import Player
 from comity.runs.costs.budget import Budget, Limits
 from comity.runs.costs.estimate import Done
 from comity.runs.jobs import PROBE_PREFIX, Work
-from comity.store.folder import DATABASE, reading
+from comity.store.folder import DATABASE, EmptyFolder, reading
 from comity.store.records import record_ids, replies_of_unfinished
 from comity.store.runs import refuse_other_run
 
@@ -17,13 +17,16 @@ _MOST_AHEAD = 50_000
 
 
 def done_in(path: Path, work: Work, players: Mapping[str, Player]) -> Done:
-    """It refuses a folder of another run, as playing would."""
+    """The run's finished and begun jobs. A folder of another run is refused, as in play."""
     if not os.path.isfile(path / DATABASE):  # noqa: PTH113 (it never raises)
         return Done()
-    with reading(path) as folder:
-        refuse_other_run(folder, work.name, work.settings, work.players)
-        budget = Budget(folder, Limits(), work.players)
-        finished, begun = record_ids(folder), replies_of_unfinished(folder)
+    try:
+        with reading(path) as folder:
+            refuse_other_run(folder, work.name, work.settings, work.players)
+            budget = Budget(folder, Limits(), work.players)
+            finished, begun = record_ids(folder), replies_of_unfinished(folder)
+    except EmptyFolder:
+        return Done()
     begun = {job: replies for job, replies in begun.items() if not job.startswith(PROBE_PREFIX)}
     done, last_found = Done(requests=budget.requests, spent=budget.spent), 0
     for place, job in enumerate(work.jobs()):
