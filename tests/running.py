@@ -13,8 +13,9 @@ from comity.errors import StoppedShort
 from comity.providers import retry
 from comity.runs.arena import arena_work
 from comity.runs.config import Tournament
+from comity.runs.costs.budget import Limits
 from comity.runs.market import MarketRun, market_work
-from comity.runs.runner import Limits, Run
+from comity.runs.runner import Run
 from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import DATABASE, reading
 from comity.store.matches import load_matches
@@ -40,7 +41,7 @@ def market(*players, **settings):
 
 def play(work, out, cluster=None, cores=1, **limits):
     run = Run(work, out, Limits(**limits), cluster, cores)
-    asyncio.run(run.play(lambda _: None))
+    asyncio.run(run.play())
     return run.progress
 
 

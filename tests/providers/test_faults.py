@@ -9,7 +9,7 @@ import pytest
 
 from comity.errors import InputError
 from comity.providers.retry import retry_after
-from comity.runs.scheduler import MAX_OUTAGES
+from comity.runs.outages import MAX_OUTAGES
 from tests.fake_provider import DROP, FakeProvider, Response, completion, error, legal_reply
 from tests.running import (
     arena,

@@ -14,9 +14,9 @@ import pytest
 from comity.providers.call import Outage
 from comity.ratings.provenance_notes import on_provenance
 from comity.report import write_report
-from comity.store.calls import add_outage
 from comity.store.folder import writing
 from comity.store.matches import remove_match
+from comity.store.outages import add_outage
 from comity.store.provenance import Provenance
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider, completion, error, legal_reply

@@ -11,8 +11,8 @@ import pytest
 from comity.providers.call import Outage
 from comity.report import write_report
 from comity.report.compare_page import FULLY_COMPARED
-from comity.store.calls import add_outage
 from comity.store.folder import writing
+from comity.store.outages import add_outage
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider
 from tests.ratings.folders import match, stored

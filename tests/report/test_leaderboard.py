@@ -9,8 +9,8 @@ from comity.providers.call import Outage
 from comity.ratings import leaderboard, read_results
 from comity.ratings.duels import head_to_head
 from comity.report import write_report
-from comity.store.calls import add_outage
 from comity.store.folder import writing
+from comity.store.outages import add_outage
 from tests.commands import comity
 from tests.reference import reference_file
 from tests.report.pages import column, commons, embedded, fits, go, report_of, shown

@@ -14,7 +14,8 @@ import psutil
 import pytest
 
 from comity.errors import InputError, StoppedShort
-from comity.runs.runner import Limits, Run
+from comity.runs.costs.budget import Limits
+from comity.runs.runner import Run
 from tests.commands import COMITY, players
 from tests.fake_provider import FakeProvider, completion, legal_reply
 from tests.running import arena, column, market, play, results, stop_reason, wait_for
@@ -117,7 +118,7 @@ def on_a_scheduler(scenario):
         ):
 
             async def run(work, out, **limits):
-                await Run(work, out, Limits(**limits), scheduler.address).play(lambda _: None)
+                await Run(work, out, Limits(**limits), scheduler.address).play()
 
             run.workers, run.scheduler = (one, other), scheduler
             await scenario(run)

@@ -15,7 +15,8 @@ from comity.errors import InputError, StoppedShort
 from comity.match.replay import requests
 from comity.players import make_player
 from comity.providers.journal import Journal
-from comity.runs.runner import Limits, Run
+from comity.runs.costs.budget import Limits
+from comity.runs.runner import Run
 from comity.store.calls import journalled, last_attempt
 from comity.store.folder import DATABASE, reading, writing
 from comity.store.matches import StoredMatch, add_match
@@ -261,9 +262,15 @@ def test_ctrl_c_does_not_wait_for_ever_for_a_probe(tmp_path, monkeypatch):
     monkeypatch.setattr("comity.runs.runner.GRACE_SECONDS", 0.1)
     with FakeProvider(lambda request: Response(delay=200)) as provider:
         run = Run(market(provider.spec()), tmp_path, Limits())
-        once_in_flight = iter([run.interrupt])
+
+        async def interrupted_in_flight():
+            playing = asyncio.create_task(run.play())
+            await asyncio.to_thread(wait_for, lambda: provider.count)
+            run.interrupt()
+            await playing
+
         with pytest.raises(StoppedShort, match="interrupted"):
-            asyncio.run(run.play(lambda _: provider.count and next(once_in_flight, int)()))
+            asyncio.run(interrupted_in_flight())
     assert column(tmp_path, "SELECT reason FROM unanswered") == ["abandoned"]
 
 

@@ -84,7 +84,7 @@ def test_seats_that_wait_for_a_stuck_player_do_not_close_their_own_address(tmp_p
 
         async def until_the_others_end():
             run = Run(work, tmp_path, Limits(concurrency=2))
-            playing = asyncio.create_task(run.play(lambda _: None))
+            playing = asyncio.create_task(run.play())
             async with asyncio.timeout(60):
                 while run.progress.finished < 20:
                     await asyncio.sleep(0.01)

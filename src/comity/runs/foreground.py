@@ -7,13 +7,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from comity.runs.progress import Progress
+from comity.runs.progress import REFRESH_SECONDS, Progress
 from comity.runs.runner import Run
 from comity.runs.signals import on_stop_signal
 
 T = TypeVar("T")
-
-_WATCH_SECONDS = 0.2
 
 
 def run_aside(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -28,7 +26,7 @@ def play_in_foreground(run: Run, watch: Callable[[Progress], object]) -> None:
 
     def play() -> None:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            runner.run(run.play(lambda _: None))
+            runner.run(run.play())
 
     def interrupt(*_: object) -> None:
         with suppress(RuntimeError):  # the run has just ended
@@ -38,7 +36,7 @@ def play_in_foreground(run: Run, watch: Callable[[Progress], object]) -> None:
         playing = thread.submit(play)
         try:
             while not playing.done():
-                wait([playing], _WATCH_SECONDS)
+                wait([playing], REFRESH_SECONDS)
                 watch(run.progress)
         finally:
             interrupt()  # or a failure here would wait for the whole run

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+REFRESH_SECONDS = 0.2
+
 
 @dataclass
 class Progress:
@@ -12,8 +14,8 @@ class Progress:
     finished: int = 0
     found: int = 0
     unrated: int = 0
-    # Finished jobs among bots alone, where other players set the pace.
-    swift: int = 0
+    # Finished jobs of bots alone, in a run where slower players set the pace.
+    among_bots: int = 0
     # The finished jobs, and the finished parts of those that are being played.
     done: float = 0
     calls: int = 0
@@ -27,7 +29,7 @@ class Progress:
     @property
     def paced(self) -> float:
         """The part of `done` that tells how fast the rest will go."""
-        return self.done - self.found - self.swift
+        return self.done - self.found - self.among_bots
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -1,8 +1,8 @@
 """Runs many jobs at once into a run folder, skipping those that it already holds."""
 
 import asyncio
+import os
 import platform
-from collections.abc import Callable
 from contextlib import AsyncExitStack
 from importlib.metadata import version
 from pathlib import Path
@@ -19,17 +19,13 @@ from comity.runs.executors.processes import MIN_JOBS, ProcessExecutor
 from comity.runs.jobs import Work
 from comity.runs.journal import RunJournal
 from comity.runs.probes import send_probes
-from comity.runs.progress import Progress
+from comity.runs.progress import REFRESH_SECONDS, Progress
 from comity.runs.scheduler import JobScheduler
 from comity.runs.served import ServedModels
 from comity.runs.signals import GRACE_SECONDS
 from comity.store.folder import DATABASE, RunFolder, writing
 from comity.store.runs import claim, refuse_other_run
 
-__all__ = ["Limits", "Run"]
-
-Watcher = Callable[[Progress], None]
-_WATCH_SECONDS = 0.2
 _INTERRUPTED = "it was interrupted"
 
 
@@ -65,12 +61,13 @@ class Run:
             self._task.cancel()
         self._is_interrupted = True
 
-    async def play(self, watch: Watcher) -> None:
+    async def play(self) -> None:
+        """Keeps `progress` up to date meanwhile. Raises `StoppedShort` if jobs are left."""
         self._task = task = asyncio.create_task(self._play())
         try:
             while not task.done():
-                await asyncio.wait([task], timeout=_WATCH_SECONDS)
-                watch(self._updated())
+                await asyncio.wait([task], timeout=REFRESH_SECONDS)
+                self._update_progress()
         finally:
             task.cancel()
             await asyncio.wait([task])
@@ -92,7 +89,7 @@ class Run:
             executor = self._executor()
             stack.push_async_callback(executor.close)
             # A run that cannot start leaves no folder, and one that has ended needs no endpoint.
-            if is_new := not _exists(self._out / DATABASE):
+            if is_new := not os.path.exists(self._out / DATABASE):  # noqa: PTH110 (never raises)
                 await executor.check()
             folder = stack.enter_context(writing(self._out))
             refuse_other_run(folder, work.name, work.settings, work.players)
@@ -144,14 +141,13 @@ class Run:
             if config.kind == "py" and self._limits.budget is not None:
                 self.progress.note(f"{config.name}: the budget does not see what its code spends.")
 
-    def _updated(self) -> Progress:
+    def _update_progress(self) -> None:
         progress = self.progress
         if self._run_journal and self._scheduler:
             budget = self._run_journal.budget
             progress.calls, progress.in_flight = budget.requests, budget.in_flight
             progress.spent, progress.spent_is_partial = budget.spent, bool(budget.unpriced)
             progress.done = progress.finished + self._scheduler.part_done()
-        return progress
 
     def _why_short(self, reasons: list[str]) -> str:
         halted = self._run_journal.halted if self._run_journal else None
@@ -166,10 +162,3 @@ class Run:
             f"{said}. {left} of {total} {self._work.unit} are unfinished and unrated; "
             "run the command again to resume them."
         )
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except OSError:  # opening the folder says what is wrong with it
-        return False

@@ -11,19 +11,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from comity.players.addresses import endpoint_of
-from comity.providers.call import Fatal, Filtered, Halted, JournalMismatch, Outage
+from comity.providers.call import Halted, JournalMismatch, Outage
 from comity.runs.costs.estimate import Load, Rehearsals
 from comity.runs.executors.local import LocalExecutor, WorkerLost
 from comity.runs.jobs import Job, Work
 from comity.runs.journal import RunJournal, SeatJournal
+from comity.runs.outages import OutageTally
 from comity.runs.signals import GRACE_SECONDS
-from comity.store.calls import add_outage, broken_jobs
 from comity.store.records import add_record, has_record
 
 # How far the plan is read past the jobs that must wait: in jobs, and in sets of addresses.
 MAX_BACKLOG, MAX_QUEUES = 50_000, 500
-# A player that breaks off this many jobs in a row is given up until the next run.
-MAX_OUTAGES = 5
 _TICK = 0.02
 
 # What a job waits for: its addresses, and its `py:` players. Bots wait for nothing.
@@ -54,16 +52,13 @@ class JobScheduler:
         self._running: dict[asyncio.Task[None], _Running] = {}
         self._busy: Counter[str | None] = Counter()
         self._rehearsals = Rehearsals()
-        self._broken_before = broken_jobs(run_journal.folder)
         self._mismatched: set[str] = set()
-        self._outages_in_a_row: Counter[str] = Counter()
-        # For each player and game, the jobs in a row that a content filter broke off.
-        self._filtered: Counter[tuple[str, str]] = Counter()
         self._ended = asyncio.Event()
         self._failure: BaseException | None = None
         # Why jobs were left unfinished, and whether one of them met a limit.
         self.reasons: dict[str, None] = {}
         self._at_limit = False
+        self._outages = OutageTally(run_journal, self.reasons)
 
     async def has_work(self) -> bool:
         while self._unread and not self._waiting and not self._run_journal.halted:
@@ -138,7 +133,7 @@ class JobScheduler:
         return is_open and all(self._busy[name] < cap for name in classes)
 
     async def _start_jobs(self) -> bool:
-        """In the plan's order, among those that may start."""
+        """Starts the jobs that have room, in the plan's order. False if none could start."""
         run_journal, started = self._run_journal, False
         is_ending = self._unread + self._waiting <= 2 * (self._concurrency - 1)
         run_journal.longest_first = is_ending and not run_journal.budget.is_limited
@@ -146,7 +141,7 @@ class JobScheduler:
         while ready := [needs for needs in ready if self._can_start(needs)]:
             needs = self._next_of(ready)
             order, job = self._take(needs)
-            if any(self._is_given_up(name, job) for name in job.agents):
+            if self._outages.rules_out(job):
                 self._skipped += 1
             elif not await self._start(job, order, needs):
                 self._put_back(job, order, needs)
@@ -154,9 +149,6 @@ class JobScheduler:
                 continue
             started = True
         return started
-
-    def _is_given_up(self, name: str, job: Job) -> bool:
-        return name in self._run_journal.down or self._filtered[name, _game_of(job)] >= MAX_OUTAGES
 
     def _next_of(self, ready: list[Needs]) -> Needs:
         """A `py:` player's queues share its places, or a slow address would come to hold all."""
@@ -222,10 +214,8 @@ class JobScheduler:
         add_record(self._run_journal.folder, row)
         self._progress.finished += 1
         if self._addresses or self._classes:
-            self._progress.swift += self._needs(job.agents) == _NOTHING
-        for name in job.agents:
-            self._outages_in_a_row.pop(name, None)
-            self._filtered.pop((name, _game_of(job)), None)
+            self._progress.among_bots += self._needs(job.agents) == _NOTHING
+        self._outages.note_finished(job)
 
     def _end(self, task: asyncio.Task[None]) -> None:
         running = self._running.pop(task)
@@ -242,7 +232,7 @@ class JobScheduler:
 
     def _broke_off(self, running: _Running, error: BaseException) -> None:
         if isinstance(error, Outage):
-            self._note_outage(running.job, error)
+            self._outages.note_outage(running.job, error)
         elif isinstance(error, Halted):
             self.reasons[str(error)] = None
             self._at_limit |= str(error) not in self._run_journal.down.values()
@@ -260,33 +250,8 @@ class JobScheduler:
         else:
             raise error
 
-    def _note_outage(self, job: Job, outage: Outage) -> None:
-        run_journal, name = self._run_journal, outage.player
-        add_outage(run_journal.folder, job.id, outage)
-        self._progress.unrated += 1
-        self._progress.last_error = str(outage)
-        # A job that fails every time must not keep a resumed run from reaching the others.
-        is_new = job.id not in self._broken_before
-        if isinstance(outage, Filtered):
-            self._filtered[name, _game_of(job)] += is_new
-            self._give_reason(f"{name} in {_game_of(job)}", outage)
-            return
-        self._outages_in_a_row[name] += is_new
-        if isinstance(outage, Fatal):
-            run_journal.halt(str(outage))
-        elif self._outages_in_a_row[name] >= MAX_OUTAGES:
-            run_journal.down.setdefault(
-                name, f"{name} was given up after {MAX_OUTAGES} outages in a row"
-            )
-            self.reasons[run_journal.down[name]] = None
-        self._give_reason(name, outage)
-
-    def _give_reason(self, about: str, outage: Outage) -> None:
-        if not any(reason.startswith(f"{about}: ") for reason in self.reasons):
-            self.reasons[f"{about}: {outage.reason}"] = None
-
     async def _let_calls_land(self) -> None:
-        """They are paid for. But a job that will start afresh has no use for them."""
+        """Waits for the calls in flight, which are paid for, unless their job will start afresh."""
         if self._failure is not None:
             return
         for task, running in self._running.items():
@@ -295,7 +260,3 @@ class JobScheduler:
         deadline = time.monotonic() + GRACE_SECONDS
         while self._running and self._run_journal.budget.in_flight and time.monotonic() < deadline:
             await asyncio.sleep(_TICK)
-
-
-def _game_of(job: Job) -> str:
-    return str(job.shape[0] if isinstance(job.shape, tuple) else job.shape)

@@ -1,4 +1,4 @@
-"""The journal of calls, unanswered requests and outages. A job is a match or a market episode.
+"""The stored calls and unanswered requests. A job is a match or a market episode.
 
 A request is entered as unanswered before it is sent, and moves to `calls` when its reply is
 written. So whatever was in flight when a run was killed stays on the books.
@@ -10,7 +10,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
-from comity.providers.call import Call, Failure, Outage
+from comity.providers.call import Call, Failure
 from comity.safe_text import storable
 from comity.store.bills import Terms
 from comity.store.folder import RunFolder
@@ -74,7 +74,7 @@ def last_attempt(folder: RunFolder, job: str) -> int | None:
 
 
 def journalled(folder: RunFolder, job: str, attempt: int) -> dict[int, dict[int, Call]]:
-    """SeatKey -> number -> call."""
+    """The attempt's stored calls, by seat and then by number."""
     rows = folder.db.execute(
         "SELECT seat, number, text, reasoning, truncated, input_tokens, cached_tokens,"
         " output_tokens, cost, settings, digest FROM calls WHERE job = ? AND attempt = ?",
@@ -92,17 +92,6 @@ def request_count(folder: RunFolder) -> int:
     query = "SELECT (SELECT count(*) FROM calls) + (SELECT count(*) FROM unanswered)"
     count: int = folder.db.execute(query).fetchone()[0]
     return count
-
-
-def add_outage(folder: RunFolder, job: str, outage: Outage) -> None:
-    with folder.db:
-        row = (job, outage.player, storable(outage.reason, MAX_REASON_CHARS), time.time())
-        folder.db.execute("INSERT INTO outages VALUES (?, ?, ?, ?)", row)
-        folder.db.execute("DELETE FROM settled_jobs WHERE job = ?", (job,))
-
-
-def broken_jobs(folder: RunFolder) -> set[str]:
-    return {job for (job,) in folder.db.execute("SELECT job FROM outages")}
 
 
 def _usage(call: Call) -> tuple[float | None, ...]:

@@ -4,7 +4,8 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from comity.safe_text import folded
+from comity.providers.call import Outage
+from comity.safe_text import folded, storable
 from comity.store.calls import MAX_REASON_CHARS
 from comity.store.folder import RunFolder, has_table
 from comity.store.records import has_record
@@ -14,6 +15,17 @@ class StoredOutage(NamedTuple):
     job: str
     agent: str
     reason: str
+
+
+def add_outage(folder: RunFolder, job: str, outage: Outage) -> None:
+    with folder.db:
+        row = (job, outage.player, storable(outage.reason, MAX_REASON_CHARS), time.time())
+        folder.db.execute("INSERT INTO outages VALUES (?, ?, ?, ?)", row)
+        folder.db.execute("DELETE FROM settled_jobs WHERE job = ?", (job,))
+
+
+def broken_jobs(folder: RunFolder) -> set[str]:
+    return {job for (job,) in folder.db.execute("SELECT job FROM outages")}
 
 
 def outages_in(folder: RunFolder) -> list[StoredOutage]:

@@ -8,11 +8,9 @@ import asyncio
 import itertools
 import logging
 import time
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, field
 from typing import Any
-from uuid import uuid4
 
 import dask
 from distributed import Client, LocalCluster
@@ -22,7 +20,8 @@ from comity.match.request import RunKind
 from comity.players.base import Player
 from comity.providers.call import Halted
 from comity.runs.executors import dask_worker as remote
-from comity.runs.executors.dask_worker import Note, settle
+from comity.runs.executors.dask_link import Assignment, WorkerLink
+from comity.runs.executors.dask_notes import Note
 from comity.runs.executors.local import LocalExecutor, WorkerLost
 from comity.runs.jobs import Playable
 from comity.runs.journal import SeatJournal
@@ -32,89 +31,13 @@ from comity.safe_text import excerpt
 from comity.store.records import RecordRow
 
 CONNECT_SECONDS = 10
-# How long a run waits when there is no worker, and for one that has fallen silent.
+# How long a run waits when there is no worker.
 PATIENCE_SECONDS = 60.0
 # A run ends rather than go on feeding workers a job that kills them.
 MAX_LOSSES_OF_A_JOB = 3
 _JOBS_PER_WORKER = 64
 # A daemon may start no process, and a `py:` agent may want to.
 _DASK_SETTINGS = {"distributed.comm.timeouts.connect": "10s", "distributed.worker.daemon": False}
-
-
-@dataclass
-class _Assignment:
-    journals: Sequence[SeatJournal]
-    result: asyncio.Future[RecordRow | None]
-    admissions: set[asyncio.Task[None]] = field(default_factory=set)
-
-
-class _Link:
-    """The driver's end of the exchange with one worker."""
-
-    def __init__(self, client: Any, worker: str) -> None:
-        self._client, self._worker, self._key = client, worker, uuid4().hex
-        self.jobs: dict[int, _Assignment] = {}
-        self._outbox: list[Note] = []
-        self._has_mail = asyncio.Event()
-
-    async def call(self, function: Callable[..., Coroutine[Any, Any, Any]], *arguments: Any) -> Any:
-        async with asyncio.timeout(PATIENCE_SECONDS):
-            results = await self._client.run(
-                function, self._key, *arguments, workers=[self._worker]
-            )
-        return results[self._worker]
-
-    def post(self, note: Note) -> None:
-        self._outbox.append(note)
-        self._has_mail.set()
-
-    async def exchange(self) -> None:
-        """Until the worker is lost."""
-        with suppress(ExceptionGroup):
-            async with asyncio.TaskGroup() as both:
-                both.create_task(self._send())
-                both.create_task(self._receive())
-
-    async def _send(self) -> None:
-        while await self._has_mail.wait():
-            self._has_mail.clear()
-            notes, self._outbox = self._outbox, []
-            await self.call(remote.deliver, notes)
-
-    async def _receive(self) -> None:
-        while True:
-            for note in await self.call(remote.collect):
-                if (job := self.jobs.get(note.ticket)) and not job.result.done():
-                    try:
-                        await self._take(job, note)
-                    except Exception as error:  # the folder's fault, not the worker's
-                        job.result.set_exception(error)
-
-    async def _take(self, job: _Assignment, note: Note) -> None:
-        journal = job.journals[note.seat]
-        if note.kind == "end":
-            settle(job.result, note.value)
-        elif note.kind == "release":
-            journal.release(note.value)
-        elif note.kind == "write":
-            await journal.write(*note.value)
-            journal.release()
-            self.post(Note("answer", note.ticket, note.seat))
-        else:
-            job.admissions.add(task := asyncio.create_task(self._admit(job, note)))
-            task.add_done_callback(job.admissions.discard)
-
-    async def _admit(self, job: _Assignment, note: Note) -> None:
-        answer: object
-        try:
-            answer = await job.journals[note.seat].admit(note.value)
-        except Halted as halted:
-            answer = halted
-        except Exception as error:
-            if not job.result.done():
-                job.result.set_exception(error)
-            return
-        self.post(Note("answer", note.ticket, note.seat, answer))
 
 
 class DaskExecutor(LocalExecutor):
@@ -132,7 +55,7 @@ class DaskExecutor(LocalExecutor):
         self._part, self._address, self._cores, self._progress = part, address, cores, progress
         self._stack = AsyncExitStack()
         self._client: Any = None
-        self._links: dict[str, _Link] = {}
+        self._links: dict[str, WorkerLink] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._tickets = itertools.count()
         self._losses: dict[str, int] = {}
@@ -156,19 +79,17 @@ class DaskExecutor(LocalExecutor):
             await self._wait_for_a_worker()
         if self._losses.get(job.id, 0) >= MAX_LOSSES_OF_A_JOB:
             raise Halted(f"{MAX_LOSSES_OF_A_JOB} workers were lost while playing {job.id}")
-        link, ticket = (
-            min(self._links.values(), key=lambda each: len(each.jobs)),
-            next(self._tickets),
-        )
-        assigned = link.jobs[ticket] = _Assignment(journals, asyncio.Future())
-        link.post(Note("play", ticket, value=(job, [journal.paid for journal in journals])))
+        link = min(self._links.values(), key=lambda each: len(each.jobs))
+        ticket = next(self._tickets)
+        assigned = link.jobs[ticket] = Assignment(journals, asyncio.Future())
+        link.outbox.post(Note("play", ticket, value=(job, [journal.paid for journal in journals])))
         try:
             return await assigned.result
         except WorkerLost:
             self._losses[job.id] = self._losses.get(job.id, 0) + 1
             raise
         except asyncio.CancelledError:
-            link.post(Note("cancel", ticket))
+            link.outbox.post(Note("cancel", ticket))
             raise
         finally:
             del link.jobs[ticket]
@@ -235,7 +156,7 @@ class DaskExecutor(LocalExecutor):
             await asyncio.gather(*map(self._enlist, new))
 
     async def _enlist(self, worker: str) -> None:
-        link, configs = _Link(self._client, worker), [p.config for p in self.players.values()]
+        link, configs = WorkerLink(self._client, worker), [p.config for p in self.players.values()]
         players = [config.model_dump_json() for config in configs]
         expected, is_local = remote.fingerprint(configs), self._address == "local"
         try:
@@ -254,7 +175,7 @@ class DaskExecutor(LocalExecutor):
         self.width = _JOBS_PER_WORKER * len(self._links)
         self._start(self._exchange(worker, link))
 
-    async def _exchange(self, worker: str, link: _Link) -> None:
+    async def _exchange(self, worker: str, link: WorkerLink) -> None:
         await link.exchange()
         del self._links[worker]
         self._known.discard(worker)

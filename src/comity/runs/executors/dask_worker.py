@@ -9,7 +9,6 @@ import logging
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
@@ -19,6 +18,7 @@ from comity.match.request import RunKind
 from comity.players.config import PlayerConfig
 from comity.providers.call import Call, Failure, Outage, PlannedCall
 from comity.providers.journal import Journal
+from comity.runs.executors.dask_notes import Note, Outbox, settle
 from comity.runs.executors.local import check_all, make_players
 from comity.runs.jobs import Playable, played
 from comity.runs.signals import leave_stopping_to_the_driver
@@ -26,19 +26,6 @@ from comity.runs.signals import leave_stopping_to_the_driver
 POLL_SECONDS = 2.0
 # A worker forgets a run whose driver has been silent for this long.
 LEASE_SECONDS = 60.0
-
-
-@dataclass(frozen=True, slots=True)
-class Note:
-    """One message about the job with this ticket.
-
-    To a worker go play, cancel and answer. Back come admit, write, release and end.
-    """
-
-    kind: str
-    ticket: int
-    seat: int = 0
-    value: Any = None
 
 
 def fingerprint(players: Sequence[PlayerConfig]) -> dict[str, object]:
@@ -54,20 +41,15 @@ class _WorkerRun:
     def __init__(self, configs: Sequence[PlayerConfig], part: RunKind) -> None:
         self.players = make_players(configs, part)
         self.heard = time.monotonic()
-        self._outbox: list[Note] = []
-        self._has_mail = asyncio.Event()
+        self.outbox = Outbox()
         self._jobs: dict[int, asyncio.Task[None]] = {}
         self._answers: dict[tuple[int, int], asyncio.Future[Any]] = {}
         self.lease: asyncio.Task[None] | None = None
 
-    def post(self, note: Note) -> None:
-        self._outbox.append(note)
-        self._has_mail.set()
-
     async def ask(self, note: Note) -> Any:
         key = (note.ticket, note.seat)
         answer = self._answers[key] = asyncio.get_running_loop().create_future()
-        self.post(note)
+        self.outbox.post(note)
         try:
             return await answer
         finally:
@@ -85,10 +67,8 @@ class _WorkerRun:
     async def mail(self) -> list[Note]:
         self.heard = time.monotonic()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._has_mail.wait(), POLL_SECONDS)
-        self._has_mail.clear()
-        notes, self._outbox = self._outbox, []
-        return notes
+            await asyncio.wait_for(self.outbox.has_mail.wait(), POLL_SECONDS)
+        return self.outbox.take_all()
 
     async def close(self) -> None:
         jobs = list(self._jobs.values())
@@ -100,43 +80,34 @@ class _WorkerRun:
     async def _play(self, ticket: int, job: Playable, paid: Sequence[Mapping[int, Call]]) -> None:
         journals = [_DriversJournal(self, ticket, seat, calls) for seat, calls in enumerate(paid)]
         try:
-            self.post(Note("end", ticket, value=await played(job, self.players, journals)))
+            self.outbox.post(Note("end", ticket, value=await played(job, self.players, journals)))
         except Exception as error:
-            self.post(Note("end", ticket, value=error))
+            self.outbox.post(Note("end", ticket, value=error))
         finally:
             self._jobs.pop(ticket, None)
 
 
 class _DriversJournal(Journal):
-    def __init__(
-        self, session: _WorkerRun, ticket: int, seat: int, paid: Mapping[int, Call]
-    ) -> None:
+    def __init__(self, run: _WorkerRun, ticket: int, seat: int, paid: Mapping[int, Call]) -> None:
         super().__init__()
-        self._session, self._place, self._paid = session, (ticket, seat), paid
+        self._run, self._place, self._paid = run, (ticket, seat), paid
 
     def recall(self, number: int) -> Call | None:
         return self._paid.get(number)
 
     async def admit(self, planned: PlannedCall) -> int | None:
-        allowed: int | None = await self._session.ask(Note("admit", *self._place, planned))
+        allowed: int | None = await self._run.ask(Note("admit", *self._place, planned))
         return allowed
 
     async def write(self, number: int, call: Call) -> None:
-        await self._session.ask(Note("write", *self._place, (number, call)))
+        await self._run.ask(Note("write", *self._place, (number, call)))
 
     def release(self, failure: Failure | None = None) -> None:
         if failure is not None:  # the driver releases a call as it writes it
-            self._session.post(Note("release", *self._place, failure))
+            self._run.outbox.post(Note("release", *self._place, failure))
 
 
-def settle(future: asyncio.Future[Any], outcome: object) -> None:
-    if isinstance(outcome, Exception):
-        future.set_exception(outcome)
-    else:
-        future.set_result(outcome)
-
-
-_sessions: dict[str, _WorkerRun] = {}
+_runs: dict[str, _WorkerRun] = {}
 
 
 async def join(
@@ -148,12 +119,12 @@ async def join(
     logging.getLogger("distributed.worker").addFilter(_is_not_mail)
     try:
         configs = [PlayerConfig.model_validate_json(player) for player in players]
-        session = _sessions[key] = _WorkerRun(configs, part)
-        session.lease = asyncio.create_task(_expire(key))
+        run = _runs[key] = _WorkerRun(configs, part)
+        run.lease = asyncio.create_task(_expire(key))
         for what, found in fingerprint(configs).items():
             if found != expected.get(what):
                 raise InputError(f"It has another version of {what}. Install the driver's there.")
-        await check_all(session.players.values())
+        await check_all(run.players.values())
     except (InputError, Outage) as error:
         return error
     return None
@@ -161,16 +132,16 @@ async def join(
 
 async def deliver(key: str, notes: Sequence[Note]) -> None:
     for note in notes:
-        _sessions[key].take(note)
+        _runs[key].take(note)
 
 
 async def collect(key: str) -> list[Note]:
-    return await _sessions[key].mail()
+    return await _runs[key].mail()
 
 
 async def dismiss(key: str) -> None:
-    if session := _sessions.pop(key, None):
-        await session.close()
+    if run := _runs.pop(key, None):
+        await run.close()
 
 
 def _is_not_mail(record: logging.LogRecord) -> bool:
@@ -179,6 +150,6 @@ def _is_not_mail(record: logging.LogRecord) -> bool:
 
 
 async def _expire(key: str) -> None:
-    while key in _sessions and time.monotonic() - _sessions[key].heard < LEASE_SECONDS:
+    while key in _runs and time.monotonic() - _runs[key].heard < LEASE_SECONDS:
         await asyncio.sleep(POLL_SECONDS)
     await dismiss(key)
