@@ -12,7 +12,7 @@ import pytest
 
 import comity
 from comity import authoring
-from comity.cli.flat_tables import ALL_TABLES
+from comity.sql_tables import ALL_TABLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -48,6 +48,13 @@ def test_python_and_the_command_line_give_the_same_tournament():
     assert list(results.to_pandas().agent) == [row["agent"] for row in rows]
 
 
+def test_pandas_gets_the_table_that_sql_computes():
+    bots = ["bot:liar", "bot:cooperator", "bot:reciprocator", "bot:stubborn", "bot:random"]
+    results = comity.run_arena(bots, games="Barter", matches=2, out="run", progress=False)
+    listed = json.loads(command("sql", "run", "FROM barter_figures", "--format", "json").stdout)
+    assert list(results.to_pandas("barter_figures").value) == [row["value"] for row in listed] != []
+
+
 def test_python_and_the_command_line_give_the_same_market(tmp_path):
     results = comity.run_market("bot:prober", episodes=2, progress=False)
     printed = command("market", "--player", "bot:prober", "--episodes", 2, "--format", "json")

@@ -8,7 +8,7 @@ from shutil import copytree
 import duckdb
 import pytest
 
-from comity.cli.flat_tables import ALL_TABLES
+from comity.sql_tables import ALL_TABLES
 from comity.store.folder import reading
 from comity.store.matches import load_matches
 from tests.commands import comity, players

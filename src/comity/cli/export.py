@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from comity.errors import InputError
 from comity.files import replacing
-from comity.safe_text import excerpt, printable
+from comity.safe_text import printable
 
 
 class ExportFormat(StrEnum):
@@ -42,7 +42,7 @@ def command(
             print(printable(str(out)))
             return
 
-        from comity.cli.flat_tables import ALL_TABLES
+        from comity.sql_tables import ALL_TABLES
         from comity.store.queries import write_jsonl, write_parquet
 
         write = write_jsonl if format is ExportFormat.jsonl else write_parquet
@@ -60,12 +60,10 @@ def command(
 
 
 def _targets(out: Path, format: ExportFormat, table: str | None) -> dict[str, Path]:
-    from comity.cli.flat_tables import ALL_TABLES
+    from comity.sql_tables import ALL_TABLES, find_table
 
-    if table is not None and table not in ALL_TABLES:
-        raise InputError(
-            f"There is no table {excerpt(table)}. Choose from {', '.join(ALL_TABLES)}."
-        )
+    if table is not None:
+        find_table(table)
     if out.suffix.lower() in (".jsonl", ".ndjson", ".json", ".parquet", ".pq") and not out.is_dir():
         return {table or "seats": out}
     return {name: out / f"{name}.{format}" for name in ([table] if table else ALL_TABLES)}

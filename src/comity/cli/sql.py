@@ -27,7 +27,7 @@ def command(
     format: Annotated[SqlFormat, Option(help="How to print the rows.")] = SqlFormat.table,
 ) -> None:
     """Query a run folder's results with SQL."""
-    from comity.cli.flat_tables import ALL_TABLES
+    from comity.sql_tables import ALL_TABLES
     from comity.store import queries
     from comity.store.folder import reading
 

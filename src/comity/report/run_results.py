@@ -14,9 +14,8 @@ from comity.report.rows import Row
 from comity.report.tables import TEXT_HEADINGS, Sheet
 from comity.report.text_tables import print_tables
 from comity.runs.progress import Progress
-from comity.safe_text import excerpt
+from comity.sql_tables import find_table
 from comity.store.folder import reading
-from comity.store.tables import TABLES
 
 
 class Tabular(ABC):
@@ -62,13 +61,10 @@ class RunResults(Tabular):
         """The `rows`, or one of the folder's SQL tables."""
         if table is None:
             return super().to_pandas()
-        if table not in TABLES:
-            raise InputError(
-                f"There is no table {excerpt(table)}. Choose from {', '.join(TABLES)}."
-            )
+        found = find_table(table)
         with reading(self._kept()) as folder:
-            rows = list(TABLES[table].rows(folder))
-        return _pandas().DataFrame(rows, columns=list(TABLES[table].columns))
+            rows = list(found.rows(folder))
+        return _pandas().DataFrame(rows, columns=list(found.columns))
 
     def report(self, out: Path | str | None = None) -> Path:
         """Writes the HTML report, by default into the folder, and returns its path."""

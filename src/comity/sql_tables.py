@@ -1,7 +1,9 @@
-"""The tables of `comity sql` and `comity export`: the folder's own, and one that is computed."""
+"""The tables of `comity sql`, `comity export` and `to_pandas`: the store's, and one of ratings."""
 
 from dataclasses import astuple
 
+from comity.errors import InputError
+from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
 from comity.store.tables import TABLES, FlatTable, Rows
 
@@ -23,3 +25,9 @@ ALL_TABLES = TABLES | {
         "agent TEXT, figure TEXT, value DOUBLE, low DOUBLE, high DOUBLE", _barter_figures
     )
 }
+
+
+def find_table(name: str) -> FlatTable:
+    if name not in ALL_TABLES:
+        raise InputError(f"There is no table {excerpt(name)}. Choose from {', '.join(ALL_TABLES)}.")
+    return ALL_TABLES[name]
