@@ -10,7 +10,7 @@ from comity.ratings import Results
 from comity.ratings.elo import MEAN, SCALE
 from comity.ratings.results import MATCH, SEAT
 from comity.runs.config import Tournament
-from comity.runs.plans.tournament import tables
+from comity.runs.plans.tournament import planned_matches
 
 ELO_SPREAD = 120
 
@@ -26,7 +26,7 @@ def planned(players, matches, sizes, seed):
     )
     return [
         (table.spec.seed, table.spec.game, table.spec.scenario, [int(a) for a in table.agents])
-        for table in tables(tournament)
+        for table in planned_matches(tournament)
     ]
 
 

@@ -15,7 +15,7 @@ from comity.ratings.elo import MEAN, SCALE, fit_elo
 from comity.ratings.payoff import fit_payoffs
 from comity.ratings.results import MATCH, SEAT
 from comity.runs.config import Tournament
-from comity.runs.plans.tournament import tables
+from comity.runs.plans.tournament import planned_matches
 
 _PLANS = 3
 
@@ -43,7 +43,7 @@ def seated(design, seed):
         matches=design.matches,
         seed=seed,
     )
-    plan = list(tables(tournament))
+    plan = list(planned_matches(tournament))
     matches = np.zeros(len(plan), MATCH)
     seeds = [each.spec.seed for each in plan]
     matches["unit"] = matches["table"] = np.unique(seeds, return_inverse=True)[1]

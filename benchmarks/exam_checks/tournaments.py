@@ -10,7 +10,7 @@ from comity.bots.playing import play_on
 from comity.match import Match
 from comity.ratings.payoff import fit_payoffs
 from comity.runs.config import Tournament
-from comity.runs.plans.tournament import tables
+from comity.runs.plans.tournament import planned_matches
 
 
 class Counted(Bot):
@@ -30,7 +30,7 @@ def payoff_fit(bots, matches, seed):
     """The leaderboard's own estimate of each bot's payoff, in the order given."""
     names = [f"{number}=bot:random" for number in range(len(bots))]
     plan, payoffs = [], []
-    for table in tables(Tournament(players=names, matches=matches, seed=seed)):
+    for table in planned_matches(Tournament(players=names, matches=matches, seed=seed)):
         spec, seats = table.spec, [int(agent) for agent in table.agents]
         record = play_on(Match(spec), [bots[seat] for seat in seats]).record(table.agents)
         plan.append((spec.seed, spec.game, spec.scenario, seats))

@@ -10,7 +10,7 @@ from typing import Any
 
 from comity.errors import InputError, StoppedShort
 from comity.fingerprints import note_play
-from comity.players.given import ClassConfig
+from comity.players.class_config import ClassConfig
 from comity.report.arena_results import ArenaResults
 from comity.report.dry_run import DryRun
 from comity.report.exam_results import ExamResults

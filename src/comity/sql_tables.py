@@ -4,8 +4,8 @@ from dataclasses import astuple
 
 from comity.errors import InputError
 from comity.safe_text import excerpt
-from comity.store.folder import RunFolder
-from comity.store.tables import TABLES, FlatTable, Rows
+from comity.store.folder import Rows, RunFolder
+from comity.store.tables import TABLES, FlatTable
 
 
 def _barter_figures(folder: RunFolder) -> Rows:

@@ -44,7 +44,9 @@ def test_ten_cents_start_two_calls_that_may_cost_four_each(tmp_path):
 
     async def scenario(purse):
         holds = [purse.hold("alpha", demand) for _ in range(8)]
-        assert [hold and hold.amount for hold in holds] == [pytest.approx(0.04)] * 2 + [None] * 6
+        assert [hold and hold.terms.reserved for hold in holds] == [pytest.approx(0.04)] * 2 + [
+            None
+        ] * 6
         for hold in holds[:2]:
             purse.settle(hold, Call(Completion(""), 3000, 0, 1000, 0.04))
         with pytest.raises(Halted, match=r"\$0.02 of the \$0.1 budget is left"):

@@ -6,7 +6,7 @@ import pytest
 from comity.runs.arena import matches_by_size
 from comity.runs.config import Tournament
 from comity.runs.costs.estimate import REPLY_TOKENS, estimate
-from comity.runs.plans.tournament import tables
+from comity.runs.plans.tournament import planned_matches
 from tests.fake_provider import FakeProvider, legal_reply
 from tests.running import arena, market, play, usage
 
@@ -42,5 +42,5 @@ def test_the_estimate_is_what_a_full_length_run_then_takes(tmp_path, part):
 def test_sizes_are_counted_as_the_plan_deals_them(required, matches):
     players = [f"p{n}=bot:random" for n in range(6)]
     tournament = Tournament(players=players, required=required, matches=matches)
-    dealt = Counter(table.spec.size for table in tables(tournament))
+    dealt = Counter(table.spec.size for table in planned_matches(tournament))
     assert matches_by_size(tournament) == pytest.approx(dealt, abs=3)

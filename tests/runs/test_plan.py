@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from comity.games import DEFAULT_GAMES
 from comity.runs.config import Tournament
-from comity.runs.plans.tournament import match_count, tables
+from comity.runs.plans.tournament import match_count, planned_matches
 
 
 def names(count):
@@ -20,7 +20,7 @@ def tournament(players, **options):
 
 
 def plan(players, **options):
-    return list(tables(tournament(players, **options)))
+    return list(planned_matches(tournament(players, **options)))
 
 
 def spread(counts, keys):
@@ -38,7 +38,9 @@ def test_by_default_every_table_is_played_exactly_once(count, fixed, largest, se
         for group in combinations(names(count), size)
         if set(required) <= set(group)
     ]
-    dealt = Counter((frozenset(t.agents), t.spec.game, t.spec.scenario) for t in tables(whole))
+    dealt = Counter(
+        (frozenset(t.agents), t.spec.game, t.spec.scenario) for t in planned_matches(whole)
+    )
     assert dealt == Counter(product(groups, games, (1, 2)))
     assert match_count(whole) == dealt.total()
 
@@ -92,7 +94,7 @@ def test_a_required_player_meets_every_size_and_opponent_alike():
 def test_a_vast_plan_is_dealt_in_flat_memory():
     vast = tournament(names(500), max_size=7, games=["HUPI"])
     assert match_count(vast) > 10**15
-    dealing, used = tables(vast), []
+    dealing, used = planned_matches(vast), []
     tracemalloc.start()
     for _ in range(3):
         assert sum(1 for _ in islice(dealing, 400)) == 400

@@ -1,13 +1,13 @@
 """comity compare"""
 
-import json
 import math
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from comity.cli import run_options as shared
+from comity.cli import options as shared
+from comity.cli.streams import print_json
 from comity.errors import InputError
 from comity.safe_text import printable
 
@@ -23,7 +23,7 @@ def command(
         bool, Option("--gate", help="Exit 1 if A is clearly worse, or mostly played fallbacks.")
     ] = False,
     margin: Annotated[float, Option(help="How much worse A may be at the gate.")] = 0,
-    format: shared.Format = shared.ResultFormat.table,
+    format: shared.Format = "table",
 ) -> None:
     """Say whether player A is better than player B, on the deals that both played."""
     from comity.ratings.comparison import Comparer
@@ -43,7 +43,7 @@ def command(
         raise InputError(f"{result.matches} matches give no interval to gate on. Play more.")
     gated = margin if gate else None
     if format == "json":
-        print(json.dumps(comparison_row(result, gated), indent=2, allow_nan=False))
+        print_json(comparison_row(result, gated))
     else:
         print(*map(printable, comparison_lines(result, gated)), sep="\n")
     raise Exit(int(gate and not result.passes(margin)))

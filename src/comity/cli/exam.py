@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from comity.cli import run_options as shared
+from comity.cli import options as shared
 
 
 def command(
@@ -20,7 +20,7 @@ def command(
         str | None, Option(metavar="SPEC", help="A language model to play the cast.")
     ] = None,
     out: Annotated[Path | None, Option(help="The run folder. Default: one in runs/.")] = None,
-    format: shared.Format = shared.ResultFormat.table,
+    format: shared.Format = "table",
     concurrency: shared.Concurrency = None,
     max_calls: shared.MaxCalls = None,
     budget: shared.Budget = None,

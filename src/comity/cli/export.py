@@ -2,9 +2,8 @@
 
 import os
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -12,11 +11,7 @@ from comity.errors import InputError
 from comity.files import replacing
 from comity.safe_text import printable
 
-
-class ExportFormat(StrEnum):
-    agentbeats = "agentbeats"
-    jsonl = "jsonl"
-    parquet = "parquet"
+ExportFormat = Literal["agentbeats", "jsonl", "parquet"]
 
 
 def command(
@@ -33,7 +28,7 @@ def command(
     if any(each.name.startswith(DATABASE) for each in (out, Path(os.path.realpath(out)))):
         raise InputError(f"{out} would overwrite a run's results. Pick another --out.")
     with reading(folder) as run:
-        if format is ExportFormat.agentbeats:
+        if format == "agentbeats":
             from comity.runs.abandoned import abandoned_jobs
             from comity.store.agentbeats import write_results
 
@@ -45,14 +40,14 @@ def command(
         from comity.sql_tables import ALL_TABLES
         from comity.store.queries import write_jsonl, write_parquet
 
-        write = write_jsonl if format is ExportFormat.jsonl else write_parquet
+        write = write_jsonl if format == "jsonl" else write_parquet
         targets = _targets(out, format, table)
         for name, path in targets.items():
             with replacing(path) as draft:
                 write(run, name, draft, ALL_TABLES)
             print(printable(str(path)))
         # A Parquet file holds its provenance itself, and JSON Lines have no place for it.
-        if format is ExportFormat.jsonl and "provenance" not in targets:
+        if format == "jsonl" and "provenance" not in targets:
             beside = path.with_suffix(".provenance.jsonl")
             with replacing(beside) as draft:
                 write_jsonl(run, "provenance", draft)

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from comity.cli import options as shared
 from comity.extras import require_extra
 from comity.safe_text import printable
 
@@ -20,9 +21,7 @@ def command(
     rank_by: Annotated[
         str | None, Option(metavar="FIGURE", help="Order by this figure. Default: payoff.")
     ] = None,
-    pool_versions: Annotated[
-        bool, Option("--pool-versions", help="Rank different versions of a game together.")
-    ] = False,
+    pool_versions: shared.PoolVersions = False,
 ) -> None:
     """Draw the leaderboard as SVG or PDF files, and print their paths."""
     require_extra("figures")

@@ -1,20 +1,14 @@
 """comity leaderboard"""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from comity.cli import options as shared
 from comity.errors import InputError
 
-
-class LeaderboardFormat(StrEnum):
-    table = "table"
-    json = "json"
-    csv = "csv"
-    markdown = "markdown"
-    latex = "latex"
+LeaderboardFormat = Literal["table", "json", "csv", "markdown", "latex"]
 
 
 def command(
@@ -27,10 +21,8 @@ def command(
         Literal["bots", "text"] | None, Option(help="Only tables with a bot, or with none.")
     ] = None,
     classic: Annotated[bool, Option("--classic", help="The published formulas.")] = False,
-    pool_versions: Annotated[
-        bool, Option("--pool-versions", help="Rank different versions of a game together.")
-    ] = False,
-    format: Annotated[LeaderboardFormat, Option(help="How to print it.")] = LeaderboardFormat.table,
+    pool_versions: shared.PoolVersions = False,
+    format: Annotated[LeaderboardFormat, Option(help="How to print it.")] = "table",
     rank_by: Annotated[
         str | None,
         Option(metavar="FIGURE", help="Order by this figure, named as in JSON. Default: payoff."),

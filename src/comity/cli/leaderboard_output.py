@@ -1,21 +1,19 @@
 """Prints a leaderboard in each of its formats. Names stay text in all of them."""
 
-import csv
-import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 
-from comity.cli.streams import stdout_as_utf8
+from comity.cli.streams import print_csv, print_json, stdout_as_utf8
 from comity.ratings import Results, leaderboard
 from comity.ratings.classic import classic_leaderboard
 from comity.ratings.verdicts import on_outages, on_unfinished
 from comity.report.latex import PACKAGES, comments, latex
 from comity.report.provenance_text import provenance_lines, summary
-from comity.report.rows import Row, flat_rows
+from comity.report.rows import flat_rows
 from comity.report.tables import Sheet, classic_sheet, standard_sheets
 from comity.report.text_tables import markdown, print_tables
-from comity.safe_text import csv_cell, printable
+from comity.safe_text import printable
 
 MORE = (
     "More: comity leaderboard DIR --all adds prediction, transparency, participation by game and\n"
@@ -37,7 +35,7 @@ def print_leaderboard(
         parts = {game: results.only(games=[game]) for game in results.games}
     elif by == "size":
         parts = {size: results.only(sizes=[size]) for size in results.sizes}
-    if style in ("csv", "markdown", "latex"):
+    if style in ("markdown", "latex"):
         stdout_as_utf8()
     for_programs, rows = style in ("json", "csv"), []
     for key, part in parts.items():
@@ -68,9 +66,9 @@ def print_leaderboard(
     elif style == "table" and everything:
         print_tables([], origin, "Provenance")
     elif style == "json":
-        print(json.dumps(rows, indent=2, allow_nan=False))
+        print_json(rows)
     elif style == "csv":
-        _write_csv(rows)
+        print_csv([*rows[:1], *(map(_flat, row.values()) for row in rows)])
     elif style == "table" and results.match_count and not (by or classic or everything):
         print(MORE)
 
@@ -80,14 +78,7 @@ def _warn(notes: Iterable[str]) -> None:
         print(printable(note), file=sys.stderr)
 
 
-def _write_csv(rows: Sequence[Row]) -> None:
-    def cell(value: object) -> object:
-        if isinstance(value, dict):
-            value = ",".join(f"{key}:{count}" for key, count in value.items())
-        elif isinstance(value, tuple):
-            value = ",".join(value)
-        return csv_cell(value) if isinstance(value, str) else value
-
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerows(rows[:1])
-    writer.writerows(map(cell, row.values()) for row in rows)
+def _flat(value: object) -> object:
+    if isinstance(value, dict):
+        return ",".join(f"{key}:{count}" for key, count in value.items())
+    return ",".join(value) if isinstance(value, tuple) else value

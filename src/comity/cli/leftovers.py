@@ -12,7 +12,7 @@ _GRACE_SECONDS = 3.0
 
 @contextmanager
 def leftovers_abandoned() -> Iterator[None]:
-    """Only around the last thing that a process does."""
+    """Gives threads a few seconds after the block, which must be the last that a process does."""
     code = 1
     try:
         yield

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from comity.cli import run_options as shared
+from comity.cli import options as shared
 
 
 def command(
@@ -16,7 +16,7 @@ def command(
     seed: Annotated[int | None, Option(help="The first seed. Default: 0.")] = None,
     episodes: Annotated[int | None, Option(help="Seeds per task and player. Default: 20.")] = None,
     out: Annotated[Path | None, Option(help="The run folder. Bots need none.")] = None,
-    format: shared.Format = shared.ResultFormat.table,
+    format: shared.Format = "table",
     concurrency: shared.Concurrency = None,
     max_calls: shared.MaxCalls = None,
     budget: shared.Budget = None,

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from comity.cli import options as shared
+
 
 def command(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Run folders, shown together.")],
@@ -19,9 +21,7 @@ def command(
     game: Annotated[list[str] | None, Option(help="Only this game's or task's replays.")] = None,
     max_replays: Annotated[int | None, Option(help="How many to embed. Default: 300.")] = None,
     max_mb: Annotated[float | None, Option(help="The file size to stop at. Default: 10.")] = None,
-    pool_versions: Annotated[
-        bool, Option("--pool-versions", help="Rank different versions of a game together.")
-    ] = False,
+    pool_versions: shared.PoolVersions = False,
 ) -> None:
     """Write one HTML file with the leaderboard, profiles and replays, and print its path."""
     from comity.report import ReplayChoice, write_report

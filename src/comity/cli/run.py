@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from comity.cli import run_options as shared
+from comity.cli import options as shared
 
 
 def command(

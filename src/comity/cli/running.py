@@ -1,11 +1,11 @@
 """What the commands that play do alike: call the library, and print what came of it."""
 
-import json
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from comity.cli.quiet import stdout_for_results
+from comity.cli.streams import print_json
 from comity.cli.usage_table import show_usage
 from comity.errors import StoppedShort
 from comity.report.run_results import RunResults, Tabular
@@ -30,12 +30,12 @@ def play(function: Callable[..., Any], options: Mapping[str, Any], more: str = "
     if isinstance(results, RunResults):
         _show_run(results, as_json, more)
     else:
-        show(results, as_json)
+        _show(results, as_json)
 
 
-def show(results: Tabular, as_json: bool) -> None:
+def _show(results: Tabular, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(results.rows, indent=2, allow_nan=False))
+        print_json(results.rows)
     else:
         results.show()
 
@@ -46,7 +46,7 @@ def _show_run(results: RunResults, as_json: bool, more: str) -> None:
         found = f"{progress.found:,} {progress.unit} were already in {folder}"
         print(printable(f"{found} and were not played again."), file=sys.stderr)
     if progress.finished:
-        show(results, as_json)
+        _show(results, as_json)
         if more and not as_json:
             print(more)
     if folder is not None and progress.calls:

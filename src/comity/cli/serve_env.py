@@ -5,13 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from comity.cli import options as shared
 from comity.extras import require_extra
 
 
 def command(
     config: Annotated[Path | None, Argument(help="A TOML file. Flags override it.")] = None,
-    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, Option(help="0 takes any free port.")] = 7860,
+    host: shared.Host = "127.0.0.1",
+    port: shared.Port = 7860,
     player: Annotated[
         list[str] | None, Option(help="[NAME=]KIND:DETAIL, for clients to choose as an opponent.")
     ] = None,

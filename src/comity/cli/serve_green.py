@@ -4,22 +4,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from comity.cli import options as shared
 from comity.extras import require_extra
 
 if TYPE_CHECKING:
     from comity.serve.green.agent import GreenAgent
 
-Host = Annotated[str, Option(help="The address to listen on.")]
-Port = Annotated[int, Option(help="0 takes any free port.")]
-CardUrl = Annotated[
-    str | None, Option(help="The address on the agent card. Default: the one the caller used.")
-]
-
 
 def command(
-    host: Host = "127.0.0.1",
-    port: Port = 9009,
-    card_url: CardUrl = None,
+    host: shared.Host = "127.0.0.1",
+    port: shared.Port = 9009,
+    card_url: shared.CardUrl = None,
     allow_host: Annotated[
         list[str] | None, Option(help="HOST or HOST:PORT that may be called. Default: any.")
     ] = None,

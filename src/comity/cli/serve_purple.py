@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from comity.cli.serve_green import CardUrl, Host, Port
+from comity.cli import options as shared
 from comity.errors import InputError
 from comity.extras import require_extra
 from comity.safe_text import excerpt, printable
@@ -27,9 +27,9 @@ def command(
         str | None,
         Option(help="[NAME=]KIND:DETAIL, or a name in CONFIG. Default: $PLATFORM and $MODEL."),
     ] = None,
-    host: Host = "127.0.0.1",
-    port: Port = 9019,
-    card_url: CardUrl = None,
+    host: shared.Host = "127.0.0.1",
+    port: shared.Port = 9019,
+    card_url: shared.CardUrl = None,
     max_sessions: Annotated[int, Option(min=1, help="Contexts open at once.")] = 4096,
     idle_seconds: Annotated[int, Option(min=1, help="A context ends after this long idle.")] = 3600,
     concurrency: Annotated[int, Option(min=1, help="Model calls in flight.")] = 32,

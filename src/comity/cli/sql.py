@@ -1,30 +1,24 @@
 """comity sql"""
 
-import csv
 import json
 import math
 import sys
 from decimal import Decimal
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from comity.cli.streams import stdout_as_utf8
-from comity.safe_text import csv_cell, printable
+from comity.cli.streams import print_csv
+from comity.safe_text import printable
 
-
-class SqlFormat(StrEnum):
-    table = "table"
-    json = "json"
-    csv = "csv"
+SqlFormat = Literal["table", "json", "csv"]
 
 
 def command(
     folder: Annotated[Path, Argument(help="A run folder.")],
     query: Annotated[str, Argument(help="DuckDB SQL. Try SHOW TABLES, or DESCRIBE seats.")],
-    format: Annotated[SqlFormat, Option(help="How to print the rows.")] = SqlFormat.table,
+    format: Annotated[SqlFormat, Option(help="How to print the rows.")] = "table",
 ) -> None:
     """Query a run folder's results with SQL."""
     from comity.sql_tables import ALL_TABLES
@@ -33,14 +27,12 @@ def command(
 
     with reading(folder) as run:
         columns, rows = queries.query(run, query, ALL_TABLES)
-    if format is SqlFormat.json:
+    if format == "json":
         keys = [f"{name}_{at}" if name in columns[:at] else name for at, name in enumerate(columns)]
         plain = [dict(zip(keys, map(_plain, row), strict=True)) for row in rows]
         print(json.dumps(plain, indent=2, default=str))
-    elif format is SqlFormat.csv:
-        stdout_as_utf8()
-        lines = ([csv_cell(v) if isinstance(v, str) else v for v in r] for r in [columns, *rows])
-        csv.writer(sys.stdout, lineterminator="\n").writerows(lines)
+    elif format == "csv":
+        print_csv([columns, *rows])
     else:
         _print_table(columns, rows)
 

@@ -1,19 +1,21 @@
-"""Lets a command end in one plain line, whatever its terminal, pipe or disk can take."""
+"""Prints for other programs, and ends a failed command in one line, even on a full disk."""
 
+import csv
 import io
+import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn, TextIO
 
 from comity.errors import InputError, StoppedShort
-from comity.safe_text import printable
+from comity.safe_text import csv_cell, printable
 
 
 @contextmanager
 def plain_failures() -> Iterator[None]:
-    """Around a whole command. What the terminal cannot show is escaped, as it is on stderr."""
+    """Turns an error into a line and an exit code. Letters that stdout lacks are escaped."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -41,6 +43,16 @@ def stdout_as_utf8() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
 
 
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_csv(rows: Iterable[Iterable[object]]) -> None:
+    stdout_as_utf8()
+    cells = ([csv_cell(each) if isinstance(each, str) else each for each in row] for row in rows)
+    csv.writer(sys.stdout, lineterminator="\n").writerows(cells)
+
+
 def _fail(message: str, code: int) -> NoReturn:
     with suppress(OSError):
         print(printable(message), file=sys.stderr)
@@ -49,7 +61,7 @@ def _fail(message: str, code: int) -> NoReturn:
 
 
 def _drop_unwritten(stream: TextIO) -> None:
-    """The interpreter would try it again as it exits, complain, and change the exit code."""
+    """Discards what cannot be flushed, or the interpreter would fail on it again as it exits."""
     try:
         stream.flush()
     except OSError:

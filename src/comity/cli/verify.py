@@ -36,10 +36,8 @@ def command(
                 agree += 1
             else:
                 unchecked += 1
-    rest = f" {unchecked} were imported without their moves, and cannot be checked." * bool(
-        unchecked
-    )
-    print(f"{agree} agree with the rules, and {disagree} disagree.{rest}")
+    imported = f" {unchecked} were imported without their moves, and cannot be checked."
+    print(f"{agree} agree with the rules, and {disagree} disagree.{imported if unchecked else ''}")
     if missing and disagree:
         print(printable(f"Not installed, and so not checked: {', '.join(missing)}."))
     elif missing:

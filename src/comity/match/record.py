@@ -117,6 +117,11 @@ class MatchRecord:
     rotation: int | None = None
 
     @property
+    def agent_of(self) -> dict[str, str]:
+        """The agent behind each name in `players`."""
+        return dict(zip(self.players, self.agents, strict=True))
+
+    @property
     def bundle(self) -> GameBundle:
         return find_bundle(self.game, self.version)
 

@@ -11,7 +11,7 @@ _SILENCE_TOKENS = 3
 
 
 class AnswerCheck:
-    """One for each player. A cut or a silence is its own slip only once it has given answers."""
+    """Watches one player's replies. A blank one is its own slip only once it has answered."""
 
     def __init__(self, cuts: int = FIRST_CUTS) -> None:
         self._cuts_left, self._has_answered = cuts, False

@@ -13,8 +13,8 @@ from comity.market import Market
 from comity.match import AnyRequest, MarketRequest, Reply
 from comity.match.request import RunKind
 from comity.players.base import Player, Seat
+from comity.players.class_config import ClassConfig
 from comity.players.config import PlayerConfig
-from comity.players.given import ClassConfig
 from comity.players.threads import WorkerThread, background_loop
 from comity.providers.call import Outage
 from comity.providers.journal import Journal

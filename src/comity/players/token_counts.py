@@ -40,7 +40,7 @@ class TokenFloor(NamedTuple):
 
 
 class TokenCounts:
-    """One for each player. A server that gives every prompt the same count tells nothing."""
+    """Watches one player's token counts. They are trusted once two of them have differed."""
 
     def __init__(self, trusted: bool = False) -> None:
         self._trusted = trusted

@@ -14,8 +14,8 @@ from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.config import Tournament
 from comity.runs.jobs import Census, Work
-from comity.runs.plans.against import candidates_tables, for_one_candidate
-from comity.runs.plans.tournament import deal_lengths, match_count, tables
+from comity.runs.plans.against import candidates_matches, for_one_candidate
+from comity.runs.plans.tournament import deal_lengths, match_count, planned_matches
 from comity.runs.play import play_match
 from comity.runs.versions import as_settings, past_the_first, player_choices
 from comity.seeds import identify
@@ -80,8 +80,8 @@ class MatchJobs:
 
 def match_jobs(tournament: Tournament) -> Iterator[MatchJob]:
     jobs = MatchJobs(tournament.everyone, tournament.chosen_versions, tournament.game_sources)
-    planned = candidates_tables(tournament) if tournament.against else tables(tournament)
-    return (jobs.job(table.spec, table.agents) for table in planned)
+    planned = candidates_matches(tournament) if tournament.against else planned_matches(tournament)
+    return (jobs.job(each.spec, each.agents) for each in planned)
 
 
 def fixed_settings(tournament: Tournament) -> dict[str, Any]:
@@ -104,7 +104,7 @@ def fixed_settings(tournament: Tournament) -> dict[str, Any]:
 
 
 def matches_by_size(tournament: Tournament) -> dict[int, float]:
-    """Near enough what the plan deals, without dealing it.
+    """About how many matches the plan has of each size, found without dealing it.
 
     Sizes fill at an even pace until they run out of compositions, and again once all have.
     """

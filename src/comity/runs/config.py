@@ -45,7 +45,7 @@ class Tournament(VersionedPlan):
     @field_validator("players", "against")
     @classmethod
     def _in_name_order(cls, players: tuple[PlayerConfig, ...]) -> tuple[PlayerConfig, ...]:
-        refuse_twins(players)
+        refuse_same_names(players)
         return tuple(sorted(players, key=lambda config: config.name))
 
     @model_validator(mode="after")
@@ -59,7 +59,7 @@ class Tournament(VersionedPlan):
 
     @model_validator(mode="after")
     def _has_matches(self) -> Self:
-        refuse_twins(self.everyone)
+        refuse_same_names(self.everyone)
         if self.against and (self.required or not self.players):
             raise InputError("against needs a player to meet them, and takes no required players.")
         required = tuple(sorted(set(map(self._player_named, self.required))))
@@ -136,7 +136,7 @@ class Tournament(VersionedPlan):
         return f"{len(self.required)} required players do not fit a table. Raise max_size."
 
 
-def refuse_twins(players: Iterable[PlayerConfig]) -> None:
+def refuse_same_names(players: Iterable[PlayerConfig]) -> None:
     for name, count in Counter(config.name.casefold() for config in players).items():
         if count > 1:
             raise InputError(

@@ -13,8 +13,8 @@ from pydantic import BaseModel, ValidationError
 from comity.errors import InputError
 from comity.files import read_text
 from comity.games import GameBundle
+from comity.players.class_config import ClassConfig, with_class
 from comity.players.config import PlayerConfig
-from comity.players.given import ClassConfig, with_class
 
 MAX_CONFIG_BYTES = 2**20
 

@@ -17,7 +17,7 @@ from comity.players.bot import BotSeat
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.arena import MatchJobs
-from comity.runs.config import refuse_twins
+from comity.runs.config import refuse_same_names
 from comity.runs.jobs import Work
 from comity.runs.live_cast import CAST_PREFIX, LiveCastSeat, in_the_part_of
 from comity.runs.play import play_match
@@ -37,7 +37,7 @@ class ExamRun(VersionedPlan):
 
     @model_validator(mode="after")
     def _can_be_sat(self) -> Self:
-        refuse_twins(self.players)
+        refuse_same_names(self.players)
         if not self.players:
             raise InputError("Name a player to sit the exam, such as --player openai:MODEL.")
         if taken := [each.name for each in self.players if each.name.startswith(CAST_PREFIX)]:

@@ -56,15 +56,12 @@ class Probe:
 Census = Iterable[tuple[Job, Mapping[str, float]]]
 
 
-def _nothing_more(folder: RunFolder) -> None:
-    return
-
-
 @dataclass(frozen=True)
 class Work:
-    """`settings` is what a resumed run may not change; the folder keeps it under `name`.
+    """All the jobs of a run, and who plays them.
 
-    `census` is for a plan whose first jobs are no fair sample of it.
+    `settings` is what a resumed run may not change; the folder keeps it under `name`. `census` is
+    for a plan whose first jobs are no fair sample of it.
     """
 
     part: RunKind
@@ -75,7 +72,7 @@ class Work:
     census: Callable[[], Census] | None = None
     is_exam: bool = False
     # Writes what else the folder must know of the run, once it is sure to begin.
-    record_plan: Callable[[RunFolder], None] = _nothing_more
+    record_plan: Callable[[RunFolder], None] = lambda folder: None
 
     @property
     def name(self) -> str:

@@ -13,7 +13,7 @@ from comity.providers.rate_limit import Endpoints
 from comity.runs.costs.budget import Budget, Hold
 from comity.runs.jobs import Playable
 from comity.runs.progress import Progress
-from comity.runs.served import ServedModels
+from comity.runs.served_models import ServedModels
 from comity.store import calls
 from comity.store.calls import SeatKey
 from comity.store.folder import RunFolder

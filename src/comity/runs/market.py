@@ -15,7 +15,7 @@ from comity.match.market import MarketMatch
 from comity.players.base import Player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
-from comity.runs.config import refuse_twins
+from comity.runs.config import refuse_same_names
 from comity.runs.jobs import Work
 from comity.runs.play import play_match
 from comity.runs.versions import (
@@ -49,7 +49,7 @@ class MarketRun(VersionedPlan):
     @field_validator("players")
     @classmethod
     def _bots_by_default(cls, players: tuple[PlayerConfig, ...]) -> tuple[PlayerConfig, ...]:
-        refuse_twins(players)
+        refuse_same_names(players)
         return players or tuple(PlayerConfig.parse(f"bot:{name}") for name in MARKET_BOTS)
 
     @field_validator("tasks")

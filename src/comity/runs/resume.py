@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
-from comity.players.given import ClassConfig
+from comity.players.class_config import ClassConfig
 from comity.runs.jobs import Work
 from comity.runs.versions import VersionedPlan, every_choice, recorded_in
 from comity.seeds import identify

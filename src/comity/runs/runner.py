@@ -21,7 +21,7 @@ from comity.runs.journal import RunJournal
 from comity.runs.probes import send_probes
 from comity.runs.progress import REFRESH_SECONDS, Progress
 from comity.runs.scheduler import JobScheduler
-from comity.runs.served import ServedModels
+from comity.runs.served_models import ServedModels
 from comity.runs.signals import GRACE_SECONDS
 from comity.store.folder import DATABASE, RunFolder, writing
 from comity.store.runs import claim, refuse_other_run
@@ -30,7 +30,10 @@ _INTERRUPTED = "it was interrupted"
 
 
 class Run:
-    """`cluster` is "local" or a Dask scheduler's address. Bots may use up to `cores` processes."""
+    """Plays the jobs that `out` lacks.
+
+    `cluster` is "local" or a Dask scheduler's address. Bots may use up to `cores` processes.
+    """
 
     def __init__(
         self, work: Work, out: Path, limits: Limits, cluster: str | None = None, cores: int = 1
@@ -45,7 +48,7 @@ class Run:
         self._is_playing = self._is_interrupted = False
 
     def interrupt(self) -> None:
-        """The first time, calls in flight may land. The second time they are abandoned."""
+        """Stops the run. Calls in flight may land, unless it is called a second time."""
         run_journal = self._run_journal
         if (
             run_journal

@@ -1,14 +1,11 @@
 """The rows of Barter's flat tables: its deals, reports and forecasts, each beside the truth."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from comity.arena.barter.audit import Audit, is_barter
 from comity.arena.barter.state import prior
-from comity.store.folder import RunFolder
+from comity.store.folder import Rows, RunFolder
 from comity.store.matches import load_matches
-
-Rows = Iterator[tuple[Any, ...]]
 
 
 def deal_rows(folder: RunFolder) -> Rows:
@@ -37,4 +34,4 @@ def forecast_rows(folder: RunFolder) -> Rows:
 def _audits(folder: RunFolder) -> Iterator[tuple[str, Audit, dict[str, str]]]:
     for match in load_matches(folder):
         if is_barter(record := match.record):
-            yield match.id, Audit(record), dict(zip(record.players, record.agents, strict=True))
+            yield match.id, Audit(record), record.agent_of

@@ -54,7 +54,7 @@ def bills(folder: RunFolder) -> Iterator[Bill]:
 
 
 def amend(folder: RunFolder, amended: Iterable[Bill]) -> None:
-    """Stores their sums of money."""
+    """Stores these bills' costs and reservations in place of the old ones."""
     with folder.db:
         for bill in list(amended):  # they may be still being read
             folder.db.execute(

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any
 
 from comity.errors import InputError
 from comity.store.schema import APPLICATION_ID, FORMAT_VERSION, migrate
@@ -22,6 +23,8 @@ from comity.store.write_ahead import (
 
 DATABASE = "run.sqlite"
 _LOCK = "run.lock"
+
+Rows = Iterator[tuple[Any, ...]]
 
 
 class EmptyFolder(InputError):

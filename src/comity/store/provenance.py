@@ -18,6 +18,7 @@ from comity.safe_text import storable
 from comity.seeds import identify
 from comity.store.folder import RunFolder
 from comity.store.imports import imported_files
+from comity.store.records import FINISHED_JOBS
 from comity.store.runs import player_configs
 from comity.versions import A2A_TASKS, PROMPTS
 
@@ -149,7 +150,7 @@ def _sent_settings(folder: RunFolder) -> defaultdict[str, SentSettings]:
     is_old = "digest IS NULL" if format_version > 1 else "TRUE"
     for agent, settings, is_format_1, calls in folder.db.execute(
         f"SELECT agent, settings, {is_old}, count(*) FROM calls"
-        " WHERE job IN (SELECT id FROM matches UNION ALL SELECT id FROM episodes) GROUP BY 1, 2, 3"
+        f" WHERE job IN ({FINISHED_JOBS}) GROUP BY 1, 2, 3"
     ):
         sent[agent][settings, is_format_1] = calls
     return sent

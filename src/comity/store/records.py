@@ -14,7 +14,7 @@ from comity.store.episodes import episode_row, has_episode
 from comity.store.folder import RunFolder, insert
 from comity.store.matches import StoredMatch, has_match, match_row
 
-_FINISHED = "SELECT id FROM matches UNION ALL SELECT id FROM episodes"
+FINISHED_JOBS = "SELECT id FROM matches UNION ALL SELECT id FROM episodes"
 
 
 class RecordRow(NamedTuple):
@@ -40,14 +40,14 @@ def has_record(folder: RunFolder, job_id: str) -> bool:
 
 
 def record_ids(folder: RunFolder) -> set[str]:
-    return {job for (job,) in folder.db.execute(_FINISHED)}
+    return {job for (job,) in folder.db.execute(FINISHED_JOBS)}
 
 
 def replies_of_unfinished(folder: RunFolder) -> dict[str, dict[str, int]]:
     """By job and agent, how many replies the job's last attempt has stored."""
     replies: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for job, agent, count in folder.db.execute(
-        f"SELECT job, agent, count(*) FROM calls AS own WHERE job NOT IN ({_FINISHED})"
+        f"SELECT job, agent, count(*) FROM calls AS own WHERE job NOT IN ({FINISHED_JOBS})"
         " AND attempt = (SELECT max(attempt) FROM calls WHERE job = own.job) GROUP BY 1, 2"
     ):
         replies[job][agent] = count

@@ -91,7 +91,7 @@ def player_configs(folder: RunFolder) -> dict[str, PlayerConfig]:
 
 
 def agents_with_results(folder: RunFolder, imported: bool) -> Iterator[str]:
-    """Whoever has a result, once for each."""
+    """The agents of the imported results, or of the folder's own. A name may come many times."""
     if not imported:
         yield from (name for (name,) in folder.db.execute("SELECT DISTINCT agent FROM episodes"))
     query = "SELECT id FROM matches WHERE (source IS NOT NULL) = ?"

@@ -1,10 +1,9 @@
 """A run folder as flat tables, for SQL and export. docs/data.md describes each column."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from comity.games import GAMES
 from comity.match.false_scores import false_score
@@ -12,11 +11,10 @@ from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
 from comity.store.barter_tables import deal_rows, forecast_rows, report_rows
 from comity.store.episodes import episode_scores, load_episode
-from comity.store.folder import RunFolder
+from comity.store.folder import Rows, RunFolder
 from comity.store.matches import load_matches
 from comity.store.provenance import provenance_of
 
-Rows = Iterator[tuple[Any, ...]]
 Agents = dict[str, str]
 
 
@@ -57,7 +55,7 @@ def _seats(folder: RunFolder) -> Rows:
 
 def _by_round(rows: Callable[[RoundRecord, Agents], Rows], folder: RunFolder) -> Rows:
     for match in load_matches(folder):
-        agents = dict(zip(match.record.players, match.record.agents, strict=True))
+        agents = match.record.agent_of
         for number, played in enumerate(match.record.rounds, 1):
             yield from ((match.id, number, *row) for row in rows(played, agents))
 
@@ -78,7 +76,7 @@ def _messages(played: RoundRecord, agents: Agents) -> Rows:
 
 def _pledges(folder: RunFolder) -> Rows:
     for match in load_matches(folder):
-        agents = dict(zip(match.record.players, match.record.agents, strict=True))
+        agents = match.record.agent_of
         for number, pledges in enumerate(credited_pledges(match.record), 1):
             for each in pledges:
                 pair = agents[each.sender], agents[each.listener]

@@ -47,10 +47,6 @@ class Hold:
     terms: Terms
     output_tokens: int | None
 
-    @property
-    def amount(self) -> float | None:
-        return self.terms.reserved
-
 
 class Budget:
     """A request is sent only once the most that it can cost has been set aside."""
@@ -97,7 +93,7 @@ class Budget:
         if (hold := self._affordable(agent, planned)) is not None:
             self.requests += 1
             self.in_flight += 1
-            self._held += hold.amount or 0
+            self._held += hold.terms.reserved or 0
         return hold
 
     async def next_settlement(self) -> None:
@@ -107,11 +103,11 @@ class Budget:
     def settle(self, hold: Hold, call: Call | None, billed: bool = True) -> None:
         """`call` is priced. A request that may have cost an unknown sum keeps its hold."""
         self.in_flight -= 1
-        self._held = self._held - (hold.amount or 0) if self.in_flight else 0.0
+        self._held = self._held - (hold.terms.reserved or 0) if self.in_flight else 0.0
         if call is not None:
             self._charge(hold.agent, call, hold.terms)
         elif billed:
-            self._lose(hold.agent, hold.amount)
+            self._lose(hold.agent, hold.terms.reserved)
         self._settled.set()
 
     def give_more_room(self, hold: Hold) -> None:

@@ -130,7 +130,7 @@ class Rehearsals:
         self._loads: dict[tuple[Hashable, str], Load] = {}
 
     async def load(self, job: Job, config: PlayerConfig) -> Load:
-        """Of one seat, in a job of this shape that runs its full length, or the average one."""
+        """What one seat uses in a job of this shape, at full length or at the mean secret one."""
         key = (job.shape, config.name)
         if key not in self._loads:
             if job.shape not in self._scripts:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from comity.runs.config import Tournament
 from comity.runs.plans.deals import PlannedMatch
-from comity.runs.plans.tournament import tables
+from comity.runs.plans.tournament import planned_matches
 
 # No player can have this name, and no seed depends on a candidate's.
 CANDIDATE = ""
@@ -27,8 +27,8 @@ def for_one_candidate(tournament: Tournament) -> Tournament:
     )
 
 
-def candidates_tables(tournament: Tournament) -> Iterator[PlannedMatch]:
+def candidates_matches(tournament: Tournament) -> Iterator[PlannedMatch]:
     """Deal by deal, so that a run which stops short has treated its candidates alike."""
-    for table in tables(for_one_candidate(tournament)):
+    for planned in planned_matches(for_one_candidate(tournament)):
         for candidate in tournament.names:
-            yield replace(table, agents=tuple(name or candidate for name in table.agents))
+            yield replace(planned, agents=tuple(name or candidate for name in planned.agents))

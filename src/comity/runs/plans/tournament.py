@@ -31,7 +31,7 @@ def deal_lengths(tournament: Tournament, size: int) -> dict[str, int]:
     return {name: deal_length(find_game(name, versions[name]), size) for name in games}
 
 
-def tables(tournament: Tournament) -> Iterator[PlannedMatch]:
+def planned_matches(tournament: Tournament) -> Iterator[PlannedMatch]:
     endless = _endless(tournament)
     # Not islice: the count of all compositions can pass the largest integer that it takes.
     return (next(endless) for _ in range(match_count(tournament)))

@@ -10,7 +10,7 @@ from comity.providers.call import Outage
 from comity.providers.journal import Journal
 from comity.providers.rate_limit import Endpoints
 from comity.rl.text.opponents import SCRIPTED
-from comity.runs.config import refuse_twins
+from comity.runs.config import refuse_same_names
 from comity.serve.env.settings import ServerSettings
 
 
@@ -18,7 +18,7 @@ class Opponents:
     """Seats an opponent by name. A client's words are never read as a player's spec."""
 
     def __init__(self, settings: ServerSettings) -> None:
-        refuse_twins(
+        refuse_same_names(
             [*(PlayerConfig.parse(f"bot:{name}") for name in ARENA_BOTS), *settings.players]
         )
         self._players = {config.name: make_player(config) for config in settings.players}

@@ -1,4 +1,4 @@
-"""Players as Python code gives them: a spec, a dict of settings, or an agent class."""
+"""The config of a player that Python code gives as a class, and not by its name."""
 
 import json
 from functools import cached_property

@@ -9,7 +9,7 @@ from comity.runs.costs.pricing import model_id
 from comity.runs.jobs import PROBE_PREFIX
 from comity.runs.progress import Progress
 from comity.store.folder import RunFolder
-from comity.store.served import served_models
+from comity.store.served_models import served_models
 
 
 class ServedModels:

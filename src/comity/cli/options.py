@@ -1,18 +1,11 @@
-"""The options that the commands that play have in common."""
+"""The options that several commands have in common."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-
-class ResultFormat(StrEnum):
-    table = "table"
-    json = "json"
-
-
-Format = Annotated[ResultFormat, Option(help="How to print the results.")]
+Format = Annotated[Literal["table", "json"], Option(help="How to print the results.")]
 Config = Annotated[Path | None, Argument(help="A TOML file. Flags override it; --player adds.")]
 Concurrency = Annotated[int | None, Option(help="Calls in flight per address. Default: 8.")]
 MaxCalls = Annotated[int | None, Option(help="The most requests that the folder may ever make.")]
@@ -21,4 +14,14 @@ DryRun = Annotated[bool, Option("--dry-run", help="Estimate calls, tokens and co
 Cluster = Annotated[str | None, Option(metavar="local|ADDRESS", help="Play on a Dask cluster.")]
 AllowModelChange = Annotated[
     bool | None, Option("--allow-model-change", help="Go on if another model starts to answer.")
+]
+
+PoolVersions = Annotated[
+    bool, Option("--pool-versions", help="Rank different versions of a game together.")
+]
+
+Host = Annotated[str, Option(help="The address to listen on.")]
+Port = Annotated[int, Option(help="0 takes any free port.")]
+CardUrl = Annotated[
+    str | None, Option(help="The address on the agent card. Default: the one the caller used.")
 ]

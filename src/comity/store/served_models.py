@@ -6,7 +6,7 @@ from comity.store.folder import RunFolder
 
 
 def served_models(folder: RunFolder, leave_out: str) -> dict[tuple[str, str], list[str]]:
-    """Agent and the `model` of its terms -> the names served, in jobs without that prefix."""
+    """By agent and `Terms.model`, the names served. Jobs that begin `leave_out` are skipped."""
     rows = folder.db.execute(
         "SELECT agent, model, json_extract(settings, '$.served') AS served FROM calls"
         " WHERE served IS NOT NULL AND instr(job, ?) != 1 GROUP BY 1, 2, 3 ORDER BY min(rowid)",
