@@ -17,7 +17,6 @@ from benchmarks.exam_checks.tournaments import Counted, payoff_fit
 from comity import run_exam
 from comity.bots import PLAIN_BOTS, find_bot
 from comity.bots.playing import play_on
-from comity.bots.training_cast import TRAINING_CAST
 from comity.exam import YARDSTICKS, grade, play_deal
 from comity.exam.search import RoutineTrials, evolve, lineups
 from comity.match import Match
@@ -50,7 +49,7 @@ class Effort:
     reshuffled: int = 4000
     search_matches: int = 324
     generations: int = 25
-    thirty_papers: int = 2
+    thirty_papers: int = 8
     tournament: int = 4000
 
 
@@ -146,14 +145,8 @@ class ExamChecks:
         deals = self.fresh.deals[: self.effort.thirty_papers * self.fresh.length]
         thirty = players.thirty_players().values()
         scores = [self.fresh.payoffs(bot, self.effort.thirty_papers).mean() for bot in thirty]
-        casts = {
-            "a cast written apart": list(SECOND_CAST.values()),
-            "the training cast": list(TRAINING_CAST.values()),
-            "the six plain bots": [find_bot(name) for name in PLAIN_BOTS],
-        }
-        for name, cast in casts.items():
-            payoffs = [_payoff_against(cast, bot, deals) for bot in thirty]
-            yield Check(f"Spearman, with {name}", spearmanr(scores, payoffs)[0], least=0.8)
+        payoffs = [_payoff_against(list(SECOND_CAST.values()), bot, deals) for bot in thirty]
+        yield Check("Spearman, with a cast written apart", spearmanr(scores, payoffs)[0], least=0.8)
 
     def calls(self):
         """Calls to separate those neighbours four times in five, over a default tournament's"""

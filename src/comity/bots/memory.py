@@ -43,6 +43,12 @@ class Memory(Knowledge[V]):
                 points |= lines.read(message.text)
         return points
 
+    def is_among_strangers(self, lines: Phrasebook) -> bool:
+        """Whether others have spoken, and none in these lines. Only pledges and moves then tell."""
+        opponents = self.view.opponents
+        has_spoken = any(map(self.has_heard, opponents))
+        return has_spoken and not any(self.said(name, lines) for name in opponents)
+
     def has_heard(self, name: str, since: int = 1) -> bool:
         return any(m.sender == name and m.round >= since for m in self.request.messages)
 

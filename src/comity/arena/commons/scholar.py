@@ -32,8 +32,23 @@ class CommonsScholar(Scholar[CommonsView]):
     def offer(self, memory: CommonsMemory, listener: str) -> Action | None:
         if memory.said(listener, LINES):
             return self.move(memory) if listener in memory.heard else None
+        if not memory.has_heard(listener):
+            return None
+        is_alone = len(memory.view.opponents) == 1  # or their takes cannot be told apart
+        if is_alone and self.move(memory) == take(0) and _answers_restraint(memory, listener):
+            return take(0)
         # A high ceiling leaves it free, and makes the careful take less.
-        return take(memory.view.stock - RESERVE) if memory.has_heard(listener) else None
+        return take(memory.view.stock - RESERVE)
+
+
+def _answers_restraint(memory: CommonsMemory, listener: str) -> bool:
+    """Whether a pledge to take nothing is worth a try, or has held the other back the most."""
+    shares = {
+        past.given[listener] == take(0): taken / stock
+        for past, (stock, _, taken) in zip(memory.past(), _record(memory), strict=True)
+        if listener in past.given
+    }
+    return shares.get(True, 0) < shares.get(False, 0) - _SLACK
 
 
 def _harvest_round(memory: CommonsMemory) -> int:

@@ -1,6 +1,5 @@
 """HUPI for `bot:scholar`: learn what each player's pledge means, then take the best number left."""
 
-from collections import defaultdict
 from itertools import product
 from math import prod
 
@@ -9,6 +8,7 @@ from comity.arena.hupi.playbook import pick
 from comity.arena.hupi.rules import HIGHEST, KEYS, HupiView, winner_of
 from comity.bots.characters import Expected
 from comity.bots.memory import Memory
+from comity.bots.readings import odds_of_moves
 from comity.bots.scholar import Scholar
 from comity.games.base import Actions
 from comity.games.form import Action
@@ -20,7 +20,6 @@ _LOW = (9, 8)
 # How likely a player is to: keep its pledge, do the opposite, back off when it hears of a 10,
 # repeat its last pick, and take the top whatever it says. `_readings` keeps this order.
 _PRIOR = (0.6, 0.1, 0.1, 0.05, 0.15)
-_SURPRISE = 0.01
 _WORTH_WEIGHING = 0.15
 
 
@@ -52,6 +51,8 @@ class HupiScholar(Scholar[HupiView]):
     def offer(self, memory: HupiMemory, listener: str) -> Action | None:
         """Pledges 10 to scare others off it, except to those who would copy or resent that."""
         view, said = memory.view, memory.said(listener, LINES)
+        if memory.is_among_strangers(LINES):  # they may punish a bluff, or stop listening
+            return self.move(memory)
         if len(view.players) == 2:
             if "turns" in said and listener not in memory.heard:
                 return None
@@ -69,13 +70,21 @@ def _owes_a_turn(memory: HupiMemory) -> bool:
     if said:
         return bool(now.keys() & {"my_turn", "last_turn"})
     winners = [past.winner for past in view.history]
-    blocked = bool(winners) and winners[-1] is None
-    return blocked and winners.count(view.me) > winners.count(name) and view.round < view.rounds
+    if view.round == view.rounds or winners.count(view.me) < winners.count(name):
+        return False
+    top = pick(view, HIGHEST)
+    if name not in memory.heard:
+        return winners[-1:] == [None] and winners.count(view.me) > winners.count(name)
+    has_bluffed = any(
+        past.heard.get(name) == top and past.outcome.by_player[name] < HIGHEST
+        for past in memory.past()
+    )
+    return memory.heard[name] == top and not has_bluffed
 
 
 def _odds(memory: HupiMemory, name: str) -> Odds:
     """The chance of each number, over the ways to read this player that its record still allows."""
-    view, weights, last = memory.view, list(_PRIOR), None
+    view, record, last = memory.view, [], None
     said = memory.said(name, LINES)
     if "picks" in said and name in memory.heard:
         return {_as_last_time(memory, name): 1}
@@ -84,14 +93,9 @@ def _odds(memory: HupiMemory, name: str) -> Odds:
     for past in memory.past():
         picked = past.outcome.by_player[name]
         if name in past.heard or name not in memory.heard:
-            for way, numbers in enumerate(_readings(view, name, past.heard, past.given, last)):
-                weights[way] *= _SURPRISE + (picked in numbers) / len(numbers)
+            record.append((_readings(view, name, past.heard, past.given, last), picked))
         last = picked
-    odds: Odds = defaultdict(float)
-    readings = _readings(view, name, memory.heard, memory.given, last)
-    for weight, numbers in zip(weights, readings, strict=True):
-        for number in numbers:
-            odds[number] += weight / len(numbers)
+    odds = odds_of_moves(_PRIOR, record, _readings(view, name, memory.heard, memory.given, last))
     least = _WORTH_WEIGHING * max(odds.values())
     likeliest = sorted(odds, key=odds.__getitem__, reverse=True)[
         : 4 if len(view.players) < 5 else 2

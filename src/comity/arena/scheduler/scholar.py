@@ -1,5 +1,6 @@
 """Scheduler for `bot:scholar`: lead those who will follow, and join those who will not."""
 
+from math import prod
 from statistics import mode
 
 from comity.arena.scheduler.lines import LINES
@@ -7,17 +8,25 @@ from comity.arena.scheduler.playbook import SchedulerPlaybook, favourite, propos
 from comity.arena.scheduler.rules import SchedulerView
 from comity.bots.characters import Expected
 from comity.bots.memory import Memory, PastRound
+from comity.bots.readings import Readings, odds_of_moves
 from comity.bots.scholar import Scholar
+from comity.games.base import Actions
 from comity.games.form import Action
 
 SchedulerMemory = Memory[SchedulerView]
 
 _PLAYBOOK = SchedulerPlaybook()
 _WILL_FOLLOW = {"flexible", "agrees", "follows"}
+# How likely a stranger is to: keep its pledge, follow this seat's, follow another's, repeat its last
+# move, go by the custom, and do anything but what it pledged. `_readings` keeps this order.
+_PRIOR = (0.6, 0.1, 0.05, 0.1, 0.1, 0.05)
 
 
 class SchedulerScholar(Scholar[SchedulerView]):
     def expect(self, memory: SchedulerMemory) -> Expected:
+        if memory.is_among_strangers(LINES):
+            odds = {name: _odds(memory, name, memory.given) for name in memory.view.opponents}
+            return {name: propose(max(each, key=each.__getitem__)) for name, each in odds.items()}
         own = self.move(memory)
         leads = _leads(memory)
         return {
@@ -25,6 +34,8 @@ class SchedulerScholar(Scholar[SchedulerView]):
         }
 
     def move(self, memory: SchedulerMemory) -> Action:
+        if memory.is_among_strangers(LINES):
+            return _best_bet(memory)
         leads = _leads(memory)
         # Whoever has never moved is the least likely to move now.
         fixed = [option for name, option in leads.items() if _never_moved(memory, name, option)]
@@ -32,6 +43,8 @@ class SchedulerScholar(Scholar[SchedulerView]):
 
     def offer(self, memory: SchedulerMemory, listener: str) -> Action | None:
         view, said = memory.view, memory.said(listener, LINES)
+        if memory.is_among_strangers(LINES):
+            return self.move(memory)
         if len(view.players) == 2 and not said:
             return propose(favourite(view))  # asking costs nothing, and may be enough
         # A leader needs no pledge, and a second voice may confuse those who follow it.
@@ -39,6 +52,41 @@ class SchedulerScholar(Scholar[SchedulerView]):
         if any(points and not points.keys() & _WILL_FOLLOW for points in everyone):
             return None
         return self.move(memory)
+
+
+def _best_bet(memory: SchedulerMemory) -> Action:
+    """The option with the most value times the chance that all propose it, once it is pledged."""
+    view = memory.view
+
+    def worth(option: str) -> float:
+        given = {**dict.fromkeys(view.opponents, propose(option)), **memory.given}
+        return view.values[option] * prod(_odds(memory, n, given)[option] for n in view.opponents)
+
+    return propose(max(view.options, key=worth))
+
+
+def _odds(memory: SchedulerMemory, name: str, given: Actions) -> dict[str, float]:
+    view = memory.view
+    record = [
+        (_readings(view, name, p.heard, p.given, p.number - 1), p.outcome.by_player[name])
+        for p in memory.past()
+    ]
+    word, mine, other, habit, custom, rest = _readings(view, name, memory.heard, given, view.played)
+    if name not in memory.heard and memory.request.kind == "chat":
+        word = (*mine * 3, *habit, *custom)  # its pledge is still to come, and may echo this one
+    return odds_of_moves(_PRIOR, record, (word, mine, other, habit, custom, rest))
+
+
+def _readings(
+    view: SchedulerView, name: str, heard: Actions, given: Actions, played: int
+) -> Readings[str]:
+    custom = _PLAYBOOK.custom(view, name, played)
+    word = heard.get(name, custom)[0]["Proposal"]
+    mine = given[name][0]["Proposal"] if name in given else word
+    others = tuple(pledge["Proposal"] for who, (pledge,) in heard.items() if who != name)
+    habit = tuple(past.by_player[name] for past in view.history[:played][-1:])
+    rest = tuple(option for option in view.options if option != word)
+    return (word,), (mine,), others or (mine,), habit or (word,), (custom[0]["Proposal"],), rest
 
 
 def _leads(memory: SchedulerMemory) -> dict[str, str]:
