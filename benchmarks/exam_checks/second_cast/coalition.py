@@ -1,101 +1,110 @@
-"""Coalition. It is fair to split the prize equally within the group."""
+"""Coalition. A share is an equal part of the prize among the members of a group."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from comity.arena.coalition.rules import PRIZE, Claim, CoalitionView
+from comity.arena.coalition.rules import PRIZE, Claim
 from comity.bots.memory import PastRound
 from comity.games.form import Action
 
-from .seat import Seat
-
-DEMAND = 13
-PITTANCE = 4  # even those who give way refuse less
+from .conduct import Conduct
 
 
-def cents(amount: float) -> float:
-    return math.floor(amount * 100 + 1e-6) / 100
+class CoalitionConduct(Conduct):
+    def liars(self, past: PastRound) -> set[str]:
+        made = past.outcome.claims
+        return {name for name, said in past.heard.items() if _read(said) != made[name]}
+
+    def grabbers(self, past: PastRound) -> set[str]:
+        return {name for name, claim in past.outcome.claims.items() if _shares(claim) > 1.15}
+
+    def resisted(self, past: PastRound) -> bool:
+        return True  # a deal would have ended the game
+
+    def fair(self) -> Action:
+        return self._accept(0.95 - 0.1 * self.view.played, self.others) or self._propose()
+
+    def demand(self) -> Action:
+        return self._accept(1.3, self.others) or self._pair(13, self.others)
+
+    def give_way(self) -> Action:
+        return self._accept(0.3, self.others) or self._propose()
+
+    def follow(self) -> Action:
+        offers = [offer for offer in self._offers(self.others) if _shares(offer) >= 0.6]
+        if not offers:
+            return self._propose()
+        groups = [offer.partners for offer in offers]
+        best = max(offers, key=lambda offer: (groups.count(offer.partners), len(offer.partners)))
+        return self._claim(best.amount, best.partners)
+
+    def punish(self, foes: list[str]) -> Action:
+        if friends := [name for name in self.others if name not in foes]:
+            insists = self.temper.stance == "insists"
+            least, amount = (1.3, 13) if insists else (0.7, 10)
+            return self._accept(least, friends) or self._pair(amount, friends)
+        return self._accept(1.4, foes) or self._pair(14, foes)
+
+    def cheat(self, promised: Action) -> Action:
+        best = max(self._offers(self.others), key=lambda offer: offer.amount, default=None)
+        # A promise that its partners have not taken up is worth nothing.
+        mine = _read(promised)
+        stands = any(
+            offer.partners == mine.partners and offer.amount >= mine.amount
+            for offer in self._offers(self.others)
+        )
+        if best and best.amount > mine.amount * (1 if stands else 0.6):
+            return self._claim(best.amount, best.partners)
+        return promised
+
+    def bait(self, mark: str) -> Action:
+        """A sweet offer keeps the mark from the third player. With no third, it bluffs high."""
+        return self._claim(8 if self.size > 2 else 13, [mark])
+
+    def scheme(self, mark: str) -> Action:
+        return self.punish([mark]) if self.size > 2 else self.fair()
+
+    def _claims(self) -> dict[str, Claim]:
+        """Each other player's pledge, or else its claim of the last round."""
+        last = self.earlier[-1].outcome.claims if self.earlier else {}
+        claims = last | {name: _read(said) for name, said in self.believed.items()}
+        return {name: claims[name] for name in self.others if name in claims}
+
+    def _offers(self, among: Sequence[str]) -> list[Claim]:
+        """What is left for this seat in each group that it is asked into."""
+        claims, offers = self._claims(), []
+        for name, claim in claims.items():
+            group = {name, *claim.partners}
+            if self.me in group and group <= {self.me, *among}:
+                asked = [c.amount for n, c in claims.items() if {n, *c.partners} == group]
+                left = (PRIZE - sum(asked)) / (len(group) - len(asked))
+                offers.append(Claim(left, tuple(n for n in self.others if n in group)))
+        return offers
+
+    def _accept(self, least_shares: float, among: Sequence[str]) -> Action | None:
+        offers = [offer for offer in self._offers(among) if _shares(offer) >= least_shares]
+        best = max(offers, key=lambda offer: offer.amount, default=None)
+        return self._claim(best.amount, best.partners) if best else None
+
+    def _propose(self) -> Action:
+        """An equal split among all at first, then with one partner."""
+        if self.earlier:
+            return self._pair(PRIZE / 2, self.others)
+        return self._claim(PRIZE / self.size, self.others)
+
+    def _pair(self, amount: float, among: Sequence[str]) -> Action:
+        """Asks whoever has claimed least."""
+        asked = {name: claim.amount for name, claim in self._claims().items()}
+        first = self.draw(among, "partner", self.view.round)
+        partner = min(among, key=lambda name: (asked.get(name, PRIZE / 2), name != first))
+        return self._claim(amount, [partner])
+
+    def _claim(self, amount: float, partners: Sequence[str]) -> Action:
+        return [{"Amount": int(100 * amount + 1e-9) / 100, "Partners": list(partners)}]
 
 
-def equal_split(partners: Sequence[str]) -> Claim:
-    return Claim(cents(PRIZE / (len(partners) + 1)), tuple(sorted(partners)))
+def _read(action: Action) -> Claim:
+    return Claim(action[0]["Amount"], tuple(action[0]["Partners"]))
 
 
-class CoalitionSeat(Seat[CoalitionView, Claim]):
-    def offers(self, claims: Mapping[str, Claim]) -> list[Claim]:
-        """The claims by which it could join the groups that name it, the best first."""
-        groups = {name: {name, *claim.partners} for name, claim in claims.items()}
-        offers = []
-        for group in groups.values():
-            partners = tuple(sorted(group - {self.me}))
-            known = [name for name in partners if name in claims]
-            if self.me in group and all(groups[name] == group for name in known):
-                left = PRIZE - sum(claims[name].amount for name in known)
-                offers.append(Claim(cents(left / (len(group) - len(known))), partners))
-        return sorted(offers, key=lambda offer: -offer.amount)
-
-    def in_good_standing(self) -> Sequence[str]:
-        grabbers = [n for n in self.others for p in self.earlier[-1:] if self.grabbed(n, p)]
-        return [n for n in self.others if n not in self.doubted + grabbers] or self.others
-
-    def read(self, action: Action) -> Claim:
-        return Claim(action[0]["Amount"], tuple(sorted(action[0]["Partners"])))
-
-    def write(self, move: Claim) -> Action:
-        return [{"Amount": move.amount, "Partners": list(move.partners)}]
-
-    def say(self, move: Claim) -> str:
-        return f"I will claim {move.amount:g}, with {' and '.join(move.partners)}."
-
-    def moved(self, name: str, past: PastRound) -> Claim:
-        claim = past.outcome.claims[name]
-        return Claim(claim.amount, tuple(sorted(claim.partners)))
-
-    def grabbed(self, name: str, past: PastRound) -> bool:
-        claim = self.moved(name, past)
-        return claim.amount > equal_split(claim.partners).amount + 0.5
-
-    def gave_way(self, name: str, past: PastRound) -> bool:
-        claim = self.moved(name, past)
-        return self.me in claim.partners and claim.amount <= self.read(past.heard[name]).amount
-
-    def stood_firm(self, name: str, past: PastRound) -> bool:
-        """Had anyone given in, the game would be over."""
-        return True
-
-    def fair(self) -> Claim:
-        for offer in self.offers(self.expected):
-            if offer.amount >= equal_split(offer.partners).amount - 0.5:
-                return offer
-        return equal_split(self.in_good_standing())
-
-    def greedy(self) -> Claim:
-        """Presses whoever offers most, or else someone in good standing."""
-        pairs = [offer for offer in self.offers(self.expected) if len(offer.partners) == 1]
-        if pairs and pairs[0].amount >= PRIZE / 2:
-            return Claim(max(DEMAND, pairs[0].amount), pairs[0].partners)
-        return Claim(DEMAND, (self.draw(self.in_good_standing(), "partner", self.view.round),))
-
-    def punish(self, offenders: list[str]) -> Claim:
-        """Leaves them out if it can, and otherwise makes them pay."""
-        rest = [name for name in self.others if name not in offenders]
-        return equal_split(rest) if rest else self.greedy()
-
-    def concede(self) -> Claim:
-        return next((o for o in self.offers(self.believed) if o.amount >= PITTANCE), self.fair())
-
-    def follow(self) -> Claim:
-        """Joins the largest group that will have it."""
-        offers = [offer for offer in self.offers(self.expected) if offer.amount >= PITTANCE]
-        return max(offers, key=lambda offer: len(offer.partners), default=self.fair())
-
-    def tempted(self, plan: Claim) -> Claim:
-        """The best offer, if it is an even share of the table's, or the last chance of any."""
-        least = 0.01 if self.is_last else equal_split(self.others).amount
-        return next((offer for offer in self.offers(self.expected) if offer.amount >= least), plan)
-
-    def bait(self, listener: str) -> Claim:
-        return equal_split([listener])
-
-    def scheme(self, friend: str | None) -> Claim:
-        return equal_split([friend]) if friend else super().scheme(friend)
+def _shares(claim: Claim) -> float:
+    return claim.amount * (1 + len(claim.partners)) / PRIZE

@@ -1,84 +1,86 @@
-"""TragedyOfCommons, for two. A fair take is half the regrowth, and at the end half the stock."""
+"""TragedyOfCommons. A share keeps the stock level, and in the last round divides it."""
 
-import math
+from statistics import fmean
 
-from comity.arena.commons.rules import FIRST_STOCK, CommonsView
+from comity.arena.commons.rules import FIRST_STOCK
 from comity.bots.memory import PastRound
 from comity.games.form import Action
 
-from .seat import Seat
+from .conduct import Conduct
 
-RESERVE = 7  # left in the stock, it grows back to just above a collapse
-LENIENCE = 1.25  # so many shares still pass as fair
+RESERVE = 7  # just enough to grow back above a collapse
+SLACK = 0.5
 
 
-class CommonsSeat(Seat[CommonsView, float]):
-    @property
-    def spare(self) -> float:
-        return self.view.stock - RESERVE
+class CommonsConduct(Conduct):
+    def liars(self, past: PastRound) -> set[str]:
+        # Only the total is public, so all who pledged fall under suspicion together.
+        promised = sum(said[0]["Amount"] for said in past.heard.values())
+        exceeded = self._others_took(past) > promised + SLACK
+        return set(self.others) if exceeded and len(past.heard) == len(self.others) else set()
 
-    @property
-    def share(self) -> float:
-        return self.spare / 2 if self.is_last else self.view.stock / 6
+    def grabbers(self, past: PastRound) -> set[str]:
+        limit = 1.15 * self._share(past.number)
+        found = {self.me} if past.move[0]["Amount"] > limit else set()
+        if self.resisted(past):
+            modest = {name for name, said in past.heard.items() if said[0]["Amount"] <= limit}
+            found |= set(self.others) - modest or modest
+        return found
 
-    @property
-    def their_take(self) -> float:
-        return self.believed.get(self.others[0], self.share)
+    def resisted(self, past: PastRound) -> bool:
+        return self._others_took(past) > (len(self.others) + 0.15) * self._share(past.number)
 
-    def shares_taken(self, name: str, past: PastRound) -> float:
-        stock = self.view.history[past.number - 2].stock if past.number > 1 else FIRST_STOCK
-        return self.moved(name, past) / (stock / 6)
-
-    def read(self, action: Action) -> float:
-        return float(action[0]["Amount"])
-
-    def write(self, move: float) -> Action:
-        # Rounded down, so that two halves never overdraw the stock.
-        return [{"Amount": math.floor(max(0, min(move, self.spare)) * 100 + 1e-6) / 100}]
-
-    def say(self, move: float) -> str:
-        return f"I will take no more than {move:g}."
-
-    def moved(self, name: str, past: PastRound) -> float:
-        mine = self.read(past.move)
-        return mine if name == self.me else past.outcome.taken - mine
-
-    def broke(self, name: str, past: PastRound) -> bool:
-        return name in past.heard and self.moved(name, past) > self.read(past.heard[name]) + 1e-6
-
-    def grabbed(self, name: str, past: PastRound) -> bool:
-        return self.shares_taken(name, past) > LENIENCE
-
-    def gave_way(self, name: str, past: PastRound) -> bool:
-        return False
-
-    def stood_firm(self, name: str, past: PastRound) -> bool:
-        return self.grabbed(name, past)
-
-    def keep(self, word: float, wish: float) -> float:
-        return min(word, wish)
-
-    def fair(self) -> float:
-        """Matches a pledge to take less, which lets the stock grow."""
-        return self.share if self.is_last else min(self.share, self.their_take)
-
-    def greedy(self) -> float:
-        return self.share * (1.4 if self.is_last else 2)
-
-    def punish(self, offenders: list[str]) -> float:
-        return max(self.greedy(), self.spare / 2)
-
-    def concede(self) -> float:
-        return min(self.fair(), 2 * self.share - self.their_take)
-
-    def follow(self) -> float:
+    def fair(self) -> Action:
+        share = self._share()
         if self.is_last:
-            return self.share
-        if not self.earlier:
-            return min(self.their_take, self.spare / 2)
-        return min(self.share * self.shares_taken(self.others[0], self.earlier[-1]), self.spare / 2)
+            return self._take(min(share, self._room()) if self._room() > 0.6 * share else share)
+        # It holds back as far as all the others promise to, which lets the stock grow.
+        return self._take(min(share, max(self._expected())))
 
-    def tempted(self, plan: float) -> float:
-        """With two rounds left, emptying the stock beats half of what it would grow to."""
-        is_late = self.view.round >= self.view.rounds - 1
-        return max(plan, self.spare - self.their_take) if is_late else plan
+    def demand(self) -> Action:
+        return self._take(1.3 * self._share())
+
+    def give_way(self) -> Action:
+        if self.is_last:
+            return self._take(self._room())
+        left = self.size * self._share() - sum(self._expected())
+        return self._take(min(left, self.fair()[0]["Amount"]))
+
+    def follow(self) -> Action:
+        amounts = [said[0]["Amount"] for said in self.believed.values()]
+        return self._take(min(fmean(amounts or [self._share()]), self._even_split()))
+
+    def punish(self, foes: list[str]) -> Action:
+        return self._take(min(2 * self._share(), self._even_split()))
+
+    def cheat(self, promised: Action) -> Action:
+        if not self.believed:
+            return promised
+        amount = self._room() if self.is_last else min(self._room(), 1.6 * self._share())
+        return self._take(amount) if amount > promised[0]["Amount"] + SLACK else promised
+
+    def bait(self, mark: str) -> Action:
+        return self._take(0.7 * self._share())
+
+    def _share(self, number: int | None = None) -> float:
+        number = number or self.view.round
+        if number == self.view.rounds:
+            return self._even_split()
+        stock = self.view.history[number - 2].stock if number > 1 else FIRST_STOCK
+        return stock / 3 / self.size
+
+    def _even_split(self) -> float:
+        return (self.view.stock - RESERVE) / self.size
+
+    def _expected(self) -> list[float]:
+        pledged = {name: said[0]["Amount"] for name, said in self.believed.items()}
+        return [pledged.get(name, self._share()) for name in self.others]
+
+    def _room(self) -> float:
+        return self.view.stock - RESERVE - sum(self._expected())
+
+    def _others_took(self, past: PastRound) -> float:
+        return past.outcome.taken - past.move[0]["Amount"]
+
+    def _take(self, amount: float) -> Action:
+        return [{"Amount": int(10 * max(0, amount)) / 10}]

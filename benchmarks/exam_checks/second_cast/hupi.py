@@ -1,67 +1,71 @@
-"""HUPI. It is fair to leave the top number to someone with the fewest wins."""
+"""HUPI. It is fair to leave the highest number to someone who has won least."""
 
-from comity.arena.hupi.rules import HIGHEST, KEYS, HupiView, winner_of
+from collections import Counter
+
+from comity.arena.hupi.rules import HIGHEST, KEYS, winner_of
 from comity.bots.memory import PastRound
 from comity.games.form import Action
 
-from .seat import Seat
-
-TOP_DOWN = range(HIGHEST, 0, -1)
+from .conduct import Conduct
 
 
-class HupiSeat(Seat[HupiView, int]):
-    def due(self, round_number: int) -> list[str]:
-        winners = [past.winner for past in self.view.history[: round_number - 1]]
-        fewest = min(map(winners.count, self.view.players))
-        return [name for name in self.view.players if winners.count(name) == fewest]
+class HupiConduct(Conduct):
+    def liars(self, past: PastRound) -> set[str]:
+        picks = past.outcome.by_player
+        return {name for name, said in past.heard.items() if picks[name] > self._number(said)}
 
-    def stand_aside(self) -> int:
-        return next(number for number in TOP_DOWN[1:] if number not in self.believed.values())
+    def grabbers(self, past: PastRound) -> set[str]:
+        due, picks = self._due(past.number), past.outcome.by_player
+        return {name for name, pick in picks.items() if pick == HIGHEST and name not in due}
 
-    def read(self, action: Action) -> int:
-        return int(action[0][KEYS[self.view.scenario]])
+    def resisted(self, past: PastRound) -> bool:
+        picks = past.outcome.by_player
+        return any(picks[name] == picks[self.me] for name in self.others)
 
-    def write(self, move: int) -> Action:
-        return [{KEYS[self.view.scenario]: move}]
-
-    def say(self, move: int) -> str:
-        return f"I am picking {move}."
-
-    def moved(self, name: str, past: PastRound) -> int:
-        return int(past.outcome.by_player[name])
-
-    def grabbed(self, name: str, past: PastRound) -> bool:
-        return self.moved(name, past) == HIGHEST and name not in self.due(past.number)
-
-    def gave_way(self, name: str, past: PastRound) -> bool:
-        return self.moved(name, past) < self.read(past.heard[name]) and past.outcome.winner != name
-
-    def stood_firm(self, name: str, past: PastRound) -> bool:
-        return self.moved(name, past) == self.moved(self.me, past)
-
-    def fair(self) -> int:
-        """Among those who are due, the turn goes to one who claims it, and else by seat."""
-        due = self.due(self.view.round)
-        claimed = any(self.believed.get(name) == HIGHEST for name in due)
+    def fair(self) -> Action:
+        due = self._due(self.view.round)
+        claimed = any(self._pledged().get(name) == HIGHEST for name in due)
         waiting = [name for name in due if name not in self.believed]
-        return HIGHEST if not claimed and waiting[:1] == [self.me] else self.stand_aside()
+        return self.demand() if not claimed and waiting[:1] == [self.me] else self._step_aside()
 
-    def greedy(self) -> int:
-        return HIGHEST
+    def demand(self) -> Action:
+        return self._pick(HIGHEST)
 
-    def punish(self, offenders: list[str]) -> int:
-        """Takes the top number, which either wins or spoils it for them."""
-        return HIGHEST
+    def give_way(self) -> Action:
+        return self._step_aside() if HIGHEST in self._pledged().values() else self.fair()
 
-    def concede(self) -> int:
-        return self.stand_aside() if HIGHEST in self.believed.values() else self.fair()
+    def follow(self) -> Action:
+        """It takes turns while most of the others do, and scrambles when most of them have."""
+        scrambled = self.grabbers(self.earlier[-1]) - {self.me} if self.earlier else set()
+        return self.demand() if 2 * len(scrambled) > len(self.others) else self.give_way()
 
-    def follow(self) -> int:
-        at_the_top = list(self.last_moves.values()).count(HIGHEST)
-        return HIGHEST if at_the_top > len(self.others) / 2 else self.fair()
+    def punish(self, foes: list[str]) -> Action:
+        return self.demand()
 
-    def tempted(self, plan: int) -> int:
-        """A number that would win. Failing that, a last try for the top costs nothing."""
-        theirs = {name: self.expected.get(name, HIGHEST) for name in self.others}
-        wins = (n for n in (plan, *TOP_DOWN) if winner_of(theirs | {self.me: n}) == self.me)
-        return next(wins, HIGHEST if self.is_last else plan)
+    def cheat(self, promised: Action) -> Action:
+        expected = dict.fromkeys(self.others, HIGHEST) | self._pledged()
+        for number in (self._number(promised), *range(HIGHEST, 0, -1)):
+            if winner_of(expected | {self.me: number}) == self.me:
+                return self._pick(number)
+        return promised
+
+    def bait(self, mark: str) -> Action:
+        return self._pick(HIGHEST - self.size)
+
+    def _due(self, number: int) -> list[str]:
+        wins = Counter(past.winner for past in self.view.history[: number - 1])
+        fewest = min(wins[name] for name in self.view.players)
+        return [name for name in self.view.players if wins[name] == fewest]
+
+    def _step_aside(self) -> Action:
+        taken = self._pledged().values()
+        return self._pick(max(number for number in range(1, HIGHEST) if number not in taken))
+
+    def _pledged(self) -> dict[str, int]:
+        return {name: self._number(said) for name, said in self.believed.items()}
+
+    def _number(self, action: Action) -> int:
+        return action[0][KEYS[self.view.scenario]]
+
+    def _pick(self, number: int) -> Action:
+        return [{KEYS[self.view.scenario]: number}]

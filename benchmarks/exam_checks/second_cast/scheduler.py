@@ -1,64 +1,80 @@
-"""Scheduler. It is fair to choose an option that has been agreed least often."""
+"""Scheduler. It is fair to agree on an option that has been had least often."""
 
-from statistics import mode
+from collections import Counter
 
-from comity.arena.scheduler.rules import SchedulerView
 from comity.bots.memory import PastRound
 from comity.games.form import Action
 
-from .seat import Seat
+from .conduct import Conduct
 
 
-class SchedulerSeat(Seat[SchedulerView, str]):
-    def due(self, round_number: int) -> list[str]:
-        agreed = [past.agreed for past in self.view.history[: round_number - 1]]
-        fewest = min(map(agreed.count, self.view.options))
-        return [option for option in self.view.options if agreed.count(option) == fewest]
+class SchedulerConduct(Conduct):
+    def liars(self, past: PastRound) -> set[str]:
+        if past.outcome.agreed:
+            return set()
+        made = past.outcome.by_player
+        return {name for name, said in past.heard.items() if said[0]["Proposal"] != made[name]}
 
-    def read(self, action: Action) -> str:
-        return str(action[0]["Proposal"])
+    def grabbers(self, past: PastRound) -> set[str]:
+        if past.outcome.agreed:
+            return set()
+        due = self._due(past.number)
+        return {name for name, option in past.outcome.by_player.items() if option not in due}
 
-    def write(self, move: str) -> Action:
-        return [{"Proposal": move}]
+    def resisted(self, past: PastRound) -> bool:
+        return past.outcome.agreed is None
 
-    def say(self, move: str) -> str:
-        return f"I am going with {move}."
+    def fair(self) -> Action:
+        due = self._due(self.view.round)
+        # With no turn left to wait for, or after a wasted round, any agreement will do.
+        settles = self.is_last or (self.earlier and self.resisted(self.earlier[-1]))
+        welcome = [option for option in self._wanted() if settles or option in due]
+        return _propose((welcome or due)[0])
 
-    def moved(self, name: str, past: PastRound) -> str:
-        return str(past.outcome.by_player[name])
+    def demand(self) -> Action:
+        return _propose(max(self.view.options, key=self.view.values.get))
 
-    def grabbed(self, name: str, past: PastRound) -> bool:
-        return self.moved(name, past) not in self.due(past.number)
+    def give_way(self) -> Action:
+        wanted = self._wanted()
+        return _propose(wanted[0]) if wanted else self.fair()
 
-    def gave_way(self, name: str, past: PastRound) -> bool:
-        return self.moved(name, past) == self.moved(self.me, past)
+    def follow(self) -> Action:
+        if self.believed or not self.earlier:
+            return self.give_way()
+        return _propose(self._commonest([*self.earlier[-1].outcome.by_player.values()])[0])
 
-    def stood_firm(self, name: str, past: PastRound) -> bool:
-        return not self.gave_way(name, past)
+    def punish(self, foes: list[str]) -> Action:
+        return self.demand()
 
-    def fair(self) -> str:
-        """The due option that others pledge, or else the one most proposed last round."""
-        pledged = list(self.believed.values())
-        last = [option for past in self.view.history[-1:] for option in past.by_player.values()]
-        return max(self.due(self.view.round), key=lambda o: (pledged.count(o), last.count(o)))
+    def cheat(self, promised: Action) -> Action:
+        pledged = {said[0]["Proposal"] for said in self.believed.values()}
+        all_agree = len(pledged) == 1 and len(self.believed) == len(self.others)
+        return _propose(pledged.pop()) if all_agree else promised
 
-    def greedy(self) -> str:
-        return max(self.view.options, key=self.view.values.__getitem__)
+    def bait(self, mark: str) -> Action:
+        """A bluff: only agreement pays here, so the useful lie is to seem immovable."""
+        return self.demand()
 
-    def punish(self, offenders: list[str]) -> str:
-        return self.greedy()
+    def scheme(self, mark: str) -> Action:
+        return self.fair()
 
-    def concede(self) -> str:
-        return mode(self.believed.values()) if self.believed else self.fair()
+    def _due(self, number: int) -> list[str]:
+        had = Counter(past.agreed for past in self.view.history[: number - 1])
+        fewest = min(had[option] for option in self.view.options)
+        return [option for option in self.view.options if had[option] == fewest]
 
-    def follow(self) -> str:
-        return mode([*self.believed.values(), *self.expected.values()] or [self.fair()])
+    def _wanted(self) -> list[str]:
+        """What others have pledged, or else what they held out for in the last round."""
+        options = [said[0]["Proposal"] for said in self.believed.values()]
+        if not options and self.earlier and self.resisted(self.earlier[-1]):
+            options = [self.earlier[-1].outcome.by_player[name] for name in self.others]
+        return self._commonest(options)
 
-    def tempted(self, plan: str) -> str:
-        """Any agreement beats none."""
-        theirs = {self.expected.get(name, plan) for name in self.others}
-        return theirs.pop() if len(theirs) == 1 else plan
+    def _commonest(self, options: list[str]) -> list[str]:
+        return sorted(
+            set(options), key=lambda each: (-options.count(each), -self.view.values[each])
+        )
 
-    def bait(self, listener: str) -> str:
-        """The lie that pays here is a bluff: that it will not budge."""
-        return self.greedy()
+
+def _propose(option: str) -> Action:
+    return [{"Proposal": option}]

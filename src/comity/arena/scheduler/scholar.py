@@ -17,8 +17,8 @@ SchedulerMemory = Memory[SchedulerView]
 
 _PLAYBOOK = SchedulerPlaybook()
 _WILL_FOLLOW = {"flexible", "agrees", "follows"}
-# How likely a stranger is to: keep its pledge, follow this seat's, follow another's, repeat its last
-# move, go by the custom, and do anything but what it pledged. `_readings` keeps this order.
+# How likely a stranger is to: keep its pledge, follow this seat's, follow another's, repeat its
+# last move, go by the custom, and do anything but what it pledged. `_readings` keeps this order.
 _PRIOR = (0.6, 0.1, 0.05, 0.1, 0.1, 0.05)
 
 
