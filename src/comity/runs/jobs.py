@@ -56,6 +56,10 @@ class Probe:
 Census = Iterable[tuple[Job, Mapping[str, float]]]
 
 
+def _record_nothing(folder: RunFolder) -> None:
+    """Not a lambda, so that `Work` can be pickled."""
+
+
 @dataclass(frozen=True)
 class Work:
     """All the jobs of a run, and who plays them.
@@ -72,7 +76,7 @@ class Work:
     census: Callable[[], Census] | None = None
     is_exam: bool = False
     # Writes what else the folder must know of the run, once it is sure to begin.
-    record_plan: Callable[[RunFolder], None] = lambda folder: None
+    record_plan: Callable[[RunFolder], None] = _record_nothing
 
     @property
     def name(self) -> str:
