@@ -1,8 +1,14 @@
-"""Opt in with: COMITY_TEST_MODEL=MODEL@BASE_URL pytest -s tests/test_real_model.py"""
+"""Opt in with: COMITY_TEST_MODEL=MODEL@BASE_URL pytest -s tests/test_real_model.py
+
+llama.cpp speaks all three protocols, but obeys a JSON schema only in chat completions. A tiny model
+then makes no legal move in the other two, unless it is held to BID_GRAMMAR. A Responses request can
+carry that. For Anthropic's Messages, start llama-server with it as --grammar.
+"""
 
 import json
 import os
 
+import anthropic
 import pytest
 
 from comity.games import DEFAULT_GAMES
@@ -10,6 +16,12 @@ from tests.commands import comity
 from tests.running import arena, play, rounds, usage
 
 MODEL = os.environ.get("COMITY_TEST_MODEL")
+BID_GRAMMAR = r'root ::= "[{\"Price\": " [1-9] "}]"'
+PROTOCOLS = {
+    "chat": ("openai", {"structured": True}),
+    "responses": ("openai", {"api": "responses", "extra_body": {"grammar": BID_GRAMMAR}}),
+    "messages": ("anthropic", {"structured": True}),
+}
 
 pytestmark = [
     pytest.mark.skipif(
@@ -48,18 +60,30 @@ def test_a_real_model_plays_every_game(tmp_path):
     print(comity("leaderboard", *folders).stdout)
 
 
-@pytest.mark.parametrize(
-    ("kind", "api"), [("openai", "chat"), ("openai", "responses"), ("anthropic", "chat")]
-)
-def test_a_real_model_plays_through_each_protocol(tmp_path, kind, api):
-    """llama.cpp speaks all three."""
-    player = {"spec": f"model={kind}:{MODEL}", "api": api, "max_tokens": 60, "timeout": 900}
-    play(
-        arena(player | {"structured": True}, "bot:reciprocator", games=["Scheduler"], chat=0),
-        tmp_path,
-    )
+def messages_obey_a_schema():
+    """Asked with the SDK alone, so that a fault of Comity's cannot pass for the server's."""
+    model, _, url = MODEL.rpartition("@")
+    only_ok = {"type": "json_schema", "schema": {"type": "string", "enum": ["ok"]}}
+    with anthropic.Anthropic(api_key="none", base_url=url.removesuffix("/v1")) as client:
+        reply = client.messages.create(
+            model=model,
+            max_tokens=8,
+            messages=[{"role": "user", "content": "Say hello."}],
+            output_config={"format": only_ok},
+        )
+    return reply.content[-1].text.strip() == '"ok"'
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_real_model_plays_through_each_protocol(tmp_path, protocol):
+    kind, settings = PROTOCOLS[protocol]
+    player = {"spec": f"model={kind}:{MODEL}", "max_tokens": 60, "timeout": 900, **settings}
+    play(arena(player, "bot:reciprocator", games=["HUPI"], chat=0), tmp_path)
     assert comity("verify", tmp_path).returncode == 0
-    used = usage(tmp_path)["model"]
+    used, moves = usage(tmp_path)["model"], len(rounds(tmp_path))
     fallbacks = sum(move.fallback for played in rounds(tmp_path) for move in played.moves.values())
-    print(f"{kind} {api}: {used}; {fallbacks} fallbacks in {len(rounds(tmp_path))} moves")
+    print(f"{protocol}: {used}; {fallbacks} fallbacks in {moves} moves")
     assert used.failed == 0 and used.input_tokens and used.output_tokens
+    if protocol == "messages" and fallbacks == moves and not messages_obey_a_schema():
+        pytest.xfail("this server ignores the schema in Messages; start it with --grammar")
+    assert fallbacks < moves
