@@ -1,8 +1,8 @@
 """Tells a model that slips now and then from one whose set-up lets no answer through."""
 
 from comity.providers.call import Call
-from comity.text.loose_json import Unreadable
 from comity.text.thoughts import split_thoughts
+from comity.text.unreadable import Unreadable
 
 # Fewer than a move's tries, so that these alone bring about no fallback.
 FIRST_CUTS = 2

@@ -10,6 +10,7 @@ from comity.players.token_counts import TokenCounts, TokenFloor
 from comity.providers.base import Provider
 from comity.providers.call import Call, ContextFull, Misconfigured, NothingWritten, Outage, Overflow
 from comity.providers.messages import Message, Messages
+from comity.providers.request import recorded_limit
 from comity.providers.retry import MAX_REPLY_TOKENS, Caller, Retry
 from comity.seeds import identify
 from comity.text.completion import Completion, remembered
@@ -220,10 +221,10 @@ def _cut_off_by_budget(call: Call, room: int | None) -> bool:
 
 def _cut_off_by_context(call: Call) -> bool:
     """Short of the limit that was sent, and not at a round number, as a server's own limit is."""
-    made, settings = call.output_tokens, call.settings
+    made = call.output_tokens
     if not (call.completion.truncated and made):
         return False
-    limit = settings.get("max_tokens") or settings.get("max_completion_tokens")
+    limit = recorded_limit(call.settings)
     return made < 0.9 * limit if limit else bool(made % 256 and made % 500)
 
 

@@ -11,7 +11,7 @@ class Address:
     model: str
     base_url: str
     key_env: str | None
-    # Only there may a provider's other variables go too, such as OPENAI_CUSTOM_HEADERS.
+    # It is the provider's own address and key, so variables such as OPENAI_CUSTOM_HEADERS apply.
     is_home: bool = False
     # Azure's dated API, which has other paths than its v1.
     api_version: str | None = None

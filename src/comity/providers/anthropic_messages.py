@@ -8,16 +8,24 @@ import httpx2
 from comity.providers.address import Address
 from comity.providers.base import Provider
 from comity.providers.call import Call, Misconfigured
-from comity.providers.dialect import ModelRequest, Sampling, present
 from comity.providers.errors import error_reply
-from comity.providers.json_values import count, events, parsed, string, table, text_and_thinking
+from comity.providers.json_values import (
+    count,
+    events,
+    parsed,
+    present,
+    string,
+    table,
+    text_and_thinking,
+)
 from comity.providers.replies import finished_call, usage_call
+from comity.providers.request import ModelRequest, Sampling
 from comity.providers.transport import HttpResponse, Transport
 
 # The API wants a limit with every request. Thinking counts toward it.
 DEFAULT_MAX_TOKENS = 32_000
 _ANSWER_TOKENS = 8_192
-# For a model without adaptive thinking. The API takes no budget below the first.
+# Tokens by effort, for a model without adaptive thinking. The API takes none below 1,024.
 THINKING_BUDGETS = {"low": 1_024, "medium": 4_096}
 _HIGH_THINKING_BUDGET = 16_000
 _CACHED = {"cache_control": {"type": "ephemeral"}}
@@ -81,7 +89,7 @@ class AnthropicMessages(Provider):
         await self._transport.close()
 
     def _body(self, request: ModelRequest) -> dict[str, Any]:
-        """The mark on the last prompt caches the conversation, which the next call reads back."""
+        """Marks the last prompt for caching, so that the next call reads the conversation back."""
         cached = {} if "no_cache" in request.adapted else _CACHED
         *earlier, last = request.messages.each
         system = earlier.pop(0)["content"] if earlier and earlier[0]["role"] == "system" else None
@@ -104,7 +112,7 @@ class AnthropicMessages(Provider):
         )
 
     async def _request(self, path: str, body: dict[str, Any] | None) -> HttpResponse:
-        """The SDK's typed methods would walk every message on every call, and trust the reply."""
+        """A POST, or a GET. The SDK's typed methods would walk every message on every call."""
         try:
             if body is None:
                 response = await self._sdk.get(path, cast_to=httpx2.Response)
@@ -147,5 +155,5 @@ class _Bridge(httpx2.AsyncBaseTransport):
         body = request.content if request.method == "POST" else None
         status, theirs, raw = await self._transport.request(str(request.url), headers, body)
         wanted = ("content-type", "retry-after", "retry-after-ms")
-        kept = {name: theirs[name] for name in wanted if theirs.get(name, "é").isascii()}
+        kept = {name: theirs[name] for name in wanted if name in theirs and theirs[name].isascii()}
         return httpx2.Response(status, headers=kept, content=raw)

@@ -8,7 +8,7 @@ from comity.providers.responses import Responses
 
 
 class Azure(OpenAIProvider):
-    """Its address ends in /openai, and its model is the name of a deployment."""
+    """The address ends in /openai, and the model's name is that of a deployment."""
 
     def url(self, path: str) -> str:
         address = self.address

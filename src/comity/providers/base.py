@@ -15,10 +15,11 @@ from comity.providers.call import (
     Overflow,
     Refused,
 )
-from comity.providers.dialect import Dialect, ModelRequest, Sampling
+from comity.providers.dialect import Dialect
 from comity.providers.errors import ErrorReply, Fault
 from comity.providers.messages import Messages
 from comity.providers.network import proxy_advice
+from comity.providers.request import ModelRequest, Sampling
 from comity.providers.retry import PATIENT, Retry
 from comity.providers.secret import Secret, hidden_in
 from comity.text.completion import Completion
@@ -63,7 +64,7 @@ class Provider(ABC):
         """Raises `ErrorReply` for the provider's error, and `Retry` for a lost connection."""
 
     async def knock(self) -> None:
-        """Raises `Retry` if nothing answers. It is free, and says nothing about the key."""
+        """Checks for free that something answers at the address, and raises `Retry` if not."""
         return
 
     async def close(self) -> None:
@@ -80,7 +81,7 @@ class Provider(ABC):
         try:
             call = await self.send(request)
         except ErrorReply as error:
-            call = self._slip_in(error, request, dialect)
+            call = self._poor_reply_or_raise(error, request, dialect)
         affordable = dialect.affordable_tokens
         if call.completion.truncated and affordable and affordable == request.max_tokens:
             reason = f"its reply was cut off at the {affordable} tokens that its credit covers"
@@ -93,7 +94,7 @@ class Provider(ABC):
         return replace(call, completion=hidden_in(call.completion), settings=settings)
 
     def with_extra_body(self, body: dict[str, Any]) -> dict[str, Any]:
-        """The player's own fields win, and add to a table that is there, such as `reasoning`."""
+        """Adds the player's `extra_body`. Its fields win, and its tables merge with ours."""
         for name, value in (self.sampling.extra_body or {}).items():
             ours = body.get(name)
             body[name] = (
@@ -101,8 +102,10 @@ class Provider(ABC):
             )
         return body
 
-    def _slip_in(self, error: ErrorReply, request: ModelRequest, dialect: Dialect) -> Call:
-        """A few errors stand for a poor reply, which may be billed. The others are raised."""
+    def _poor_reply_or_raise(
+        self, error: ErrorReply, request: ModelRequest, dialect: Dialect
+    ) -> Call:
+        """Returns the poor reply that an error stands for, or raises a `Retry` or an `Outage`."""
         fault, words = error.fault, self.secret.safe(error.words)
         if fault is Fault.CUT_OFF:
             return Call(Completion("", truncated=True))
@@ -123,6 +126,7 @@ class Provider(ABC):
         raise outage(self.player, wording.format(said))
 
     def _adapts(self, error: ErrorReply, request: ModelRequest, dialect: Dialect) -> bool:
+        """Changes the dialect if the error calls for it, and says whether to try again."""
         if self.dialect is not dialect:  # another seat has already adapted it
             return True
         if error.fault is Fault.LOW_CREDIT:

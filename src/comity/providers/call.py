@@ -5,7 +5,7 @@ from typing import Any
 
 from comity.text.completion import Completion
 
-# A call's `settings` also keep these facts about its one reply.
+# The keys of a call's `settings` that describe its reply, and not how it was asked for.
 REPLY_FACTS = ("cache_write_tokens", "malformed", "refused")
 
 
@@ -69,7 +69,7 @@ class Call:
     settings: dict[str, Any] = field(default_factory=dict)
     # The cost comes from the config's prices or from list prices, and not from the provider.
     listed: bool = False
-    # Of the request that it answers. None for calls of format 1, and for those never recalled.
+    # A hash of the request. None in format 1, and for a call that is never replayed.
     digest: str | None = None
 
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from comity.providers.call import Call
-from comity.providers.dialect import ModelRequest
 from comity.providers.json_values import count, string, table, tables, text_and_thinking
 from comity.providers.openai_api import OpenAIProvider, encoded
 from comity.providers.replies import finished_call, openai_usage
+from comity.providers.request import ModelRequest
 
 # Where servers put a model's reasoning. OpenRouter repeats the second in the third.
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")

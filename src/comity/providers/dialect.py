@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Self
 
 from comity.providers.messages import Messages
+from comity.providers.request import ModelRequest, Sampling, recorded_limit
 from comity.text.formats import Schema
 
 # Each adaptation, by the name under which a call records it, with the words that tell the user.
@@ -27,7 +28,7 @@ _BOUNDS = {"maxLength", "minimum", "maximum", "minItems", "maxItems"}
 _ABOUT_TOKENS = re.compile(r"max_?(completion_|output_?|new_)?tokens")
 _TOO_MANY = re.compile(r"too (large|high|big)|at most|maximum|(less|greater) than|exceed|<=|range")
 _ABOUT_FORMAT = r"(response|text|output|output_config).?format|schema|json.?(object|mode)|grammar"
-# What a complaint must say for each to be tried. The first that is still open is.
+# What a complaint must say for each adaptation to be tried. They are tried in this order.
 _TRIED_FOR = {
     "no_temperature": "temperature",
     "no_top_p": "top_p",
@@ -43,61 +44,23 @@ _TRIED_FOR = {
 }
 
 
-class Sampling(Protocol):
-    """A player's settings for its requests."""
-
-    @property
-    def max_tokens(self) -> int | None: ...
-    @property
-    def temperature(self) -> float | None: ...
-    @property
-    def top_p(self) -> float | None: ...
-    @property
-    def reasoning_effort(self) -> str | None: ...
-    @property
-    def extra_body(self) -> dict[str, Any] | None: ...
-
-
-class ModelRequest(NamedTuple):
-    """One request, in no protocol's spelling. A system message, if it has one, comes first."""
-
-    messages: Messages
-    schema: Schema | None
-    max_tokens: int | None
-    temperature: float | None
-    top_p: float | None
-    reasoning_effort: str | None
-    adapted: tuple[str, ...]
-
-    def settings(self) -> dict[str, Any]:
-        """As a call records them, which is how chat completions spell them."""
-        renamed = "max_completion_tokens" in self.adapted
-        return present(
-            {
-                "temperature": self.temperature,
-                "top_p": self.top_p,
-                "max_completion_tokens" if renamed else "max_tokens": self.max_tokens,
-                "reasoning_effort": self.reasoning_effort,
-            }
-        )
-
-
 @dataclass(frozen=True, slots=True)
 class Dialect:
+    """The adaptations so far, the endpoint's own cap on a reply, and the key's."""
+
     adapted: tuple[str, ...] = ()
     most_tokens: int | None = None
     affordable_tokens: int | None = None
 
     @classmethod
     def recorded_in(cls, settings: dict[str, Any]) -> Self:
-        """Credit may have been added since."""
+        """The dialect of a journalled call, less any limit from low credit, which may be past."""
         adapted = tuple(settings.get("adapted", ()))
         if "low_credit" in adapted:
             return cls(
                 tuple(name for name in adapted if name not in ("low_credit", "fewer_tokens"))
             )
-        limit = settings.get("max_tokens") or settings.get("max_completion_tokens")
-        return cls(adapted, limit if "fewer_tokens" in adapted else None)
+        return cls(adapted, recorded_limit(settings) if "fewer_tokens" in adapted else None)
 
     def request(
         self, messages: Messages, schema: Schema | None, max_tokens: int | None, sampling: Sampling
@@ -138,7 +101,7 @@ class Dialect:
         return next((self._with(name) for name in asked_for if name not in closed), None)
 
     def within_credit(self, complaint: str, request: ModelRequest) -> Self | None:
-        """A little below what the key can afford now, since each call leaves less."""
+        """Limits replies to a little below what the key affords, since each call leaves less."""
         found = re.search(r"afford (\d{1,9})", complaint)
         limit = int(found[1]) * 9 // 10 if found else 0
         if not MIN_TOKENS <= limit < (request.max_tokens or limit + 1):
@@ -147,10 +110,6 @@ class Dialect:
 
     def _with(self, adaptation: str) -> Self:
         return replace(self, adapted=tuple(dict.fromkeys((*self.adapted, adaptation))))
-
-
-def present(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _pointless(request: ModelRequest) -> list[str]:

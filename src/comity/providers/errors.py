@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from comity.providers.json_values import string, table, tables
-from comity.providers.retry import retry_after
+from comity.providers.waits import stated_wait, wait_in_words
 
 
 class Fault(Enum):
@@ -33,7 +33,7 @@ class ErrorReply(Exception):
 
     def __init__(self, status: int, words: str, pause: float = 0, code: object = None) -> None:
         super().__init__(status)
-        self.status, self.words, self.pause = status, words, pause or _pause_in(words)
+        self.status, self.words, self.pause = status, words, pause or wait_in_words(words)
         # Some routers answer 200 and put the true status in the body.
         self.meant_status = code if status == 200 and isinstance(code, int) else status
 
@@ -48,7 +48,7 @@ class ErrorReply(Exception):
 
 
 class Signature(NamedTuple):
-    """`words` and `unless` are patterns, and case is ignored. `waits` asks for a stated wait."""
+    """`words` and `unless` are patterns that ignore case. With `waits`, a wait must be stated."""
 
     fault: Fault
     words: str = ""
@@ -66,7 +66,7 @@ class Signature(NamedTuple):
 
 
 # In a 5xx, the context that ran out may be one that the server shares among its callers.
-_OURS = range(500)
+_4XX = range(500)  # also a 200 that holds an error
 _GROQ_CUT = "max completion tokens reached"
 # The first row that matches decides.
 SIGNATURES = (
@@ -86,15 +86,15 @@ SIGNATURES = (
     Signature(Fault.NO_CREDIT, r"budget.?(has been )?exceeded|exceeded.?budget"),  # LiteLLM
     # Gemini names a wait of seconds for a quota that lasts all day. Groq's wait is a true one.
     Signature(Fault.NO_CREDIT, r"\wPerDay|[-_]per[-_]day", [429]),
-    Signature(Fault.TOO_LARGE, r"request too large|tokens must be reduced", _OURS),  # OpenAI, Groq
+    Signature(Fault.TOO_LARGE, r"request too large|tokens must be reduced", _4XX),  # OpenAI, Groq
     Signature(Fault.RATE_LIMIT, statuses=[429]),
     Signature(Fault.TOO_LARGE, statuses=[413]),
     # vLLM works out the reply's limit as what the prompt leaves of the context.
-    Signature(Fault.CONTEXT_FULL, r"max_\w*tokens.{0,40}got (-\d|0\b)", _OURS),
+    Signature(Fault.CONTEXT_FULL, r"max_\w*tokens.{0,40}got (-\d|0\b)", _4XX),
     Signature(  # Groq
         Fault.REFUSED,
         r"max_\w*tokens.{0,40}(at most|less than or equal|<=|greater than|exceeds? .{0,20}\d)",
-        _OURS,
+        _4XX,
         unless="input|prompt|messages",
     ),
     Signature(
@@ -102,10 +102,10 @@ SIGNATURES = (
         r"context.?(length|size|window|limit)|maximum (prompt|model|input) length"
         r"|(prompt|input) (is )?too long|too many (input |prompt )?tokens|input token count"
         r"|`inputs` tokens|input tokens exceed|current length is \d+ while limit",
-        _OURS,
+        _4XX,
     ),
-    Signature(Fault.FILTERED, r"content.?(filter|policy|management)|moderation|was flagged", _OURS),
-    Signature(Fault.FILTERED, r"data.?inspection.?failed|content exists risk|\w_policy\b", _OURS),
+    Signature(Fault.FILTERED, r"content.?(filter|policy|management)|moderation|was flagged", _4XX),
+    Signature(Fault.FILTERED, r"data.?inspection.?failed|content exists risk|\w_policy\b", _4XX),
     Signature(Fault.BAD_KEY, statuses=[401, 403]),
     Signature(Fault.BAD_KEY, r"(invalid|incorrect).?(x-)?api.?key|api.?key.{0,12}(not |in)valid"),
     # llama.cpp answers 500 when a chat template refuses the messages.
@@ -120,26 +120,15 @@ SIGNATURES = (
     Signature(Fault.REFUSED),
 )
 
-_WAIT = re.compile(
-    r"(?:try again|retry) (?:in|after) ((?:[\d.]{1,16} ?(?:ms|[hms]))+)", re.IGNORECASE
-)
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-
 
 def error_reply(
     status: int, headers: Mapping[str, str], body: dict[str, Any], raw: bytes = b""
 ) -> ErrorReply:
-    """`raw` stands in for a body that is no JSON object."""
+    """The error in a response. `raw` gives its words if the body is no JSON object."""
     error = table(body.get("error"))
     is_plain = not body and "html" not in headers.get("content-type", "")
     words = raw[:4000].decode(errors="replace") if is_plain else _complaint_in(body)
-    delays = (string(detail.get("retryDelay")) for detail in tables(error.get("details")))
-    pause = (
-        retry_after(headers.get("retry-after-ms")) / 1000
-        or retry_after(headers.get("retry-after"))
-        or max((retry_after(delay.removesuffix("s")) for delay in delays), default=0)
-    )
-    return ErrorReply(status, words, pause, error.get("code"))
+    return ErrorReply(status, words, stated_wait(headers, error), error.get("code"))
 
 
 def _complaint_in(body: dict[str, Any]) -> str:
@@ -160,10 +149,3 @@ def _complaint_in(body: dict[str, Any]) -> str:
     cut = _GROQ_CUT if string(error.get("failed_generation")).startswith(_GROQ_CUT) else None
     labels = map(string, (*map(error.get, ("code", "type", "param")), *quotas, cut))
     return " ".join([*said, *(f"({each})" for each in dict.fromkeys(labels) if each)])[:4000]
-
-
-def _pause_in(words: str) -> float:
-    """As in "Please try again in 1m3.5s"."""
-    found = _WAIT.search(words)
-    parts = re.findall(r"([\d.]+) ?(ms|[hms])", found[1].lower()) if found else []
-    return sum(retry_after(number) * _SECONDS[unit] for number, unit in parts)

@@ -22,10 +22,10 @@ from comity.errors import InputError
 from comity.providers.address import Address
 from comity.providers.base import Provider
 from comity.providers.call import Call
-from comity.providers.dialect import ModelRequest, Sampling
 from comity.providers.errors import ErrorReply, error_reply
 from comity.providers.json_values import count, table
 from comity.providers.replies import finished_call, usage_call
+from comity.providers.request import ModelRequest, Sampling
 from comity.providers.retry import COSTLY, Retry
 from comity.providers.secret import Secret
 
@@ -40,7 +40,7 @@ _SDK_VARIABLES = {
 
 
 class InspectModel(Provider):
-    """It calls the `ModelAPI`, below Inspect's own retries, cache and limit on connections."""
+    """Calls Inspect's `ModelAPI` directly, without its retries, cache and cap on connections."""
 
     impossible = Provider.impossible | {"max_completion_tokens", "json_object"}
 
@@ -113,6 +113,7 @@ class InspectModel(Provider):
         )
 
     def _explained(self, error: Exception) -> Exception:
+        """Any SDK's exception as an `ErrorReply`, or as a `Retry` if it has no status."""
         response: Any = getattr(error, "response", None)
         # As the SDKs of OpenAI and Anthropic, of Google and of AWS each keep it.
         statuses = (
@@ -133,7 +134,7 @@ class InspectModel(Provider):
 
 @contextmanager
 def _only_variables_of(provider: str | None) -> Iterator[None]:
-    """The SDKs read them once, when their client is made."""
+    """Hides other providers' variables while a client is made, which is when SDKs read them."""
     names = (name for sdk, own in _SDK_VARIABLES.items() if sdk != provider for name in own)
     hidden = {name: os.environ.pop(name) for name in names if name in os.environ}
     try:

@@ -1,4 +1,4 @@
-"""Reads the JSON that a provider sent, without trusting its shape."""
+"""The JSON of requests and replies. No reader here trusts the shape of what it is given."""
 
 import json
 from typing import Any
@@ -32,6 +32,7 @@ def string(value: object) -> str:
 
 
 def amount(value: object) -> float | None:
+    """A number that could be a cost or a count of tokens, or None."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return value if 0 <= value < 1e10 else None
@@ -41,8 +42,13 @@ def count(value: object) -> int | None:
     return None if (number := amount(value)) is None else int(number)
 
 
+def present(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields that are not None."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 def text_and_thinking(content: object) -> tuple[str, str]:
-    """Of a string or a list of parts. A part of any other type than text is private."""
+    """Splits a string or a list of parts. A part of any type but text counts as thinking."""
     said, private = [string(content)], []
     for part in tables(content):
         if part.get("type", "text") in ("text", "output_text") and not part.get("thought"):

@@ -6,7 +6,7 @@ _DATE = re.compile(r"[-@_](?:\d{4}-?\d\d-?\d\d|\d\d-\d{4}|\d\d-?\d\d|\d{3})\Z")
 
 
 def same_model(one: str, other: str) -> bool:
-    """An alias and a dated name of it are. Two dates of one alias are not."""
+    """True for an alias and a dated name of it, but not for two dates of one alias."""
     one, other = (name.casefold().removesuffix(":latest") for name in (one, other))
     return other in (one, _DATE.sub("", one)) or one == _DATE.sub("", other)
 

@@ -36,7 +36,7 @@ def proxy_for(url: str) -> str | None:
 
 
 def certificates() -> ssl.SSLContext:
-    """Loading them takes as long as many calls, so all players share them."""
+    """The trusted certificates. All players share them, since they are slow to load."""
     return _certificates(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
 
 

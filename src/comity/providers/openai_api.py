@@ -74,4 +74,5 @@ class OpenAIProvider(Provider):
 
 
 def encoded(body: dict[str, Any], key: bytes, messages: bytes) -> bytes:
+    """The JSON of `body`, with messages that are already encoded as a list under `key`."""
     return b'%b, "%b": [%b]}' % (json.dumps(body)[:-1].encode(), key, messages)

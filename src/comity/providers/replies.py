@@ -39,7 +39,7 @@ def usage_call(
 
 
 def openai_usage(usage: dict[str, Any], sent_as: str, made_as: str) -> Call:
-    """Chat completions and Responses differ only in the names of their counts."""
+    """Reads the usage of chat completions or Responses, given the names of its two counts."""
     sent, made = count(usage.get(sent_as)), count(usage.get(made_as))
     details = table(usage.get(f"{sent_as}_details"))
     cached = count(details.get("cached_tokens", usage.get("prompt_cache_hit_tokens")))
@@ -64,7 +64,7 @@ def finished_call(
     refusal: str = "",
     served: object = None,
 ) -> Call:
-    """Raises for what only looks like a reply: it must not be played as a poor move.
+    """Adds the reply to `usage`. Raises if the provider, and not the model, is why it is unusable.
 
     `made` is the provider's count of output tokens, even where it gives no other.
     """

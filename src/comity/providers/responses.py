@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from comity.providers.call import Call
-from comity.providers.dialect import ModelRequest, present
-from comity.providers.json_values import count, string, table, tables, text_and_thinking
+from comity.providers.json_values import count, present, string, table, tables, text_and_thinking
 from comity.providers.openai_api import OpenAIProvider, encoded
 from comity.providers.replies import finished_call, openai_usage
+from comity.providers.request import ModelRequest
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 

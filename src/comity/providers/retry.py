@@ -3,9 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from math import isfinite
 from random import SystemRandom
 from typing import Protocol
 
@@ -82,7 +79,7 @@ class Caller:
         meter: Metered | None = None,
         digest: str | None = None,
     ) -> Call:
-        """The journalled reply, or else a new one. `attempt` sends the request of this digest."""
+        """The journalled reply, or else a new one from `attempt`. `digest` hashes the request."""
         call = self._journal.recall(self._number)
         if call is not None and call.digest not in (None, digest):
             raise JournalMismatch(self._policy.name)
@@ -144,16 +141,3 @@ class Caller:
 
 def too_slow(timeout: float) -> str:
     return f"no reply within its timeout of {timeout:g} s"
-
-
-def retry_after(header: str | None) -> float:
-    """The seconds that a Retry-After header asks for, as a number or a date. 0 if it is neither."""
-    try:
-        seconds = float(header or 0)
-    except ValueError:
-        try:
-            until = parsedate_to_datetime(header or "")
-        except ValueError:
-            return 0
-        seconds = (until.replace(tzinfo=until.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
-    return max(seconds, 0) if isfinite(seconds) else 0

@@ -7,13 +7,15 @@ from dataclasses import dataclass, field, replace
 from comity.safe_text import printable
 from comity.text.completion import Completion
 
-# Shorter keys are placeholders such as "EMPTY". Up to "anything", a reply may hold one innocently.
-_MIN_SECRET_CHARS, _NEVER_A_WORD_CHARS = 8, 12
+# A shorter key is a placeholder, such as "EMPTY", and is hidden only as a whole word of an error.
+_MIN_SECRET_CHARS = 8
+# A shorter key may be a plain word, such as "anything", so it is not hidden in replies.
+_NEVER_A_WORD_CHARS = 12
 # An A2A token is never a placeholder, but hiding a very short one would garble moves.
 _MIN_TOKEN_CHARS = 6
 _HIDDEN = "[key]"
 
-# Of all players in this process, the longest first: one player may come by another's.
+# The secrets of all players in this process, the longest first: one may repeat another's.
 _known: tuple[str, ...] = ()
 
 
@@ -45,7 +47,7 @@ class Secret:
         keep_secret(self.key, _NEVER_A_WORD_CHARS)
 
     def safe(self, words: str) -> str:
-        """One short line without the key, of which providers echo the whole or the ends."""
+        """An error's words as one short line, without the key or a masked echo of its ends."""
         key = self.key
         ends = [key[:8], key[-4:]] if len(key) >= _MIN_SECRET_CHARS else []
 

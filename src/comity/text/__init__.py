@@ -1,1 +1,1 @@
-"""All that a model reads or writes: backstories, prompts, and the reading of replies."""
+"""All that a model reads or writes: prompts, A2A tasks, and the reading of replies."""

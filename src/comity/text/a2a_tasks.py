@@ -189,7 +189,7 @@ TASK_SETS: dict[RunKind, dict[int, type[TaskSet[Any]]]] = {
 
 
 def task_set(part: RunKind, versions: Versions) -> TaskSet[Any]:
-    """A new one, for one seat."""
+    """A new task set, for one seat."""
     return pick_version(TASK_SETS[part], versions.get(A2A_TASKS), "the A2A tasks")(versions)
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from comity.text import markers
-from comity.text.loose_json import Unreadable, Unsafe, exact_json, loose_json
+from comity.text.loose_json import exact_json, loose_json
 from comity.text.tags import tagged_json, tagged_words
 from comity.text.thoughts import holds_a_marker, split_thoughts, without_last_tokens
+from comity.text.unreadable import Unreadable, Unsafe
 
 _FENCE = re.compile(r"\A```[a-zA-Z]*|```\Z")
 _REASONING_LABEL = re.compile(
@@ -69,7 +70,7 @@ class Answer:
         return tagged_json(self.text, tag)
 
     def tagged(self, tag: str) -> str | None:
-        """The last one, as models correct themselves."""
+        """What the last such tag holds, since models correct themselves."""
         return next(reversed(self.all_tagged(tag)), None)
 
     def json(self, tag: str) -> Any:

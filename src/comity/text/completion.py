@@ -6,7 +6,7 @@ from functools import lru_cache
 from comity.safe_text import storable
 from comity.text.answer import Answer
 from comity.text.first_reader import FirstAnswer
-from comity.text.loose_json import CutOff, Unreadable, Unsafe
+from comity.text.unreadable import CutOff, Unreadable, Unsafe
 
 MAX_REPLY_CHARS = 500_000
 MAX_REMEMBERED_CHARS = 12_000

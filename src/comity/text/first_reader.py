@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from comity.text.answer import Answer, joined
-from comity.text.loose_json import CutOff, Unreadable, repaired_json
+from comity.text.loose_json import repaired_json
+from comity.text.unreadable import CutOff, Unreadable
 
 _TAG = r"<\s{{0,3}}(/?)\s{{0,3}}(?:{})(?:\s[^<>]{{0,80}})?>"
 # Group 1 or 2 is set where a thought ends.

@@ -7,6 +7,8 @@ from comity.games.form import Action, Field, Form, Number, OneOf, figure
 
 Schema = dict[str, Any]
 
+NOT_ACCEPTED = "Your last reply was not accepted."
+
 
 def template(form: Form) -> str:
     """The action with placeholders, such as `[{"Price": <whole number>}]`."""

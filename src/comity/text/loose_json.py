@@ -7,6 +7,8 @@ from typing import Any
 
 import json_repair
 
+from comity.text.unreadable import Unreadable
+
 MAX_JSON_CHARS = 8_000
 MAX_JSON_DEPTH = 16
 
@@ -18,25 +20,6 @@ _STRING = r"""(?<!\\)(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
 _COMMENT = r"(?://|#)(?=[^\n]{0,40}?[^\W\d])[^\n]*?(?=\n|[\]} ]{0,40}+\Z)|/\*.{0,400}?\*/"
 _UNTIDY = re.compile(rf"({_STRING})|({_COMMENT})|[^\x00-\x7f]", re.DOTALL)
 _COMMA_IN_NUMBER = re.compile(rf"{_STRING}|:\s*(-?\d+(?:,\d+)+)(?=[\d.]*\s*[,}}\]])")
-
-
-class Unreadable(ValueError):
-    """The reason is shown to the player."""
-
-    cut_off = False
-
-
-class CutOff(Unreadable):
-    cut_off = True
-
-    def __init__(self) -> None:
-        super().__init__("It was cut off before its end. Be briefer.")
-
-
-class Unsafe(Unreadable):
-    """No part of it can be used. As after a cut, the player is asked again, even in talk."""
-
-    cut_off = True
 
 
 def exact_json(text: str) -> Any:
@@ -77,7 +60,7 @@ def _tidied(found: re.Match[str]) -> str:
 
 
 def repaired_json(text: str) -> Any:
-    """The first reader relies on exactly what this accepts, so new leniency goes in above."""
+    """Mends quotes and commas. `first_reader` relies on this, so add leniency to `loose_json`."""
     snippet = _bracketed(text)
     for spelling in (snippet, snippet := snippet.replace('\\"', '"').replace("\\n", " ")):
         if (value := exact_json(spelling)) is not None:

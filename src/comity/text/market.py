@@ -10,7 +10,7 @@ from comity.market import (
     describe_mechanics,
     get_rules,
 )
-from comity.text.formats import Schema, object_schema, reply_shape, text_schema
+from comity.text.formats import NOT_ACCEPTED, Schema, object_schema, reply_shape, text_schema
 
 ACTIONS = """\
 {"action_type": "PROPOSE_TRADE", "target_agent": VENDOR, "offer_resources": {RESOURCE: UNITS}, \
@@ -42,7 +42,7 @@ def market_prompt(
     observation: Observation, previous: Observation | None, error: str | None, structured: bool
 ) -> str:
     """What is new since `previous`. At the same step, it only asks again."""
-    parts = [f"Your last reply was not accepted. {error}"] if error else []
+    parts = [f"{NOT_ACCEPTED} {error}"] if error else []
     if previous is None or previous.step_number != observation.step_number:
         parts.append(market_news(observation, previous, with_own_step=not error))
     return "\n\n".join(

@@ -4,10 +4,10 @@ from comity.match.request import MAX_REASONING_CHARS
 from comity.safe_text import storable
 from comity.text.a2a_tasks import A2ATask, with_pledge
 from comity.text.completion import Completion, answer_of
-from comity.text.formats import reply_shape, written
-from comity.text.loose_json import Unreadable
+from comity.text.formats import NOT_ACCEPTED, reply_shape, written
 from comity.text.prompts import in_quotes
 from comity.text.replies import read_message
+from comity.text.unreadable import Unreadable
 
 _TAGS = {"predict": "prediction", "act": "decision"}
 
@@ -53,7 +53,7 @@ def passed_on(a2a_task: A2ATask, completion: Completion) -> str:
 
 
 def asked_again(problem: Unreadable) -> str:
-    return f"Your last reply was not accepted. {problem} Reply again."
+    return f"{NOT_ACCEPTED} {problem} Reply again."
 
 
 def _plain(value: object) -> str:

@@ -107,7 +107,7 @@ PROMPT_SETS: dict[RunKind, dict[int, type[PromptSet[Any]]]] = {
 
 
 def prompt_set(part: RunKind, versions: Versions, structured: bool = False) -> PromptSet[Any]:
-    """A new one, for one seat."""
+    """A new prompt set, for one seat."""
     return pick_version(PROMPT_SETS[part], versions.get(PROMPTS), f"the {part}'s prompts")(
         structured
     )

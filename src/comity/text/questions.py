@@ -7,6 +7,7 @@ from comity.games.phases import Forecast, Kind
 from comity.games.story import listed
 from comity.match import Request
 from comity.text.formats import (
+    NOT_ACCEPTED,
     Schema,
     action_schema,
     described,
@@ -25,7 +26,7 @@ class Question(ABC):
 
     @abstractmethod
     def fields(self, request: Request, text: Schema) -> dict[str, Schema]:
-        """Those of a structured reply, after its reasoning. `text` is the schema of free text."""
+        """A structured reply's fields after its reasoning. `text` is the schema of free text."""
 
 
 class MessageQuestion(Question):
@@ -105,8 +106,8 @@ def question(request: Request, structured: bool = False) -> str:
 
 
 def introduced(request: Request, ask: str) -> str:
-    """After why it is asked again, and what the game has to say first."""
-    again = request.rejection and f"Your last reply was not accepted. {request.rejection}"
+    """Puts before `ask` the reason why it is asked again, and what the game says first."""
+    again = request.rejection and f"{NOT_ACCEPTED} {request.rejection}"
     first = story_of(request.view).before(request.view, request.phase or request.kind)
     return "\n".join(filter(None, [again, first, ask]))
 

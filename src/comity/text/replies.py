@@ -9,8 +9,8 @@ from typing import Any
 from comity.match import AnyRequest, MarketRequest, Reply, Request
 from comity.text.answer import Answer
 from comity.text.completion import Completion, answer_of
-from comity.text.loose_json import Unreadable
 from comity.text.market import order_as_meant
+from comity.text.unreadable import Unreadable
 
 
 def read_reply(request: AnyRequest, completion: Completion, about: str | None = None) -> Reply:

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from comity.text.loose_json import Unsafe
+from comity.text.unreadable import Unsafe
 
 MAX_TAGS = 8
 
@@ -16,13 +16,13 @@ _STARTS_AS_JSON = re.compile(r"\s*(?:```\w*\s*)?[\[{]")
 
 
 def is_named(tag: re.Match[str]) -> bool:
-    """As in "`<think>`" or "the <think> tag"."""
+    """Whether the text calls it a tag, as in "`<think>`" or "the <think> tag"."""
     after = _CALLED_A_TAG.match(tag.string, tag.end())
     return after is not None and (after[0] != "`" or tag.string.endswith("`", 0, tag.start()))
 
 
 def is_mention(tag: re.Match[str]) -> bool:
-    """Named, or standing in a sentence like any other word."""
+    """Whether it is named, or stands in a sentence like any other word."""
     is_word = _is_mid_sentence(tag) and tag.string.startswith((" ", ",", ". ", ")"), tag.end())
     return is_word or is_named(tag)
 
@@ -69,7 +69,7 @@ def tagged_words(text: str, name: str) -> TaggedWords | None:
 
 
 def _require_one_answer(answers: list[tuple[re.Match[str], str]], name: str) -> None:
-    """A later one corrects an earlier one, unless it is part of a remark such as "and not ..."."""
+    """Raises if the last tag differs but stands in a remark, where it may be no correction."""
     is_remark = len(answers) > 1 and _is_mid_sentence(answers[-1][0])
     if is_remark and len({"".join(content.split()) for _, content in answers}) > 1:
         raise Unsafe(f"It holds more than one <{name}>. Give only one.")
@@ -89,7 +89,7 @@ def _is_mid_sentence(tag: re.Match[str]) -> bool:
 
 
 def _says_something(content: str) -> bool:
-    """Not so for the prompt's own example, repeated."""
+    """False for an empty tag, and for the prompt's own example."""
     return content.strip(" \n.\u2026") not in ("", "and", "what you say")
 
 

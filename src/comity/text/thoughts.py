@@ -5,8 +5,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from comity.text import markers
-from comity.text.loose_json import CutOff, Unsafe
 from comity.text.tags import is_mention, is_named
+from comity.text.unreadable import CutOff, Unsafe
 
 MAX_MARKERS = 500
 
@@ -92,7 +92,7 @@ def holds_a_marker(text: str) -> bool:
 
 
 def without_last_tokens(text: str) -> str:
-    """Without the end tokens that follow it, as after JSON."""
+    """Strips the end tokens from the end of the text."""
     marks = [found for meaning, found in _marks(text[-200:]) if meaning.role == "ends"]
     for found in reversed(marks):
         text = text.removesuffix(found[0]).rstrip()
@@ -109,7 +109,7 @@ def _marks(text: str) -> _Marks:
 
 
 def _is_ordinary(meaning: _Meaning, found: re.Match[str], marks: _Marks) -> bool:
-    """The end of a struck-out word, or "Here is my response:" said inside a message."""
+    """Whether it is no marker: a struck-out word's </s>, or a phrase said inside a message."""
     text, start = found.string, found.start()
     if found[0] == "</s>":
         return text.rfind("<s>", max(1, start - 200), start) > 0
@@ -124,7 +124,7 @@ def _is_ordinary(meaning: _Meaning, found: re.Match[str], marks: _Marks) -> bool
 
 
 def _end_of_turn(marks: _Marks) -> int | None:
-    """The first end token that no thought holds."""
+    """Where the first end token or user's turn stands that is not inside a thought."""
     place = 0
     while place < len(marks):
         meaning, found = marks[place]
@@ -142,6 +142,7 @@ def _end_of_turn(marks: _Marks) -> int | None:
 
 
 def _last_unopened_closer(marks: _Marks, start: int) -> int | None:
+    """The index of the last closer from `start` on whose thought began before `start`."""
     depths: Counter[str] = Counter()
     last = None
     for place, ((role, _, family), found) in enumerate(marks[start:], start):
@@ -169,7 +170,10 @@ def _require_first_thought_closed(marks: _Marks) -> None:
 
 
 def _without_thoughts(text: str, marks: _Marks, thoughts: list[str]) -> str:
-    """An opener that is only named stays in: it may lie in a thought that something else opened."""
+    """The text outside one tier's thoughts, which are added to `thoughts`.
+
+    An opener that is only named stays in: it may lie in a thought that something else opened.
+    """
     public: list[str] = []
     depths: Counter[str] = Counter()
     position, opener = 0, marks[0][1]
@@ -210,7 +214,7 @@ def _is_only_words(opener: re.Match[str]) -> bool:
 
 
 def _before_a_mention(text: str, marker: re.Match[str], thoughts: list[str]) -> str:
-    """A thought that never closes is a cut, unless it is a remark after a whole answer."""
+    """The text before a leftover marker. Unless a whole answer comes first, it was cut off."""
     if not _ANSWERED.search(text, 0, marker.start()):
         raise CutOff
     thoughts.append(text[marker.end() :])
@@ -218,6 +222,7 @@ def _before_a_mention(text: str, marker: re.Match[str], thoughts: list[str]) -> 
 
 
 def _own_words(text: str) -> str:
+    """Without the model's own header, the turns that it runs on into, and its last tokens."""
     if header := _OWN_TURN.match(text):
         text = text[header.end() :]
     text = text[: _next_turn(text)].strip()
@@ -227,7 +232,7 @@ def _own_words(text: str) -> str:
 
 
 def _next_turn(text: str) -> int | None:
-    """Inside a message such words are its sender's own, so an answer must come first."""
+    """Where the model starts to write the user's turn. Inside a message, such words are talk."""
     if "\n" not in text:
         return None
     answered = _ANSWERED.search(text)

@@ -27,8 +27,9 @@ from comity.players.a2a.http import AllowedHosts, Oversized, http_client, http_u
 from comity.players.config import PlayerConfig
 from comity.providers.call import Misconfigured, Outage
 from comity.providers.network import connection_advice
-from comity.providers.retry import Retry, retry_after
+from comity.providers.retry import Retry
 from comity.providers.secret import hidden_in, keep_secret, without_secrets
+from comity.providers.waits import retry_after
 from comity.safe_text import storable
 from comity.text.completion import Completion
 

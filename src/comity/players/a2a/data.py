@@ -18,7 +18,7 @@ from comity.market import MarketAction, Observation, to_json
 from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Request, Situation
 from comity.match.request import MAX_REASONING_CHARS
 from comity.text.completion import Completion
-from comity.text.loose_json import CutOff
+from comity.text.unreadable import CutOff
 
 # The version rises when the layout changes, so that unequal releases fall back on text.
 EXTENSION = "urn:comity:seat-data:v1"

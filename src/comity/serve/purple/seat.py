@@ -12,8 +12,8 @@ from comity.players.base import Player, Seat
 from comity.players.config import MODEL_KINDS
 from comity.providers.journal import Journal
 from comity.text.a2a_tasks import A2ATask
-from comity.text.loose_json import Unreadable
 from comity.text.other_assessors import asked_again, passed_on, retold
+from comity.text.unreadable import Unreadable
 
 if TYPE_CHECKING:
     from comity.players.conversation import Conversation

@@ -15,7 +15,7 @@ from comity.match.request import MAX_REASONING_CHARS, Move
 from comity.store.agentbeats.layout import GameEntry, Round
 from comity.store.agentbeats.names import meant, rekeyed
 from comity.text.completion import Completion, answer_of
-from comity.text.loose_json import Unreadable
+from comity.text.unreadable import Unreadable
 
 Views = dict[str, Any]
 
