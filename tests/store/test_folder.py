@@ -2,6 +2,7 @@
 
 import errno
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from comity.store.folder import writing
+from comity.providers.call import Outage
+from comity.store.folder import reading, writing
+from comity.store.outages import add_outage, outages_in
 from tests.commands import COMITY, comity, players
 from tests.running import results
 
@@ -71,6 +74,20 @@ def test_a_finished_database_may_be_copied_alone(caplog):
     Path("copy").mkdir()
     shutil.copy("run/run.sqlite", "copy")
     assert comity(*RUN, "copy", "--matches", 4).returncode == 0 and not caplog.text
+
+
+def test_a_run_that_filled_its_disk_is_not_said_to_lack_its_wal(caplog):
+    _, hard = before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    try:
+        with writing(Path("run")) as folder:
+            for number in range(20):
+                add_outage(folder, str(number), Outage("liar", "down"))
+            full = Path("run/run.sqlite-wal").stat().st_size
+            resource.setrlimit(resource.RLIMIT_FSIZE, (full, hard))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    with reading(Path("run")) as folder:
+        assert len(outages_in(folder)) == 20 and not caplog.text
 
 
 def test_a_link_to_a_database_that_is_being_written_finds_its_wal(caplog):

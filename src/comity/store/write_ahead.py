@@ -28,6 +28,7 @@ def marked_as_unclosed(db: sqlite3.Connection, holds_data: bool) -> Iterator[Non
     finally:
         with suppress(sqlite3.OperationalError):  # a full disk, which has been reported already
             db.rollback()
+            db.execute("PRAGMA wal_checkpoint")  # so that a log which cannot grow has room again
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
 
 
