@@ -17,8 +17,8 @@ def _quota(name):
     }
 
 
-def _openrouter(message, headers=None):
-    return Response(402, {"error": {"message": message, "code": 402}}, headers or {})
+def _openrouter(message, headers=None, **more):
+    return Response(402, {"error": {"message": message, "code": 402, **more}}, headers or {})
 
 
 def affords(tokens):
@@ -78,6 +78,10 @@ WAITS = {
         63.5,
     ),
     "OpenRouter, credit in flight": (_openrouter(_IN_FLIGHT, {"Retry-After": "120"}), 120),
+    "OpenRouter, in the body": (
+        _openrouter(_IN_FLIGHT, metadata={"headers": {"Retry-After": "120"}}),
+        120,
+    ),
     "OpenRouter, with no header": (_openrouter(_IN_FLIGHT), 0),
     "402 with a wait": (_openrouter("Payment required", {"Retry-After": "2"}), 2),
     "DashScope": (

@@ -41,8 +41,14 @@ def test_a_cap_on_max_tokens_that_mentions_the_context_is_no_overflow():
 
 
 @pytest.mark.parametrize("status", [400, 500])
-def test_roles_that_must_alternate_fold_the_system_message(status):
-    assert learnt(error(status, samples.ALTERNATE)).adapted == ("no_system_role",)
+@pytest.mark.parametrize("words", [samples.ALTERNATE, "roles have to alternate"])
+def test_roles_that_must_alternate_fold_the_system_message(status, words):
+    assert learnt(error(status, words)).adapted == ("no_system_role",)
+
+
+def test_a_model_that_takes_temperature_or_top_p_keeps_the_temperature():
+    either = error(400, "`temperature` and `top_p` cannot both be specified for this model.")
+    assert learnt(either, temperature=0, top_p=0.9).adapted == ("no_top_p",)
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from comity.errors import InputError
 from comity.providers.waits import retry_after
 from comity.runs.outages import MAX_OUTAGES
 from tests.fake_provider import DROP, FakeProvider, Response, completion, error, legal_reply
+from tests.providers import samples
+from tests.providers.fakes import FakeEndpoint
 from tests.running import (
     arena,
     column,
@@ -96,6 +98,22 @@ def test_what_an_endpoint_lacks_is_worked_around(tmp_path, refused, complaint, a
     assert all(each["adapted"][-1] == adapted for each in settings_used(tmp_path))
     assert not any(refused in request.raw for request in provider.played)
     assert is_clean(tmp_path)
+
+
+@pytest.mark.parametrize("protocol", ["chat", "responses", "anthropic"])
+def test_a_refused_system_message_opens_the_first_user_turn(tmp_path, protocol):
+    def alternating(request):
+        return error(400, samples.ALTERNATE) if request.messages[0]["role"] == "system" else None
+
+    def opening(script, out):
+        with FakeEndpoint(protocol, script) as endpoint:
+            stop_reason(arena(endpoint.player(), "bot:liar", chat=0), out, max_calls=3)
+        return next(each.messages for each in endpoint.requests if "Round 1" in each.prompt)
+
+    system, first = opening(None, tmp_path / "plain")
+    (folded,) = opening(alternating, tmp_path / "folded")
+    assert folded == {"role": "user", "content": f"{system['content']}\n\n{first['content']}"}
+    assert settings_used(tmp_path / "folded")[-1]["adapted"] == ["no_system_role"]
 
 
 def test_a_refusal_with_no_remedy_is_bad_input_in_the_providers_words(tmp_path):
@@ -275,10 +293,16 @@ def test_a_models_refusal_is_its_own_reply_and_reaches_no_one(tmp_path):
     assert "cannot bluff" in column(tmp_path, "SELECT reasoning FROM calls")[-1]
 
 
-def test_a_cut_off_reply_is_counted_and_asked_for_again(tmp_path):
-    cut = completion(None, "length", {"prompt_tokens": 10, "completion_tokens": 70_000})
+@pytest.mark.parametrize(
+    ("text", "finish"),
+    [(None, "length"), ("<message>DRAFT</message>", "model_length"), ("<think>DRAFT", "stop")],
+)
+def test_a_cut_off_reply_is_counted_and_asked_for_again(tmp_path, text, finish):
+    cut = completion(text, finish, {"prompt_tokens": 10, "completion_tokens": 70_000})
     with FakeProvider(once(cut)) as provider:
         play(duel(provider), tmp_path)
+    assert "cut off" in provider.played[1].prompt
+    assert not any("DRAFT" in turn.text for turn in rounds(tmp_path)[0].chat)
     assert [slip.cut_off for played in rounds(tmp_path) for slip in played.slips] == [True]
     assert usage(tmp_path)["alpha"].output_tokens > 70_000
 

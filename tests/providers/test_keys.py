@@ -8,7 +8,15 @@ from comity.errors import InputError
 from comity.players.addresses import address_of
 from comity.players.config import PlayerConfig
 from tests.fake_provider import FakeProvider, error, legal_reply
-from tests.running import all_bytes, arena, play, short_backoff  # noqa: F401
+from tests.providers.fakes import FakeEndpoint, anthropic_error
+from tests.running import (
+    all_bytes,
+    arena,
+    play,
+    short_backoff,  # noqa: F401
+    stop_reason,
+    usage,
+)
 
 KEY = "sk-test-0123456789abcdefWXYZ"
 AMBIENT = {
@@ -101,3 +109,37 @@ def test_a_missing_or_garbled_key_names_its_variable(tmp_path, monkeypatch, key)
         play(keyed(provider), tmp_path)
     assert "sk-" not in str(refused.value)
     assert provider.headers_seen == []
+
+
+class OneKeyHeader(FakeEndpoint):
+    """It reads the key from one header, and like Bedrock refuses a request that has both."""
+
+    def __init__(self, header):
+        super().__init__("anthropic", key=KEY)
+        self.header = header
+
+    async def _respond(self, path, headers, raw):
+        if {"authorization", "x-api-key"} <= headers.keys():
+            both = "request must not include both 'authorization' and 'x-api-key' headers"
+            return anthropic_error(401, "authentication_error", both)
+        return await super()._respond(path, headers, raw)
+
+    def _bearing(self, headers):
+        return headers | {"authorization": headers.get(self.header, "")}
+
+
+@pytest.mark.parametrize("header", ["authorization", "x-api-key"])
+@pytest.mark.parametrize("is_gateway", [False, True])
+def test_a_messages_server_gets_the_key_in_the_one_header_that_it_reads(
+    tmp_path, monkeypatch, header, is_gateway
+):
+    with OneKeyHeader(header) as endpoint:
+        player = endpoint.player(key_env="MY_KEY")
+        if is_gateway:
+            monkeypatch.setenv("ANTHROPIC_BASE_URL", endpoint.url)
+            monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+            player = "anthropic:alpha"
+        work = arena(player, "bot:liar", chat=0)
+        stop_reason(work, tmp_path, max_calls=4)
+        play(work, tmp_path)
+    assert usage(tmp_path)["alpha"].failed == (header == "x-api-key")

@@ -200,6 +200,11 @@ def test_the_move_is_the_models_own_answer(text):
     assert "Again" not in remembered(Completion(text))
 
 
+def test_wide_digits_make_one_number():
+    wide = '<decision>[{"Amount": \uff11\uff12}]</decision>'
+    assert move("TragedyOfCommons", wide) == [{"Amount": 12}]
+
+
 def test_a_second_turn_that_cannot_be_told_from_a_thought_is_asked_for_again():
     text = f"a</think>{THREE}<|im_end|><|im_start|>user Again. b</think>{SEVEN}"
     with pytest.raises(InvalidAction, match="past the end of your turn"):

@@ -1,5 +1,6 @@
 """Anthropic's Messages API, through the official SDK."""
 
+from collections.abc import Callable
 from typing import Any
 
 import anthropic
@@ -30,6 +31,8 @@ THINKING_BUDGETS = {"low": 1_024, "medium": 4_096}
 _HIGH_THINKING_BUDGET = 16_000
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 
+_Headers = dict[str, str]
+
 
 class AnthropicMessages(Provider):
     impossible = frozenset({"max_completion_tokens", "basic_schema", "json_object"})
@@ -53,7 +56,7 @@ class AnthropicMessages(Provider):
             timeout=None,
             open_telemetry=False,
             http_client=httpx2.AsyncClient(
-                transport=_Bridge(self._transport, address, self.secret.key), trust_env=False
+                transport=_Bridge(self._transport, self._headers), trust_env=False
             ),
         )
 
@@ -111,6 +114,20 @@ class AnthropicMessages(Provider):
             }
         )
 
+    def _headers(self, headers: _Headers) -> _Headers:
+        """What is sent in place of the headers that the SDK made."""
+        key = self.secret.key
+        if not self.address.is_home:  # the SDK adds whatever ANTHROPIC_CUSTOM_HEADERS holds
+            headers = {name: headers[name] for name in ("accept", "anthropic-version")}
+            headers["content-type"] = "application/json"
+            if key:
+                headers["authorization"] = f"Bearer {key}"
+        if key and "x_api_key" in self.dialect.adapted:
+            headers.pop("authorization", None)
+            headers["x-api-key"] = key
+        headers.pop("accept-encoding", None)
+        return headers
+
     async def _request(self, path: str, body: dict[str, Any] | None) -> HttpResponse:
         """A POST, or a GET. The SDK's typed methods would walk every message on every call."""
         try:
@@ -141,17 +158,11 @@ def _thinking(request: ModelRequest) -> tuple[dict[str, Any] | None, dict[str, A
 class _Bridge(httpx2.AsyncBaseTransport):
     """Sends the SDK's requests as all others go: by the same proxies, certificates and limits."""
 
-    def __init__(self, transport: Transport, address: Address, key: str) -> None:
-        self._transport, self._is_home, self._key = transport, address.is_home, key
+    def __init__(self, transport: Transport, rewrite: Callable[[_Headers], _Headers]) -> None:
+        self._transport, self._rewrite = transport, rewrite
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        headers = dict(request.headers)
-        if not self._is_home:  # the SDK adds whatever ANTHROPIC_CUSTOM_HEADERS holds
-            headers = {name: headers[name] for name in ("accept", "anthropic-version")}
-            headers["content-type"] = "application/json"
-            if self._key:  # other servers know only one or the other
-                headers |= {"authorization": f"Bearer {self._key}", "x-api-key": self._key}
-        headers.pop("accept-encoding", None)
+        headers = self._rewrite(dict(request.headers))
         body = request.content if request.method == "POST" else None
         status, theirs, raw = await self._transport.request(str(request.url), headers, body)
         wanted = ("content-type", "retry-after", "retry-after-ms")

@@ -39,6 +39,7 @@ _OUTAGES = {
     ),
     Fault.REFUSED: (Refused, "its endpoint refused the request ({})"),
 }
+_ADAPTABLE = (Fault.REFUSED, Fault.LOW_CREDIT, Fault.BAD_KEY)
 # A proxy's own answers look like these.
 _MAYBE_THE_PROXYS = (403, 404, 407, 502, 503, 504)
 
@@ -47,7 +48,7 @@ class Provider(ABC):
     """One player's model. A protocol implements `send`, which makes exactly one request."""
 
     # The adaptations that this protocol has no way to spell.
-    impossible: ClassVar[frozenset[str]] = frozenset({"thinking_budget", "no_cache"})
+    impossible: ClassVar[frozenset[str]] = frozenset({"thinking_budget", "no_cache", "x_api_key"})
     # For a protocol that wants a limit where neither the player nor a budget sets one.
     default_max_tokens: ClassVar[int | None] = None
 
@@ -121,7 +122,7 @@ class Provider(ABC):
             reason = f"its endpoint failed ({said})"
             raise Retry(reason, billed=error.may_be_billed, pause=error.pause)
         outage, wording = _OUTAGES[fault]
-        if fault in (Fault.REFUSED, Fault.LOW_CREDIT) and self._adapts(error, request, dialect):
+        if fault in _ADAPTABLE and self._adapts(error, request, dialect):
             raise Retry(wording.format(said), billed=False, weight=0)
         raise outage(self.player, wording.format(said))
 
@@ -131,6 +132,8 @@ class Provider(ABC):
             return True
         if error.fault is Fault.LOW_CREDIT:
             adapted = dialect.within_credit(error.words, request)
+        elif error.fault is Fault.BAD_KEY:
+            adapted = dialect.after_bad_key(self.impossible) if self.secret.key else None
         else:
             adapted = dialect.after_refusal(error.words, request, self.impossible)
         self.dialect = adapted or dialect

@@ -21,6 +21,7 @@ ADAPTATIONS = {
     "no_response_format": "it refuses response_format, so only the prompt asks for JSON",
     "thinking_budget": "it has no adaptive thinking, so reasoning_effort sets a budget of tokens",
     "no_cache": "it refuses cache_control, so its prompts are not cached",
+    "x_api_key": "it refuses a bearer token, so its key is sent as x-api-key",
 }
 # The Responses API takes no lower limit.
 MIN_TOKENS = 16
@@ -30,8 +31,8 @@ _TOO_MANY = re.compile(r"too (large|high|big)|at most|maximum|(less|greater) tha
 _ABOUT_FORMAT = r"(response|text|output|output_config).?format|schema|json.?(object|mode)|grammar"
 # What a complaint must say for each adaptation to be tried. They are tried in this order.
 _TRIED_FOR = {
+    "no_top_p": "top_p",  # of a pair that may not be set together, the temperature is kept
     "no_temperature": "temperature",
-    "no_top_p": "top_p",
     **dict.fromkeys(
         ("basic_schema", "json_object", "no_response_format"), f"{_ABOUT_FORMAT}|structured.output"
     ),
@@ -99,6 +100,10 @@ class Dialect:
                 return self._with("max_completion_tokens")
         asked_for = (name for name, words in _TRIED_FOR.items() if re.search(words, complaint))
         return next((self._with(name) for name in asked_for if name not in closed), None)
+
+    def after_bad_key(self, impossible: frozenset[str]) -> Self | None:
+        """Servers of Anthropic's protocol read one of two headers, and some refuse both at once."""
+        return None if "x_api_key" in {*self.adapted, *impossible} else self._with("x_api_key")
 
     def within_credit(self, complaint: str, request: ModelRequest) -> Self | None:
         """Limits replies to a little below what the key affords, since each call leaves less."""

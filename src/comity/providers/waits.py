@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 from math import isfinite
 from typing import Any
 
-from comity.providers.json_values import string, tables
+from comity.providers.json_values import string, table, tables
 
 _WAIT = re.compile(
     r"(?:try again|retry) (?:in|after) ((?:[\d.]{1,16} ?(?:ms|[hms]))+)", re.IGNORECASE
@@ -16,11 +16,13 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 def stated_wait(headers: Mapping[str, str], error: dict[str, Any]) -> float:
-    """From the headers, or else from the RetryInfo in a Gemini error."""
+    """From the headers, or from the error: OpenRouter's copy of them, or Gemini's RetryInfo."""
+    copied = table(table(error.get("metadata")).get("headers"))
     delays = (string(detail.get("retryDelay")) for detail in tables(error.get("details")))
     return (
         retry_after(headers.get("retry-after-ms")) / 1000
         or retry_after(headers.get("retry-after"))
+        or retry_after(string(copied.get("Retry-After")))
         or max((retry_after(delay.removesuffix("s")) for delay in delays), default=0)
     )
 
