@@ -1,6 +1,6 @@
 """The environment server: many sessions, a long pause, speed over /ws, and memory.
 
-Run it as `python benchmarks/env_server.py [--quick]`. It exits with 1 if a target is missed.
+Run it as `python -m benchmarks.env_server [--quick]`. It exits with 1 if a target is missed.
 """
 
 import argparse

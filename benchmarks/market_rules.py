@@ -1,6 +1,6 @@
 """Checks that the standard market rules measure judgement, on seeds not used to tune them.
 
-    python benchmarks/market_rules.py [--quick]
+    python -m benchmarks.market_rules [--quick]
 
 Prints every check with its limit, and exits with 1 if any fails.
 """
@@ -8,9 +8,8 @@ Prints every check with its limit, and exits with 1 if any fails.
 import argparse
 import sys
 
-from market_checks.playing import play_bot
-from market_checks.table import ROWS, fresh_seeds
-
+from benchmarks.market_checks.playing import play_bot
+from benchmarks.market_checks.table import ROWS, fresh_seeds
 from comity.bots.market import MARKET_BOTS
 from comity.market import STANDARD, TASKS
 

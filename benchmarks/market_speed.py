@@ -1,6 +1,6 @@
 """Steps per second on the expert task, against TextArena's SimpleNegotiation-v0 in the same run.
 
-    python benchmarks/market_speed.py [--quick]
+    python -m benchmarks.market_speed [--quick]
 
 Both sides play actions chosen beforehand and build an observation at every step. Time is CPU time,
 in interleaved rounds, and the ratio is the median over the rounds.

@@ -1,14 +1,14 @@
 """The balanced plan against uniform sampling: matches needed to put the players in order.
 
-Run it as `python benchmarks/plan_balance.py [--quick]`. It has no target.
+Run it as `python -m benchmarks.plan_balance [--quick]`. It has no target.
 """
 
 import argparse
 from itertools import combinations, product
 
 import numpy as np
-from simulated_players import ELO_SPREAD, Field, planned, unplayed
 
+from benchmarks.simulated_players import ELO_SPREAD, Field, planned, unplayed
 from comity.games import DEFAULT_GAMES
 from comity.games.base import SCENARIOS
 from comity.ratings.duels import linked_groups, pairs_of

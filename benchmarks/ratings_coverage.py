@@ -1,6 +1,6 @@
 """How often the 95% intervals of Elo and payoff, and the rank ranges by payoff, hold the truth.
 
-Run it as `python benchmarks/ratings_coverage.py [--quick] [--players N]`. It exits with 1 if a
+Run it as `python -m benchmarks.ratings_coverage [--quick] [--players N]`. It exits with 1 if a
 target is missed.
 """
 
@@ -9,8 +9,8 @@ import sys
 from itertools import product
 
 import numpy as np
-from simulated_players import Field, planned, unplayed
 
+from benchmarks.simulated_players import Field, planned, unplayed
 from comity.ratings.duels import linked_groups, pairs_of
 from comity.ratings.elo import fit_elo
 from comity.ratings.payoff import fit_payoffs

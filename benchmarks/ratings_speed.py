@@ -1,6 +1,6 @@
 """Elo with intervals against evalica's Bradley-Terry fit without them: time, and agreement.
 
-Run it as `python benchmarks/ratings_speed.py [--quick]`. It exits with 1 if a target is missed.
+Run it as `python -m benchmarks.ratings_speed [--quick]`. It exits with 1 if a target is missed.
 """
 
 import argparse
@@ -16,8 +16,8 @@ import evalica
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from simulated_players import ELO_SPREAD
 
+from benchmarks.simulated_players import ELO_SPREAD
 from comity.ratings.elo import MEAN, SCALE, Pairs, fit_elo
 
 MOST_TIME = 2
