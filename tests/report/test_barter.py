@@ -82,7 +82,7 @@ def test_a_traders_view_holds_only_what_it_saw(open_report, tmp_path, record):
         assert {name for name in record.players if f"[{name} thinks]" in text} == {me}
         assert "a lie" not in text
         assert text.count("Privately lists") <= 1
-        assert column(page, "Dealings", "Round") == [me]
+        assert column(page, "Dealings", "Player") == [me]
 
 
 @pytest.mark.slow

@@ -24,11 +24,13 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("contest", "sittings")]
 
 @pytest.fixture(scope="module")
 def sittings(tmp_path_factory):
-    """One model sits a paper well in "a" and badly in "b". In "c" a bot sits another paper."""
+    """One model sits a paper well in "a" and badly in "b". "c" and "live" are other papers."""
     base = tmp_path_factory.mktemp("sittings")
     with FakeProvider() as provider:
         sit = ("exam", "--matches", 4, *players(provider.spec("mine")))
         comity(*sit, "--out", base / "a")
+        cast = ("--cast-model", provider.spec("actor"))
+        comity(*sit, *players("bot:liar"), *cast, "--out", base / "live")
         provider.script = lambda request: None if request.is_probe else "No."
         comity(*sit, *players(provider.spec("twin")), "--out", base / "b")
     comity("exam", "--matches", 4, *players("bot:liar"), "--seed", 7, "--out", base / "c")
@@ -125,6 +127,13 @@ def test_one_player_is_compared_between_two_sittings(open_report, sittings, tmp_
     # Two models that fail alike are level, and are not for that one bot.
     level = said(page, "exam", "mine (b)", "twin")
     assert "+0.0 points" in level[1] and "same bot" not in "".join(level)
+
+
+def test_under_a_live_cast_the_exam_is_compared_in_payoff(open_report, sittings):
+    page = open_report(sittings / "live" / "report.html")
+    assert sorted(column(page, "Exam standings", "Player")) == ["liar", "mine"]
+    lines = comity("compare", sittings / "live", *players("mine", "liar")).stdout.splitlines()
+    assert said(page, "exam", "mine", "liar") == lines and "in payoff" in lines[1]
 
 
 def test_many_players_keep_their_pairs_few_and_get_the_command_for_the_rest(open_report, tmp_path):

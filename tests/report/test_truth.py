@@ -21,6 +21,7 @@ from tests.report.pages import (
     fits,
     folder_of,
     go,
+    lines_of,
     report_of,
     shown,
     tiles_of,
@@ -135,8 +136,15 @@ def test_a_profile_claims_nothing_that_was_not_recorded(open_report, model_run, 
     assert tiles_of(page)["Outages"] == "- not measured" and "0 pledges" not in shown(page)
     folder = copytree(model_run, tmp_path / "run")
     with closing(sqlite3.connect(folder / "run.sqlite")) as db, db:
-        db.execute("INSERT INTO unanswered (job, agent, sent) VALUES ('lost', 'priced', 0)")
-    assert "may add an unknown sum" in shown(open_report(write_report(folder), "player/priced"))
+        db.execute(
+            "INSERT INTO unanswered (job, agent, sent) SELECT job, agent, 0 FROM calls"
+            " WHERE agent = 'priced' AND job IN (SELECT id FROM matches) LIMIT 1"
+        )
+    page = open_report(write_report(folder), "player/priced")
+    assert "may add an unknown sum" in shown(page)
+    go(page, "leaderboard")
+    costs = [line["Cost of 100 matches"] for line in lines_of(page, "Payoff against cost")]
+    assert sorted(cost.lstrip("$0123456789. ") for cost in costs) == ["", "or more", "unknown"]
 
 
 def test_an_exam_opens_on_its_own_page_and_a_copy_of_it_counts_once(open_report, contest, tmp_path):

@@ -38,8 +38,8 @@ function roundGrid(name, match, at, seats, cell, score = null) {
     ),
     cell: (seat) => played < at && cell(round, seat),
   });
-  const player = { label: "Round", text: true, cell: (seat) => seatName(match, seat) };
-  return el("div.rounds", table(name, [player, score, ...match.rounds.map(column)], seats));
+  const columns = [seatColumn(match), score, ...match.rounds.map(column)];
+  return el("div.rounds", table(name, columns, seats));
 }
 
 // What a seat did to its partner, as a tone, a sign and words.
@@ -73,7 +73,7 @@ function dealingsCard(match, at) {
   const scored = isShown(score(seats[0])) && { label: "Score", cell: (s) => number(score(s)) };
   return card(
     "Who dealt with whom",
-    "Each letter is that round’s partner, and its mark is what the row’s player did.",
+    "A column is a round. Each letter is a partner, and its mark is what the row’s player did.",
     roundGrid("Dealings", match, at, seats, meeting, scored),
     squareKey(
       [el("span.square.good", "✓"), "shipped"],

@@ -52,7 +52,10 @@ function suspicionSection(match, at) {
     : [match.me];
   return section(
     "Who suspected whom",
-    isHidden && "Only traders forecast, so each one’s suspicion is shown with the roles.",
+    [
+      "A column is a round.",
+      isHidden && " Only traders forecast, so each one’s suspicion is shown with the roles.",
+    ],
     squareKey(
       ...(isHidden
         ? []

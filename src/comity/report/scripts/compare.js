@@ -48,7 +48,8 @@ function comparisonCard(field, first, second) {
     );
   }
   if (pair.refusal) {
-    return el("section.card.comparison", verdict("They cannot be compared."), el("p", pair.refusal));
+    const heading = verdict("They cannot be compared.");
+    return el("section.card.comparison", heading, el("p", pair.refusal));
   }
   const [sentence, figures, ...details] = pair.lines;
   const [tone, sign] = VERDICT_SIGNS[pair.verdict];

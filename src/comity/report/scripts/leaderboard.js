@@ -109,12 +109,12 @@ function barterCard(rows) {
   const columns = measureColumns(rows, BARTER_MEASURES).map((column) =>
     column.label === "Honesty" ? { ...column, label: "Deals shipped", hint: "" } : column,
   );
-  const explained = columns.filter((each) => each.hint).map((each) => `${each.label}: ${each.hint}`);
+  const explained = columns.filter(({ hint }) => hint).map(({ label, hint }) => [label, hint]);
   return card(
     "Barter",
     "",
     table("Barter", [playerColumn, ...columns], rows),
-    folded("What these mean", explained.join("\n")),
+    folded("What these mean", explained.map((each) => each.join(": ")).join("\n")),
   );
 }
 

@@ -21,7 +21,8 @@ function priceCard(figure, unit, rows, subject = "") {
   const notes = [
     `Only the calls of finished ${unit} count.`,
     priced.length < rows.length && "A player whose cost is unknown is not drawn.",
-    priced.some((row) => isUnsure(row.score)) && `A hollow point has too few ${unit} for an interval.`,
+    priced.some((row) => isUnsure(row.score)) &&
+      `A hollow point has too few ${unit} for an interval.`,
     priced.some((row) => row.price[2]) && "Requests that got no reply may add to a cost.",
   ];
   return card(

@@ -1,4 +1,4 @@
-// A scatter plot of players, with their intervals and with labels that keep out of each other's way.
+// A scatter plot of players, with their intervals and with labels that do not overlap.
 
 // Each point is {label, x, y}, with an estimate on each axis.
 function scatter(points, xTitle, yTitle, xMarks = []) {
@@ -15,14 +15,15 @@ function scatter(points, xTitle, yTitle, xMarks = []) {
     top,
     0.1,
   );
-  const taken = points.map((point) => ({ x: x(point.x[0]) - 5, y: y(point.y[0]) + 6, width: 10 }));
+  const centres = points.map((point) => ({ x: x(point.x[0]), y: y(point.y[0]) }));
+  const placeLabel = labelPlacer(centres, { left, right, top, bottom });
   const labels = shortLabels(
     points.map((point) => point.label),
     22,
   );
   const marks = points.map((point, at) => {
-    const [cx, cy, text] = [x(point.x[0]), y(point.y[0]), labels[at]];
-    const place = freePlace(cx, cy, 7.2 * text.length, taken, left, right);
+    const [{ x: cx, y: cy }, text] = [centres[at], labels[at]];
+    const place = placeLabel(centres[at], 7.2 * text.length);
     const [[, xLow, xHigh], [, yLow, yHigh]] = [point.x, point.y].map(extent);
     return svg(
       "g.point",
@@ -37,7 +38,7 @@ function scatter(points, xTitle, yTitle, xMarks = []) {
     );
   });
   return svg(
-    "svg.chart",
+    "svg.chart.scatter",
     {
       viewBox: `0 0 ${right + 8} 322`,
       role: "img",
@@ -52,8 +53,7 @@ function scatter(points, xTitle, yTitle, xMarks = []) {
 }
 
 // A label that had to move away from its point is tied to it by a line.
-function pointLabel(text, cx, cy, { x, y, width }) {
-  const near = x < cx ? x + width : x;
+function pointLabel(text, cx, cy, { x, y, near }) {
   return [
     Math.abs(near - cx) > 10 && svg("line.tie", { x1: cx, y1: cy, x2: near, y2: y - 4 }),
     svg(x < cx ? "text.end" : "text", { x: near, y }, text),
@@ -66,14 +66,22 @@ const LABEL_OFFSETS = [
   ...[4, -14, 22, -28, 36, -42, 50].map((drop) => [22, drop]),
 ];
 
-// The first spot around a point where its label covers nothing, which is then taken.
-function freePlace(cx, cy, width, taken, left, right) {
-  const spots = LABEL_OFFSETS.flatMap(([gap, drop]) =>
-    [cx + gap, cx - gap - width].map((x) => ({ x, y: cy + drop, width })),
-  );
+// Gives a function that takes, for a point's label, the first spot where it covers nothing. One
+// that lies nearer to another point would mislead, so those come last.
+function labelPlacer(centres, box) {
+  const taken = centres.map(({ x, y }) => ({ x: x - 5, y: y + 6, width: 10 }));
   const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && Math.abs(a.y - b.y) < 13;
-  const inside = (spot) => spot.x > left && spot.x + width < right && spot.y > 24 && spot.y < 282;
-  const free = spots.find((spot) => inside(spot) && !taken.some((other) => overlap(spot, other)));
-  if (free) taken.push(free);
-  return free;
+  const isInside = ({ x, y, width }) =>
+    x > box.left && x + width < box.right && y > box.top && y < box.bottom;
+  const distance = (spot, centre) => Math.hypot(spot.near - centre.x, spot.y - 4 - centre.y);
+  return (own, width) => {
+    const free = LABEL_OFFSETS.flatMap(([gap, drop]) => [
+      { x: own.x + gap, near: own.x + gap, y: own.y + drop, width },
+      { x: own.x - gap - width, near: own.x - gap, y: own.y + drop, width },
+    ]).filter((spot) => isInside(spot) && !taken.some((other) => overlap(spot, other)));
+    const isOwn = (spot) => centres.every((each) => distance(spot, each) >= distance(spot, own));
+    const place = free.find(isOwn) ?? free[0];
+    if (place) taken.push(place);
+    return place;
+  };
 }
