@@ -3,6 +3,7 @@
 import pytest
 from anthropic.types import Message
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
+from openai.types.chat import ChatCompletion
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
 from openai.types.responses import Response as OpenAIResponse
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
@@ -47,8 +48,9 @@ def test_requests_fit_the_sdks_types_and_hold_nothing_else(tmp_path, protocol):
 @pytest.mark.slow
 @pytest.mark.parametrize("finish", ["stop", "length", "content_filter"])
 def test_the_scripted_replies_fit_the_sdks_types(finish):
-    used = {"prompt_tokens": 9, "completion_tokens": 5}
+    used = {"prompt_tokens": 9, "completion_tokens": 5, "total_tokens": 14}
     chat = completion("Hi", finish, used, reasoning_content="Hm").body | {"model": "m"}
+    assert ChatCompletion.model_validate(chat).choices[0].message.content == "Hi"
     assert OpenAIResponse.model_validate(responses_reply(chat)).output_text == "Hi"
     assert Message.model_validate(messages_reply(chat)).content[1].text == "Hi"
 

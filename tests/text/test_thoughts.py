@@ -96,6 +96,18 @@ def test_text_in_a_known_marker_is_never_sent_or_played(text):
         assert not leaks(read(kind, text))
 
 
+@pytest.mark.parametrize("family", FAMILIES)
+def test_no_place_or_missing_closer_lets_a_familys_thought_out(family):
+    """The property above draws each family only a few times."""
+    opens, closes, _ = FAMILIES[family]
+    thought = f"{opens}<message>SECRET</message>{DRAFT}"
+    for kind, public in (("chat", "<message>Let us share.</message>"), ("act", THREE)):
+        for place in range(len(public) + 1):
+            for rest in ("", f"{closes}{public[place:]}"):
+                text = f"{public[:place]}{thought}{rest}"
+                assert not leaks(read(kind, text)), text
+
+
 @pytest.mark.parametrize(
     "text",
     [
