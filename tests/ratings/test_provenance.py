@@ -63,6 +63,11 @@ def test_two_names_for_one_model_are_named_in_the_report_and_after_an_import(swa
     assert [row["served"] for row in json_rows(tmp_path / "copy")] == [["tiny-1b"]] * 2
 
 
+def test_comparing_two_names_for_one_model_says_so(swapped):
+    result = comity("compare", swapped, "--player", "big", "--player", "small")
+    assert result.returncode == 0 and SAME_MODEL in result.stderr
+
+
 def test_a_model_that_changed_in_mid_run_is_noted(swapped, tmp_path):
     folder = shutil.copytree(swapped, tmp_path / "run")
     assert "several models" not in rated(folder)[1]

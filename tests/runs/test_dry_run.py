@@ -71,3 +71,9 @@ def test_a_folder_whose_run_ended_before_it_stored_anything_has_all_left():
     Path("run").mkdir()
     Path("run/run.sqlite").touch()
     assert comity.run_market("bot:prober", out="run", dry_run=True).rows[0]["episodes"] == 80
+
+
+@pytest.mark.parametrize(("budget", "is_warned"), [(1, True), (None, False)])
+def test_a_budget_for_a_model_with_no_price_is_warned_of(budget, is_warned):
+    dry = comity.run_exam(["openai:odd@http://127.0.0.1:9/v1"], dry_run=True, budget=budget)
+    assert any("odd has no price" in note for note in dry.notes) == is_warned

@@ -1,6 +1,7 @@
 """comity compare"""
 
 import math
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -28,6 +29,7 @@ def command(
     """Say whether player A is better than player B, on the deals that both played."""
     from comity.ratings.comparison import Comparer
     from comity.ratings.named_pair import named_pair
+    from comity.ratings.provenance_notes import on_models_of
     from comity.ratings.reading import opened_together, results_of
     from comity.report.comparison_text import comparison_lines, comparison_row
 
@@ -39,6 +41,8 @@ def command(
         results = results_of(roster)
         first, second = named_pair(roster, results, player, folders)
         result = Comparer(results).compare(first, second, metric)
+    for note in on_models_of(results.provenance, (first.rated_as, second.rated_as)):
+        print(printable(note), file=sys.stderr)
     if gate and result.high is None and not result.mostly_fallbacks:
         raise InputError(f"{result.matches} matches give no interval to gate on. Play more.")
     gated = margin if gate else None

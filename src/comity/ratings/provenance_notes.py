@@ -1,7 +1,7 @@
 """Notes where rows pool different models or versions, or stand for one and the same model."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import combinations
 
 from comity.providers.model_names import one_for_two, same_model
@@ -11,6 +11,12 @@ from comity.store.provenance import Provenance
 
 def on_provenance(provenance: Provenance) -> list[str]:
     return [*_served_models(provenance), *_other_versions(provenance)]
+
+
+def on_models_of(provenance: Provenance, agents: Collection[str]) -> list[str]:
+    """Only what concerns the models that answered for these players."""
+    players = [player for player in provenance.players if player.name in agents]
+    return list(_served_models(provenance.model_copy(update={"players": players})))
 
 
 def _served_models(provenance: Provenance) -> Iterator[str]:

@@ -178,8 +178,8 @@ class _Collector:
         if self.exam_matches:
             yield (
                 f"{self.exam_matches:,} matches of the exam are left out, as they are no "
-                "tournament. For those that were played here, the scores are in comity report "
-                "DIR, and their comity exam command prints them again without a new call."
+                "tournament. Unless they were imported, their scores are on the report's Exam "
+                "page, and the same comity exam command prints them again without a new call."
             )
         yield from self._copies.notes()
         if len(self._chats) > 1:

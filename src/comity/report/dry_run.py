@@ -75,6 +75,12 @@ class DryRun(Tabular):
                 f"{REPLY_TOKENS} tokens a reply. A reasoning model writes far more."
             )
         yield from (f"{e.agent} is priced at {e.list_prices}." for e in estimates if e.list_prices)
+        if limits.budget is not None:
+            yield from (
+                f"{e.agent} has no price, so the budget is refused unless its replies give costs."
+                for e in estimates
+                if e.cost is None and e.input_tokens is not None
+            )
         if limits.budget is not None and done.spent + cost > limits.budget:
             yield f"The budget of {dollars(limits.budget)} would stop the run short."
         if limits.max_calls is not None and done.requests + calls > limits.max_calls:
