@@ -128,7 +128,7 @@ class Sitting:
 
 
 def sittings_in(folder: RunFolder, lengths: Mapping[str, int] | None = None) -> list[Sitting]:
-    """`lengths` gives the players and their matches. By default, those that each was last set."""
+    """`lengths` gives the players and their matches. By default, those that the folder keeps."""
     if (settings := settings_of(folder, "exam")) is None:
         return []
     cast = settings["cast_model"] and json.dumps(settings["cast_model"], sort_keys=True)
