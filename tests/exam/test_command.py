@@ -9,6 +9,7 @@ from comity.exam import find_suite
 from tests.commands import comity as command
 from tests.commands import players
 from tests.fake_provider import FakeProvider, error
+from tests.peers.scripted import nobody_listening
 from tests.running import in_play, results
 
 ROOT = Path(__file__).parents[2]
@@ -122,6 +123,33 @@ def test_an_outage_leaves_no_score_and_the_same_command_resumes():
     assert compare("out", *players("fake", "liar"))["matches"] == 6
 
 
+def test_a_shorter_paper_does_not_hide_a_finished_one():
+    seats = (*players("bot:liar", "bot:stubborn"), "--out", "out")
+    exam(*seats, matches=8)
+    assert exam(*seats, matches=2)["liar"]["matches"] == 2
+    assert compare("out", *players("liar", "stubborn"))["matches"] == 8
+
+
+def test_an_imported_exam_is_not_compared_and_the_refusal_says_why():
+    exam(*players("bot:liar", "bot:stubborn"), "--out", "out", matches=2)
+    command("export", "out", "--format", "agentbeats", "--out", "exam.json")
+    command("import", "exam.json", "--out", "copy")
+    refusal = compare("copy", *players("liar", "stubborn"), expect=2)
+    assert "named 'liar'. An imported exam is not scored" in refusal
+    assert "imported" not in compare("out", *players("liar", "nobody"), expect=2)
+
+
+def test_a_dry_run_does_not_count_an_agents_unknown_use_as_nothing():
+    class Mine:
+        def act(self, request):
+            return []
+
+    with nobody_listening() as url:
+        remote = comity.run_exam([f"a2a:{url}"], matches=2, dry_run=True)
+    assert re.search(r"about [1-9]\d* calls, unknown tokens", remote.notes[0])
+    assert "unknown calls" in comity.run_exam([Mine], matches=2, dry_run=True).notes[0]
+
+
 def test_an_agent_that_breaks_off_a_match_is_marked_when_it_has_a_score():
     class Quitter:
         has_quit = False
@@ -172,6 +200,7 @@ def test_a_live_cast_plays_from_briefs_and_gives_payoff_alone():
         0,
     )
     assert row["payoff_low"] < row["payoff"] < row["payoff_high"]
+    assert tuple(row["games"]) == ("Scheduler", "HUPI")
     briefs = [each.brief for each in find_suite().cast.values()]
     assert all(r.messages[0]["content"].startswith(tuple(briefs)) for r in provider.played)
     assert not any("Predict what" in request.prompt for request in provider.played)

@@ -7,7 +7,7 @@ from math import inf
 
 import numpy as np
 
-from comity.exam import ExamGrade, ExamScore, grade, mean_payoff, yardstick_grades
+from comity.exam import ExamGrade, ExamScore, find_suite, grade, mean_payoff, yardstick_grades
 from comity.match.replay import requests
 from comity.ratings.intervals import Averager, Estimate, Floats
 from comity.ratings.sittings import Paper, Sitting
@@ -113,10 +113,11 @@ def _standing(name: str, sitting: Sitting) -> ExamStanding:
     if sitting.paper.cast is None:
         row = _graded(row, grade(sitting.deals, records))
     else:
-        games = [deal.spec.game for deal in sitting.deals]
-        partners = [deal.partner for deal in sitting.deals]
+        suite, deals = find_suite(sitting.paper.suite), sitting.deals
         row = replace(
-            row, games=_payoffs_by(games, sitting), partners=_payoffs_by(partners, sitting)
+            row,
+            games=_payoffs_by([deal.spec.game for deal in deals], suite.games, sitting),
+            partners=_payoffs_by([deal.partner for deal in deals], suite.cast, sitting),
         )
     return replace(row, payoff=mean_payoff(sitting.deals, records))
 
@@ -132,9 +133,11 @@ def _graded(row: ExamStanding, graded: ExamGrade) -> ExamStanding:
     )
 
 
-def _payoffs_by(labels: Sequence[str], sitting: Sitting) -> dict[str, ExamScore]:
+def _payoffs_by(
+    labels: Sequence[str], order: Iterable[str], sitting: Sitting
+) -> dict[str, ExamScore]:
     records, payoffs = sitting.records, {}
-    for label in sorted(set(labels)):
+    for label in filter(labels.__contains__, order):
         chosen = [each == label for each in labels]
         deals = list(compress(sitting.deals, chosen))
         payoffs[label] = mean_payoff(deals, list(compress(records, chosen)))

@@ -45,7 +45,7 @@ def comparison_lines(result: Comparison, margin: float | None) -> Iterator[str]:
     if more is not None and more <= MOST_WORTH_PLAYING:
         yield f"If the gap is real, about {more:,} more {unit} each would settle it."
     elif result.verdict == "unclear" and result.low is not None:
-        yield f"They are level so far, and no affordable number of {unit} would part them."
+        yield f"They are level so far: a gap as small as this would take too many {unit} to show."
     yield from result.notes
     failed = "steps were invalid" if result.metric == "market" else "moves were fallbacks"
     for name, fallbacks in zip((first, second), result.fallbacks, strict=True):

@@ -68,8 +68,11 @@ class DryRun(Tabular):
         price = f"about {dollars(cost)}"
         if any(e.cost is None for e in estimates):
             price = f"over {dollars(cost)} (some prices are unknown)" if cost else "an unknown cost"
-        yield f"{left:,} {work.unit}, about {calls:,} calls, {tokens:,} tokens and {price}."
-        if calls:
+        used = f"about {calls:,} calls, {tokens:,} tokens"
+        if not tokens and any(e.input_tokens is None for e in estimates):
+            used = f"about {calls:,} calls, unknown tokens" if calls else "unknown calls"
+        yield f"{left:,} {work.unit}, {used} and {price}."
+        if tokens:
             yield (
                 f"This assumes full-length {work.unit}, {CHARS_PER_TOKEN} characters a token and "
                 f"{REPLY_TOKENS} tokens a reply. A reasoning model writes far more."

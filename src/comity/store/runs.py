@@ -109,5 +109,5 @@ def _refuse_changes(folder: RunFolder, what: str, stored: str, given: str) -> No
     if changes:
         raise InputError(
             f"{folder.path} holds {what}: {'; '.join(changes)}. Change that back to resume, or "
-            "pick another --out; comity leaderboard can rank several folders together."
+            "pick another --out; comity leaderboard, report and compare read several folders."
         )

@@ -163,8 +163,8 @@ class _Importer:
         if shared := sorted(self._own_players.intersection(agents)):
             raise InputError(
                 f"{self._folder.path} already has its own player named {shared[0]}, which may be "
-                "another agent. Import into another --out; comity leaderboard can rank several "
-                "folders together."
+                "another agent. Import into another --out; comity leaderboard, report and compare "
+                "read several folders."
             )
         self._new_agents.update(set(agents) - self._agents)
 
