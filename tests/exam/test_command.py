@@ -75,7 +75,7 @@ def test_its_matches_verify_and_reach_no_leaderboard(sat):
     board = command("leaderboard", out, "--format", "json")
     assert json.loads(board.stdout) == []
     assert "96 matches of the exam are left out" in board.stderr
-    assert "scores are in comity report" in board.stderr and "No match has" not in board.stderr
+    assert "report's Exam page" in board.stderr and "No match has" not in board.stderr
 
 
 def test_python_gives_the_same_rows_and_takes_a_class(sat):
