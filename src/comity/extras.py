@@ -15,8 +15,10 @@ _MODULES = {
 }
 
 
+def how_to_install(extra: str) -> str:
+    return f"This needs Comity's {extra} extra. In a checkout, run: pip install '.[{extra}]'"
+
+
 def require_extra(extra: str) -> None:
     if any(find_spec(module) is None for module in _MODULES[extra]):
-        raise InputError(
-            f"This needs Comity's {extra} extra. In a checkout, run: pip install '.[{extra}]'"
-        )
+        raise InputError(how_to_install(extra))

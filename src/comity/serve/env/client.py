@@ -3,8 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from openenv.core.client_types import StepResult
-from openenv.core.env_client import EnvClient
+from comity.extras import how_to_install
+
+try:
+    from openenv.core.client_types import StepResult
+    from openenv.core.env_client import EnvClient
+except ModuleNotFoundError as missing:
+    # Still an ImportError, which is what a caller with a fallback catches.
+    missing.add_note(how_to_install("openenv"))
+    raise
 
 from comity.market import TASKS, MarketAction, to_json
 from comity.serve.env.models import (
