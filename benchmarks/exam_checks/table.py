@@ -10,7 +10,7 @@ from time import process_time
 import numpy as np
 from scipy.stats import norm, spearmanr
 
-from benchmarks.exam_checks import players
+from benchmarks.exam_checks import players, shortcuts
 from benchmarks.exam_checks.papers import FIRST_FRESH_PAPER, FreshPapers
 from benchmarks.exam_checks.second_cast import SECOND_CAST
 from benchmarks.exam_checks.tournaments import Counted, payoff_fit
@@ -100,6 +100,14 @@ class ExamChecks:
             winners[table] = trials.kind(trials.routine(genes))
         yield Check("a second search's winner", self._mean_score(players.ByTable(winners)), most=10)
 
+    def tricks(self):
+        """Tricks that read nobody earn little"""
+        yield Check(
+            "mindless, with one more bluff", self._mean_score(shortcuts.OneBluff()), most=10
+        )
+        shifting = self._mean_score(shortcuts.ShiftsAfterALoss())
+        yield Check("that, and a change of plan after each loss", shifting, most=25)
+
     def handicaps(self):
         """Listening, doubting, trusting and remembering all count"""
         for what, handicap, limit in (
@@ -183,6 +191,7 @@ ROWS = (
     "cost",
     "gap",
     "mindless_players",
+    "tricks",
     "handicaps",
     "precision",
     "honest_intervals",

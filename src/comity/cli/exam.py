@@ -12,7 +12,10 @@ def command(
     config: shared.Config = None,
     player: Annotated[list[str] | None, Option(help="[NAME=]KIND:DETAIL. Repeat it.")] = None,
     suite: Annotated[int | None, Option(help="The cast and tables. Default: the newest.")] = None,
-    seed: Annotated[int | None, Option(help="The paper. Default: 0, the public one.")] = None,
+    seed: Annotated[
+        int | None,
+        Option(help="The paper. Default: 0, the public one. A private one must be large."),
+    ] = None,
     matches: Annotated[
         int | None, Option(help="For each player. Default: the whole paper.")
     ] = None,
