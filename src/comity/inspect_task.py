@@ -31,7 +31,7 @@ from comity.match.market import MarketMatch
 from comity.match.request import RunKind
 from comity.players.base import Seat
 from comity.players.bot import BotSeat
-from comity.providers.call import Outage
+from comity.providers.outages import Outage
 from comity.runs.config_file import validated
 from comity.runs.market import MarketRun
 from comity.runs.play import play_match

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from comity.providers.call import Fatal, Misconfigured, Overflow
+from comity.providers.outages import Fatal, Misconfigured, Overflow
 from comity.providers.retry import Retry
 from tests.fake_provider import Response, completion, error
 from tests.providers import samples

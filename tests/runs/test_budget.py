@@ -8,7 +8,8 @@ import pytest
 
 from comity.errors import StoppedShort
 from comity.players.config import PlayerConfig
-from comity.providers.call import Call, Halted, PlannedCall
+from comity.providers.call import Call, PlannedCall
+from comity.providers.outages import Halted
 from comity.runs.costs.budget import Budget, Limits
 from comity.store.folder import reading, writing
 from comity.text.completion import Completion

@@ -13,7 +13,7 @@ from comity.cli import serve_purple
 from comity.games import DEFAULT_GAMES
 from comity.match import MatchSpec, Reply
 from comity.players.a2a.data import EXTENSION
-from comity.providers.call import Outage
+from comity.providers.outages import Outage
 from comity.runs.market import EpisodeJob
 from comity.serve import listener
 from tests.commands import comity

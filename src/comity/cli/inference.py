@@ -12,8 +12,8 @@ from comity.match.market import MarketMatch
 from comity.players import make_player
 from comity.players.base import Player
 from comity.players.config import check_url
-from comity.providers.call import Outage
 from comity.providers.journal import Journal
+from comity.providers.outages import Outage
 from comity.runs.config_file import validated
 from comity.runs.market import MarketRun
 from comity.runs.play import play_match

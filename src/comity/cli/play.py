@@ -30,7 +30,7 @@ def command(
     from comity.games.outside import resolve_game
     from comity.market import TASKS, Market
     from comity.match import MatchSpec
-    from comity.providers.call import Outage
+    from comity.providers.outages import Outage
     from comity.terminal.dialogue import Quit
     from comity.terminal.market import play_market
     from comity.terminal.table import play_arena

@@ -11,9 +11,9 @@ from comity.players.config import PlayerConfig
 from comity.players.conversation import Conversation
 from comity.players.token_counts import TokenCounts
 from comity.providers.base import Provider
-from comity.providers.call import Misconfigured, NothingWritten, Outage, Overflow, Refused
 from comity.providers.dialect import Dialect
 from comity.providers.journal import Journal
+from comity.providers.outages import Misconfigured, NothingWritten, Outage, Overflow, Refused
 from comity.providers.retry import Retry
 from comity.text.formats import object_schema, text_schema
 from comity.text.prompt_sets import prompt_set

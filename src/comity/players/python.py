@@ -16,8 +16,8 @@ from comity.players.base import Player, Seat
 from comity.players.class_config import ClassConfig
 from comity.players.config import PlayerConfig
 from comity.players.threads import WorkerThread, background_loop
-from comity.providers.call import Outage
 from comity.providers.journal import Journal
+from comity.providers.outages import Outage
 from comity.providers.retry import too_slow
 from comity.providers.secret import without_secrets
 from comity.text.replies import with_tagged_pledge

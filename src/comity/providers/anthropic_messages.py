@@ -8,7 +8,7 @@ import httpx2
 
 from comity.providers.address import Address
 from comity.providers.base import Provider
-from comity.providers.call import Call, Misconfigured
+from comity.providers.call import Call
 from comity.providers.errors import error_reply
 from comity.providers.json_values import (
     count,
@@ -19,6 +19,7 @@ from comity.providers.json_values import (
     table,
     text_and_thinking,
 )
+from comity.providers.outages import Misconfigured
 from comity.providers.replies import finished_call, usage_call
 from comity.providers.request import ModelRequest, Sampling
 from comity.providers.transport import HttpResponse, Transport

@@ -6,19 +6,12 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from comity.providers.address import Address
-from comity.providers.call import (
-    Call,
-    ContextFull,
-    Fatal,
-    Filtered,
-    Misconfigured,
-    Overflow,
-    Refused,
-)
+from comity.providers.call import Call
 from comity.providers.dialect import Dialect
 from comity.providers.errors import ErrorReply, Fault
 from comity.providers.messages import Messages
 from comity.providers.network import proxy_advice
+from comity.providers.outages import ContextFull, Fatal, Filtered, Misconfigured, Overflow, Refused
 from comity.providers.request import ModelRequest, Sampling
 from comity.providers.retry import PATIENT, Retry
 from comity.providers.secret import Secret, hidden_in

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal
 
-from comity.providers.call import Call, Filtered, NothingWritten
+from comity.providers.call import Call
 from comity.providers.json_values import amount, count, table
+from comity.providers.outages import Filtered, NothingWritten
 from comity.providers.retry import COSTLY, Retry
 from comity.safe_text import excerpt
 from comity.text.completion import Completion

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from random import SystemRandom
 from typing import Protocol
 
-from comity.providers.call import Call, Failure, Fatal, JournalMismatch, Outage, PlannedCall
+from comity.providers.call import Call, Failure, PlannedCall
 from comity.providers.journal import Journal
+from comity.providers.outages import Fatal, JournalMismatch, Outage
 
 FIRST_BACKOFF = 0.25
 MAX_BACKOFF = 30.0

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from comity.players.conversation import DROPS_SILENTLY
-from comity.providers.call import Call, Failure, Fatal, Halted, PlannedCall
+from comity.providers.call import Call, Failure, PlannedCall
 from comity.providers.dialect import ADAPTATIONS
 from comity.providers.journal import Journal
+from comity.providers.outages import Fatal, Halted
 from comity.providers.rate_limit import Endpoints
 from comity.runs.costs.budget import Budget, Hold
 from comity.runs.jobs import Playable

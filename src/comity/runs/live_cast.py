@@ -10,7 +10,7 @@ from comity.match import AnyRequest, Reply, Request
 from comity.match.request import TRIES
 from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig
-from comity.providers.call import Fatal
+from comity.providers.outages import Fatal
 
 CAST_PREFIX = "cast:"
 # Stored as the reasoning of a move or message that the script gave.

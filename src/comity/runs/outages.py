@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from comity.providers.call import Fatal, Filtered, Outage
+from comity.providers.outages import Fatal, Filtered, Outage
 from comity.runs.jobs import Job
 from comity.runs.journal import RunJournal
 from comity.store.outages import add_outage, broken_jobs

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from comity.players.config import PlayerConfig
-from comity.providers.call import Halted
+from comity.providers.outages import Halted
 from comity.runs.executors.local import LocalExecutor, WorkerLost
 from comity.runs.jobs import Probe
 from comity.runs.journal import RunJournal

@@ -10,7 +10,7 @@ from pathlib import Path
 from comity.errors import InputError, StoppedShort
 from comity.extras import require_extra
 from comity.players.config import MODEL_KINDS
-from comity.providers.call import Halted, Misconfigured, Outage
+from comity.providers.outages import Halted, Misconfigured, Outage
 from comity.providers.rate_limit import Endpoints
 from comity.runs.costs.budget import Budget, Limits
 from comity.runs.costs.repricing import reprice

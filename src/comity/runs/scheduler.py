@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from comity.players.addresses import endpoint_of
-from comity.providers.call import Halted, JournalMismatch, Outage
+from comity.providers.outages import Halted, JournalMismatch, Outage
 from comity.runs.costs.estimate import Load, Rehearsals
 from comity.runs.executors.local import LocalExecutor, WorkerLost
 from comity.runs.jobs import Job, Work

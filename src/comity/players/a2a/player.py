@@ -13,8 +13,9 @@ from comity.match.request import TRIES
 from comity.players.a2a.data import SeatData, read_answer
 from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig
-from comity.providers.call import Call, Halted, Outage
+from comity.providers.call import Call
 from comity.providers.journal import Journal
+from comity.providers.outages import Halted, Outage
 from comity.providers.retry import Retry, too_slow
 from comity.text.a2a_tasks import A2ATask, task_set
 from comity.text.completion import Completion

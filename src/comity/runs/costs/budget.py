@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from comity.errors import InputError
 from comity.players.config import PlayerConfig
-from comity.providers.call import Call, Halted, PlannedCall
+from comity.providers.call import Call, PlannedCall
+from comity.providers.outages import Halted
 from comity.providers.rate_limit import DEFAULT_CONCURRENCY
 from comity.runs.costs.estimate import Load
 from comity.runs.costs.prices import own_prices, prices_of

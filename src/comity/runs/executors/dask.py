@@ -18,7 +18,7 @@ from distributed import Client, LocalCluster
 from comity.errors import InputError
 from comity.match.request import RunKind
 from comity.players.base import Player
-from comity.providers.call import Halted
+from comity.providers.outages import Halted
 from comity.runs.executors import dask_worker as remote
 from comity.runs.executors.dask_link import Assignment, WorkerLink
 from comity.runs.executors.dask_notes import Note

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
-from comity.providers.call import Halted
+from comity.providers.outages import Halted
 from comity.runs.executors import dask_worker as remote
 from comity.runs.executors.dask_notes import Note, Outbox, settle
 from comity.runs.journal import SeatJournal

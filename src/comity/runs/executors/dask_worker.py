@@ -16,8 +16,9 @@ from comity.errors import InputError
 from comity.market import RULES
 from comity.match.request import RunKind
 from comity.players.config import PlayerConfig
-from comity.providers.call import Call, Failure, Outage, PlannedCall
+from comity.providers.call import Call, Failure, PlannedCall
 from comity.providers.journal import Journal
+from comity.providers.outages import Outage
 from comity.runs.executors.dask_notes import Note, Outbox, settle
 from comity.runs.executors.local import check_all, make_players
 from comity.runs.jobs import Playable, played

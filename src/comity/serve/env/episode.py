@@ -8,7 +8,7 @@ from typing import Any, Self
 from comity.market import Observation, to_json
 from comity.players.base import Seat
 from comity.players.bot import BotSeat
-from comity.providers.call import Outage
+from comity.providers.outages import Outage
 from comity.rl.text.arena import ArenaEpisode
 from comity.rl.text.episode import Fields
 from comity.rl.text.market import MarketEpisode

@@ -6,8 +6,8 @@ from comity.players import make_player
 from comity.players.base import Seat
 from comity.players.bot import BotSeat
 from comity.players.config import PlayerConfig
-from comity.providers.call import Outage
 from comity.providers.journal import Journal
+from comity.providers.outages import Outage
 from comity.providers.rate_limit import Endpoints
 from comity.rl.text.opponents import SCRIPTED
 from comity.runs.config import refuse_same_names

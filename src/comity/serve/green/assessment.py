@@ -9,7 +9,7 @@ from typing import Any
 from a2a.helpers import new_data_artifact
 from a2a.types import Task, TaskArtifactUpdateEvent, TaskState, TaskStatusUpdateEvent
 
-from comity.providers.call import Misconfigured, Outage
+from comity.providers.outages import Misconfigured, Outage
 from comity.safe_text import excerpt
 from comity.serve.a2a_handler import new_task, status_of
 from comity.serve.green.matches import AssessmentMatches, CallSettings

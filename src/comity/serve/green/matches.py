@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from comity.players.a2a.http import AllowedHosts
 from comity.players.a2a.player import A2APlayer
-from comity.providers.call import Fatal, Outage
 from comity.providers.journal import Journal
+from comity.providers.outages import Fatal, Outage
 from comity.providers.rate_limit import Endpoints
 from comity.serve.green.plan import AssessmentPlan, GreenJob
 from comity.serve.green.retry import BoundPlayer
