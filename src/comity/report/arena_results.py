@@ -1,11 +1,9 @@
 """The results of a tournament: its leaderboard."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
-from comity.ratings import Results, leaderboard, read_results
-from comity.ratings.standings import Leaderboard
+from comity.ratings import leaderboard, read_results
 from comity.report.rows import Row, flat_rows
 from comity.report.run_results import RunResults
 from comity.report.tables import Sheet, standard_sheets
@@ -17,20 +15,20 @@ class ArenaResults(RunResults):
 
     def __init__(self, folder: Path, progress: Progress) -> None:
         super().__init__(folder, progress)
-        self._results: Results = read_results(folder)
+        # Every seat's figures are not kept, or writing the report would hold them twice.
+        results = read_results(folder)
+        board = leaderboard(results)
+        self._rows, self._notes = flat_rows(results, board), board.notes
+        self._sheets = list(standard_sheets(results, board, everything=False))
 
-    @cached_property
-    def _board(self) -> Leaderboard:
-        return leaderboard(self._results)
-
-    @cached_property
+    @property
     def rows(self) -> list[Row]:
-        return flat_rows(self._results, self._board)
+        return self._rows
 
     @property
     def sheets(self) -> Sequence[Sheet]:
-        return list(standard_sheets(self._results, self._board, everything=False))
+        return self._sheets
 
     @property
     def notes(self) -> Sequence[str]:
-        return self._board.notes
+        return self._notes
