@@ -12,6 +12,7 @@ import numpy as np
 from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, GAMES, installed_game
 from comity.games.registry import game_order
+from comity.garbage import rare_collections
 from comity.match import MatchRecord
 from comity.match.false_scores import false_score
 from comity.ratings.copies import Copies
@@ -51,7 +52,7 @@ def opened_together(folders: Folders) -> Iterator[Roster]:
     """Each folder once, in an order that does not depend on how they were named."""
     if isinstance(folders, Path | str):
         folders = [folders]
-    with ExitStack() as stack:
+    with rare_collections(), ExitStack() as stack:
         opened = [stack.enter_context(reading(Path(path))) for path in folders]
         by_place = {folder.path.resolve(): folder for folder in opened}
         yield Roster([by_place[place] for place in sorted(by_place)])

@@ -1,12 +1,12 @@
 """Plays a run to its end from plain code, whether or not the caller is inside an event loop."""
 
 import asyncio
-import gc
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, TypeVar
 
+from comity.garbage import rare_collections
 from comity.runs.progress import REFRESH_SECONDS, Progress
 from comity.runs.runner import Run
 from comity.runs.signals import on_stop_signal
@@ -32,7 +32,7 @@ def play_in_foreground(run: Run, watch: Callable[[Progress], object]) -> None:
         with suppress(RuntimeError):  # the run has just ended
             loop.call_soon_threadsafe(run.interrupt)
 
-    with _rare_collections(), on_stop_signal(interrupt), ThreadPoolExecutor(1) as thread:
+    with rare_collections(), on_stop_signal(interrupt), ThreadPoolExecutor(1) as thread:
         playing = thread.submit(play)
         try:
             while not playing.done():
@@ -41,14 +41,3 @@ def play_in_foreground(run: Run, watch: Callable[[Progress], object]) -> None:
         finally:
             interrupt()  # or a failure here would wait for the whole run
     playing.result()
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Each pass of the garbage collector holds up every call, and a run makes few cycles."""
-    before = gc.get_threshold()
-    gc.set_threshold(200_000, *before[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
