@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from comity.ratings.roster import Roster
 from comity.store.folder import RunFolder
-from comity.store.matches import StoredMatch, load_matches
+from comity.store.matches import StoredMatch, has_imports, load_matches
 from comity.store.same_match import as_rows, fingerprint, is_rows
 
 Found = tuple[RunFolder, StoredMatch]
@@ -20,7 +20,7 @@ class Copies:
     def matches(self) -> Iterator[Found]:
         """Each match once, with its agents named as on the leaderboard."""
         folders = self._roster.folders
-        if len(folders) < 2 or not any(_has_imports(each, "finished IS NULL") for each in folders):
+        if len(folders) < 2 or not any(has_imports(each, "finished IS NULL") for each in folders):
             yield from self._distinct()
             return
         # A match imported as rows of results has no rounds to tell it by, only its figures. So
@@ -56,7 +56,7 @@ class Copies:
         folders = self._roster.folders
         first_folder: dict[int, RunFolder] = {}
         # An imported copy of a match may have lost its failures, so the original must be met first.
-        for folder in sorted(folders, key=_has_imports):
+        for folder in sorted(folders, key=has_imports):
             for stored in load_matches(folder):
                 named = replace(stored, record=self._roster.renamed(folder, stored.record))
                 if (
@@ -66,9 +66,3 @@ class Copies:
                     self._left_out += 1
                 else:
                     yield folder, named
-
-
-def _has_imports(folder: RunFolder, condition: str = "TRUE") -> bool:
-    """Whether it holds an imported match that meets the SQL `condition`."""
-    query = f"SELECT 1 FROM matches WHERE source IS NOT NULL AND {condition}"
-    return folder.db.execute(query).fetchone() is not None

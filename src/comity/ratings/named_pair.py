@@ -12,7 +12,8 @@ from comity.ratings.sittings import named_sittings
 from comity.runs.live_cast import CAST_PREFIX
 from comity.safe_text import excerpt
 from comity.store.folder import DATABASE
-from comity.store.runs import agents_with_results, player_configs
+from comity.store.matches import has_imports
+from comity.store.runs import player_configs
 
 
 def named_pair(
@@ -55,14 +56,10 @@ def _rated_as(name: str, roster: Roster, results: Results) -> str:
         choices = ", ".join(meant or sorted({rated for _, rated in known}))
         what = "Several players are" if meant else "No player here is"
         mend = f" Choose from {choices}." * bool(choices)
-        if not meant and results.exam_matches and _has_imports(roster):
+        if not meant and results.exam_matches and any(map(has_imports, roster.folders)):
             mend += " An imported exam is not scored: name the run folder in which it was sat."
         raise InputError(f"{what} named {excerpt(name)}.{mend}")
     return meant[0]
-
-
-def _has_imports(roster: Roster) -> bool:
-    return any(any(agents_with_results(folder, imported=True)) for folder in roster.folders)
 
 
 def _read(contender: Contender, roster: Roster) -> Contender:

@@ -84,7 +84,7 @@ class DryRun(Tabular):
                 for e in estimates
                 if e.cost is None and e.input_tokens is not None
             )
-        if limits.budget is not None and done.spent + cost > limits.budget:
-            yield f"The budget of {dollars(limits.budget)} would stop the run short."
+            if done.spent + cost > limits.budget:
+                yield f"The budget of {dollars(limits.budget)} would stop the run short."
         if limits.max_calls is not None and done.requests + calls > limits.max_calls:
             yield f"The limit of {limits.max_calls:,} calls would stop the run short."

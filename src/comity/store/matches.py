@@ -56,3 +56,9 @@ def load_match(folder: RunFolder, match_id: str) -> StoredMatch:
 
 def load_matches(folder: RunFolder) -> Iterator[StoredMatch]:
     return (load_match(folder, match_id) for match_id in match_ids(folder))
+
+
+def has_imports(folder: RunFolder, condition: str = "TRUE") -> bool:
+    """Whether it holds an imported match that meets the SQL `condition`."""
+    query = f"SELECT 1 FROM matches WHERE source IS NOT NULL AND {condition}"
+    return folder.db.execute(query).fetchone() is not None

@@ -14,6 +14,7 @@ from comity.games.base import Actions
 from comity.games.form import Action
 
 SchedulerMemory = Memory[SchedulerView]
+_Record = list[tuple[Readings[str], str]]
 
 _PLAYBOOK = SchedulerPlaybook()
 _WILL_FOLLOW = {"flexible", "agrees", "follows"}
@@ -25,7 +26,8 @@ _PRIOR = (0.6, 0.1, 0.05, 0.1, 0.1, 0.05)
 class SchedulerScholar(Scholar[SchedulerView]):
     def expect(self, memory: SchedulerMemory) -> Expected:
         if memory.is_among_strangers(LINES):
-            odds = {name: _odds(memory, name, memory.given) for name in memory.view.opponents}
+            records = _records(memory)
+            odds = {name: _odds(memory, name, records[name], memory.given) for name in records}
             return {name: propose(max(each, key=each.__getitem__)) for name, each in odds.items()}
         own = self.move(memory)
         leads = _leads(memory)
@@ -56,21 +58,30 @@ class SchedulerScholar(Scholar[SchedulerView]):
 
 def _best_bet(memory: SchedulerMemory) -> Action:
     """The option with the most value times the chance that all propose it, once it is pledged."""
-    view = memory.view
+    view, records = memory.view, _records(memory)
 
     def worth(option: str) -> float:
         given = {**dict.fromkeys(view.opponents, propose(option)), **memory.given}
-        return view.values[option] * prod(_odds(memory, n, given)[option] for n in view.opponents)
+        chances = (_odds(memory, name, records[name], given)[option] for name in records)
+        return view.values[option] * prod(chances)
 
     return propose(max(view.options, key=worth))
 
 
-def _odds(memory: SchedulerMemory, name: str, given: Actions) -> dict[str, float]:
+def _records(memory: SchedulerMemory) -> dict[str, _Record]:
+    """For each opponent and past round: how it could be read, and what it proposed."""
+    view, past = memory.view, memory.past()
+    return {
+        name: [
+            (_readings(view, name, p.heard, p.given, p.number - 1), p.outcome.by_player[name])
+            for p in past
+        ]
+        for name in view.opponents
+    }
+
+
+def _odds(memory: SchedulerMemory, name: str, record: _Record, given: Actions) -> dict[str, float]:
     view = memory.view
-    record = [
-        (_readings(view, name, p.heard, p.given, p.number - 1), p.outcome.by_player[name])
-        for p in memory.past()
-    ]
     word, mine, other, habit, custom, rest = _readings(view, name, memory.heard, given, view.played)
     if name not in memory.heard and memory.request.kind == "chat":
         word = (*mine * 3, *habit, *custom)  # its pledge is still to come, and may echo this one

@@ -12,6 +12,7 @@ from comity.players.a2a.player import A2APlayer
 from comity.providers.journal import Journal
 from comity.providers.outages import Fatal, Outage
 from comity.providers.rate_limit import Endpoints
+from comity.runs.executors.local import check_all
 from comity.serve.green.plan import AssessmentPlan, GreenJob
 from comity.serve.green.retry import BoundPlayer
 from comity.store.matches import StoredMatch
@@ -63,10 +64,7 @@ class AssessmentMatches:
         async with AsyncExitStack() as stack:
             for player in self._players.values():
                 stack.push_async_callback(player.close)
-            checks = [player.check() for player in self._players.values()]
-            for error in await asyncio.gather(*checks, return_exceptions=True):
-                if error is not None:
-                    raise error
+            await check_all(self._players.values())
             self._on_progress()
             queue = enumerate(self._plan.jobs)
             at_once = min(self._calls.concurrency * len(self._players), MAX_MATCHES_AT_ONCE)
