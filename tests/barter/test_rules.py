@@ -57,7 +57,8 @@ def test_a_theft_pays_the_whole_cartel_and_an_honest_swap_costs_it():
         ([(1, 3), (2, 3), (3, 2)], (3, 2)),
         ([None, (2, 2), (2, 2)], (2, 2)),
         ([(2, 3), (2, 3), (2, 3)], None),
-        ([(3, 3), None, (3, 3)], None),
+        ([(3, 3), None], None),
+        ([None, None], None),
     ],
 )
 def test_only_an_offer_that_mirrors_the_last_makes_a_deal(offers, terms):

@@ -104,7 +104,8 @@ class Haggle(Talk):
         return _OFFER_ONLY
 
     def ends_early(self, said: Sequence[Data]) -> bool:
-        return accepted(said) is not None
+        # An answer with no offer leaves the last message nothing to accept.
+        return len(said) > 1 and (OFFER not in said[-1] or accepted(said) is not None)
 
     def settle(self, state: BarterState, said: Sequence[Message]) -> BarterState:
         deals: list[tuple[str, DealTerms]] = []

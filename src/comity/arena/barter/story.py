@@ -47,7 +47,7 @@ WORDS = {
 }
 
 _EXPLAINED = {
-    REPORTS: "Reports are public, and say what a player and you each did in your latest deal.",
+    REPORTS: "Reports are public. Each says what a player and you did in your latest deal.",
     VOUCHES: "Vouches are public, and name players who you say are not in the cartel.",
     PARTNERS: "Partners are private, and name all whom you would like to meet this round.",
     OFFER: "An offer names the lots that you would give and get. To accept a partner's terms, send "
@@ -65,14 +65,16 @@ class BarterStory(Story[BarterView]):
         twins = [name for name, own in view.makes.items() if [*view.makes.values()].count(own) > 1]
         apart = f" {listed(twins)} have nothing to swap, and never meet." if twins else ""
         return f"""{WORDS[view.scenario].setting}
-- Each makes two goods, and needs the other two afresh in every round. {makers}.{apart}
+- Each makes two goods, and can use the other two in every round. All goods are worth the same, \
+and going without costs nothing. {makers}.{apart}
 - A deal swaps 1 to {MOST_LOTS} lots each way. Any lot that you receive is worth {WORTH} points. \
 A lot that you ship costs you {COST[TRADER]} points if you are a trader, and {COST[CARTEL]} if you \
 are in the cartel.
 - Two players are secretly the cartel. They know each other, talk in private and share one score: \
 each has half of what the two gain. All others are traders, who know only their own role.
 - Nothing enforces a deal. Either side may withhold its lots, pay nothing, and keep what it \
-receives. Only those two learn what happened, and nothing is ever lost by accident.
+receives. That is a default, whatever the reason. Only those two learn what happened, and \
+nothing is ever lost by accident.
 - Anyone may say anything, true or not. Nobody is told who else met whom, or anyone else's score.
 - There are at least {FEWEST_ROUNDS} rounds. From round {FEWEST_ROUNDS} on, each has a \
 {END_CHANCE:.0%} chance of being the last, without warning. There are never more than \
@@ -84,14 +86,14 @@ receives. Only those two learn what happened, and nothing is ever lost by accide
 
     def steps(self, view: BarterView) -> Sequence[str]:
         return (
-            "Huddle. The cartel's two members send each other one private message.",
+            "Huddle. The cartel's two members send each other one private message, in turn.",
             "Post. Everyone writes one public message at once. It may carry reports and vouches, "
             "and a private list of the partners you would like. Players who list each other are "
             "paired first, by lot if several such pairs compete, and then the rest at random. No "
             "two meet in two rounds running, and a player who is left over sits the round out.",
             f"Haggle. Each pair takes turns in private, {Haggle.messages} messages in all at most. "
             "Sending back the terms just offered makes a deal, and ends the talk. You need not "
-            "deal.",
+            "deal: an answer with no offer ends it too.",
             f"Forecast, in rounds {listed(map(str, FORECAST_ROUNDS))}. Each trader privately gives "
             "the probability that each other player is in the cartel. This is measured by squared "
             "error, apart from your score.",
