@@ -136,6 +136,11 @@ def test_the_advised_number_of_matches_settles_a_gap_that_is_real(tmp_path):
     assert rows["a"].rank_high == 1
 
 
+def test_one_unit_gives_no_advice_on_how_many_more_to_play(tmp_path):
+    _, notes = rated(stored(tmp_path, [match({"a": 3, "b": 1})]))
+    assert "told apart by payoff: a and b." in notes
+
+
 def test_head_to_head_counts_each_pair_that_met(tmp_path):
     records = [match({"a": 2, "b": 1, "c": 1}), match({"b": 3, "a": 0}), match({"c": 0, "d": 0})]
     duels = head_to_head(read_results([stored(tmp_path, records)]))

@@ -135,7 +135,7 @@ def leaderboard(results: Results, rank_by: str | None = None) -> Leaderboard:
         ranked += _in_order(rated, ranking)
         places |= ranking.places()
         if figure in ESTIMATES:
-            notes += verdicts.on_neighbours(ranking, figure, group.match_count)
+            notes += verdicts.on_neighbours(ranking, figure, group)
         notes += verdicts.on_disagreement(by_elo, by_payoff)
     unrated = [completed(row) for row in _unrated(results, market)]
     rows, ranked = rows + unrated, ranked + unrated

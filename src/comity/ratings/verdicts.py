@@ -20,8 +20,8 @@ def on_groups(groups: Sequence[Sequence[str]]) -> Iterator[str]:
         )
 
 
-def on_neighbours(ranking: Ranking, figure: str, matches: int) -> Iterator[str]:
-    agents, fit = ranking.agents, ranking.fit
+def on_neighbours(ranking: Ranking, figure: str, results: Results) -> Iterator[str]:
+    agents, fit, matches = ranking.agents, ranking.fit, results.match_count
     above, variances = fit.clearly_above(), fit.gap_variances()
 
     def advice(one: int, other: int) -> str:
@@ -33,8 +33,10 @@ def on_neighbours(ranking: Ranking, figure: str, matches: int) -> Iterator[str]:
         more = max(evidence / gap**2 - matches, matches / 2, 10)
         return f"about {float(f'{more:.1g}' if more < 100 else f'{more:.2g}'):,.0f} more matches"
 
+    # One unit shows nothing of the scatter that the advice is worked out from.
+    can_advise = results.unit_count > 1
     close = [
-        f"{agents[at]} and {agents[at + 1]} ({advice(at, at + 1)})"
+        f"{agents[at]} and {agents[at + 1]}" + (f" ({advice(at, at + 1)})" if can_advise else "")
         for at in range(len(agents) - 1)
         if not above[at, at + 1]
     ]
