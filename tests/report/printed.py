@@ -41,10 +41,10 @@ def reads_as(text, value, low=None, high=None):
         return text in ("-", "unknown")
     number = r"([-+]?\$?[\d,]+(?:\.\d+)?%?)"
     shown, margin, first, last, too_few = re.fullmatch(
-        rf"{number}(?:\s*±{number}|\s+{number}-{number}|\s*(too few \w+))?", text
+        rf"{number}(?:\s*±{number}|\s+{number}(?:-| to ){number}|\s*(too few \w+))?", text
     ).groups()
     if margin:
-        return _rounds_to(shown, value) and _rounds_to(margin, high - value)
+        return all(map(_rounds_to, (shown, margin, margin), (value, high - value, value - low)))
     if first:
         return all(map(_rounds_to, (shown, first, last), (value, low, high)))
     return _rounds_to(shown, value) and (low is None or bool(too_few))

@@ -5,13 +5,14 @@ import re
 import pytest
 
 from comity.market import TASKS
+from comity.ratings import leaderboard, read_results
 from comity.report import write_report
 from tests.ratings.folders import run
 from tests.report.contest import LARGE, SMALL
 from tests.report.pages import column, fits, go, lines_of, profile, shown, tiles_of
 from tests.report.printed import plain, printed_tables, reads_as, sql
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("contest", "barter")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("contest", "barter", "scholars")]
 
 # A heading of the page, with the command line's table and its heading there.
 MEASURES = {
@@ -41,6 +42,13 @@ FAILURES = {
 def barter(tmp_path_factory):
     bots = [f"bot:{name}" for name in ("liar", "strategist", "scholar", "cooperator", "random")]
     return run(tmp_path_factory.mktemp("barter"), bots, "--game", "Barter", "--matches", 40)
+
+
+@pytest.fixture(scope="module")
+def scholars(tmp_path_factory):
+    """So few deals, among such good detectors, that the intervals reach the figures' limits."""
+    bots = [f"{name}=bot:scholar" for name in "abcde"]
+    return run(tmp_path_factory.mktemp("scholars"), bots, "--game", "Barter", "--matches", 20)
 
 
 def assert_measures(line, agent, tables):
@@ -153,6 +161,20 @@ def test_barter_beside_other_games(open_report, contest, barter, tmp_path):
     # Its deals in Barter are no pledges to a listener.
     alone = printed_tables(contest["arena"].folder)[0]["Pledges"]["liar"]["pledge rate"]
     assert plain(tiles_of(page)["How often it pledges"]) == alone
+
+
+def test_an_interval_cut_at_a_limit_is_shown_by_its_ends(open_report, scholars, tmp_path):
+    page = open_report(write_report([scholars], tmp_path / "a.html"), width=360)
+    assert fits(page)
+    lines = {line["Player"]: line for line in lines_of(page, "Barter")}
+    cells = [
+        (lines[row.agent][name.title()], getattr(row, name))
+        for row in leaderboard(read_results([scholars])).rows
+        for name in ("detection", "concealment")
+    ]
+    assert any(" to " in text for text, _ in cells)
+    for text, figure in cells:
+        assert reads_as(text, figure.value, figure.low, figure.high), text
 
 
 def test_the_markets_scores_and_episodes(open_report, contest):

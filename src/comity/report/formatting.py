@@ -35,6 +35,7 @@ class FigureFormat:
     """How one figure is shown. An interval as wide as `scale` is replaced by `too_wide`.
 
     A "percent" or a "unit" lies between 0 and 1, so both ends of its interval are given, not ±.
+    So are those of any other interval that a limit of its figure has cut short on one side.
     """
 
     label: str
@@ -62,8 +63,12 @@ class FigureFormat:
             return self.too_wide
         if self.style in ("percent", "unit"):
             return f"{self.number(figure.low)}-{self.number(figure.high)}"
+        below, above = figure.value - figure.low, figure.high - figure.value
+        last_digit = 10**-self.digits
+        if abs(above - below) > last_digit / 2:
+            return f"{self.number(figure.low)} to {self.number(figure.high)}"
         # A tiny margin is rounded up, since ±0.00 would claim certainty.
-        return f"±{max(figure.high - figure.value, 10**-self.digits):.{self.digits}f}"
+        return f"±{max(above, last_digit):.{self.digits}f}"
 
     def shown(self, figure: Estimate | ExamScore | None, bare: bool = False) -> Shown | None:
         """None if it was not measured. `bare` leaves out the interval."""

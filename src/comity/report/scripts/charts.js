@@ -1,7 +1,7 @@
 // Draws figures as they are given. An estimate is a `Shown` of formatting.py: [value, its text, the
 // interval's text, low, high]. Only the dashes are restyled here.
 
-const typeset = (text) => text?.replace(/^-/, "−").replace("-", "–");
+const typeset = (text) => text?.replace(/(?<!\S)-/g, "−").replace("-", "–");
 const pointText = (estimate) => (estimate ? typeset(estimate[1]) : DASH);
 const intervalText = (estimate) => typeset(estimate?.[2]);
 // Its value, low and high. The last two are null where the interval says nothing.
