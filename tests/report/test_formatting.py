@@ -2,7 +2,8 @@ import pytest
 
 from comity.ratings.intervals import Estimate
 from comity.report.formatting import FIGURES, percent
-from comity.report.latex import escaped
+from comity.report.latex import escaped, latex
+from comity.report.tables import Sheet
 from tests.commands import comity
 from tests.ratings.folders import match, stored
 
@@ -64,3 +65,8 @@ def test_a_latex_table_has_booktabs_rules_and_as_many_cells_in_every_row(tmp_pat
     rows = [row.replace(r"\&", "") for row in (head, *body.strip().splitlines())]
     assert [row.count("&") for row in rows] == [8] * 3
     assert r"R\&D\_" in body and r"& 1.50 $\pm$" in body
+
+
+def test_latex_tells_a_minus_from_a_dash():
+    sheet = Sheet("", ["a", "b"], [["-0.20 (-0.90 to -0.10)", "50% (40%-60%)"]])
+    assert r"$-$0.20 ($-$0.90 to $-$0.10) & 50\% (40\%--60\%)" in "\n".join(latex([sheet], []))

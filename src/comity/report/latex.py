@@ -97,7 +97,7 @@ def _cell(text: str, kind: str) -> str:
 
 def _figure(text: str) -> str:
     """A hyphen is a minus before a number, and a dash anywhere else."""
-    return re.sub(r"^--(?=\d)", "$-$", escaped(text).replace("-", "--"))
+    return re.sub(r"(?<![^ (])--(?=\d)", "$-$", escaped(text).replace("-", "--"))
 
 
 def _stacked(lines: Iterable[str], anchor: str) -> str:
