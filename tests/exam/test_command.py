@@ -10,6 +10,7 @@ from tests.commands import comity as command
 from tests.commands import players
 from tests.fake_provider import FakeProvider, error
 from tests.peers.scripted import nobody_listening
+from tests.ratings.folders import match, stored
 from tests.running import in_play, results
 
 ROOT = Path(__file__).parents[2]
@@ -288,3 +289,13 @@ def test_the_market_is_paired_by_seed():
         "out", *players("oracle", "gullible"), "--metric", "exam", expect=2
     )
     assert "Choose from gullible, oracle" in compare("out", *players("oracle", "x"), expect=2)
+
+
+@pytest.mark.parametrize("tables", [("ab", "ab"), ("ac", "bc")], ids=["tournament", "paired"])
+def test_one_unit_gives_no_interval_and_passes_no_gate(tables, tmp_path):
+    scores = [dict(zip(table, (3 - at, 1), strict=True)) for at, table in enumerate(tables)]
+    stored(tmp_path, [match(each, seed=1) for each in scores])
+    found = compare(tmp_path, *players("a", "b"))
+    assert found["difference"] > 0
+    assert (found["low"], found["high"], found["matches_to_settle"]) == (None, None, None)
+    assert "no interval" in compare(tmp_path, *players("a", "b"), "--gate", expect=2)

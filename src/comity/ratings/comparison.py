@@ -178,10 +178,11 @@ def _fallbacks_in(sittings: list[Sitting]) -> Fallbacks:
 
 def _in_a_tournament(first: Contender, second: Contender, group: Results, fit: Fit) -> Comparison:
     one, other = map(group.agents.index, (first.rated_as, second.rated_as))
-    margin = margins(fit.gap_variances()[one, other], fit.freedom[[one, other]].min())
+    freedom = fit.freedom[[one, other]].min()
+    margin = margins(fit.gap_variances()[one, other], freedom)
     lead = estimate(fit.values[one] - fit.values[other], float(margin))
     matches = min(len(first.payoffs), len(second.payoffs))
-    return Comparison(
+    found = Comparison(
         metric="payoff",
         first=first.name,
         second=second.name,
@@ -193,8 +194,9 @@ def _in_a_tournament(first: Contender, second: Contender, group: Results, fit: F
         paired=False,
         basis=f"a tournament of {group.match_count:,} matches, adjusted for who sat there",
         fallbacks=(first.payoffs.fallbacks, second.payoffs.fallbacks),
-        notes=("They played different deals. comity run --against settles it in fewer matches.",),
+        notes=("They met different opponents. comity run --against settles it in fewer matches.",),
     )
+    return found if freedom else _from_one_unit(found)
 
 
 def _paired(
@@ -208,7 +210,7 @@ def _paired(
     unit, left_out = unit_of(metric), len(ours) + len(theirs) - 2 * len(leads)
     units = int(seeds.max()) + 1
     needed = units_to_settle(lead, units)
-    return Comparison(
+    found = Comparison(
         metric=metric,
         first=first.name,
         second=second.name,
@@ -221,6 +223,12 @@ def _paired(
         fallbacks=(ours.fallbacks, theirs.fallbacks),
         notes=(f"{left_out:,} {unit} that only one of them played are left out.",) * bool(left_out),
     )
+    return found if units > 1 else _from_one_unit(found)
+
+
+def _from_one_unit(found: Comparison) -> Comparison:
+    """One unit shows no scatter, so it supports no interval, no advice and no gate."""
+    return replace(found, low=None, high=None, matches_to_settle=None)
 
 
 def _refuse_unfinished(
