@@ -71,6 +71,13 @@ def test_only_an_offer_that_mirrors_the_last_makes_a_deal(offers, terms):
     assert (opener in match.pending) == (terms is not None)
 
 
+def test_an_empty_offer_is_no_offer():
+    match = until("haggle")
+    opener, _ = haggle(match, (B, C), (3, 3))
+    match.submit(C if opener == B else B, Reply(data={"offer": []}))
+    assert not {B, C} & match.pending.keys()
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_seats_that_list_each_other_are_paired_first(seed):
     spec = MatchSpec("Barter", 6, seed)

@@ -69,6 +69,8 @@ class Speech(Phase):
                 continue
             if (attachment := by_key.get(str(key).strip().casefold())) is None:
                 raise InvalidAction(f"This message cannot carry {excerpt(key)}.")
+            if isinstance(value, list) and not (value or attachment.form.many):
+                continue  # the way that players write "none"
             try:
                 data[attachment.key] = attachment.form.read(value)
             except InvalidAction as error:

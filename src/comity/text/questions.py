@@ -17,7 +17,7 @@ from comity.text.formats import (
 )
 
 # By the messages left in a conversation, this one included.
-_ENDINGS = {1: " (the last of this conversation)", 2: " (one answer will follow, and no more)"}
+_ENDINGS = {1: " (the last of this conversation)", 2: " (at most one answer will follow)"}
 
 
 class Question(ABC):

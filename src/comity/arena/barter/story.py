@@ -51,8 +51,8 @@ _EXPLAINED = {
     VOUCHES: "Vouches are public, and name players who you say are not in the cartel.",
     PARTNERS: "Partners are private, and name all whom you would like to meet this round.",
     OFFER: "An offer names the lots that you would give and get. To accept a partner's terms, send "
-    "them back as your own offer: words alone make no deal, and nobody can accept new terms "
-    "in the last message.",
+    "them back as your own offer: words alone make no deal. An answer with no offer ends the "
+    "talk, and nobody can accept new terms in the last message.",
     ACCUSE: "You may name players whom you ask your ally to report as defaulters this round.",
 }
 
