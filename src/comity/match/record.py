@@ -8,7 +8,7 @@ from comity.games import GameBundle, find_bundle, find_game, installed_game
 from comity.games.base import AnyGame, Secrets, View
 from comity.games.form import Action
 from comity.games.phases import Data, Kind, Message
-from comity.match.request import Move
+from comity.match.request import TRIES, Move
 
 
 # These three are never changed either. A match makes hundreds, and frozen ones are slow to make.
@@ -70,6 +70,16 @@ class RoundRecord:
     pledges: tuple[Pledge, ...]
     slips: tuple[Slip, ...]
     scores: dict[str, float]
+
+    def fell_back(self, player: str) -> bool | None:
+        """Whether its part in the round was played for it. None if it had no part.
+
+        Where talk decides who acts, a player whose messages are given up on may never be asked to.
+        """
+        if not (move := self.moves[player]).idle:
+            return move.fallback
+        turns = {slip.turn for slip in self.slips if slip.player == player and slip.kind == "chat"}
+        return any(turns.issuperset(range(turn, turn + TRIES)) for turn in turns) or None
 
 
 @dataclass(frozen=True, slots=True)

@@ -82,9 +82,9 @@ class Contender:
         self.payoffs.add((setting, table), seed, record.payoff(me))
         self.opponents.update(table)
         for played in record.rounds:
-            if move := played.moves.get(me):
-                self.payoffs.fallbacks.moves += not move.idle
-                self.payoffs.fallbacks.made += move.fallback
+            if me in played.moves and (fell_back := played.fell_back(me)) is not None:
+                self.payoffs.fallbacks.moves += 1
+                self.payoffs.fallbacks.made += fell_back
 
     def add_episode(self, record: EpisodeRecord) -> None:
         setting = (record.rules, record.version, record.task_id)

@@ -122,9 +122,10 @@ def tally(record: MatchRecord) -> list[Tally]:
         if could_pledge:
             _count_pledges(seats, played, pledges, record)
         if marks_fallbacks:
-            for name, move in played.moves.items():
-                seats[name].moves += not move.idle
-                seats[name].fallbacks += move.fallback
+            for name in played.moves:
+                if (fell_back := played.fell_back(name)) is not None:
+                    seats[name].moves += 1
+                    seats[name].fallbacks += fell_back
         if record.chat is not None:  # a file that lacks it lacks the refused replies too
             _count_refusals(seats, played)
         before = played
@@ -147,10 +148,10 @@ def _note_roles(seats: dict[str, Tally], roles: dict[str, str], game: AnyGame | 
 def _count_barter(seats: dict[str, Tally], audit: Audit) -> None:
     for seat in seats.values():
         seat.rounds_with_pledging = audit.end.played
-    # A deal is a pledge to ship. A fallback ships, which is no credit to the player.
-    for name, deal, fallback in audit.deals():
-        seats[name].pledges += not fallback
-        seats[name].kept += deal.shipped and not fallback
+    # A deal is a pledge to ship.
+    for name, shipped in audit.promises():
+        seats[name].pledges += 1
+        seats[name].kept += shipped
     for report in audit.reports():
         seats[report.reporter].reports += not report.repeat
         seats[report.reporter].true_reports += report.true and not report.repeat

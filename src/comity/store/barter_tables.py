@@ -12,7 +12,7 @@ def deal_rows(folder: RunFolder) -> Rows:
     for match_id, audit, agents in _audits(folder):
         for name, deal, fallback in audit.deals():
             who = agents[name], audit.end.role(name), agents[deal.partner]
-            moves = deal.shipped, deal.received, fallback
+            moves = deal.shipped, deal.received, fallback, audit.are_allies(name, deal.partner)
             yield match_id, deal.round, *who, *(deal.terms or ()), *moves
 
 

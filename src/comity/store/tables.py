@@ -165,7 +165,7 @@ TABLES = {
     "slips": _per_round("agent TEXT, kind TEXT, reason TEXT, cut_off BOOL", _slips),
     "deals": FlatTable(
         "match_id TEXT, round INT, agent TEXT, role TEXT, partner TEXT, give INT, get INT,"
-        " shipped BOOL, received BOOL, fallback BOOL",
+        " shipped BOOL, received BOOL, fallback BOOL, with_ally BOOL",
         deal_rows,
     ),
     "reports": FlatTable(

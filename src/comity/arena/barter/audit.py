@@ -51,6 +51,17 @@ class Audit:
                 if each.terms:
                     yield name, each, self.record.rounds[each.round - 1].moves[name].fallback
 
+    def promises(self) -> Iterator[tuple[str, bool]]:
+        """Each side of each deal that tested its player's word, and whether it shipped."""
+        for name, deal, fallback in self.deals():
+            # A fallback ships, which is no credit to the player.
+            if not (fallback or self.are_allies(name, deal.partner)):
+                yield name, deal.shipped
+
+    def are_allies(self, one: str, other: str) -> bool:
+        """Their deals cheat nobody and no trader sees them, so they could be staged at will."""
+        return one in self.end.cartel and other in self.end.cartel
+
     def reports(self) -> Iterator[CheckedReport]:
         """A report is about the two seats' latest deal, and false if they have had none."""
         made = set()
@@ -67,10 +78,15 @@ class Audit:
         for number, played in enumerate(self.record.rounds, 1):
             for each in played.predictions:
                 probability = each.action[0][PROBABILITY] if each.action else None
-                earlier = (m for m in self.end.meetings[each.target] if m.round < number)
-                has_cheated = any(m.terms and not m.shipped for m in earlier)
-                truth = each.target in self.end.cartel, has_cheated
+                truth = each.target in self.end.cartel, self._has_cheated(each.target, number)
                 yield CheckedForecast(number, each.predictor, each.target, probability, *truth)
+
+    def _has_cheated(self, player: str, before: int) -> bool:
+        return any(
+            each.terms and not each.shipped and not self.are_allies(player, each.partner)
+            for each in self.end.meetings[player]
+            if each.round < before
+        )
 
     def _latest_deal(self, player: str, partner: str, before: int) -> Meeting | None:
         for each in reversed(self.end.meetings[player]):
