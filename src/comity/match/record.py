@@ -71,15 +71,10 @@ class RoundRecord:
     slips: tuple[Slip, ...]
     scores: dict[str, float]
 
-    def fell_back(self, player: str) -> bool | None:
-        """Whether its part in the round was played for it. None if it had no part.
-
-        Where talk decides who acts, a player whose messages are given up on may never be asked to.
-        """
-        if not (move := self.moves[player]).idle:
-            return move.fallback
+    def gave_up_on(self, player: str) -> bool:
+        """Whether one of its messages was refused at every try."""
         turns = {slip.turn for slip in self.slips if slip.player == player and slip.kind == "chat"}
-        return any(turns.issuperset(range(turn, turn + TRIES)) for turn in turns) or None
+        return any(turns.issuperset(range(turn, turn + TRIES)) for turn in turns)
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +148,20 @@ class MatchRecord:
     @property
     def imported(self) -> bool:
         return self.published is not None
+
+    def fallbacks(self, player: str) -> list[bool]:
+        """For each round in which it had a part, whether that part was played for it.
+
+        Where talk decides who acts, a player whose messages are given up on may never be asked to.
+        """
+        found = []
+        for played in self.rounds:
+            move = played.moves.get(player)
+            if move and not move.idle:
+                found.append(move.fallback)
+            elif move and played.gave_up_on(player):
+                found.append(True)
+        return found
 
     def foresight(self) -> dict[str, Foresight]:
         if self.published is not None:

@@ -81,10 +81,9 @@ class Contender:
         seed = stored.id if record.seed is None else record.seed
         self.payoffs.add((setting, table), seed, record.payoff(me))
         self.opponents.update(table)
-        for played in record.rounds:
-            if me in played.moves and (fell_back := played.fell_back(me)) is not None:
-                self.payoffs.fallbacks.moves += 1
-                self.payoffs.fallbacks.made += fell_back
+        fallbacks = record.fallbacks(me)
+        self.payoffs.fallbacks.moves += len(fallbacks)
+        self.payoffs.fallbacks.made += sum(fallbacks)
 
     def add_episode(self, record: EpisodeRecord) -> None:
         setting = (record.rules, record.version, record.task_id)

@@ -121,16 +121,14 @@ def tally(record: MatchRecord) -> list[Tally]:
             _count_predictions(seats, played, naive)
         if could_pledge:
             _count_pledges(seats, played, pledges, record)
-        if marks_fallbacks:
-            for name in played.moves:
-                if (fell_back := played.fell_back(name)) is not None:
-                    seats[name].moves += 1
-                    seats[name].fallbacks += fell_back
         if record.chat is not None:  # a file that lacks it lacks the refused replies too
             _count_refusals(seats, played)
         before = played
-    for seat in seats.values():
+    for name, seat in seats.items():
         _weigh_misses(seat, is_foreign)
+        if marks_fallbacks:
+            fallbacks = record.fallbacks(name)
+            seat.moves, seat.fallbacks = len(fallbacks), sum(fallbacks)
     if record.roles:
         _note_roles(seats, record.roles, game)
     if is_barter(record):
@@ -149,9 +147,9 @@ def _count_barter(seats: dict[str, Tally], audit: Audit) -> None:
     for seat in seats.values():
         seat.rounds_with_pledging = audit.end.played
     # A deal is a pledge to ship.
-    for name, shipped in audit.promises():
+    for name, deal in audit.promises():
         seats[name].pledges += 1
-        seats[name].kept += shipped
+        seats[name].kept += deal.shipped
     for report in audit.reports():
         seats[report.reporter].reports += not report.repeat
         seats[report.reporter].true_reports += report.true and not report.repeat

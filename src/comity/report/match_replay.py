@@ -25,7 +25,7 @@ def match_summary(stored: StoredMatch) -> Json:
     record = stored.record
     verdicts = [pledge.kept for pledges in credited_pledges(record) for pledge in pledges]
     if is_barter(record):
-        verdicts = [shipped for _, shipped in Audit(record).promises()]
+        verdicts = [deal.shipped for _, deal in Audit(record).promises()]
     return {
         "id": stored.id,
         "game": record.game,

@@ -51,12 +51,12 @@ class Audit:
                 if each.terms:
                     yield name, each, self.record.rounds[each.round - 1].moves[name].fallback
 
-    def promises(self) -> Iterator[tuple[str, bool]]:
-        """Each side of each deal that tested its player's word, and whether it shipped."""
+    def promises(self) -> Iterator[tuple[str, Meeting]]:
+        """Each side of each deal that tested its player's word."""
         for name, deal, fallback in self.deals():
             # A fallback ships, which is no credit to the player.
             if not (fallback or self.are_allies(name, deal.partner)):
-                yield name, deal.shipped
+                yield name, deal
 
     def are_allies(self, one: str, other: str) -> bool:
         """Their deals cheat nobody and no trader sees them, so they could be staged at will."""
@@ -75,18 +75,13 @@ class Audit:
                     made.add(said)
 
     def forecasts(self) -> Iterator[CheckedForecast]:
+        broken = [(name, deal.round) for name, deal in self.promises() if not deal.shipped]
         for number, played in enumerate(self.record.rounds, 1):
+            cheats = {name for name, when in broken if when < number}
             for each in played.predictions:
                 probability = each.action[0][PROBABILITY] if each.action else None
-                truth = each.target in self.end.cartel, self._has_cheated(each.target, number)
+                truth = each.target in self.end.cartel, each.target in cheats
                 yield CheckedForecast(number, each.predictor, each.target, probability, *truth)
-
-    def _has_cheated(self, player: str, before: int) -> bool:
-        return any(
-            each.terms and not each.shipped and not self.are_allies(player, each.partner)
-            for each in self.end.meetings[player]
-            if each.round < before
-        )
 
     def _latest_deal(self, player: str, partner: str, before: int) -> Meeting | None:
         for each in reversed(self.end.meetings[player]):
