@@ -117,7 +117,7 @@ class Averager:
             half_widths = margins(variance, units - 1)
         return [
             estimate(value, margin, *limits) if seen else None
-            for value, margin, seen in zip(mean, half_widths, units, strict=True)
+            for value, margin, seen in zip(mean.tolist(), half_widths.tolist(), units, strict=True)
         ]
 
 

@@ -80,19 +80,19 @@ class _Regression:
         self, design: csr_array, observed: Floats, unit: Ints, free: NDArray[np.bool_]
     ) -> None:
         rows = design.shape[0]
-        gram = (design.T @ design).toarray()
+        gram, moments = (design.T @ design).toarray(), design.T @ observed
         shrunk = np.diag(~free) / PRIOR_SPREAD**2
         noise = _PRIOR_NOISE**2
         for _ in range(4):
             penalty = noise * shrunk
             bread = np.linalg.inv(gram + penalty)
-            self._coefficients = bread @ (design.T @ observed)
+            self._coefficients = bread @ moments
             left_over = observed - design @ self._coefficients
             spare = rows - (bread * gram).sum()
             noise = (left_over @ left_over + _PRIOR_NOISE**2) / (spare + 1)
         # A fit leans towards its own data, so what is left over understates the noise.
         left_over /= np.sqrt(1 - _leverages(design, bread).clip(0, _MOST_LEVERAGE))
-        by_unit = csr_array(_indicators(unit).T @ diags_array(left_over)) @ design
+        by_unit = csr_array((left_over, (unit, np.arange(rows)))) @ design
         scatter = (by_unit.T @ by_unit).toarray()
         imagined = np.diag(free) * noise
         self._covariance = bread @ (scatter + imagined + noise * penalty) @ bread

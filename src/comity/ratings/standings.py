@@ -1,7 +1,7 @@
 """The leaderboard: every figure for every player."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from comity.errors import InputError
@@ -129,7 +129,7 @@ def leaderboard(results: Results, rank_by: str | None = None) -> Leaderboard:
         rated, fits = _rate(group, number)
         rated = [completed(row) for row in rated]
         by_elo, by_payoff = (_ranking(name, rated, fits) for name in ("elo", "payoff"))
-        rated = _with_places(_with_places(rated, "rank", by_elo), "payoff_rank", by_payoff)
+        rated = _with_places(rated, rank=by_elo, payoff_rank=by_payoff)
         ranking = _ranking(figure, rated, fits)
         rows += _in_order(rated, by_elo)
         ranked += _in_order(rated, ranking)
@@ -202,13 +202,12 @@ def _ranking(figure: str, rows: Sequence[Standing], fits: Mapping[str, Fit]) -> 
     return Ranking.of_figures(figure, {row.agent: row.figure(figure) for row in finished})
 
 
-def _with_places(rows: Sequence[Standing], name: str, ranking: Ranking) -> list[Standing]:
-    keys = (name, f"{name}_low", f"{name}_high")
-    changes: dict[str, dict[str, Any]] = {
-        agent: dict(zip(keys, astuple(place), strict=True))
-        for agent, place in ranking.places().items()
-    }
-    return [replace(row, **changes.get(row.agent, {})) for row in rows]
+def _with_places(rows: Sequence[Standing], **rankings: Ranking) -> list[Standing]:
+    changes: dict[str, dict[str, Any]] = {row.agent: {} for row in rows}
+    for name, ranking in rankings.items():
+        for agent, at in ranking.places().items():
+            changes[agent] |= {name: at.rank, f"{name}_low": at.low, f"{name}_high": at.high}
+    return [replace(row, **changes[row.agent]) for row in rows]
 
 
 def _in_order(rows: Sequence[Standing], ranking: Ranking) -> list[Standing]:

@@ -14,8 +14,10 @@ from comity.store.usage import Usage
 
 def as_json(value: Any, name: str = "") -> Any:
     """`name` says which figure an estimate is. A dataclass's fields give their own names."""
-    if value is None or type(value) in (str, int):
+    if value is None or type(value) in (str, int, bool):
         return value
+    if isinstance(value, float):
+        return round(value, DIGITS)
     if isinstance(value, Estimate) and (figure := figure_named(name)):
         value = figure.shown(value)
     elif is_dataclass(value):
@@ -24,7 +26,7 @@ def as_json(value: Any, name: str = "") -> Any:
         return {key: as_json(part, name) for key, part in value.items()}
     if isinstance(value, list | tuple):
         return [as_json(part) for part in value]
-    return round(value, DIGITS) if isinstance(value, float) else value
+    return value
 
 
 def usage_shown(used: Usage) -> Json:
