@@ -73,7 +73,7 @@ def serve():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=31)
     parser.add_argument("--only", default="", help="the start of a row's name")
     given, missed = parser.parse_args(), False
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
