@@ -11,7 +11,11 @@ REPLY_FACTS = ("cache_write_tokens", "malformed", "refused")
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """One reply from outside this process, as it came. None means unknown, not 0."""
+    """One reply from outside this process, as it came. None means unknown, not 0.
+
+    `settings` holds what was sent, and what the reply said of how it was served: `served` (the
+    model), `served_tier` (such as "priority") and `served_speed` (such as "fast").
+    """
 
     completion: Completion
     input_tokens: int | None = None
@@ -23,6 +27,8 @@ class Call:
     listed: bool = False
     # A hash of the request. None in format 1, and for a call that is never replayed.
     digest: str | None = None
+    # JSON of what the provider wants back with this reply in later requests. It may be opaque.
+    reasoning_items: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,12 +44,15 @@ def answer_request(folder: RunFolder, request: int, seat: SeatKey, number: int, 
     text, reasoning = (storable(t, MAX_REPLY_CHARS + 1) for t in (said.text, said.reasoning))
     with folder.db:
         folder.db.execute(
-            "INSERT INTO calls SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, model, most_input,"
-            " most_output, CASE WHEN ? THEN reserved END, ? FROM unanswered WHERE id = ?",
+            "INSERT INTO calls (job, attempt, seat, number, agent, text, reasoning, truncated,"
+            " input_tokens, cached_tokens, output_tokens, cost, settings, listed, digest,"
+            " reasoning_items, reserved, model, most_input, most_output)"
+            " SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, CASE WHEN ? THEN reserved END,"
+            " model, most_input, most_output FROM unanswered WHERE id = ?",
             (
                 *(seat.job, seat.attempt, seat.seat, number, seat.agent),
                 *(text, reasoning, said.truncated, *_usage(call), json.dumps(call.settings)),
-                *(call.listed, call.cost is None, call.digest, request),
+                *(call.listed, call.digest, call.reasoning_items, call.cost is None, request),
             ),
         )
         folder.db.execute("DELETE FROM unanswered WHERE id = ?", (request,))
@@ -77,14 +80,17 @@ def journalled(folder: RunFolder, job: str, attempt: int) -> dict[int, dict[int,
     """The attempt's stored calls, by seat and then by number."""
     rows = folder.db.execute(
         "SELECT seat, number, text, reasoning, truncated, input_tokens, cached_tokens,"
-        " output_tokens, cost, settings, digest FROM calls WHERE job = ? AND attempt = ?",
+        " output_tokens, cost, settings, digest, reasoning_items FROM calls"
+        " WHERE job = ? AND attempt = ?",
         (job, attempt),
     )
     calls: dict[int, dict[int, Call]] = defaultdict(dict)
     for row in rows:
         completion = Completion(row[2], row[3], bool(row[4]))
         usage, settings = row[5:9], json.loads(row[9])
-        calls[row[0]][row[1]] = replace(Call(completion, *usage), settings=settings, digest=row[10])
+        calls[row[0]][row[1]] = replace(
+            Call(completion, *usage), settings=settings, digest=row[10], reasoning_items=row[11]
+        )
     return calls
 
 

@@ -48,6 +48,9 @@ _STEPS = (
     CREATE TABLE imports (id TEXT PRIMARY KEY, file TEXT NOT NULL);
     CREATE TABLE settled_jobs (job TEXT PRIMARY KEY);
     """,
+    """
+    ALTER TABLE calls ADD COLUMN reasoning_items TEXT;
+    """,
 )
 FORMAT_VERSION = len(_STEPS)
 
