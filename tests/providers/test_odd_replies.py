@@ -4,8 +4,9 @@ import pytest
 
 from comity.providers.retry import Retry
 from tests.commands import comity
-from tests.fake_provider import FakeProvider, completion, error
+from tests.fake_provider import FakeProvider, Response, completion, error
 from tests.providers.calls import learnt, one_call
+from tests.providers.fakes import messages_reply, responses_reply
 
 WAIT = '<decision>{"action_type": "OBSERVE"}</decision>'
 EASY = ("--task", "resource_acquisition", "--episodes", 1)
@@ -70,3 +71,21 @@ def test_prices_set_later_cover_the_earlier_calls(tmp_path):
     query = "SELECT count(*) calls, count(cost) priced FROM calls"
     rows = json.loads(comity("sql", tmp_path / "run", query, "--format", "json").stdout)
     assert rows == [{"calls": 21, "priced": 21}]
+
+
+def test_a_cost_that_comes_as_an_object_counts_its_total():
+    cost = {"request_cost": 0.005, "total_cost": 0.006}
+    usage = {"prompt_tokens": 9, "completion_tokens": 2, "cost": cost}
+    assert one_call(completion("Hi.", usage=usage)).cost == 0.006
+
+
+def test_a_call_records_the_tier_and_the_speed_that_served_it():
+    chat = completion("Hi.", usage={"prompt_tokens": 9, "completion_tokens": 2}).body
+    chat["model"] = "alpha"
+    for protocol, body in {"chat": chat, "responses": responses_reply(chat)}.items():
+        call = one_call(Response(200, body | {"service_tier": "priority"}), protocol)
+        assert call.settings["served_tier"] == "priority"
+    message = messages_reply(chat)
+    message["usage"] |= {"service_tier": "standard", "speed": "fast"}
+    settings = one_call(Response(200, message), "anthropic").settings
+    assert (settings["served_tier"], settings["served_speed"]) == ("standard", "fast")

@@ -20,7 +20,7 @@ from comity.providers.json_values import (
     text_and_thinking,
 )
 from comity.providers.outages import Misconfigured
-from comity.providers.replies import finished_call, usage_call
+from comity.providers.replies import finished_call, served_as, usage_call
 from comity.providers.request import ModelRequest, Sampling
 from comity.providers.transport import HttpResponse, Transport
 
@@ -76,9 +76,10 @@ class AnthropicMessages(Provider):
             for kind in ("input", "cache_read_input", "cache_creation_input", "output")
         )
         text, thinking = text_and_thinking(answer.get("content"))
+        used = usage_call(sum(filter(None, (fresh, read, written))), read, written, made)
         return finished_call(
             self.player,
-            usage_call(sum(filter(None, (fresh, read, written))), read, written, made),
+            served_as(used, usage.get("service_tier"), usage.get("speed")),
             string(answer.get("stop_reason")),
             text=text,
             reasoning=thinking,

@@ -5,7 +5,7 @@ from typing import Any
 from comity.providers.call import Call
 from comity.providers.json_values import count, string, table, tables, text_and_thinking
 from comity.providers.openai_api import OpenAIProvider, encoded
-from comity.providers.replies import finished_call, openai_usage
+from comity.providers.replies import finished_call, openai_usage, served_as
 from comity.providers.request import ModelRequest
 
 # Where servers put a model's reasoning. OpenRouter repeats the second in the third.
@@ -29,9 +29,10 @@ class ChatCompletions(OpenAIProvider):
         text, reasoning = _words(message)
         if choice.get("error") or not (finish or message):
             finish = "error"
+        used = openai_usage(usage, "prompt_tokens", "completion_tokens")
         call = finished_call(
             self.player,
-            openai_usage(usage, "prompt_tokens", "completion_tokens"),
+            served_as(used, answer.get("service_tier")),
             finish,
             text=text,
             reasoning=reasoning,
@@ -56,7 +57,7 @@ class ChatCompletions(OpenAIProvider):
         finish = _last(choices, "finish_reason") or "error"
         return {
             "choices": [{"message": message, "finish_reason": finish}],
-            **{key: _last(stream, key) for key in ("model", "usage", "provider")},
+            **{key: _last(stream, key) for key in ("model", "usage", "provider", "service_tier")},
         }
 
 

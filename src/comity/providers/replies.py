@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from comity.providers.call import Call
-from comity.providers.json_values import amount, count, table
+from comity.providers.json_values import amount, count, string, table
 from comity.providers.outages import Filtered, NothingWritten
 from comity.providers.retry import COSTLY, Retry
 from comity.safe_text import excerpt
@@ -44,7 +44,7 @@ def openai_usage(usage: dict[str, Any], sent_as: str, made_as: str) -> Call:
     sent, made = count(usage.get(sent_as)), count(usage.get(made_as))
     details = table(usage.get(f"{sent_as}_details"))
     cached = count(details.get("cached_tokens", usage.get("prompt_cache_hit_tokens")))
-    cost = amount(usage.get("cost"))
+    cost = amount(table(usage.get("cost")).get("total_cost", usage.get("cost")))  # Perplexity's
     if cost is not None and usage.get("is_byok") is True:
         cost += amount(table(usage.get("cost_details")).get("upstream_inference_cost")) or 0
     if sent and cached and cached > sent:  # some gateways count the cached tokens apart
@@ -52,6 +52,13 @@ def openai_usage(usage: dict[str, Any], sent_as: str, made_as: str) -> Call:
     if sent and made is not None:  # some providers leave reasoning out of all but the total
         made = max(made, (count(usage.get("total_tokens")) or 0) - sent)
     return usage_call(sent, cached, count(details.get("cache_write_tokens")), made, cost)
+
+
+def served_as(usage: Call, tier: object, speed: object = None) -> Call:
+    """Adds the service tier and the speed that the reply names, since prices depend on them."""
+    named = {"served_tier": string(tier)[:40], "served_speed": string(speed)[:40]}
+    usage.settings.update((name, value) for name, value in named.items() if value)
+    return usage
 
 
 def finished_call(

@@ -6,7 +6,7 @@ from typing import Any
 from comity.providers.call import Call
 from comity.providers.json_values import count, present, string, table, tables, text_and_thinking
 from comity.providers.openai_api import OpenAIProvider, encoded
-from comity.providers.replies import finished_call, openai_usage
+from comity.providers.replies import finished_call, openai_usage, served_as
 from comity.providers.request import ModelRequest
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
@@ -48,9 +48,10 @@ class Responses(OpenAIProvider):
             private.append(thinking)
             refusals += [string(part.get("refusal")) for part in parts]
         usage = table(answer.get("usage"))
+        used = openai_usage(usage, "input_tokens", "output_tokens")
         return finished_call(
             self.player,
-            openai_usage(usage, "input_tokens", "output_tokens"),
+            served_as(used, answer.get("service_tier")),
             _finish(answer),
             text="".join(said),
             reasoning="\n".join(filter(None, private)),
