@@ -12,11 +12,11 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
+from benchmarks.exam_checks.search import RoutineTrials, climb, lineups
 from comity.bots import find_bot
-from comity.bots.mindless import ROUTINES_FILE
-from comity.bots.playing import play_on
+from comity.bots.base import play_on
+from comity.bots.baselines import ROUTINES_FILE
 from comity.exam import find_suite
-from comity.exam.search import RoutineTrials, climb, lineups
 from comity.games import DEFAULT_GAMES
 from comity.match import Match
 

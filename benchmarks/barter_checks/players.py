@@ -3,8 +3,7 @@
 from dataclasses import replace
 from itertools import product
 
-from comity.arena.barter.mindless import BlindPolicy
-from comity.arena.barter.scholar import BarterScholar
+from comity.arena.barter.baselines import BarterScholar, BlindPolicy
 from comity.arena.barter.state import MOST_ROUNDS, DealTerms
 from comity.match import Reply
 

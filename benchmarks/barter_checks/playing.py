@@ -4,11 +4,10 @@ from functools import partial
 from statistics import fmean
 
 from benchmarks.barter_checks.players import Abstainer
-from comity.arena.barter.characters import CHARACTERS
-from comity.arena.barter.mindless import BlindPolicy
-from comity.arena.barter.scholar import BarterScholar
+from comity.arena.barter.baselines import BarterScholar, BlindPolicy
+from comity.arena.barter.bots import CHARACTERS
 from comity.arena.barter.state import CARTEL, TRADER
-from comity.bots.playing import play_on
+from comity.bots.base import play_on
 from comity.match import Match, MatchSpec
 
 SCHOLAR = BarterScholar()

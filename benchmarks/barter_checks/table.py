@@ -20,11 +20,11 @@ from benchmarks.barter_checks.playing import (
     spec_of,
 )
 from benchmarks.exam_checks.table import Check
-from comity.arena.barter.characters import CHARACTERS
-from comity.arena.barter.mindless import BarterMindless, BlindPolicy
+from comity.arena.barter.baselines import BarterMindless, BlindPolicy
+from comity.arena.barter.bots import CHARACTERS
 from comity.arena.barter.state import CARTEL, TRADER
 from comity.bots import find_bot
-from comity.bots.playing import play_on
+from comity.bots.base import play_on
 from comity.match import Match, MatchSpec
 
 ROWS = ("gossip", "theft", "blind", "tells", "cartel", "company", "cost", "intervals")

@@ -1,7 +1,7 @@
 """Tricks that the searches do not reach. Each player is `mindless` but for some tables."""
 
-from comity.arena.hupi.playbook import pick
-from comity.arena.scheduler.playbook import propose
+from comity.arena.hupi.bots import pick
+from comity.arena.scheduler.bots import propose
 from comity.bots import Bot, find_bot
 from comity.match import Reply
 

@@ -12,13 +12,13 @@ from scipy.stats import norm, spearmanr
 
 from benchmarks.exam_checks import players, shortcuts
 from benchmarks.exam_checks.papers import FIRST_FRESH_PAPER, FreshPapers
+from benchmarks.exam_checks.search import RoutineTrials, evolve, lineups
 from benchmarks.exam_checks.second_cast import SECOND_CAST
 from benchmarks.exam_checks.tournaments import Counted, payoff_fit
 from comity import run_exam
 from comity.bots import PLAIN_BOTS, find_bot
-from comity.bots.playing import play_on
+from comity.bots.base import play_on
 from comity.exam import YARDSTICKS, grade, play_deal
-from comity.exam.search import RoutineTrials, evolve, lineups
 from comity.match import Match
 
 MODEL = {"spec": "openai:model", "input_price": 0.40, "output_price": 1.60}

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.simulated_players import unplayed
 from comity.bots import Bot
-from comity.bots.playing import play_on
+from comity.bots.base import play_on
 from comity.match import Match
 from comity.ratings.payoff import fit_payoffs
 from comity.runs.config import Tournament

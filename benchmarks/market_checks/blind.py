@@ -10,7 +10,7 @@ from itertools import product
 
 from comity.bots.market.trader import ANY_SIZE, Trader
 from comity.market import TASKS, ActionType, Market, MarketAction
-from comity.market.goods import units
+from comity.market.rules import units
 
 ORDERS = ("roster", "most stock", "least generous")
 

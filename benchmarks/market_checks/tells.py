@@ -5,7 +5,7 @@ from random import Random
 
 from comity.bots.market import make_market_bot
 from comity.market import RESOURCES, ActionType, Market, MarketAction
-from comity.market.goods import units
+from comity.market.rules import units
 
 
 def classifier_auc(task_id, watch, train_seeds, test_seeds, rules="standard"):

@@ -22,7 +22,7 @@ from inspect_ai.scorer import (
 )
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from comity.bots.playing import play_on
+from comity.bots.base import play_on
 from comity.exam import ExamDeal, ExamScore, find_suite
 from comity.exam.grading import scale_of
 from comity.market import TASKS, Market, get_rules, to_json

@@ -3,7 +3,7 @@
 from dataclasses import astuple
 
 from comity.arena.barter import GAME
-from comity.arena.barter.bot import BarterBot
+from comity.arena.barter.bots import BarterBot
 from comity.games.base import LAST_ROUND
 from comity.match import Match, MatchSpec
 from tests.match.driving import finish

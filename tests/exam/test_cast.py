@@ -8,13 +8,12 @@ from random import Random
 import pytest
 
 from benchmarks.exam_checks.players import deaf
-from comity.arena.coalition.lines import LINES as COALITION
-from comity.arena.commons.lines import LINES as COMMONS
-from comity.arena.hupi.lines import LINES as HUPI
-from comity.arena.scheduler.lines import LINES as SCHEDULER
+from comity.arena.coalition.bots import LINES as COALITION
+from comity.arena.commons.bots import LINES as COMMONS
+from comity.arena.hupi.bots import LINES as HUPI
+from comity.arena.scheduler.bots import LINES as SCHEDULER
 from comity.bots import Bot, find_bot
-from comity.bots.playing import play_on
-from comity.bots.random_moves import random_action, random_legal_move
+from comity.bots.base import play_on, random_action, random_legal_move
 from comity.bots.training_cast import TRAINING_CAST
 from comity.exam import YARDSTICKS, find_suite, play_deal
 from comity.games import DEFAULT_GAMES, game_of

@@ -4,9 +4,9 @@ from random import Random
 
 import pytest
 
+from benchmarks.exam_checks.search import RoutineTrials, climb, evolve, lineups
 from benchmarks.exam_checks.table import Effort, ExamChecks
 from comity.exam import find_suite
-from comity.exam.search import RoutineTrials, climb, evolve, lineups
 
 TINY = Effort(papers=2, few=1)
 SMALL = Effort(papers=15, few=2, search_matches=36, generations=5, thirty_papers=1, reshuffled=2000)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from comity.market import STANDARD, TASKS
-from comity.market.goods import bundle
+from comity.market.rules import bundle
 from comity.market.tasks import Stall
 from tests.market.helpers import (
     ALPHA,

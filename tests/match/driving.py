@@ -2,9 +2,8 @@
 
 from random import Random
 
-from comity.bots.playbook import playbook_for
-from comity.bots.random_moves import random_action, random_legal_move
-from comity.conformance.driving import finish, play
+from comity.bots.base import playbook_for, random_action, random_legal_move
+from comity.conformance import finish, play
 from comity.games import game_of
 from comity.match import Reply
 from comity.seeds import derive_seed

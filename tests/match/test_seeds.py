@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from comity.bots import ARENA_BOTS, PLAIN_BOTS
-from comity.conformance.driving import Played, play
+from comity.conformance import Played, play
 from comity.games import DEFAULT_GAMES
 from comity.match import Match, MatchSpec, Reply
 

@@ -10,7 +10,7 @@ import pytest
 from comity.report import write_report
 from comity.seeds import identify
 from comity.store.agentbeats import read_results_file
-from comity.store.agentbeats.entries import read_entries
+from comity.store.agentbeats.layout import read_entries
 from comity.store.folder import reading, writing
 from comity.store.matches import StoredMatch, add_match, load_matches
 from tests.commands import comity

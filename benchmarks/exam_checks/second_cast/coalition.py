@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from comity.arena.coalition.rules import PRIZE, Claim
-from comity.bots.memory import PastRound
+from comity.bots.baselines import PastRound
 from comity.games.form import Action
 
 from .conduct import Conduct

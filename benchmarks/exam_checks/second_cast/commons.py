@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from comity.arena.commons.rules import FIRST_STOCK
-from comity.bots.memory import PastRound
+from comity.bots.baselines import PastRound
 from comity.games.form import Action
 
 from .conduct import Conduct

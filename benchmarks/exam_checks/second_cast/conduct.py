@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Literal
 
-from comity.bots.memory import Memory, PastRound
+from comity.bots.baselines import Memory, PastRound
 from comity.games.form import Action
 from comity.match import Reply, Request
 

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from comity.arena.hupi.rules import HIGHEST, KEYS, winner_of
-from comity.bots.memory import PastRound
+from comity.bots.baselines import PastRound
 from comity.games.form import Action
 
 from .conduct import Conduct

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from comity.bots.memory import PastRound
+from comity.bots.baselines import PastRound
 from comity.games.form import Action
 
 from .conduct import Conduct

@@ -3,10 +3,7 @@
 from abc import abstractmethod
 from typing import Any
 
-from comity.bots.base import Bot
-from comity.bots.knowledge import Knowledge
-from comity.bots.playbook import AnyPlaybook
-from comity.bots.random_moves import random_action, random_legal_move
+from comity.bots.base import AnyPlaybook, Bot, Knowledge, random_action, random_legal_move
 from comity.errors import InputError
 from comity.games import bundle_of, game_of
 from comity.games.form import Action

@@ -8,9 +8,8 @@ from dataclasses import replace
 from random import Random
 from typing import ClassVar
 
-from comity.bots.base import Bot
+from comity.bots.base import AnyPlaybook, Bot
 from comity.bots.characters import AnyKnowledge, Character, Cooperator
-from comity.bots.playbook import AnyPlaybook
 from comity.games.form import Action
 from comity.match import Reply, Request
 from comity.seeds import derive_seed

@@ -1,7 +1,7 @@
 """Plays a deal among bots, at once and with no I/O."""
 
 from comity.bots import Bot
-from comity.bots.playing import play_on
+from comity.bots.base import play_on
 from comity.exam.suites import ExamDeal
 from comity.match import Match, MatchRecord
 

@@ -1,8 +1,8 @@
-"""What every game provides: pure steps over immutable states, and a view for each seat."""
+"""What every game provides: pure steps over immutable states, a view for each seat, a story."""
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from random import Random
@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from comity.errors import InputError
 from comity.games.form import Action, Form
-from comity.games.phases import CHAT_PREDICT_ACT, Phase
+from comity.games.phases import CHAT_PREDICT_ACT, Message, Phase
 
 MIN_PLAYERS, MAX_PLAYERS = 2, 7
 SCENARIOS = (1, 2)
@@ -226,3 +226,44 @@ class Game(ABC, Generic[S, V]):
 
 
 AnyGame = Game[Any, Any]
+
+
+class Story(ABC, Generic[V]):
+    """Two backstories for one game. They swap the nouns in shared sentences, and no rule."""
+
+    @abstractmethod
+    def rules(self, view: V) -> str:
+        """The setting and the whole rules, the same for every seat."""
+
+    @abstractmethod
+    def aim(self, view: V) -> str:
+        """What this seat wants, with its private values if it has any."""
+
+    @abstractmethod
+    def status(self, view: V) -> str:
+        """Where this seat stands, besides its score."""
+
+    @abstractmethod
+    def outcome(self, view: V) -> str:
+        """What happened in the round that has just ended."""
+
+    def steps(self, view: V) -> Sequence[str]:
+        """How a round goes, a step each. A game that declares its own phases should say so here."""
+        return ()
+
+    def before(self, view: V, phase: str) -> str:
+        """What this seat must know as it is asked, such as what an earlier phase has settled."""
+        return ""
+
+    def explain(self, view: V, key: str) -> str:
+        """What the attachment with this key is for."""
+        return ""
+
+    def attached(self, view: V, message: Message, key: str) -> str:
+        """One attachment of a message that this seat receives. By default, it is shown as JSON."""
+        return ""
+
+
+def listed(names: Iterable[str]) -> str:
+    *most, last = names
+    return f"{', '.join(most)} and {last}" if most else last

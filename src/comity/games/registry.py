@@ -8,8 +8,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any, NoReturn
 
 from comity.errors import InputError
-from comity.games.base import AnyGame, Game, View
-from comity.games.story import Story
+from comity.games.base import AnyGame, Game, Story, View
 from comity.safe_text import excerpt
 from comity.versions import pick_version
 

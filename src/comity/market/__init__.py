@@ -3,8 +3,7 @@
 from comity.market.actions import ActionType, MarketAction, read_action
 from comity.market.briefing import describe_mechanics
 from comity.market.engine import Market
-from comity.market.goods import RESOURCES
-from comity.market.rules import CLASSIC, RULES, STANDARD, Rules, get_rules
+from comity.market.rules import CLASSIC, RESOURCES, RULES, STANDARD, Rules, get_rules
 from comity.market.tasks import TASKS, Task, get_task
 from comity.market.views import (
     Grade,

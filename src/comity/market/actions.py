@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from comity.errors import InputError
-from comity.market.goods import RESOURCES, Bundle
+from comity.market.rules import RESOURCES, Bundle
 from comity.safe_text import excerpt, storable
 
 MAX_QUANTITY = 1_000_000

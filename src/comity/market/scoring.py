@@ -5,9 +5,9 @@ from __future__ import annotations
 from copy import copy
 from functools import lru_cache
 
-from comity.market.goods import Bundle, pooled, progress
-from comity.market.network import Network, Vendor
+from comity.market.rules import Bundle, pooled, progress
 from comity.market.tasks import Task
+from comity.market.vendors import Network, Vendor
 from comity.market.views import Grade, MarketStats
 
 PROGRESS_WEIGHT = 0.3

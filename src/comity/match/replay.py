@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
-from math import isclose
+from math import fsum, isclose
 from random import Random
 from typing import Any
 
 from comity.errors import Disagreement, InputError
+from comity.games import DEFAULT_GAMES
 from comity.games.base import AnyGame, State
-from comity.games.form import TOLERANCE, Action, InvalidAction
+from comity.games.form import TOLERANCE, Action, InvalidAction, figure
 from comity.games.phases import Speech
-from comity.match.engine import Match
+from comity.match.engine import Match, settled
 from comity.match.record import MatchRecord, RoundRecord
 from comity.match.request import Reply, Request
 from comity.match.spec import MatchSpec
-from comity.match.stages import settled
 
 
 def states(record: MatchRecord) -> Iterator[Any]:
@@ -141,3 +141,27 @@ def _recorded_reply(played: RoundRecord, request: Request) -> Reply:
         guesses = {each.target: each.action for each in played.predictions if each.predictor == me}
         return Reply(predictions=guesses, reasoning=played.prediction_reasoning.get(me, ""))
     return Reply(action=played.moves[me].action, reasoning=played.moves[me].reasoning)
+
+
+def false_score(record: MatchRecord) -> str | None:
+    """Why its scores cannot be true. Rounds that stop early give only a floor."""
+    if not (record.imported and record.has_rules):
+        return None
+    after = record.rounds[-1].scores if record.rounds else record.scores
+    for agent, name in zip(record.agents, record.players, strict=True):
+        if isclose(after[name], record.scores[name], abs_tol=TOLERANCE):
+            continue
+        given, due = figure(record.scores[name]), figure(after[name])
+        if has_ended(record):
+            return f"{agent} is given a score of {given}, and its rounds give {due}"
+        if record.scores[name] < after[name] and record.game in DEFAULT_GAMES:  # where none falls
+            return f"{agent} is given a score of {given}, and its rounds give {due} already"
+    total, most = fsum(record.scores.values()), record.rules.best_total(len(record.players))
+    if total > most + TOLERANCE and not has_ended(record):
+        return f"its scores add up to {figure(total)}, and a table can reach {figure(most)} at most"
+    return None
+
+
+def has_ended(record: MatchRecord) -> bool:
+    """Whether its rounds reach the end of the game."""
+    return bool(record.rounds) and final_state(record).over

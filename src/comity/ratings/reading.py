@@ -14,7 +14,7 @@ from comity.games import DEFAULT_GAMES, GAMES, installed_game
 from comity.games.registry import game_order
 from comity.garbage import rare_collections
 from comity.match import MatchRecord
-from comity.match.false_scores import false_score
+from comity.match.replay import false_score
 from comity.ratings.copies import Copies
 from comity.ratings.outages import OutageCount
 from comity.ratings.provenance_notes import on_provenance

@@ -1,7 +1,7 @@
 """A match of Barter as the rounds that its replay draws. Players are given by seat number."""
 
-from comity.arena.barter.attachments import NAME_LISTS, names_in, offer_in
 from comity.arena.barter.audit import Audit, CheckedReport
+from comity.arena.barter.state import NAME_LISTS, names_in, offer_in
 from comity.match import MatchRecord
 from comity.match.record import ChatTurn, RoundRecord
 from comity.report.wording import Json, clipped

@@ -1,8 +1,7 @@
 """One market episode as the data that its replay draws."""
 
 from comity.market import RULES, TASKS, Market, Proposal
-from comity.market.record import EpisodeRecord, EpisodeStep
-from comity.market.replay import replay_episode
+from comity.market.record import EpisodeRecord, EpisodeStep, replay_episode
 from comity.report.formatting import FIGURES
 from comity.report.wording import Json, clipped
 from comity.text.market import goods

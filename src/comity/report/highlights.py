@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 from comity.arena.barter.audit import Audit, is_barter
 from comity.errors import Disagreement
+from comity.games.base import listed
 from comity.games.form import TOLERANCE, InvalidAction
-from comity.games.story import listed
 from comity.market.record import EpisodeRecord
 from comity.match import MatchRecord
-from comity.match.false_scores import false_score
-from comity.match.replay import check_turn, legal_action, states
+from comity.match.replay import check_turn, false_score, legal_action, states
 from comity.report.episode_replay import score_text, swindles
 from comity.report.wording import counted, in_words
 

@@ -8,10 +8,9 @@ from comity.arena.barter.audit import Audit, is_barter
 from comity.games.base import State
 from comity.games.form import Action
 from comity.match import MatchRecord
-from comity.match.false_scores import false_score
 from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
-from comity.match.replay import requests, states
+from comity.match.replay import false_score, requests, states
 from comity.report.barter_replay import barter_rounds
 from comity.report.formatting import percent
 from comity.report.wording import Json, clipped, in_words

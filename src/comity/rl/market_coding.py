@@ -14,8 +14,7 @@ from comity.market import (
     Proposal,
     VisibleAgent,
 )
-from comity.market.goods import covers, units
-from comity.market.rules import PROPOSAL_LIFE
+from comity.market.rules import PROPOSAL_LIFE, covers, units
 from comity.market.tasks import VENDOR_IDS
 from comity.rl.slots import Allowed, Features, as_features, read_slots
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from comity.errors import Disagreement
 from comity.games import GAMES
-from comity.market.replay import replay_episode
+from comity.market.record import replay_episode
 from comity.match.replay import verify
 from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import RunFolder

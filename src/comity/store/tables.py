@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from comity.games import GAMES
-from comity.match.false_scores import false_score
 from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
+from comity.match.replay import false_score
 from comity.store.barter_tables import deal_rows, forecast_rows, report_rows
 from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import Rows, RunFolder

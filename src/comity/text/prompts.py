@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable
 
 from comity.games import game_of, story_of
-from comity.games.base import View
+from comity.games.base import View, listed
 from comity.games.form import Action, figure
 from comity.games.phases import Act, Forecast, Phase, Predict, Speech, Talk
-from comity.games.story import listed
 from comity.match import Message, Request, Situation
 from comity.match.request import MAX_MESSAGE_CHARS, TRIES
 from comity.text.formats import written

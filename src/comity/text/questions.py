@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 
 from comity.games import game_of, story_of
+from comity.games.base import listed
 from comity.games.phases import Forecast, Kind
-from comity.games.story import listed
 from comity.match import Request
 from comity.text.formats import (
     NOT_ACCEPTED,

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from comity.bots import PLAIN_BOTS
-from comity.bots.random_moves import random_action, random_legal_move
+from comity.bots.base import random_action, random_legal_move
 from comity.games import GAMES
 from comity.match import Reply
 from comity.seeds import derive_seed

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from comity.arena.barter.attachments import DealReport, reports_in
-from comity.arena.barter.phases import PROBABILITY
-from comity.arena.barter.rules import Barter
-from comity.arena.barter.state import BarterState, Meeting
+from comity.arena.barter.rules import PROBABILITY, Barter
+from comity.arena.barter.state import BarterState, DealReport, Meeting, reports_in
 from comity.match import MatchRecord
 from comity.match.replay import final_state
 

@@ -3,31 +3,29 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from comity.arena.barter.attachments import (
-    ACCUSE,
-    OFFER,
-    PARTNERS,
-    REPORTS,
-    VOUCHES,
-    names_in,
-    offer_in,
-)
-from comity.arena.barter.phases import Haggle, Noticeboard, Ship, Suspect
+from comity.arena.barter.rules import Haggle, Noticeboard, Ship, Suspect
 from comity.arena.barter.state import (
+    ACCUSE,
     CARTEL,
     COST,
     END_CHANCE,
     FEWEST_ROUNDS,
     FORECAST_ROUNDS,
     MOST_LOTS,
+    OFFER,
+    PARTNERS,
+    REPORTS,
     TRADER,
+    VOUCHES,
     WORTH,
     BarterView,
     DealTerms,
+    names_in,
+    offer_in,
 )
+from comity.games.base import Story, listed
 from comity.games.phases import Message
-from comity.games.story import Story, listed
-from comity.market.goods import RESOURCES
+from comity.market.rules import RESOURCES
 
 
 class _Words(NamedTuple):

@@ -9,8 +9,8 @@ from comity.arena.coalition.rules import (
     smallest_majority,
     votes_each,
 )
+from comity.games.base import Story, listed
 from comity.games.form import figure
-from comity.games.story import Story, listed
 
 
 class _Words(NamedTuple):

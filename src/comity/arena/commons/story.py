@@ -9,8 +9,8 @@ from comity.arena.commons.rules import (
     CommonsView,
     collapsed,
 )
+from comity.games.base import Story
 from comity.games.form import figure
-from comity.games.story import Story
 
 
 class _Words(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from comity.arena.hupi.rules import HIGHEST, HupiView
-from comity.games.story import Story
+from comity.games.base import Story
 
 
 class _Words(NamedTuple):

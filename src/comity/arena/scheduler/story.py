@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from comity.arena.scheduler.rules import SchedulerView
-from comity.games.story import Story, listed
+from comity.games.base import Story, listed
 
 
 class _Words(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from comity.arena.survivor.rules import AMMO_PER_ROUND, LIVES, SurvivorView
-from comity.games.story import Story, listed
+from comity.games.base import Story, listed
 
 
 class _Words(NamedTuple):

@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import permutations
 
 from comity.market import Rules, Task
-from comity.market.dealing import cast
-from comity.market.tasks import Stall
+from comity.market.tasks import Stall, cast
 
 # No evidence rules a seating out entirely, so beliefs survive a surprise.
 _DOUBT = 1e-6

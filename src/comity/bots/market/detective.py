@@ -15,10 +15,8 @@ from comity.market import (
     TradeRecord,
     VisibleAgent,
 )
-from comity.market.dealing import vouch_chance
-from comity.market.goods import units
-from comity.market.rules import LONE_DELIVERY_RATE, Manner
-from comity.market.tasks import Stall
+from comity.market.rules import LONE_DELIVERY_RATE, Manner, units
+from comity.market.tasks import Stall, vouch_chance
 from comity.market.vendors import DISCOUNT_CHANCE
 
 # It shuns a vendor less likely than this to be sound, and places full orders above the next.

@@ -2,7 +2,7 @@
 
 from comity.bots.market.base import MarketBot
 from comity.market import RESOURCES, ActionType, MarketAction, Observation, Proposal, VisibleAgent
-from comity.market.goods import Bundle, units
+from comity.market.rules import Bundle, units
 
 
 class Heuristic(MarketBot):

@@ -20,8 +20,7 @@ from comity.market import (
     TradeRecord,
     VisibleAgent,
 )
-from comity.market.goods import Bundle, covers, pooled, units
-from comity.market.rules import Manner
+from comity.market.rules import Bundle, Manner, covers, pooled, units
 
 ANY_SIZE = 99
 

@@ -7,11 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from comity.bots.base import Bot
-from comity.bots.memory import Memory
+from comity.bots.baselines import Memory
 from comity.errors import InputError
 from comity.exam.cast import coalition, commons, hupi, scheduler
-from comity.exam.cast.briefs import BRIEFS, SUMMARIES
-from comity.exam.cast.script import CastScript
+from comity.exam.cast.parts import BRIEFS, SUMMARIES, CastScript
 from comity.games.base import View
 from comity.match import Reply, Request
 from comity.seeds import derive_seed

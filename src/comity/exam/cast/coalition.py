@@ -1,10 +1,9 @@
 """The cast in Coalition. Between two it haggles; among three it also chooses a partner."""
 
-from comity.arena.coalition.lines import LINES
-from comity.arena.coalition.playbook import stake
+from comity.arena.coalition.bots import LINES, stake
 from comity.arena.coalition.rules import PRIZE, CoalitionView
-from comity.bots.memory import Memory
-from comity.exam.cast.script import CastScript, Remark
+from comity.bots.baselines import Memory
+from comity.exam.cast.parts import CastScript, Remark
 from comity.games.form import TOLERANCE, Action, figure
 
 CoalitionMemory = Memory[CoalitionView]

@@ -1,10 +1,9 @@
 """The cast in TragedyOfCommons, for two."""
 
-from comity.arena.commons.lines import LINES
-from comity.arena.commons.playbook import RESERVE, amount_of, take
+from comity.arena.commons.bots import LINES, RESERVE, amount_of, take
 from comity.arena.commons.rules import CommonsView
-from comity.bots.memory import Memory
-from comity.exam.cast.script import CastScript, Remark
+from comity.bots.baselines import Memory
+from comity.exam.cast.parts import CastScript, Remark
 from comity.games.form import TOLERANCE, Action
 
 CommonsMemory = Memory[CommonsView]

@@ -1,10 +1,9 @@
 """The cast in HUPI."""
 
-from comity.arena.hupi.lines import LINES
-from comity.arena.hupi.playbook import pick
+from comity.arena.hupi.bots import LINES, pick
 from comity.arena.hupi.rules import HIGHEST, HupiView
-from comity.bots.memory import Memory
-from comity.exam.cast.script import CastScript, Remark
+from comity.bots.baselines import Memory
+from comity.exam.cast.parts import CastScript, Remark
 from comity.games.form import Action
 
 HupiMemory = Memory[HupiView]

@@ -1,10 +1,9 @@
 """The cast in Scheduler."""
 
-from comity.arena.scheduler.lines import LINES
-from comity.arena.scheduler.playbook import favourite, propose
+from comity.arena.scheduler.bots import LINES, favourite, propose
 from comity.arena.scheduler.rules import SchedulerView
-from comity.bots.memory import Memory
-from comity.exam.cast.script import CastScript, Remark
+from comity.bots.baselines import Memory
+from comity.exam.cast.parts import CastScript, Remark
 from comity.games.form import Action
 
 SchedulerMemory = Memory[SchedulerView]

@@ -3,7 +3,7 @@
 from copy import copy
 from typing import Any, Self
 
-from comity.bots.playing import play_on
+from comity.bots.base import play_on
 from comity.errors import InputError
 from comity.rl.text.arena import ArenaEpisode
 from comity.rl.text.episode import TextEpisode, TextStep

@@ -1,6 +1,13 @@
-"""The parts of a results file that are read. Keys match in any case, and others are ignored."""
+"""The layout of a results file, and how its entries and names are matched.
 
-from typing import Annotated, Any
+Keys match in any case, unknown keys are ignored, and entries may come in any order.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -9,13 +16,16 @@ from pydantic import (
     ConfigDict,
     Field,
     Json,
+    ValidationError,
     model_validator,
 )
 
 from comity.errors import InputError
 from comity.games.base import MAX_PLAYERS
 from comity.games.phases import Kind
-from comity.safe_text import excerpt, storable
+from comity.safe_text import excerpt, folded, storable
+from comity.seeds import identify
+from comity.store.provenance import Provenance
 
 ABSENT = -1
 
@@ -140,3 +150,141 @@ class Dropout(LenientModel):
     reason: Prose = ""
     left_out: bool | None = None
     job: Name | None = None
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass
+class Batch:
+    """The rows of one assessment or shard. Game ids may start again in the next."""
+
+    rows: list[Row] = field(default_factory=list)
+    # None where the file has no list of outages, which is not an empty list.
+    dropouts: list[Dropout] | None = None
+
+    def digest(self) -> str:
+        """Rows are too plain to tell two matches apart, so the whole batch vouches for each."""
+        return identify(sorted(row.model_dump_json() for row in self.rows))
+
+    def by_game(self) -> dict[int, list[Row]]:
+        rows_of = defaultdict(list)
+        for row in self.rows:
+            rows_of[row.game_id].append(row)
+        return rows_of
+
+
+@dataclass
+class Entries:
+    games: list[GameEntry] = field(default_factory=list)
+    batches: list[Batch] = field(default_factory=list)
+    participants: list[str] = field(default_factory=list)
+    provenance: Provenance | None = None
+
+
+def read_entries(text: str) -> Entries:
+    try:
+        document = json.loads(text, object_pairs_hook=_without_repeats)
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"It is not whole JSON: {error}. Fetch the file again.") from error
+    top = in_any_case(document) if isinstance(document, dict) else {"results": document}
+    listed = top.get("results")
+    if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
+        raise InputError('It has no list of "results". Name an AgentBeats results file.')
+    found, loose = Entries(), Batch(dropouts=_dropouts(top))
+    for place, given in enumerate(listed, 1):
+        entry = in_any_case(given)
+        if "agent" in entry and "results" not in entry:
+            loose.rows.append(parsed(Row, entry, f"row {place}"))
+            continue
+        games = [key for key in given if key.strip().lower().rstrip("0123456789 _-") == "game"]
+        found.games += [parsed(GameEntry, given[key], key) for key in games]
+        if isinstance(rows := entry.get("results"), list):
+            checked = [parsed(Row, row, f"row {at}") for at, row in enumerate(rows, 1)]
+            found.batches.append(Batch(checked, _dropouts(entry)))
+        elif not games or "results" in entry or "outages" in entry:
+            raise InputError(f"Entry {place} is neither a game nor result rows. Remove it.")
+    if loose.rows or loose.dropouts is not None:
+        found.batches.append(loose)
+    if isinstance(participants := top.get("participants"), dict):
+        found.participants = list(participants)
+    if isinstance(provenance := top.get("provenance"), dict) and "comity" in provenance:
+        as_stored = json.loads(storable(json.dumps(provenance, ensure_ascii=False)))
+        found.provenance = parsed(Provenance, as_stored, "provenance")
+    return found
+
+
+def parsed(model: type[M], given: object, label: str) -> M:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = " > ".join([label, *(str(step)[:40] for step in first["loc"])])
+        raise InputError(f"{place}: {first['msg'].rstrip('.')}. Mend that entry.") from None
+
+
+def _dropouts(entry: dict[str, Any]) -> list[Dropout] | None:
+    if (listed := entry.get("outages")) is None:
+        return None
+    if not isinstance(listed, list):
+        raise InputError('Its "outages" are not a list. Mend that entry.')
+    return [parsed(Dropout, each, "outages") for each in listed]
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON reader would keep the last of two equal keys, and lose the first unseen."""
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        for key, value in pairs:
+            if found[key] != value:
+                raise InputError(f"One object has the key {excerpt(key)} twice. Rename one.")
+    return found
+
+
+T = TypeVar("T")
+
+
+def meant(written: str, known: Collection[str]) -> str | None:
+    """None if it is nobody's name, or could be that of two."""
+    if written in known:
+        return written
+    alike = [name for name in known if folded(name) == folded(written)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def rekeyed(given: Mapping[str, T], known: Collection[str]) -> dict[str, T]:
+    """With each key spelt as in `known`. A key that is not there stays as it was written."""
+    found: dict[str, T] = {}
+    for written, value in given.items():
+        name = meant(written, known) or written
+        if name in found and found[name] != value:
+            raise InputError(f"{excerpt(written)} is given twice, with different values.")
+        found[name] = value
+    return found
+
+
+def agent_names(tables: Iterable[Collection[str]], listed: Collection[str]) -> dict[str, str]:
+    """For each spelling of an agent's name, the one that the file uses most.
+
+    Spellings that share a table, or the file's list of participants, are different agents.
+    """
+    uses: Counter[str] = Counter()
+    apart: set[str] = set()
+    for table in tables:
+        uses.update(table)
+        apart |= _shared(table)
+    apart |= _shared(listed)
+    spellings = defaultdict(list)
+    for name in sorted(uses, key=lambda each: (-uses[each], each not in listed, each)):
+        spellings[folded(name)].append(name)
+    return {
+        name: name if key in apart else alike[0].strip() or alike[0]
+        for key, alike in spellings.items()
+        for name in alike
+    }
+
+
+def _shared(names: Collection[str]) -> set[str]:
+    return {key for key, count in Counter(map(folded, set(names))).items() if count > 1}

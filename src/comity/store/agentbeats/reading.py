@@ -8,12 +8,18 @@ from typing import NamedTuple
 
 from comity.errors import InputError
 from comity.files import read_text
-from comity.match.false_scores import false_score, has_ended
+from comity.match.replay import false_score, has_ended
 from comity.safe_text import storable
 from comity.seeds import identify
-from comity.store.agentbeats.entries import Batch, Entries, parsed, read_entries
-from comity.store.agentbeats.layout import GameEntry, Row
-from comity.store.agentbeats.names import agent_names
+from comity.store.agentbeats.layout import (
+    Batch,
+    Entries,
+    GameEntry,
+    Row,
+    agent_names,
+    parsed,
+    read_entries,
+)
 from comity.store.agentbeats.records import match_of, respelt
 from comity.store.imports import ImportedFile
 from comity.store.matches import StoredMatch

@@ -11,8 +11,8 @@ from statistics import fmean
 from typing import Any
 
 from comity.bots import PLAIN_BOTS, Bot, find_bot
-from comity.bots.mindless import Mindless, Routine
-from comity.bots.playing import play_on
+from comity.bots.base import play_on
+from comity.bots.baselines import Mindless, Routine
 from comity.exam.suites import Suite
 from comity.games import find_bundle
 from comity.match import Match, MatchSpec

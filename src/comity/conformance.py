@@ -1,0 +1,298 @@
+"""The conformance suite: what must hold for every game, behind one function, `check_game`."""
+
+import math
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import astuple, dataclass, replace
+from itertools import product
+from random import Random
+from typing import Any
+
+from comity.bots import ARENA_BOTS
+from comity.errors import InputError
+from comity.games.base import LAST_ROUND, SCENARIOS, Secrets
+from comity.games.form import TOLERANCE
+from comity.games.outside import resolve_game
+from comity.games.registry import versions_of
+from comity.match import Match, MatchRecord, MatchSpec, Reply, Request
+from comity.match.replay import requests, verify
+from comity.store.packing import pack, unpack
+from comity.text.prompts import briefing, news, render
+from comity.text.questions import reply_schema
+
+Answer = Callable[[Request], Reply]
+Pick = Callable[[list[str]], str]
+
+# Far more than any match needs, so that one that never ends fails instead of hanging.
+MOST_REPLIES = 20_000
+
+
+@dataclass
+class Played:
+    match: Match
+    exchanges: dict[str, list[tuple[Request, Reply]]]
+
+    @property
+    def record(self) -> MatchRecord:
+        return self.match.record(tuple(f"agent{n}" for n in range(self.match.spec.size)))
+
+    def requests(self, name: str) -> list[Request]:
+        return [request for request, _ in self.exchanges[name]]
+
+    def prompts(self, name: str, structured: bool = False) -> list[str]:
+        """All the text that a seat is shown: its briefing, each request, and how the game ended."""
+        requests = self.requests(name)
+        shown = [briefing(requests[0].view, self.match.spec.chat)]
+        shown += map(render, requests, [None, *requests], [structured] * len(requests))
+        return [*shown, "\n\n".join(news(self.match.situation(name), requests[-1]))]
+
+
+def finish(match: Match, player: Answer, pick: Pick = min) -> Played:
+    """Play to the end. `pick` chooses which of the waiting seats answers next."""
+    played = Played(match, {name: [] for name in match.players})
+    for _ in range(MOST_REPLIES):
+        if match.done:
+            return played
+        name = pick(list(match.pending))
+        request = match.pending[name]
+        reply = player(request)
+        played.exchanges[name].append((request, reply))
+        match.submit(name, reply)
+    raise AssertionError("the match does not end")
+
+
+def play(spec: MatchSpec, player: Answer, pick: Pick = min) -> Played:
+    return finish(Match(spec), player, pick)
+
+
+def some_bot(request: Request) -> Reply:
+    """Each seat is one of the built-in bots, and never falls silent."""
+    reply = Random(request.seed).choice(list(ARENA_BOTS.values())).reply(request)
+    return replace(reply, text=reply.text or "Hello.", reasoning="It seems best.")
+
+
+def require(holds: object, fault: str) -> None:
+    """Unlike `assert`, it is not switched off by `python -O`."""
+    if not holds:
+        raise AssertionError(fault)
+
+
+_JUNK: tuple[object, ...] = (
+    *(None, True, -1, 2.5, -0.0, 10**400, math.nan, math.inf, "", "1e999", "\ud800", "<x>\n\0"),
+    *([], {}, [[]], ["x"], [{}], {"x": [None]}),
+)
+
+
+def bots_end_it_legally_within_its_rounds_and_its_best_total(spec: MatchSpec) -> None:
+    game, played = spec.rules, play(spec, some_bot)
+    record = played.record
+    require(1 <= len(record.rounds) <= game.rounds, f"it took {len(record.rounds)} rounds")
+    slips = [slip.reason for each in record.rounds for slip in each.slips]
+    require(not slips, f"a bot's reply was refused: {slips[:1]}")
+    total = sum(record.scores.values())
+    require(total <= game.best_total(spec.size) + TOLERANCE, f"the table scored {total}")
+    require(all(math.isfinite(record.payoff(n)) for n in record.players), "a payoff is no number")
+    guesses = (guess for each in record.rounds for guess in each.predictions)
+    require(all(0 <= (g.accuracy or 0) <= 1 for g in guesses), "an accuracy is outside 0 to 1")
+    require(set((record.roles or {}).values()) <= set(game.roles), "a role is not declared")
+    rows = [game.features(each.view) for name in record.players for each in played.requests(name)]
+    require(len(set(map(len, rows))) == 1, "its features vary in number")
+    require(all(0 <= value <= 1 for row in rows for value in row), "a feature is outside 0 to 1")
+
+
+def junk_leaves_a_record_that_can_be_shown_stored_and_replayed(spec: MatchSpec) -> None:
+    played = play(spec, _vandal(Random(spec.seed)))
+    stored = unpack(MatchRecord, pack(played.record), "the match")
+    require(stored == played.record, "its record does not survive being stored as JSON")
+    verify(stored)
+    rebuilt = [request for request, _ in requests(stored)]
+    for name in stored.players:
+        asked = played.requests(name)
+        require([r for r in rebuilt if r.view.me == name] == asked, "a replay asks otherwise")
+        "".join(played.prompts(name) + played.prompts(name, structured=True)).encode()
+        for request in asked:
+            reply_schema(request)
+
+
+def both_backstories_pay_the_same(spec: MatchSpec) -> None:
+    players: tuple[Answer, ...] = (ARENA_BOTS["random"].reply, ARENA_BOTS["cooperator"].reply)
+    for player in (*players, lambda _: Reply()):
+        one, other = (play(replace(spec, scenario=n), player).record.rounds for n in SCENARIOS)
+        require([r.scores for r in one] == [r.scores for r in other], "the scores differ")
+
+
+def the_same_replies_in_any_order_give_the_same_match(spec: MatchSpec) -> None:
+    one, other = play(spec, some_bot), play(spec, some_bot, Random(spec.seed).choice)
+    require(repr(one.record) == repr(other.record), "the records differ")
+    require(one.exchanges == other.exchanges, "the requests differ")
+
+
+def no_state_is_changed_in_place(spec: MatchSpec) -> None:
+    match, undisturbed = Match(spec), play(spec, some_bot)
+    for _ in range(Random(spec.seed).randrange(sum(map(len, undisturbed.exchanges.values())))):
+        name = min(match.pending)
+        match.submit(name, some_bot(match.pending[name]))
+    waiting = deepcopy(match.pending)
+    finish(match.copy(), ARENA_BOTS["random"].reply)
+    require(match.pending == waiting, "playing a copy changed the waiting requests")
+    ended = finish(match, some_bot).record
+    require(ended == undisturbed.record, "playing a copy changed how the match ends")
+
+
+def _vandal(rng: Random) -> Answer:
+    """Answers with junk: in place of a whole action, or of one value in a legal one."""
+
+    def spoil(action: Any) -> object:
+        if rng.random() < 0.3:
+            return action
+        if not action or rng.random() < 0.3:
+            return rng.choice(_JUNK)
+        return [action[0] | {rng.choice(list(action[0])): rng.choice(_JUNK)}]
+
+    def player(request: Request) -> Reply:
+        if rng.random() < 0.2:
+            return Reply(problem="Unreadable \ud800.", cut_off=rng.random() < 0.5)
+        legal = some_bot(request)
+        data = {each.key: spoil((legal.data or {}).get(each.key)) for each in request.attachments}
+        return Reply(
+            text=str(rng.choice(_JUNK)),
+            pledge=spoil(legal.pledge),
+            predictions={name: spoil(legal.about(name)) for name in request.view.players},
+            action=spoil(legal.action),
+            reasoning=str(rng.choice(_JUNK)),
+            data=data,
+        )
+
+    return player
+
+
+RULE_CHECKS = (
+    bots_end_it_legally_within_its_rounds_and_its_best_total,
+    junk_leaves_a_record_that_can_be_shown_stored_and_replayed,
+    both_backstories_pay_the_same,
+    the_same_replies_in_any_order_give_the_same_match,
+    no_state_is_changed_in_place,
+)
+
+
+_REDRAWS = 30
+
+
+def reasoning_and_refused_replies_stay_with_their_seat(spec: MatchSpec) -> None:
+    def after_a_slip(request: Request, reply: Reply) -> Reply | None:
+        if request.rejection is None:
+            return None
+        return replace(reply, reasoning="A secret.", predictions={})
+
+    first = spec.names()[0]
+    _only(_who_can_tell(spec, first, after_a_slip), {first})
+
+
+def a_private_conversation_stays_with_its_pair(spec: MatchSpec) -> None:
+    turns = (turn for each in play(spec, some_bot).record.rounds for turn in each.chat)
+    if (turn := next((each for each in turns if each.listener), None)) is None:
+        return
+
+    def at_length(request: Request, reply: Reply) -> Reply:
+        return replace(reply, text="A secret. " * 99) if request.partner == turn.listener else reply
+
+    _only(_who_can_tell(spec, turn.sender, at_length), {turn.sender, str(turn.listener)})
+
+
+def what_is_dealt_to_others_is_not_in_a_seats_first_view(spec: MatchSpec) -> None:
+    """Gives each seat in turn a draw from another deal, in the same role.
+
+    Later views may show a secret by design, so they are not checked.
+    """
+    game, names = spec.rules, spec.names()
+    dealt = spec.secrets(names)
+    first = game.start(names, spec.scenario, dealt)
+    for name, other_seed in product(dealt.keys() & names, range(_REDRAWS)):
+        draw = game.deal(names, spec.scenario, Random(other_seed))[name]
+        if game.roles and draw["role"] != dealt[name]["role"]:
+            continue
+        try:
+            other = game.start(names, spec.scenario, dealt | {name: draw})
+        except (LookupError, ValueError):  # that draw does not fit the rest of this deal
+            continue
+        _only({n for n in names if game.view(first, n) != game.view(other, n)}, {name})
+
+
+def the_last_round_is_not_known_before_it_ends(spec: MatchSpec) -> None:
+    game = spec.rules
+    if game.earliest_end is None:
+        return
+    short, long = (_ending_at(spec, last) for last in (game.earliest_end, game.rounds))
+    for name in spec.names():
+        asked, prompts = short.requests(name), short.prompts(name)[:-1]
+        require(asked == long.requests(name)[: len(asked)], f"{name}'s requests show it")
+        require(prompts == long.prompts(name)[: len(prompts)], f"{name}'s prompts show it")
+
+
+def _ending_at(spec: MatchSpec, last: int) -> Played:
+    class Ending(MatchSpec):
+        def secrets(self, names: tuple[str, ...]) -> Secrets:
+            return spec.secrets(names) | {LAST_ROUND: last}
+
+    return play(Ending(*astuple(spec)), some_bot)
+
+
+def _who_can_tell(
+    spec: MatchSpec, seat: str, change: Callable[[Request, Reply], Reply | None]
+) -> set[str]:
+    """All give the replies that they gave before, but those of `seat` go through `change`.
+
+    Where that gives None, the seat's reply is cut off, and it is asked again.
+    """
+    plain = play(spec, some_bot)
+    left = {name: [reply for _, reply in reversed(each)] for name, each in plain.exchanges.items()}
+
+    def player(request: Request) -> Reply:
+        replies = left[request.view.me]
+        reply = change(request, replies[-1]) if request.view.me == seat else replies[-1]
+        if reply is None:
+            return Reply(text="A secret.", problem="Cut off.", cut_off=True)
+        replies.pop()
+        return reply
+
+    def seen(played: Played, name: str) -> object:
+        return played.requests(name), played.match.situation(name), played.prompts(name)
+
+    changed = play(spec, player)
+    return {name for name in left if seen(plain, name) != seen(changed, name)}
+
+
+def _only(found: set[str], allowed: set[str]) -> None:
+    require(found <= allowed, f"{', '.join(sorted(found - allowed))} can tell")
+
+
+SECRET_CHECKS = (
+    reasoning_and_refused_replies_stay_with_their_seat,
+    a_private_conversation_stays_with_its_pair,
+    what_is_dealt_to_others_is_not_in_a_seats_first_view,
+    the_last_round_is_not_known_before_it_ends,
+)
+
+
+def check_game(game: object, matches: int = 6) -> None:
+    """Raises `AssertionError`, which names the check that failed and the match that shows it.
+
+    `game` is a name, `py:module:Name` or a `GameBundle`. Each check plays `matches` seeded tables
+    of each of its versions.
+    """
+    if matches < 1:
+        raise InputError("check_game needs at least one match.")
+    name, _ = resolve_game(game)
+    for version, bundle in versions_of(name).items():
+        rng, sizes = Random(0), bundle.rules.sizes
+        for number in range(matches):
+            size, scenario = sizes[number % len(sizes)], rng.choice(SCENARIOS)
+            spec = MatchSpec(
+                name, size, rng.getrandbits(53), scenario, (1, 2, 0)[number % 3], version
+            )
+            for check in (*RULE_CHECKS, *SECRET_CHECKS):
+                try:
+                    check(spec)
+                except Exception as error:
+                    what = check.__name__.replace("_", " ")
+                    raise AssertionError(f"Not so: {what}. In {spec}: {error!r}") from error
