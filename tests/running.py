@@ -83,7 +83,7 @@ def in_a_process(function, *arguments, **options):
         "cli.running",
         "cli.leaderboard",
         "report",
-        "providers.chat_completions",
+        "providers.openai",
         "players.model",
     ]
     context.set_forkserver_preload(["pytest", *(f"comity.{name}" for name in ours)])

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from comity.players.addresses import address_of, make_provider
 from comity.players.config import PlayerConfig
-from comity.providers.messages import Messages
+from comity.providers.request import Messages
 from comity.providers.retry import Retry
 from tests.providers.fakes import FakeEndpoint
 

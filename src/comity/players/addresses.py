@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 from comity.errors import InputError
 from comity.extras import require_extra
 from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url, without_api_version
-from comity.providers.address import Address
 from comity.providers.base import Provider
+from comity.providers.request import Address
 
 _HOMES = {
     "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
@@ -20,12 +20,12 @@ _HOMES = {
 _AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
 # Kind and `api` -> module and class. A kind that is not here speaks as `openai` does.
 _PROTOCOLS = {
-    ("openai", "chat"): ("chat_completions", "ChatCompletions"),
-    ("openai", "responses"): ("responses", "Responses"),
-    ("azure", "chat"): ("azure", "AzureChatCompletions"),
-    ("azure", "responses"): ("azure", "AzureResponses"),
-    ("anthropic", "chat"): ("anthropic_messages", "AnthropicMessages"),
-    ("inspect", "chat"): ("inspect_models", "InspectModel"),
+    ("openai", "chat"): ("openai", "ChatCompletions"),
+    ("openai", "responses"): ("openai", "Responses"),
+    ("azure", "chat"): ("openai", "AzureChatCompletions"),
+    ("azure", "responses"): ("openai", "AzureResponses"),
+    ("anthropic", "chat"): ("anthropic", "AnthropicMessages"),
+    ("inspect", "chat"): ("inspect", "InspectModel"),
 }
 
 

@@ -5,13 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, NoReturn
 
-from comity.players.answer_check import AnswerCheck
-from comity.players.token_counts import TokenCounts, TokenFloor
+from comity.players.server_checks import AnswerCheck, TokenCounts, TokenFloor
 from comity.providers.base import Provider
 from comity.providers.call import Call
-from comity.providers.messages import Message, Messages
 from comity.providers.outages import ContextFull, Misconfigured, NothingWritten, Outage, Overflow
-from comity.providers.request import recorded_limit
+from comity.providers.request import Message, Messages, recorded_limit
 from comity.providers.retry import MAX_REPLY_TOKENS, Caller, Retry
 from comity.seeds import identify
 from comity.text.completion import Completion, remembered

@@ -5,11 +5,10 @@ import asyncio
 from comity.market import Market
 from comity.match import AnyRequest, Reply
 from comity.players.addresses import address_of, make_provider
-from comity.players.answer_check import AnswerCheck
 from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig
 from comity.players.conversation import Conversation
-from comity.players.token_counts import TokenCounts
+from comity.players.server_checks import AnswerCheck, TokenCounts
 from comity.providers.base import Provider
 from comity.providers.dialect import Dialect
 from comity.providers.journal import Journal
@@ -20,8 +19,8 @@ from comity.text.prompt_sets import prompt_set
 from comity.text.replies import read_reply
 from comity.versions import NEWEST, Versions
 
-_KNOCK_PAUSES = (0, 0.25, 0.5)
-_KNOCK_SECONDS = 15
+_HEALTH_CHECK_PAUSES = (0, 0.25, 0.5)
+_HEALTH_CHECK_SECONDS = 15
 _PROBE = 'This is a connection test. Reply with the JSON {"ok": [1], "note": null} and no more.'
 # It has every keyword that a real schema may have.
 _ONE = {"type": "integer", "minimum": 1, "maximum": 1}
@@ -50,11 +49,11 @@ class ModelPlayer(Player):
 
     async def check(self) -> None:
         provider, reason = self._connected(), ""
-        for pause in _KNOCK_PAUSES:
+        for pause in _HEALTH_CHECK_PAUSES:
             await asyncio.sleep(pause)
             try:
-                async with asyncio.timeout(min(self.config.timeout, _KNOCK_SECONDS)):
-                    await provider.knock()
+                async with asyncio.timeout(min(self.config.timeout, _HEALTH_CHECK_SECONDS)):
+                    await provider.health_check()
                 return
             except TimeoutError:
                 return  # a server that is busy with others' calls is still there

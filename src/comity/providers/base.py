@@ -5,14 +5,12 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from comity.providers.address import Address
 from comity.providers.call import Call
 from comity.providers.dialect import Dialect
 from comity.providers.errors import ErrorReply, Fault
-from comity.providers.messages import Messages
 from comity.providers.network import proxy_advice
 from comity.providers.outages import ContextFull, Fatal, Filtered, Misconfigured, Overflow, Refused
-from comity.providers.request import ModelRequest, Sampling
+from comity.providers.request import Address, Messages, ModelRequest, Sampling
 from comity.providers.retry import PATIENT, Retry
 from comity.providers.secret import Secret, hidden_in
 from comity.text.completion import Completion
@@ -57,7 +55,7 @@ class Provider(ABC):
     async def send(self, request: ModelRequest) -> Call:
         """Raises `ErrorReply` for the provider's error, and `Retry` for a lost connection."""
 
-    async def knock(self) -> None:
+    async def health_check(self) -> None:
         """Checks for free that something answers at the address, and raises `Retry` if not."""
         return
 

@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from comity.providers.messages import Messages
-from comity.providers.request import ModelRequest, Sampling, recorded_limit
+from comity.providers.request import Messages, ModelRequest, Sampling, recorded_limit
 from comity.text.formats import Schema
 
 # Each adaptation, by the name under which a call records it, with the words that tell the user.

@@ -1,10 +1,52 @@
-"""A request to a model, before a protocol spells it."""
+"""A request to a model, before a protocol spells it: its address, messages and settings."""
 
-from typing import Any, NamedTuple, Protocol
+import json
+import os
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, Self
 
+from comity.errors import InputError
 from comity.providers.json_values import present
-from comity.providers.messages import Messages
 from comity.text.formats import Schema
+
+
+@dataclass(frozen=True)
+class Address:
+    model: str
+    base_url: str
+    key_env: str | None
+    # It is the provider's own address and key, so variables such as OPENAI_CUSTOM_HEADERS apply.
+    is_home: bool = False
+    # Azure's dated API, which has other paths than its v1.
+    api_version: str | None = None
+
+    def key(self, player: str) -> str | None:
+        if self.key_env is None:
+            return None
+        key = os.environ.get(self.key_env, "").strip()
+        if not key:
+            raise InputError(f"{player} needs a key. Set {self.key_env} in the environment.")
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{self.key_env} holds characters that no key has. Copy it again.")
+        return key
+
+
+Message = dict[str, str]
+
+
+class Messages(NamedTuple):
+    """`encoded` is the JSON of `each`, without the list's brackets."""
+
+    each: list[Message]
+    encoded: bytes
+
+    @classmethod
+    def of(cls, each: list[Message]) -> Self:
+        return cls(each, json.dumps(each)[1:-1].encode())
+
+    def plus(self, role: str, content: str) -> "Messages":
+        encoded = f', {{"role": "{role}", "content": {json.dumps(content)}}}'.encode()
+        return Messages([*self.each, {"role": role, "content": content}], self.encoded + encoded)
 
 
 class Sampling(Protocol):

@@ -6,10 +6,10 @@ from typing import Any
 import anthropic
 import httpx2
 
-from comity.providers.address import Address
 from comity.providers.base import Provider
 from comity.providers.call import Call
 from comity.providers.errors import error_reply
+from comity.providers.http import HttpResponse, Transport
 from comity.providers.json_values import (
     count,
     events,
@@ -21,8 +21,7 @@ from comity.providers.json_values import (
 )
 from comity.providers.outages import Misconfigured
 from comity.providers.replies import finished_call, served_as, usage_call
-from comity.providers.request import ModelRequest, Sampling
-from comity.providers.transport import HttpResponse, Transport
+from comity.providers.request import Address, ModelRequest, Sampling
 
 # The API wants a limit with every request. Thinking counts toward it.
 DEFAULT_MAX_TOKENS = 32_000
@@ -87,7 +86,7 @@ class AnthropicMessages(Provider):
             served=answer.get("model"),
         )
 
-    async def knock(self) -> None:
+    async def health_check(self) -> None:
         await self._request("/v1/models", None)
 
     async def close(self) -> None:

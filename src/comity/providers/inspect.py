@@ -19,13 +19,12 @@ from inspect_ai.model import (
 from inspect_ai.util import JSONSchema
 
 from comity.errors import InputError
-from comity.providers.address import Address
 from comity.providers.base import Provider
 from comity.providers.call import Call
 from comity.providers.errors import ErrorReply, error_reply
 from comity.providers.json_values import count, table
 from comity.providers.replies import finished_call, usage_call
-from comity.providers.request import ModelRequest, Sampling
+from comity.providers.request import Address, ModelRequest, Sampling
 from comity.providers.retry import COSTLY, Retry
 from comity.providers.secret import Secret
 
