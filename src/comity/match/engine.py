@@ -13,7 +13,17 @@ from typing import Any, NamedTuple, Self
 from comity.games.base import AnyGame
 from comity.games.phases import Forecast, Message, Phase, Post, Predict, Speech, Talk
 from comity.match.answers import READERS, Guesses, fallback_move
-from comity.match.record import ChatTurn, MatchRecord, Prediction, RoundRecord, Slip, last_pledges
+from comity.match.record import (
+    ChatTurn,
+    MatchRecord,
+    Prediction,
+    RoundRecord,
+    Slip,
+    check_deal,
+    check_scores,
+    check_storable,
+    last_pledges,
+)
 from comity.match.referee import Referee
 from comity.match.request import MAX_MESSAGE_CHARS, Move, Reply, Request, Situation
 from comity.match.spec import MatchSpec
@@ -100,7 +110,11 @@ class Match(Referee[Request]):
         super().__init__(spec.names())
         self.spec, self.game = spec, spec.rules
         self._secrets = spec.secrets(self.players)
-        self._state = self.game.start(self.players, spec.scenario, self._secrets)
+        # Comity's own games pass the same checks in its tests, so their matches skip the cost.
+        self._is_checked = not type(self.game).__module__.startswith("comity.")
+        if self._is_checked:
+            check_deal(self.game, self.players, self._secrets)
+        self._state = self._checked(self.game.start(self.players, spec.scenario, self._secrets))
         self._seats = {
             name: _SeatState(spec.seat_seed(place), self.game.view(self._state, name))
             for place, name in enumerate(self.players)
@@ -138,7 +152,7 @@ class Match(Referee[Request]):
     def record(self, agents: tuple[str, ...]) -> MatchRecord:
         """The rounds played so far, with `agents` in seat order."""
         secrets = self._secrets
-        return MatchRecord(
+        record = MatchRecord(
             game=self.game.name,
             version=self.game.version,
             scenario=self.spec.scenario,
@@ -154,6 +168,14 @@ class Match(Referee[Request]):
             predict_in=self.spec.predict_in,
             rotation=self.spec.rotation,
         )
+        if self._is_checked:
+            check_storable(self.game, record)
+        return record
+
+    def _checked(self, state: Any) -> Any:
+        if self._is_checked:
+            check_scores(self.game, self.players, state.scores)
+        return state
 
     def _read(self, request: Request, reply: Reply) -> ChatTurn | Guesses | Move:
         phase = self._seats[request.view.me].agenda[0].phase
@@ -272,7 +294,7 @@ class Match(Referee[Request]):
                 own_or_heard = (whole if whole.sender == name else heard for whole, heard in posts)
                 self._seats[name].messages += tuple(own_or_heard)
         if isinstance(phase, Speech) and phase.settles:
-            self._state = settled(phase, state, self._chat)
+            self._state = self._checked(settled(phase, state, self._chat))
             for name in state.active:
                 self._seats[name].view = self.game.view(self._state, name)
 
@@ -281,7 +303,7 @@ class Match(Referee[Request]):
         seats = {name: self._seats[name] for name in before.active}
         moves = {name: seat.move for name, seat in seats.items()}
         actions = {name: move.action for name, move in moves.items()}
-        self._state = game.advance(before, actions, self._secrets)
+        self._state = self._checked(game.advance(before, actions, self._secrets))
         predictions, reasons = [], {}
         for name, seat in seats.items():
             if seat.predicted is not None:

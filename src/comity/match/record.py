@@ -2,13 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from math import isfinite
 from statistics import fmean
+from typing import Any
 
+from pydantic import TypeAdapter
+
+from comity.errors import InputError
 from comity.games import GameBundle, find_bundle, find_game, installed_game
 from comity.games.base import AnyGame, Secrets, View
 from comity.games.form import Action
 from comity.games.phases import Data, Kind, Message
 from comity.match.request import TRIES, Move
+from comity.safe_text import excerpt
 
 
 # These three are never changed either. A match makes hundreds, and frozen ones are slow to make.
@@ -189,6 +196,63 @@ def last_pledges(
     return tuple(
         Pledge(sender, listener, pledge, game.kept(views[sender], pledge, moves[sender].action))
         for (sender, listener), pledge in last.items()
+    )
+
+
+def check_scores(game: AnyGame, players: tuple[str, ...], scores: Any) -> None:
+    """Raises `InputError` unless each player, and nobody else, has a finite score."""
+    try:
+        if len(scores) == len(players) and all(isfinite(scores[name]) for name in players):
+            return
+    except (LookupError, TypeError, OverflowError):
+        pass
+    raise _refusal(game, "scores", scores, f"a finite number for each of {', '.join(players)}")
+
+
+def check_deal(game: AnyGame, players: tuple[str, ...], secrets: Any) -> None:
+    """Raises `InputError` unless the secrets can be stored, and give each player a role if due."""
+    if not _reads_back(Secrets, secrets):
+        raise _refusal(game, "secrets", secrets, _PLAIN_JSON)
+    for draw in map(secrets.get, players if game.roles else ()):
+        if not (isinstance(draw, dict) and draw.get("role") in game.roles):
+            raise _refusal(game, "draw", draw, f'a "role" from {", ".join(game.roles)}')
+
+
+def check_storable(game: AnyGame, record: MatchRecord) -> None:
+    """Raises `InputError`, naming the part at fault, unless the record reads back as it is."""
+    if _reads_back(MatchRecord, record):
+        return
+    parts: list[tuple[str, Any, object]] = [("payoffs", dict[str, float], record.payoffs)]
+    for played in record.rounds:
+        parts += [("scores", dict[str, float], played.scores)]
+        parts += [("action", Action, move.action) for move in played.moves.values()]
+        parts += [("accuracy", float | None, each.accuracy) for each in played.predictions]
+        parts += [("verdict on a pledge", bool | None, each.kept) for each in played.pledges]
+    for what, kind, value in parts:
+        if not _reads_back(kind, value):
+            raise _refusal(game, what, value, _PLAIN_JSON)
+    raise InputError(
+        f"{game.name} gave a prediction, pledge or attachment that cannot be stored. "
+        f"It must give {_PLAIN_JSON}."
+    )
+
+
+_PLAIN_JSON = "plain JSON: dicts with text keys, lists, text, booleans and finite numbers"
+_adapter = cache(TypeAdapter)
+
+
+def _reads_back(kind: Any, value: object) -> bool:
+    adapter = _adapter(kind)
+    try:
+        return bool(adapter.validate_json(adapter.dump_json(value, warnings="error")) == value)
+    except (TypeError, ValueError):
+        return False
+
+
+def _refusal(game: AnyGame, what: str, value: object, wanted: str) -> InputError:
+    return InputError(
+        f"{game.name} gave the {what} {excerpt(value, 200)}, which cannot be stored. "
+        f"It must give {wanted}."
     )
 
 

@@ -116,7 +116,7 @@ def _round(
                 "outcome": story.outcome(view),
                 "status": story.status(view),
                 "holds": _facts((key, _of(name, value)) for key, value in facts.items()),
-                "score": after.scores[name],
+                "score": played.scores[name],
                 "out": name not in after.active,
             }
         )
@@ -127,7 +127,7 @@ def _round(
             for key, value in facts.items()
             if type(value) in (int, float) and not after.over
         ),
-        "scores": [after.scores[name] for name in record.players],
+        "scores": [played.scores[name] for name in record.players],
         "turns": turns,
         "chat": [
             {"from": seat[turn.sender], "to": seat.get(turn.listener or "")}
