@@ -12,8 +12,8 @@ import pytest
 from comity.errors import StoppedShort
 from comity.providers import retry
 from comity.runs.arena import arena_work
+from comity.runs.budget import Limits
 from comity.runs.config import Tournament
-from comity.runs.costs.budget import Limits
 from comity.runs.market import MarketRun, market_work
 from comity.runs.runner import Run
 from comity.store.episodes import episode_scores, load_episode

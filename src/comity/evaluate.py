@@ -18,8 +18,7 @@ from comity.report.market_results import MarketResults
 from comity.report.run_results import RunResults, Tabular
 from comity.runs.arena import arena_work
 from comity.runs.config import Tournament
-from comity.runs.costs.done import done_in
-from comity.runs.costs.estimate import estimate
+from comity.runs.estimate import done_in, estimate
 from comity.runs.exam import ExamRun, exam_work
 from comity.runs.executors.local import make_players
 from comity.runs.foreground import play_in_foreground, run_aside

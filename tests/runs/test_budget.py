@@ -10,7 +10,7 @@ from comity.errors import StoppedShort
 from comity.players.config import PlayerConfig
 from comity.providers.call import Call, PlannedCall
 from comity.providers.outages import Halted
-from comity.runs.costs.budget import Budget, Limits
+from comity.runs.budget import Budget, Limits
 from comity.store.folder import reading, writing
 from comity.text.completion import Completion
 from tests.fake_provider import (

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from comity.errors import InputError, StoppedShort
-from comity.runs.costs.budget import Limits
+from comity.runs.budget import Limits
 from comity.runs.runner import Run
 from tests.commands import COMITY, players
 from tests.fake_provider import FakeProvider, completion, legal_reply

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import comity
-from comity.runs.costs import estimate
+from comity.runs import estimate
 from tests.fake_provider import FakeProvider
 
 RUNS = {

@@ -8,7 +8,7 @@ from genai_prices import Usage, calc_price
 
 from comity.errors import InputError
 from comity.players.config import PlayerConfig
-from comity.runs.costs.prices import prices_of
+from comity.runs.prices import prices_of
 from tests.commands import comity
 from tests.fake_provider import FakeProvider, Response, completion, legal_reply, usage_of
 from tests.providers.fakes import FakeEndpoint, messages_reply

@@ -15,7 +15,7 @@ from comity.errors import InputError, StoppedShort
 from comity.match.replay import requests
 from comity.players import make_player
 from comity.providers.journal import Journal
-from comity.runs.costs.budget import Limits
+from comity.runs.budget import Limits
 from comity.runs.runner import Run
 from comity.store.calls import journalled, last_attempt
 from comity.store.folder import DATABASE, reading, writing

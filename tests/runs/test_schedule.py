@@ -13,7 +13,7 @@ from comity.players.config import PlayerConfig
 from comity.providers.call import PlannedCall
 from comity.providers.rate_limit import Endpoints
 from comity.runs import runner
-from comity.runs.costs.budget import Budget, Limits
+from comity.runs.budget import Budget, Limits
 from comity.runs.jobs import Probe
 from comity.runs.journal import RunJournal
 from comity.runs.progress import Progress

@@ -9,8 +9,8 @@ from comity.report.rows import Row
 from comity.report.run_results import Tabular
 from comity.report.tables import Sheet
 from comity.report.text_tables import print_tables
-from comity.runs.costs.budget import Limits
-from comity.runs.costs.estimate import CHARS_PER_TOKEN, REPLY_TOKENS, CostEstimate, Done
+from comity.runs.budget import Limits
+from comity.runs.estimate import CHARS_PER_TOKEN, REPLY_TOKENS, CostEstimate, Done
 from comity.runs.jobs import Work
 from comity.runs.progress_display import dollars
 from comity.safe_text import printable

@@ -11,7 +11,7 @@ from comity.providers.dialect import ADAPTATIONS
 from comity.providers.journal import Journal
 from comity.providers.outages import Fatal, Halted
 from comity.providers.rate_limit import Endpoints
-from comity.runs.costs.budget import Budget, Hold
+from comity.runs.budget import Budget, Hold
 from comity.runs.jobs import Playable
 from comity.runs.progress import Progress
 from comity.runs.served_models import ServedModels

@@ -12,12 +12,12 @@ from comity.extras import require_extra
 from comity.players.config import MODEL_KINDS
 from comity.providers.outages import Halted, Misconfigured, Outage
 from comity.providers.rate_limit import Endpoints
-from comity.runs.costs.budget import Budget, Limits
-from comity.runs.costs.repricing import reprice
+from comity.runs.budget import Budget, Limits
 from comity.runs.executors.local import LocalExecutor, make_players
 from comity.runs.executors.processes import MIN_JOBS, ProcessExecutor
 from comity.runs.jobs import Work
 from comity.runs.journal import RunJournal
+from comity.runs.prices import reprice
 from comity.runs.probes import send_probes
 from comity.runs.progress import REFRESH_SECONDS, Progress
 from comity.runs.scheduler import JobScheduler

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from comity.players.addresses import endpoint_of
 from comity.providers.outages import Halted, JournalMismatch, Outage
-from comity.runs.costs.estimate import Load, Rehearsals
+from comity.runs.estimate import Load, Rehearsals
 from comity.runs.executors.local import LocalExecutor, WorkerLost
 from comity.runs.jobs import Job, Work
 from comity.runs.journal import RunJournal, SeatJournal

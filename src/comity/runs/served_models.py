@@ -6,8 +6,8 @@ from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url
 from comity.providers.call import Call
 from comity.providers.model_names import one_for_two, same_model
 from comity.providers.outages import Fatal
-from comity.runs.costs.pricing import model_id
 from comity.runs.jobs import PROBE_PREFIX
+from comity.runs.prices import model_id
 from comity.runs.progress import Progress
 from comity.store.folder import RunFolder
 from comity.store.served_models import served_models

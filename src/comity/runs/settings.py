@@ -9,8 +9,8 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import BaseModel, Field
 
 from comity.errors import InputError
+from comity.runs.budget import Limits
 from comity.runs.config_file import read_arguments, read_config, validated
-from comity.runs.costs.budget import Limits
 
 M = TypeVar("M", bound=BaseModel)
 

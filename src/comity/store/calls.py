@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from comity.providers.call import Call, Failure
 from comity.safe_text import storable
-from comity.store.bills import Terms
 from comity.store.folder import RunFolder
+from comity.store.usage import Terms
 from comity.text.completion import MAX_REPLY_CHARS, Completion
 
 MAX_REASON_CHARS = 2_000

@@ -1,9 +1,11 @@
 """What a run will take, found by rehearsing each shape of job with bots."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
+from pathlib import Path
 
 from comity.bots import ARENA_BOTS
 from comity.games import game_of
@@ -15,9 +17,12 @@ from comity.players.bot import BotPlayer
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.arena import MatchJob
-from comity.runs.costs.prices import prices_of, writes_to_a_cache
-from comity.runs.costs.pricing import Pricing
-from comity.runs.jobs import Census, Job, Work
+from comity.runs.budget import Budget, Limits
+from comity.runs.jobs import PROBE_PREFIX, Census, Job, Work
+from comity.runs.prices import Pricing, prices_of, writes_to_a_cache
+from comity.store.folder import DATABASE, EmptyFolder, reading
+from comity.store.records import record_ids, replies_of_unfinished
+from comity.store.runs import refuse_other_run
 from comity.text.prompt_sets import prompt_set
 from comity.versions import NEWEST, Versions
 
@@ -226,3 +231,35 @@ def _priced(config: PlayerConfig, jobs: int, load: Load) -> CostEstimate:
     written = sent - read if writes_to_a_cache(config) else 0
     whole, cached = prices.cost(sent, 0, made), prices.cost(sent, read, made, written)
     return CostEstimate(config.name, *counts, whole * times, cached * times, prices.source)
+
+
+# A folder may hold other runs' jobs too. No run gets this far past its last stored one.
+_MOST_AHEAD = 50_000
+
+
+def done_in(path: Path, work: Work, players: Mapping[str, Player]) -> Done:
+    """The run's finished and begun jobs. A folder of another run is refused, as in play."""
+    if not os.path.isfile(path / DATABASE):  # noqa: PTH113 (it never raises)
+        return Done()
+    try:
+        with reading(path) as folder:
+            refuse_other_run(folder, work.name, work.settings, work.players)
+            budget = Budget(folder, Limits(), work.players)
+            finished, begun = record_ids(folder), replies_of_unfinished(folder)
+    except EmptyFolder:
+        return Done()
+    begun = {job: replies for job, replies in begun.items() if not job.startswith(PROBE_PREFIX)}
+    done, last_found = Done(requests=budget.requests, spent=budget.spent), 0
+    for place, job in enumerate(work.jobs()):
+        if not (finished or begun) or place - last_found > _MOST_AHEAD:
+            break
+        if job.id in finished:
+            finished.remove(job.id)
+            done.finished.append(job)
+            last_found = place
+        elif replies := begun.pop(job.id, None):
+            # With a player that has a memory of its own, a job starts afresh.
+            if not any(players[name].stateful for name in job.agents):
+                done.begun.append((job, replies))
+            last_found = place
+    return done

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -14,14 +14,15 @@ from comity.players.config import PlayerConfig
 from comity.providers.call import Call, PlannedCall
 from comity.providers.outages import Halted
 from comity.providers.rate_limit import DEFAULT_CONCURRENCY
-from comity.runs.costs.estimate import Load
-from comity.runs.costs.prices import own_prices, prices_of
-from comity.runs.costs.pricing import Pricing
 from comity.runs.jobs import PROBE_PREFIX
-from comity.store.bills import Bill, Terms, bills
+from comity.runs.prices import Pricing, own_prices, prices_of
 from comity.store.calls import request_count
 from comity.store.folder import RunFolder
 from comity.store.runs import player_configs
+from comity.store.usage import Bill, Terms, bills
+
+if TYPE_CHECKING:
+    from comity.runs.estimate import Load
 
 _NO_PRICE = (
     "Set its input_price and output_price in a config file (0 if it is free), or limit the run "
@@ -114,7 +115,7 @@ class Budget:
     def give_more_room(self, hold: Hold) -> None:
         self._pricings[hold.agent].outgrew(hold.output_tokens or 0)
 
-    def likely_cost(self, agent: str, load: Load) -> float:
+    def likely_cost(self, agent: str, load: "Load") -> float:
         pricing = self._pricings[agent]
         by_tokens = pricing.expected(load.input_tokens, load.output_tokens) or 0
         return max(by_tokens, pricing.mean * load.calls)
