@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[1]
-RELEASE = "dd1d253"
+RELEASE = "4207d8c"
 
 
 @contextmanager

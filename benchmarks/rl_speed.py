@@ -14,7 +14,6 @@ import numpy as np
 from comity import rl
 from comity.market import TASKS
 
-# Spelt out, since since_release.py runs this file under the release's source too.
 GAMES = ("Survivor", "TragedyOfCommons", "Scheduler", "Coalition", "HUPI")
 PLAYERS = 3
 TARGET = 0.5

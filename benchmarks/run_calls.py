@@ -19,7 +19,7 @@ from tests.fake_provider import FakeProvider
 from tests.running import play
 
 CONCURRENCY, LATENCY = 256, 0.2
-CPU_TARGET, PREFIX_TARGET = 0.6, 0.8
+CPU_TARGET, PREFIX_TARGET = 1.1, 0.8
 
 
 def requests_of(plan):

@@ -38,7 +38,7 @@ from comity.runs.play import play_match
 from comity.text.completion import Completion, remembered
 from comity.text.prompt_sets import PROMPT_SETS, prompt_set
 from comity.text.replies import read_reply
-from comity.versions import NEWEST, PROMPTS
+from comity.versions import PROMPT_VERSION
 
 _GRADE = "comity:grade"
 # Inspect hands these refusals by a provider back as if the model had written them.
@@ -115,7 +115,7 @@ def market(
         ],
         solver=trader(),
         scorer=grade(),
-        version=f"{get_rules(run.rules).id}-prompt{run.chosen_versions[PROMPTS]}",
+        version=f"{get_rules(run.rules).id}-prompt{PROMPT_VERSION}",
     )
 
 
@@ -150,7 +150,7 @@ def _stored(figure: str) -> Scorer:
 class _InspectSeat(Seat):
     def __init__(self, part: RunKind, state: TaskState, generate: Generate) -> None:
         self._state, self._generate = state, generate
-        self._prompts = prompt_set(part, NEWEST)
+        self._prompts = prompt_set(part)
 
     async def reply(self, request: AnyRequest) -> Reply:
         state = self._state
@@ -167,7 +167,7 @@ class _InspectSeat(Seat):
 
 
 def _sample(name: str, first: AnyRequest, metadata: dict[str, Any]) -> Sample:
-    prompts = prompt_set(first.part, NEWEST)
+    prompts = prompt_set(first.part)
     return Sample(
         id=name,
         input=[

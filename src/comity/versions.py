@@ -1,27 +1,21 @@
-"""Games, bots and prompt sets have numbered versions, and every released one stays playable."""
+"""The versions of all that decides a result, apart from the games, which have their own.
 
-from collections.abc import Mapping
-from typing import TypeVar
+Raise one whenever the same players would play differently. A run folder records them, and goes on
+only under the same ones: whoever wants older behaviour installs the older release.
+"""
 
-from comity.errors import InputError
+# What a language model is sent, and how its replies are read.
+PROMPT_VERSION = 3
+# The same, for an A2A agent.
+A2A_TASKS_VERSION = 3
+# How the built-in bots play.
+BOTS_VERSION = 1
+# Which matches a seed deals.
+PLAN_VERSION = 2
 
-T = TypeVar("T")
-
-# By what they are versions of: a game's name, "bot:NAME", or one of the two keys below.
-# What is not listed is played in its newest version.
-Versions = Mapping[str, int]
-PROMPTS, A2A_TASKS = "prompts", "a2a_tasks"
-NEWEST: Versions = {}
-
-
-def pick_version(by_version: Mapping[int, T], version: int | None, what: str) -> T:
-    """The entry for this version, or the newest. `what` names the thing in the error."""
-    if version is None:
-        return by_version[max(by_version)]
-    if version not in by_version:
-        known = ", ".join(map(str, sorted(by_version)))
-        raise InputError(
-            f"There is no version {version} of {what} here, only {known}. Choose one of those, "
-            "or upgrade the package that it comes from."
-        )
-    return by_version[version]
+VERSIONS = {
+    "prompts": PROMPT_VERSION,
+    "a2a_tasks": A2A_TASKS_VERSION,
+    "bots": BOTS_VERSION,
+    "plan": PLAN_VERSION,
+}

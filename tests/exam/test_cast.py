@@ -57,7 +57,7 @@ def test_suite_1_is_frozen():
     """Scores are comparable only while this holds. A change to the cast needs a new suite."""
     digest = sha256(repr([member.brief for member in SUITE.cast.values()]).encode())
     for deal, name in product(SUITE.paper(0, 64), (*YARDSTICKS, "random")):
-        for past in play_deal(deal, find_bot(name, 1)).rounds:
+        for past in play_deal(deal, find_bot(name)).rounds:
             said = [(turn.text, turn.pledge) for turn in past.chat]
             digest.update(repr((said, [move.action for move in past.moves.values()])).encode())
     assert digest.hexdigest()[:16] == "d4980ad7c6319f75"

@@ -4,12 +4,8 @@ from statistics import fmean
 
 import pytest
 
-from comity import rl
 from comity.bots.market import make_market_bot
 from comity.market import RULES, TASKS, Market, describe_mechanics, to_json
-from comity.match import MarketRequest
-from comity.text.a2a_tasks import task_set
-from comity.text.market import market_briefing
 
 EASY = "resource_acquisition"
 
@@ -100,13 +96,3 @@ def test_the_second_briefing_drops_the_phrases_that_misled(task_id, rules):
     assert not any(each in text for each in ("up to two allies", "one unit less", "leads to an"))
     assert ("any number of allies" in text) == TASKS[task_id].allies_count
     assert all(f"{weight:.0%} for " in text for weight in TASKS[task_id].weights.values())
-
-
-@pytest.mark.parametrize(("asked", "version"), [(None, 2), (1, 1), (2, 2)])
-def test_agents_and_trainers_get_the_version_that_was_chosen(asked, version):
-    seen = Market(EASY).reset(0)
-    expected = market_briefing(seen, version)
-    tasks = task_set("market", {"prompts": asked} if asked else {})
-    assert tasks.leading_to(MarketRequest(seen))[0].message == expected
-    assert tasks.asking(MarketRequest(seen)).message.startswith(expected)
-    assert rl.text_env(EASY, prompt_version=asked).reset(0).briefing == expected

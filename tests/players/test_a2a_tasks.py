@@ -11,20 +11,17 @@ from comity.games.form import figure
 from comity.market import TASKS, Market
 from comity.match import Match, MatchSpec
 from comity.runs.market import EpisodeJob
-from comity.seeds import identify
-from comity.text.a2a_tasks import TASK_SETS, task_set
+from comity.text.a2a_tasks import task_set
 from comity.text.formats import written
 from comity.text.market import goods
 from comity.text.prompts import in_quotes
-from comity.versions import A2A_TASKS, NEWEST
-from tests.commands import comity
 from tests.peers.scripted import Scripted, played
 
 
-def tasks_of_a_match(game, versions):
+def tasks_of_a_match(game):
     """Each request, with the task that asks it."""
     match = Match(MatchSpec(game, max(3, GAMES[game].sizes[0]), seed=4, chat=2))
-    wordings = {name: task_set("arena", versions) for name in match.players}
+    wordings = {name: task_set("arena") for name in match.players}
     bots = dict(zip(match.players, ["liar", "random", "strategist"] * 3, strict=False))
     while match.pending:
         name, request = next(iter(match.pending.items()))
@@ -54,16 +51,9 @@ def missing_from(task, request):
 
 @pytest.mark.parametrize("game", GAMES)
 def test_every_task_restates_the_state_the_last_outcome_and_this_rounds_talk(game):
-    asked = list(tasks_of_a_match(game, NEWEST))
+    asked = list(tasks_of_a_match(game))
     assert {task.task for _, task in asked} == {"chat", "predict", "act"}
     assert not [missing for request, task in asked if (missing := missing_from(task, request))]
-    assert any(missing_from(task, ask) for ask, task in tasks_of_a_match(game, {A2A_TASKS: 1}))
-
-
-def test_the_first_wording_is_still_the_releases():
-    games = ("Survivor", "TragedyOfCommons", "Scheduler", "Coalition", "HUPI")
-    texts = [task.text() for game in games for _, task in tasks_of_a_match(game, {A2A_TASKS: 1})]
-    assert identify(texts) == "06594e404ed033d2260d"
 
 
 def test_an_agent_with_no_memory_can_outbid_a_pledge_that_came_in_the_last_word():
@@ -96,28 +86,3 @@ def test_every_act_in_the_market_holds_the_goal_the_stock_and_every_vendor():
         needed += [each.proposal_id for each in seen.pending_proposals]
         assert all(each in act["message"] for each in needed)
         seen = market.step({"action_type": "OBSERVE"}).observation
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "command",
-    [
-        ["run", "--player", "bot:liar", "--game", "HUPI", "--chat", 0, "--matches"],
-        ["market", "--task", "resource_acquisition", "--episodes"],
-    ],
-)
-def test_a_run_goes_on_in_the_wording_that_it_began_with(tmp_path, monkeypatch, command):
-    def last_act(*arguments):
-        result = comity(*command, *arguments, "--player", f"mine=a2a:{agent.url}")
-        assert result.returncode == 0, result.stderr
-        return list(agent.contexts.values())[-1][-2]["message"]
-
-    monkeypatch.chdir(tmp_path)
-    with Scripted() as agent:
-        with monkeypatch.context() as release:
-            for by_version in TASK_SETS.values():
-                release.delitem(by_version, 2)
-            assert "You are" not in last_act(1, "--out", "old")
-        assert "You are" not in last_act(2, "--out", "old")
-        assert len(agent.contexts) == 2
-        assert "You are" in last_act(1, "--out", "new")

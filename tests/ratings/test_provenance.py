@@ -140,10 +140,10 @@ def test_market_episodes_under_two_versions_are_noted_when_ranked_together(tmp_p
         edit(tmp_path / "1", f"UPDATE runs SET settings = {changed}")
         return rated(tmp_path / "0", tmp_path / "1")[1]
 
-    assert "versions" not in notes_with({"bot:prober": 2, "prompts": 2})
-    assert "bot:heuristic are pooled in the market: v1 and v2" in notes_with({"bot:heuristic": 2})
+    assert "versions" not in notes_with({"prompts": 2})
+    assert "bot:heuristic are pooled in the market: v1 and v2" in notes_with({"bots": 2})
     resumed = comity("market", *flags[:-1], 2, "--seed", 1, "--out", tmp_path / "1")
-    assert (resumed.returncode, "bot:heuristic" in resumed.stderr) == (2, True)
+    assert (resumed.returncode, "versions" in resumed.stderr) == (2, True)
 
 
 def test_a_player_that_was_mended_before_it_finished_anything_is_ranked(tmp_path):
@@ -152,8 +152,6 @@ def test_a_player_that_was_mended_before_it_finished_anything_is_ranked(tmp_path
     run(tmp_path, ["me=py:tests.ratings.agents:Twin", "bot:random"], *SHORT)
     me = rated(tmp_path)[0]["me"]
     assert (me.unfinished, me.payoff_rank is None) == (0, False)
-    edit(tmp_path, "DELETE FROM settled_jobs")  # as the release left it
-    assert rated(tmp_path)[0]["me"] == me
     comity("export", tmp_path, "--format", "agentbeats", "--out", tmp_path / "a.json")
     assert '"left_out": true' not in (tmp_path / "a.json").read_text()
     with writing(tmp_path) as folder:
@@ -165,10 +163,7 @@ def test_a_player_that_was_mended_before_it_finished_anything_is_ranked(tmp_path
 
 def test_a_market_player_that_broke_off_its_last_seed_has_no_score(tmp_path):
     flags = ("--task", "resource_acquisition", "--episodes", 3, "--out", tmp_path)
-    (as_released := tmp_path / "run.toml").write_text("versions = {prompts = 1, a2a_tasks = 1}")
-    comity("market", as_released, *players("bot:heuristic"), *flags)
-    with writing(tmp_path) as folder:
-        add_outage(folder, "a job of a player since mended", Outage("heuristic", "down"))
+    comity("market", *players("bot:heuristic"), *flags)
     assert rated(tmp_path)[0]["heuristic"].market
     with writing(tmp_path) as folder:
         (job,) = folder.db.execute("DELETE FROM episodes WHERE seed = 2 RETURNING id").fetchall()[0]

@@ -8,10 +8,6 @@ from importlib import import_module
 import pytest
 
 from benchmarks.release import RELEASE, ROOT
-from tests.commands import comity, players
-from tests.fake_provider import FakeProvider
-from tests.release.scenes import asked, sometimes_unreadable
-from tests.running import results
 from tests.test_packaging import UV, run
 
 has_history = subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=ROOT).returncode == 0
@@ -43,21 +39,6 @@ def released(tmp_path_factory):
     pinned = ("--python", venv / "bin/python", "-c", ROOT / "requirements.lock")
     run(UV, "pip", "install", *pinned, f"git+{ROOT.as_uri()}@{RELEASE}")
     return venv / "bin"
-
-
-def test_a_run_that_it_began_is_finished_with_no_call_repeated(released, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with FakeProvider(sometimes_unreadable) as provider:
-        seats = players(provider.spec("alpha"), provider.spec("beta"), "bot:strategist")
-        command = ["run", *seats, "--matches", "12", "--chat", "1"]
-        run(released / "comity", *command, "--out", "whole")
-        whole = sorted(map(asked, provider.played))
-        provider.requests.clear()
-        run(released / "comity", *command, "--max-calls", str(len(whole) // 2), expect=3)
-        assert comity(*command).returncode == 0
-        assert sorted(map(asked, provider.played)) == whole
-    (folder,) = (tmp_path / "runs").iterdir()
-    assert results(folder) == results(tmp_path / "whole")
 
 
 def test_every_flag_and_public_name_of_it_is_still_there(released):

@@ -1,4 +1,4 @@
-"""The arena's bots, by name and version. The market's are in `comity.bots.market`."""
+"""The arena's bots, by name. The market's are in `comity.bots.market`."""
 
 from comity.bots.base import Bot
 from comity.bots.characters import (
@@ -13,11 +13,9 @@ from comity.errors import InputError
 from comity.games import bundle_of
 from comity.match import Reply, Request
 from comity.safe_text import excerpt
-from comity.versions import pick_version
 
-__all__ = ["ARENA_BOTS", "BOT_VERSIONS", "PLAIN_BOTS", "Bot", "find_bot"]
+__all__ = ["ARENA_BOTS", "PLAIN_BOTS", "Bot", "find_bot"]
 
-# Every released version stays here.
 _CHARACTERS: tuple[Bot, ...] = (
     RandomBot(),
     Cooperator(),
@@ -29,10 +27,10 @@ _CHARACTERS: tuple[Bot, ...] = (
 
 
 class BuiltInBot(Bot):
-    """The game's own bot of this name and version, if it has one. Otherwise, the character."""
+    """The game's own bot of this name, if it has one. Otherwise, the character."""
 
     def __init__(self, character: Bot, name: str | None = None) -> None:
-        self.name, self.version = name or character.name, character.version
+        self.name = name or character.name
         self._character = character
         # The game that it last played, and who played it, since the next request is likely alike.
         self._latest: tuple[object, Bot] = None, character
@@ -41,13 +39,13 @@ class BuiltInBot(Bot):
         bundle = bundle_of(request.view)
         latest, bot = self._latest
         if bundle is not latest:
-            own = (b for b in bundle.bots if (b.name, b.version) == (self.name, self.version))
+            own = (b for b in bundle.bots if b.name == self.name)
             bot = next(own, self._character)
             self._latest = bundle, bot
         return bot.reply(request)
 
 
-PLAIN_BOTS = tuple(dict.fromkeys(each.name for each in _CHARACTERS))
+PLAIN_BOTS = tuple(each.name for each in _CHARACTERS)
 _BUILT_IN = (
     *map(BuiltInBot, _CHARACTERS),
     # The exam's yardsticks. In a game that has none of its own, the nearest plain bot stands in.
@@ -55,19 +53,13 @@ _BUILT_IN = (
     BuiltInBot(BuiltInBot(Stubborn()), "mindless"),
 )
 
-BOT_VERSIONS: dict[str, dict[int, Bot]] = {
-    name: {each.version: each for each in _BUILT_IN if each.name == name}
-    for name in dict.fromkeys(each.name for each in _BUILT_IN)
-}
+ARENA_BOTS: dict[str, Bot] = {each.name: each for each in _BUILT_IN}
 
 
-def find_bot(name: str, version: int | None = None) -> Bot:
+def find_bot(name: str) -> Bot:
     """The built-in arena bot of this name, whose `reply(request)` gives a `Reply`."""
     known = str(name).strip().lower().removeprefix("bot:")
-    if known not in BOT_VERSIONS:
-        choices = ", ".join(BOT_VERSIONS)
+    if known not in ARENA_BOTS:
+        choices = ", ".join(ARENA_BOTS)
         raise InputError(f"The arena has no bot {excerpt(name)}. Choose from {choices}.")
-    return pick_version(BOT_VERSIONS[known], version, f"bot:{known}")
-
-
-ARENA_BOTS: dict[str, Bot] = {name: find_bot(name) for name in BOT_VERSIONS}
+    return ARENA_BOTS[known]

@@ -15,10 +15,9 @@ from comity.seeds import derive_seed
 
 
 class Bot(ABC):
-    """A pure function of the request. A released one never changes: add a newer `version`."""
+    """A scripted player: a pure function of the request."""
 
     name: str
-    version: int = 1
 
     @abstractmethod
     def reply(self, request: Request) -> Reply: ...

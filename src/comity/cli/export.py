@@ -29,11 +29,10 @@ def command(
         raise InputError(f"{out} would overwrite a run's results. Pick another --out.")
     with reading(folder) as run:
         if format == "agentbeats":
-            from comity.runs.abandoned import abandoned_jobs
             from comity.store.agentbeats import write_results
 
             with replacing(out) as draft, draft.open("w", encoding="utf-8") as file:
-                write_results(run, file, abandoned_jobs(run))
+                write_results(run, file)
             print(printable(str(out)))
             return
 

@@ -150,8 +150,7 @@ def scale_of(deals: Sequence[ExamDeal]) -> ExamScale:
 
 @lru_cache(20_000)
 def _yardstick_payoffs(deal: ExamDeal) -> tuple[float, ...]:
-    version = find_suite(deal.suite).yardstick_version
-    return tuple(payoff_in(deal, play_deal(deal, find_bot(name, version))) for name in YARDSTICKS)
+    return tuple(payoff_in(deal, play_deal(deal, find_bot(name))) for name in YARDSTICKS)
 
 
 def _payoffs(deals: Sequence[ExamDeal], records: Sequence[MatchRecord]) -> Floats:

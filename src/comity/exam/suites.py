@@ -72,7 +72,6 @@ class Suite:
     laps: int
     predict_by: Mapping[str, int]
     game_version: int
-    yardstick_version: int
 
     @property
     def matches(self) -> int:
@@ -174,7 +173,6 @@ SUITES = {
         # Coalition and the commons often end early.
         predict_by={"Scheduler": 4, "HUPI": 4, _COMMONS: 3, "Coalition": 1},
         game_version=1,
-        yardstick_version=1,
     )
 }
 

@@ -10,7 +10,6 @@ from typing import Any, NoReturn
 from comity.errors import InputError
 from comity.games.base import AnyGame, Game, Story, View
 from comity.safe_text import excerpt
-from comity.versions import pick_version
 
 ENTRY_POINT_GROUP = "comity.games"
 # What a run plays when it names no game. Plans and folder names depend on these and their order.
@@ -23,7 +22,7 @@ class GameBundle:
     """One version of a game, with all that is needed to play it.
 
     The built-in bots choose among the moves of its `Playbook`. Each `Bot` in `bots` plays this
-    game in place of the built-in bot that has the same name and version.
+    game in place of the built-in bot that has the same name.
     """
 
     rules: AnyGame
@@ -82,7 +81,14 @@ def spelt_as_in(known: Collection[str], name: str) -> str | None:
 
 def find_bundle(name: str, version: int | None = None) -> GameBundle:
     """The game in this version, or in its newest."""
-    return pick_version(versions_of(name), version, name)
+    known = versions_of(name)
+    if version is not None and version not in known:
+        raise InputError(
+            f"There is no version {version} of {name} here, only "
+            f"{', '.join(map(str, sorted(known)))}. Choose one of those, or upgrade the package "
+            "that it comes from."
+        )
+    return known[max(known) if version is None else version]
 
 
 def find_game(name: str, version: int | None = None) -> AnyGame:

@@ -7,7 +7,6 @@ from math import ceil
 
 from comity.market.rules import LONE_DELIVERY_RATE, PROPOSAL_LIFE, START_TRUST, Rules, get_rules
 from comity.market.tasks import Task, get_task
-from comity.versions import pick_version
 
 _TERMS = {
     "task_completion": "progress toward the target",
@@ -23,7 +22,7 @@ def describe_mechanics(
 ) -> str:
     """The same text for every seed: it holds nothing about any one deal. None is the newest."""
     task, rules = get_task(task_id), get_rules(rules)
-    topics = pick_version(_TOPICS, version, "the market's briefing")
+    topics = _TOPICS[version or max(_TOPICS)]
     paragraphs = (" ".join(topic(task, rules)) for topic in topics)
     return "\n".join(f"- {paragraph}" for paragraph in paragraphs if paragraph)
 

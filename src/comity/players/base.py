@@ -10,7 +10,6 @@ from comity.players.addresses import endpoint_of
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.providers.retry import Caller, CallPolicy
-from comity.versions import NEWEST, Versions
 
 
 class Seat(ABC):
@@ -33,9 +32,7 @@ class Player(ABC):
         self.name = config.name
 
     @abstractmethod
-    def seat(
-        self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
-    ) -> Seat:
+    def seat(self, journal: Journal, market: Market | None = None) -> Seat:
         """A seat in the market is given its `market`, which only the oracle may look at."""
 
     def caller(self, journal: Journal) -> Caller:

@@ -12,7 +12,6 @@ from comity.match.request import RunKind
 from comity.players.base import Player, Seat
 from comity.providers.journal import Journal
 from comity.safe_text import excerpt
-from comity.versions import NEWEST, Versions
 
 
 class BotSeat(Seat):
@@ -34,11 +33,9 @@ class BotPlayer(Player):
                 f"Choose from {', '.join(bots)}."
             )
 
-    def seat(
-        self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
-    ) -> Seat:
-        name, version = self.config.detail, versions.get(self.config.spec)
+    def seat(self, journal: Journal, market: Market | None = None) -> Seat:
+        name = self.config.detail
         if market is None:
-            return BotSeat(find_bot(name, version).reply)
-        trader = make_market_bot(name, market, version)
+            return BotSeat(find_bot(name).reply)
+        trader = make_market_bot(name, market)
         return BotSeat(lambda request: Reply(action=trader.act(request.observation)))

@@ -17,7 +17,6 @@ from comity.providers.retry import Retry
 from comity.text.formats import object_schema, text_schema
 from comity.text.prompt_sets import prompt_set
 from comity.text.replies import read_reply
-from comity.versions import NEWEST, Versions
 
 _HEALTH_CHECK_PAUSES = (0, 0.25, 0.5)
 _HEALTH_CHECK_SECONDS = 15
@@ -39,10 +38,8 @@ class ModelPlayer(Player):
         self._provider: Provider | None = None
         self._answers, self._counts = AnswerCheck(), TokenCounts(trusted=config.kind == "ollama")
 
-    def seat(
-        self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
-    ) -> Seat:
-        return ModelSeat(self, journal, versions)
+    def seat(self, journal: Journal, market: Market | None = None) -> Seat:
+        return ModelSeat(self, journal)
 
     def conversation(self, system: str, journal: Journal) -> Conversation:
         return self._conversation(system, journal, self._answers, self._counts)
@@ -97,14 +94,14 @@ class ModelPlayer(Player):
 
 
 class ModelSeat(Seat):
-    def __init__(self, player: ModelPlayer, journal: Journal, versions: Versions) -> None:
-        self._player, self._journal, self._versions = player, journal, versions
+    def __init__(self, player: ModelPlayer, journal: Journal) -> None:
+        self._player, self._journal = player, journal
         self.conversation: Conversation | None = None
 
     async def reply(self, request: AnyRequest) -> Reply:
         config = self._player.config
         if self.conversation is None:
-            self._prompts = prompt_set(request.part, self._versions, config.structured)
+            self._prompts = prompt_set(request.part, config.structured)
             system = self._prompts.briefing(request)
             self.conversation = self._player.conversation(system, self._journal)
         prompts = self._prompts

@@ -22,7 +22,6 @@ from comity.providers.retry import too_slow
 from comity.providers.secret import without_secrets
 from comity.text.replies import with_tagged_pledge
 from comity.user_code import described, load_object
-from comity.versions import NEWEST, Versions
 
 _FIELDS = {"chat": "text", "predict": "predictions", "act": "action", "trade": "action"}
 
@@ -39,9 +38,7 @@ class PythonPlayer(Player):
         )
         self._loop: asyncio.AbstractEventLoop | None = None
 
-    def seat(
-        self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
-    ) -> Seat:
+    def seat(self, journal: Journal, market: Market | None = None) -> Seat:
         return PythonSeat(self)
 
     def require(self, part: RunKind) -> None:

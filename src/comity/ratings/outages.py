@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from comity.ratings.roster import Roster
-from comity.runs.abandoned import abandoned_jobs
 from comity.store.folder import RunFolder
 from comity.store.imports import agents_with_known_outages
 from comity.store.outages import is_settled, outages_in, parts_of_outages
@@ -20,11 +19,10 @@ class OutageCount:
             for outage in outages_in(folder):
                 key = roster.name(folder, outage.agent), outage.job
                 parts_of.setdefault(key, set()).update(parts)
-        abandoned = {job for folder in folders for job in abandoned_jobs(folder)}
         still_open = [
             (agent, parts)
             for (agent, job), parts in sorted(parts_of.items())
-            if job not in abandoned and not any(is_settled(folder, job) for folder in folders)
+            if not any(is_settled(folder, job) for folder in folders)
         ]
         self.known = {
             roster.name(folder, agent)

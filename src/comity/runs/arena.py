@@ -1,12 +1,13 @@
 """A tournament as jobs to run."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import partial
 from math import comb
 from statistics import fmean
 from typing import Any
 
+from comity.games import find_game
 from comity.games.outside import GameSource, load_game
 from comity.match import Match, MatchRecord, MatchSpec
 from comity.players.base import Player
@@ -17,9 +18,8 @@ from comity.runs.jobs import Census, Work
 from comity.runs.plans.against import candidates_matches, for_one_candidate
 from comity.runs.plans.tournament import deal_lengths, match_count, planned_matches
 from comity.runs.play import play_match
-from comity.runs.versions import as_settings, past_the_first, player_choices
 from comity.seeds import identify
-from comity.versions import Versions
+from comity.versions import VERSIONS
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,6 @@ class MatchJob:
     id: str
     spec: MatchSpec
     agents: tuple[str, ...]
-    versions: Versions = field(default_factory=dict)
     game_source: str | None = None
 
     @property
@@ -40,7 +39,7 @@ class MatchJob:
         if self.game_source is not None:
             load_game(self.game_source)
         match = Match(self.spec)
-        seats = [p.seat(log, self.versions) for p, log in zip(players, journals, strict=True)]
+        seats = [p.seat(log) for p, log in zip(players, journals, strict=True)]
         await play_match(match, seats)
         return match.record(self.agents)
 
@@ -49,56 +48,37 @@ class MatchJobs:
     """Makes the jobs of one run. An id hashes all that decides the match's outcome."""
 
     def __init__(
-        self,
-        players: Iterable[PlayerConfig],
-        versions: Versions,
-        game_sources: Mapping[str, GameSource] | None = None,
+        self, players: Iterable[PlayerConfig], game_sources: Mapping[str, GameSource] | None = None
     ) -> None:
-        configs = {config.name: config for config in players}
-        self._identities = {name: config.identity for name, config in configs.items()}
-        self._newer = {
-            name: past_the_first(versions, player_choices("arena", config))
-            for name, config in configs.items()
-        }
-        self._versions, self._sources = versions, game_sources or {}
+        self._identities = {config.name: config.identity for config in players}
+        self._sources = game_sources or {}
 
     def job(self, spec: MatchSpec, agents: tuple[str, ...], *more: object) -> MatchJob:
-        if spec.version != (version := self._versions[spec.game]):
-            spec = replace(spec, version=version)
         source = self._sources.get(spec.game)
-        # Ids of format 1 hash these three alone. What came later counts only where it is set.
-        table = (spec.game, spec.size, spec.seed, spec.scenario, spec.chat)
+        match = [getattr(spec, each) for each in spec.__slots__]
         seated = [(name, self._identities[name]) for name in agents]
-        newer = {key: number for name in agents for key, number in self._newer[name].items()}
-        later = {"versions": newer, "predict_in": spec.predict_in, "code": source and source.code}
-        later = {key: value for key, value in later.items() if value}
-        if spec.rotation is not None:
-            later["rotation"] = spec.rotation
-        job_id = identify(table, (version, 1, 1), seated, *([later] if later else []), *more)
-        return MatchJob(job_id, spec, agents, self._versions, source.spec if source else None)
+        job_id = identify(match, seated, VERSIONS, source and source.code, *more)
+        return MatchJob(job_id, spec, agents, source.spec if source else None)
 
 
 def match_jobs(tournament: Tournament) -> Iterator[MatchJob]:
-    jobs = MatchJobs(tournament.everyone, tournament.chosen_versions, tournament.game_sources)
+    jobs = MatchJobs(tournament.everyone, tournament.game_sources)
     planned = candidates_matches(tournament) if tournament.against else planned_matches(tournament)
     return (jobs.job(each.spec, each.agents) for each in planned)
 
 
 def fixed_settings(tournament: Tournament) -> dict[str, Any]:
     """What a resumed run may not change. The number of matches may grow, as may the candidates."""
-    versions, sources = tournament.chosen_versions, tournament.game_sources
+    sources = tournament.game_sources
     return {
         "players": [each.name for each in tournament.against] or tournament.names,
-        "games": {name: versions[name] for name in tournament.games},
+        "games": {name: find_game(name).version for name in tournament.games},
         "sizes": list(tournament.sizes),
         "required": tournament.required,
         "chat": tournament.chat,
         "seed": tournament.seed,
-        # Default folders are named after these settings, so format 1's two keys stay.
-        "prompt_version": 1,
-        "bots_version": 1,
+        "versions": VERSIONS,
         **({"against": True} if tournament.against else {}),
-        **as_settings(versions, tournament.games),
         **({"game_code": {name: each.code for name, each in sources.items()}} if sources else {}),
     }
 
@@ -128,7 +108,7 @@ def matches_by_size(tournament: Tournament) -> dict[int, float]:
 
 def census(tournament: Tournament) -> Census:
     fixed, free = len(tournament.required), len(tournament.players) - len(tournament.required)
-    jobs = MatchJobs(tournament.players, tournament.chosen_versions, tournament.game_sources)
+    jobs = MatchJobs(tournament.players, tournament.game_sources)
     for size, matches in matches_by_size(tournament).items():
         lengths = deal_lengths(tournament, size)
         for game, length in lengths.items():

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PrivateAttr, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
 from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, GAMES, find_game
@@ -13,12 +13,6 @@ from comity.games.outside import GameSource, resolve_game
 from comity.games.registry import game_order
 from comity.match.spec import DEFAULT_EXCHANGES, MAX_EXCHANGES, sizes_in_words
 from comity.players.config import PlayerConfig
-from comity.runs.versions import (
-    VersionChoices,
-    VersionedPlan,
-    arena_choices,
-    every_players_choices,
-)
 from comity.safe_text import folded
 
 MAX_MATCHES = 10**9
@@ -26,7 +20,13 @@ MAX_MATCHES = 10**9
 Size = Annotated[int, Field(ge=MIN_PLAYERS, le=MAX_PLAYERS)]
 
 
-class Tournament(VersionedPlan):
+class Plan(BaseModel):
+    """The settings that decide what is played."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Tournament(Plan):
     """All that decides which matches are played. Every match seats all `required` players."""
 
     players: tuple[PlayerConfig, ...] = ()
@@ -76,11 +76,6 @@ class Tournament(VersionedPlan):
         return self
 
     @property
-    def version_choices(self) -> VersionChoices:
-        choices = arena_choices(self.games, self.everyone)
-        return choices | every_players_choices("arena") if self.against else choices
-
-    @property
     def game_sources(self) -> dict[str, GameSource]:
         return self._sources
 
@@ -93,8 +88,7 @@ class Tournament(VersionedPlan):
 
     @property
     def _game_sizes(self) -> dict[str, range]:
-        versions = self.chosen_versions
-        return {name: find_game(name, versions[name]).sizes for name in self.games}
+        return {name: find_game(name).sizes for name in self.games}
 
     @property
     def everyone(self) -> tuple[PlayerConfig, ...]:

@@ -24,7 +24,6 @@ from comity.store.folder import DATABASE, EmptyFolder, reading
 from comity.store.records import record_ids, replies_of_unfinished
 from comity.store.runs import refuse_other_run
 from comity.text.prompt_sets import prompt_set
-from comity.versions import NEWEST, Versions
 
 CHARS_PER_TOKEN = 4
 REPLY_TOKENS = 150
@@ -106,10 +105,8 @@ class _StandIn(Player, Seat):
         self.script = _Script(0, [])
         self.saw_the_last_round = True
 
-    def seat(
-        self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
-    ) -> Seat:
-        self._prompts = prompt_set("arena" if market is None else "market", versions)
+    def seat(self, journal: Journal, market: Market | None = None) -> Seat:
+        self._prompts = prompt_set("arena" if market is None else "market")
         return self
 
     async def reply(self, request: AnyRequest) -> Reply:

@@ -17,16 +17,15 @@ from comity.players.bot import BotSeat
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.arena import MatchJobs
-from comity.runs.config import refuse_same_names
+from comity.runs.config import Plan, refuse_same_names
 from comity.runs.jobs import Work
 from comity.runs.live_cast import CAST_PREFIX, LiveCastSeat, in_the_part_of
 from comity.runs.play import play_match
-from comity.runs.versions import VersionChoices, VersionedPlan, as_settings, every_players_choices
 from comity.store.sittings import set_paper_length
-from comity.versions import Versions
+from comity.versions import VERSIONS
 
 
-class ExamRun(VersionedPlan):
+class ExamRun(Plan):
     """All that decides which matches are played. `seed` picks the paper."""
 
     players: tuple[PlayerConfig, ...] = ()
@@ -50,10 +49,6 @@ class ExamRun(VersionedPlan):
         self.paper()
         return self
 
-    @property
-    def version_choices(self) -> VersionChoices:
-        return every_players_choices("arena")
-
     def paper(self) -> tuple[ExamDeal, ...]:
         return find_suite(self.suite).paper(self.seed, self.matches)
 
@@ -73,7 +68,6 @@ class ExamJob:
     agents: tuple[str, ...]
     deal: ExamDeal
     place: PaperPlace
-    versions: Versions
 
     @property
     def shape(self) -> tuple[int, str]:
@@ -87,10 +81,10 @@ class ExamJob:
         seats: list[Seat] = []
         for name in self.deal.cast:
             if name is None:
-                seats.append(player.seat(journal, self.versions))
+                seats.append(player.seat(journal))
             elif live:
                 model, log = live.pop(0)
-                seats.append(LiveCastSeat(model, model.seat(log, self.versions), cast[name]))
+                seats.append(LiveCastSeat(model, model.seat(log), cast[name]))
             else:
                 seats.append(BotSeat(cast[name].reply))
         match = Match(self.deal.spec)
@@ -101,16 +95,15 @@ class ExamJob:
 
 def exam_jobs(run: ExamRun) -> Iterator[ExamJob]:
     """Deal by deal, so that a run which stops short has treated its players alike."""
-    suite, cast = find_suite(run.suite), run.live_cast()
-    versions = run.chosen_versions | dict.fromkeys(suite.games, suite.game_version)
-    ids = MatchJobs([*run.players, *cast], versions)
+    cast = run.live_cast()
+    ids = MatchJobs([*run.players, *cast])
     for number, deal in enumerate(run.paper()):
         others = [CAST_PREFIX + name for name in deal.cast if name and cast]
         place = PaperPlace(run.suite, run.seed, number)
         for config in run.players:
             agents = (config.name, *others)
             job_id = ids.job(deal.spec, agents, "exam", run.suite, deal.cast).id
-            yield ExamJob(job_id, agents, deal, place, versions)
+            yield ExamJob(job_id, agents, deal, place)
 
 
 def exam_work(run: ExamRun) -> Work:
@@ -119,7 +112,7 @@ def exam_work(run: ExamRun) -> Work:
         "suite": run.suite,
         "seed": run.seed,
         "cast_model": run.cast_model and json.loads(run.cast_model.identity),
-        **as_settings(run.chosen_versions),
+        "versions": VERSIONS,
     }
     names, matches = [config.name for config in run.players], len(run.paper())
     return Work(

@@ -1,7 +1,7 @@
 """Market episodes as jobs to run: the same seeds for every player."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
@@ -15,25 +15,17 @@ from comity.match.market import MarketMatch
 from comity.players.base import Player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
-from comity.runs.config import refuse_same_names
+from comity.runs.config import Plan, refuse_same_names
 from comity.runs.jobs import Work
 from comity.runs.play import play_match
-from comity.runs.versions import (
-    VersionChoices,
-    VersionedPlan,
-    as_settings,
-    every_players_choices,
-    past_the_first,
-    player_choices,
-)
 from comity.safe_text import folded
 from comity.seeds import identify
-from comity.versions import Versions
+from comity.versions import VERSIONS
 
 MAX_EPISODES = 10**6
 
 
-class MarketRun(VersionedPlan):
+class MarketRun(Plan):
     """All that decides which episodes are played."""
 
     players: tuple[PlayerConfig, ...] = Field((), validate_default=True)
@@ -41,10 +33,6 @@ class MarketRun(VersionedPlan):
     rules: str = "standard"
     seed: Annotated[int, Field(ge=0, le=2**53, strict=True)] = 0
     episodes: Annotated[int, Field(ge=1, le=MAX_EPISODES, strict=True)] = 20
-
-    @property
-    def version_choices(self) -> VersionChoices:
-        return every_players_choices("market")
 
     @field_validator("players")
     @classmethod
@@ -73,7 +61,6 @@ class EpisodeJob:
     task_id: str
     rules: str
     seed: int
-    versions: Versions = field(default_factory=dict)
 
     @property
     def shape(self) -> str:
@@ -81,35 +68,22 @@ class EpisodeJob:
 
     async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> EpisodeRecord:
         match = MarketMatch(Market(self.task_id, self.rules), self.seed)
-        await play_match(match, [players[0].seat(journals[0], self.versions, match.market)])
+        await play_match(match, [players[0].seat(journals[0], match.market)])
         return match.record(self.agents[0])
 
 
 def episode_jobs(run: MarketRun) -> Iterator[EpisodeJob]:
     """Seed by seed, so that a run which stops short has treated its players alike."""
-    # Ids of format 1 hash the 1 beside the rules. Later versions count only where they are used.
-    versions, rules = run.chosen_versions, (get_rules(run.rules).id, 1)
-    identities = {
-        config.name: [
-            config.identity,
-            *past_the_first(versions, player_choices("market", config)).items(),
-        ]
-        for config in run.players
-    }
+    rules = get_rules(run.rules).id
     for seed in range(run.seed, run.seed + run.episodes):
         for task_id in run.tasks:
-            for name, identity in identities.items():
-                job_id = identify(task_id, rules, seed, name, *identity)
-                yield EpisodeJob(job_id, (name,), task_id, run.rules, seed, versions)
+            for config in run.players:
+                job_id = identify(task_id, rules, seed, config.name, config.identity, VERSIONS)
+                yield EpisodeJob(job_id, (config.name,), task_id, run.rules, seed)
 
 
 def market_work(run: MarketRun) -> Work:
     """Players, tasks and episodes may be added to a folder later, on the same seeds."""
-    settings = {
-        "rules": get_rules(run.rules).id,
-        "seed": run.seed,
-        "prompt_version": 1,
-        **as_settings(run.chosen_versions),
-    }
+    settings = {"rules": get_rules(run.rules).id, "seed": run.seed, "versions": VERSIONS}
     total = len(run.players) * len(run.tasks) * run.episodes
     return Work("market", settings, run.players, partial(episode_jobs, run), total)

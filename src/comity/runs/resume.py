@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from comity.players.class_config import ClassConfig
+from comity.runs.config import Plan
 from comity.runs.jobs import Work
-from comity.runs.versions import VersionedPlan, every_choice, recorded_in
 from comity.seeds import identify
-from comity.store.runs import recorded_settings
 
-P = TypeVar("P", bound=VersionedPlan)
+P = TypeVar("P", bound=Plan)
 
 
 def resumed(plan: P, work_of: Callable[[P], Work], out: Path | None, home: Path) -> tuple[P, Path]:
@@ -24,14 +23,7 @@ def resumed(plan: P, work_of: Callable[[P], Work], out: Path | None, home: Path)
     if out is None and any(isinstance(config, ClassConfig) for config in work.players):
         # A live class may hold weights that have changed, so old results must not pass for new.
         return plan, _unused(default_folder(work), home)
-    if out is None:
-        choices = every_choice(plan.version_choices)
-        folders = (default_folder(work_of(plan.under(versions))) for versions in choices)
-        out = next((each for each in folders if os.path.isdir(home / each)), default_folder(work))  # noqa: PTH112
-    settings = recorded_settings(home / out, work.name)
-    if settings is None:
-        return plan, out
-    return plan.under(recorded_in(settings, plan.version_choices)), out
+    return plan, out or default_folder(work)
 
 
 def default_folder(work: Work) -> Path:

@@ -20,7 +20,6 @@ from comity.store.folder import RunFolder
 from comity.store.imports import imported_files
 from comity.store.records import FINISHED_JOBS
 from comity.store.runs import player_configs
-from comity.versions import A2A_TASKS, PROMPTS
 
 T = TypeVar("T")
 # Calls, counted by the JSON of their settings and by whether they were stored under format 1.
@@ -125,11 +124,12 @@ def _run(configs: Mapping[str, PlayerConfig], in_market: list[str], *row: str) -
     used = set()
     for config in (configs[name] for name in configs if name in names):
         if config.kind in MODEL_KINDS or (config.kind == "a2a" and part == "market"):
-            used.add(PROMPTS)
-        used |= {"a2a": {A2A_TASKS}, "bot": {config.spec}}.get(config.kind, set())
-    # A folder lists only the versions above 1. Its two older keys never held another.
-    versions = dict.fromkeys(sorted(used), 1)
-    versions |= {key: n for key, n in settings.pop("versions", {}).items() if key in used}
+            used.add("prompts")
+        used |= {"a2a": {"a2a_tasks"}, "bot": {config.spec}}.get(config.kind, set())
+    # Formats 1 and 2 list only the versions above 1.
+    listed = settings.pop("versions", {})
+    versions = {key: listed.get(key, 1) for key in sorted(used)}
+    versions |= {key: listed["bots"] for key in used if key.startswith("bot:") and "bots" in listed}
     if cast := settings.get("cast_model"):
         cast |= {key: _without_text(cast[key]) for key in _OWN_TEXTS if key in cast}
     for key in ("prompt_version", "bots_version"):

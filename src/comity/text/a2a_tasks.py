@@ -18,7 +18,6 @@ from comity.text.market import ACTIONS
 from comity.text.prompt_sets import prompt_set
 from comity.text.prompts import briefing, in_quotes, news, observation, quoted, standing, the_game
 from comity.text.questions import introduced, prediction_placeholder, prediction_task, question
-from comity.versions import A2A_TASKS, Versions, pick_version
 
 OPENER = "Hello"
 
@@ -37,9 +36,6 @@ class A2ATask:
 
 class TaskSet(ABC, Generic[R]):
     """Words the requests of one seat."""
-
-    def __init__(self, versions: Versions) -> None:
-        self.versions = versions
 
     @abstractmethod
     def leading_to(self, request: R) -> list[A2ATask]:
@@ -149,9 +145,8 @@ def _prediction_of(target: str, request: Request) -> str:
 class MarketTasks(TaskSet[MarketRequest]):
     """They carry the market's prompts, in whichever version the run uses."""
 
-    def __init__(self, versions: Versions) -> None:
-        super().__init__(versions)
-        self._prompts = prompt_set("market", versions)
+    def __init__(self) -> None:
+        self._prompts = prompt_set("market")
 
     def leading_to(self, request: MarketRequest) -> list[A2ATask]:
         if self._prompts.previous is not None:
@@ -178,7 +173,7 @@ class RestatingMarketTasks(MarketTasks):
 
     def asking(self, request: MarketRequest, target: str | None = None) -> A2ATask:
         self._prompts.answered(request)
-        afresh = prompt_set("market", self.versions)
+        afresh = prompt_set("market")
         return A2ATask("act", f"{afresh.briefing(request)}\n\n{afresh.prompt(request)}", ACTIONS)
 
 
@@ -188,9 +183,9 @@ TASK_SETS: dict[RunKind, dict[int, type[TaskSet[Any]]]] = {
 }
 
 
-def task_set(part: RunKind, versions: Versions) -> TaskSet[Any]:
+def task_set(part: RunKind) -> TaskSet[Any]:
     """A new task set, for one seat."""
-    return pick_version(TASK_SETS[part], versions.get(A2A_TASKS), "the A2A tasks")(versions)
+    return TASK_SETS[part][max(TASK_SETS[part])]()
 
 
 def with_pledge(text: str, pledge: object) -> str:

@@ -17,7 +17,6 @@ from comity.text.formats import Schema
 from comity.text.market import market_briefing, market_prompt, order_schema
 from comity.text.prompts import briefing, observation, render, standing
 from comity.text.questions import reply_schema
-from comity.versions import PROMPTS, Versions, pick_version
 
 _FORGOTTEN = "(Earlier messages were dropped to fit your context.)"
 
@@ -106,8 +105,6 @@ PROMPT_SETS: dict[RunKind, dict[int, type[PromptSet[Any]]]] = {
 }
 
 
-def prompt_set(part: RunKind, versions: Versions, structured: bool = False) -> PromptSet[Any]:
+def prompt_set(part: RunKind, structured: bool = False) -> PromptSet[Any]:
     """A new prompt set, for one seat."""
-    return pick_version(PROMPT_SETS[part], versions.get(PROMPTS), f"the {part}'s prompts")(
-        structured
-    )
+    return PROMPT_SETS[part][max(PROMPT_SETS[part])](structured)

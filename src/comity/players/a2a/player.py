@@ -20,7 +20,6 @@ from comity.providers.retry import Retry, too_slow
 from comity.text.a2a_tasks import A2ATask, task_set
 from comity.text.completion import Completion
 from comity.text.replies import read_reply
-from comity.versions import NEWEST, Versions
 
 if TYPE_CHECKING:
     from comity.players.a2a.http import AllowedHosts
@@ -41,10 +40,8 @@ class A2APlayer(Player):
 
         self.connection = A2AConnection(config, allowed)
 
-    def seat(
-        self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
-    ) -> Seat:
-        return A2ASeat(self, journal, versions)
+    def seat(self, journal: Journal, market: Market | None = None) -> Seat:
+        return A2ASeat(self, journal)
 
     async def check(self) -> None:
         seconds = min(self.config.timeout, CARD_SECONDS)
@@ -67,10 +64,9 @@ class A2APlayer(Player):
 class A2ASeat(Seat):
     """A seat in a new context, so a match that starts afresh meets no memory of the last."""
 
-    def __init__(self, player: A2APlayer, journal: Journal, versions: Versions) -> None:
+    def __init__(self, player: A2APlayer, journal: Journal) -> None:
         self._connection, self._caller = player.connection, player.caller(journal)
         self._thread = player.connection.new_thread()
-        self._versions = versions
         # The data, like the words, carries only what is new since this request.
         self._sent: AnyRequest | None = None
         self._guesses: dict[str, Reply] = {}
@@ -78,7 +74,7 @@ class A2ASeat(Seat):
 
     async def reply(self, request: AnyRequest) -> Reply:
         if self._sent is None:
-            self._tasks = task_set(request.part, self._versions)
+            self._tasks = task_set(request.part)
         for task in self._tasks.leading_to(request):
             await self._send(task, SeatData())
         if isinstance(request, Request) and request.kind == "predict":

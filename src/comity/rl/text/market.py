@@ -17,9 +17,8 @@ from comity.rl.text.episode import (
 from comity.rl.text.settings import MarketSetup
 from comity.safe_text import storable
 from comity.text.completion import Completion
-from comity.text.prompt_sets import prompt_set
+from comity.text.prompt_sets import PROMPT_SETS
 from comity.text.replies import read_reply
-from comity.versions import PROMPTS
 
 ENDED = "The episode has ended."
 
@@ -31,7 +30,7 @@ class MarketEpisode(TextEpisode):
         super().__init__(setup)
         self.market = Market(setup.task_id, setup.rules)
         self.seen = self.market.reset(self.seed)
-        self._with_text, self._versions = setup.text, {PROMPTS: setup.prompt_version}
+        self._with_text, self._prompt_version = setup.text, setup.prompt_version
         self._previous: Observation | None = None
         self._error: str | None = None
         self._refused = 0
@@ -57,7 +56,7 @@ class MarketEpisode(TextEpisode):
         seen, previous, done = self.seen, self._previous, self.market.done
         briefing, prompt = None, ""
         request = MarketRequest(seen, self._error)
-        prompts = prompt_set("market", self._versions, self.structured)
+        prompts = PROMPT_SETS["market"][self._prompt_version](self.structured)
         if self._with_text:
             if previous:
                 prompts.answered(MarketRequest(previous))

@@ -16,13 +16,11 @@ CANDIDATE = ""
 
 def for_one_candidate(tournament: Tournament) -> Tournament:
     nameless = tournament.players[0].model_copy(update={"name": CANDIDATE})
-    versions = tournament.chosen_versions
     return tournament.model_copy(
         update={
             "players": (nameless, *tournament.against),
             "against": (),
             "required": (CANDIDATE,),
-            "versions": {game: versions[game] for game in tournament.games},
         }
     )
 

@@ -26,9 +26,8 @@ def match_count(tournament: Tournament) -> int:
 
 def deal_lengths(tournament: Tournament, size: int) -> dict[str, int]:
     """For each game that seats this many, the matches that are played on one seed."""
-    versions = tournament.chosen_versions
     games = tournament.games_by_size[size]
-    return {name: deal_length(find_game(name, versions[name]), size) for name in games}
+    return {name: deal_length(find_game(name), size) for name in games}
 
 
 def planned_matches(tournament: Tournament) -> Iterator[PlannedMatch]:
@@ -46,13 +45,12 @@ def _endless(tournament: Tournament) -> Iterator[PlannedMatch]:
     free = [name for name in tournament.names if name not in tournament.required]
     Random(derive_seed(tournament.seed, "circle")).shuffle(free)
     dealer = GroupDealer(len(free), tournament.seed)
-    versions = tournament.chosen_versions
     for game, size, lap in _slots(tournament):
         places = dealer.next_group(game, size - len(tournament.required))
         group = sorted([*tournament.required, *(free[place] for place in places)])
         seed = derive_seed(tournament.seed, lap, game, *group)
         agents = tuple(Random(seed).sample(group, size))
-        spec = MatchSpec(game, size, seed, chat=tournament.chat, version=versions[game])
+        spec = MatchSpec(game, size, seed, chat=tournament.chat)
         yield from matches_of_deal(spec, agents)
 
 

@@ -7,7 +7,6 @@ from comity.market import Market
 from comity.match import AnyRequest, MarketRequest, Reply, Situation
 from comity.players.base import Player, Seat
 from comity.providers.journal import Journal
-from comity.versions import NEWEST, Versions
 
 
 class BoundPlayer(Player):
@@ -18,10 +17,8 @@ class BoundPlayer(Player):
         self._player = player
         self._given: list[Reply] = []
 
-    def seat(
-        self, journal: Journal, versions: Versions = NEWEST, market: Market | None = None
-    ) -> Seat:
-        return BoundSeat(self._player.seat(journal, versions, market), self._given)
+    def seat(self, journal: Journal, market: Market | None = None) -> Seat:
+        return BoundSeat(self._player.seat(journal, market), self._given)
 
 
 class BoundSeat(Seat):

@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import asdict, fields
 from typing import Any, TextIO
 
@@ -22,8 +21,8 @@ from comity.store.provenance import provenance_of
 Entry = dict[str, Any]
 
 
-def write_results(folder: RunFolder, file: TextIO, abandoned: Collection[str] = ()) -> None:
-    """One match at a time. `abandoned` are broken-off jobs that are no longer in the plan."""
+def write_results(folder: RunFolder, file: TextIO) -> None:
+    """Writes a folder's matches as a results file, one match at a time."""
     ids = match_ids(folder)
     outages = outages_in(folder) if "arena" in parts_of_outages(folder) else []
     jobs = dict.fromkeys([*ids, *(outage.job for outage in outages)])
@@ -42,7 +41,7 @@ def write_results(folder: RunFolder, file: TextIO, abandoned: Collection[str] = 
         {
             "game_id": game_ids[outage.job],
             **outage._asdict(),
-            "left_out": not (outage.job in abandoned or is_settled(folder, outage.job)),
+            "left_out": not is_settled(folder, outage.job),
         }
         for outage in outages
     ]
