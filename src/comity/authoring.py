@@ -4,6 +4,7 @@ from comity.bots.base import Bot, Knowledge, Playbook
 from comity.games import GameBundle
 from comity.games.base import Game, State, Story, View
 from comity.games.form import Action, Form, InvalidAction, Number, OneOf, SomeOf
+from comity.games.metrics import Metric, PlayedSeat
 from comity.games.phases import Act, Attachment, Forecast, Post, Predict, Talk
 
 __all__ = [
@@ -17,9 +18,11 @@ __all__ = [
     "GameBundle",
     "InvalidAction",
     "Knowledge",
+    "Metric",
     "Number",
     "OneOf",
     "Playbook",
+    "PlayedSeat",
     "Post",
     "Predict",
     "SomeOf",

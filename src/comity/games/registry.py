@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from comity.errors import InputError
 from comity.games.base import AnyGame, Game, Story, View
+from comity.games.metrics import Metric, check_metrics
 from comity.safe_text import excerpt
 
 ENTRY_POINT_GROUP = "comity.games"
@@ -29,6 +30,7 @@ class GameBundle:
     story: Story[Any]
     playbook: Any = None
     bots: Sequence[Any] = ()
+    metrics: Sequence[Metric] = ()
 
 
 BundlesByVersion = dict[int, GameBundle]
@@ -122,6 +124,12 @@ def is_installed(name: str) -> bool:
     return name in _installed()
 
 
+def built_in_games() -> list[str]:
+    """The names of the games that come with Comity."""
+    installed = _installed().items()
+    return [name for name, entries in installed if entries[0].module.startswith("comity.")]
+
+
 def add_game(given: object, origin: str) -> str:
     """Adds a game for this process alone, in place of any that was added under its name."""
     name, versions = _checked(given, origin)
@@ -176,6 +184,7 @@ def _checked(given: object, origin: str) -> tuple[str, BundlesByVersion]:
         if each.playbook is None and not each.bots:
             raise InputError(f"{origin} needs a Playbook, or bots of its own.")
         each.rules.check_declarations()
+        check_metrics(each.metrics, each.rules.roles, origin)
     versions = {each.rules.version: each for each in bundles}
     names = {each.rules.name for each in bundles}
     if len(names) > 1 or len(versions) < len(bundles):
