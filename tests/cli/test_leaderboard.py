@@ -61,7 +61,7 @@ def test_json_and_csv_hold_the_same_rows_and_notes_go_to_stderr(mixed):
     rows, result = json_rows(mixed), comity("leaderboard", mixed, "--format", "csv")
     promised = "agent elo prediction transparency matches elo_low elo_high payoff payoff_low"
     assert {*promised.split(), "payoff_high"} <= set(rows[0])
-    assert [row["elo"] for row in rows] == sorted((row["elo"] for row in rows), reverse=True)
+    assert [row["payoff"] for row in rows] == sorted((row["payoff"] for row in rows), reverse=True)
     lines = list(csv.DictReader(io.StringIO(result.stdout)))
     assert [list(line) for line in lines] == [list(row) for row in rows]
     assert [float(line["payoff_low"]) for line in lines] == [row["payoff_low"] for row in rows]

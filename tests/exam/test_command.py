@@ -55,7 +55,8 @@ def test_one_bot_under_two_names_differs_by_exactly_nothing(sat):
     out, rows = sat
     assert rows["a"] | {"agent": "zed"} == rows["zed"]
     found = compare(out, *players("a", "zed"), "--gate")
-    assert [found[key] for key in ("difference", "low", "high", "verdict")] == [0, 0, 0, "unclear"]
+    assert [found[key] for key in ("difference", "low", "high")] == [0, 0, 0]
+    assert found["verdict"] == "equivalent"
 
 
 def test_the_gate_fails_a_clearly_worse_player_beyond_its_margin(sat):
@@ -64,7 +65,9 @@ def test_the_gate_fails_a_clearly_worse_player_beyond_its_margin(sat):
     assert (worse["metric"], worse["verdict"]) == ("exam", "worse")
     assert worse["difference"] == pytest.approx(rows["a"]["score"] - 100, abs=0.01)
     assert compare(out, *players("a", "best"))["passed"] is None
-    assert compare(out, *players("a", "best"), "--gate", "--margin", 1 - worse["high"])["passed"]
+    assert compare(out, *players("a", "best"), "--gate", "--margin", 1 - worse["low"])["passed"]
+    within = ("--gate", "--margin", 1 - worse["high"])
+    assert compare(out, *players("a", "best"), *within, expect=3)["gate"] == "unclear"
     assert "best is better than a." in command("compare", out, *players("best", "a")).stdout
 
 
@@ -235,7 +238,15 @@ def test_a_cast_that_cannot_move_stops_the_run_early_and_one_that_will_not_talk_
 
 def test_the_gate_needs_an_interval():
     exam(*players("bot:random", "bot:scholar"), "--out", "out", matches=2)
-    assert "no interval" in compare("out", *players("random", "scholar"), "--gate", expect=2)
+    found = compare("out", *players("random", "scholar"), "--gate", expect=3)
+    assert (found["low"], found["passed"]) == (None, False)
+
+
+def test_a_player_far_behind_on_a_few_matches_does_not_pass_the_gate():
+    exam(*players("bot:stubborn", "bot:scholar"), "--out", "out", matches=4)
+    found = compare("out", *players("stubborn", "scholar"), "--gate", expect=3)
+    assert found["difference"] < -100 and found["high"] > 0
+    assert [found[key] for key in ("verdict", "passed", "margin")] == ["unclear", False, 10]
 
 
 @pytest.mark.parametrize(
@@ -298,4 +309,4 @@ def test_one_unit_gives_no_interval_and_passes_no_gate(tables, tmp_path):
     found = compare(tmp_path, *players("a", "b"))
     assert found["difference"] > 0
     assert (found["low"], found["high"], found["matches_to_settle"]) == (None, None, None)
-    assert "no interval" in compare(tmp_path, *players("a", "b"), "--gate", expect=2)
+    assert compare(tmp_path, *players("a", "b"), "--gate", expect=3)["margin"] == 0.05

@@ -46,7 +46,7 @@ def test_ratings_stay_finite_and_intervals_wide(tmp_path, scores):
 @pytest.mark.parametrize(("wins", "settled"), [(1, False), (5, False), (7, True), (40, True)])
 def test_a_clean_sweep_settles_the_order_about_when_a_sign_test_would(tmp_path, wins, settled):
     rows, _ = rated(stored(tmp_path, [match({"a": 1, "b": 0})] * wins))
-    assert (rows["a"].rank_high == 1) == settled
+    assert (rows["a"].elo_rank_high == 1) == settled
 
 
 def test_groups_that_never_met_are_not_ranked_against_each_other(tmp_path):

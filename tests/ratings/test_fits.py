@@ -41,7 +41,7 @@ def test_elo_is_evalicas_bradley_terry_fit(tmp_path):
 def test_a_long_chain_of_clean_sweeps_converges(tmp_path):
     sweeps = [match({f"p{n:02}": 1, f"p{n + 1:02}": 0}) for n in range(20) for _ in range(30)]
     rows, _ = rated(stored(tmp_path, sweeps))
-    assert list(rows) == sorted(rows)
+    assert sorted(rows, key=lambda name: rows[name].elo_rank) == sorted(rows)
     assert all(math.isfinite(width(row.elo)) for row in rows.values())
 
 
@@ -112,8 +112,8 @@ def test_spite_that_wins_but_earns_less_is_pointed_out(tmp_path):
     records = [match({"spite": 1, kind: 0}) for kind in "abc"]
     records += [match({one: 2, other: 2}) for one, other in ("ab", "bc", "ac")]
     rows, notes = rated(stored(tmp_path, records * 20))
-    assert (rows["spite"].rank_low, rows["spite"].rank_high) == (1, 1)
-    assert (rows["a"].rank_low, rows["a"].rank_high) == (2, 4)
+    assert (rows["spite"].elo_rank_low, rows["spite"].elo_rank_high) == (1, 1)
+    assert (rows["a"].elo_rank_low, rows["a"].elo_rank_high) == (2, 4)
     assert "Payoff and Elo disagree: spite has a higher Elo than a, b and c but earns less" in notes
     assert "a and b (level so far)" in notes
 
@@ -121,7 +121,7 @@ def test_spite_that_wins_but_earns_less_is_pointed_out(tmp_path):
 def test_a_payoff_gap_within_the_noise_is_not_stated_as_a_fact(tmp_path):
     records = [match({"often": 1, "seldom": 0})] * 30 + [match({"often": 0, "seldom": 4})] * 8
     rows, notes = rated(stored(tmp_path, records))
-    assert rows["often"].rank_high == 1
+    assert rows["often"].elo_rank_high == 1
     assert "often has a higher Elo than seldom but may earn less" in notes
 
 

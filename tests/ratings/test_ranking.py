@@ -45,21 +45,23 @@ def test_tables_for_people_rank_by_payoff(spite, style):
     assert "spoiler has a higher Elo than kind and fair but earns less" in " ".join(text.split())
 
 
-def test_rows_for_programs_keep_their_order_and_gain_columns_only_at_the_end(spite):
-    rows = json_rows(spite)
-    ranks = [(row["agent"], row["rank"], row["payoff_rank"]) for row in rows]
-    assert ranks == [("spoiler", 1, 3), ("kind", 2, 1), ("fair", 3, 2)]
-    assert [row.agent for row in leaderboard(read_results(spite)).rows] == [r[0] for r in ranks]
-    columns = list(rows[0])
-    assert columns[columns.index("yardstick") + 1] == "text_only_matches"
-    assert columns[columns.index("with_bots_payoff_high") + 1] == "payoff_rank"
+def test_rows_for_programs_follow_the_printed_table(spite):
+    keys = ("agent", "rank", "payoff_rank", "elo_rank")
+    ranks = [("kind", 1, 1, 2), ("fair", 2, 2, 3), ("spoiler", 3, 3, 1)]
+    assert [tuple(row[key] for key in keys) for row in json_rows(spite)] == ranks
+    rows = leaderboard(read_results(spite)).rows
+    assert [tuple(getattr(row, key) for key in keys) for row in rows] == ranks
+    lines = csv.DictReader(io.StringIO(comity("leaderboard", spite, "--format", "csv").stdout))
+    assert [(line["agent"], int(line["rank"])) for line in lines] == [each[:2] for each in ranks]
+    by_elo = [(row["agent"], row["rank"]) for row in json_rows(spite, "--rank-by", "elo")]
+    assert by_elo == [("spoiler", 1), ("kind", 2), ("fair", 3)]
 
 
 def test_the_notes_on_neighbours_follow_the_figure(tmp_path):
     """A win by a hair every time: sure by Elo, and not by payoff."""
     stored(tmp_path, [match({"a": n % 9 + 0.01, "b": n % 9}, "Coalition") for n in range(12)])
     a, _ = json_rows(tmp_path)
-    assert (a["rank_high"], a["payoff_rank_low"], a["payoff_rank_high"]) == (1, 1, 2)
+    assert (a["elo_rank_high"], a["payoff_rank_low"], a["payoff_rank_high"]) == (1, 1, 2)
     assert "told apart by payoff: a and b" in comity("leaderboard", tmp_path).stdout
     assert "told apart" not in comity("leaderboard", tmp_path, "--rank-by", "Elo").stdout
 

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,6 +13,8 @@ from comity.cli.streams import print_json
 from comity.errors import InputError
 from comity.safe_text import printable
 
+_GATE_EXITS = {"passed": 0, "failed": 1, "unclear": 3}
+
 
 def command(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Run folders.")],
@@ -21,9 +24,17 @@ def command(
         Option(help="Default: the first of these that both have."),
     ] = None,
     gate: Annotated[
-        bool, Option("--gate", help="Exit 1 if A is clearly worse, or mostly played fallbacks.")
+        bool,
+        Option(
+            "--gate",
+            help="Exit 0 if A is shown to be no worse than B by more than the margin, 1 if it is "
+            "worse than that or mostly played fallbacks, and 3 if that is unclear.",
+        ),
     ] = False,
-    margin: Annotated[float, Option(help="How much worse A may be at the gate.")] = 0,
+    margin: Annotated[
+        float | None,
+        Option(help="A difference too small to matter. Default: 10 exam points, or else 0.05."),
+    ] = None,
     format: shared.Format = "table",
 ) -> None:
     """Say whether player A is better than player B, on the deals that both played."""
@@ -35,7 +46,7 @@ def command(
 
     if len(player) != 2:
         raise InputError("Name two players: --player A --player B.")
-    if not 0 <= margin < math.inf:
+    if margin is not None and not 0 <= margin < math.inf:
         raise InputError(f"--margin must be a number from 0, not {margin}.")
     with opened_together(folders) as roster:
         results = results_of(roster)
@@ -43,11 +54,10 @@ def command(
         result = Comparer(results).compare(first, second, metric)
     for note in on_models_of(results.provenance, (first.rated_as, second.rated_as)):
         print(printable(note), file=sys.stderr)
-    if gate and result.high is None and not result.mostly_fallbacks:
-        raise InputError(f"{result.matches} matches give no interval to gate on. Play more.")
-    gated = margin if gate else None
+    if margin is not None:
+        result = replace(result, margin=margin)
     if format == "json":
-        print_json(comparison_row(result, gated))
+        print_json(comparison_row(result, gate))
     else:
-        print(*map(printable, comparison_lines(result, gated)), sep="\n")
-    raise Exit(int(gate and not result.passes(margin)))
+        print(*map(printable, comparison_lines(result, gate)), sep="\n")
+    raise Exit(_GATE_EXITS[result.gate] if gate else 0)

@@ -46,18 +46,27 @@ class Comparison:
     fallbacks: tuple[Fallbacks, Fallbacks]
     notes: tuple[str, ...] = ()
 
+    # The difference that is too small to matter.
+    margin: float = 0.05
+
     @property
-    def verdict(self) -> Literal["better", "worse", "unclear"]:
-        if self.low is None or self.high is None or self.low <= 0 <= self.high:
+    def verdict(self) -> Literal["better", "worse", "equivalent", "unclear"]:
+        if self.low is None or self.high is None:
             return "unclear"
-        return "better" if self.low > 0 else "worse"
+        if self.low > 0 or self.high < 0:
+            return "better" if self.low > 0 else "worse"
+        return "equivalent" if max(-self.low, self.high) <= self.margin else "unclear"
 
     @property
     def mostly_fallbacks(self) -> bool:
         return self.fallbacks[0].are_most
 
-    def passes(self, margin: float) -> bool:
-        return not (self.mostly_fallbacks or (self.high is not None and self.high < -margin))
+    @property
+    def gate(self) -> Literal["passed", "failed", "unclear"]:
+        """Whether the first player is shown to be no worse than the second by the margin."""
+        if self.mostly_fallbacks or (self.high is not None and self.high < -self.margin):
+            return "failed"
+        return "passed" if self.low is not None and self.low >= -self.margin else "unclear"
 
 
 class Comparer:
@@ -163,6 +172,7 @@ def _in_the_exam(first: Contender, second: Contender) -> Comparison:
         low=lead.low,
         high=lead.high,
         in_points=in_points,
+        margin=10 if in_points else 0.05,
         matches=len(deals),
         matches_to_settle=lead.matches_to_settle,
         basis=f"the same {len(deals):,} matches of the exam ({'; '.join(map(str, papers))})",

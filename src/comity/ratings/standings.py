@@ -26,7 +26,7 @@ class Standing:
     kind: str
     # Groups never met, so nothing may be compared across them. Ranks start again in each.
     group: int | None = None
-    # By Elo. A player with unfinished matches has no rank of any kind.
+    # By the figure that orders the table. A player with unfinished matches has no rank of any kind.
     rank: int | None = None
     rank_low: int | None = None
     rank_high: int | None = None
@@ -54,6 +54,9 @@ class Standing:
     sizes: dict[int, int] = field(default_factory=dict)
     market: dict[str, Estimate] = field(default_factory=dict)
     yardstick: bool = False
+    elo_rank: int | None = None
+    elo_rank_low: int | None = None
+    elo_rank_high: int | None = None
     payoff_rank: int | None = None
     payoff_rank_low: int | None = None
     payoff_rank_high: int | None = None
@@ -83,7 +86,7 @@ _COUNTS = ("matches", "pledges", "format_errors", "cut_offs", "fallbacks", "outa
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """`rows` go group by group, by Elo unless another order was asked for.
+    """`rows` go group by group, best first.
 
     `ranked` holds the same rows in the order of the figure `ranked_by`, with their `places`.
     `units` counts the independent pieces of evidence.
@@ -104,7 +107,7 @@ class Leaderboard:
 
 
 def leaderboard(results: Results, rank_by: str | None = None) -> Leaderboard:
-    """With no `rank_by`, `ranked` and the notes go by payoff, and `rows` by Elo."""
+    """Ranks by payoff, unless `rank_by` names another figure."""
     groups = linked_groups(results)
     market, market_notes = market_scores(results)
     figure = figure_meant(rank_by, results) if rank_by else HEADLINE
@@ -122,36 +125,35 @@ def leaderboard(results: Results, rank_by: str | None = None) -> Leaderboard:
         )
 
     rows: list[Standing] = []
-    ranked: list[Standing] = []
     places: dict[str, Place] = {}
     notes = [*verdicts.on_unfinished(results), *verdicts.on_groups([g.agents for g in groups])]
     for number, group in enumerate(groups, 1):
         rated, fits = _rate(group, number)
         rated = [completed(row) for row in rated]
         by_elo, by_payoff = (_ranking(name, rated, fits) for name in ("elo", "payoff"))
-        rated = _with_places(rated, rank=by_elo, payoff_rank=by_payoff)
+        rated = _with_places(rated, elo_rank=by_elo, payoff_rank=by_payoff)
         ranking = _ranking(figure, rated, fits)
-        rows += _in_order(rated, by_elo)
-        ranked += _in_order(rated, ranking)
+        rows += _in_order(_with_places(rated, rank=ranking), ranking)
         places |= ranking.places()
         if figure in ESTIMATES:
             notes += verdicts.on_neighbours(ranking, figure, group)
         notes += verdicts.on_disagreement(by_elo, by_payoff)
     unrated = [completed(row) for row in _unrated(results, market)]
-    rows, ranked = rows + unrated, ranked + unrated
+    rows += unrated
     if figure.startswith("market_"):  # everyone meets the same vendors, whatever its group
         scores = {row.agent: row.figure(figure) for row in rows if not row.yardstick}
         ranking = Ranking.of_figures(figure, scores)
-        ranked, places = _in_order(rows, ranking), ranking.places()
+        rows = [replace(row, rank=None, rank_low=None, rank_high=None) for row in rows]
+        rows, places = _in_order(_with_places(rows, rank=ranking), ranking), ranking.places()
     notes += [*verdicts.on_setting(results), *market_notes, *results.notes]
     return Leaderboard(
-        rows=tuple(ranked if rank_by else rows),
+        rows=tuple(rows),
         notes=tuple(notes),
         matches=results.match_count,
         units=results.unit_count,
         groups=len(groups),
         ranked_by=figure,
-        ranked=tuple(ranked),
+        ranked=tuple(rows),
         places=places,
     )
 

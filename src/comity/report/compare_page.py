@@ -47,5 +47,5 @@ def _compared(comparer: Comparer, first: Contender, second: Contender, metric: M
     return {
         "verdict": found.verdict,
         "difference": as_json((found.difference, found.low, found.high)),
-        "lines": list(comparison_lines(found, None)),
+        "lines": list(comparison_lines(found)),
     }

@@ -7,8 +7,7 @@ from comity.ratings.verdicts import MOST_WORTH_PLAYING
 from comity.report.rows import Row
 
 
-def comparison_row(result: Comparison, margin: float | None) -> Row:
-    """`margin` is None without a gate."""
+def comparison_row(result: Comparison, gated: bool) -> Row:
     return {
         "metric": result.metric,
         "a": result.first,
@@ -23,15 +22,19 @@ def comparison_row(result: Comparison, margin: float | None) -> Row:
         "matches_to_settle": result.matches_to_settle,
         "fallbacks": result.fallbacks[0].made,
         "moves": result.fallbacks[0].moves,
-        "passed": None if margin is None else result.passes(margin),
+        "margin": result.margin,
+        "gate": result.gate if gated else None,
+        "passed": result.gate == "passed" if gated else None,
         "notes": list(result.notes),
     }
 
 
-def comparison_lines(result: Comparison, margin: float | None) -> Iterator[str]:
+def comparison_lines(result: Comparison, gated: bool = False) -> Iterator[str]:
     first, second, more = result.first, result.second, result.matches_to_settle
     if result.verdict == "unclear":
         yield f"It is unclear whether {first} or {second} is better."
+    elif result.verdict == "equivalent":
+        yield f"{first} and {second} are equivalent: they differ by {result.margin:g} at most."
     else:
         yield f"{first} is {result.verdict} than {second}."
     style = "+z.1f" if result.in_points else "+z.3f"
@@ -42,7 +45,7 @@ def comparison_lines(result: Comparison, margin: float | None) -> Iterator[str]:
     yield f"{first} less {second}: {result.difference:{style}} {what} ({interval})."
     yield f"That is over {result.basis}."
     unit = unit_of(result.metric)
-    if more is not None and more <= MOST_WORTH_PLAYING:
+    if result.verdict == "unclear" and more is not None and more <= MOST_WORTH_PLAYING:
         yield f"If the gap is real, about {more:,} more {unit} each would settle it."
     elif result.verdict == "unclear" and result.low is not None:
         yield f"They are level so far: a gap as small as this would take too many {unit} to show."
@@ -51,10 +54,13 @@ def comparison_lines(result: Comparison, margin: float | None) -> Iterator[str]:
     for name, fallbacks in zip((first, second), result.fallbacks, strict=True):
         if fallbacks.made:
             yield f"{fallbacks.made:,} of {name}'s {fallbacks.moves:,} {failed}."
-    if margin is None:
+    if not gated:
         return
-    if result.passes(margin):
-        yield f"The gate is passed: {first} is not clearly worse by more than {margin:g}."
+    margin = result.margin
+    if result.gate == "passed":
+        yield f"The gate is passed: {first} is no worse by more than {margin:g}."
+    elif result.gate == "unclear":
+        yield f"The gate is undecided: {first} may be worse by more than {margin:g}. Play more."
     elif result.mostly_fallbacks:
         yield f"The gate is failed: most of {first}'s replies could not be played."
     else:
