@@ -46,7 +46,7 @@ class Scripted:
 
     def __init__(self, script=None, card_url=None, host="127.0.0.1"):
         self.script, self.card_url, self.polled = script, card_url, None
-        self.version = "0.3.0"
+        self.version, self.card = "0.3.0", {"name": "scripted"}
         self.contexts, self.requests = defaultdict(list), []
         self.task_ids = []
         self._listener = listen(host, 0)
@@ -65,7 +65,7 @@ class Scripted:
         self.requests.append(request)
         if request.method == "GET":
             url = (self.card_url or self.url).format(port=self.port)
-            return JSONResponse({"name": "scripted", "url": url, "protocolVersion": self.version})
+            return JSONResponse(self.card | {"url": url, "protocolVersion": self.version})
         call = await request.json()
         result = self.polled
         if call["method"] == "message/send":
@@ -89,10 +89,11 @@ def on(kind, reply):
     return lambda history: reply if history[-1]["task"] == kind else None
 
 
-def purple(spec, token=None, max_sessions=100, idle_seconds=60, card_url=None, **settings):
+def purple(spec, token=None, max_sessions=100, idle_seconds=60, card_url=None, port=0, **settings):
     player = make_player(PlayerConfig.parse(spec, **settings))
     agent = PurpleAgent(player, max_sessions, idle_seconds, 8)
-    return serving(agent_app(purple_card(player.name), lambda: agent, card_url, token))
+    app = agent_app(purple_card(player.config), lambda: agent, card_url, token)
+    return serving(app, listen("127.0.0.1", port))
 
 
 def played(job, specs, **settings):

@@ -359,3 +359,18 @@ def test_no_configured_secret_is_stored_or_shown_whoever_repeats_it(tmp_path, mo
     stored = b"".join(path.read_bytes() for path in (tmp_path / "run").iterdir())
     everything = f"{stored}{match.record}{result.stdout}{result.stderr}"
     assert (token in everything, key in everything) == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("written", "heard"),
+    [
+        (rb"Hi \ud83d", "Hi \ufffd"),
+        (rb"\uDE00\ud83d\ud83d\ude00", "\ufffd\ufffd\U0001f600"),
+        (b"Hi \xf0\x9f", "Hi \ufffd"),
+        (rb"C:\\ud83d", r"C:\ud83d"),
+    ],
+)
+def test_half_an_emoji_is_replaced(written, heard):
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "result": message("WORDS")}).encode()
+    record, _ = against_bots(on("chat", Response(body.replace(b"WORDS", written))))
+    assert {turn.text for turn in said_by_agent(record)} == {heard}

@@ -13,7 +13,7 @@ import pytest
 from comity.errors import InputError
 from tests.commands import COMITY, comity, players
 from tests.fake_provider import FakeProvider
-from tests.running import arena, column, play, results, stop_reason, wait_for
+from tests.running import all_bytes, arena, column, play, results, stop_reason, wait_for
 
 BID = '[{"Price" if request.view.scenario == 1 else "Door": 3}]'
 
@@ -104,7 +104,9 @@ def test_an_agent_that_prints_and_hangs_spoils_neither_stdout_nor_the_exit(tmp_p
     assert all(said in done.stderr for said in ("on import", "from Python", "from C", "for ever"))
 
 
-def test_a_match_with_an_agent_starts_afresh_and_its_first_calls_stay_on_record(tmp_path, agent):
+def test_an_agent_is_sent_its_match_again_and_the_model_beside_it_is_not_paid_again(
+    tmp_path, agent
+):
     spec = agent(f"""
         played = 0
         def act(self, request):
@@ -116,8 +118,10 @@ def test_a_match_with_an_agent_starts_afresh_and_its_first_calls_stay_on_record(
     with FakeProvider() as provider:
         stop_reason(arena(spec, provider.spec()), out, max_calls=8)
         play(arena(spec, provider.spec()), out)
-    assert column(out, "SELECT DISTINCT attempt FROM calls ORDER BY 1") == [0, 1]
-    assert column(out, "SELECT count(*) FROM calls") == [provider.count]
+        paid = provider.count
+        play(arena(spec, provider.spec()), tmp_path / "whole", max_calls=paid)
+    assert results(out) == results(tmp_path / "whole")
+    assert column(out, "SELECT count(*) FROM calls") == [paid] == [provider.count - paid]
 
 
 def test_an_edited_agent_gets_no_stale_results_but_a_broken_one_can_be_mended(tmp_path, agent):
@@ -199,3 +203,28 @@ def test_numpy_values_in_a_reply_do_not_end_the_run(tmp_path, agent):
     assert comity("sql", "a", query, "--format", "csv").stdout.endswith("\n[0 1 2],False\n")
     assert comity("market", *players(spec), "--episodes", 1, "--out", "a").returncode == 0
     assert comity("verify", "a").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "def act(self, request): raise ValueError(os.environ['OPENAI_API_KEY'])",
+        "async def act(self, request): raise ValueError(os.environ['OPENAI_API_KEY'])",
+        "raise ValueError(os.environ['OPENAI_API_KEY'])",
+        "def act(self, request): return os.environ['OPENAI_API_KEY']",
+        "def act(self, request): return []\ndef chat(self, request): return os.environ['HF_TOKEN']",
+        "def act(self, request):\n    from comity import Reply\n"
+        "    os.environ['HF_TOKEN'] += '-loaded-late'\n"
+        "    return Reply(action=[{'Price': 3, 'Door': 3}], reasoning=os.environ['HF_TOKEN'])",
+    ],
+)
+def test_a_key_that_no_player_is_set_to_use_is_hidden_too(tmp_path, agent, monkeypatch, body):
+    key = f"sk-{tmp_path.name}-{'x' * 60}"
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    monkeypatch.setenv("HF_TOKEN", f"hf_{key}")
+    table = ("--game", "HUPI", "--matches", 1, "--chat", 1, "--out", "run")
+    done = comity("run", *players(agent(body), "bot:liar"), *table)
+    shown = (done.stdout + done.stderr).encode()
+    everything = shown + (all_bytes(tmp_path / "run") if done.returncode != 2 else b"")
+    assert b"[key]" in everything
+    assert key[:20].encode() not in everything and b"loaded-late" not in everything

@@ -1,7 +1,12 @@
+from fractions import Fraction
+
+import numpy as np
+
 from comity import Reply
 from comity.store.folder import reading
 from comity.store.matches import load_matches
 from tests.commands import comity, players
+from tests.running import arena, play, results
 
 
 class Careless:
@@ -25,3 +30,22 @@ def test_odd_replies_are_read_or_refused_and_a_tagged_pledge_counts(tmp_path):
     assert [pledge.kept for pledge in first.pledges if pledge.sender == me] == [False]
     assert {turn.text for turn in first.chat + second.chat if turn.sender == me} == {"Hi", ""}
     assert [slip.kind for slip in first.slips] == ["predict"]
+
+
+class Numerical:
+    def act(self, request):
+        if request.rejection is None:
+            (loop := []).append(loop)
+            return [loop, [{"Amount": object()}], [{"Amount": 10**5000}]][request.view.played % 3]
+        return (
+            {"Amount": [np.int64(3), np.float32(0.5), Fraction(7, 4)][request.view.played % 3]},
+        )
+
+
+def test_numbers_of_any_type_are_played_and_other_values_are_refused(tmp_path):
+    work = arena(f"py:{__name__}:Numerical", "bot:cooperator", games=["TragedyOfCommons"], chat=0)
+    play(work, tmp_path)
+    (record,) = results(tmp_path).values()
+    me = record.players[record.agents.index("Numerical")]
+    assert [each.moves[me].action[0]["Amount"] for each in record.rounds[:3]] == [3, 0.5, 1.75]
+    assert [len(each.slips) for each in record.rounds[:3]] == [1, 1, 1]

@@ -17,7 +17,7 @@ from comity.players import make_player
 from comity.providers.journal import Journal
 from comity.runs.budget import Limits
 from comity.runs.runner import Run
-from comity.store.calls import journalled, last_attempt
+from comity.store.calls import SeatKey, journalled
 from comity.store.folder import DATABASE, reading, writing
 from comity.store.matches import StoredMatch, add_match
 from comity.store.runs import player_configs
@@ -149,10 +149,10 @@ def test_the_folder_alone_rebuilds_every_prompt(tmp_path):
     async def rebuilt(folder):
         people = {name: make_player(config) for name, config in player_configs(folder).items()}
         for match_id, record in results(tmp_path).items():
-            paid, seats = journalled(folder, match_id, last_attempt(folder, match_id)), {}
+            seats = {}
             for place, (name, agent) in enumerate(zip(record.players, record.agents, strict=True)):
                 journal = Journal()
-                journal.recall = paid[place].__getitem__
+                journal.recall = journalled(folder, SeatKey(match_id, 0, place, agent)).__getitem__
                 seats[name] = people[agent].seat(journal)
             for request, _ in requests(record):
                 await seats[request.view.me].reply(request)

@@ -55,7 +55,7 @@ def command(
 
         return PurpleAgent(served, max_sessions, idle_seconds, concurrency)
 
-    app = agent_app(purple_card(served.name), make_agent, card_url, token_from_environment())
+    app = agent_app(purple_card(chosen), make_agent, card_url, token_from_environment())
     asyncio.run(_check(chosen))
     with listen(host, port) as listener:
         serve(app, listener, host)

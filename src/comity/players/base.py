@@ -24,8 +24,11 @@ class Seat(ABC):
 
 
 class Player(ABC):
-    # A stateful player keeps a memory that the journal cannot restore, so its matches restart.
+    # A stateful player has a memory that the journal cannot restore. When its match resumes, it is
+    # sent every request again, and its `CommittedSeat` plays its earlier replies.
     stateful: ClassVar[bool] = False
+    # The digest of an A2A agent's card, once `check` has read it.
+    card: str | None = None
 
     def __init__(self, config: PlayerConfig) -> None:
         self.config = config

@@ -15,11 +15,12 @@ from comity.match.request import RunKind
 from comity.players.base import Player, Seat
 from comity.players.class_config import ClassConfig
 from comity.players.config import PlayerConfig
+from comity.players.replies import CommittedSeat
 from comity.players.threads import WorkerThread, background_loop
 from comity.providers.journal import Journal
 from comity.providers.outages import Outage
 from comity.providers.retry import too_slow
-from comity.providers.secret import without_secrets
+from comity.providers.secret import keep_environment_secrets, without_secrets
 from comity.text.replies import with_tagged_pledge
 from comity.user_code import described, load_object
 
@@ -39,7 +40,7 @@ class PythonPlayer(Player):
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def seat(self, journal: Journal, market: Market | None = None) -> Seat:
-        return PythonSeat(self)
+        return CommittedSeat(PythonSeat(self), journal)
 
     def require(self, part: RunKind) -> None:
         method = "act" if part == "arena" else "trade"
@@ -67,15 +68,16 @@ class PythonSeat(Seat):
     async def reply(self, request: AnyRequest) -> Reply:
         argument = request.observation if isinstance(request, MarketRequest) else request
         result = await self._call(request.kind, argument)
+        keep_environment_secrets()  # its code may have loaded one just now
         reply = result if isinstance(result, Reply) else Reply(**{_FIELDS[request.kind]: result})
         # A problem is the referee's to find, and any value will do as reasoning.
-        reasoning = "" if reply.reasoning is None else without_secrets(str(reply.reasoning))
+        reasoning = "" if reply.reasoning is None else str(reply.reasoning)
         reply = replace(reply, reasoning=reasoning, problem=None, cut_off=False)
         if fault := reply.wrong_type(request.kind):
             return Reply(problem=f"{request.kind}() gave the wrong type. {fault}")
         if request.kind == "chat":
-            said = without_secrets(reply.text or "")
-            return replace(with_tagged_pledge(said, reply.pledge, reasoning), data=reply.data)
+            said = with_tagged_pledge(reply.text or "", reply.pledge, reasoning)
+            return replace(said, data=reply.data)
         return reply
 
     async def _call(self, method: str, argument: object) -> Any:
@@ -101,17 +103,25 @@ class PythonSeat(Seat):
             function = getattr(self._agent, method, None)
             return None if function is None else function(argument)
         except BaseException as error:  # sys.exit() in an agent ends its match, not the run
-            raise Outage(self._player.name, without_secrets(described(error, __file__))) from error
+            raise Outage(self._player.name, _hidden(described(error, __file__))) from error
 
     async def _finish(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         try:
             return await coroutine
         except BaseException as error:
-            raise Outage(self._player.name, without_secrets(described(error, __file__))) from error
+            raise Outage(self._player.name, _hidden(described(error, __file__))) from error
+
+
+def _hidden(error: str) -> str:
+    keep_environment_secrets()
+    return without_secrets(error)
 
 
 def _load(detail: str) -> type:
-    found = load_object(detail, "Class")
+    try:
+        found = load_object(detail, "Class")
+    except InputError as error:
+        raise InputError(_hidden(str(error))) from error.__cause__
     if not isinstance(found, type):
         module, _, name = detail.rpartition(":")
         raise InputError(f"The module {module} has no class {name}. Check the name.")

@@ -1,5 +1,7 @@
 """What every call passes through: a place in its address's queue, and a record of its reply."""
 
+from collections.abc import Sequence
+
 from comity.providers.call import Call, Failure, PlannedCall
 from comity.providers.rate_limit import Endpoint, Endpoints, Rank
 
@@ -12,6 +14,8 @@ class Journal:
     """
 
     rank: Rank = ()
+    # The JSON of the replies that a stateful player gave in earlier tries at this seat.
+    replies: Sequence[str] = ()
 
     def __init__(self, endpoints: Endpoints | None = None) -> None:
         self._endpoints = Endpoints() if endpoints is None else endpoints
@@ -30,6 +34,9 @@ class Journal:
 
     async def write(self, number: int, call: Call) -> None:
         """Returns once the call is safe, and before it is used."""
+
+    async def keep(self, number: int, reply: str) -> None:
+        """Stores a stateful player's reply before it is used. It counts as no call."""
 
     def release(self, failure: Failure | None = None) -> None:
         endpoint, self._entered = self._entered, None

@@ -111,7 +111,8 @@ class Caller:
             failure = retry.failure
             raise
         except Outage as outage:
-            paid, is_fatal = outage.call, isinstance(outage, Fatal)
+            # An agent's fatal error may not be allowed to stop the others: its run decides.
+            paid, is_fatal = outage.call, isinstance(outage, Fatal) and not self._policy.stateful
             failure = Failure(outage.reason, billed=paid is not None, call=paid, fatal=is_fatal)
             raise
         finally:

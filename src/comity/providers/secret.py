@@ -1,8 +1,10 @@
 """Keeps every configured key and token out of what any player or provider sends back."""
 
 import json
+import os
 import re
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from comity.safe_text import printable
 from comity.text.completion import Completion
@@ -14,6 +16,9 @@ _NEVER_A_WORD_CHARS = 12
 # An A2A token is never a placeholder, but hiding a very short one would garble moves.
 _MIN_TOKEN_CHARS = 6
 _HIDDEN = "[key]"
+_KEY_VARIABLE = re.compile(
+    r"(^|_)((API)?KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT)\d*(_|$)", re.IGNORECASE
+)
 
 # The secrets of all players in this process, the longest first: one may repeat another's.
 _known: tuple[str, ...] = ()
@@ -22,8 +27,19 @@ _known: tuple[str, ...] = ()
 def keep_secret(key: str, least_chars: int = _MIN_TOKEN_CHARS) -> None:
     """From now on, `without_secrets` hides it, also as JSON would spell it."""
     global _known
-    if len(key) >= least_chars:
+    if len(key) >= least_chars and key not in _known:
         _known = tuple(sorted({*_known, key, json.dumps(key)[1:-1]}, key=len, reverse=True))
+
+
+def keep_environment_secrets() -> None:
+    """Hides the value of each variable that is named like a key. Users' code may use any."""
+    for name in _key_variables(tuple(os.environ)):
+        keep_secret(os.environ.get(name, "").strip(), _NEVER_A_WORD_CHARS)
+
+
+@lru_cache(maxsize=1)
+def _key_variables(names: tuple[str, ...]) -> list[str]:
+    return list(filter(_KEY_VARIABLE.search, names))
 
 
 def without_secrets(text: str) -> str:

@@ -255,8 +255,8 @@ def done_in(path: Path, work: Work, players: Mapping[str, Player]) -> Done:
             done.finished.append(job)
             last_found = place
         elif replies := begun.pop(job.id, None):
-            # With a player that has a memory of its own, a job starts afresh.
-            if not any(players[name].stateful for name in job.agents):
-                done.begun.append((job, replies))
+            # A stateful player is sent every request again.
+            if replayed := {name: n for name, n in replies.items() if not players[name].stateful}:
+                done.begun.append((job, replayed))
             last_found = place
     return done

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from comity.players.conversation import DROPS_SILENTLY
@@ -16,6 +16,7 @@ from comity.runs.jobs import Playable
 from comity.runs.progress import Progress
 from comity.runs.served_models import ServedModels
 from comity.store import calls
+from comity.store.agents import add_reply, replies_in
 from comity.store.calls import SeatKey
 from comity.store.folder import RunFolder
 
@@ -37,14 +38,18 @@ class RunJournal:
     # Near the end of a run the longest seats go first, or they would end it one call at a time.
     longest_first: bool = False
 
-    def journals(self, job: Playable, afresh: bool = False) -> list["SeatJournal"]:
-        earlier = calls.last_attempt(self.folder, job.id)
-        attempt = 0 if earlier is None else earlier + afresh
-        paid = calls.journalled(self.folder, job.id, attempt) if earlier == attempt else {}
-        return [
-            SeatJournal(self, SeatKey(job.id, attempt, seat, agent), paid.get(seat, {}))
-            for seat, agent in enumerate(job.agents)
-        ]
+    def journals(self, job: Playable, afresh: Collection[str] = ()) -> list["SeatJournal"]:
+        """One for each seat. Those of the agents in `afresh` replay none of their stored calls."""
+        earlier = calls.last_attempts(self.folder, job.id)
+        replies = replies_in(self.folder, job.id) if afresh else {}
+        journals = []
+        for seat, agent in enumerate(job.agents):
+            attempt = earlier[seat] + (agent in afresh) if seat in earlier else 0
+            key = SeatKey(job.id, attempt, seat, agent)
+            paid = calls.journalled(self.folder, key) if seat in earlier else {}
+            journals.append(journal := SeatJournal(self, key, paid))
+            journal.replies = replies.get(seat, ())
+        return journals
 
     def halt(self, reason: str) -> None:
         self.halted = self.halted or reason
@@ -122,6 +127,9 @@ class SeatJournal(Journal):
         self.want(None)
         for note in _notes_on(call):
             run_journal.progress.note(f"{self.agent}: {note}.")
+
+    async def keep(self, number: int, reply: str) -> None:
+        add_reply(self._run_journal.folder, self._seat.job, self._seat.seat, number, reply)
 
     def release(self, failure: Failure | None = None) -> None:
         run_journal, unanswered, self._request = self._run_journal, self._request, None

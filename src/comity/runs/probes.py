@@ -37,7 +37,7 @@ async def _send(probe: Probe, executor: LocalExecutor, run_journal: RunJournal) 
     while True:
         # One earlier reply without its usage must not rule out a budget for good.
         again = run_journal.budget.awaits_a_cost(probe.agents[0])
-        (journal,) = journals = run_journal.journals(probe, afresh=again)
+        (journal,) = journals = run_journal.journals(probe, probe.agents if again else ())
         try:
             await executor.play(probe, journals)
             return

@@ -13,7 +13,7 @@ from comity.players.config import MODEL_KINDS
 from comity.providers.outages import Halted, Misconfigured, Outage
 from comity.providers.rate_limit import Endpoints
 from comity.runs.budget import Budget, Limits
-from comity.runs.executors.local import LocalExecutor, make_players
+from comity.runs.executors.local import Cards, LocalExecutor, make_players
 from comity.runs.executors.processes import MIN_JOBS, ProcessExecutor
 from comity.runs.jobs import Work
 from comity.runs.journal import RunJournal
@@ -23,6 +23,7 @@ from comity.runs.progress import REFRESH_SECONDS, Progress
 from comity.runs.scheduler import JobScheduler
 from comity.runs.served_models import ServedModels
 from comity.runs.signals import GRACE_SECONDS
+from comity.store.agents import store_cards, stored_cards
 from comity.store.folder import DATABASE, RunFolder, writing
 from comity.store.runs import claim, refuse_other_run
 
@@ -91,11 +92,14 @@ class Run:
         async with AsyncExitStack() as stack:
             executor = self._executor()
             stack.push_async_callback(executor.close)
-            # A run that cannot start leaves no folder, and one that has ended needs no endpoint.
-            if is_new := not os.path.exists(self._out / DATABASE):  # noqa: PTH110 (never raises)
-                await executor.check()
+            # A run that cannot start leaves no folder, and one that has ended needs no model.
+            is_new = not os.path.exists(self._out / DATABASE)  # noqa: PTH110 (never raises)
+            cards = await executor.check() if is_new else None
             folder = stack.enter_context(writing(self._out))
             refuse_other_run(folder, work.name, work.settings, work.players)
+            if cards is None and not stored_cards(folder).keys().isdisjoint(self._players):
+                cards = await executor.check()
+                _refuse_other_cards(folder, cards)
             run_journal = self._run_journal = self._open_journal(folder)
             scheduler = self._scheduler = JobScheduler(
                 work, executor, run_journal, self._limits.concurrency
@@ -103,12 +107,13 @@ class Run:
             if not await scheduler.has_work():
                 work.record_plan(folder)
                 return
-            if not is_new:
-                await executor.check()
+            if cards is None:
+                cards = await executor.check()
             await self._probe(executor, run_journal)
             # Only now, so that a mistyped model can be mended in the same folder.
             versions = {"comity": version("comity"), "python": platform.python_version()}
             claim(folder, work.name, work.settings, versions, work.players)
+            store_cards(folder, cards)
             work.record_plan(folder)
             self._is_playing = True
             await scheduler.run()
@@ -165,3 +170,14 @@ class Run:
             f"{said}. {left} of {total} {self._work.unit} are unfinished and unrated; "
             "run the command again to resume them."
         )
+
+
+def _refuse_other_cards(folder: RunFolder, cards: Cards) -> None:
+    """Raises if an A2A player's card has changed, since another agent may have taken its URL."""
+    for name, digest in stored_cards(folder).items():
+        if cards.get(name, digest) != digest:
+            raise Misconfigured(
+                name,
+                "its agent card has changed since it played in this run folder, so it may be "
+                "another agent. Give it a new folder with --out",
+            )

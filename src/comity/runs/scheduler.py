@@ -18,6 +18,7 @@ from comity.runs.jobs import Job, Work
 from comity.runs.journal import RunJournal, SeatJournal
 from comity.runs.outages import OutageTally
 from comity.runs.signals import GRACE_SECONDS
+from comity.store.agents import remove_replies
 from comity.store.records import add_record, has_record
 
 # How far the plan is read past the jobs that must wait: in jobs, and in sets of addresses.
@@ -53,6 +54,7 @@ class JobScheduler:
         self._busy: Counter[str | None] = Counter()
         self._rehearsals = Rehearsals()
         self._mismatched: set[str] = set()
+        self._stateful = {name for name, player in executor.players.items() if player.stateful}
         self._ended = asyncio.Event()
         self._failure: BaseException | None = None
         # Why jobs were left unfinished, and whether one of them met a limit.
@@ -179,11 +181,13 @@ class JobScheduler:
             await self._rehearsals.load(job, p.config) if p.name in self._addresses else Load()
             for p in players
         ]
-        afresh = job.id in self._mismatched or any(player.stateful for player in players)
+        is_mismatched = job.id in self._mismatched
+        afresh = job.agents if is_mismatched else self._stateful.intersection(job.agents)
         journals = self._run_journal.journals(job, afresh)
         running = _Running(job, order, needs, list(zip(journals, loads, strict=True)))
         if needs[0] and not self._can_finish(running):
             return False
+        self._mismatched.discard(job.id)
         for journal, load in running.seats:
             journal.order, journal.calls_expected = order, load.calls
             if address := self._addresses.get(journal.agent):
@@ -212,6 +216,8 @@ class JobScheduler:
         row = await self._executor.play(job, journals)
         assert row is not None
         add_record(self._run_journal.folder, row)
+        if not self._stateful.isdisjoint(job.agents):
+            remove_replies(self._run_journal.folder, job.id)
         self._progress.finished += 1
         if self._addresses or self._classes:
             self._progress.among_bots += self._needs(job.agents) == _NOTHING
@@ -246,16 +252,17 @@ class JobScheduler:
                 "matches or episodes start afresh."
             )
             self._mismatched.add(running.job.id)
+            remove_replies(self._run_journal.folder, running.job.id)
             self._put_back(running.job, running.order, running.needs)
         else:
             raise error
 
     async def _let_calls_land(self) -> None:
-        """Waits for the calls in flight, which are paid for, unless their job will start afresh."""
+        """Waits for the calls in flight, which are paid for, where a later run replays them."""
         if self._failure is not None:
             return
         for task, running in self._running.items():
-            if any(self._executor.players[name].stateful for name in running.job.agents):
+            if not (self._addresses.keys() - self._stateful).intersection(running.job.agents):
                 task.cancel()
         deadline = time.monotonic() + GRACE_SECONDS
         while self._running and self._run_journal.budget.in_flight and time.monotonic() < deadline:

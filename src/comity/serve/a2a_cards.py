@@ -4,6 +4,8 @@ from importlib.metadata import version
 from typing import Any
 
 from comity.players.a2a.data import EXTENSION
+from comity.players.config import PlayerConfig
+from comity.seeds import identify
 
 Card = dict[str, Any]
 
@@ -14,6 +16,7 @@ def green_card() -> Card:
     skill = {"id": "assess", "name": "Assess", "description": about, "examples": [example]}
     return {
         "name": "Comity",
+        "version": version("comity"),
         "description": "Measures the social intelligence of AI agents.",
         "capabilities": {"streaming": True},
         "defaultOutputModes": ["application/json", "text/plain"],
@@ -21,11 +24,13 @@ def green_card() -> Card:
     }
 
 
-def purple_card(name: str) -> Card:
+def purple_card(player: PlayerConfig) -> Card:
+    """Its version ends in a digest of the player, so that another player has another card."""
     about = "Answers background, chat, predict, act and observe, with one context to a seat."
     extension = {"uri": EXTENSION, "description": "Each request as data too.", "required": False}
     return {
-        "name": name,
+        "name": player.name,
+        "version": f"{version('comity')}+{identify(player.identity)[:8]}",
         "description": "A Comity player for social games.",
         "capabilities": {"streaming": True, "extensions": [extension]},
         "defaultOutputModes": ["text/plain"],
@@ -36,7 +41,6 @@ def purple_card(name: str) -> Card:
 def access_fields(url: str, needs_token: bool) -> Card:
     """The part of a card that says how to call the agent, in the fields of both versions."""
     fields = {
-        "version": version("comity"),
         "defaultInputModes": ["text/plain"],
         "supportedInterfaces": [
             {"url": url, "protocolBinding": "JSONRPC", "protocolVersion": protocol}

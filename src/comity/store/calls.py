@@ -6,7 +6,6 @@ written. So whatever was in flight when a run was killed stays on the books.
 
 import json
 import time
-from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ MAX_REASON_CHARS = 2_000
 
 
 class SeatKey(NamedTuple):
-    """`attempt` rises when a job starts afresh, so that calls already paid for stay on record."""
+    """`attempt` rises when a seat starts afresh, so that calls already paid for stay on record."""
 
     job: str
     attempt: int
@@ -70,25 +69,25 @@ def fail_request(folder: RunFolder, request: int, failure: Failure) -> None:
         )
 
 
-def last_attempt(folder: RunFolder, job: str) -> int | None:
-    query = "SELECT max(attempt) FROM calls WHERE job = ?"
-    attempt: int | None = folder.db.execute(query, (job,)).fetchone()[0]
-    return attempt
+def last_attempts(folder: RunFolder, job: str) -> dict[int, int]:
+    """The latest attempt of each seat that has a stored call."""
+    query = "SELECT seat, max(attempt) FROM calls WHERE job = ? GROUP BY seat"
+    return dict(folder.db.execute(query, (job,)))
 
 
-def journalled(folder: RunFolder, job: str, attempt: int) -> dict[int, dict[int, Call]]:
-    """The attempt's stored calls, by seat and then by number."""
+def journalled(folder: RunFolder, seat: SeatKey) -> dict[int, Call]:
+    """The stored calls of one attempt of a seat, by number."""
     rows = folder.db.execute(
         "SELECT seat, number, text, reasoning, truncated, input_tokens, cached_tokens,"
         " output_tokens, cost, settings, digest, reasoning_items FROM calls"
-        " WHERE job = ? AND attempt = ?",
-        (job, attempt),
+        " WHERE job = ? AND attempt = ? AND seat = ?",
+        (seat.job, seat.attempt, seat.seat),
     )
-    calls: dict[int, dict[int, Call]] = defaultdict(dict)
+    calls: dict[int, Call] = {}
     for row in rows:
         completion = Completion(row[2], row[3], bool(row[4]))
         usage, settings = row[5:9], json.loads(row[9])
-        calls[row[0]][row[1]] = replace(
+        calls[row[1]] = replace(
             Call(completion, *usage), settings=settings, digest=row[10], reasoning_items=row[11]
         )
     return calls

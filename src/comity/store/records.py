@@ -48,7 +48,8 @@ def replies_of_unfinished(folder: RunFolder) -> dict[str, dict[str, int]]:
     replies: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for job, agent, count in folder.db.execute(
         f"SELECT job, agent, count(*) FROM calls AS own WHERE job NOT IN ({FINISHED_JOBS})"
-        " AND attempt = (SELECT max(attempt) FROM calls WHERE job = own.job) GROUP BY 1, 2"
+        " AND attempt = (SELECT max(attempt) FROM calls WHERE job = own.job AND seat = own.seat)"
+        " GROUP BY 1, 2"
     ):
         replies[job][agent] = count
     return replies

@@ -50,6 +50,11 @@ _STEPS = (
     """,
     """
     ALTER TABLE calls ADD COLUMN reasoning_items TEXT;
+    CREATE TABLE replies (
+        job TEXT NOT NULL, seat INTEGER NOT NULL, number INTEGER NOT NULL, reply TEXT NOT NULL,
+        PRIMARY KEY (job, seat, number)
+    ) WITHOUT ROWID;
+    CREATE TABLE cards (agent TEXT PRIMARY KEY, digest TEXT NOT NULL);
     """,
 )
 FORMAT_VERSION = len(_STEPS)

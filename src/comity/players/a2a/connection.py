@@ -1,7 +1,9 @@
 """One A2A agent, on 1.x or 0.3, over connections that all its seats share."""
 
 import asyncio
+import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -10,6 +12,7 @@ from uuid import uuid4
 import httpx2
 from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
 from a2a.types import (
+    AgentCard,
     GetTaskRequest,
     Message,
     Part,
@@ -19,6 +22,7 @@ from a2a.types import (
     TaskState,
 )
 from a2a.utils.errors import A2AError
+from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped]
 
 from comity.errors import InputError
 from comity.players.a2a.answers import answer_in_parts, answer_in_task
@@ -31,6 +35,7 @@ from comity.providers.retry import Retry
 from comity.providers.secret import hidden_in, keep_secret, without_secrets
 from comity.providers.waits import retry_after
 from comity.safe_text import storable
+from comity.seeds import identify
 from comity.text.completion import Completion
 
 POLL_SECONDS = (0.05, 2.0)
@@ -39,6 +44,7 @@ _BUSY = (TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING)
 # An agent that expects the talk to go on ends its turn by asking for input.
 _ANSWERED = (TaskState.TASK_STATE_COMPLETED, TaskState.TASK_STATE_INPUT_REQUIRED)
 _MAX_REASON_CHARS = 400
+_ADDRESS = re.compile(r'(?<="url": ")[^"]*|https?://[^/\s"]*')
 
 
 class A2AThread(NamedTuple):
@@ -54,7 +60,8 @@ class A2AConnection:
     """Sends messages. An agent keeps a history, so `Retry` means that it surely got none."""
 
     def __init__(self, config: PlayerConfig, allowed: AllowedHosts | None) -> None:
-        self.takes_data = False
+        # From its card: whether it takes requests as data, and the card's digest.
+        self.takes_data, self.card = False, ""
         self._config, self._allowed = config, allowed or AllowedHosts()
         self._http: httpx2.AsyncClient | None = None
         self._client: Client | None = None
@@ -113,6 +120,7 @@ class A2AConnection:
         try:
             with self._explained():
                 card = await A2ACardResolver(self._http, str(home)).get_agent_card()
+                self.card = _digest(card)
                 usable = [i for i in card.supported_interfaces if i.protocol_binding == "JSONRPC"]
                 if not usable:
                     raise Misconfigured(name, "its agent card offers no JSON-RPC interface")
@@ -175,6 +183,13 @@ class A2AConnection:
     def _outage(self, reason: str) -> Outage:
         reason = reason.replace(self._token, "[token]") if self._token else reason
         return Outage(self._config.name, storable(without_secrets(reason), _MAX_REASON_CHARS))
+
+
+def _digest(card: AgentCard) -> str:
+    """Hashes a card without its addresses, and without the signatures that cover them."""
+    fields = MessageToDict(card)
+    fields.pop("signatures", None)
+    return identify(_ADDRESS.sub("", json.dumps(fields, sort_keys=True)))
 
 
 def _going_on(task: Task) -> A2AThread:

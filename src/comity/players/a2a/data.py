@@ -5,8 +5,7 @@ since A2A's own data values would turn 3 into 3.0, and it holds only what the se
 """
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -14,9 +13,8 @@ from pydantic import TypeAdapter
 
 from comity.games import GAMES, find_game
 from comity.games.base import AnyGame
-from comity.market import MarketAction, Observation, to_json
+from comity.market import Observation
 from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Request, Situation
-from comity.match.request import MAX_REASONING_CHARS
 from comity.text.completion import Completion
 from comity.text.unreadable import CutOff
 
@@ -74,13 +72,6 @@ def restored(part: S, previous: Situation | None) -> S:
     return replace(part, messages=messages, moves=moves)
 
 
-def write_answer(answer: Reply) -> str:
-    """Whatever a player returned, a wrong move too: judging it is the assessor's job."""
-    parts = {each.name: getattr(answer, each.name) for each in fields(answer)}
-    parts["reasoning"] = answer.reasoning[:MAX_REASONING_CHARS]
-    return json.dumps(parts, default=_plain, skipkeys=True)
-
-
 def read_answer(completion: Completion) -> Reply:
     if completion.truncated:
         return Reply(problem=str(CutOff()), cut_off=True)
@@ -88,12 +79,6 @@ def read_answer(completion: Completion) -> Reply:
         return _REPLY.validate_python(json.loads(completion.text))
     except (ValueError, RecursionError):
         return Reply(problem=f"It is not a reply in the layout of {EXTENSION}.")
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, MarketAction):
-        return to_json(value)
-    return dict(value) if isinstance(value, Mapping) else repr(value)
 
 
 def _typed(situation: S) -> S:

@@ -1,5 +1,6 @@
 """The HTTP under an A2A agent: where it may go, where its token goes, and how much it may say."""
 
+import re
 from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass
 from functools import cache
@@ -13,25 +14,29 @@ from comity.safe_text import excerpt
 MAX_RESPONSE_BYTES = 4 * 2**20
 # No proxy can reach these.
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+# In JSON: an escaped backslash, a whole surrogate pair, or (in the group) half of one.
+_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 
 
 class Oversized(Exception):
     """A response over the limit. The rest of it is never read."""
 
 
-class _Bounded(httpx2.AsyncByteStream):
+class _Body(httpx2.AsyncByteStream):
+    """A response's body, up to the limit, with only text that protocol buffers can hold."""
+
     def __init__(self, response: httpx2.Response) -> None:
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         self._stream = response.stream
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
+        body = bytearray()
         async for chunk in self._stream:
-            size += len(chunk)
-            if size > MAX_RESPONSE_BYTES:
+            body += chunk
+            if len(body) > MAX_RESPONSE_BYTES:
                 limit = f"{MAX_RESPONSE_BYTES // 2**20} MiB"
                 raise Oversized(f"its response is over the limit of {limit}")
-            yield chunk
+        yield _ESCAPE.sub(_without_half_emoji, body.decode(errors="replace")).encode()
 
     async def aclose(self) -> None:
         await self._stream.aclose()
@@ -76,7 +81,7 @@ def http_client(home: httpx2.URL, token: str | None, allowed: AllowedHosts) -> h
     async def after(response: httpx2.Response) -> None:
         if response.headers.get("content-encoding", "identity") != "identity":
             raise httpx2.DecodingError("a compressed reply, though none was asked for")
-        response.stream = _Bounded(response)
+        response.stream = _Body(response)
 
     return httpx2.AsyncClient(
         headers={"Accept-Encoding": "identity"},
@@ -105,6 +110,10 @@ def reachable(advertised: str, home: httpx2.URL) -> str:
         # Behind a proxy, the agent knows nothing of the path that leads to it.
         return str(home if url.path == "/" else home.copy_with(raw_path=url.raw_path))
     return advertised
+
+
+def _without_half_emoji(escape: re.Match[str]) -> str:
+    return r"\ufffd" if escape[1] else escape[0]
 
 
 @cache

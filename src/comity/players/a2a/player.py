@@ -13,6 +13,7 @@ from comity.match.request import TRIES
 from comity.players.a2a.data import SeatData, read_answer
 from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig
+from comity.players.replies import CommittedSeat
 from comity.providers.call import Call
 from comity.providers.journal import Journal
 from comity.providers.outages import Halted, Outage
@@ -41,7 +42,7 @@ class A2APlayer(Player):
         self.connection = A2AConnection(config, allowed)
 
     def seat(self, journal: Journal, market: Market | None = None) -> Seat:
-        return A2ASeat(self, journal)
+        return CommittedSeat(A2ASeat(self, journal), journal)
 
     async def check(self) -> None:
         seconds = min(self.config.timeout, CARD_SECONDS)
@@ -52,6 +53,7 @@ class A2APlayer(Player):
                     await asyncio.sleep(pause)
                     try:
                         await self.connection.connect()
+                        self.card = self.connection.card
                         return
                     except Retry as retry:
                         reason = str(retry)
@@ -62,7 +64,7 @@ class A2APlayer(Player):
 
 
 class A2ASeat(Seat):
-    """A seat in a new context, so a match that starts afresh meets no memory of the last."""
+    """Sends a seat's requests as tasks, in a new context for each try at a match."""
 
     def __init__(self, player: A2APlayer, journal: Journal) -> None:
         self._connection, self._caller = player.connection, player.caller(journal)

@@ -22,7 +22,7 @@ from comity.providers.outages import Halted
 from comity.runs.executors import dask_worker as remote
 from comity.runs.executors.dask_link import Assignment, WorkerLink
 from comity.runs.executors.dask_notes import Note
-from comity.runs.executors.local import LocalExecutor, WorkerLost
+from comity.runs.executors.local import Cards, LocalExecutor, WorkerLost
 from comity.runs.jobs import Playable
 from comity.runs.journal import SeatJournal
 from comity.runs.progress import Progress
@@ -62,9 +62,10 @@ class DaskExecutor(LocalExecutor):
         # The workers that are taking part or have been turned down, and why the last one was.
         self._known: set[str] = set()
         self._refusal: Exception | None = None
+        self._cards: Cards | None = None
         self._alone_since = time.monotonic()
 
-    async def check(self) -> None:
+    async def check(self) -> Cards:
         await self._connect()
         self._alone_since = time.monotonic()
         while not self._links:
@@ -73,6 +74,7 @@ class DaskExecutor(LocalExecutor):
                 raise self._refusal
             await self._wait_for_a_worker()
         self._start(self._keep_enlisting())
+        return self._cards or {}
 
     async def play(self, job: Playable, journals: Sequence[SeatJournal]) -> RecordRow | None:
         while not self._links:
@@ -82,7 +84,8 @@ class DaskExecutor(LocalExecutor):
         link = min(self._links.values(), key=lambda each: len(each.jobs))
         ticket = next(self._tickets)
         assigned = link.jobs[ticket] = Assignment(journals, asyncio.Future())
-        link.outbox.post(Note("play", ticket, value=(job, [journal.paid for journal in journals])))
+        stored = [(journal.paid, journal.replies) for journal in journals]
+        link.outbox.post(Note("play", ticket, value=(job, stored)))
         try:
             return await assigned.result
         except WorkerLost:
@@ -166,6 +169,10 @@ class DaskExecutor(LocalExecutor):
             return
         except Exception as error:
             refusal = InputError(f"{excerpt(error, 200)}. Install this version of Comity there.")
+        if isinstance(refusal, dict):  # it has joined, and these are the cards that it read
+            self._cards = self._cards or refusal
+            is_same = refusal == self._cards
+            refusal = None if is_same else InputError("It reads another card for an A2A player.")
         if isinstance(refusal, InputError) and not is_local:
             refusal = InputError(f"On the worker {worker}: {refusal}")
         if refusal is not None:

@@ -65,6 +65,9 @@ class WorkerLink:
             settle(job.result, note.value)
         elif note.kind == "release":
             journal.release(note.value)
+        elif note.kind == "keep":
+            await journal.keep(*note.value)
+            self.outbox.post(Note("answer", note.ticket, note.seat))
         elif note.kind == "write":
             await journal.write(*note.value)
             journal.release()

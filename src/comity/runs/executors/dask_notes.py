@@ -9,7 +9,7 @@ from typing import Any
 class Note:
     """One message about the job with this ticket.
 
-    To a worker go play, cancel and answer. Back come admit, write, release and end.
+    To a worker go play, cancel and answer. Back come admit, write, keep, release and end.
     """
 
     kind: str

@@ -20,13 +20,16 @@ from comity.providers.call import Call, Failure, PlannedCall
 from comity.providers.journal import Journal
 from comity.providers.outages import Outage
 from comity.runs.executors.dask_notes import Note, Outbox, settle
-from comity.runs.executors.local import check_all, make_players
+from comity.runs.executors.local import Cards, check_all, make_players
 from comity.runs.jobs import Playable, played
 from comity.runs.signals import leave_stopping_to_the_driver
 
 POLL_SECONDS = 2.0
 # A worker forgets a run whose driver has been silent for this long.
 LEASE_SECONDS = 60.0
+
+# What the folder holds of one seat: its paid calls, and a stateful player's replies.
+_Stored = tuple[Mapping[int, Call], Sequence[str]]
 
 
 def fingerprint(players: Sequence[PlayerConfig]) -> dict[str, object]:
@@ -78,8 +81,8 @@ class _WorkerRun:
         await asyncio.gather(*jobs, return_exceptions=True)
         await asyncio.gather(*(player.close() for player in self.players.values()))
 
-    async def _play(self, ticket: int, job: Playable, paid: Sequence[Mapping[int, Call]]) -> None:
-        journals = [_DriversJournal(self, ticket, seat, calls) for seat, calls in enumerate(paid)]
+    async def _play(self, ticket: int, job: Playable, stored: Sequence[_Stored]) -> None:
+        journals = [_DriversJournal(self, ticket, seat, each) for seat, each in enumerate(stored)]
         try:
             self.outbox.post(Note("end", ticket, value=await played(job, self.players, journals)))
         except Exception as error:
@@ -89,9 +92,10 @@ class _WorkerRun:
 
 
 class _DriversJournal(Journal):
-    def __init__(self, run: _WorkerRun, ticket: int, seat: int, paid: Mapping[int, Call]) -> None:
+    def __init__(self, run: _WorkerRun, ticket: int, seat: int, stored: _Stored) -> None:
         super().__init__()
-        self._run, self._place, self._paid = run, (ticket, seat), paid
+        self._run, self._place = run, (ticket, seat)
+        self._paid, self.replies = stored
 
     def recall(self, number: int) -> Call | None:
         return self._paid.get(number)
@@ -103,6 +107,9 @@ class _DriversJournal(Journal):
     async def write(self, number: int, call: Call) -> None:
         await self._run.ask(Note("write", *self._place, (number, call)))
 
+    async def keep(self, number: int, reply: str) -> None:
+        await self._run.ask(Note("keep", *self._place, (number, reply)))
+
     def release(self, failure: Failure | None = None) -> None:
         if failure is not None:  # the driver releases a call as it writes it
             self._run.outbox.post(Note("release", *self._place, failure))
@@ -113,8 +120,8 @@ _runs: dict[str, _WorkerRun] = {}
 
 async def join(
     key: str, players: Sequence[str], part: RunKind, expected: Mapping[str, object], is_local: bool
-) -> Exception | None:
-    """Returns what keeps this worker from playing, if anything does."""
+) -> Exception | Cards:
+    """Returns what keeps this worker from playing, or else the cards that it has read."""
     if is_local:
         leave_stopping_to_the_driver()
     logging.getLogger("distributed.worker").addFilter(_is_not_mail)
@@ -125,10 +132,9 @@ async def join(
         for what, found in fingerprint(configs).items():
             if found != expected.get(what):
                 raise InputError(f"It has another version of {what}. Install the driver's there.")
-        await check_all(run.players.values())
+        return await check_all(run.players.values())
     except (InputError, Outage) as error:
         return error
-    return None
 
 
 async def deliver(key: str, notes: Sequence[Note]) -> None:

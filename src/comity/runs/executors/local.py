@@ -1,7 +1,7 @@
 """Plays a run's jobs in its own process. The other executors build on this one."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from comity.match.request import RunKind
 from comity.players import make_player
@@ -10,6 +10,9 @@ from comity.players.config import PlayerConfig
 from comity.runs.jobs import Playable, played
 from comity.runs.journal import SeatJournal
 from comity.store.records import RecordRow
+
+# The digest of each A2A player's agent card, by the player's name.
+Cards = dict[str, str]
 
 
 class WorkerLost(Exception):
@@ -23,9 +26,9 @@ class LocalExecutor:
     def __init__(self, players: Mapping[str, Player]) -> None:
         self.players = players
 
-    async def check(self) -> None:
+    async def check(self) -> Cards:
         """Find out whether every player can be reached from where its jobs will be played."""
-        await check_all(self.players.values())
+        return await check_all(self.players.values())
 
     async def play(self, job: Playable, journals: Sequence[SeatJournal]) -> RecordRow | None:
         return await played(job, self.players, journals)
@@ -41,8 +44,9 @@ def make_players(configs: Iterable[PlayerConfig], part: RunKind) -> dict[str, Pl
     return players
 
 
-async def check_all(players: Iterable[Player]) -> None:
+async def check_all(players: Collection[Player]) -> Cards:
     """All at once. Of several failures, that of the first player is raised."""
     for failure in await asyncio.gather(*(p.check() for p in players), return_exceptions=True):
         if failure is not None:
             raise failure
+    return {player.name: player.card for player in players if player.card}

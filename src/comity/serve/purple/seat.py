@@ -7,9 +7,10 @@ from comity.errors import InputError
 from comity.market import Market, Observation
 from comity.match import MarketRequest, Request
 from comity.match.request import TRIES
-from comity.players.a2a.data import EXTENSION, SeatData, restored, write_answer
+from comity.players.a2a.data import EXTENSION, SeatData, restored
 from comity.players.base import Player, Seat
 from comity.players.config import MODEL_KINDS
+from comity.players.replies import reply_as_json
 from comity.providers.journal import Journal
 from comity.text.a2a_tasks import A2ATask
 from comity.text.other_assessors import asked_again, passed_on, retold
@@ -58,7 +59,7 @@ class PurpleSeat:
                 self._player.require("arena")
                 self._seat = self._player.seat(self._journal)
             request = restored(part, previous)
-            self._answered = request, write_answer(await self._seat.reply(request))
+            self._answered = request, reply_as_json(await self._seat.reply(request))
         return self._answered[1]
 
     async def _trade(self, observation: Observation, error: str | None) -> str:
@@ -68,7 +69,7 @@ class PurpleSeat:
             stand_in = Market(observation.task_id, observation.rules)
             stand_in.reset(0)
             self._seat = self._player.seat(self._journal, market=stand_in)
-        return write_answer(await self._seat.reply(MarketRequest(observation, error)))
+        return reply_as_json(await self._seat.reply(MarketRequest(observation, error)))
 
     async def _leave(self, data: SeatData) -> None:
         if self._seat and self._answered and data.final:
