@@ -35,6 +35,8 @@ class FakeEndpoint(FakeProvider):
     async def _respond(self, path, headers, raw):
         if "/models" in path:
             return await super()._respond("/v1/models", self._bearing(headers), raw)
+        if path.endswith("/count_tokens"):  # Inspect asks Anthropic how long a thought was
+            return Response(200, {"input_tokens": 1})
         body = json.loads(raw)
         self.wire.append((path, body))
         dated = f"/openai/deployments/{body['model']}/chat/completions?api-version={API_VERSION}"
@@ -74,18 +76,23 @@ def _chat_request(body, messages, max_tokens, shape):
     return {**kept, "messages": messages, **limit, **schema}
 
 
+def _text(content):
+    return content if isinstance(content, str) else "".join(x.get("text", "") for x in content)
+
+
 def _from_responses(body):
-    messages = [{"role": item["role"], "content": item["content"]} for item in body["input"]]
+    messages = [
+        {"role": item["role"], "content": _text(item["content"])}
+        for item in body["input"]
+        if item["type"] == "message" and item.get("phase") != "commentary"
+    ]
     shape = body.get("text", {}).get("format", {})
     return _chat_request(body, messages, body.get("max_output_tokens"), shape)
 
 
 def _from_messages(body):
-    def text(content):
-        return content if isinstance(content, str) else "".join(part["text"] for part in content)
-
     system = [{"role": "system", "content": body["system"]}] if "system" in body else []
-    messages = [each | {"content": text(each["content"])} for each in system + body["messages"]]
+    messages = [each | {"content": _text(each["content"])} for each in system + body["messages"]]
     shape = body.get("output_config", {}).get("format", {})
     return _chat_request(body, messages, body["max_tokens"], shape)
 
@@ -95,11 +102,12 @@ def responses_reply(chat):
     message, output = choice["message"], []
     if thought := message.get("reasoning_content"):
         summary = [{"type": "summary_text", "text": thought}]
-        output.append({"id": "rs_1", "type": "reasoning", "summary": summary})
+        sealed = {"encrypted_content": message.get("signature", "signed")}
+        output.append({"id": "rs_1", "type": "reasoning", "summary": summary, **sealed})
     if message["content"]:
         content = [{"type": "output_text", "text": message["content"], "annotations": []}]
         item = {"id": "msg_1", "type": "message", "role": "assistant", "status": "completed"}
-        output.append(item | {"content": content})
+        output.append(item | {"content": content} | ({"phase": "final_answer"} if thought else {}))
     reason = {"length": "max_output_tokens", "stop": None}.get(
         choice["finish_reason"], choice["finish_reason"]
     )
@@ -129,7 +137,8 @@ def messages_reply(chat):
     (choice,), used = chat["choices"], chat.get("usage")
     message, content = choice["message"], []
     if thought := message.get("reasoning_content"):
-        content.append({"type": "thinking", "thinking": thought, "signature": "signed"})
+        signature = message.get("signature", "signed")
+        content.append({"type": "thinking", "thinking": thought, "signature": signature})
     if message["content"]:
         content.append({"type": "text", "text": message["content"]})
     reasons = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}
@@ -140,6 +149,7 @@ def messages_reply(chat):
         "model": chat["model"],
         "content": content,
         "stop_reason": reasons[choice["finish_reason"]],
+        "stop_details": choice.get("stop_details"),
         "usage": used
         and {"input_tokens": used["prompt_tokens"], "output_tokens": used["completion_tokens"]},
     }

@@ -63,7 +63,16 @@ GROQ_CUT_JSON = Response(
         | {"failed_generation": "max completion tokens reached before generating a valid document"}
     },
 )
-ALTERNATE = "Conversation roles must alternate user/assistant/user/assistant/..."
+NO_SYSTEM_ROLE = [
+    "Conversation roles must alternate user/assistant/user/assistant/...",
+    "roles have to alternate",
+    "System role not supported",
+    "Jinja Exception: System messages are not supported by this template.",
+    "Jinja Exception: Only user and assistant roles are supported!",
+    "Jinja Exception: Unexpected message role.",
+    "This model does not support the 'system' role.",
+    "Developer instruction is not enabled for models/gemma-3-27b-it",
+]
 
 # Name -> the error, and the seconds that it asks for.
 WAITS = {
@@ -94,6 +103,7 @@ WAITS = {
         0,
     ),
     "a filter that is down": (error(503, "The moderation service is unavailable."), 0),
+    "a notice": (error(503, "System message: back in a moment."), 0),
     "Anthropic, overloaded": (anthropic_error(529, "overloaded_error", "Overloaded"), 0),
 }
 NO_CREDIT = {
@@ -129,6 +139,10 @@ OVERFLOWS = {
     ),
     "TGI": error(422, "`inputs` tokens + `max_new_tokens` must be <= 4096."),
     "llama.cpp": error(400, "the request exceeds the available context size"),
+    "LM Studio": Response(
+        400, {"error": "Cannot truncate prompt with n_keep (4270) >= n_ctx (4096)"}
+    ),
+    "LM Studio, as a 500": error(500, "Cannot truncate prompt with n_keep (4270) >= n_ctx (4096)"),
     "Cerebras": error(400, "Current length is 9000 while limit is 8192"),
     "Anthropic": anthropic_error(
         400, "invalid_request_error", "prompt is too long: 210000 tokens > 200000 maximum"

@@ -41,8 +41,8 @@ def test_a_cap_on_max_tokens_that_mentions_the_context_is_no_overflow():
 
 
 @pytest.mark.parametrize("status", [400, 500])
-@pytest.mark.parametrize("words", [samples.ALTERNATE, "roles have to alternate"])
-def test_roles_that_must_alternate_fold_the_system_message(status, words):
+@pytest.mark.parametrize("words", samples.NO_SYSTEM_ROLE)
+def test_a_templates_complaint_about_roles_folds_the_system_message(status, words):
     assert learnt(error(status, words)).adapted == ("no_system_role",)
 
 
@@ -159,3 +159,26 @@ def test_a_stream_that_breaks_off_is_no_reply(last):
 def test_a_stream_of_messages_is_named_as_the_cause():
     with pytest.raises(Misconfigured, match="streams"):
         one_call(stream({"type": "message_start"}), "anthropic")
+
+
+ZERO = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "API Error: 429 rate limit exceeded",
+        "[Error] upstream request failed",
+        "The model is overloaded.",
+        '{"error": {"message": "It broke."}}',
+    ],
+)
+def test_an_error_sent_as_a_reply_with_no_tokens_is_no_reply(text):
+    with pytest.raises(Retry):
+        one_call(completion(text, usage=ZERO))
+    assert one_call(completion(text, usage=USED)).completion.text == text
+
+
+@pytest.mark.parametrize("text", ["<message>My error.</message>", '{"message": "My error."}', "OK"])
+def test_a_server_that_counts_no_tokens_still_plays(text):
+    assert one_call(completion(text, usage=ZERO)).completion.text == text

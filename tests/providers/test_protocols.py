@@ -68,6 +68,7 @@ def test_failing_calls_are_each_counted_and_cost_the_player_nothing(tmp_path, pr
         6: DROP,
         7: Response(200, {"error": {"message": "ALARM"}}),
         9: completion("ALARM", "content_filter", used),
+        11: completion("API Error: 429 ALARM", usage=dict.fromkeys([*used, "total_tokens"], 0)),
     }
     with FakeEndpoint(protocol, lambda request: faults.get(request.number)) as endpoint:
         play(duel(endpoint), tmp_path)

@@ -3,10 +3,11 @@
 import pytest
 
 from comity.errors import InputError
-from comity.providers.model_names import same_model
+from comity.providers.model_names import answers_to, same_model
 from tests.commands import comity
 from tests.fake_provider import FakeProvider, Response, completion, error, legal_reply, usage_of
 from tests.providers import samples
+from tests.providers.fakes import FakeEndpoint
 from tests.providers.test_faults import duel, is_clean, settings_used
 from tests.running import (
     arena,
@@ -289,12 +290,69 @@ def test_an_alias_and_its_dated_name_are_one_model(one, other, same):
     assert same_model(one, other) == same
 
 
+def test_another_model_that_answers_from_the_first_call_stops_the_run(tmp_path):
+    with FakeProvider(served_as(lambda _: "beta")) as provider:
+        assert "asks for alpha, but the reply comes from beta" in stop_reason(
+            duel(provider), tmp_path
+        )
+        assert results(tmp_path) == {}
+        play(duel(provider), tmp_path, allow_model_change=True)
+    assert is_clean(tmp_path)
+
+
+def test_an_azure_deployment_may_have_any_name(tmp_path):
+    with FakeEndpoint("azure", served_as(lambda _: "gpt-6-luna")) as endpoint:
+        play(arena(endpoint.player("prod-east"), "bot:liar"), tmp_path)
+    assert is_clean(tmp_path)
+
+
+@pytest.mark.parametrize("protocol", ["chat", "responses", "anthropic"])
+@pytest.mark.parametrize("first", [0, 4])
+def test_a_gateways_fallback_is_a_change_of_model(tmp_path, protocol, first):
+    def gateway(request):
+        reply = served_as(lambda _: "alpha")(request)
+        reply.headers["x-litellm-attempted-fallbacks"] = int(request.number >= first)
+        return reply
+
+    with FakeEndpoint(protocol, gateway) as endpoint:
+        work = arena(endpoint.player(), "bot:liar")
+        assert "fell back from alpha" in stop_reason(work, tmp_path)
+        assert results(tmp_path) == {}
+        play(work, tmp_path, allow_model_change=True)
+    assert settings_used(tmp_path)[-1]["served"] == "alpha (fallback)"
+
+
+@pytest.mark.parametrize(
+    ("asked", "served", "same"),
+    [
+        ("gpt-5.4-mini", "gpt-5.4-mini-2026-03-17", True),
+        ("anthropic/claude-sonnet-4.5", "anthropic/claude-4.5-sonnet-20250929", True),
+        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", "claude-haiku-4-5-20251001", True),
+        ("mistral-large-latest", "mistral-large-2411", True),
+        ("gemini-3.5-flash", "models/gemini-3.5-flash-preview-05-20", True),
+        ("Qwen/Qwen3-8B:together", "qwen3-8b", True),
+        ("qwen3", "/models/Qwen3-8B-Q4_K_M.gguf", True),
+        ("qwen3", "Qwen3-0.6B-Q8_0.gguf", True),
+        ("gpt-5.4", "gpt-5.4-mini", False),
+        ("gpt-5", "gpt-5.4", False),
+        ("claude-sonnet-5", "claude-sonnet-5-5", False),
+        ("claude-opus-4-5", "claude-opus-5-4", False),
+        ("qwen3:32b", "qwen3:8b", False),
+        ("llama-3.1-8b", "/models/Qwen3-8B-Q4_K_M.gguf", False),
+        ("gpt-4o-2024-05-13", "gpt-4o-2024-08-06", False),
+    ],
+)
+def test_a_server_may_name_the_model_in_its_own_way(asked, served, same):
+    assert answers_to(asked, served) == same
+
+
 def test_two_players_that_one_model_answers_are_named(tmp_path):
     with FakeProvider(served_as(lambda _: "tiny-1b")) as provider:
         specs = provider.spec("alpha"), provider.spec("beta")
-        twins = play(arena(*specs), tmp_path / "twins")
-        alike = play(arena(specs[0], provider.spec("alpha", "again")), tmp_path / "alike")
-    assert twins.notes == ["alpha and beta name different models, but tiny-1b answers for both."]
+        two = play(arena(*specs), tmp_path / "two", allow_model_change=True)
+        specs = provider.spec("tiny"), provider.spec("tiny", "again")
+        alike = play(arena(*specs), tmp_path / "alike")
+    assert "alpha and beta name different models, but tiny-1b answers for both." in two.notes
     assert alike.notes == []
 
 

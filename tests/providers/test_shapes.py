@@ -1,6 +1,8 @@
 """What is sent, and what the scripted endpoint answers, against the official SDKs' own types."""
 
 import pytest
+from anthropic import transform_schema
+from anthropic._client import ANTHROPIC_API_VERSION
 from anthropic.types import Message
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 from openai.types.chat import ChatCompletion
@@ -11,7 +13,9 @@ from pydantic import TypeAdapter
 
 from comity.errors import InputError
 from comity.players.config import PlayerConfig
-from tests.fake_provider import completion
+from comity.providers.anthropic import supported_schema
+from comity.text.formats import object_schema, text_schema
+from tests.fake_provider import completion, legal_reply, usage_of
 from tests.providers.calls import attempt, provider_for
 from tests.providers.fakes import FakeEndpoint, anthropic_error, messages_reply, responses_reply
 from tests.running import arena, play, rounds, stop_reason
@@ -37,12 +41,40 @@ def consumed(value):
 @pytest.mark.slow
 @pytest.mark.parametrize("protocol", REQUESTS)
 def test_requests_fit_the_sdks_types_and_hold_nothing_else(tmp_path, protocol):
-    with FakeEndpoint(protocol) as endpoint:
+    def thinker(request):
+        text = legal_reply(request)
+        return completion(text, usage=usage_of(request, text), reasoning_content="Hm.")
+
+    with FakeEndpoint(protocol, thinker) as endpoint:
         player = endpoint.player(structured=True, reasoning_effort="low", max_tokens=2000)
         stop_reason(arena(player, "bot:liar"), tmp_path, max_calls=3)
     body = endpoint.wire[-1][1]
     adapter = TypeAdapter(REQUESTS[protocol])
     assert consumed(adapter.validate_python(body)) == body
+    assert ("signed" in str(body)) == (protocol != "chat")
+    if protocol == "anthropic":
+        # The SDK finds nothing to remove, but for the type of an enum.
+        schema = body["output_config"]["format"]["schema"]
+        assert without_enum_types(schema) == transform_schema(schema)
+        assert endpoint.headers_seen[-1]["anthropic-version"] == ANTHROPIC_API_VERSION
+
+
+def without_enum_types(value):
+    if isinstance(value, dict):
+        kept = (key for key in value if not (key == "type" and "enum" in value))
+        return {key: without_enum_types(value[key]) for key in kept}
+    return [*map(without_enum_types, value)] if isinstance(value, list) else value
+
+
+def test_bounds_that_anthropic_refuses_are_described_as_its_sdk_does():
+    number = {"type": "integer", "minimum": 1, "maximum": 9}
+    schema = object_schema(
+        {
+            "maximum": {"type": "array", "items": number, "minItems": 1, "maxItems": 3},
+            "note": {"anyOf": [text_schema(8), {"type": "null"}]},
+        }
+    )
+    assert supported_schema(schema) == transform_schema(schema) != schema
 
 
 @pytest.mark.slow
@@ -76,14 +108,14 @@ def test_a_model_without_adaptive_thinking_gets_a_budget_that_no_spending_limit_
         play(arena(player, "bot:liar", chat=0), tmp_path, budget=5)
     body = endpoint.wire[-1][1]
     assert body["thinking"] == {"type": "enabled", "budget_tokens": 4096}
-    assert body["max_tokens"] == 32_000 and "output_config" not in body
+    assert body["max_tokens"] >= 4096 + 1024 and "output_config" not in body
 
 
 def test_extra_body_adds_to_a_table_that_a_setting_fills():
     with FakeEndpoint("responses") as endpoint:
-        extra = {"reasoning": {"summary": "auto"}}
+        extra = {"reasoning": {"summary": "concise"}}
         attempt(provider_for(endpoint.player(reasoning_effort="low", extra_body=extra)))
-    assert endpoint.wire[0][1]["reasoning"] == {"effort": "low", "summary": "auto"}
+    assert endpoint.wire[0][1]["reasoning"] == {"effort": "low", "summary": "concise"}
 
 
 @pytest.mark.parametrize(
@@ -114,3 +146,13 @@ def test_inspects_mock_model_plays(tmp_path, monkeypatch):
     assert "Default output from mockllm/model" in [turn.text for turn in rounds(tmp_path)[0].chat]
     with pytest.raises(InputError, match="nowhere"):
         play(arena("inspect:nowhere/model", "bot:liar"), tmp_path / "other")
+
+
+@pytest.mark.parametrize("protocol", ["chat", "responses"])
+def test_claude_through_openrouter_is_asked_to_cache(protocol):
+    api = {"api": protocol}
+    with FakeEndpoint(protocol) as endpoint:
+        for model in ("anthropic/claude-haiku-5.5", "openai/gpt-6-luna"):
+            attempt(provider_for({"spec": f"openrouter:{model}@{endpoint.url}", **api}))
+    marks = [body.get("cache_control") for _, body in endpoint.wire]
+    assert marks == [{"type": "ephemeral"}, None]

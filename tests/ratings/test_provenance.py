@@ -49,7 +49,8 @@ def swapped(tmp_path_factory):
             f'[[players]]\nspec = "{provider.spec("big")}"\ntemperature = 0.3\ntop_p = 0.9\n'
             f'{private}\n[[players]]\nspec = "{provider.spec("small")}"\n'
         )
-        result = comity("run", base / "run.toml", *SHORT, "--out", base / "run")
+        out = ("--out", base / "run")
+        result = comity("run", base / "run.toml", *SHORT, *out, "--allow-model-change")
     assert result.returncode == 0, result.stderr
     assert SAME_MODEL in " ".join(result.stdout.split())
     return base / "run"

@@ -37,38 +37,56 @@ class _Transcript(NamedTuple):
     counted: int = 0
     tokens: int = _PER_REQUEST
     floor: TokenFloor = TokenFloor()
+    # For each reply, the most tokens that its reasoning items add to later requests.
+    reasoning_tokens: tuple[int, ...] = ()
 
     def asking(self, prompt: str, recap: Recap | None) -> "_Transcript":
         messages, recaps = self.messages.plus("user", prompt), (*self.recaps, recap)
         floor = self.floor.plus(prompt)
-        return _Transcript(messages, recaps, self.dropped, self.counted, self.tokens, floor)
+        return self._replace(messages=messages, recaps=recaps, floor=floor)
 
     def answered(self, call: Call, reply: str, schema_chars: int) -> "_Transcript":
         counted, tokens = self.counted, self.tokens
         if call.input_tokens is not None:
             counted, tokens = len(self.messages.each), call.input_tokens
-        messages = self.messages.plus("assistant", reply)
-        floor = self.floor.after(call, schema_chars).plus(reply)
-        return _Transcript(messages, self.recaps, self.dropped, counted, tokens, floor)
+        items = call.reasoning_items
+        # A provider may count reasoning items in one request and leave them out of the next.
+        floor = self.floor if self.messages.has_reasoning else self.floor.after(call, schema_chars)
+        handed_back = (call.output_tokens or len(items)) if items else 0
+        return self._replace(
+            messages=self.messages.plus("assistant", reply, items),
+            counted=counted,
+            tokens=tokens,
+            floor=floor.plus(reply),
+            reasoning_tokens=(*self.reasoning_tokens, handed_back),
+        )
 
     def without(self, turns: int) -> "_Transcript":
+        """Drops the oldest turns, and words the first prompt that is left as a recap."""
         system, (first, *rest) = self.messages.each[0], self.messages.each[1 + 2 * turns :]
         recap = self.recaps[turns]
         first = {"role": "user", "content": recap()} if recap else first
-        messages = Messages.of([system, first, *rest])
-        return _Transcript(messages, self.recaps[turns:], self.dropped + turns)
+        items = self.messages.reasoning_items[turns:]
+        return _Transcript(
+            Messages.of([system, first, *rest], items, outdated=len(items)),
+            self.recaps[turns:],
+            self.dropped + turns,
+            reasoning_tokens=self.reasoning_tokens[turns:],
+        )
 
     def shorter(self) -> "_Transcript":
-        """By a third at once, so that the next many calls again share a prefix."""
+        """Drops a third of the turns at once, so that the next many calls again share a prefix."""
         return self.without(max(1, len(self.recaps) // 3))
 
     def chars(self, messages: int | None = None) -> int:
         return sum(len(message["content"]) for message in self.messages.each[:messages])
 
     def most_tokens(self) -> int:
-        """No token is shorter than a byte."""
+        """An upper bound on the prompt's tokens, given that no token is shorter than a byte."""
         uncounted = (message["content"] for message in self.messages.each[self.counted :])
-        return self.tokens + sum(len(t.encode(errors="replace")) + _PER_MESSAGE for t in uncounted)
+        text = sum(len(each.encode(errors="replace")) + _PER_MESSAGE for each in uncounted)
+        counted_replies = max(self.counted // 2 - 1, 0)
+        return self.tokens + text + sum(self.reasoning_tokens[counted_replies:])
 
 
 class Conversation:

@@ -1,47 +1,35 @@
-"""The contract of a protocol for calling models, and all that the protocols do alike."""
+"""The base class of the protocols: it adapts a request, sends it, and handles its error."""
 
+import json
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, ClassVar
 
 from comity.providers.call import Call
 from comity.providers.dialect import Dialect
-from comity.providers.errors import ErrorReply, Fault
+from comity.providers.errors import ADAPTABLE, OUTAGES, ErrorReply, Fault
 from comity.providers.network import proxy_advice
-from comity.providers.outages import ContextFull, Fatal, Filtered, Misconfigured, Overflow, Refused
+from comity.providers.outages import Fatal
 from comity.providers.request import Address, Messages, ModelRequest, Sampling
 from comity.providers.retry import PATIENT, Retry
-from comity.providers.secret import Secret, hidden_in
+from comity.providers.secret import Secret, hidden_in, keep_secret, without_secrets
 from comity.text.completion import Completion
 from comity.text.formats import Schema
 
-_OUTAGES = {
-    Fault.NO_CREDIT: (Fatal, "its quota or credit is used up ({}). Add credit, or wait for more"),
-    Fault.LOW_CREDIT: (Fatal, "its credit is used up ({}). Add credit"),
-    Fault.CONTEXT_FULL: (ContextFull, "the prompt does not fit its context ({})"),
-    Fault.TOO_LARGE: (Overflow, "the request is larger than its provider allows ({})"),
-    Fault.FILTERED: (Filtered, "its provider's content filter blocked the prompt ({})"),
-    Fault.BAD_KEY: (Misconfigured, "its key was refused ({}). Check the key and key_env"),
-    Fault.NO_MODEL: (
-        Misconfigured,
-        "its model or address is unknown ({}). Check the model's name, and that the address ends "
-        "as the provider says, most often in /v1",
-    ),
-    Fault.REFUSED: (Refused, "its endpoint refused the request ({})"),
-}
-_ADAPTABLE = (Fault.REFUSED, Fault.LOW_CREDIT, Fault.BAD_KEY)
 # A proxy's own answers look like these.
 _MAYBE_THE_PROXYS = (403, 404, 407, 502, 503, 504)
+_SECRET_FIELD = re.compile("key|token|secret|passw|auth|credential", re.IGNORECASE)
+_MIN_SECRET_CHARS = 8
 
 
 class Provider(ABC):
     """One player's model. A protocol implements `send`, which makes exactly one request."""
 
-    # The adaptations that this protocol has no way to spell.
-    impossible: ClassVar[frozenset[str]] = frozenset({"thinking_budget", "no_cache", "x_api_key"})
-    # For a protocol that wants a limit where neither the player nor a budget sets one.
-    default_max_tokens: ClassVar[int | None] = None
+    # The adaptations that this protocol can make beyond those that all can: see dialect.py.
+    adaptations: ClassVar[frozenset[str]] = frozenset()
 
     def __init__(self, player: str, address: Address, sampling: Sampling) -> None:
         self.player, self.address, self.sampling = player, address, sampling
@@ -50,6 +38,22 @@ class Provider(ABC):
         self._safe_name = lru_cache(maxsize=8)(lambda name: self.secret.safe(name))
         # The limit on each reply. With none, a budget sets its own.
         self.max_tokens = sampling.max_tokens
+        self._extra_secrets = _possible_secrets(sampling.extra_body)
+
+    @property
+    def default_max_tokens(self) -> int | None:
+        """The limit on a reply where neither the player nor a budget sets one."""
+        return None
+
+    @property
+    def min_tokens(self) -> int:
+        """The lowest limit that a budget may put on a reply."""
+        return 0
+
+    @property
+    def binds_reasoning(self) -> bool:
+        """Whether reasoning is refused once the messages before it change, as Claude's is."""
+        return "claude" in self.address.model.lower()
 
     @abstractmethod
     async def send(self, request: ModelRequest) -> Call:
@@ -66,14 +70,16 @@ class Provider(ABC):
     async def complete(
         self, messages: Messages, schema: Schema | None, max_tokens: int | None
     ) -> Call:
-        """One attempt. Raises `Retry` if another may go better, and otherwise an `Outage`."""
+        """Makes one attempt. Raises `Retry` if another may go better, and otherwise an `Outage`."""
         dialect = self.dialect
         limit = max_tokens or self.default_max_tokens
+        if messages.outdated and self.binds_reasoning:
+            messages = messages.without_reasoning(messages.outdated)
         request = dialect.request(messages, schema, limit, self.sampling)
         try:
             call = await self.send(request)
         except ErrorReply as error:
-            call = self._poor_reply_or_raise(error, request, dialect)
+            call = self._invalid_reply_or_raise(error, request, dialect)
         affordable = dialect.affordable_tokens
         if call.completion.truncated and affordable and affordable == request.max_tokens:
             reason = f"its reply was cut off at the {affordable} tokens that its credit covers"
@@ -81,9 +87,18 @@ class Provider(ABC):
         settings = request.settings() | call.settings
         if dialect.adapted:
             settings["adapted"] = list(dialect.adapted)
-        if "served" in settings:
-            settings["served"] = self._safe_name(settings["served"])
-        return replace(call, completion=hidden_in(call.completion), settings=settings)
+        for name in settings.keys() & {"served", "served_tier", "served_speed"}:
+            settings[name] = self._safe_name(settings[name])
+        said, items = hidden_in(call.completion), call.reasoning_items
+        if items and without_secrets(items) != items:  # signed text cannot be edited
+            items = None
+        return replace(call, completion=said, settings=settings, reasoning_items=items)
+
+    def safe_error(self, words: str) -> str:
+        """An error's words as one short line, without any key or text from `extra_body`."""
+        for text in self._extra_secrets:
+            words = words.replace(text, "[extra_body]")
+        return self.secret.safe(words)
 
     def with_extra_body(self, body: dict[str, Any]) -> dict[str, Any]:
         """Adds the player's `extra_body`. Its fields win, and its tables merge with ours."""
@@ -94,11 +109,11 @@ class Provider(ABC):
             )
         return body
 
-    def _poor_reply_or_raise(
+    def _invalid_reply_or_raise(
         self, error: ErrorReply, request: ModelRequest, dialect: Dialect
     ) -> Call:
-        """Returns the poor reply that an error stands for, or raises a `Retry` or an `Outage`."""
-        fault, words = error.fault, self.secret.safe(error.words)
+        """Returns the invalid reply that an error stands for, or raises `Retry` or an `Outage`."""
+        fault, words = error.fault, self.safe_error(error.words)
         if fault is Fault.CUT_OFF:
             return Call(Completion("", truncated=True))
         if fault is Fault.MALFORMED:
@@ -112,8 +127,8 @@ class Provider(ABC):
         if fault is Fault.SERVER:
             reason = f"its endpoint failed ({said})"
             raise Retry(reason, billed=error.may_be_billed, pause=error.pause)
-        outage, wording = _OUTAGES[fault]
-        if fault in _ADAPTABLE and self._adapts(error, request, dialect):
+        outage, wording = OUTAGES[fault]
+        if fault in ADAPTABLE and self._adapts(error, request, dialect):
             raise Retry(wording.format(said), billed=False, weight=0)
         raise outage(self.player, wording.format(said))
 
@@ -124,8 +139,35 @@ class Provider(ABC):
         if error.fault is Fault.LOW_CREDIT:
             adapted = dialect.within_credit(error.words, request)
         elif error.fault is Fault.BAD_KEY:
-            adapted = dialect.after_bad_key(self.impossible) if self.secret.key else None
+            adapted = dialect.after_bad_key(self.adaptations) if self.secret.key else None
         else:
-            adapted = dialect.after_refusal(error.words, request, self.impossible)
+            adapted = dialect.after_refusal(error.words, request, self.adaptations)
         self.dialect = adapted or dialect
         return adapted is not None
+
+
+def _possible_secrets(extra_body: object) -> list[str]:
+    """The long words in `extra_body`, the longest first, to be hidden in errors.
+
+    Those under a name such as `token` are hidden in replies too. The others are not, since a
+    stop string or a grammar is part of a good reply.
+    """
+    found = set()
+    for path, text in _texts(extra_body):
+        for word in (each for each in text.split() if len(each) >= _MIN_SECRET_CHARS):
+            found |= {word, json.dumps(word)[1:-1]}
+            if _SECRET_FIELD.search(path) and re.fullmatch(r"[\w.~+/=-]{12,}", word):
+                keep_secret(word)
+    return sorted(found, key=len, reverse=True)
+
+
+def _texts(value: object, path: str = "") -> Iterator[tuple[str, str]]:
+    """Each string in a JSON value, with the names that lead to it."""
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, list):
+        for part in value:
+            yield from _texts(part, path)
+    elif isinstance(value, dict):
+        for name, part in value.items():
+            yield from _texts(part, f"{path}.{name}")

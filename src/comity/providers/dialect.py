@@ -1,9 +1,14 @@
-"""The request that an endpoint accepts, learnt from what it refuses."""
+"""Adapts a request to an endpoint that has refused it.
+
+To add an adaptation, give it a row in ADAPTATIONS and in _TRIED_FOR, and apply it in
+`Dialect.request` or in the protocols that list it among their `adaptations`.
+"""
 
 import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from comity.providers.errors import BAD_REASONING_ITEMS, NO_SYSTEM_ROLE
 from comity.providers.request import Messages, ModelRequest, Sampling, recorded_limit
 from comity.text.formats import Schema
 
@@ -18,13 +23,21 @@ ADAPTATIONS = {
     "basic_schema": "it refuses part of the JSON schema, so lengths and ranges are not enforced",
     "json_object": "it refuses JSON schemas, so it is only held to JSON",
     "no_response_format": "it refuses response_format, so only the prompt asks for JSON",
+    "no_summary": "it gives no summaries of reasoning, so none are asked for",
+    "no_reasoning_items": "it refuses the reasoning of earlier turns, so that is not handed back",
+    "between_tools": "it turns thinking off with the type between_tools",
     "thinking_budget": "it has no adaptive thinking, so reasoning_effort sets a budget of tokens",
     "no_cache": "it refuses cache_control, so its prompts are not cached",
     "x_api_key": "it refuses a bearer token, so its key is sent as x-api-key",
 }
+# The adaptations that every protocol can make. Each lists its others.
+_COMMON = {
+    *("no_temperature", "no_top_p", "no_system_role"),
+    *("no_response_format", "no_reasoning_items"),
+}
 # The Responses API takes no lower limit.
 MIN_TOKENS = 16
-_BOUNDS = {"maxLength", "minimum", "maximum", "minItems", "maxItems"}
+SCHEMA_BOUNDS = {"maxLength", "minimum", "maximum", "minItems", "maxItems"}
 _ABOUT_TOKENS = re.compile(r"max_?(completion_|output_?|new_)?tokens")
 _TOO_MANY = re.compile(r"too (large|high|big)|at most|maximum|(less|greater) than|exceed|<=|range")
 _ABOUT_FORMAT = r"(response|text|output|output_config).?format|schema|json.?(object|mode)|grammar"
@@ -36,10 +49,13 @@ _TRIED_FOR = {
         ("basic_schema", "json_object", "no_response_format"), f"{_ABOUT_FORMAT}|structured.output"
     ),
     "no_system_role": (
-        r"system (role|message)|role.{0,40}(system|alternate)|developer instruction"
-        r"|alternating|only user and assistant roles"
+        f"{NO_SYSTEM_ROLE}|system (role|message)|role.{{0,40}}(system|alternate)|alternating"
     ),
-    "thinking_budget": r"adaptive|\beffort\b",
+    "no_reasoning_items": BAD_REASONING_ITEMS,
+    "between_tools": "between_tools",
+    # A model that names the levels of effort that it takes has adaptive thinking.
+    "thinking_budget": r"^(?!.*(level|'low'|display)).*(adaptive|\beffort\b)",
+    "no_summary": r"summar|\bdisplay\b",
     "no_cache": "cache_control",
 }
 
@@ -54,7 +70,7 @@ class Dialect:
 
     @classmethod
     def recorded_in(cls, settings: dict[str, Any]) -> Self:
-        """The dialect of a journalled call, less any limit from low credit, which may be past."""
+        """The dialect of a journalled call, without a limit from low credit, which may be past."""
         adapted = tuple(settings.get("adapted", ()))
         if "low_credit" in adapted:
             return cls(
@@ -69,7 +85,10 @@ class Dialect:
         if "no_system_role" in adapted:
             system, first, *rest = messages.each
             opening = f"{system['content']}\n\n{first['content']}"
-            messages = Messages.of([{"role": "user", "content": opening}, *rest])
+            each = [{"role": "user", "content": opening}, *rest]
+            messages = Messages.of(each, messages.reasoning_items)
+        if "no_reasoning_items" in adapted:
+            messages = messages.without_reasoning(len(messages.reasoning_items))
         if schema is not None and "basic_schema" in adapted:
             schema = _without_bounds(schema)
         limits = (max_tokens, max_tokens and self.most_tokens, self.affordable_tokens)
@@ -84,25 +103,29 @@ class Dialect:
         )
 
     def after_refusal(
-        self, complaint: str, request: ModelRequest, impossible: frozenset[str] = frozenset()
+        self, complaint: str, request: ModelRequest, allowed: frozenset[str]
     ) -> Self | None:
-        """The next thing to try, if the complaint points to one that the protocol allows."""
+        """The next dialect to try, if the complaint calls for a common or `allowed` adaptation."""
         # A quoted status is no limit on tokens.
         complaint = re.sub(r"(code|status|http)\W{0,4}\d{3}\b", "", complaint.lower())
-        closed = {*self.adapted, *impossible, *_pointless(request)}
+        untried = {*_COMMON, *allowed} - {*self.adapted, *_pointless(request)}
         if request.max_tokens and _ABOUT_TOKENS.search(complaint):
             numbers = [int(n) for n in re.findall(r"(?<![\w.-])\d{3,7}\b", complaint)]
             lower = [n for n in numbers if MIN_TOKENS <= n < request.max_tokens]
             if lower and _TOO_MANY.search(complaint):
                 return replace(self._with("fewer_tokens"), most_tokens=max(lower))
-            if "max_completion_tokens" not in closed:
+            if "max_completion_tokens" in untried:
                 return self._with("max_completion_tokens")
-        asked_for = (name for name, words in _TRIED_FOR.items() if re.search(words, complaint))
-        return next((self._with(name) for name in asked_for if name not in closed), None)
+        asked_for = [name for name, words in _TRIED_FOR.items() if re.search(words, complaint)]
+        # With no effort set, the request spoke of reasoning only to ask for a summary.
+        if request.reasoning_effort is None and re.search("reasoning|thinking", complaint):
+            asked_for.append("no_summary")
+        return next((self._with(name) for name in asked_for if name in untried), None)
 
-    def after_bad_key(self, impossible: frozenset[str]) -> Self | None:
-        """Servers of Anthropic's protocol read one of two headers, and some refuse both at once."""
-        return None if "x_api_key" in {*self.adapted, *impossible} else self._with("x_api_key")
+    def after_bad_key(self, allowed: frozenset[str]) -> Self | None:
+        """Moves the key to x-api-key. Servers of Anthropic's protocol read one of two headers."""
+        is_untried = "x_api_key" in allowed and "x_api_key" not in self.adapted
+        return self._with("x_api_key") if is_untried else None
 
     def within_credit(self, complaint: str, request: ModelRequest) -> Self | None:
         """Limits replies to a little below what the key affords, since each call leaves less."""
@@ -118,18 +141,24 @@ class Dialect:
 
 def _pointless(request: ModelRequest) -> list[str]:
     """The adaptations that would leave this request as it is."""
+    effort = request.reasoning_effort
     changes = {
-        "no_temperature": request.temperature,
-        "no_top_p": request.top_p,
-        "thinking_budget": request.reasoning_effort,
-        **dict.fromkeys(("basic_schema", "json_object", "no_response_format"), request.schema),
+        "no_temperature": request.temperature is not None,
+        "no_top_p": request.top_p is not None,
+        "between_tools": effort == "none",
+        "thinking_budget": effort not in (None, "none"),
+        **dict.fromkeys(
+            ("basic_schema", "json_object", "no_response_format"), bool(request.schema)
+        ),
     }
-    return [name for name, setting in changes.items() if setting is None]
+    return [name for name, is_changed in changes.items() if not is_changed]
 
 
 def _without_bounds(schema: Any) -> Any:
     if isinstance(schema, list):
         return [_without_bounds(part) for part in schema]
     if isinstance(schema, dict):
-        return {key: _without_bounds(part) for key, part in schema.items() if key not in _BOUNDS}
+        return {
+            key: _without_bounds(part) for key, part in schema.items() if key not in SCHEMA_BOUNDS
+        }
     return schema

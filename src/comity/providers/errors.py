@@ -1,31 +1,74 @@
-"""Tells providers' errors apart, by their status and their words.
+"""Classifies providers' errors by their status and their words, and says what each leads to.
 
-To teach Comity another error, add a row to SIGNATURES and a sample to tests/providers/samples.py.
+To add a provider's error, add a row to SIGNATURES and a sample to tests/providers/samples.py.
+A reply that only ends badly has a finish reason instead: see ENDINGS in replies.py.
 """
 
 import re
 from collections.abc import Container, Mapping
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from comity.providers.json_values import string, table, tables
+from comity.providers.json_values import Json, parsed, string, table, tables
+from comity.providers.outages import (
+    ContextFull,
+    Fatal,
+    Filtered,
+    Misconfigured,
+    Outage,
+    Overflow,
+    Refused,
+)
 from comity.providers.waits import stated_wait, wait_in_words
 
 
 class Fault(Enum):
+    # These are tried again.
     RATE_LIMIT = auto()
+    SERVER = auto()
+    # These are the model's own invalid replies.
+    CUT_OFF = auto()
+    MALFORMED = auto()
+    # These are outages: see OUTAGES.
     NO_CREDIT = auto()
     LOW_CREDIT = auto()
     CONTEXT_FULL = auto()
     TOO_LARGE = auto()
-    CUT_OFF = auto()
-    MALFORMED = auto()
     FILTERED = auto()
+    PROMPT_REFUSED = auto()
+    ALWAYS_THINKS = auto()
     BAD_KEY = auto()
     NO_MODEL = auto()
-    SERVER = auto()
-    # The request may pass in another form: see `Dialect`.
     REFUSED = auto()
+
+
+# The exception that a fault raises, and its reason, with a place for the provider's own words.
+OUTAGES: dict[Fault, tuple[type[Outage], str]] = {
+    Fault.NO_CREDIT: (Fatal, "its quota or credit is used up ({}). Add credit, or wait for more"),
+    Fault.LOW_CREDIT: (Fatal, "its credit is used up ({}). Add credit"),
+    Fault.CONTEXT_FULL: (ContextFull, "the prompt does not fit its context ({})"),
+    Fault.TOO_LARGE: (Overflow, "the request is larger than its provider allows ({})"),
+    Fault.FILTERED: (Filtered, "its provider's content filter blocked the prompt ({})"),
+    Fault.PROMPT_REFUSED: (
+        Misconfigured,
+        "its provider refuses the prompt as a request to write out the model's reasoning ({}), "
+        "and may bill each refusal. Remove any such request from its system_prompt",
+    ),
+    Fault.ALWAYS_THINKS: (
+        Misconfigured,
+        "its model cannot turn thinking off ({}). Set reasoning_effort to low, medium or high, or "
+        "leave it out",
+    ),
+    Fault.BAD_KEY: (Misconfigured, "its key was refused ({}). Check the key and key_env"),
+    Fault.NO_MODEL: (
+        Misconfigured,
+        "its model or address is unknown ({}). Check the model's name, and that the address ends "
+        "as the provider says, most often in /v1",
+    ),
+    Fault.REFUSED: (Refused, "its endpoint refused the request ({})"),
+}
+# Before these become outages, the request is tried in another form: see dialect.py.
+ADAPTABLE = (Fault.REFUSED, Fault.LOW_CREDIT, Fault.BAD_KEY, Fault.ALWAYS_THINKS)
 
 
 class ErrorReply(Exception):
@@ -39,7 +82,7 @@ class ErrorReply(Exception):
 
     @property
     def may_be_billed(self) -> bool:
-        """The request may have reached the model before a gateway gave up on it."""
+        """Whether the request may have reached the model before a gateway gave up on it."""
         return self.status in (200, 408, 502, 504, 520, 522, 524)
 
     @property
@@ -48,7 +91,10 @@ class ErrorReply(Exception):
 
 
 class Signature(NamedTuple):
-    """`words` and `unless` are patterns that ignore case. With `waits`, a wait must be stated."""
+    """How to know one error.
+
+    `words` and `unless` are patterns that ignore case. With `waits`, a wait must be stated.
+    """
 
     fault: Fault
     words: str = ""
@@ -68,8 +114,21 @@ class Signature(NamedTuple):
 # In a 5xx, the context that ran out may be one that the server shares among its callers.
 _4XX = range(500)  # also a 200 that holds an error
 _GROQ_CUT = "max completion tokens reached"
+REASONING_EXTRACTION = "reasoning_extraction"
+# Complaints that dialect.py answers with an adaptation.
+NO_SYSTEM_ROLE = (
+    r"system\W{1,3}(role|message|prompt|instruction).{0,30}(supported|allowed|must be)"
+    r"|(support|allow).{0,20}system\W{1,3}(role|message|prompt|instruction)|role\W{1,4}system"
+    r"|(unexpected|unknown|invalid|unsupported) (message )?role|roles? .{0,20}alternate"
+    r"|only \W?user\W{1,3}(and|or)\W{1,3}assistant|developer instruction"
+)
+BAD_REASONING_ITEMS = (
+    r"signature.{0,20}thinking|thought.?signature|thinking\W? ?blocks?|thinking_blocks"
+    r"|encrypted.content|reasoning_details|extra_content|\brs_\w|\bphase\b|['(]include\b"
+)
 # The first row that matches decides.
 SIGNATURES = (
+    Signature(Fault.PROMPT_REFUSED, REASONING_EXTRACTION),  # Anthropic, through a gateway
     Signature(Fault.CUT_OFF, f"json_validate_failed.*{_GROQ_CUT}"),
     Signature(Fault.MALFORMED, "json_validate_failed"),  # Groq
     Signature(Fault.CUT_OFF, r"output limit was reached|could not finish the message"),  # OpenAI
@@ -89,6 +148,7 @@ SIGNATURES = (
     Signature(Fault.TOO_LARGE, r"request too large|tokens must be reduced", _4XX),  # OpenAI, Groq
     Signature(Fault.RATE_LIMIT, statuses=[429]),
     Signature(Fault.TOO_LARGE, statuses=[413]),
+    Signature(Fault.CONTEXT_FULL, r"n_keep.{0,40}n_ctx"),  # LM Studio
     # vLLM works out the reply's limit as what the prompt leaves of the context.
     Signature(Fault.CONTEXT_FULL, r"max_\w*tokens.{0,40}got (-\d|0\b)", _4XX),
     Signature(  # Groq
@@ -108,8 +168,12 @@ SIGNATURES = (
     Signature(Fault.FILTERED, r"data.?inspection.?failed|content exists risk|\w_policy\b", _4XX),
     Signature(Fault.BAD_KEY, statuses=[401, 403]),
     Signature(Fault.BAD_KEY, r"(invalid|incorrect).?(x-)?api.?key|api.?key.{0,12}(not |in)valid"),
-    # llama.cpp answers 500 when a chat template refuses the messages.
-    Signature(Fault.REFUSED, r"roles? .{0,20}alternate|system role not supported"),
+    Signature(Fault.ALWAYS_THINKS, r"thinking\.type\W{1,3}(disabled|between_tools)", _4XX),
+    Signature(Fault.ALWAYS_THINKS, r"(reasoning|thinking).{0,40}cannot be (disabled|turned)", _4XX),
+    # llama.cpp, Ollama and SGLang answer 500 when a chat template refuses the messages.
+    Signature(Fault.REFUSED, NO_SYSTEM_ROLE),
+    # OpenAI answers 404 for a reasoning item that it cannot find.
+    Signature(Fault.REFUSED, BAD_REASONING_ITEMS, [400, 404]),
     Signature(Fault.SERVER, statuses=[200, 408, 409, 425, *range(500, 1000)]),
     Signature(Fault.NO_MODEL, statuses=[404, 405, *range(400)]),
     Signature(
@@ -119,10 +183,14 @@ SIGNATURES = (
     ),
     Signature(Fault.REFUSED),
 )
+_ERROR_WORDS = re.compile(
+    r"error\b|rate.?limit|too many requests|quota|overloaded|unavailable|timed? ?out", re.IGNORECASE
+)
+_CLOSING_TAG = re.compile(r"</(message|pledge|prediction|decision)>|<pass", re.IGNORECASE)
 
 
 def error_reply(
-    status: int, headers: Mapping[str, str], body: dict[str, Any], raw: bytes = b""
+    status: int, headers: Mapping[str, str], body: Json, raw: bytes = b""
 ) -> ErrorReply:
     """The error in a response. `raw` gives its words if the body is no JSON object."""
     error = table(body.get("error"))
@@ -131,7 +199,20 @@ def error_reply(
     return ErrorReply(status, words, stated_wait(headers, error), error.get("code"))
 
 
-def _complaint_in(body: dict[str, Any]) -> str:
+def error_in_text(text: str) -> ErrorReply | None:
+    """The error that a gateway sent as a reply's text, given that no tokens were counted.
+
+    Some servers never count tokens, so a text in a reply's own form, tags or JSON, is no error.
+    """
+    if body := parsed(text.encode(errors="replace")):
+        return error_reply(200, {}, body) if "error" in body else None
+    if _CLOSING_TAG.search(text) or not _ERROR_WORDS.search(text[:200]):
+        return None
+    status = re.search(r"\b[45]\d\d\b", text[:60])
+    return ErrorReply(200, text[:4000], code=int(status[0]) if status else None)
+
+
+def _complaint_in(body: Json) -> str:
     """An error's own words, wherever this provider puts them."""
     error = body.get("error") or body
     if not isinstance(error, dict):

@@ -1,6 +1,9 @@
 """HTTP to a model's endpoint. On aiohttp, a call takes a sixth of the CPU that httpx needs."""
 
+import os
+from abc import abstractmethod
 from collections.abc import Mapping
+from importlib.metadata import version
 from typing import NamedTuple
 
 import aiohttp
@@ -8,6 +11,12 @@ from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, Prox
 
 from comity.errors import InputError
 from comity.providers import network
+from comity.providers.base import Provider
+from comity.providers.call import Call
+from comity.providers.errors import error_reply
+from comity.providers.json_values import Json, events, parsed
+from comity.providers.model_names import FALLBACK_MARK
+from comity.providers.request import Address, Sampling
 from comity.providers.retry import COSTLY, Retry
 from comity.providers.secret import Secret
 
@@ -20,6 +29,73 @@ _UNSENT = (
 )
 
 
+class HttpProvider(Provider):
+    """A protocol that posts JSON. It writes its own requests, and reads its own replies."""
+
+    def __init__(self, player: str, address: Address, sampling: Sampling) -> None:
+        super().__init__(player, address, sampling)
+        self._transport = Transport(player, address.base_url, self.secret)
+        # By the adaptations in force, since one of them moves the key to another header.
+        self._headers_by_dialect: dict[tuple[str, ...], dict[str, str]] = {}
+
+    @abstractmethod
+    def credentials(self) -> dict[str, str]:
+        """The headers that say who calls."""
+
+    @abstractmethod
+    def read(self, answer: Json) -> Call:
+        """The call in a body that holds no error."""
+
+    @abstractmethod
+    def whole(self, stream: list[Json]) -> Json:
+        """The body that these events add up to, from a server that streams unasked."""
+
+    def url(self, path: str) -> str:
+        return self.address.base_url + path
+
+    async def post(self, path: str, body: bytes) -> Call:
+        status, headers, raw = await self._transport.request(self.url(path), self._headers(), body)
+        answer = parsed(raw)
+        if not answer and (stream := events(raw)):
+            failed = [event for event in stream if event.get("error")]
+            answer = failed[0] if failed else self.whole(stream)
+        if not 200 <= status < 300 or answer.get("error"):
+            raise error_reply(status, headers, answer, raw)
+        call = self.read(answer)
+        # After a fallback, LiteLLM's reply may still name the model that was asked for.
+        if headers.get("x-litellm-attempted-fallbacks", "0") != "0":
+            name = headers.get("x-litellm-model-group") or call.settings.get("served", "a model")
+            call.settings["served"] = name[:200] + FALLBACK_MARK
+        return call
+
+    async def health_check(self) -> None:
+        await self._transport.request(self.url("/models"), self._headers())
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    def _headers(self) -> dict[str, str]:
+        if (headers := self._headers_by_dialect.get(self.dialect.adapted)) is None:
+            ours = {
+                "Accept": "application/json",
+                "Content-Type": "application/json",
+                "User-Agent": f"comity/{version('comity')}",
+            }
+            headers = {name.title(): value for name, value in (ours | self.credentials()).items()}
+            if not "".join([*headers, *headers.values()]).isprintable():
+                raise InputError(
+                    "An OPENAI_* or ANTHROPIC_* variable holds characters that no header may have."
+                )
+            self._headers_by_dialect[self.dialect.adapted] = headers
+        return headers
+
+
+def custom_headers(variable: str) -> dict[str, str]:
+    """The headers in an environment variable that holds one `Name: value` a line."""
+    lines = (line.partition(":") for line in os.environ.get(variable, "").split("\n"))
+    return {name.strip(): value.strip() for name, _, value in lines if value.strip()}
+
+
 class HttpResponse(NamedTuple):
     status: int
     headers: Mapping[str, str]
@@ -27,7 +103,7 @@ class HttpResponse(NamedTuple):
 
 
 class Transport:
-    """It never retries or follows a redirect: each request must pass the budget and the caps."""
+    """Sends requests. It never retries or follows a redirect, as each must pass the limits."""
 
     def __init__(self, player: str, base_url: str, secret: Secret) -> None:
         self._player, self._base_url, self._secret = player, base_url, secret
@@ -57,7 +133,7 @@ class Transport:
             await session.close()
 
     def _open(self) -> aiohttp.ClientSession:
-        """Not aiohttp's own reading of the environment, which would send passwords from .netrc."""
+        """Makes the session. With its `trust_env`, aiohttp would send passwords from .netrc."""
         try:
             proxy = network.proxy_for(self._base_url)
             is_secure = any(
@@ -91,7 +167,7 @@ class Transport:
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:
-    """The size is counted after decompression."""
+    """Reads the body, up to a size that is counted after decompression."""
     body = bytearray()
     while chunk := await response.content.readany():
         body += chunk
@@ -102,7 +178,7 @@ async def _read(response: aiohttp.ClientResponse) -> bytes:
 
 
 def _cause(error: Exception) -> str:
-    """Without the address that some errors quote, which may be a proxy's with its password."""
+    """An error's words without the address, which may be a proxy's with its password."""
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return f"the proxy answered {error.status}"
     if isinstance(error, aiohttp.ClientResponseError):

@@ -10,7 +10,9 @@ from inspect_ai.model import (
     ChatMessageAssistant,
     ChatMessageSystem,
     ChatMessageUser,
+    Content,
     ContentReasoning,
+    ContentText,
     GenerateConfig,
     ModelOutput,
     ResponseSchema,
@@ -21,9 +23,9 @@ from inspect_ai.util import JSONSchema
 from comity.errors import InputError
 from comity.providers.base import Provider
 from comity.providers.call import Call
-from comity.providers.errors import ErrorReply, error_reply
-from comity.providers.json_values import count, table
-from comity.providers.replies import finished_call, usage_call
+from comity.providers.errors import REASONING_EXTRACTION, ErrorReply, error_reply
+from comity.providers.json_values import Json, count, table
+from comity.providers.replies import finished_call, served_as, usage_call
 from comity.providers.request import Address, ModelRequest, Sampling
 from comity.providers.retry import COSTLY, Retry
 from comity.providers.secret import Secret
@@ -41,7 +43,7 @@ _SDK_VARIABLES = {
 class InspectModel(Provider):
     """Calls Inspect's `ModelAPI` directly, without its retries, cache and cap on connections."""
 
-    impossible = Provider.impossible | {"max_completion_tokens", "json_object"}
+    adaptations = frozenset({"basic_schema"})
 
     def __init__(self, player: str, address: Address, sampling: Sampling) -> None:
         super().__init__(player, address, sampling)
@@ -53,7 +55,7 @@ class InspectModel(Provider):
             with _only_variables_of(None if url else address.model.partition("/")[0]):
                 self._api = get_model(address.model, base_url=url, api_key=key, memoize=False).api
         except Exception as error:  # each of its providers has errors of its own
-            reason = self.secret.safe(str(error))
+            reason = self.safe_error(str(error))
             raise InputError(f"Inspect cannot load the model of {player}: {reason}") from None
         self.secret = Secret(self._api.api_key or self.secret.key)
         # The SDKs of OpenAI, Anthropic and Groq would retry unseen by the budget.
@@ -62,7 +64,8 @@ class InspectModel(Provider):
 
     async def send(self, request: ModelRequest) -> Call:
         messages: list[ChatMessage] = [
-            _ROLES[each["role"]](content=each["content"]) for each in request.messages.each
+            _ROLES[message["role"]](content=_content(message["content"], items))
+            for message, items in request.messages.with_reasoning()
         ]
         try:
             result = await self._api.generate(messages, [], "none", self._config(request))
@@ -88,7 +91,9 @@ class InspectModel(Provider):
         used = output.usage
         if output.error or not output.choices:
             raise ErrorReply(200, output.error or "no reply")
-        if output.stop_reason in _ERRORS and not (used and used.output_tokens):
+        details = output.choices[0].stop_details
+        is_billed = (used and used.output_tokens) or REASONING_EXTRACTION in str(details)
+        if output.stop_reason in _ERRORS and not is_billed:
             raise ErrorReply(400, f"{_ERRORS[output.stop_reason]}: {output.completion}")
         usage = usage_call(None, None, None, None)
         if used is not None:
@@ -96,19 +101,23 @@ class InspectModel(Provider):
             sent = used.input_tokens + (read or 0) + (written or 0)
             made = max(used.output_tokens, used.total_tokens - sent)
             usage = usage_call(sent, read, written, made, used.total_cost)
-        thoughts = (
-            (part.summary or "") if part.redacted else part.reasoning
-            for part in output.message.content
-            if isinstance(part, ContentReasoning)
-        )
+        parts = [] if isinstance(output.message.content, str) else output.message.content
+        thoughts = [part for part in parts if isinstance(part, ContentReasoning)]
+        readable = ((part.summary or "") if part.redacted else part.reasoning for part in thoughts)
         return finished_call(
             self.player,
-            usage,
+            served_as(usage, {"model": output.model}),
             "" if output.stop_reason == "unknown" else output.stop_reason,
             text=output.message.text,
-            reasoning="\n".join(thoughts),
+            reasoning="\n".join(readable),
             made=used.output_tokens if used else None,
-            served=output.model,
+            stop_details=details,
+            # Inspect would write unsigned reasoning into the reply's text.
+            reasoning_items=[
+                part.model_dump(mode="json", exclude_none=True)
+                for part in thoughts
+                if part.signature or part.redacted
+            ],
         )
 
     def _explained(self, error: Exception) -> Exception:
@@ -128,7 +137,13 @@ class InspectModel(Provider):
             whole = {"error": body.get("error", body)} if body else {}
             return error_reply(status, getattr(response, "headers", {}), whole, words.encode())
         weight = 1 if self._api.should_retry(error) else COSTLY
-        return Retry(f"its call through Inspect failed ({self.secret.safe(words)})", weight=weight)
+        return Retry(f"its call through Inspect failed ({self.safe_error(words)})", weight=weight)
+
+
+def _content(text: str, reasoning_items: list[Json] | None) -> str | list[Content]:
+    if not reasoning_items:
+        return text
+    return [*map(ContentReasoning.model_validate, reasoning_items), ContentText(text=text)]
 
 
 @contextmanager

@@ -1,11 +1,13 @@
-"""The JSON of requests and replies. No reader here trusts the shape of what it is given."""
+"""Reads values from a provider's JSON. A value of the wrong type reads as empty."""
 
 import json
 from typing import Any
 
+Json = dict[str, Any]
 
-def parsed(body: bytes) -> dict[str, Any]:
-    """Empty unless the body is a JSON object, or a list that holds one."""
+
+def parsed(body: bytes) -> Json:
+    """The JSON object in a body, or the first of a list. Empty if there is none."""
     try:
         value = json.loads(body.decode(errors="replace"))
     except (ValueError, RecursionError):
@@ -13,17 +15,17 @@ def parsed(body: bytes) -> dict[str, Any]:
     return table(value[0] if isinstance(value, list) and value else value)
 
 
-def events(body: bytes) -> list[dict[str, Any]]:
+def events(body: bytes) -> list[Json]:
     """The objects in a stream of server-sent events."""
     lines = (line.removeprefix(b"data:") for line in body.splitlines() if line.startswith(b"data:"))
     return [event for line in lines if (event := parsed(line))]
 
 
-def table(value: object) -> dict[str, Any]:
+def table(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def tables(value: object) -> list[dict[str, Any]]:
+def tables(value: object) -> list[Json]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
@@ -42,7 +44,7 @@ def count(value: object) -> int | None:
     return None if (number := amount(value)) is None else int(number)
 
 
-def present(fields: dict[str, Any]) -> dict[str, Any]:
+def present(fields: Json) -> Json:
     """The fields that are not None."""
     return {name: value for name, value in fields.items() if value is not None}
 

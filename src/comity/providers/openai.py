@@ -2,22 +2,15 @@
 
 import json
 import os
-from abc import abstractmethod
 from dataclasses import replace
-from functools import cached_property
-from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from comity.errors import InputError
-from comity.providers.base import Provider
 from comity.providers.call import Call
-from comity.providers.errors import error_reply
-from comity.providers.http import Transport
+from comity.providers.http import HttpProvider, custom_headers
 from comity.providers.json_values import (
+    Json,
     count,
-    events,
-    parsed,
     present,
     string,
     table,
@@ -25,77 +18,41 @@ from comity.providers.json_values import (
     text_and_thinking,
 )
 from comity.providers.replies import finished_call, openai_usage, served_as
-from comity.providers.request import ModelRequest
+from comity.providers.request import CACHED, ModelRequest
 
 _HEADER_VARIABLES = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
-
-
-class OpenAIProvider(Provider):
-    @abstractmethod
-    def read(self, answer: dict[str, Any]) -> Call:
-        """The call in a body that holds no error."""
-
-    @abstractmethod
-    def whole(self, stream: list[dict[str, Any]]) -> dict[str, Any]:
-        """The body that these events add up to, from a server that streams unasked."""
-
-    def url(self, path: str) -> str:
-        return self.address.base_url + path
-
-    def credentials(self) -> dict[str, str]:
-        """The headers that say who calls. OpenAI's SDK reads the same variables."""
-        headers = {"Authorization": f"Bearer {self.secret.key}"} if self.secret.key else {}
-        if self.address.is_home:
-            lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
-            pairs = [(name, os.environ.get(each, "")) for name, each in _HEADER_VARIABLES.items()]
-            for name, value in (*pairs, *(line.partition(":")[::2] for line in lines)):
-                if value.strip():
-                    headers[name.strip()] = value.strip()
-        return headers
-
-    async def post(self, path: str, body: bytes) -> Call:
-        status, headers, raw = await self._transport.request(self.url(path), self._headers, body)
-        answer = parsed(raw)
-        if not answer and (stream := events(raw)):
-            failed = [event for event in stream if event.get("error")]
-            answer = failed[0] if failed else self.whole(stream)
-        if not 200 <= status < 300 or answer.get("error"):
-            raise error_reply(status, headers, answer, raw)
-        return self.read(answer)
-
-    async def health_check(self) -> None:
-        await self._transport.request(self.url("/models"), self._headers)
-
-    async def close(self) -> None:
-        await self._transport.close()
-
-    @cached_property
-    def _transport(self) -> Transport:
-        return Transport(self.player, self.address.base_url, self.secret)
-
-    @cached_property
-    def _headers(self) -> dict[str, str]:
-        ours = {
-            "Accept": "application/json",
-            "Content-Type": "application/json",
-            "User-Agent": f"comity/{version('comity')}",
-        }
-        headers = {name.title(): value for name, value in (ours | self.credentials()).items()}
-        if not "".join([*headers, *headers.values()]).isprintable():
-            raise InputError("An OPENAI_* variable holds characters that no header may have.")
-        return headers
-
-
-def encoded(body: dict[str, Any], key: bytes, messages: bytes) -> bytes:
-    """The JSON of `body`, with messages that are already encoded as a list under `key`."""
-    return b'%b, "%b": [%b]}' % (json.dumps(body)[:-1].encode(), key, messages)
-
-
 # Where servers put a model's reasoning. OpenRouter repeats the second in the third.
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+
+
+class OpenAIProvider(HttpProvider):
+    """The headers and fields that both protocols share."""
+
+    def credentials(self) -> dict[str, str]:
+        headers = {"Authorization": f"Bearer {self.secret.key}"} if self.secret.key else {}
+        if self.address.is_home:  # OpenAI's SDK reads the same variables
+            for name, variable in _HEADER_VARIABLES.items():
+                if value := os.environ.get(variable, "").strip():
+                    headers[name] = value
+            headers |= custom_headers("OPENAI_CUSTOM_HEADERS")
+        return headers
+
+    def encoded(self, request: ModelRequest, body: Json, key: bytes, messages: bytes) -> bytes:
+        """The JSON of `body`, with messages that are already encoded as a list under `key`."""
+        # Through OpenRouter, Claude caches only on request. Other models do so by themselves.
+        is_claude = self.address.model.removeprefix("~").startswith("anthropic/")
+        if is_claude and "no_cache" not in request.adapted:
+            body |= CACHED
+        fields = json.dumps(self.with_extra_body(body))[:-1].encode()
+        return b'%b, "%b": [%b]}' % (fields, key, messages)
 
 
 class ChatCompletions(OpenAIProvider):
+    """OpenAI's older protocol, which nearly every other server speaks too."""
+
+    adaptations = frozenset({"max_completion_tokens", "basic_schema", "json_object", "no_cache"})
+
     async def send(self, request: ModelRequest) -> Call:
         body = {"model": self.address.model, **request.settings()}
         if request.schema is not None and "json_object" in request.adapted:
@@ -103,34 +60,39 @@ class ChatCompletions(OpenAIProvider):
         elif request.schema is not None:
             shape = {"name": "reply", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
-        content = encoded(self.with_extra_body(body), b"messages", request.messages.encoded)
+        messages = request.messages.encoded
+        if request.messages.has_reasoning:
+            pairs = request.messages.with_reasoning()
+            messages = _listed([message | (fields or {}) for message, fields in pairs])
+        content = self.encoded(request, body, b"messages", messages)
         return await self.post("/chat/completions", content)
 
-    def read(self, answer: dict[str, Any]) -> Call:
+    def read(self, answer: Json) -> Call:
         choice, usage = _choice(answer), table(answer.get("usage"))
         message, finish = table(choice.get("message")), string(choice.get("finish_reason"))
-        text, reasoning = _words(message)
+        text, reasoning = _text_and_reasoning(message)
         if choice.get("error") or not (finish or message):
             finish = "error"
-        used = openai_usage(usage, "prompt_tokens", "completion_tokens")
         call = finished_call(
             self.player,
-            served_as(used, answer.get("service_tier")),
+            served_as(openai_usage(usage, "prompt_tokens", "completion_tokens"), answer),
             finish,
             text=text,
             reasoning=reasoning,
             made=count(usage.get("completion_tokens")),
             refusal=string(message.get("refusal")),
-            served=answer.get("model"),
+            # Each gateway has its own place for Anthropic's details.
+            stop_details=choice,
+            reasoning_items=_signed_reasoning(message),
         )
         if upstream := string(answer.get("provider")):  # OpenRouter says where it sent the call
             call.settings["upstream"] = self.secret.safe(upstream)
         return call
 
-    def whole(self, stream: list[dict[str, Any]]) -> dict[str, Any]:
+    def whole(self, stream: list[Json]) -> Json:
         choices = [_choice(event) for event in stream]
         deltas = [table(choice.get("delta")) for choice in choices]
-        texts, thoughts = zip(*map(_words, deltas), strict=True)
+        texts, thoughts = zip(*map(_text_and_reasoning, deltas), strict=True)
         message = {
             "content": "".join(texts),
             "reasoning": "".join(thoughts),
@@ -144,72 +106,88 @@ class ChatCompletions(OpenAIProvider):
         }
 
 
-def _choice(answer: dict[str, Any]) -> dict[str, Any]:
+def _choice(answer: Json) -> Json:
     return next(iter(tables(answer.get("choices"))), {})
 
 
-def _words(message: dict[str, Any]) -> tuple[str, str]:
+def _text_and_reasoning(message: Json) -> tuple[str, str]:
     text, thinking = text_and_thinking(message.get("content"))
     field = next(filter(None, map(message.get, _REASONING_FIELDS)), None)
     return text, "\n".join(filter(None, (*text_and_thinking(field), thinking)))
 
 
-def _last(parts: list[dict[str, Any]], key: str) -> Any:
+def _signed_reasoning(message: Json) -> Json:
+    """The fields of a reply that OpenRouter, LiteLLM and Gemini want back in later requests."""
+    fields = {
+        "reasoning_details": [
+            detail for detail in tables(message.get("reasoning_details")) if _is_sendable(detail)
+        ],
+        "thinking_blocks": tables(message.get("thinking_blocks")),
+        "extra_content": table(message.get("extra_content")),
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def _is_sendable(detail: Json) -> bool:
+    """False for reasoning text that Claude or Gemini would refuse, since it has no signature."""
+    is_unsigned = detail.get("type") == "reasoning.text" and not detail.get("signature")
+    maker = string(detail.get("format")) or "anthropic"
+    return not (is_unsigned and maker.startswith(("anthropic", "google")))
+
+
+def _last(parts: list[Json], key: str) -> Any:
     return next((part[key] for part in reversed(parts) if part.get(key)), None)
 
 
-_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
-
-
 class Responses(OpenAIProvider):
-    impossible = OpenAIProvider.impossible | {"max_completion_tokens"}
+    """The Responses API. Each request holds the whole conversation, and asks that none be kept."""
+
+    adaptations = frozenset({"basic_schema", "json_object", "no_cache", "no_summary"})
 
     async def send(self, request: ModelRequest) -> Call:
-        effort = request.reasoning_effort
+        adapted = request.adapted
+        summary = None if "no_summary" in adapted else "auto"
         body = {
             "model": self.address.model,
             "store": False,
             "temperature": request.temperature,
             "top_p": request.top_p,
             "max_output_tokens": request.max_tokens,
-            "reasoning": {"effort": effort} if effort else None,
+            "reasoning": present({"effort": request.reasoning_effort, "summary": summary}) or None,
+            "include": None if "no_reasoning_items" in adapted else ["reasoning.encrypted_content"],
             "text": _text_format(request),
         }
-        # llama.cpp wants each item's type. Inside a JSON string, these quotes would be escaped.
-        items = request.messages.encoded.replace(b'{"role"', b'{"type": "message", "role"')
-        content = encoded(self.with_extra_body(present(body)), b"input", items)
+        content = self.encoded(request, present(body), b"input", _input_items(request))
         call = await self.post("/responses", content)
         # llama.cpp calls a reply completed even where the limit cut it off.
         if request.max_tokens and call.output_tokens == request.max_tokens:
             return replace(call, completion=replace(call.completion, truncated=True))
         return call
 
-    def read(self, answer: dict[str, Any]) -> Call:
+    def read(self, answer: Json) -> Call:
         said: list[str] = []
         private: list[str] = []
         refusals: list[str] = []
-        for item in tables(answer.get("output")):
+        output = tables(answer.get("output"))
+        for item in output:
             parts = tables(item.get("summary")) + tables(item.get("content"))
             text, thinking = text_and_thinking(parts or item.get("content"))
-            # Commentary is what a model says on its way to the answer.
-            is_answer = item.get("type") == "message" and item.get("phase") != "commentary"
-            (said if is_answer else private).append(text)
+            (said if _is_answer(item) else private).append(text)
             private.append(thinking)
             refusals += [string(part.get("refusal")) for part in parts]
         usage = table(answer.get("usage"))
-        used = openai_usage(usage, "input_tokens", "output_tokens")
         return finished_call(
             self.player,
-            served_as(used, answer.get("service_tier")),
+            served_as(openai_usage(usage, "input_tokens", "output_tokens"), answer),
             _finish(answer),
             text="".join(said),
             reasoning="\n".join(filter(None, private)),
             made=count(usage.get("output_tokens")),
             refusal="".join(refusals),
-            served=answer.get("model"),
+            reasoning_items=_items_to_hand_back(output),
         )
 
-    def whole(self, stream: list[dict[str, Any]]) -> dict[str, Any]:
+    def whole(self, stream: list[Json]) -> Json:
         for event in stream:
             if event.get("type") == "error":
                 return {"error": event}
@@ -218,14 +196,53 @@ class Responses(OpenAIProvider):
         return {}
 
 
-def _finish(answer: dict[str, Any]) -> str:
+def _is_answer(item: Json) -> bool:
+    """Whether it is a message other than commentary, which a model writes on its way there."""
+    return item.get("type") == "message" and item.get("phase") != "commentary"
+
+
+def _items_to_hand_back(output: list[Json]) -> list[Json]:
+    """A reply's reasoning and commentary, and last its answer's id and phase without the text.
+
+    Nothing is kept at the server, so a reasoning item is of use only with its encrypted content.
+    """
+    answers = [present(item | {"content": None}) for item in output if _is_answer(item)]
+    steps = [
+        present(item)
+        for item in output
+        if item.get("encrypted_content") or item.get("phase") == "commentary"
+    ]
+    return [*steps, answers[-1]] if answers and (steps or "phase" in answers[-1]) else []
+
+
+def _input_items(request: ModelRequest) -> bytes:
+    """The conversation as encoded items. Each has its type, which llama.cpp requires."""
+    if not request.messages.has_reasoning:
+        # Inside a JSON string, these quotes would be escaped.
+        return request.messages.encoded.replace(b'{"role"', b'{"type": "message", "role"')
+    items: list[Json] = []
+    for message, handed_back in request.messages.with_reasoning():
+        if handed_back:
+            *steps, answer = handed_back
+            text = {"type": "output_text", "text": message["content"], "annotations": []}
+            items += [*steps, answer | {"content": [text]}]
+        else:
+            items.append({"type": "message", **message})
+    return _listed(items)
+
+
+def _listed(items: list[Json]) -> bytes:
+    return json.dumps(items)[1:-1].encode()
+
+
+def _finish(answer: Json) -> str:
     status = answer.get("status", "completed")
     if status == "incomplete":
         return f"incomplete {string(table(answer.get('incomplete_details')).get('reason'))}"
     return "completed" if status == "completed" else "error"
 
 
-def _text_format(request: ModelRequest) -> dict[str, Any] | None:
+def _text_format(request: ModelRequest) -> Json | None:
     if request.schema is None:
         return None
     if "json_object" in request.adapted:
@@ -235,7 +252,7 @@ def _text_format(request: ModelRequest) -> dict[str, Any] | None:
 
 
 class Azure(OpenAIProvider):
-    """The address ends in /openai, and the model's name is that of a deployment."""
+    """Azure's paths and key header. The address ends in /openai, and the model is a deployment."""
 
     def url(self, path: str) -> str:
         address = self.address

@@ -1,12 +1,14 @@
-"""What every protocol's reply comes down to: its words, why it ended, and what it used."""
+"""Turns the parts of any protocol's reply into a `Call`: its text, finish reason and usage."""
 
+import json
 import re
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 from comity.providers.call import Call
-from comity.providers.json_values import amount, count, string, table
+from comity.providers.errors import OUTAGES, REASONING_EXTRACTION, Fault, error_in_text
+from comity.providers.json_values import Json, amount, count, string, table
 from comity.providers.outages import Filtered, NothingWritten
 from comity.providers.retry import COSTLY, Retry
 from comity.safe_text import excerpt
@@ -39,7 +41,7 @@ def usage_call(
     return Call(Completion(""), sent, cached and cached_part, made, amount(cost), facts)
 
 
-def openai_usage(usage: dict[str, Any], sent_as: str, made_as: str) -> Call:
+def openai_usage(usage: Json, sent_as: str, made_as: str) -> Call:
     """Reads the usage of chat completions or Responses, given the names of its two counts."""
     sent, made = count(usage.get(sent_as)), count(usage.get(made_as))
     details = table(usage.get(f"{sent_as}_details"))
@@ -54,11 +56,16 @@ def openai_usage(usage: dict[str, Any], sent_as: str, made_as: str) -> Call:
     return usage_call(sent, cached, count(details.get("cache_write_tokens")), made, cost)
 
 
-def served_as(usage: Call, tier: object, speed: object = None) -> Call:
-    """Adds the service tier and the speed that the reply names, since prices depend on them."""
-    named = {"served_tier": string(tier)[:40], "served_speed": string(speed)[:40]}
-    usage.settings.update((name, value) for name, value in named.items() if value)
-    return usage
+def served_as(call: Call, answer: Json) -> Call:
+    """Adds the model, service tier and speed that a reply names, since prices depend on them."""
+    usage = table(answer.get("usage"))
+    named = {
+        "served": answer.get("model"),
+        "served_tier": answer.get("service_tier") or usage.get("service_tier"),
+        "served_speed": usage.get("speed"),
+    }
+    call.settings.update((name, value) for name, value in named.items() if string(value))
+    return call
 
 
 def finished_call(
@@ -70,13 +77,20 @@ def finished_call(
     reasoning: str,
     made: int | None,
     refusal: str = "",
-    served: object = None,
+    stop_details: object = None,
+    reasoning_items: object = None,
 ) -> Call:
     """Adds the reply to `usage`. Raises if the provider, and not the model, is why it is unusable.
 
     `made` is the provider's count of output tokens, even where it gives no other.
+    `reasoning_items` is whatever the protocol hands back with this reply in later requests.
     """
     ending = _ending(finish[:100])
+    if not (usage.input_tokens or made) and (error := error_in_text(text)):
+        raise error
+    if ending == "filtered" and REASONING_EXTRACTION in str(stop_details):
+        outage, reason = OUTAGES[Fault.PROMPT_REFUSED]
+        raise outage(player, reason.format(REASONING_EXTRACTION), usage)
     if ending == "filtered":
         reason = "its provider's content filter blocked the reply"
         raise Retry(reason, call=usage, weight=COSTLY, outage=Filtered)
@@ -85,7 +99,7 @@ def finished_call(
     if ending is None:
         reason = f"its reply ended for a reason that Comity does not know, {excerpt(finish)}"
         raise Retry(reason, call=usage, weight=COSTLY)
-    facts: dict[str, object] = {"served": served} if served and isinstance(served, str) else {}
+    facts: dict[str, object] = {}
     if ending == "malformed":
         text, reasoning, facts["malformed"] = "", f"{reasoning}\n{text}".strip(), True
     elif refusal:
@@ -101,7 +115,9 @@ def finished_call(
         if ending != "cut" and not (made and finish):
             raise Retry(NO_REPLY, call=usage)
     said = Completion(text, reasoning, truncated=ending == "cut")
-    return replace(usage, completion=said, settings=usage.settings | facts)
+    # Reasoning that led to no whole answer is left out of later requests.
+    items = json.dumps(reasoning_items) if reasoning_items and text and ending == "clean" else None
+    return replace(usage, completion=said, settings=usage.settings | facts, reasoning_items=items)
 
 
 @lru_cache(maxsize=64)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -12,6 +13,8 @@ from comity.text.formats import Schema
 
 @dataclass(frozen=True)
 class Address:
+    """Where a model is served, and the variable that holds its key."""
+
     model: str
     base_url: str
     key_env: str | None
@@ -32,21 +35,49 @@ class Address:
 
 
 Message = dict[str, str]
+# Asks Anthropic to cache the conversation: as a field of its last block, or of a whole request.
+CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
 class Messages(NamedTuple):
-    """`encoded` is the JSON of `each`, without the list's brackets."""
+    """A conversation. It is sent whole on every call, but each message is encoded only once."""
 
     each: list[Message]
+    # The JSON of `each`, without the list's brackets.
     encoded: bytes
+    # For each reply in turn, what its protocol hands back with it, or None.
+    reasoning_items: tuple[Any, ...] = ()
+    # How many of the replies were made before older turns were dropped.
+    outdated: int = 0
 
     @classmethod
-    def of(cls, each: list[Message]) -> Self:
-        return cls(each, json.dumps(each)[1:-1].encode())
+    def of(
+        cls, each: list[Message], reasoning_items: tuple[Any, ...] = (), outdated: int = 0
+    ) -> Self:
+        return cls(each, json.dumps(each)[1:-1].encode(), reasoning_items, outdated)
 
-    def plus(self, role: str, content: str) -> "Messages":
+    def plus(self, role: str, content: str, reasoning_items: str | None = None) -> "Messages":
+        """Adds a message. `reasoning_items` are those of the `Call` that brought a reply."""
         encoded = f', {{"role": "{role}", "content": {json.dumps(content)}}}'.encode()
-        return Messages([*self.each, {"role": role, "content": content}], self.encoded + encoded)
+        items = self.reasoning_items
+        if role == "assistant":
+            items += (json.loads(reasoning_items) if reasoning_items else None,)
+        each = [*self.each, {"role": role, "content": content}]
+        return Messages(each, self.encoded + encoded, items, self.outdated)
+
+    @property
+    def has_reasoning(self) -> bool:
+        return any(self.reasoning_items)
+
+    def with_reasoning(self) -> Iterator[tuple[Message, Any]]:
+        """Each message, with its reasoning items or None."""
+        items = iter(self.reasoning_items)
+        for message in self.each:
+            yield message, next(items, None) if message["role"] == "assistant" else None
+
+    def without_reasoning(self, replies: int) -> Self:
+        """The same messages, without the reasoning items of the first `replies` replies."""
+        return self._replace(reasoning_items=(None,) * replies + self.reasoning_items[replies:])
 
 
 class Sampling(Protocol):
@@ -65,7 +96,7 @@ class Sampling(Protocol):
 
 
 class ModelRequest(NamedTuple):
-    """A system message, if it has one, comes first. `adapted` names the adaptations in force."""
+    """One request. Any system message comes first, and `adapted` names the adaptations in force."""
 
     messages: Messages
     schema: Schema | None

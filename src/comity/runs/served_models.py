@@ -1,16 +1,20 @@
 """Watches which model answers each player, since one name's results must be one model's."""
 
+import re
 from collections.abc import Sequence
 
 from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url
 from comity.providers.call import Call
-from comity.providers.model_names import one_for_two, same_model
+from comity.providers.model_names import FALLBACK_MARK, answers_to, one_for_two, same_model
 from comity.providers.outages import Fatal
 from comity.runs.jobs import PROBE_PREFIX
 from comity.runs.prices import model_id
 from comity.runs.progress import Progress
 from comity.store.folder import RunFolder
 from comity.store.served_models import served_models
+
+# An Azure deployment has whatever name its owner gave it, and so has Inspect's mock.
+_NAMES_NO_MODEL = re.compile("azure:|inspect:(azureai|[^/]+/azure|mockllm)/")
 
 
 class ServedModels:
@@ -24,20 +28,20 @@ class ServedModels:
         self._progress, self._allow_change = progress, allow_change
         models = [config for config in players if config.kind in MODEL_KINDS]
         self._asked = {config.name: model_and_url(config.detail)[0] for config in models}
+        self._unnamed = {config.name for config in models if _NAMES_NO_MODEL.match(config.spec)}
         stored = served_models(folder, leave_out=PROBE_PREFIX) if models else {}
         self._served = {c.name: stored.get((c.name, model_id(c)), []) for c in models}
 
     def check(self, agent: str, job: str, call: Call) -> None:
-        """Raises `Fatal` for a reply from another model than the earlier ones."""
+        """Raises `Fatal` for a reply from another model than was asked for or has answered."""
         name, known = call.settings.get("served"), self._served.get(agent)
         # A probe decides nothing: the user may yet load the right model.
         if name is None or known is None or job.startswith(PROBE_PREFIX):
             return
         if name not in known:
-            if others := [each for each in known if not same_model(each, name)]:
-                change = f"its replies came from {others[-1]}, and now come from {name}"
+            if change := self._change(agent, name, known):
                 if not self._allow_change:
-                    advice = "Ask for one version by its name, or pass --allow-model-change"
+                    advice = "Ask for one model by its exact name, or pass --allow-model-change"
                     raise Fatal(agent, f"{change}. {advice}", call)
                 self._progress.note(f"{agent}: {change}.")
             known.append(name)
@@ -48,3 +52,14 @@ class ServedModels:
                 self._progress.note(
                     f"{first} and {second} name different models, but {name} answers for both."
                 )
+
+    def _change(self, agent: str, name: str, known: list[str]) -> str | None:
+        """Says how a model that has not answered before is not the player's, if it is not."""
+        asked = self._asked[agent]
+        if name.endswith(FALLBACK_MARK):
+            return f"its gateway fell back from {asked}, and the reply comes from {name}"
+        if others := [each for each in known if not same_model(each, name)]:
+            return f"its replies came from {others[-1]}, and now come from {name}"
+        if not (known or agent in self._unnamed or answers_to(asked, name)):
+            return f"it asks for {asked}, but the reply comes from {name}"
+        return None
