@@ -27,7 +27,7 @@ from comity.runs.live_cast import CAST_MEND
 from comity.runs.market import MarketRun, market_work
 from comity.runs.progress import Progress
 from comity.runs.progress_display import ProgressDisplay
-from comity.runs.resume import P, resumed
+from comity.runs.resume import P, place
 from comity.runs.runner import Run
 from comity.runs.settings import RunSettings, read_settings
 from comity.safe_text import excerpt
@@ -113,7 +113,7 @@ def _evaluate(
 ) -> Tabular:
     # Users' code may change the working folder at any time, from its import on.
     home = settings.working_folder
-    plan, folder = resumed(settings.plan, work_of, settings.out, home)
+    plan, folder, note = place(settings.plan, work_of, settings.out, home)
     work = work_of(plan)
     classes = [config for config in work.players if isinstance(config, ClassConfig)]
     if classes and settings.cluster is not None:
@@ -130,6 +130,8 @@ def _evaluate(
                 done = done_in(home / folder, work, make_players(work.players, work.part))
                 return DryRun(work, run_aside(estimate(work, done)), settings.limits, done)
             run = Run(work, home / folder, settings.limits, settings.cluster, cores)
+            if note:
+                run.progress.note(note)
             for config in classes:
                 stack.callback(note_play, config.agent_class, config.source)
             display = stack.enter_context(ProgressDisplay()) if shows_progress else None

@@ -1,32 +1,35 @@
-"""Reads users' text files however they were saved, and writes files whole or not at all."""
+"""Reads users' files up to a size, and writes files whole or not at all."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import webencodings
+
 from comity.errors import InputError
 
 
-def read_text(path: Path, max_bytes: int) -> str:
-    """The file's text with `\\n` line ends. UTF-8, UTF-16 and UTF-32 are told apart."""
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    """A file's content. One over the limit is refused by its size, and a pipe as it passes it."""
     try:
         with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
+            is_too_large = os.fstat(file.fileno()).st_size > max_bytes
+            data = b"" if is_too_large else file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if len(data) > max_bytes:
+    if is_too_large or len(data) > max_bytes:
         raise InputError(f"{path} is over the limit of {max_bytes // 2**20} MiB. Split it.")
-    encoding = json.detect_encoding(data)
+    return data
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """A file's text: UTF-8, unless its byte order mark says UTF-16."""
     try:
-        text = data.decode(encoding)
+        text, _ = webencodings.decode(read_bytes(path, max_bytes), "utf-8", errors="strict")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}, line {line}, is not {encoding.upper()} text. Save the file as UTF-8."
-        ) from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        raise InputError(f"{path} is not UTF-8 text: {error}. Save it as UTF-8.") from error
+    return str(text)
 
 
 @contextmanager

@@ -3,21 +3,26 @@
 A notebook's classes have no file to hash, and their behaviour may rest on values around them.
 """
 
+import dis
 import inspect
 from collections.abc import Iterable, Iterator
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from weakref import WeakKeyDictionary
 
 from comity.seeds import identify
+from comity.user_code import is_local, source_hash
 
 # For each class that has played: its fingerprint when the run ended, and when it began.
 _played: WeakKeyDictionary[type, tuple[str, str]] = WeakKeyDictionary()
 
 
 def fingerprint(value: object) -> str:
-    """Hashes its code, and the plain values and the code of its module that it refers to."""
+    """Hashes its code, the plain values that it refers to, and the local modules that it uses."""
     module = (value if isinstance(value, type) else type(value)).__module__
-    return identify(_spelt_out(value, module, set()))[:12]
+    others: set[str] = set()
+    parts = _spelt_out(value, module, set(), others)
+    sources = [source_hash(name) for name in sorted(others - {module}) if is_local(name)]
+    return identify(parts, sources)[:12]
 
 
 def agent_fingerprint(cls: type) -> str:
@@ -32,13 +37,19 @@ def note_play(cls: type, began: str) -> None:
     _played[cls] = fingerprint(cls), began
 
 
-def _spelt_out(value: object, module: str, seen: set[int]) -> object:
+def _spelt_out(value: object, module: str, seen: set[int], others: set[str]) -> object:
+    """The value as plain data. Adds the names of the modules that it draws on to `others`."""
+
     def each(values: Iterable[object]) -> list[object]:
-        return [_spelt_out(part, module, seen) for part in tuple(values)]
+        return [_spelt_out(part, module, seen, others) for part in tuple(values)]
 
     if isinstance(value, str | bytes | int | float | range | None):
         return repr(value)
+    if isinstance(value, ModuleType):
+        others.add(value.__name__)
+        return value.__name__
     if isinstance(value, CodeType):
+        others.update(op.argval for op in dis.get_instructions(value) if op.opname == "IMPORT_NAME")
         return [value.co_code.hex(), value.co_names, each(value.co_consts)]
     if isinstance(value, tuple):
         return each(value)
@@ -51,6 +62,7 @@ def _spelt_out(value: object, module: str, seen: set[int]) -> object:
     owner = value if isinstance(value, type | FunctionType) else type(value)
     if id(value) in seen or not (owner.__module__ == module or isinstance(value, list | dict)):
         # Of another module's object, such as a built-in bot, only the class and the name count.
+        others.add(str(owner.__module__))
         name = inspect.getattr_static(value, "name", None)
         return [owner.__qualname__, name if isinstance(name, str) else None]
     seen.add(id(value))

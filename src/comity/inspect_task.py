@@ -48,7 +48,7 @@ _PROVIDER_REFUSALS = ("model_length", "content_filter")
 @task
 def exam(seed: int = 0, matches: int | None = None, suite: int | None = None) -> Task:
     """The paper, prompts and score of `comity exam` with the same options."""
-    number = find_suite(suite).number
+    number = find_suite(suite, seed).number
     deals = find_suite(number).paper(seed, matches)
     paper = {"suite": number, "seed": seed, "matches": len(deals)}
     return Task(

@@ -2,10 +2,22 @@
 
 import hashlib
 import json
+import secrets
 
 # Test seeds lie below this, so the small seeds that evaluations use are never trained on.
 # Training seeds lie from here to twice this, where any JSON reader still keeps them exact.
 FIRST_TRAINING_SEED = 2**52
+# A program can try every seed below this, and so work out the secrets of its match.
+FIRST_SECRET_SEED = 2**32
+
+
+def secret_seed() -> int:
+    """A random seed that no player can guess, far enough below the training seeds to count on."""
+    return FIRST_SECRET_SEED + secrets.randbelow(FIRST_TRAINING_SEED // 2)
+
+
+def is_secret(seed: int) -> bool:
+    return abs(seed) >= FIRST_SECRET_SEED
 
 
 def derive_seed(*parts: object) -> int:

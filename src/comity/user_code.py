@@ -1,18 +1,22 @@
 """Loads the code that users name as `py:module:Name`, and tells when it has changed."""
 
+import ast
 import hashlib
 import sys
+import sysconfig
 import traceback
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
-from importlib.util import find_spec
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import ModuleType
 
 from comity.errors import InputError
+from comity.seeds import identify
 
 # For each module that has been loaded: its spec, and its file's hash at the time.
-_imported: dict[str, tuple[object, str | None]] = {}
+_imported: dict[str, tuple[object, str]] = {}
 
 
 def search_working_folder() -> None:
@@ -36,21 +40,23 @@ def load_object(detail: str, placeholder: str) -> object:
             f"Cannot import {module_name}: {described(error, __file__)}. Name a module, with dots "
             "and no .py, that is installed or lies under the working folder."
         ) from error
-    refuse_stale(module)
+    refuse_stale(module_name)
     return getattr(module, name, None)
 
 
-def refuse_stale(module: ModuleType) -> None:
-    """Raises if the file changed since its import: results are filed under the file's hash."""
-    on_disk = source_hash(module.__name__)
-    spec, imported = _imported.get(module.__name__, (None, None))
-    if spec is None or spec is not module.__spec__:  # a reload makes a new spec
-        _imported[module.__name__] = module.__spec__, on_disk
-    elif imported != on_disk:
-        raise InputError(
-            f"{module.__name__} was edited after this process imported it. Reload it with "
-            "importlib.reload, or restart."
-        )
+def refuse_stale(module: str) -> None:
+    """Raises if its source changed since its import: results are filed under the source's hash."""
+    for name, on_disk in _local_sources(module).items():
+        if (loaded := sys.modules.get(name)) is None:
+            continue
+        spec, imported = _imported.get(name, (None, None))
+        if spec is None or spec is not loaded.__spec__:  # a reload makes a new spec
+            _imported[name] = loaded.__spec__, on_disk
+        elif imported != on_disk:
+            raise InputError(
+                f"{name} was edited after this process imported it. Reload it with "
+                "importlib.reload, or restart."
+            )
 
 
 def described(error: BaseException, caller: str) -> str:
@@ -62,14 +68,72 @@ def described(error: BaseException, caller: str) -> str:
 
 
 def source_hash(module: str) -> str | None:
-    """Changes when the module's own file is edited. None if there is no such file."""
+    """Hashes a module's file and all the local modules that it imports. None if it has no file."""
+    sources = _local_sources(module)
+    return identify(sources)[:12] if sources else None
+
+
+def is_local(module: str) -> bool:
+    """Whether a module is a user's own: not part of Python, Comity or an installed package."""
+    top = module.partition(".")[0]
+    if top in ("comity", "__main__", *sys.stdlib_module_names) or not (spec := _spec_of(top)):
+        return False
+    places = [spec.origin] if spec.origin else spec.submodule_search_locations or ()
+    installed = {Path(sysconfig.get_path("purelib")).name, "site-packages", "dist-packages"}
+    return not any(installed.intersection(Path(place).parts) for place in places)
+
+
+def _local_sources(module: str) -> dict[str, str]:
+    """The hash of each file that the module may run, found without running any.
+
+    Imports are read from the source, so those inside functions count before they have happened.
+    """
     search_working_folder()
-    try:
-        with redirect_stdout(sys.stderr):  # this imports the module's package, which may print
-            spec = find_spec(module)
-        source = Path(spec.origin).read_bytes() if spec and spec.origin else None
-    except (Exception, SystemExit):  # importing its package may fail; loading it says why
-        return None
-    if source is None:
-        return None
-    return hashlib.blake2b(source.replace(b"\r\n", b"\n"), digest_size=6).hexdigest()
+    own_package = module.partition(".")[0]
+    hashes: dict[str, str] = {}
+    seen, waiting = set(), [module]
+    while waiting:
+        name = waiting.pop()
+        if not name or name in seen:
+            continue
+        seen.add(name)
+        waiting.append(name.rpartition(".")[0])
+        is_own = name == module or name.partition(".")[0] == own_package != "comity"
+        if (is_own or is_local(name)) and (spec := _spec_of(name)) and spec.origin:
+            # Importing a module that cannot be read or parsed says what is wrong with it.
+            with suppress(OSError, SyntaxError, ValueError, ImportError):
+                source = Path(spec.origin).read_bytes().replace(b"\r\n", b"\n")
+                hashes[name] = hashlib.blake2b(source, digest_size=8).hexdigest()
+                waiting += _imports_in(ast.parse(source), spec.parent)
+    return hashes
+
+
+def _spec_of(name: str) -> ModuleSpec | None:
+    """Finds a module as `find_spec` does, but without importing the packages that hold it."""
+    package, _, own_name = name.rpartition(".")
+    with suppress(ImportError, ValueError):
+        if not package:
+            return find_spec(name)
+        if (parent := _spec_of(package)) and parent.submodule_search_locations:
+            # By its bare name, since a namespace package's path asks for its imported parent.
+            places = list(parent.submodule_search_locations)
+            if found := PathFinder.find_spec(own_name, places):
+                inner = found.submodule_search_locations
+                found.name, found.submodule_search_locations = name, inner and list(inner)
+                return found
+    return None
+
+
+def _imports_in(tree: ast.AST, package: str | None) -> Iterator[str]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import(names):
+                yield from (each.name for each in names)
+            case ast.ImportFrom(module, names, level):
+                base = resolve_name("." * level + (module or ""), package)
+                yield from (f"{base}.{each.name}" for each in names)
+            case ast.Call(
+                ast.Name("import_module" | "__import__") | ast.Attribute(attr="import_module"),
+                [ast.Constant(str(name)), *_],
+            ):
+                yield resolve_name(name, package)

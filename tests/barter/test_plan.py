@@ -18,8 +18,8 @@ def cartel_of(planned):
 def test_a_deal_puts_everyone_in_the_cartel_twice_in_each_backstory(size):
     agents = tuple("abcdefg"[:size])
     planned = list(matches_of_deal(MatchSpec("Barter", size, seed=3), agents))
-    assert [each.spec.scenario for each in planned] == [1] * size + [2] * size
-    for lap in (planned[:size], planned[size:]):
+    assert [each.spec.scenario for each in planned] == [1, 2] * size
+    for lap in (planned[::2], planned[1::2]):
         turns = Counter(each.agents[seat] for each in lap for seat in cartel_of(each))
         assert turns == dict.fromkeys(agents, 2)
 
@@ -51,7 +51,7 @@ def test_the_two_matches_in_which_a_player_has_one_draw_share_no_end_and_no_pair
     same_partner = same_end = 0
     for seed in range(100):
         planned = list(matches_of_deal(MatchSpec("Barter", 5, seed), tuple("abcde")))
-        (partner, end), (next_partner, next_end) = luck(planned[1]), luck(planned[6])
+        (partner, end), (next_partner, next_end) = luck(planned[2]), luck(planned[3])
         same_partner += partner == next_partner
         same_end += end == next_end
     assert same_partner < 33  # 20 by chance

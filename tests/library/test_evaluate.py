@@ -84,7 +84,9 @@ def test_a_wrapped_bot_plays_as_the_bot_does():
         chat = predict = act = staticmethod(comity.bot("Strategist").reply)
 
     def moves(player, out):
-        results = comity.run_arena([player, "bot:liar"], matches=10, out=out, progress=False)
+        results = comity.run_arena(
+            [player, "bot:liar"], matches=10, seed=0, out=out, progress=False
+        )
         return sorted(results.to_pandas("moves").drop(columns="match_id").values.tolist())
 
     assert moves({"name": "x", "spec": Wrapped}, "a") == moves("x=bot:strategist", "b")

@@ -181,7 +181,7 @@ def test_an_agent_that_changes_the_working_folder_loses_no_result(tmp_path, agen
     assert done.returncode == 0 and "Mine" in done.stdout
     (folder,) = (tmp_path / "runs").iterdir()
     assert (folder / "report.html").exists() and not list(elsewhere.iterdir())
-    assert "2 matches were already in" in comity(*command).stderr
+    assert "2 matches were already in" in comity(*command, "--out", folder).stderr
 
 
 def test_numpy_values_in_a_reply_do_not_end_the_run(tmp_path, agent):

@@ -144,7 +144,7 @@ def test_market_episodes_under_two_versions_are_noted_when_ranked_together(tmp_p
     assert "versions" not in notes_with({"prompts": 2})
     assert "bot:heuristic are pooled in the market: v1 and v2" in notes_with({"bots": 2})
     resumed = comity("market", *flags[:-1], 2, "--seed", 1, "--out", tmp_path / "1")
-    assert (resumed.returncode, "versions" in resumed.stderr) == (2, True)
+    assert (resumed.returncode, "other versions" in resumed.stderr) == (2, True)
 
 
 def test_a_player_that_was_mended_before_it_finished_anything_is_ranked(tmp_path):

@@ -52,13 +52,12 @@ def test_a_longer_plan_begins_with_the_shorter_and_with_the_default():
         assert plan(names(4), matches=matches) == longest[: matches or 110]
 
 
-def test_both_backstories_share_a_seed_and_seating_and_repeats_get_new_ones():
+def test_the_backstories_alternate_and_no_two_matches_share_a_seed():
     dealt = plan(names(3), matches=400)
     for first, second in zip(dealt[::2], dealt[1::2], strict=True):
         assert (first.spec.scenario, second.spec.scenario) == (1, 2)
-        assert (first.spec.seed, first.spec.game) == (second.spec.seed, second.spec.game)
-        assert first.agents == second.agents
-    assert len({table.spec.seed for table in dealt}) == 200
+        assert (set(first.agents), first.spec.game) == (set(second.agents), second.spec.game)
+    assert len({table.spec.seed for table in dealt}) == 400
     assert len({table.agents for table in dealt}) == 12
 
 

@@ -6,15 +6,17 @@ import resource
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from comity.errors import InputError
 from comity.providers.outages import Outage
 from comity.store.folder import reading, writing
 from comity.store.outages import add_outage, outages_in
 from tests.commands import COMITY, comity, players
-from tests.running import results
+from tests.running import results, wait_for
 
 RUN = ["run", *players("bot:liar", "bot:random"), "--game", "HUPI", "--chat", 0, "--out"]
 # Makes every request for a lock fail, as it does on some network disks.
@@ -40,43 +42,34 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def copy_as_a_kill_leaves_it(folder):
-    """Into `whole`, and into `part` without the side files."""
-    with writing(Path(folder)) as opened:
-        with opened.db:
-            opened.db.execute("INSERT INTO outages VALUES ('newest', 'liar', 'down', 0)")
-        shutil.copytree(folder, "whole")
-        shutil.copytree(folder, "part", ignore=shutil.ignore_patterns("*-wal", "*-shm", "*.lock"))
+def outages_in_a_copy_of_the_file_alone(folder):
+    shutil.rmtree("copy", ignore_errors=True)
+    Path("copy").mkdir()
+    # In another process, since closing the file in this one would drop the writer's locks.
+    subprocess.run(["cp", f"{folder}/run.sqlite", "copy"], check=True)
+    with suppress(InputError), reading(Path("copy")) as copy:  # it may fall within a checkpoint
+        return len(outages_in(copy))
 
 
-def test_a_young_database_without_its_wal_names_the_file_and_advises_no_new_run():
-    copy_as_a_kill_leaves_it("run")
-    for refused in (comity("leaderboard", "part"), comity(*RUN, "part")):
-        assert refused.returncode == 2
-        assert "run.sqlite-wal" in refused.stderr and "Run the command" not in refused.stderr
-    shutil.copy("whole/run.sqlite-wal", "part")
-    assert "down" in comity("sql", "part", "FROM outages").stdout
+def test_the_database_alone_is_whole_while_a_run_writes_and_someone_reads():
+    with writing(Path("run")) as folder:
+        assert outages_in_a_copy_of_the_file_alone("run") == 0
+        add_outage(folder, "first", Outage("liar", "down"))
+        with reading(Path("run")) as snapshot:
+            for number in range(70):
+                add_outage(folder, str(number), Outage("liar", "down"))
+            wait_for(lambda: outages_in_a_copy_of_the_file_alone("run") == 71, seconds=30)
+            assert len(outages_in(snapshot)) == 1
 
 
-def test_an_older_database_without_its_wal_opens_with_a_warning_and_resumes_if_asked_twice(caplog):
-    comity(*RUN, "run")
-    copy_as_a_kill_leaves_it("run")
-    assert results(Path("whole")) == results(Path("run")) and not caplog.text
-    assert results(Path("part")) == results(Path("run")) and "run.sqlite-wal" in caplog.text
-    refused = comity(*RUN, "part", "--matches", 4)
-    assert refused.returncode == 2 and "run.sqlite-wal" in refused.stderr
-    assert comity(*RUN, "part", "--matches", 4).returncode == 0
-    assert len(results(Path("part"))) == 4
-
-
-def test_a_finished_database_may_be_copied_alone(caplog):
+def test_a_finished_database_may_be_copied_alone():
     comity(*RUN, "run")
     Path("copy").mkdir()
     shutil.copy("run/run.sqlite", "copy")
-    assert comity(*RUN, "copy", "--matches", 4).returncode == 0 and not caplog.text
+    assert comity(*RUN, "copy", "--matches", 4).returncode == 0
 
 
-def test_a_run_that_filled_its_disk_is_not_said_to_lack_its_wal(caplog):
+def test_a_run_that_filled_its_disk_loses_nothing():
     _, hard = before = resource.getrlimit(resource.RLIMIT_FSIZE)
     try:
         with writing(Path("run")) as folder:
@@ -87,15 +80,15 @@ def test_a_run_that_filled_its_disk_is_not_said_to_lack_its_wal(caplog):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
     with reading(Path("run")) as folder:
-        assert len(outages_in(folder)) == 20 and not caplog.text
+        assert len(outages_in(folder)) == 20
 
 
-def test_a_link_to_a_database_that_is_being_written_finds_its_wal(caplog):
+def test_a_link_to_a_database_that_is_being_written_finds_its_wal():
     comity(*RUN, "run")
     Path("linked").mkdir()
     Path("linked/run.sqlite").symlink_to("../run/run.sqlite")
     with writing(Path("run")):
-        assert results(Path("linked")) and not caplog.text
+        assert results(Path("linked"))
 
 
 def test_an_export_does_not_overwrite_the_database_through_a_link():

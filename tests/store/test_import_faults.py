@@ -1,6 +1,7 @@
 """An import drops nothing and doubles nothing, or says that it did."""
 
 import json
+import tracemalloc
 from copy import deepcopy
 from dataclasses import replace
 from itertools import permutations
@@ -257,3 +258,14 @@ def test_provenance_that_utf8_cannot_hold_is_still_imported(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(content))
     assert comity("import", tmp_path / "a.json", "--out", tmp_path / "run").returncode == 0
     assert "HUPI \ufffd" in comity("leaderboard", tmp_path / "run", "--format", "markdown").stdout
+
+
+def test_a_file_over_the_limit_is_refused_by_its_size(tmp_path):
+    with (tmp_path / "huge.json").open("wb") as file:
+        file.truncate(600 * 10**6)
+    tracemalloc.start()
+    refused = comity("import", tmp_path / "huge.json", "--out", tmp_path / "run")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (refused.returncode, "limit of 512 MiB" in refused.stderr) == (2, True)
+    assert peak < 100 * 10**6

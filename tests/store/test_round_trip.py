@@ -68,7 +68,7 @@ def figures(*args):
 def test_every_figure_survives_export_and_import(tmp_path_factory, played, broken_off):
     base = tmp_path_factory.mktemp("trip")
     with writing(base / "run") as folder:
-        claim(folder, "arena", {}, {}, CONFIGS)
+        claim(folder, "arena", {}, {}, CONFIGS, 0)
         for number, table in enumerate(played):
             add_match(folder, StoredMatch(f"{number:x}", record_of(*table), 1e9 + number))
         for number, agent in broken_off:

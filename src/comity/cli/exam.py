@@ -11,13 +11,15 @@ from comity.cli import options as shared
 def command(
     config: shared.Config = None,
     player: Annotated[list[str] | None, Option(help="[NAME=]KIND:DETAIL. Repeat it.")] = None,
-    suite: Annotated[int | None, Option(help="The cast and tables. Default: the newest.")] = None,
+    suite: Annotated[
+        int | None, Option(help="The cast and games. Default: 1, or 2 with a secret seed.")
+    ] = None,
     seed: Annotated[
         int | None,
-        Option(help="The paper. Default: 0, the public one. A private one must be large."),
+        Option(help="The test set. Default: 0, or a secret one for py: and A2A players."),
     ] = None,
     matches: Annotated[
-        int | None, Option(help="For each player. Default: the whole paper.")
+        int | None, Option(help="For each player. Default: the whole test set.")
     ] = None,
     cast_model: Annotated[
         str | None, Option(metavar="SPEC", help="A language model to play the cast.")

@@ -13,7 +13,10 @@ def command(
     player: Annotated[list[str] | None, Option(help="[NAME=]KIND:DETAIL. Default: bots.")] = None,
     task: Annotated[list[str] | None, Option(help="Repeat it. Default: all four.")] = None,
     rules: Annotated[str | None, Option(help="standard (the default) or classic.")] = None,
-    seed: Annotated[int | None, Option(help="The first seed. Default: 0.")] = None,
+    seed: Annotated[
+        int | None,
+        Option(help="The first seed. Default: 0, or a secret one for py: and A2A players."),
+    ] = None,
     episodes: Annotated[int | None, Option(help="Seeds per task and player. Default: 20.")] = None,
     out: Annotated[Path | None, Option(help="The run folder. Bots need none.")] = None,
     format: shared.Format = "table",

@@ -23,7 +23,9 @@ def command(
     ] = None,
     matches: Annotated[int | None, Option(help="How many. Default: each table once.")] = None,
     chat: Annotated[int | None, Option(help="Exchanges per pair and round. Default: 3.")] = None,
-    seed: Annotated[int | None, Option(help="Default: 0.")] = None,
+    seed: Annotated[
+        int | None, Option(help="Default: 0, or a secret one for py: and A2A players.")
+    ] = None,
     out: Annotated[Path | None, Option(help="The run folder. Default: one in runs/.")] = None,
     concurrency: shared.Concurrency = None,
     max_calls: shared.MaxCalls = None,

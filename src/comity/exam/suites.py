@@ -1,7 +1,7 @@
 """A suite fixes the cast and the tables. A seed deals a paper from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from random import Random
 
@@ -11,7 +11,7 @@ from comity.games.base import SCENARIOS
 from comity.games.registry import game_order
 from comity.match import MatchSpec
 from comity.safe_text import excerpt
-from comity.seeds import FIRST_TRAINING_SEED, derive_seed
+from comity.seeds import FIRST_TRAINING_SEED, derive_seed, is_secret
 
 MAX_MATCHES = 100_000
 
@@ -29,6 +29,8 @@ class ExamDeal:
     spec: MatchSpec
     cast: tuple[str | None, ...]
     partner: str
+    # The same number for both deals of a twin, and for no others.
+    twin: int
 
     @property
     def seat(self) -> int:
@@ -39,11 +41,6 @@ class ExamDeal:
         """The scripted cast in seat order, with None at the player's seat."""
         members = SUITES[self.suite].cast
         return [None if name is None else members[name] for name in self.cast]
-
-    @property
-    def twin(self) -> int:
-        """The same number for both deals of a twin, and for no others."""
-        return self.spec.seed
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +69,8 @@ class Suite:
     laps: int
     predict_by: Mapping[str, int]
     game_version: int
+    # Whether the two matches of a pair share a seed, and with it their names and secrets.
+    pairs_share_a_seed: bool = True
 
     @property
     def matches(self) -> int:
@@ -96,10 +95,18 @@ class Suite:
 
     def _twin(self, paper: int, place: int) -> list[ExamDeal]:
         lap, index = divmod(place, len(self.pairings))
-        pairing = self.pairings[index]
-        seed = derive_seed("exam", self.number, paper, place) % FIRST_TRAINING_SEED
-        rng = Random(derive_seed(seed, "seating"))
         scenario = SCENARIOS[(lap + index) % len(SCENARIOS)]
+        seed = derive_seed("exam", self.number, paper, place) % FIRST_TRAINING_SEED
+        deals = self._dealt(index, scenario, seed)
+        if self.pairs_share_a_seed:
+            return deals
+        again = self._dealt(index, scenario, derive_seed(seed, "second") % FIRST_TRAINING_SEED)
+        (second,) = (deal for deal in again if deal.partner == deals[1].partner)
+        return [deals[0], replace(second, twin=seed)]
+
+    def _dealt(self, index: int, scenario: int, seed: int) -> list[ExamDeal]:
+        """This seed's match with each of a pairing's two partners, in random order."""
+        pairing, rng = self.pairings[index], Random(derive_seed(seed, "seating"))
         predict_in = rng.randint(1, self.predict_by[pairing.game])
         spec = MatchSpec(
             pairing.game,
@@ -118,7 +125,7 @@ class Suite:
         for partner in rng.sample(pairing.partners, 2):
             seated = dict(zip(others, (partner, pairing.third), strict=False))
             cast = tuple(seated.get(each) for each in range(pairing.size))
-            deals.append(ExamDeal(self.number, index, spec, cast, partner))
+            deals.append(ExamDeal(self.number, index, spec, cast, partner, seed))
         return deals
 
 
@@ -175,11 +182,13 @@ SUITES = {
         game_version=1,
     )
 }
+# For players with a memory, which would recognise the second match of a pair from the first.
+SUITES[2] = replace(SUITES[1], number=2, pairs_share_a_seed=False)
 
 
-def find_suite(number: int | None = None) -> Suite:
-    """The suite with this number, or the newest."""
+def find_suite(number: int | None = None, seed: int = 0) -> Suite:
+    """The suite with this number. By default that is 1 for a public seed, and 2 for a secret."""
     if number is not None and not (_is_whole(number) and number in SUITES):
         known = ", ".join(map(str, SUITES))
         raise InputError(f"There is no suite {excerpt(number)}. Choose from {known}.")
-    return SUITES[number or max(SUITES)]
+    return SUITES[number or (2 if _is_whole(seed) and is_secret(seed) else 1)]

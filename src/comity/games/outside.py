@@ -1,6 +1,5 @@
 """Games that are not installed: named as `py:module:Name`, or handed over in Python."""
 
-import sys
 from typing import NamedTuple
 
 from comity.errors import InputError
@@ -49,6 +48,6 @@ def resolve_game(given: object) -> tuple[str, GameSource | None]:
         return name, GameSource(None, identify([fingerprint(part) for part in parts]))
     modules = {spec[len(PREFIX) :].rpartition(":")[0], *(type(p).__module__ for p in parts)}
     own = sorted(module for module in modules if module.partition(".")[0] != "comity")
-    for module in filter(None, map(sys.modules.get, own)):
+    for module in own:
         refuse_stale(module)
     return name, GameSource(spec, identify([source_hash(module) for module in own]))

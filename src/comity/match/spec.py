@@ -30,8 +30,8 @@ class MatchSpec:
     version: int | None = None
     # The one round in which players predict. With None, they do whenever the game asks.
     predict_in: int | None = None
-    # Numbers the matches that move players through the roles of one deal. Each has its own names,
-    # seat order and last round, or a player that remembers one would have an edge in the next.
+    # Set only in matches of format 2, where a group played several on one seed. It varies their
+    # names, seat order and last round.
     rotation: int | None = None
 
     def __post_init__(self) -> None:

@@ -109,6 +109,11 @@ class PlayerConfig(BaseModel):
         return self.spec.partition(":")[0]
 
     @property
+    def remembers(self) -> bool:
+        """Whether it is a program, which can remember other matches and work out a known seed."""
+        return self.kind in ("py", "a2a")
+
+    @property
     def detail(self) -> str:
         return self.spec.partition(":")[2]
 

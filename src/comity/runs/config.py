@@ -25,6 +25,9 @@ class Plan(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    def with_seed(self, seed: int) -> Self:
+        return self.model_copy(update={"seed": seed})
+
 
 class Tournament(Plan):
     """All that decides which matches are played. Every match seats all `required` players."""

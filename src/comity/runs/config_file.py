@@ -1,13 +1,12 @@
 """Reads a TOML config, and reports any wrong setting in plain words."""
 
 import difflib
-import re
-import tomllib
 from collections.abc import Collection, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
 
+import tomli
 from pydantic import BaseModel, ValidationError
 
 from comity.errors import InputError
@@ -15,6 +14,7 @@ from comity.files import read_text
 from comity.games import GameBundle
 from comity.players.class_config import ClassConfig, with_class
 from comity.players.config import PlayerConfig
+from comity.safe_text import excerpt
 
 MAX_CONFIG_BYTES = 2**20
 
@@ -23,12 +23,9 @@ M = TypeVar("M", bound=BaseModel)
 _PLURALS = {"player": "players", "game": "games", "task": "tasks"}
 _PLAYER_LISTS = {"players", "against"}
 _LISTS = {*_PLURALS.values(), *_PLAYER_LISTS, "required"}
+_ONE_LINE = {"out", "cluster", "spec", "cast_model"}
+_CONTROL = set(map(chr, (*range(32), 127)))
 _UNQUOTED_TYPES = ("int_type", "float_type", "bool_type")
-_PASTED = re.compile("[\u00a0\u202f\u2018\u2019\u201c\u201d]")
-# tomllib's time and memory grow with the square of a key's parts.
-_MOST_DOTS = 100
-_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
-_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY_PART}[ \t]*+){{{_MOST_DOTS}}}", re.ASCII)
 
 
 def read_config(path: Path, known: Collection[str]) -> dict[str, Any]:
@@ -61,16 +58,11 @@ class _Players(BaseModel):
 
 def _read(path: Path) -> dict[str, Any]:
     text = read_text(path, MAX_CONFIG_BYTES)
-    if deep := _DEEP_KEY.search(text):
-        line = text.count("\n", 0, deep.start()) + 1
-        raise InputError(f"{path}, line {line}, has a key with {_MOST_DOTS} dots or more. Mend it.")
     try:
-        table = tomllib.loads(text)
+        # Unlike tomllib, it refuses a key of thousands of parts, which would take for ever.
+        table = tomli.loads(text)
     except (ValueError, RecursionError) as error:
-        hint = " Pasted no-break spaces or curly quotes may be the cause." * bool(
-            _PASTED.search(text)
-        )
-        raise InputError(f"{path} is not valid TOML: {error}. Mend that line.{hint}") from error
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
     return _shaped(table, path)
 
 
@@ -123,6 +115,11 @@ def _normalised(table: Mapping[str, Any], path: Path | str) -> dict[str, Any]:
         key = _PLURALS.get(key, key)
         if key in result:
             raise InputError(f"{path} sets {key} twice. Keep one.")
+        if key in _ONE_LINE and isinstance(value, str) and _CONTROL.intersection(value):
+            raise InputError(
+                f"{key} in {path} holds a control character: {excerpt(value)}. In double quotes a "
+                "backslash starts an escape, so write a path with / or in single quotes."
+            )
         result[key] = value
     return result
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from random import Random
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -21,6 +22,7 @@ from comity.runs.config import Plan, refuse_same_names
 from comity.runs.jobs import Work
 from comity.runs.live_cast import CAST_PREFIX, LiveCastSeat, in_the_part_of
 from comity.runs.play import play_match
+from comity.seeds import derive_seed, is_secret
 from comity.store.sittings import set_paper_length
 from comity.versions import VERSIONS
 
@@ -29,8 +31,8 @@ class ExamRun(Plan):
     """All that decides which matches are played. `seed` picks the paper."""
 
     players: tuple[PlayerConfig, ...] = ()
-    suite: int = Field(default_factory=lambda: find_suite().number)
     seed: Annotated[int, Field(le=2**63 - 1)] = 0
+    suite: int = Field(default_factory=lambda given: find_suite(seed=given.get("seed", 0)).number)
     matches: int | None = None
     cast_model: PlayerConfig | None = None
 
@@ -48,6 +50,10 @@ class ExamRun(Plan):
             )
         self.paper()
         return self
+
+    def with_seed(self, seed: int) -> Self:
+        suite = find_suite(self.suite if "suite" in self.model_fields_set else None, seed)
+        return self.model_copy(update={"seed": seed, "suite": suite.number})
 
     def paper(self) -> tuple[ExamDeal, ...]:
         return find_suite(self.suite).paper(self.seed, self.matches)
@@ -94,10 +100,15 @@ class ExamJob:
 
 
 def exam_jobs(run: ExamRun) -> Iterator[ExamJob]:
-    """Deal by deal, so that a run which stops short has treated its players alike."""
-    cast = run.live_cast()
+    """Each player's matches in turn, so that a run which stops short has treated them alike.
+
+    A secret seed shuffles them, or an agent could count its matches to tell whom it faces.
+    """
+    cast, deals = run.live_cast(), list(enumerate(run.paper()))
+    if is_secret(run.seed):
+        Random(derive_seed(run.seed, "order")).shuffle(deals)
     ids = MatchJobs([*run.players, *cast])
-    for number, deal in enumerate(run.paper()):
+    for number, deal in deals:
         others = [CAST_PREFIX + name for name in deal.cast if name and cast]
         place = PaperPlace(run.suite, run.seed, number)
         for config in run.players:

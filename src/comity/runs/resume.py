@@ -1,37 +1,131 @@
-"""Finds the folder that a run belongs in, and the versions under which it began there."""
+"""Chooses the folder and the seed of a run, so that the same command resumes it.
+
+No result is reused that its player may no longer earn, and no folder of an earlier release is
+played on or paid for again unasked.
+"""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from comity.errors import InputError
 from comity.players.class_config import ClassConfig
 from comity.runs.config import Plan
 from comity.runs.jobs import Work
-from comity.seeds import identify
+from comity.seeds import identify, is_secret, secret_seed
+from comity.store.runs import StoredRun, stored_runs
+from comity.versions import VERSIONS
 
 P = TypeVar("P", bound=Plan)
 
+_RUNS = Path("runs")
 
-def resumed(plan: P, work_of: Callable[[P], Work], out: Path | None, home: Path) -> tuple[P, Path]:
-    """The plan under the versions that its folder has recorded, if any, and that folder.
 
-    A relative folder is meant from `home`.
-    """
+class Placed(NamedTuple, Generic[P]):
+    """A plan with its seed, and its folder. `note` tells why an earlier folder is not used."""
+
+    plan: P
+    folder: Path
+    note: str | None = None
+
+
+def place(plan: P, work_of: Callable[[P], Work], out: Path | None, home: Path) -> Placed[P]:
+    """Finds the run's folder and seed without writing. A relative folder is meant from `home`."""
     work = work_of(plan)
-    if out is None and any(isinstance(config, ClassConfig) for config in work.players):
-        # A live class may hold weights that have changed, so old results must not pass for new.
-        return plan, _unused(default_folder(work), home)
-    return plan, out or default_folder(work)
+    folder, note = (out, None) if out else _default_folder(work, home)
+    stored = stored_runs(home / folder)
+    for run in stored.values():
+        if _is_older(run, work):
+            raise InputError(_cannot_go_on(folder, run, "pick another --out"))
+    if "seed" not in plan.model_fields_set:
+        plan = _seeded(plan, work, stored.get(work.name), folder)
+    return Placed(plan, folder, note)
 
 
-def default_folder(work: Work) -> Path:
-    """The same for the same run, so that its command resumes it."""
+def _seeded(plan: P, work: Work, stored: StoredRun | None, folder: Path) -> P:
+    """Gives the plan its folder's secret seed, or a new one if a player could guess the default."""
+    if stored and is_secret(stored.settings["seed"]):
+        return plan.with_seed(stored.settings["seed"])
+    programs = [config.name for config in work.players if config.remembers]
+    if programs and stored:
+        seed = stored.settings["seed"]
+        raise InputError(
+            f"{folder} is played on seed {seed}, from which {programs[0]} could work out the "
+            f"secrets of its games. Pick another --out, or give --seed {seed} if you trust it."
+        )
+    return plan.with_seed(secret_seed()) if programs else plan
+
+
+def _default_folder(work: Work, home: Path) -> tuple[Path, str | None]:
+    """A folder in runs/ that is named after the settings and the players."""
     identities = sorted((config.name, config.identity) for config in work.players)
-    return Path("runs", identify(work.settings, identities)[:8])
+    folder, note = _RUNS / identify(work.settings, identities)[:8], None
+    if any(config.remembers for config in work.players):
+        folder, note = _numbered(folder, work, home)
+    is_first = note is None and not os.path.lexists(home / folder)
+    if is_first and not _has_class(work):
+        _refuse_to_repeat_older(work, home)
+    return folder, note
 
 
-def _unused(folder: Path, home: Path) -> Path:
-    numbered = (folder.with_name(f"{folder.name}-{number}") for number in count(1))
-    return next(each for each in numbered if not os.path.lexists(home / each))
+def _numbered(stem: Path, work: Work, home: Path) -> tuple[Path, str | None]:
+    """The last folder of this name if its run broke off, and otherwise the next.
+
+    A program may play differently today, through its weights or a service that it calls.
+    """
+
+    def numbered(number: int) -> Path:
+        return stem.with_name(f"{stem.name}-{number}")
+
+    unused = next(n for n in count(1) if not os.path.lexists(home / numbered(n)))
+    if unused == 1 or _has_class(work):
+        return numbered(unused), None
+    last = numbered(unused - 1)
+    run = stored_runs(home / last).get(work.name)
+    if run is None or run.results < min(run.planned or 0, work.total):
+        return last, None
+    return numbered(unused), (
+        f"{last} holds a finished run of these players. A py: or A2A player may have changed "
+        f"since, so this one starts anew. To reuse or extend that run, give --out {last}."
+    )
+
+
+def _has_class(work: Work) -> bool:
+    return any(isinstance(config, ClassConfig) for config in work.players)
+
+
+def _refuse_to_repeat_older(work: Work, home: Path) -> None:
+    """Raises if runs/ holds this run from an earlier release, paid for or unfinished."""
+    specs = {config.spec for config in work.players}
+    if all(config.kind == "bot" for config in work.players):
+        return
+    for path in sorted((home / _RUNS).glob("*/")):
+        run = stored_runs(path).get(work.name)
+        if run is None or run.specs != specs or not _is_older(run, work):
+            continue
+        is_same = _outline(run.settings) == _outline(work.settings)
+        if is_same and (run.has_calls or run.results < work.total):
+            advice = "name a new folder with --out"
+            raise InputError(_cannot_go_on(_RUNS / path.name, run, advice))
+
+
+def _outline(settings: Mapping[str, Any]) -> list[object]:
+    """The settings that every release stores alike."""
+    shared = [settings.get(key) for key in ("seed", "sizes", "chat", "rules", "against")]
+    return [sorted(settings.get("games", ())), *shared]
+
+
+def _is_older(run: StoredRun, work: Work) -> bool:
+    games, now = run.settings.get("games", {}), work.settings.get("games", {})
+    has_other_rules = any(games[name] != now[name] for name in games.keys() & now.keys())
+    return has_other_rules or run.settings.get("versions") != VERSIONS
+
+
+def _cannot_go_on(folder: Path, run: StoredRun, advice: str) -> str:
+    return (
+        f"{folder} holds a run of Comity {run.comity}, under other versions of the prompts, "
+        "plan or games, so it cannot go on here. comity leaderboard and report still read it. "
+        f"To finish it, install that release. To play anew and pay again, {advice}."
+    )

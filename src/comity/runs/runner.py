@@ -112,7 +112,7 @@ class Run:
             await self._probe(executor, run_journal)
             # Only now, so that a mistyped model can be mended in the same folder.
             versions = {"comity": version("comity"), "python": platform.python_version()}
-            claim(folder, work.name, work.settings, versions, work.players)
+            claim(folder, work.name, work.settings, versions, work.players, work.total)
             store_cards(folder, cards)
             work.record_plan(folder)
             self._is_playing = True

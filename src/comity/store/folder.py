@@ -3,8 +3,9 @@
 import errno
 import sqlite3
 import sys
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -12,17 +13,12 @@ from typing import Any
 
 from comity.errors import InputError
 from comity.store.schema import APPLICATION_ID, FORMAT_VERSION, migrate
-from comity.store.write_ahead import (
-    UNCLOSED_ID,
-    lacks_its_wal,
-    marked_as_unclosed,
-    missing_wal,
-    wal_of,
-    warn_of_missing_wal,
-)
 
 DATABASE = "run.sqlite"
 _LOCK = "run.lock"
+_CHECKPOINT_SECONDS = 1.0
+# Format 2 has the second id if its run was killed.
+_OUR_IDS = (APPLICATION_ID, APPLICATION_ID + 1)
 
 Rows = Iterator[tuple[Any, ...]]
 
@@ -51,12 +47,7 @@ def reading(path: Path) -> Iterator[RunFolder]:
             )
         with closing(_read_only(file)) as db:
             db.execute("BEGIN")
-            found = _format_of(db, path)
-            if lacks_its_wal(db, file):
-                if found == 0:
-                    raise InputError(missing_wal(file))
-                warn_of_missing_wal(file.absolute())
-            if found == 0:
+            if _format_of(db, path) == 0:
                 raise EmptyFolder(f"{path} holds no results yet. Run the command that makes it.")
             yield RunFolder(file.parent, db)
 
@@ -69,20 +60,16 @@ def writing(path: Path) -> Iterator[RunFolder]:
             path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot use {path}: {error.strerror}. Pick another --out.") from error
-        is_a_copy = not (path / _LOCK).exists()
         stack.enter_context(closing(_lock(path)))
         db = stack.enter_context(closing(sqlite3.connect(path / DATABASE)))
         found = _format_of(db, path)
-        if is_a_copy and lacks_its_wal(db, path / DATABASE):  # said once: now there is a lock file
-            raise InputError(
-                f"{missing_wal(path / DATABASE)} Repeat the command to go on without it."
-            )
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
-        # A checkpoint waits for the disk, and every call in flight waits with it.
+        # The writer's own checkpoint holds up every call in flight, so it only bounds the log.
         db.execute("PRAGMA wal_autocheckpoint = 8000")
         migrate(db, found)
-        stack.enter_context(marked_as_unclosed(db, holds_data=found > 0))
+        db.execute("PRAGMA wal_checkpoint")
+        stack.enter_context(_checkpoints(path / DATABASE))
         yield RunFolder(path, db)
 
 
@@ -100,8 +87,33 @@ def has_table(folder: RunFolder, name: str) -> bool:
     return folder.db.execute(query, (name,)).fetchone() is not None
 
 
+@contextmanager
+def _checkpoints(file: Path) -> Iterator[None]:
+    """Moves the write-ahead log into the database every second, so that the file alone is whole.
+
+    It takes a thread, since a checkpoint waits for the disk.
+    """
+    ended = threading.Event()
+
+    def checkpoint() -> None:
+        while not ended.wait(_CHECKPOINT_SECONDS):
+            # The writer meets a full disk too, and reports it.
+            with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as db:
+                db.execute("PRAGMA wal_checkpoint")
+
+    uri = f"{file.resolve().as_uri()}?mode=rw"
+    thread = threading.Thread(target=checkpoint, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+
+
 def _read_only(file: Path) -> sqlite3.Connection:
-    uri = file.resolve().as_uri()
+    """Opens a database to read. One with a log is copied, since a reader holds up checkpoints."""
+    uri, log = file.resolve().as_uri(), Path(f"{file.resolve()}-wal")
     db = sqlite3.connect(f"{uri}?mode=ro", uri=True)
     try:
         db.execute("PRAGMA user_version")
@@ -109,9 +121,14 @@ def _read_only(file: Path) -> sqlite3.Connection:
         db.close()
         # WAL needs side files, which a read-only folder cannot take. Nor can anyone be writing.
         locked_out = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY"))
-        if not locked_out or wal_of(file).exists():
+        if not locked_out or log.exists():
             raise
         return sqlite3.connect(f"{uri}?immutable=1", uri=True)
+    with suppress(FileNotFoundError):
+        if log.stat().st_size:
+            with closing(db):
+                db.backup(copy := sqlite3.connect(""))
+            return copy
     return db
 
 
@@ -134,7 +151,7 @@ def _lock(path: Path) -> sqlite3.Connection:
 def _format_of(db: sqlite3.Connection, path: Path) -> int:
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
     is_empty = db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0] == 0
-    is_ours = db.execute("PRAGMA application_id").fetchone()[0] in (APPLICATION_ID, UNCLOSED_ID)
+    is_ours = db.execute("PRAGMA application_id").fetchone()[0] in _OUR_IDS
     if not (is_empty or is_ours):
         raise InputError(f"{path / DATABASE} was not written by Comity. Pick another folder.")
     if version > FORMAT_VERSION:

@@ -5,12 +5,24 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from comity.errors import InputError
 from comity.players.config import PlayerConfig
 from comity.store.folder import RunFolder, reading
 from comity.store.matches import load_match
+
+
+class StoredRun(NamedTuple):
+    """A run as its folder knows it. Formats 1 and 2 do not say how many results were `planned`."""
+
+    settings: dict[str, Any]
+    comity: str
+    planned: int | None
+    # These three are of the whole folder.
+    results: int
+    has_calls: bool
+    specs: set[str]
 
 
 def refuse_other_run(
@@ -39,6 +51,7 @@ def claim(
     settings: Mapping[str, Any],
     versions: Mapping[str, Any],
     players: Sequence[PlayerConfig],
+    planned: int,
 ) -> None:
     """Record a run that `refuse_other_run` has passed.
 
@@ -57,16 +70,33 @@ def claim(
             ],
         )
         folder.db.execute(
-            "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?)",
-            (part, json.dumps(settings), json.dumps(versions), time.time()),
+            "INSERT INTO runs VALUES (?, ?, ?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET planned = excluded.planned",
+            (part, json.dumps(settings), json.dumps(versions), time.time(), planned),
         )
 
 
-def recorded_settings(path: Path, part: str) -> dict[str, Any] | None:
-    """None also for a folder that cannot be read: opening it to write says what is wrong."""
+def stored_runs(path: Path) -> dict[str, StoredRun]:
+    """A folder's runs by their kind. One that cannot be read has none: writing to it says why."""
     with suppress(InputError, OSError), reading(path) as folder:
-        return settings_of(folder, part)
-    return None
+        results, has_calls = folder.db.execute(
+            "SELECT (SELECT count(*) FROM matches WHERE source IS NULL)"
+            " + (SELECT count(*) FROM episodes), EXISTS (SELECT 1 FROM calls)"
+        ).fetchone()
+        identities = folder.db.execute("SELECT identity FROM players")
+        specs = {json.loads(identity)["spec"] for (identity,) in identities}
+        return {
+            part: StoredRun(
+                json.loads(settings),
+                json.loads(programs)["comity"],
+                later[0] if later else None,
+                results,
+                bool(has_calls),
+                specs,
+            )
+            for part, settings, programs, _, *later in folder.db.execute("SELECT * FROM runs")
+        }
+    return {}
 
 
 def settings_of(folder: RunFolder, part: str) -> dict[str, Any] | None:

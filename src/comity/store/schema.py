@@ -55,6 +55,7 @@ _STEPS = (
         PRIMARY KEY (job, seat, number)
     ) WITHOUT ROWID;
     CREATE TABLE cards (agent TEXT PRIMARY KEY, digest TEXT NOT NULL);
+    ALTER TABLE runs ADD COLUMN planned INTEGER;
     """,
 )
 FORMAT_VERSION = len(_STEPS)

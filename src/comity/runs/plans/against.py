@@ -5,6 +5,7 @@ It is a tournament in which one nameless player sits at every table. Each candid
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import tee
 
 from comity.runs.config import Tournament
 from comity.runs.plans.deals import PlannedMatch
@@ -26,7 +27,15 @@ def for_one_candidate(tournament: Tournament) -> Tournament:
 
 
 def candidates_matches(tournament: Tournament) -> Iterator[PlannedMatch]:
-    """Deal by deal, so that a run which stops short has treated its candidates alike."""
-    for planned in planned_matches(for_one_candidate(tournament)):
-        for candidate in tournament.names:
+    """Each candidate's matches in turn, so that a run which stops short has treated them alike.
+
+    Opponents with a memory of their own would recognise a seed, so they meet each on other ones.
+    """
+    plan, names = for_one_candidate(tournament), tournament.names
+    if any(each.remembers for each in tournament.against):
+        steps = zip(*(planned_matches(plan, salt=name) for name in names), strict=True)
+    else:
+        steps = zip(*tee(planned_matches(plan), len(names)), strict=True)
+    for step in steps:
+        for candidate, planned in zip(names, step, strict=True):
             yield replace(planned, agents=tuple(name or candidate for name in planned.agents))

@@ -25,13 +25,14 @@ def match_count(tournament: Tournament) -> int:
 
 
 def deal_lengths(tournament: Tournament, size: int) -> dict[str, int]:
-    """For each game that seats this many, the matches that are played on one seed."""
+    """For each game that seats this many, the matches that a group plays in one turn."""
     games = tournament.games_by_size[size]
     return {name: deal_length(find_game(name), size) for name in games}
 
 
-def planned_matches(tournament: Tournament) -> Iterator[PlannedMatch]:
-    endless = _endless(tournament)
+def planned_matches(tournament: Tournament, salt: str = "") -> Iterator[PlannedMatch]:
+    """The plan in order. Another `salt` gives the same games and groups on other seeds."""
+    endless = _endless(tournament, salt)
     # Not islice: the count of all compositions can pass the largest integer that it takes.
     return (next(endless) for _ in range(match_count(tournament)))
 
@@ -41,14 +42,14 @@ def _compositions(tournament: Tournament, size: int) -> int:
     return comb(len(tournament.players) - fixed, size - fixed)
 
 
-def _endless(tournament: Tournament) -> Iterator[PlannedMatch]:
+def _endless(tournament: Tournament, salt: str) -> Iterator[PlannedMatch]:
     free = [name for name in tournament.names if name not in tournament.required]
     Random(derive_seed(tournament.seed, "circle")).shuffle(free)
     dealer = GroupDealer(len(free), tournament.seed)
     for game, size, lap in _slots(tournament):
         places = dealer.next_group(game, size - len(tournament.required))
         group = sorted([*tournament.required, *(free[place] for place in places)])
-        seed = derive_seed(tournament.seed, lap, game, *group)
+        seed = derive_seed(tournament.seed, salt, lap, game, *group)
         agents = tuple(Random(seed).sample(group, size))
         spec = MatchSpec(game, size, seed, chat=tournament.chat)
         yield from matches_of_deal(spec, agents)

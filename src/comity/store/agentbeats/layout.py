@@ -182,11 +182,13 @@ class Entries:
     provenance: Provenance | None = None
 
 
-def read_entries(text: str) -> Entries:
+def read_entries(data: bytes) -> Entries:
     try:
-        document = json.loads(text, object_pairs_hook=_without_repeats)
+        document = json.loads(data, object_pairs_hook=_without_repeats)
     except InputError:
         raise
+    except UnicodeDecodeError as error:
+        raise InputError(f"It is not Unicode text: {error}. Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"It is not whole JSON: {error}. Fetch the file again.") from error
     top = in_any_case(document) if isinstance(document, dict) else {"results": document}

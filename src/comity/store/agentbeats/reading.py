@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from comity.errors import InputError
-from comity.files import read_text
+from comity.files import read_bytes
 from comity.match.replay import false_score, has_ended
 from comity.safe_text import storable
 from comity.seeds import identify
@@ -58,9 +58,9 @@ class _Rows(NamedTuple):
 
 
 def read_results_file(path: Path) -> ResultsFile:
-    text = read_text(path, MAX_RESULTS_BYTES)
+    data = read_bytes(path, MAX_RESULTS_BYTES)
     try:
-        return _Reader(read_entries(text), storable(path.name)).read()
+        return _Reader(read_entries(data), storable(path.name)).read()
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 

@@ -1,0 +1,55 @@
+"""A run of an earlier release is refused before any call, and its folder is left as it was."""
+
+import sys
+from pathlib import Path
+from shutil import copytree
+
+import pytest
+
+from tests.commands import comity
+from tests.fake_provider import FakeProvider
+from tests.store.freeze import AGENT, COMMANDS, CONFIG, FORMATS, PORT
+
+_FAKE = ("--player", "openai:fake@http://127.0.0.1:18434/v1")
+OLD_RUNS = {
+    **{f"2-{kind}": run for kind, run in COMMANDS.items() if kind not in ("against", "barter")},
+    "1-unfinished-market": ["market", *_FAKE, "--player", "bot:prober", "--episodes", 1],
+    "1-unfinished": [
+        *("run", *_FAKE, "--player", "bot:liar", "--player", "bot:strategist"),
+        *("--chat", 1, "--matches", 10, "--required", "fake"),
+    ],
+}
+
+
+@pytest.fixture(autouse=True)
+def in_a_users_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("model.toml").write_text(CONFIG)
+    Path("mine.py").write_text(AGENT)
+    yield
+    sys.modules.pop("mine", None)
+
+
+def test_the_command_of_an_old_run_pays_for_nothing_until_it_names_a_new_folder():
+    """One test, since all of it needs the same port."""
+    with FakeProvider(port=PORT) as endpoint:
+        for name, command in OLD_RUNS.items():
+            folder = copytree(FORMATS / name, Path("runs", name))
+            stored = (folder / "run.sqlite").read_bytes()
+            for flags in ((), ("--out", folder), ("--dry-run",)):
+                refused = comity(*command, *flags)
+                assert refused.returncode == 2, (name, refused.stderr)
+                assert "install that release" in refused.stderr
+            assert f"{folder} holds a run of Comity 0." in comity(*command, "--out", folder).stderr
+            assert (folder / "run.sqlite").read_bytes() == stored
+        assert not endpoint.headers_seen
+        assert len(list(Path("runs").iterdir())) == len(OLD_RUNS)
+        anew = (*COMMANDS["unfinished"], "--matches", 2, "--out", "runs/anew")
+        assert comity(*anew).returncode == 0 and endpoint.count
+
+
+def test_an_old_folder_stops_neither_another_run_nor_one_of_bots():
+    for name in ("2-against", "2-unfinished"):
+        copytree(FORMATS / name, Path("runs", name))
+    assert comity(*COMMANDS["against"], "--matches", 2).returncode == 0
+    assert comity(*COMMANDS["unfinished"], "--seed", 1, "--dry-run").returncode == 0
