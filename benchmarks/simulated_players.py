@@ -10,7 +10,7 @@ from comity.ratings import Results
 from comity.ratings.elo import MEAN, SCALE
 from comity.ratings.results import MATCH, SEAT
 from comity.runs.config import Tournament
-from comity.runs.plans.tournament import planned_matches
+from comity.runs.plan import planned_matches
 
 ELO_SPREAD = 120
 

@@ -15,7 +15,7 @@ from comity.ratings.elo import MEAN, SCALE, fit_elo
 from comity.ratings.payoff import fit_payoffs
 from comity.ratings.results import MATCH, SEAT
 from comity.runs.config import Tournament
-from comity.runs.plans.tournament import planned_matches
+from comity.runs.plan import planned_matches
 
 _PLANS = 3
 

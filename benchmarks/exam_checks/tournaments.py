@@ -10,7 +10,7 @@ from comity.bots.base import play_on
 from comity.match import Match
 from comity.ratings.payoff import fit_payoffs
 from comity.runs.config import Tournament
-from comity.runs.plans.tournament import planned_matches
+from comity.runs.plan import planned_matches
 
 
 class Counted(Bot):

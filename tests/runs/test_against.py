@@ -30,7 +30,7 @@ def test_every_candidate_gets_the_same_deals_whatever_its_name(tmp_path):
         (players("bot:liar"), "Two players are named liar"),
         ([], "needs a player"),
         ([*players("bot:random"), "--required", "random"], "no required"),
-        ([*players("bot:random", "bot:stubborn"), "--min-size", 3], "2 can sit"),
+        ([*players("bot:random", "bot:stubborn"), "--min-size", 3], "only 2 can play"),
     ],
 )
 def test_what_cannot_be_planned_is_refused(flags, cause, tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from comity.games import DEFAULT_GAMES
 from comity.runs.config import Tournament
-from comity.runs.plans.tournament import match_count, planned_matches
+from comity.runs.plan import match_count, planned_matches
 
 
 def names(count):

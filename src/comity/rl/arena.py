@@ -20,7 +20,7 @@ from comity.match.request import Move
 from comity.rl import slots
 from comity.rl.arena_coding import arena_coder
 from comity.rl.slots import Features
-from comity.runs.plans.splits import check_split, draw_opponents, next_seed
+from comity.rl.splits import check_split, draw_opponents, next_seed
 from comity.safe_text import excerpt
 
 Info = dict[str, Any]

@@ -12,7 +12,7 @@ from comity.market import Market, Observation, Rules
 from comity.rl import slots
 from comity.rl.market_coding import MARKET_CODER
 from comity.rl.slots import Features
-from comity.runs.plans.splits import check_split, next_seed
+from comity.rl.splits import check_split, next_seed
 
 Info = dict[str, Any]
 

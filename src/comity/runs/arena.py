@@ -15,8 +15,13 @@ from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.config import Tournament
 from comity.runs.jobs import Census, Work
-from comity.runs.plans.against import candidates_matches, for_one_candidate
-from comity.runs.plans.tournament import deal_lengths, match_count, planned_matches
+from comity.runs.plan import (
+    block_lengths,
+    candidates_matches,
+    for_one_candidate,
+    match_count,
+    planned_matches,
+)
 from comity.runs.play import play_match
 from comity.seeds import identify
 from comity.versions import VERSIONS
@@ -84,33 +89,33 @@ def fixed_settings(tournament: Tournament) -> dict[str, Any]:
 
 
 def matches_by_size(tournament: Tournament) -> dict[int, float]:
-    """About how many matches the plan has of each size, found without dealing it.
+    """About how many matches the plan has of each size, found without generating it.
 
-    Sizes fill at an even pace until they run out of compositions, and again once all have.
+    Sizes fill at an even pace until they run out of groups, and again once all have.
     """
     fixed, total = len(tournament.required), match_count(tournament)
-    per_deal = {n: deal_lengths(tournament, n).values() for n in tournament.games_by_size}
+    per_block = {n: block_lengths(tournament, n).values() for n in tournament.games_by_size}
     full = {
-        n: comb(len(tournament.players) - fixed, n - fixed) * sum(per_deal[n]) for n in per_deal
+        n: comb(len(tournament.players) - fixed, n - fixed) * sum(per_block[n]) for n in per_block
     }
-    pace = {n: fmean(per_deal[n]) / (1 if fixed else n) for n in per_deal}
+    pace = {n: fmean(per_block[n]) / (1 if fixed else n) for n in per_block}
     bound = min if total <= sum(full.values()) else max
 
-    def dealt(level: float) -> dict[int, float]:
+    def filled(level: float) -> dict[int, float]:
         return {n: bound(level * pace[n], most) for n, most in full.items()}
 
     low, high = 0.0, float(total * max(full))
     for _ in range(100):
         level = (low + high) / 2
-        low, high = (level, high) if sum(dealt(level).values()) < total else (low, level)
-    return dealt(high)
+        low, high = (level, high) if sum(filled(level).values()) < total else (low, level)
+    return filled(high)
 
 
 def census(tournament: Tournament) -> Census:
     fixed, free = len(tournament.required), len(tournament.players) - len(tournament.required)
     jobs = MatchJobs(tournament.players, tournament.game_sources)
     for size, matches in matches_by_size(tournament).items():
-        lengths = deal_lengths(tournament, size)
+        lengths = block_lengths(tournament, size)
         for game, length in lengths.items():
             per_game = matches * length / sum(lengths.values())
             seats = {

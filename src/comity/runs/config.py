@@ -35,7 +35,7 @@ class Tournament(Plan):
     players: tuple[PlayerConfig, ...] = ()
     # Given as names, as `py:module:Name` or as bundles, and kept as names.
     games: tuple[Any, ...] = DEFAULT_GAMES
-    # With these, each of `players` meets only them, on the same deals as every other.
+    # With these, each of `players` meets only them, on the same setups as every other.
     against: tuple[PlayerConfig, ...] = ()
     min_size: Size = MIN_PLAYERS
     max_size: Size | None = None
@@ -73,7 +73,7 @@ class Tournament(Plan):
             if not any(size in sizes for size in self.sizes):
                 raise InputError(
                     f"{name} seats {sizes_in_words(find_game(name))}, and these players and sizes "
-                    f"give tables of {self.sizes[-1]} at most, from {self.sizes[0]}. Add players, "
+                    f"give groups of {self.sizes[-1]} at most, from {self.sizes[0]}. Add players, "
                     "or change min_size and max_size."
                 )
         return self
@@ -103,7 +103,7 @@ class Tournament(Plan):
 
     @property
     def sizes(self) -> range:
-        """The table sizes that these players can fill."""
+        """The group sizes that these players can fill."""
         smallest = max(self.min_size, len(self.required))
         return range(smallest, min(self._largest, self._seats) + 1)
 
@@ -127,10 +127,10 @@ class Tournament(Plan):
             return f"min_size {self.min_size} is above max_size {self._largest}. Lower it."
         if self._seats < self.min_size:
             return (
-                f"a table needs {self.min_size} players, and {self._seats} can sit at one. "
+                f"a match needs {self.min_size} players, and only {self._seats} can play in one. "
                 "Add players, such as --player bot:random."
             )
-        return f"{len(self.required)} required players do not fit a table. Raise max_size."
+        return f"{len(self.required)} required players do not fit in a match. Raise max_size."
 
 
 def refuse_same_names(players: Iterable[PlayerConfig]) -> None:

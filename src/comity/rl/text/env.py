@@ -5,12 +5,12 @@ from typing import Any, Self
 
 from comity.bots.base import play_on
 from comity.errors import InputError
+from comity.rl.splits import check_split, next_seed
 from comity.rl.text.arena import ArenaEpisode
 from comity.rl.text.episode import TextEpisode, TextStep
 from comity.rl.text.market import MarketEpisode
 from comity.rl.text.opponents import SCRIPTED
 from comity.rl.text.settings import ArenaSetup, MarketSetup, read_setup
-from comity.runs.plans.splits import check_split, next_seed
 from comity.safe_text import storable
 
 

@@ -6,7 +6,7 @@ from comity.bots import ARENA_BOTS, Bot
 from comity.bots.training_cast import TRAINING_CAST
 from comity.errors import InputError
 from comity.match import MatchSpec
-from comity.runs.plans.splits import draw_opponents
+from comity.rl.splits import draw_opponents
 from comity.safe_text import excerpt
 
 # The prefix keeps them apart from the players that a server's operator has named.

@@ -16,9 +16,9 @@ from openenv.core.env_server.types import EnvironmentMetadata
 from comity.errors import InputError
 from comity.games import GAMES
 from comity.market import TASKS
+from comity.rl.splits import SPLITS, check_split
 from comity.rl.text.episode import Fields
 from comity.rl.text.settings import read_setup
-from comity.runs.plans.splits import SPLITS, check_split
 from comity.serve.env.episode import ServedEpisode
 from comity.serve.env.models import AnyObservation, EpisodeState, UncheckedAction
 from comity.serve.env.opponents import Opponents

@@ -16,7 +16,7 @@ from comity.runs.arena import MatchJob, match_jobs
 from comity.runs.config import Tournament
 from comity.runs.config_file import validated
 from comity.runs.exam import ExamJob, ExamRun, exam_jobs
-from comity.runs.plans.tournament import match_count
+from comity.runs.plan import match_count
 from comity.safe_text import excerpt
 from comity.seeds import derive_seed, identify
 from comity.serve.green.exam import ExamShard

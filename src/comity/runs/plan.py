@@ -1,0 +1,253 @@
+"""The fixed plan of a tournament: which groups play which games, in which seats, on which seeds.
+
+Matches are generated one by one and never all listed. The order ignores how many are asked for, so
+a longer run begins with the shorter one. It plays every group once in every game, and only then
+repeats any, on new seeds. A *block* is the matches that one group gets in one turn at a game.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate, combinations, islice, pairwise, tee
+from math import comb, gcd, isqrt
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comity.games import find_game
+from comity.games.base import SCENARIOS, AnyGame
+from comity.match import MatchSpec
+from comity.runs.config import Tournament
+from comity.seeds import derive_seed
+
+Shape = tuple[int, ...]  # the steps from each member to the next, once round the circle
+Counts = NDArray[np.int64]
+
+# Stands for each candidate in a plan with `against`. No player can have this name.
+CANDIDATE = ""
+_SHAPES_IN_HAND = 12
+# Level turns come first; games, sizes and opponents settle most of what is left open.
+_TURN_WEIGHT = 4
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedMatch:
+    """One planned match, with its agents in seat order."""
+
+    spec: MatchSpec
+    agents: tuple[str, ...]
+
+
+def block_length(game: AnyGame, size: int) -> int:
+    """How many matches a block of this game and size has."""
+    return len(SCENARIOS) * (size if game.roles else 1)
+
+
+def matches_of_block(spec: MatchSpec, agents: tuple[str, ...]) -> Iterator[PlannedMatch]:
+    """A block's matches, with the backstories in turn and the players moved through the roles.
+
+    Each has a seed of its own, so that an agent which remembers one knows nothing of another.
+    """
+    for number in range(block_length(spec.rules, spec.size)):
+        shift, story = divmod(number, len(SCENARIOS))
+        own = replace(spec, seed=derive_seed(spec.seed, number), scenario=SCENARIOS[story])
+        seats = own.rng("seating").sample(range(spec.size), spec.size)
+        if spec.rules.roles:
+            names = own.names()
+            secrets = own.secrets(names)
+            roles = [secrets[name]["role"] for name in names]
+            seats.sort(key=roles.__getitem__)
+        seated = sorted(zip(seats, agents[shift:] + agents[:shift], strict=True))
+        yield PlannedMatch(own, tuple(agent for _, agent in seated))
+
+
+def match_count(tournament: Tournament) -> int:
+    return tournament.matches or sum(
+        _group_count(tournament, size) * sum(block_lengths(tournament, size).values())
+        for size in tournament.games_by_size
+    )
+
+
+def block_lengths(tournament: Tournament, size: int) -> dict[str, int]:
+    """For each game that seats this many, the matches in a block."""
+    games = tournament.games_by_size[size]
+    return {name: block_length(find_game(name), size) for name in games}
+
+
+def planned_matches(tournament: Tournament, salt: str = "") -> Iterator[PlannedMatch]:
+    """The plan in order. Another `salt` gives the same games and groups on other seeds."""
+    endless = _endless(tournament, salt)
+    # Not islice: the count of all groups can pass the largest integer that it takes.
+    return (next(endless) for _ in range(match_count(tournament)))
+
+
+def _group_count(tournament: Tournament, size: int) -> int:
+    fixed = len(tournament.required)
+    return comb(len(tournament.players) - fixed, size - fixed)
+
+
+def _endless(tournament: Tournament, salt: str) -> Iterator[PlannedMatch]:
+    free = [name for name in tournament.names if name not in tournament.required]
+    Random(derive_seed(tournament.seed, "circle")).shuffle(free)
+    groups = _BalancedGroups(len(free), tournament.seed)
+    for game, size, lap in _slots(tournament):
+        places = groups.next_group(game, size - len(tournament.required))
+        group = sorted([*tournament.required, *(free[place] for place in places)])
+        seed = derive_seed(tournament.seed, salt, lap, game, *group)
+        agents = tuple(Random(seed).sample(group, size))
+        spec = MatchSpec(game, size, seed, chat=tournament.chat)
+        yield from matches_of_block(spec, agents)
+
+
+def _slots(tournament: Tournament) -> Iterator[tuple[str, int, int]]:
+    """The game and size that are furthest behind, and how often their groups have run out."""
+    fitting = tournament.games_by_size
+    counts = {size: _group_count(tournament, size) for size in fitting}
+    # A large group gives more players a match, so fewer are needed. The required sit at them all.
+    weight = {size: 1 if tournament.required else size for size in counts}
+    shuffled = Random(derive_seed(tournament.seed, "games")).sample(
+        tournament.games, len(tournament.games)
+    )
+    games_at = {size: [game for game in shuffled if game in fitting[size]] for size in fitting}
+    by_size: Counter[int] = Counter()
+    by_game: Counter[str] = Counter()
+    by_both: Counter[tuple[str, int]] = Counter()
+    while True:
+        unfinished = [size for size, n in counts.items() if by_size[size] < n * len(fitting[size])]
+        size = min(unfinished or counts, key=lambda size: by_size[size] * weight[size])
+        games = games_at[size]
+        fewest = min(by_both[game, size] for game in games)
+        lap = fewest // counts[size]
+        # A game may run one ahead at this size if that levels the games overall, but not a lap.
+        limit = min(fewest + 2, (lap + 1) * counts[size])
+        allowed = (game for game in games if by_both[game, size] < limit)
+        game = min(allowed, key=lambda game: (by_game[game], by_both[game, size]))
+        yield game, size, lap
+        by_size[size] += 1
+        by_game[game] += 1
+        by_both[game, size] += 1
+
+
+def for_one_candidate(tournament: Tournament) -> Tournament:
+    """The tournament of one nameless player, required in every match, among the opponents."""
+    nameless = tournament.players[0].model_copy(update={"name": CANDIDATE})
+    return tournament.model_copy(
+        update={
+            "players": (nameless, *tournament.against),
+            "against": (),
+            "required": (CANDIDATE,),
+        }
+    )
+
+
+def candidates_matches(tournament: Tournament) -> Iterator[PlannedMatch]:
+    """Each candidate's matches in turn, so that a run which stops short has treated them alike.
+
+    Opponents with a memory of their own would recognise a seed, so they meet each on other ones.
+    """
+    plan, names = for_one_candidate(tournament), tournament.names
+    if any(each.remembers for each in tournament.against):
+        steps = zip(*(planned_matches(plan, salt=name) for name in names), strict=True)
+    else:
+        steps = zip(*tee(planned_matches(plan), len(names)), strict=True)
+    for step in steps:
+        for candidate, planned in zip(names, step, strict=True):
+            yield replace(planned, agents=tuple(name or candidate for name in planned.agents))
+
+
+class _BalancedGroups:
+    """Chooses groups so that everyone's turns, games and opponents stay level.
+
+    The players stand in a circle. A *shape* is a group up to rotation, and its rotations seat every
+    player equally often. Each game and size works through all shapes, one shape at a time, so
+    nothing needs to remember which groups have played.
+    """
+
+    def __init__(self, players: int, seed: int) -> None:
+        self._players, self._seed = players, seed
+        self._streams: dict[tuple[str, int], Iterator[list[int]]] = {}
+        self._turns: defaultdict[object, Counts] = defaultdict(lambda: np.zeros(players, np.int64))
+        self._meetings = np.zeros((players, players), np.int32)
+        self._distances: Counter[int] = Counter()
+
+    def next_group(self, game: str, size: int) -> list[int]:
+        """No group comes twice for a game before all of its size have come once."""
+        if size in (0, self._players):
+            return list(range(size))
+        if (game, size) not in self._streams:
+            self._streams[game, size] = self._groups(game, size)
+        return next(self._streams[game, size])
+
+    def _groups(self, game: str, size: int) -> Iterator[list[int]]:
+        overall, in_game, at_size = (self._turns[key] for key in (None, game, size))
+        one, other = np.nonzero(~np.eye(size, dtype=bool))
+        while True:
+            for shape in self._level_shapes(size, derive_seed(self._seed, game, size)):
+                waiting = _rotations(shape)
+                while len(waiting):
+                    cost = (_TURN_WEIGHT * overall + 2 * in_game + at_size)[waiting].sum(axis=1)
+                    cost += self._meetings[waiting[:, one], waiting[:, other]].sum(axis=1) // 2
+                    best = cost.argmin()
+                    group, waiting = waiting[best], np.delete(waiting, best, axis=0)
+                    for turns in (overall, in_game, at_size):
+                        turns[group] += 1
+                    self._meetings[group[one], group[other]] += 1
+                    yield group.tolist()
+
+    def _level_shapes(self, size: int, seed: int) -> Iterator[Shape]:
+        """Every shape once, preferring those whose members stand at distances seldom used."""
+        shapes = _shapes(self._players, size, seed)
+        hand = {shape: _spans(shape) for shape in islice(shapes, _SHAPES_IN_HAND)}
+        while hand:
+            shape = min(hand, key=lambda shape: self._crowding(hand[shape]))
+            self._distances.update(hand.pop(shape))
+            hand |= {shape: _spans(shape) for shape in islice(shapes, 1)}
+            yield shape
+
+    def _crowding(self, spans: Counter[int]) -> float:
+        added = sum(n * (2 * self._distances[span] + n) for span, n in spans.items())
+        return added / max(spans.total(), 1)
+
+
+def _shapes(players: int, size: int, seed: int) -> Iterator[Shape]:
+    """Strides through the groups that hold player 0, and keeps one of each shape."""
+    total = comb(players - 1, size - 1)
+    stride = (isqrt(5 * total**2) - total) // 2  # the golden section scatters the steps best
+    while gcd(stride, total) != 1:
+        stride += 1
+    for step in range(total):
+        members = _combination((seed + step * stride) % total, players - 1, size - 1)
+        shape = tuple(b - a for a, b in pairwise((-1, *members, players - 1)))
+        if all(shape <= shape[turn:] + shape[:turn] for turn in range(size)):
+            yield shape
+
+
+def _combination(rank: int, among: int, size: int) -> list[int]:
+    members: list[int] = []
+    for left in range(size, 0, -1):
+        largest = bisect_right(range(among), rank, key=lambda n: comb(n, left)) - 1
+        rank -= comb(largest, left)
+        members.insert(0, largest)
+    return members
+
+
+def _period(shape: Shape) -> int:
+    """How many different rotations it has. A symmetric shape has fewer than there are players."""
+    return next(sum(shape[:n]) for n in range(1, len(shape) + 1) if shape[n:] + shape[:n] == shape)
+
+
+def _rotations(shape: Shape) -> Counts:
+    rotations: Counts = (np.arange(_period(shape))[:, None] + np.cumsum(shape)) % sum(shape)
+    return rotations
+
+
+def _spans(shape: Shape) -> Counter[int]:
+    """In proportion to how often its rotations bring together two players so far apart."""
+    players, period = sum(shape), _period(shape)
+    spans: Counter[int] = Counter()
+    for near, far in combinations(accumulate(shape), 2):
+        spans[far - near] += period
+        spans[players - far + near] += period
+    return spans

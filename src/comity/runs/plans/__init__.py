@@ -1,1 +1,0 @@
-"""Which matches are played, on which seeds."""
