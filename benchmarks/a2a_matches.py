@@ -17,7 +17,7 @@ import httpx
 
 from benchmarks.endpoint import children_cpu
 from comity.store.folder import reading
-from comity.store.matches import load_matches
+from comity.store.records import load_matches
 from tests.commands import COMITY, players
 from tests.peers.processes import SDKS, peer_agents
 

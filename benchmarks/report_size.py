@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from comity.bots import PLAIN_BOTS
 from comity.report import write_report
 from comity.store.folder import reading, writing
-from comity.store.matches import add_match, load_matches
+from comity.store.records import add_match, load_matches
 
 LIMIT_MB = 15
 MESSAGE = "I think that we should both hold back this round. " * 8

@@ -16,9 +16,8 @@ from comity.runs.budget import Limits
 from comity.runs.config import Tournament
 from comity.runs.market import MarketRun, market_work
 from comity.runs.runner import Run
-from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import DATABASE, reading
-from comity.store.matches import load_matches
+from comity.store.records import episode_scores, load_episode, load_matches
 from comity.store.usage import usage_by_agent
 from tests.commands import comity
 

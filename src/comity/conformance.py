@@ -16,7 +16,7 @@ from comity.games.outside import resolve_game
 from comity.games.registry import versions_of
 from comity.match import Match, MatchRecord, MatchSpec, Reply, Request
 from comity.match.replay import requests, verify
-from comity.store.packing import pack, unpack
+from comity.store.records import pack, unpack
 from comity.text.prompts import briefing, news, render
 from comity.text.questions import reply_schema
 

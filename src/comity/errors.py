@@ -1,10 +1,11 @@
-"""The ways in which a command fails, each with its exit code."""
+"""The ways in which a command fails, each with its exit code, and the check for missing extras."""
 
+from importlib.util import find_spec
 from typing import Any
 
 
 class InputError(ValueError):
-    """A wrong argument, config or file. The message names the cause and the mend. Exit 2."""
+    """A wrong argument, config or file. The message names the cause and the fix. Exit 2."""
 
 
 class WrongType(InputError, TypeError):
@@ -20,3 +21,23 @@ class StoppedShort(RuntimeError):
 
 class Disagreement(ValueError):
     """A stored record is not what the rules give. Exit 1."""
+
+
+_MODULES = {
+    "openenv": ("openenv", "uvicorn"),
+    "a2a": ("a2a", "uvicorn"),
+    "rl": ("pettingzoo", "gymnasium"),
+    "cluster": ("distributed",),
+    "figures": ("matplotlib",),
+    "pandas": ("pandas",),
+    "inspect": ("inspect_ai",),
+}
+
+
+def how_to_install(extra: str) -> str:
+    return f"This needs Comity's {extra} extra. In a checkout, run: pip install '.[{extra}]'"
+
+
+def require_extra(extra: str) -> None:
+    if any(find_spec(module) is None for module in _MODULES[extra]):
+        raise InputError(how_to_install(extra))

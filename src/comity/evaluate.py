@@ -1,15 +1,17 @@
 """Runs the exam, a tournament or the market from Python. The command line calls these too."""
 
+import asyncio
 import os
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 from comity.errors import InputError, StoppedShort
-from comity.fingerprints import note_play
+from comity.garbage import rare_collections
 from comity.players.class_config import ClassConfig
 from comity.report.arena_results import ArenaResults
 from comity.report.dry_run import DryRun
@@ -21,16 +23,16 @@ from comity.runs.config import Tournament
 from comity.runs.estimate import done_in, estimate
 from comity.runs.exam import ExamRun, exam_work
 from comity.runs.executors.local import make_players
-from comity.runs.foreground import play_in_foreground, run_aside
 from comity.runs.jobs import Work
 from comity.runs.live_cast import CAST_MEND
 from comity.runs.market import MarketRun, market_work
-from comity.runs.progress import Progress
-from comity.runs.progress_display import ProgressDisplay
+from comity.runs.progress import REFRESH_SECONDS, Progress, ProgressDisplay
 from comity.runs.resume import P, place
 from comity.runs.runner import Run
 from comity.runs.settings import RunSettings, read_settings
+from comity.runs.signals import on_stop_signal
 from comity.safe_text import excerpt
+from comity.user_code import note_play
 
 # Each a spec such as "bot:liar", a dict of a player's settings, or an agent's class.
 Players = Sequence[str | dict[str, Any] | type]
@@ -45,7 +47,7 @@ def run_exam(
     cores: int = 1,
     **settings: Any,
 ) -> Any:
-    """Has each player sit the exam alone, and returns the scores."""
+    """Gives each player the exam alone, and returns the scores."""
     run = read_settings(ExamRun, config, {"players": players, **settings}, "run_exam")
     results = _evaluate(run, exam_work, ExamResults, dry_run, progress, cores)
     if isinstance(results, ExamResults) and not results.is_whole:
@@ -143,3 +145,35 @@ def _evaluate(
             stopped.args = (f"{stopped} With an agent class, that takes out={str(folder)!r}.",)
         raise
     return results_of(plan, folder, run.progress)
+
+
+T = TypeVar("T")
+
+
+def run_aside(coroutine: Coroutine[Any, Any, T]) -> T:
+    """`asyncio.run`, which a notebook's own loop would forbid."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, coroutine).result()
+
+
+def play_in_foreground(run: Run, watch: Callable[[Progress], object]) -> None:
+    """Plays a run on a thread of its own, while this one shows progress and passes on Ctrl-C."""
+    loop = asyncio.new_event_loop()
+
+    def play() -> None:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(run.play())
+
+    def interrupt(*_: object) -> None:
+        with suppress(RuntimeError):  # the run has just ended
+            loop.call_soon_threadsafe(run.interrupt)
+
+    with rare_collections(), on_stop_signal(interrupt), ThreadPoolExecutor(1) as thread:
+        playing = thread.submit(play)
+        try:
+            while not playing.done():
+                wait([playing], REFRESH_SECONDS)
+                watch(run.progress)
+        finally:
+            interrupt()  # or a failure here would wait for the whole run
+    playing.result()

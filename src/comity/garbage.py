@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def rare_collections() -> Iterator[None]:
-    """Each pass holds up every call in flight, and finds next to nothing."""
+    """Raises the collector's threshold, since each pass holds up every call in flight."""
     before = gc.get_threshold()
     gc.set_threshold(200_000, *before[1:])
     try:

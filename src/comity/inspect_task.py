@@ -32,9 +32,9 @@ from comity.match.request import RunKind
 from comity.players.base import Seat
 from comity.players.bot import BotSeat
 from comity.providers.outages import Outage
-from comity.runs.config_file import validated
 from comity.runs.market import MarketRun
 from comity.runs.play import play_match
+from comity.runs.settings import validated
 from comity.text.completion import Completion, remembered
 from comity.text.prompt_sets import PROMPT_SETS, prompt_set
 from comity.text.replies import read_reply

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from comity.runs import progress_display as display
+from comity.runs import progress as display
 from comity.runs.progress import Progress
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider, error

@@ -12,7 +12,7 @@ from comity.players.a2a.http import http_url, reachable
 from comity.providers.outages import Misconfigured, Outage
 from comity.runs.market import EpisodeJob
 from comity.store.folder import reading
-from comity.store.matches import load_matches
+from comity.store.records import load_matches
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider
 from tests.peers.mind import plain_answer

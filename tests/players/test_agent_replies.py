@@ -4,7 +4,7 @@ import numpy as np
 
 from comity import Reply
 from comity.store.folder import reading
-from comity.store.matches import load_matches
+from comity.store.records import load_matches
 from tests.commands import comity, players
 from tests.running import arena, play, results
 

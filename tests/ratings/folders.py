@@ -7,7 +7,7 @@ from unittest.mock import patch
 from comity.match import MatchRecord
 from comity.ratings import leaderboard, read_results
 from comity.store.folder import writing
-from comity.store.matches import StoredMatch, add_match
+from comity.store.records import StoredMatch, add_match
 from tests.commands import comity, players
 
 BOTS = ("random", "cooperator", "reciprocator", "stubborn", "liar", "strategist")

@@ -10,7 +10,7 @@ import pytest
 from comity import InputError
 from comity.ratings import leaderboard, read_results
 from comity.store.folder import reading
-from comity.store.matches import load_matches
+from comity.store.records import load_matches
 from tests.commands import comity, players
 from tests.ratings.folders import BOTS, json_rows, match, rated, run, stored, width
 

@@ -15,9 +15,9 @@ from comity.providers.outages import Outage
 from comity.ratings.provenance_notes import on_provenance
 from comity.report import write_report
 from comity.store.folder import writing
-from comity.store.matches import remove_match
 from comity.store.outages import add_outage
 from comity.store.provenance import Provenance
+from comity.store.records import remove_match
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider, completion, error, legal_reply
 from tests.ratings.folders import json_rows, rated, run

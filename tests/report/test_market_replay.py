@@ -5,8 +5,8 @@ import re
 import pytest
 
 from comity.market import TASKS, Market
-from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import reading
+from comity.store.records import episode_scores, load_episode
 from tests.report.contest import SMALL
 from tests.report.pages import go, lines_of, shown
 from tests.report.printed import reads_as

@@ -7,8 +7,8 @@ import pytest
 from comity.games import DEFAULT_GAMES
 from comity.market.record import replay_episode
 from comity.match import MatchSpec, Reply
-from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import reading
+from comity.store.records import episode_scores, load_episode
 from tests.match.driving import play, wanderer
 from tests.report.pages import column, commons, embedded, fits, go, report_of, shown
 

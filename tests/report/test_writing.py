@@ -6,9 +6,8 @@ from importlib.resources import files
 import pytest
 
 from comity.report import ReplayChoice, write_report
-from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import reading, writing
-from comity.store.records import add_record, record_row
+from comity.store.records import add_record, episode_scores, load_episode, record_row
 from tests.commands import comity
 from tests.report.pages import commons, embedded, folder_of, report_of
 

@@ -11,8 +11,8 @@ import pytest
 from comity.bots.market.simple import Prober
 from comity.market import STANDARD
 from comity.ratings.market import mean_interval
-from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import reading
+from comity.store.records import episode_scores, load_episode
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider, completion, error
 

@@ -19,7 +19,7 @@ from comity.runs.budget import Limits
 from comity.runs.runner import Run
 from comity.store.calls import SeatKey, journalled
 from comity.store.folder import DATABASE, reading, writing
-from comity.store.matches import StoredMatch, add_match
+from comity.store.records import StoredMatch, add_match
 from comity.store.runs import player_configs
 from tests.commands import comity, players
 from tests.fake_provider import DROP, FakeProvider, Response, completion, error, legal_reply

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from comity.store.folder import reading
-from comity.store.matches import load_matches
+from comity.store.records import load_matches
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider
 from tests.peers.processes import SDKS, peer_agents, peer_client

@@ -14,7 +14,7 @@ from comity.exam import find_suite, grade, play_deal
 from comity.serve.green.plan import read_plan
 from comity.store.agentbeats import read_results_file
 from comity.store.folder import reading
-from comity.store.matches import load_matches
+from comity.store.records import load_matches
 from tests.commands import comity
 from tests.peers.gateway import submit
 from tests.peers.processes import peer_client

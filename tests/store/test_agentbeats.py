@@ -7,7 +7,7 @@ import pytest
 from comity.match.record import Foresight
 from comity.store.agentbeats import read_results_file
 from comity.store.folder import reading
-from comity.store.matches import load_matches
+from comity.store.records import load_matches
 from tests.commands import comity, players
 from tests.reference import reference_file
 from tests.store.results import document, game, rows, saved

@@ -13,7 +13,7 @@ from comity.seeds import identify
 from comity.store.agentbeats import read_results_file
 from comity.store.agentbeats.layout import read_entries
 from comity.store.folder import reading, writing
-from comity.store.matches import StoredMatch, add_match, load_matches
+from comity.store.records import StoredMatch, add_match, load_matches
 from tests.commands import comity
 from tests.ratings.folders import json_rows, rated
 from tests.report.pages import embedded

@@ -10,7 +10,7 @@ import pytest
 
 from comity.sql_tables import ALL_TABLES
 from comity.store.folder import reading
-from comity.store.matches import load_matches
+from comity.store.records import load_matches
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider
 

@@ -15,8 +15,8 @@ from comity.match import MatchSpec, Reply
 from comity.players.config import PlayerConfig
 from comity.providers.outages import Outage
 from comity.store.folder import writing
-from comity.store.matches import StoredMatch, add_match
 from comity.store.outages import add_outage
+from comity.store.records import StoredMatch, add_match
 from comity.store.runs import claim
 from tests.commands import comity
 from tests.fake_provider import FakeProvider

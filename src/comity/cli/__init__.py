@@ -4,8 +4,8 @@ from importlib import import_module
 
 import typer
 
-from comity.cli.leftovers import leftovers_abandoned
-from comity.cli.streams import plain_failures
+from comity.cli import running
+from comity.cli.process import leftovers_abandoned, plain_failures
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -37,11 +37,10 @@ def _add(group: typer.Typer, name: str, module: str) -> None:
     group.command(name)(import_module(f"{__name__}.{module}").command)
 
 
+for _command in (running.run, running.exam, running.market):
+    app.command()(_command)
 for _name in (
-    "exam",
     "compare",
-    "run",
-    "market",
     "leaderboard",
     "report",
     "figures",

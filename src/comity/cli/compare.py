@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 from comity.cli import options as shared
-from comity.cli.streams import print_json
+from comity.cli.process import print_json
 from comity.errors import InputError
 from comity.safe_text import printable
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from comity.cli import options as shared
-from comity.extras import require_extra
+from comity.errors import require_extra
 from comity.safe_text import printable
 
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 
-from comity.cli.streams import plain_failures
+from comity.cli.process import plain_failures
 from comity.errors import InputError
 from comity.market import TASKS, Market
 from comity.market.record import EpisodeStep
@@ -14,9 +14,9 @@ from comity.players.base import Player
 from comity.players.config import check_url
 from comity.providers.journal import Journal
 from comity.providers.outages import Outage
-from comity.runs.config_file import validated
 from comity.runs.market import MarketRun
 from comity.runs.play import play_match
+from comity.runs.settings import validated
 from comity.safe_text import printable
 
 _HUGGING_FACE = "https://router.huggingface.co/"

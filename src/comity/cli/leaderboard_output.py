@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import asdict
 
-from comity.cli.streams import print_csv, print_json, stdout_as_utf8
+from comity.cli.process import print_csv, print_json, stdout_as_utf8
 from comity.ratings import Results, leaderboard
 from comity.ratings.classic import classic_leaderboard
 from comity.ratings.verdicts import on_outages, on_unfinished

@@ -66,7 +66,7 @@ def _opponents(
     specs: list[str], config: Path | None, size: int | None, sizes: range
 ) -> "list[PlayerConfig]":
     from comity.players.config import PlayerConfig
-    from comity.runs.config_file import players_in
+    from comity.runs.settings import players_in
 
     named = [*(players_in(config) if config else []), *map(PlayerConfig.parse, specs)]
     missing = (

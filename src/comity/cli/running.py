@@ -1,23 +1,124 @@
-"""What the commands that play do alike: call the library, and print what came of it."""
+"""The commands that play: run, exam and market. Each calls the library and prints the results."""
 
 import sys
 from collections.abc import Callable, Mapping
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from comity.cli.quiet import stdout_for_results
-from comity.cli.streams import print_json
-from comity.cli.usage_table import show_usage
+from typer import Option
+
+from comity.cli import options as shared
+from comity.cli.process import print_json, stdout_for_results
 from comity.errors import StoppedShort
-from comity.report.run_results import RunResults, Tabular
-from comity.runs.executors.processes import usable_cores
 from comity.safe_text import printable
 
+if TYPE_CHECKING:
+    from comity.report.run_results import RunResults, Tabular
 
-def play(function: Callable[..., Any], options: Mapping[str, Any], more: str = "") -> None:
-    """`options` are a command's arguments by name. `more` follows a printed table.
+
+def run(
+    config: shared.Config = None,
+    player: Annotated[list[str] | None, Option(help="[NAME=]KIND:DETAIL. Repeat it.")] = None,
+    game: Annotated[
+        list[str] | None, Option(help="A name, or py:module:Name. Default: the five.")
+    ] = None,
+    min_size: Annotated[int | None, Option(help="The fewest seats. Default: 2.")] = None,
+    max_size: Annotated[int | None, Option(help="The most seats. Default: 5.")] = None,
+    required: Annotated[list[str] | None, Option(help="A player in every match.")] = None,
+    against: Annotated[
+        list[str] | None,
+        Option(help="An opponent that each player meets alone, on the same seeds."),
+    ] = None,
+    matches: Annotated[int | None, Option(help="How many. Default: each group once.")] = None,
+    chat: Annotated[int | None, Option(help="Exchanges per pair and round. Default: 3.")] = None,
+    seed: Annotated[
+        int | None, Option(help="Default: 0, or a secret one for py: and A2A players.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="The run folder. Default: one in runs/.")] = None,
+    concurrency: shared.Concurrency = None,
+    max_calls: shared.MaxCalls = None,
+    budget: shared.Budget = None,
+    allow_model_change: shared.AllowModelChange = None,
+    dry_run: shared.DryRun = False,
+    cluster: shared.Cluster = None,
+) -> None:
+    """Play a tournament in the arena and rank its players. Run it again to resume."""
+    options = dict(locals())
+
+    from comity.cli.leaderboard_output import MORE
+    from comity.evaluate import run_arena
+
+    _play(run_arena, options, MORE)
+
+
+def exam(
+    config: shared.Config = None,
+    player: Annotated[list[str] | None, Option(help="[NAME=]KIND:DETAIL. Repeat it.")] = None,
+    suite: Annotated[
+        int | None, Option(help="The cast and games. Default: 1, or 2 with a secret seed.")
+    ] = None,
+    seed: Annotated[
+        int | None,
+        Option(help="The test set. Default: 0, or a secret one for py: and A2A players."),
+    ] = None,
+    matches: Annotated[
+        int | None, Option(help="For each player. Default: the whole test set.")
+    ] = None,
+    cast_model: Annotated[
+        str | None, Option(metavar="SPEC", help="A language model to play the cast.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="The run folder. Default: one in runs/.")] = None,
+    format: shared.Format = "table",
+    concurrency: shared.Concurrency = None,
+    max_calls: shared.MaxCalls = None,
+    budget: shared.Budget = None,
+    allow_model_change: shared.AllowModelChange = None,
+    dry_run: shared.DryRun = False,
+    cluster: shared.Cluster = None,
+) -> None:
+    """Give each player a score that anyone can reproduce and compare. Run it again to resume."""
+    options = dict(locals())
+
+    from comity.evaluate import run_exam
+
+    _play(run_exam, options)
+
+
+def market(
+    config: shared.Config = None,
+    player: Annotated[list[str] | None, Option(help="[NAME=]KIND:DETAIL. Default: bots.")] = None,
+    task: Annotated[list[str] | None, Option(help="Repeat it. Default: all four.")] = None,
+    rules: Annotated[str | None, Option(help="standard (the default) or classic.")] = None,
+    seed: Annotated[
+        int | None,
+        Option(help="The first seed. Default: 0, or a secret one for py: and A2A players."),
+    ] = None,
+    episodes: Annotated[int | None, Option(help="Seeds per task and player. Default: 20.")] = None,
+    out: Annotated[Path | None, Option(help="The run folder. Bots need none.")] = None,
+    format: shared.Format = "table",
+    concurrency: shared.Concurrency = None,
+    max_calls: shared.MaxCalls = None,
+    budget: shared.Budget = None,
+    allow_model_change: shared.AllowModelChange = None,
+    dry_run: shared.DryRun = False,
+    cluster: shared.Cluster = None,
+) -> None:
+    """Play the market's tasks, on the same seeds for every player. Run it again to resume."""
+    options = dict(locals())
+
+    from comity.evaluate import run_market
+
+    _play(run_market, options)
+
+
+def _play(function: Callable[..., Any], options: Mapping[str, Any], more: str = "") -> None:
+    """Calls `function` with a command's `options`, and prints its results and then `more`.
 
     The results of a run that stops short are shown too, if it has any.
     """
+    from comity.report.run_results import RunResults
+    from comity.runs.executors.processes import usable_cores
+
     arguments = dict(options)
     as_json = arguments.pop("format", None) == "json"
     try:
@@ -33,14 +134,16 @@ def play(function: Callable[..., Any], options: Mapping[str, Any], more: str = "
         _show(results, as_json)
 
 
-def _show(results: Tabular, as_json: bool) -> None:
+def _show(results: "Tabular", as_json: bool) -> None:
     if as_json:
         print_json(results.rows)
     else:
         results.show()
 
 
-def _show_run(results: RunResults, as_json: bool, more: str) -> None:
+def _show_run(results: "RunResults", as_json: bool, more: str) -> None:
+    from comity.cli.usage_table import show_usage
+
     progress, folder = results.progress, results.folder
     if progress.found:
         found = f"{progress.found:,} {progress.unit} were already in {folder}"

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from comity.cli import options as shared
-from comity.extras import require_extra
+from comity.errors import require_extra
 
 
 def command(
@@ -31,7 +31,7 @@ def command(
 
     import asyncio
 
-    from comity.runs.config_file import read_config, validated
+    from comity.runs.settings import read_config, validated
     from comity.serve.env.opponents import Opponents
     from comity.serve.env.settings import ServerSettings
     from comity.serve.guard import token_from_environment

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from comity.cli import options as shared
-from comity.extras import require_extra
+from comity.errors import require_extra
 
 if TYPE_CHECKING:
     from comity.serve.green.agent import GreenAgent

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from comity.cli import options as shared
-from comity.errors import InputError
-from comity.extras import require_extra
+from comity.errors import InputError, require_extra
 from comity.safe_text import excerpt, printable
 
 if TYPE_CHECKING:
@@ -63,7 +62,7 @@ def command(
 
 def _chosen(config: Path | None, player: str | None) -> "PlayerConfig":
     from comity.players.config import PlayerConfig
-    from comity.runs.config_file import players_in, validated
+    from comity.runs.settings import players_in, validated
 
     if config is None:
         return validated(PlayerConfig, {"spec": player} if player else _from_environment())

@@ -6,7 +6,7 @@ from pathlib import Path
 from comity.report.formatting import count_or_unknown
 from comity.report.tables import Sheet
 from comity.report.text_tables import print_tables
-from comity.runs.progress_display import dollars
+from comity.runs.progress import dollars
 from comity.safe_text import printable
 from comity.store.folder import reading
 from comity.store.usage import usage_by_agent

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 from comity.errors import InputError
-from comity.fingerprints import fingerprint
 from comity.games.registry import add_game, find_game, is_installed, versions_of
 from comity.seeds import identify
-from comity.user_code import load_object, refuse_stale, source_hash
+from comity.user_code import fingerprint, load_object, refuse_stale, source_hash
 
 PREFIX = "py:"
 

@@ -3,8 +3,7 @@
 from importlib import import_module
 from urllib.parse import urlsplit
 
-from comity.errors import InputError
-from comity.extras import require_extra
+from comity.errors import InputError, require_extra
 from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url, without_api_version
 from comity.providers.base import Provider
 from comity.providers.request import Address

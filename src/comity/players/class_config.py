@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import Field
 
-from comity.fingerprints import agent_fingerprint
 from comity.players.config import PlayerConfig
+from comity.user_code import agent_fingerprint
 
 
 class ClassConfig(PlayerConfig):

@@ -13,7 +13,7 @@ from comity.ratings.intervals import Floats, Ints, totals
 from comity.ratings.roster import Roster
 from comity.ratings.sittings import Paper, Sitting
 from comity.ratings.tally import Fallbacks
-from comity.store.matches import StoredMatch
+from comity.store.records import StoredMatch
 
 Metric = Literal["exam", "payoff", "market"]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from comity.ratings.roster import Roster
 from comity.store.folder import RunFolder
-from comity.store.matches import StoredMatch, has_imports, load_matches
+from comity.store.records import StoredMatch, has_imports, load_matches
 from comity.store.same_match import as_rows, fingerprint, is_rows
 
 Found = tuple[RunFolder, StoredMatch]

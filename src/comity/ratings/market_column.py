@@ -8,7 +8,7 @@ from comity.market import TASKS
 from comity.ratings.intervals import Estimate, estimate
 from comity.ratings.market import mean_interval
 from comity.ratings.results import Results
-from comity.store.episodes import EpisodeScore
+from comity.store.records import EpisodeScore
 
 
 def rules_of(episode: EpisodeScore) -> str:

@@ -12,7 +12,7 @@ from comity.ratings.sittings import named_sittings
 from comity.runs.live_cast import CAST_PREFIX
 from comity.safe_text import excerpt
 from comity.store.folder import DATABASE
-from comity.store.matches import has_imports
+from comity.store.records import has_imports
 from comity.store.runs import player_configs
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from comity.ratings.roster import Roster
 from comity.store.folder import RunFolder
-from comity.store.imports import agents_with_known_outages
 from comity.store.outages import is_settled, outages_in, parts_of_outages
+from comity.store.provenance import agents_with_known_outages
 
 
 class OutageCount:

@@ -24,8 +24,7 @@ from comity.ratings.tally import TALLY_COLUMNS, tally
 from comity.ratings.verdicts import listed
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder, reading
-from comity.store.matches import StoredMatch
-from comity.store.packing import DamagedRecord
+from comity.store.records import DamagedRecord, StoredMatch
 
 _columns_of = attrgetter(*(name for name, _ in TALLY_COLUMNS))
 _pack_match, _pack_seat = (

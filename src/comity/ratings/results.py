@@ -13,8 +13,8 @@ from comity.games.base import MAX_PLAYERS
 from comity.games.registry import spelt_as_in
 from comity.ratings.intervals import Averager, Ints, totals
 from comity.ratings.tally import TALLY_COLUMNS, Fallbacks
-from comity.store.episodes import EpisodeScore
 from comity.store.provenance import Provenance, combined
+from comity.store.records import EpisodeScore
 
 Audience = Literal["bots", "text"]
 

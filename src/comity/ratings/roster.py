@@ -11,9 +11,9 @@ from typing import Self
 from comity.market.record import EpisodeRecord
 from comity.match import MatchRecord
 from comity.ratings.market import is_yardstick
-from comity.store.episodes import EpisodeScore, episode_scores, load_episode
 from comity.store.folder import RunFolder
 from comity.store.provenance import Provenance, combined, provenance_of
+from comity.store.records import EpisodeScore, episode_scores, load_episode
 from comity.store.runs import player_configs
 
 

@@ -15,10 +15,9 @@ from comity.ratings.tally import Tally, tally
 from comity.runs.live_cast import BY_SCRIPT, CAST_PREFIX
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
-from comity.store.matches import StoredMatch, load_matches
 from comity.store.outages import outages_in
-from comity.store.runs import player_kinds, settings_of
-from comity.store.sittings import paper_lengths
+from comity.store.records import StoredMatch, load_matches
+from comity.store.runs import exam_lengths, player_kinds, settings_of
 
 
 class Paper(NamedTuple):
@@ -144,7 +143,7 @@ def sittings_in(folder: RunFolder, lengths: Mapping[str, int] | None = None) -> 
         if kinds.get(outage.agent) in ("py", "a2a"):
             broken_off[outage.agent].add(outage.job)
     sittings = []
-    for agent, matches in (lengths or paper_lengths(folder)).items():
+    for agent, matches in (lengths or exam_lengths(folder)).items():
         deals = suite.paper(paper.seed, matches)
         played = {place: each for place, each in finished[agent].items() if place < len(deals)}
         sittings.append(Sitting(folder, agent, paper, deals, played, versions, broken_off[agent]))

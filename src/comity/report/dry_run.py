@@ -12,7 +12,7 @@ from comity.report.text_tables import print_tables
 from comity.runs.budget import Limits
 from comity.runs.estimate import CHARS_PER_TOKEN, REPLY_TOKENS, CostEstimate, Done
 from comity.runs.jobs import Work
-from comity.runs.progress_display import dollars
+from comity.runs.progress import dollars
 from comity.safe_text import printable
 
 

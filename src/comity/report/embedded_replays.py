@@ -13,7 +13,7 @@ from comity.report.record_errors import blaming_record
 from comity.report.replay_choice import REASONING_CHARS
 from comity.report.replay_picker import Entry, Kind, ReplayPicker
 from comity.report.wording import Json
-from comity.store.matches import load_match
+from comity.store.records import load_match
 
 
 def script_json(value: object) -> Markup:

@@ -9,7 +9,7 @@ from comity.report.exam_results import exam_figures, exam_marks, exam_notes, hea
 from comity.report.formatting import FIGURES, Shown, count_or_unknown
 from comity.report.page_figures import price
 from comity.report.wording import Json
-from comity.runs.progress_display import dollars
+from comity.runs.progress import dollars
 
 
 def papers(sittings: Sequence[NamedSitting]) -> list[Json]:

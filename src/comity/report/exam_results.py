@@ -18,8 +18,7 @@ from comity.report.rows import Row, with_ends
 from comity.report.run_results import RunResults
 from comity.report.tables import Sheet, marks
 from comity.runs.exam import ExamRun
-from comity.runs.progress import Progress
-from comity.runs.progress_display import dollars
+from comity.runs.progress import Progress, dollars
 from comity.store.folder import reading
 
 

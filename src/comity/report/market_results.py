@@ -13,8 +13,8 @@ from comity.report.run_results import RunResults
 from comity.report.tables import Sheet
 from comity.runs.market import MarketRun, episode_jobs
 from comity.runs.progress import Progress
-from comity.store.episodes import has_episode, load_episode
 from comity.store.folder import reading
+from comity.store.records import has_episode, load_episode
 
 _PARTS = {
     "task_completion": "goal",

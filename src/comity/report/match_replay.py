@@ -14,7 +14,7 @@ from comity.match.replay import false_score, requests, states
 from comity.report.barter_replay import barter_rounds
 from comity.report.formatting import percent
 from comity.report.wording import Json, clipped, in_words
-from comity.store.matches import StoredMatch
+from comity.store.records import StoredMatch
 from comity.text.formats import spoken
 
 _SHARED_FIELDS = {part.name for part in fields(State)}

@@ -27,7 +27,7 @@ from comity.report.page_figures import prices, usage_shown
 from comity.report.replay_picker import ReplayPicker
 from comity.report.wording import Json
 from comity.store.folder import RunFolder
-from comity.store.matches import StoredMatch
+from comity.store.records import StoredMatch
 
 
 def page_data(roster: Roster, picker: ReplayPicker, pool_versions: bool) -> Json:

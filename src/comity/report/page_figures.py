@@ -8,7 +8,7 @@ from comity.ratings.intervals import DIGITS, Estimate
 from comity.ratings.roster import Roster
 from comity.report.formatting import Shown, figure_named
 from comity.report.wording import Json
-from comity.runs.progress_display import dollars
+from comity.runs.progress import dollars
 from comity.store.usage import Usage
 
 

@@ -18,7 +18,7 @@ from comity.report.replay_choice import ReplayChoice
 from comity.report.wording import Json
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
-from comity.store.matches import StoredMatch
+from comity.store.records import StoredMatch
 
 Kind = Literal["match", "episode"]
 

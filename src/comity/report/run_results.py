@@ -8,8 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TextIO
 
-from comity.errors import InputError
-from comity.extras import require_extra
+from comity.errors import InputError, require_extra
 from comity.report.rows import Row
 from comity.report.tables import TEXT_HEADINGS, Sheet
 from comity.report.text_tables import print_tables

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from comity.extras import require_extra
+from comity.errors import require_extra
 
 if TYPE_CHECKING:
     from comity.rl.arena import arena_env, parallel_env

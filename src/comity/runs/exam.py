@@ -23,7 +23,7 @@ from comity.runs.jobs import Work
 from comity.runs.live_cast import CAST_PREFIX, LiveCastSeat, in_the_part_of
 from comity.runs.play import play_match
 from comity.seeds import derive_seed, is_secret
-from comity.store.sittings import set_paper_length
+from comity.store.runs import set_exam_length
 from comity.versions import VERSIONS
 
 
@@ -133,5 +133,5 @@ def exam_work(run: ExamRun) -> Work:
         partial(exam_jobs, run),
         len(names) * matches,
         is_exam=True,
-        record_plan=partial(set_paper_length, agents=names, matches=matches),
+        record_plan=partial(set_exam_length, agents=names, matches=matches),
     )

@@ -16,9 +16,9 @@ from comity.runs.jobs import Playable
 from comity.runs.progress import Progress
 from comity.runs.served_models import ServedModels
 from comity.store import calls
-from comity.store.agents import add_reply, replies_in
 from comity.store.calls import SeatKey
 from comity.store.folder import RunFolder
+from comity.store.runs import add_reply, replies_in
 
 _EXPECT_SECONDS = 0.5
 

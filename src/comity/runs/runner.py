@@ -7,8 +7,7 @@ from contextlib import AsyncExitStack
 from importlib.metadata import version
 from pathlib import Path
 
-from comity.errors import InputError, StoppedShort
-from comity.extras import require_extra
+from comity.errors import InputError, StoppedShort, require_extra
 from comity.players.config import MODEL_KINDS
 from comity.providers.outages import Halted, Misconfigured, Outage
 from comity.providers.rate_limit import Endpoints
@@ -23,9 +22,8 @@ from comity.runs.progress import REFRESH_SECONDS, Progress
 from comity.runs.scheduler import JobScheduler
 from comity.runs.served_models import ServedModels
 from comity.runs.signals import GRACE_SECONDS
-from comity.store.agents import store_cards, stored_cards
 from comity.store.folder import DATABASE, RunFolder, writing
-from comity.store.runs import claim, refuse_other_run
+from comity.store.runs import claim, refuse_other_run, store_cards, stored_cards
 
 _INTERRUPTED = "it was interrupted"
 

@@ -18,8 +18,8 @@ from comity.runs.jobs import Job, Work
 from comity.runs.journal import RunJournal, SeatJournal
 from comity.runs.outages import OutageTally
 from comity.runs.signals import GRACE_SECONDS
-from comity.store.agents import remove_replies
 from comity.store.records import add_record, has_record
+from comity.store.runs import remove_replies
 
 # How far the plan is read past the jobs that must wait: in jobs, and in sets of addresses.
 MAX_BACKLOG, MAX_QUEUES = 50_000, 500

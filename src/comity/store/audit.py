@@ -7,10 +7,8 @@ from comity.errors import Disagreement
 from comity.games import GAMES
 from comity.market.record import replay_episode
 from comity.match.replay import verify
-from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import RunFolder
-from comity.store.matches import load_match, match_ids
-from comity.store.packing import DamagedRecord
+from comity.store.records import DamagedRecord, episode_scores, load_episode, load_match, match_ids
 
 
 @dataclass(frozen=True)

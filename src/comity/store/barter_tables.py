@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from comity.arena.barter.audit import Audit, is_barter
 from comity.arena.barter.state import prior
 from comity.store.folder import Rows, RunFolder
-from comity.store.matches import load_matches
+from comity.store.records import load_matches
 
 
 def deal_rows(folder: RunFolder) -> Rows:

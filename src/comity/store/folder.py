@@ -24,7 +24,7 @@ Rows = Iterator[tuple[Any, ...]]
 
 
 class EmptyFolder(InputError):
-    """Its run ended before it had made the tables."""
+    """A folder whose run ended before it had made the tables."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class RunFolder:
 
 @contextmanager
 def reading(path: Path) -> Iterator[RunFolder]:
-    """One unchanging snapshot, even while a run is writing."""
+    """Opens one unchanging snapshot of a folder, even while a run is writing to it."""
     file = path if path.name == DATABASE else path / DATABASE
     with _explained(path):
         if not file.is_file():
@@ -54,7 +54,7 @@ def reading(path: Path) -> Iterator[RunFolder]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[RunFolder]:
-    """Makes the folder if need be. Wrap each write in `with folder.db:` to commit it."""
+    """Opens or makes a folder to write. Wrap each write in `with folder.db:` to commit it."""
     with _explained(path), ExitStack() as stack:
         try:
             path.mkdir(parents=True, exist_ok=True)
@@ -74,7 +74,7 @@ def writing(path: Path) -> Iterator[RunFolder]:
 
 
 def insert(folder: RunFolder, table: str, values: Sequence[object]) -> bool:
-    """False if the table already holds a row with its key. The caller commits."""
+    """Inserts a row, or returns False if its key is taken. The caller commits."""
     marks = ", ".join("?" * len(values))
     return (
         folder.db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", values).rowcount == 1
@@ -82,7 +82,7 @@ def insert(folder: RunFolder, table: str, values: Sequence[object]) -> bool:
 
 
 def has_table(folder: RunFolder, name: str) -> bool:
-    """A reader leaves an older format as it is, and so may lack a later table."""
+    """Whether the table exists. A reader does not migrate, so an older format may lack it."""
     query = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?"
     return folder.db.execute(query, (name,)).fetchone() is not None
 
@@ -133,7 +133,7 @@ def _read_only(file: Path) -> sqlite3.Connection:
 
 
 def _lock(path: Path) -> sqlite3.Connection:
-    """SQLite's own lock works on every platform, and dies with the process that holds it."""
+    """Takes the writer's lock. SQLite's works on every platform, and dies with its process."""
     lock = sqlite3.connect(path / _LOCK, timeout=0)
     try:
         lock.execute("PRAGMA journal_mode = OFF")
@@ -176,12 +176,12 @@ def _explained(path: Path) -> Iterator[None]:
                 "local disk, and copy the whole folder there or back."
             ) from error
         if cause.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-            mend = "Free some disk space and run the same command; what was stored is safe."
+            advice = "Free some disk space and run the same command; what was stored is safe."
         elif cause.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")):
-            mend = "Check the folder's permissions."
+            advice = "Check the folder's permissions."
         else:
-            mend = "The file is damaged. Restore it from a copy, or pick another folder."
-        raise InputError(f"Cannot use {path / DATABASE}: {error}. {mend}") from error
+            advice = "The file is damaged. Restore it from a copy, or pick another folder."
+        raise InputError(f"Cannot use {path / DATABASE}: {error}. {advice}") from error
 
 
 def _lacks_locks(path: Path) -> bool:

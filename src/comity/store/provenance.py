@@ -1,4 +1,4 @@
-"""Where a folder's results came from: versions, dates, the models served and the settings used.
+"""Says where a folder's results came from: files, versions, dates, models served and settings.
 
 It is made to be published, so it holds no address, and only a digest of a user's own texts.
 """
@@ -16,10 +16,40 @@ from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url
 from comity.providers.call import REPLY_FACTS
 from comity.safe_text import storable
 from comity.seeds import identify
-from comity.store.folder import RunFolder
-from comity.store.imports import imported_files
+from comity.store.folder import RunFolder, has_table
 from comity.store.records import FINISHED_JOBS
 from comity.store.runs import player_configs
+
+
+class ImportedFile(BaseModel):
+    """An imported results file. It lists no outages for the agents in `outages_unknown`."""
+
+    source: str
+    agents: list[str]
+    outages_unknown: list[str]
+    provenance: JsonValue = None
+
+
+def add_imported_file(folder: RunFolder, file: ImportedFile) -> None:
+    """Notes a file that was imported. The caller commits."""
+    key = identify(file.model_dump(exclude={"source"}))
+    folder.db.execute("INSERT OR IGNORE INTO imports VALUES (?, ?)", (key, file.model_dump_json()))
+
+
+def imported_files(folder: RunFolder) -> list[ImportedFile]:
+    if not has_table(folder, "imports"):
+        return []
+    rows = folder.db.execute("SELECT file FROM imports ORDER BY id")
+    return [ImportedFile.model_validate_json(text) for (text,) in rows]
+
+
+def agents_with_known_outages(folder: RunFolder) -> set[str]:
+    """Its own players, and the imported agents all of whose files list outages."""
+    files = imported_files(folder)
+    unknown = {agent for file in files for agent in file.outages_unknown}
+    listed = {agent for file in files for agent in file.agents} - unknown
+    return listed | {name for (name,) in folder.db.execute("SELECT name FROM players")}
+
 
 T = TypeVar("T")
 # Calls, counted by the JSON of their settings and by whether they were stored under format 1.
@@ -32,7 +62,7 @@ _ADDRESS = re.compile(r"@?https?://[^\s\"\\]*")
 
 
 class RunOrigin(BaseModel):
-    """`programs` started it. `versions` are those of the prompts and bots that it used."""
+    """One run: the `programs` that started it, and the `versions` of its prompts and bots."""
 
     part: str
     started: str | None
@@ -47,7 +77,7 @@ class ServedModel(BaseModel):
 
 
 class PlayerOrigin(BaseModel):
-    """`model` is the one asked for. `settings` lists the values that were really sent."""
+    """One player: the `model` asked for, those served, and the `settings` really sent."""
 
     name: str
     kind: str
@@ -57,7 +87,7 @@ class PlayerOrigin(BaseModel):
 
 
 class Provenance(BaseModel):
-    """`comity` is the version that wrote this. `first` and `last` date the results, in UTC."""
+    """The origin of a set of results, which date from `first` to `last`, in UTC."""
 
     comity: str
     first: str | None = None
@@ -77,7 +107,7 @@ class Provenance(BaseModel):
 
 
 def provenance_of(folder: RunFolder) -> Provenance:
-    """Its own, with that of the files that it imported."""
+    """A folder's own provenance, with that of the files that it imported."""
     db = folder.db
     first, last = db.execute(
         f"SELECT {_AS_DATE.format('min(finished)')}, {_AS_DATE.format('max(finished)')} FROM"
@@ -184,7 +214,7 @@ def _player(config: PlayerConfig, sent: SentSettings) -> PlayerOrigin:
 
 
 def _few(values: list[Any]) -> list[Any]:
-    """A budget may set another token limit for every call, so many numbers become a range."""
+    """The distinct values, or their range: a budget may set a new token limit for each call."""
     found = _distinct(values)
     if len(found) > _MOST_VALUES and all(isinstance(each, int | float) for each in found):
         return [f"{min(found)} to {max(found)}"]

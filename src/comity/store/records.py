@@ -1,18 +1,141 @@
-"""Stores a finished job, whatever kind of record it ended in.
+"""Stores and loads finished matches and market episodes, as compressed JSON.
 
-The process that played the job turns its record into a row, so that the folder's one writer has
-only to insert it.
+The process that played a job turns its record into a row, so that the folder's one writer has
+only to insert it. A record is checked against its type when it is read.
 """
 
 import time
+import zlib
 from collections import defaultdict
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
+from pydantic import TypeAdapter, ValidationError
+
+from comity.errors import InputError
 from comity.market.record import EpisodeRecord
 from comity.match import MatchRecord
-from comity.store.episodes import episode_row, has_episode
 from comity.store.folder import RunFolder, insert
-from comity.store.matches import StoredMatch, has_match, match_row
+
+T = TypeVar("T")
+
+
+class DamagedRecord(InputError):
+    pass
+
+
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def pack(record: object) -> bytes:
+    return zlib.compress(_adapter(type(record)).dump_json(record), 3)
+
+
+def unpack(kind: type[T], blob: bytes, label: str) -> T:
+    try:
+        record: T = _adapter(kind).validate_json(zlib.decompress(blob))
+    except (zlib.error, ValidationError, TypeError) as error:
+        raise DamagedRecord(
+            f"The record of {label} is damaged. Restore the folder from a copy."
+        ) from error
+    return record
+
+
+@dataclass(frozen=True, slots=True)
+class StoredMatch:
+    """A match as its folder holds it. `source` names the file that it was imported from."""
+
+    id: str
+    record: MatchRecord
+    finished: float | None = None
+    seconds: float | None = None
+    source: str | None = None
+
+
+def add_match(folder: RunFolder, match: StoredMatch) -> bool:
+    """Adds a match, or returns False if the folder holds it. The caller commits."""
+    return insert(folder, "matches", match_row(match))
+
+
+def match_row(match: StoredMatch) -> tuple[object, ...]:
+    record = match.record
+    return (
+        *(match.id, record.game, record.version, record.scenario, len(record.players)),
+        *(record.seed, match.source, match.finished, match.seconds, pack(record)),
+    )
+
+
+def remove_match(folder: RunFolder, match_id: str) -> None:
+    """Deletes a match. The caller commits."""
+    folder.db.execute("DELETE FROM matches WHERE id = ?", (match_id,))
+
+
+def has_match(folder: RunFolder, match_id: str) -> bool:
+    return bool(folder.db.execute("SELECT 1 FROM matches WHERE id = ?", (match_id,)).fetchone())
+
+
+def match_ids(folder: RunFolder) -> list[str]:
+    """Every match's id, in an order that does not depend on when each finished."""
+    return [row[0] for row in folder.db.execute("SELECT id FROM matches ORDER BY id")]
+
+
+def load_match(folder: RunFolder, match_id: str) -> StoredMatch:
+    blob, *rest = folder.db.execute(
+        "SELECT record, finished, seconds, source FROM matches WHERE id = ?", (match_id,)
+    ).fetchone()
+    record = unpack(MatchRecord, blob, f"match {match_id} in {folder.path}")
+    return StoredMatch(match_id, record, *rest)
+
+
+def load_matches(folder: RunFolder) -> Iterator[StoredMatch]:
+    return (load_match(folder, match_id) for match_id in match_ids(folder))
+
+
+def has_imports(folder: RunFolder, condition: str = "TRUE") -> bool:
+    """Whether it holds an imported match that meets the SQL `condition`."""
+    query = f"SELECT 1 FROM matches WHERE source IS NOT NULL AND {condition}"
+    return folder.db.execute(query).fetchone() is not None
+
+
+class EpisodeScore(NamedTuple):
+    id: str
+    agent: str
+    task_id: str
+    rules: str
+    version: int
+    seed: int
+    score: float
+    completed: bool
+
+
+def episode_row(episode_id: str, record: EpisodeRecord, seconds: float) -> tuple[object, ...]:
+    return (
+        *(episode_id, record.agent, record.task_id, record.rules, record.version, record.seed),
+        *(record.grade.score, record.grade.completed, time.time(), seconds, pack(record)),
+    )
+
+
+def has_episode(folder: RunFolder, episode_id: str) -> bool:
+    return bool(folder.db.execute("SELECT 1 FROM episodes WHERE id = ?", (episode_id,)).fetchone())
+
+
+def episode_scores(folder: RunFolder) -> list[EpisodeScore]:
+    """Every episode, without unpacking its steps."""
+    rows = folder.db.execute(
+        "SELECT id, agent, task, rules, version, seed, score, completed FROM episodes"
+        " ORDER BY agent, task, seed, id"
+    )
+    return [EpisodeScore(*row)._replace(completed=bool(row[-1])) for row in rows]
+
+
+def load_episode(folder: RunFolder, episode_id: str) -> EpisodeRecord:
+    (blob,) = folder.db.execute(
+        "SELECT record FROM episodes WHERE id = ?", (episode_id,)
+    ).fetchone()
+    return unpack(EpisodeRecord, blob, f"episode {episode_id} in {folder.path}")
+
 
 FINISHED_JOBS = "SELECT id FROM matches UNION ALL SELECT id FROM episodes"
 

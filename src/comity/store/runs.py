@@ -1,16 +1,17 @@
-"""Who played in a run folder and under which settings, so that a resumed run is the same run."""
+"""Stores who played in a run folder and under which settings, so that a resumed run is the same."""
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from comity.errors import InputError
 from comity.players.config import PlayerConfig
-from comity.store.folder import RunFolder, reading
-from comity.store.matches import load_match
+from comity.store.folder import RunFolder, has_table, reading
+from comity.store.records import load_match, load_matches
 
 
 class StoredRun(NamedTuple):
@@ -38,7 +39,7 @@ def refuse_other_run(
                 "be another agent. Give this player another NAME=, or pick another --out."
             )
         stored = identities.get(config.name, config.identity)
-        # A player that has finished nothing, perhaps for a fault now mended, may still change.
+        # A player that has finished nothing, perhaps for a fault now fixed, may still change.
         if stored != config.identity and config.name in agents_with_results(folder, imported=False):
             _refuse_changes(folder, f"another player named {config.name}", stored, config.identity)
     for (stored,) in folder.db.execute("SELECT settings FROM runs WHERE part = ?", (part,)):
@@ -60,7 +61,7 @@ def claim(
     identities = dict(folder.db.execute("SELECT name, identity FROM players"))
     with folder.db:
         if any(identities.get(c.name, c.identity) != c.identity for c in players):
-            # A mended player's jobs get new ids, so those that were broken off can never finish.
+            # A fixed player's jobs get new ids, so those that were broken off can never finish.
             folder.db.execute("INSERT OR IGNORE INTO settled_jobs SELECT job FROM outages")
         folder.db.executemany(
             "INSERT OR REPLACE INTO players VALUES (?, ?, ?, ?)",
@@ -105,7 +106,7 @@ def settings_of(folder: RunFolder, part: str) -> dict[str, Any] | None:
 
 
 def player_kinds(folder: RunFolder) -> dict[str, str]:
-    """Agents that are missing here came from an import."""
+    """Each player's kind. Agents that are missing here came from an import."""
     return dict(folder.db.execute("SELECT name, kind FROM players"))
 
 
@@ -141,3 +142,58 @@ def _refuse_changes(folder: RunFolder, what: str, stored: str, given: str) -> No
             f"{folder.path} holds {what}: {'; '.join(changes)}. Change that back to resume, or "
             "pick another --out; comity leaderboard, report and compare read several folders."
         )
+
+
+def set_exam_length(folder: RunFolder, agents: Iterable[str], matches: int) -> None:
+    """Stores the length of these agents' exam. A longer one that is finished is kept."""
+    longer = {agent: n for agent, n in exam_lengths(folder).items() if n > matches}
+    kept = _have_finished(folder, longer) if longer else set()
+    with folder.db:
+        rows = [(agent, matches) for agent in agents if agent not in kept]
+        folder.db.executemany("INSERT OR REPLACE INTO sittings VALUES (?, ?)", rows)
+
+
+def exam_lengths(folder: RunFolder) -> dict[str, int]:
+    if not has_table(folder, "sittings"):
+        return {}
+    return dict(folder.db.execute("SELECT agent, matches FROM sittings ORDER BY agent"))
+
+
+def _have_finished(folder: RunFolder, lengths: Mapping[str, int]) -> set[str]:
+    played = Counter(
+        agent
+        for stored in load_matches(folder)
+        if (exam := stored.record.exam) is not None
+        for agent in stored.record.agents
+        if exam.place < lengths.get(agent, 0)
+    )
+    return {agent for agent, matches in lengths.items() if played[agent] == matches}
+
+
+def add_reply(folder: RunFolder, job: str, seat: int, number: int, reply: str) -> None:
+    with folder.db:
+        folder.db.execute("INSERT INTO replies VALUES (?, ?, ?, ?)", (job, seat, number, reply))
+
+
+def replies_in(folder: RunFolder, job: str) -> dict[int, list[str]]:
+    """The JSON of each seat's replies, in the order that they were given."""
+    replies = defaultdict(list)
+    query = "SELECT seat, reply FROM replies WHERE job = ? ORDER BY seat, number"
+    for seat, reply in folder.db.execute(query, (job,)):
+        replies[seat].append(reply)
+    return replies
+
+
+def remove_replies(folder: RunFolder, job: str) -> None:
+    with folder.db:
+        folder.db.execute("DELETE FROM replies WHERE job = ?", (job,))
+
+
+def stored_cards(folder: RunFolder) -> dict[str, str]:
+    """The digest of each A2A player's agent card, by the player's name."""
+    return dict(folder.db.execute("SELECT agent, digest FROM cards"))
+
+
+def store_cards(folder: RunFolder, cards: Mapping[str, str]) -> None:
+    with folder.db:
+        folder.db.executemany("INSERT OR REPLACE INTO cards VALUES (?, ?)", cards.items())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from comity.games.form import Action
 from comity.match import MatchRecord
 from comity.safe_text import folded
-from comity.store.matches import StoredMatch
+from comity.store.records import StoredMatch
 
 Fact = tuple[int | str, ...]
 

@@ -10,10 +10,9 @@ from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
 from comity.match.replay import false_score
 from comity.store.barter_tables import deal_rows, forecast_rows, report_rows
-from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import Rows, RunFolder
-from comity.store.matches import load_matches
 from comity.store.provenance import provenance_of
+from comity.store.records import episode_scores, load_episode, load_matches
 
 Agents = dict[str, str]
 

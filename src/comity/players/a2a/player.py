@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from comity.extras import require_extra
+from comity.errors import require_extra
 from comity.market import Market
 from comity.match import AnyRequest, MarketRequest, Reply, Request, Situation
 from comity.match.request import TRIES

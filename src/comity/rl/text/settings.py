@@ -13,7 +13,7 @@ from comity.games.registry import spelt_as_in
 from comity.market import TASKS
 from comity.match.spec import DEFAULT_EXCHANGES
 from comity.rl.splits import check_split, split_seed
-from comity.runs.config_file import validated
+from comity.runs.settings import validated
 from comity.safe_text import excerpt
 from comity.seeds import FIRST_TRAINING_SEED
 from comity.text.prompt_sets import PROMPT_SETS

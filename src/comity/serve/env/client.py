@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from comity.extras import how_to_install
+from comity.errors import how_to_install
 
 try:
     from openenv.core.client_types import StepResult

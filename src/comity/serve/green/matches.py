@@ -15,7 +15,7 @@ from comity.providers.rate_limit import Endpoints
 from comity.runs.executors.local import check_all
 from comity.serve.green.plan import AssessmentPlan, GreenJob
 from comity.serve.green.retry import BoundPlayer
-from comity.store.matches import StoredMatch
+from comity.store.records import StoredMatch
 
 ATTEMPTS = 2
 # An agent that has lost this many matches in a row to outages is asked no further.

@@ -14,9 +14,9 @@ from comity.games.base import SCENARIOS
 from comity.players.config import PlayerConfig
 from comity.runs.arena import MatchJob, match_jobs
 from comity.runs.config import Tournament
-from comity.runs.config_file import validated
 from comity.runs.exam import ExamJob, ExamRun, exam_jobs
 from comity.runs.plan import match_count
+from comity.runs.settings import validated
 from comity.safe_text import excerpt
 from comity.seeds import derive_seed, identify
 from comity.serve.green.exam import ExamShard

@@ -10,9 +10,9 @@ from comity.safe_text import folded
 from comity.seeds import identify
 from comity.store.agentbeats.reading import ResultsFile
 from comity.store.folder import RunFolder
-from comity.store.imports import add_imported_file
-from comity.store.matches import StoredMatch, add_match, load_match, load_matches, remove_match
 from comity.store.outages import add_imported_outage
+from comity.store.provenance import add_imported_file
+from comity.store.records import StoredMatch, add_match, load_match, load_matches, remove_match
 from comity.store.runs import player_kinds
 from comity.store.same_match import as_rows, facts, is_rows, outline
 

@@ -21,8 +21,8 @@ from comity.store.agentbeats.layout import (
     read_entries,
 )
 from comity.store.agentbeats.records import match_of, respelt
-from comity.store.imports import ImportedFile
-from comity.store.matches import StoredMatch
+from comity.store.provenance import ImportedFile
+from comity.store.records import StoredMatch
 
 MAX_RESULTS_BYTES = 512 * 2**20
 

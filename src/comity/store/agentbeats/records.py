@@ -26,7 +26,7 @@ from comity.match.request import MAX_REASONING_CHARS, Move
 from comity.safe_text import excerpt
 from comity.seeds import identify
 from comity.store.agentbeats.layout import GameEntry, Round, meant, rekeyed
-from comity.store.matches import StoredMatch
+from comity.store.records import StoredMatch
 from comity.text.completion import Completion, answer_of
 from comity.text.unreadable import Unreadable
 

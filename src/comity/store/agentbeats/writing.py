@@ -13,10 +13,9 @@ from comity.match.replay import states
 from comity.seeds import derive_seed
 from comity.store.agentbeats.layout import ABSENT
 from comity.store.folder import RunFolder
-from comity.store.imports import agents_with_known_outages
-from comity.store.matches import StoredMatch, load_match, match_ids
 from comity.store.outages import is_settled, outages_in, parts_of_outages
-from comity.store.provenance import provenance_of
+from comity.store.provenance import agents_with_known_outages, provenance_of
+from comity.store.records import StoredMatch, load_match, match_ids
 
 Entry = dict[str, Any]
 
