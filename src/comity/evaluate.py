@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from comity.errors import InputError, StoppedShort
 from comity.garbage import rare_collections
-from comity.players.class_config import ClassConfig
+from comity.players.config import ClassConfig
 from comity.report.arena_results import ArenaResults
 from comity.report.dry_run import DryRun
 from comity.report.exam_results import ExamResults

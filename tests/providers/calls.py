@@ -3,8 +3,8 @@
 import asyncio
 from contextlib import suppress
 
-from comity.players.addresses import address_of, make_provider
-from comity.players.config import PlayerConfig
+from comity.players.config import PlayerConfig, address_of
+from comity.players.model import make_provider
 from comity.providers.request import Messages
 from comity.providers.retry import Retry
 from tests.providers.fakes import FakeEndpoint

@@ -1,8 +1,7 @@
 import pytest
 
 from comity.errors import InputError
-from comity.players.addresses import address_of
-from comity.players.config import PlayerConfig
+from comity.players.config import PlayerConfig, address_of
 
 
 @pytest.mark.parametrize("host", ["llm.example", "myhost/v1", "http:/myhost/v1", "127.0.0.1"])

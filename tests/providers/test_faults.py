@@ -8,7 +8,7 @@ from time import time
 import pytest
 
 from comity.errors import InputError
-from comity.providers.waits import retry_after
+from comity.providers.errors import retry_after
 from comity.runs.outages import MAX_OUTAGES
 from tests.fake_provider import DROP, FakeProvider, Response, completion, error, legal_reply
 from tests.providers import samples

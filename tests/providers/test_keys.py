@@ -5,8 +5,7 @@ import logging
 import pytest
 
 from comity.errors import InputError
-from comity.players.addresses import address_of
-from comity.players.config import PlayerConfig
+from comity.players.config import PlayerConfig, address_of
 from tests.fake_provider import FakeProvider, error, legal_reply
 from tests.providers.fakes import FakeEndpoint, anthropic_error
 from tests.running import (

@@ -10,8 +10,7 @@ import pytest
 import trustme
 
 from comity.errors import InputError
-from comity.players.addresses import address_of
-from comity.players.config import PlayerConfig
+from comity.players.config import PlayerConfig, address_of
 from comity.providers.network import proxy_for
 from comity.providers.retry import Retry
 from tests.fake_provider import FakeProvider, Response

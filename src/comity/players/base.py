@@ -6,8 +6,7 @@ from typing import ClassVar
 from comity.market import Market
 from comity.match import AnyRequest, MarketRequest, Reply, Situation
 from comity.match.request import RunKind
-from comity.players.addresses import endpoint_of
-from comity.players.config import PlayerConfig
+from comity.players.config import PlayerConfig, endpoint_of
 from comity.providers.journal import Journal
 from comity.providers.retry import Caller, CallPolicy
 

@@ -1,4 +1,4 @@
-"""A player as users name it: `[NAME=]KIND:DETAIL`, with the settings a config file may add."""
+"""A player as users name it, `[NAME=]KIND:DETAIL`, with its settings and its model's address."""
 
 import json
 import os
@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from comity.errors import InputError
+from comity.providers.request import Address
 from comity.safe_text import excerpt, is_one_line
-from comity.user_code import source_hash
+from comity.user_code import agent_fingerprint, source_hash
 
 MODEL_KINDS = ("openai", "anthropic", "azure", "openrouter", "hf", "ollama", "inspect")
 KINDS = ("bot", *MODEL_KINDS, "a2a", "py")
@@ -226,3 +227,68 @@ def _default_name(kind: str, detail: str) -> str:
             raise InputError("Name Inspect's provider too, as in inspect:bedrock/MODEL.")
         return model
     return detail.rpartition(":")[2]
+
+
+class ClassConfig(PlayerConfig):
+    """A `py:` player whose class is at hand. It may have been defined in a notebook."""
+
+    agent_class: type = Field(exclude=True)
+
+    @cached_property
+    def source(self) -> str:
+        return agent_fingerprint(self.agent_class)
+
+    @cached_property
+    def identity(self) -> str:
+        return json.dumps({"source": self.source, "spec": self.spec})
+
+
+def with_class(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings of a `ClassConfig`, from those of a player whose `spec` is a class."""
+    cls = settings["spec"]
+    return settings | {"spec": f"py:{cls.__module__}:{cls.__name__}", "agent_class": cls}
+
+
+_HOMES = {
+    "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "anthropic": ("https://api.anthropic.com", "ANTHROPIC_API_KEY"),
+    "azure": (None, "AZURE_OPENAI_API_KEY"),
+    "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "hf": ("https://router.huggingface.co/v1", "HF_TOKEN"),
+    "ollama": ("http://127.0.0.1:11434/v1", None),
+}
+_AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
+
+
+def address_of(config: PlayerConfig) -> Address:
+    """A provider's key never follows a player to another address."""
+    kind, (model, named) = config.kind, model_and_url(config.detail)
+    if kind == "inspect":  # it finds its own address, so its provider's name stands for that
+        url = (named or f"inspect:{model.partition('/')[0]}").rstrip("/")
+        return Address(model, url, config.key_env)
+    home, own_key = _HOMES[kind]
+    if (given := named or config.gateway or home) is None:
+        raise InputError(
+            f"{config.name} needs an address. Set AZURE_OPENAI_ENDPOINT, or write "
+            f"azure:{model}@https://RESOURCE.openai.azure.com."
+        )
+    url, api_version = without_api_version(given)
+    url, is_home = url.rstrip("/"), named is None
+    if kind == "anthropic":
+        url = f"{url.removesuffix('/v1')}/v1"
+    elif kind == "azure":
+        # The portal shows a resource's address with or without the path of one request.
+        parts = urlsplit(url)
+        root = f"{parts.path}/".partition("/openai/")[0].rstrip("/")
+        url = f"{parts.scheme}://{parts.netloc}{root}/openai"
+        is_home |= parts.scheme == "https" and (parts.hostname or "").endswith(_AZURE_HOSTS)
+    key_env = config.key_env or (own_key if is_home else None)
+    has_headers = is_home and not config.key_env and kind in ("openai", "anthropic")
+    return Address(model, url, key_env, has_headers, api_version)
+
+
+def endpoint_of(config: PlayerConfig) -> str | None:
+    """The address whose cap a player's calls share. None for a player inside this process."""
+    if config.kind in MODEL_KINDS:
+        return address_of(config).base_url
+    return config.detail.rstrip("/") if config.kind == "a2a" else None

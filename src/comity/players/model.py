@@ -1,23 +1,33 @@
 """A language model as a player."""
 
 import asyncio
+from importlib import import_module
 
+from comity.errors import require_extra
 from comity.market import Market
 from comity.match import AnyRequest, Reply
-from comity.players.addresses import address_of, make_provider
 from comity.players.base import Player, Seat
-from comity.players.config import PlayerConfig
+from comity.players.config import PlayerConfig, address_of
 from comity.players.conversation import Conversation
 from comity.players.server_checks import AnswerCheck, TokenCounts
 from comity.providers.base import Provider
-from comity.providers.dialect import Dialect
 from comity.providers.journal import Journal
 from comity.providers.outages import Misconfigured, NothingWritten, Outage, Overflow, Refused
+from comity.providers.request import Address, Dialect
 from comity.providers.retry import Retry
 from comity.text.formats import object_schema, text_schema
 from comity.text.prompt_sets import prompt_set
 from comity.text.replies import read_reply
 
+# Kind and `api` -> module and class. A kind that is not here speaks as `openai` does.
+_PROTOCOLS = {
+    ("openai", "chat"): ("openai", "ChatCompletions"),
+    ("openai", "responses"): ("openai", "Responses"),
+    ("azure", "chat"): ("openai", "AzureChatCompletions"),
+    ("azure", "responses"): ("openai", "AzureResponses"),
+    ("anthropic", "chat"): ("anthropic", "AnthropicMessages"),
+    ("inspect", "chat"): ("inspect", "InspectModel"),
+}
 _HEALTH_CHECK_PAUSES = (0, 0.25, 0.5)
 _HEALTH_CHECK_SECONDS = 15
 _PROBE = 'This is a connection test. Reply with the JSON {"ok": [1], "note": null} and no more.'
@@ -29,6 +39,16 @@ _PROBE_SCHEMA = object_schema(
         "note": {"anyOf": [text_schema(8), {"type": "null"}]},
     }
 )
+
+
+def make_provider(config: PlayerConfig, address: Address) -> Provider:
+    """Each protocol is imported only when a player speaks it, and has its key."""
+    address.key(config.name)
+    if config.kind == "inspect":
+        require_extra("inspect")
+    module, name = _PROTOCOLS.get((config.kind, config.api)) or _PROTOCOLS["openai", config.api]
+    protocol: type[Provider] = getattr(import_module(f"comity.providers.{module}"), name)
+    return protocol(config.name, address, config)
 
 
 class ModelPlayer(Player):

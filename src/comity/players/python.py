@@ -13,8 +13,7 @@ from comity.market import Market
 from comity.match import AnyRequest, MarketRequest, Reply
 from comity.match.request import RunKind
 from comity.players.base import Player, Seat
-from comity.players.class_config import ClassConfig
-from comity.players.config import PlayerConfig
+from comity.players.config import ClassConfig, PlayerConfig
 from comity.players.replies import CommittedSeat
 from comity.players.threads import WorkerThread, background_loop
 from comity.providers.journal import Journal

@@ -5,7 +5,6 @@ import re
 from typing import NoReturn
 
 from comity.providers.call import Call
-from comity.providers.dialect import SCHEMA_BOUNDS
 from comity.providers.http import HttpProvider, custom_headers
 from comity.providers.json_values import (
     Json,
@@ -18,7 +17,7 @@ from comity.providers.json_values import (
 )
 from comity.providers.outages import Misconfigured
 from comity.providers.replies import finished_call, served_as, usage_call
-from comity.providers.request import CACHED, ModelRequest
+from comity.providers.request import CACHED, SCHEMA_BOUNDS, ModelRequest
 from comity.text.formats import Schema
 
 API_VERSION = "2026-10-21"

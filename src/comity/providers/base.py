@@ -9,11 +9,10 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from comity.providers.call import Call
-from comity.providers.dialect import Dialect
 from comity.providers.errors import ADAPTABLE, OUTAGES, ErrorReply, Fault
 from comity.providers.network import proxy_advice
 from comity.providers.outages import Fatal
-from comity.providers.request import Address, Messages, ModelRequest, Sampling
+from comity.providers.request import Address, Dialect, Messages, ModelRequest, Sampling
 from comity.providers.retry import PATIENT, Retry
 from comity.providers.secret import Secret, hidden_in, keep_secret, without_secrets
 from comity.text.completion import Completion

@@ -1,13 +1,16 @@
 """Classifies providers' errors by their status and their words, and says what each leads to.
 
 To add a provider's error, add a row to SIGNATURES and a sample to tests/providers/samples.py.
-A reply that only ends badly has a finish reason instead: see ENDINGS in replies.py.
+For a new finish reason, add its word to ENDINGS.
 """
 
 import re
 from collections.abc import Container, Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from enum import Enum, auto
-from typing import NamedTuple
+from math import isfinite
+from typing import Any, NamedTuple
 
 from comity.providers.json_values import Json, parsed, string, table, tables
 from comity.providers.outages import (
@@ -19,7 +22,6 @@ from comity.providers.outages import (
     Overflow,
     Refused,
 )
-from comity.providers.waits import stated_wait, wait_in_words
 
 
 class Fault(Enum):
@@ -230,3 +232,41 @@ def _complaint_in(body: Json) -> str:
     cut = _GROQ_CUT if string(error.get("failed_generation")).startswith(_GROQ_CUT) else None
     labels = map(string, (*map(error.get, ("code", "type", "param")), *quotas, cut))
     return " ".join([*said, *(f"({each})" for each in dict.fromkeys(labels) if each)])[:4000]
+
+
+_WAIT = re.compile(
+    r"(?:try again|retry) (?:in|after) ((?:[\d.]{1,16} ?(?:ms|[hms]))+)", re.IGNORECASE
+)
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+def stated_wait(headers: Mapping[str, str], error: dict[str, Any]) -> float:
+    """From the headers, or from the error: OpenRouter's copy of them, or Gemini's RetryInfo."""
+    copied = table(table(error.get("metadata")).get("headers"))
+    delays = (string(detail.get("retryDelay")) for detail in tables(error.get("details")))
+    return (
+        retry_after(headers.get("retry-after-ms")) / 1000
+        or retry_after(headers.get("retry-after"))
+        or retry_after(string(copied.get("Retry-After")))
+        or max((retry_after(delay.removesuffix("s")) for delay in delays), default=0)
+    )
+
+
+def wait_in_words(words: str) -> float:
+    """As in "Please try again in 1m3.5s"."""
+    found = _WAIT.search(words)
+    parts = re.findall(r"([\d.]+) ?(ms|[hms])", found[1].lower()) if found else []
+    return sum(retry_after(number) * _SECONDS[unit] for number, unit in parts)
+
+
+def retry_after(header: str | None) -> float:
+    """From a Retry-After header, which holds a number or a date."""
+    try:
+        seconds = float(header or 0)
+    except ValueError:
+        try:
+            until = parsedate_to_datetime(header or "")
+        except ValueError:
+            return 0
+        seconds = (until.replace(tzinfo=until.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+    return max(seconds, 0) if isfinite(seconds) else 0

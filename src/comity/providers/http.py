@@ -15,7 +15,7 @@ from comity.providers.base import Provider
 from comity.providers.call import Call
 from comity.providers.errors import error_reply
 from comity.providers.json_values import Json, events, parsed
-from comity.providers.model_names import FALLBACK_MARK
+from comity.providers.replies import FALLBACK_MARK
 from comity.providers.request import Address, Sampling
 from comity.providers.retry import COSTLY, Retry
 from comity.providers.secret import Secret

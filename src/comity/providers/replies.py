@@ -27,6 +27,8 @@ ENDINGS: dict[_Ending, str] = {
         "|success|tool.(calls?|use)|function.call|none|null)$"
     ),
 }
+# Follows the name of a model that a gateway fell back to.
+FALLBACK_MARK = " (fallback)"
 NO_REPLY = "its endpoint answered without a reply"
 
 

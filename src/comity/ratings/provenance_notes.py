@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import combinations
 
-from comity.providers.model_names import one_for_two, same_model
 from comity.ratings.verdicts import listed
+from comity.runs.served_models import one_for_two, same_model
 from comity.store.provenance import Provenance
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 
 from comity.players.conversation import DROPS_SILENTLY
 from comity.providers.call import Call, Failure, PlannedCall
-from comity.providers.dialect import ADAPTATIONS
 from comity.providers.journal import Journal
 from comity.providers.outages import Fatal, Halted
 from comity.providers.rate_limit import Endpoints
+from comity.providers.request import ADAPTATIONS
 from comity.runs.budget import Budget, Hold
 from comity.runs.jobs import Playable
 from comity.runs.progress import Progress

@@ -10,8 +10,7 @@ from importlib.metadata import version
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from comity.players.addresses import address_of
-from comity.players.config import MODEL_KINDS, PlayerConfig
+from comity.players.config import MODEL_KINDS, PlayerConfig, address_of
 from comity.providers.call import Call
 from comity.providers.retry import MAX_REPLY_TOKENS
 from comity.seeds import identify

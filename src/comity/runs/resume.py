@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from comity.errors import InputError
-from comity.players.class_config import ClassConfig
+from comity.players.config import ClassConfig
 from comity.runs.config import Plan
 from comity.runs.jobs import Work
 from comity.seeds import identify, is_secret, secret_seed

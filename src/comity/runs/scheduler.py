@@ -10,7 +10,7 @@ from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import dataclass
 
-from comity.players.addresses import endpoint_of
+from comity.players.config import endpoint_of
 from comity.providers.outages import Halted, JournalMismatch, Outage
 from comity.runs.estimate import Load, Rehearsals
 from comity.runs.executors.local import LocalExecutor, WorkerLost

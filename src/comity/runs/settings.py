@@ -14,8 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 from comity.errors import InputError
 from comity.files import read_text
 from comity.games import GameBundle
-from comity.players.class_config import ClassConfig, with_class
-from comity.players.config import PlayerConfig
+from comity.players.config import ClassConfig, PlayerConfig, with_class
 from comity.runs.budget import Limits
 from comity.safe_text import excerpt
 

@@ -29,11 +29,11 @@ from comity.players.a2a.answers import answer_in_parts, answer_in_task
 from comity.players.a2a.data import EXTENSION
 from comity.players.a2a.http import AllowedHosts, Oversized, http_client, http_url, reachable
 from comity.players.config import PlayerConfig
+from comity.providers.errors import retry_after
 from comity.providers.network import connection_advice
 from comity.providers.outages import Misconfigured, Outage
 from comity.providers.retry import Retry
 from comity.providers.secret import hidden_in, keep_secret, without_secrets
-from comity.providers.waits import retry_after
 from comity.safe_text import storable
 from comity.seeds import identify
 from comity.text.completion import Completion
