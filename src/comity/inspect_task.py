@@ -29,11 +29,10 @@ from comity.market import TASKS, Market, get_rules, to_json
 from comity.match import AnyRequest, MarketRequest, Match, Reply
 from comity.match.market import MarketMatch
 from comity.match.request import RunKind
-from comity.players.base import Seat
-from comity.players.bot import BotSeat
+from comity.players.base import BotSeat, Seat
 from comity.providers.outages import Outage
+from comity.runs.jobs import play_match
 from comity.runs.market import MarketRun
-from comity.runs.play import play_match
 from comity.runs.settings import validated
 from comity.text.completion import Completion, remembered
 from comity.text.prompt_sets import PROMPT_SETS, prompt_set

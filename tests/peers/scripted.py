@@ -16,8 +16,7 @@ from comity.players import make_player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.arena import MatchJob
-from comity.serve.a2a_app import agent_app
-from comity.serve.a2a_cards import purple_card
+from comity.serve.a2a_app import agent_app, purple_card
 from comity.serve.listener import listen, url_of
 from comity.serve.purple.agent import PurpleAgent
 from tests.peers.mind import plain_answer

@@ -9,7 +9,7 @@ import pytest
 
 from comity.errors import InputError
 from comity.providers.errors import retry_after
-from comity.runs.outages import MAX_OUTAGES
+from comity.runs.scheduler import MAX_OUTAGES
 from tests.fake_provider import DROP, FakeProvider, Response, completion, error, legal_reply
 from tests.providers import samples
 from tests.providers.fakes import FakeEndpoint

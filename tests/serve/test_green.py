@@ -7,8 +7,7 @@ import pytest
 from starlette.responses import RedirectResponse
 
 from comity.players.a2a.http import AllowedHosts
-from comity.serve.a2a_app import agent_app
-from comity.serve.a2a_cards import green_card
+from comity.serve.a2a_app import agent_app, green_card
 from comity.serve.green import assessment
 from comity.serve.green.agent import GreenAgent
 from comity.serve.green.matches import CallSettings

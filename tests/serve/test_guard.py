@@ -10,7 +10,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from comity.errors import InputError
-from comity.serve import header_timeout
+from comity.serve import listener as listener_module
 from comity.serve.guard import Guard, token_from_environment
 from comity.serve.listener import listen
 from tests.servers import serving
@@ -134,7 +134,7 @@ def test_without_a_token_a_strangers_host_is_refused(http):
     ],
 )
 def test_a_request_that_trickles_in_for_ever_is_hung_up_on(url, monkeypatch, opening):
-    monkeypatch.setattr(header_timeout, "HEADER_SECONDS", 0.1)
+    monkeypatch.setattr(listener_module, "HEADER_SECONDS", 0.1)
     with create_connection(("127.0.0.1", httpx.URL(url).port)) as connection:
         connection.sendall(opening)
         with pytest.raises(ConnectionError):
@@ -144,7 +144,7 @@ def test_a_request_that_trickles_in_for_ever_is_hung_up_on(url, monkeypatch, ope
 
 
 def test_the_limit_on_headers_spares_a_quiet_websocket(url, monkeypatch):
-    monkeypatch.setattr(header_timeout, "HEADER_SECONDS", 0.5)
+    monkeypatch.setattr(listener_module, "HEADER_SECONDS", 0.5)
     with connect(url.replace("http", "ws"), additional_headers=BEARER) as socket:
         time.sleep(0.7)
         socket.send("x")

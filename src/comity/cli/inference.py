@@ -14,8 +14,8 @@ from comity.players.base import Player
 from comity.players.config import check_url
 from comity.providers.journal import Journal
 from comity.providers.outages import Outage
+from comity.runs.jobs import play_match
 from comity.runs.market import MarketRun
-from comity.runs.play import play_match
 from comity.runs.settings import validated
 from comity.safe_text import printable
 

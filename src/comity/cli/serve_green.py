@@ -28,8 +28,7 @@ def command(
     require_extra("a2a")
 
     from comity.players.a2a.http import AllowedHosts
-    from comity.serve.a2a_app import agent_app
-    from comity.serve.a2a_cards import green_card
+    from comity.serve.a2a_app import agent_app, green_card
     from comity.serve.guard import token_from_environment
     from comity.serve.listener import listen, serve
 

@@ -39,8 +39,7 @@ def command(
     import asyncio
 
     from comity.players import make_player
-    from comity.serve.a2a_app import agent_app
-    from comity.serve.a2a_cards import purple_card
+    from comity.serve.a2a_app import agent_app, purple_card
     from comity.serve.guard import token_from_environment
     from comity.serve.listener import listen, serve
     from comity.serve.purple.seat import require_servable

@@ -6,7 +6,7 @@ from comity.players.base import Player
 from comity.players.config import MODEL_KINDS, PlayerConfig
 
 _CLASSES = {
-    "bot": ("bot", "BotPlayer"),
+    "bot": ("base", "BotPlayer"),
     "py": ("python", "PythonPlayer"),
     "a2a": ("a2a.player", "A2APlayer"),
     **dict.fromkeys(MODEL_KINDS, ("model", "ModelPlayer")),

@@ -14,7 +14,7 @@ from comity.players.base import Player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.config import Tournament
-from comity.runs.jobs import Census, Work
+from comity.runs.jobs import Census, Work, play_match
 from comity.runs.plan import (
     block_lengths,
     candidates_matches,
@@ -22,7 +22,6 @@ from comity.runs.plan import (
     match_count,
     planned_matches,
 )
-from comity.runs.play import play_match
 from comity.seeds import identify
 from comity.versions import VERSIONS
 

@@ -12,8 +12,7 @@ from comity.games import game_of
 from comity.games.base import LAST_ROUND
 from comity.market import Market
 from comity.match import AnyRequest, MarketRequest, Reply
-from comity.players.base import Player, Seat
-from comity.players.bot import BotPlayer
+from comity.players.base import BotPlayer, Player, Seat
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.arena import MatchJob

@@ -13,15 +13,13 @@ from comity.errors import InputError
 from comity.exam import ExamDeal, find_suite
 from comity.match import Match, MatchRecord
 from comity.match.record import PaperPlace
-from comity.players.base import Player, Seat
-from comity.players.bot import BotSeat
+from comity.players.base import BotSeat, Player, Seat
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.arena import MatchJobs
 from comity.runs.config import Plan, refuse_same_names
-from comity.runs.jobs import Work
+from comity.runs.jobs import Work, play_match
 from comity.runs.live_cast import CAST_PREFIX, LiveCastSeat, in_the_part_of
-from comity.runs.play import play_match
 from comity.seeds import derive_seed, is_secret
 from comity.store.runs import set_exam_length
 from comity.versions import VERSIONS

@@ -1,12 +1,15 @@
-"""A job is one match or one market episode: the unit that a run starts, stores and resumes."""
+"""A job is one match or one market episode. This module describes jobs, and plays one."""
 
+import asyncio
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from comity.match import Reply
+from comity.match.referee import Referee
 from comity.match.request import RunKind
-from comity.players.base import Player
+from comity.players.base import BotSeat, Player, Seat
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.seeds import identify
@@ -94,3 +97,37 @@ async def played(
     started = time.monotonic()
     record = await job.play([players[name] for name in job.agents], journals)
     return None if record is None else record_row(job.id, record, time.monotonic() - started)
+
+
+async def play_match(match: Referee[Any], seats: Sequence[Seat | None]) -> None:
+    """Play until the match ends, or waits only for the seats given as None.
+
+    When a seat fails, calls in flight are allowed to land first, since they are paid for.
+    """
+    seated = {name: seat for name, seat in zip(match.players, seats, strict=True) if seat}
+    remote = [(name, seat) for name, seat in seated.items() if not isinstance(seat, BotSeat)]
+    asking: dict[str, asyncio.Task[Reply]] = {}
+    try:
+        while True:
+            while idle := [n for n in match.pending if n in seated and n not in asking]:
+                for name in idle:
+                    seat, request = seated[name], match.pending[name]
+                    if isinstance(seat, BotSeat):  # a task would cost more than the bot does
+                        match.submit(name, seat.answer(request))
+                    elif len(remote) == 1:  # nothing else can be in flight
+                        match.submit(name, await seat.reply(request))
+                    else:
+                        asking[name] = asyncio.create_task(seat.reply(request))
+            if not asking:
+                break
+            await asyncio.wait(asking.values(), return_when=asyncio.FIRST_COMPLETED)
+            for name in [name for name, task in asking.items() if task.done()]:
+                match.submit(name, asking.pop(name).result())
+    except asyncio.CancelledError:
+        for task in asking.values():
+            task.cancel()
+        raise
+    finally:
+        await asyncio.gather(*asking.values(), return_exceptions=True)
+    if match.done:
+        await asyncio.gather(*(seat.leave(match.situation(name)) for name, seat in remote))

@@ -16,8 +16,7 @@ from comity.players.base import Player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.config import Plan, refuse_same_names
-from comity.runs.jobs import Work
-from comity.runs.play import play_match
+from comity.runs.jobs import Work, play_match
 from comity.safe_text import folded
 from comity.seeds import identify
 from comity.versions import VERSIONS

@@ -1,17 +1,19 @@
 """Binds a server's socket, and runs its guarded app there under uvicorn."""
 
+import asyncio
 import os
 import socket
 import sys
 from contextlib import suppress
 from ipaddress import ip_address
 
+import h11
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from comity.errors import InputError
 from comity.safe_text import excerpt
 from comity.serve.guard import Guard
-from comity.serve.header_timeout import TimedH11Protocol
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -69,3 +71,32 @@ def serve(guard: Guard, listener: socket.socket, host: str) -> None:
     print(f"Serving on {url_of(listener)}", file=sys.stderr, flush=True)
     with suppress(KeyboardInterrupt):
         make_server(guard).run([listener])
+
+
+HEADER_SECONDS = 60.0
+
+
+class TimedH11Protocol(H11Protocol):
+    """Closes a connection that trickles bytes while no request of it is being answered."""
+
+    _timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._time(True)
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        # DONE: the request was refused, and the rest of its body is still arriving.
+        self._time(self.conn.our_state in (h11.IDLE, h11.DONE))
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._time(False)
+        super().connection_lost(exc)
+
+    def _time(self, waiting: bool) -> None:
+        if waiting and self._timer is None:
+            self._timer = self.loop.call_later(HEADER_SECONDS, self.transport.close)
+        elif not waiting and self._timer is not None:
+            self._timer.cancel()
+            self._timer = None

@@ -10,7 +10,7 @@ from comity.players import make_player
 from comity.players.base import Seat
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
-from comity.runs.play import play_match
+from comity.runs.jobs import play_match
 from comity.terminal.arena import PersonSeat
 from comity.text.formats import spoken
 

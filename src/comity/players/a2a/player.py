@@ -11,9 +11,8 @@ from comity.market import Market
 from comity.match import AnyRequest, MarketRequest, Reply, Request, Situation
 from comity.match.request import TRIES
 from comity.players.a2a.data import SeatData, read_answer
-from comity.players.base import Player, Seat
+from comity.players.base import CommittedSeat, Player, Seat
 from comity.players.config import PlayerConfig
-from comity.players.replies import CommittedSeat
 from comity.providers.call import Call
 from comity.providers.journal import Journal
 from comity.providers.outages import Halted, Outage

@@ -6,14 +6,13 @@ from dataclasses import fields
 from typing import Any, Self
 
 from comity.market import Observation, to_json
-from comity.players.base import Seat
-from comity.players.bot import BotSeat
+from comity.players.base import BotSeat, Seat
 from comity.providers.outages import Outage
 from comity.rl.text.arena import ArenaEpisode
 from comity.rl.text.episode import Fields
 from comity.rl.text.market import MarketEpisode
 from comity.rl.text.settings import ArenaSetup, MarketSetup
-from comity.runs.play import play_match
+from comity.runs.jobs import play_match
 from comity.safe_text import printable
 from comity.serve.env.models import AnyObservation, ArenaObservation, MarketObservation
 from comity.serve.env.opponents import Opponents

@@ -3,8 +3,7 @@
 from comity.bots import ARENA_BOTS
 from comity.errors import StoppedShort
 from comity.players import make_player
-from comity.players.base import Seat
-from comity.players.bot import BotSeat
+from comity.players.base import BotSeat, Seat
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.providers.outages import Outage

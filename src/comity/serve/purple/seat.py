@@ -8,9 +8,8 @@ from comity.market import Market, Observation
 from comity.match import MarketRequest, Request
 from comity.match.request import TRIES
 from comity.players.a2a.data import EXTENSION, SeatData, restored
-from comity.players.base import Player, Seat
+from comity.players.base import Player, Seat, reply_as_json
 from comity.players.config import MODEL_KINDS
-from comity.players.replies import reply_as_json
 from comity.providers.journal import Journal
 from comity.text.a2a_tasks import A2ATask
 from comity.text.other_assessors import asked_again, passed_on, retold
