@@ -20,24 +20,24 @@ PROBE_PREFIX = "probe-"
 
 
 class Playable(Protocol):
-    """Plain data, so that it can be sent to another process."""
+    """A job or a probe. It is plain data, so that it can be sent to another process."""
 
     @property
     def id(self) -> str:
-        """It leaves out whatever cannot change the outcome: concurrency, keys, timeouts."""
+        """A hash of all that decides the outcome, and so not of concurrency, keys or timeouts."""
 
     @property
     def agents(self) -> tuple[str, ...]:
-        """In seat order, as are the players and journals given to `play`."""
+        """The players' names in seat order, which is that of the arguments of `play` too."""
 
     async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> object:
-        """Its record, or None if it has no result but its calls."""
+        """Plays it and returns its record, or None if it has no result but its calls."""
 
 
 class Job(Playable, Protocol):
     @property
     def shape(self) -> Hashable:
-        """Equal for jobs that take about as many calls and tokens. Their game or task is first."""
+        """A key shared by jobs of about as many calls and tokens. The game or task is first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ Census = Iterable[tuple[Job, Mapping[str, float]]]
 
 
 def _record_nothing(folder: RunFolder) -> None:
-    """Not a lambda, so that `Work` can be pickled."""
+    """Writes nothing. It is not a lambda, so that `Work` can be pickled."""
 
 
 @dataclass(frozen=True)
@@ -93,14 +93,14 @@ class Work:
 async def played(
     job: Playable, players: Mapping[str, Player], journals: Sequence[Journal]
 ) -> RecordRow | None:
-    """The one way that a job is played: here, on another core or on another machine."""
+    """Plays a job and returns its row for the folder. Every executor calls this."""
     started = time.monotonic()
     record = await job.play([players[name] for name in job.agents], journals)
     return None if record is None else record_row(job.id, record, time.monotonic() - started)
 
 
 async def play_match(match: Referee[Any], seats: Sequence[Seat | None]) -> None:
-    """Play until the match ends, or waits only for the seats given as None.
+    """Asks the seats until the match ends, or waits only for the seats given as None.
 
     When a seat fails, calls in flight are allowed to land first, since they are paid for.
     """

@@ -3,11 +3,13 @@
 import asyncio
 import os
 import platform
+from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from importlib.metadata import version
 from pathlib import Path
 
 from comity.errors import InputError, StoppedShort, require_extra
+from comity.players.base import Player
 from comity.players.config import MODEL_KINDS
 from comity.providers.outages import Halted, Misconfigured, Outage
 from comity.providers.rate_limit import Endpoints
@@ -32,14 +34,21 @@ class Run:
     """Plays the jobs that `out` lacks.
 
     `cluster` is "local" or a Dask scheduler's address. Bots may use up to `cores` processes.
+    `players` stand in for those that the run would make from `work.players`; it closes them too.
     """
 
     def __init__(
-        self, work: Work, out: Path, limits: Limits, cluster: str | None = None, cores: int = 1
+        self,
+        work: Work,
+        out: Path,
+        limits: Limits,
+        cluster: str | None = None,
+        cores: int = 1,
+        players: Mapping[str, Player] | None = None,
     ) -> None:
         self._work, self._out, self._limits = work, out, limits
         self._cluster, self._cores = cluster, cores
-        self._players = make_players(work.players, work.part)
+        self._players = players or make_players(work.players, work.part)
         self.progress = Progress(work.total, unit=work.unit)
         self._run_journal: RunJournal | None = None
         self._scheduler: JobScheduler | None = None
@@ -64,7 +73,7 @@ class Run:
         self._is_interrupted = True
 
     async def play(self) -> None:
-        """Keeps `progress` up to date meanwhile. Raises `StoppedShort` if jobs are left."""
+        """Plays the run, and keeps `progress` current. Raises `StoppedShort` if jobs are left."""
         self._task = task = asyncio.create_task(self._play())
         try:
             while not task.done():
@@ -108,7 +117,7 @@ class Run:
             if cards is None:
                 cards = await executor.check()
             await self._probe(executor, run_journal)
-            # Only now, so that a mistyped model can be mended in the same folder.
+            # Only now, so that a mistyped model can be fixed in the same folder.
             versions = {"comity": version("comity"), "python": platform.python_version()}
             claim(folder, work.name, work.settings, versions, work.players, work.total)
             store_cards(folder, cards)

@@ -39,6 +39,8 @@ class _Running:
 
 
 class JobScheduler:
+    """Reads the plan lazily, starts its unfinished jobs, and stores their records."""
+
     def __init__(
         self, work: Work, executor: LocalExecutor, run_journal: RunJournal, concurrency: int
     ) -> None:
@@ -91,7 +93,7 @@ class JobScheduler:
             raise self._failure
 
     def part_done(self) -> float:
-        """The jobs being played, each as the share of its expected calls that it has made."""
+        """Sums, over the jobs being played, the share of its expected calls that each has made."""
         done = 0.0
         for running in self._running.values():
             expected = sum(load.calls for _, load in running.seats)
@@ -153,7 +155,10 @@ class JobScheduler:
         return started
 
     def _next_of(self, ready: list[Needs]) -> Needs:
-        """A `py:` player's queues share its places, or a slow address would come to hold all."""
+        """Picks the queue whose first job is earliest in the plan.
+
+        A `py:` player's queues share its places evenly, or a slow address would come to hold all.
+        """
         in_order = sorted(ready, key=lambda needs: self._backlog[needs][0][0])
         first = in_order[0]
         if rivals := [needs for needs in in_order if needs[1] & first[1]]:
@@ -238,7 +243,7 @@ class JobScheduler:
 
     def _broke_off(self, running: _Running, error: BaseException) -> None:
         if isinstance(error, Outage):
-            self._outages.note_outage(running.job, error)
+            self._outages.note_outage(running.job, error, error.player in self._stateful)
         elif isinstance(error, Halted):
             self.reasons[str(error)] = None
             self._at_limit |= str(error) not in self._run_journal.down.values()
@@ -274,7 +279,7 @@ MAX_OUTAGES = 5
 
 
 class OutageTally:
-    """Adds to `reasons`, which say why jobs were left unfinished."""
+    """Counts outages and gives up players. It adds to `reasons` why jobs were left unfinished."""
 
     def __init__(self, run_journal: RunJournal, reasons: dict[str, None]) -> None:
         self._run_journal, self._reasons = run_journal, reasons
@@ -294,7 +299,8 @@ class OutageTally:
             self._in_a_row.pop(name, None)
             self._filtered.pop((name, game), None)
 
-    def note_outage(self, job: Job, outage: Outage) -> None:
+    def note_outage(self, job: Job, outage: Outage, is_agent: bool) -> None:
+        """Stores an outage. A model's fatal one stops the run, and an agent's only its own jobs."""
         run_journal, name = self._run_journal, outage.player
         add_outage(run_journal.folder, job.id, outage)
         run_journal.progress.unrated += 1
@@ -306,7 +312,9 @@ class OutageTally:
             self._give_reason(f"{name} in {_game_of(job)}", outage)
             return
         self._in_a_row[name] += is_new
-        if isinstance(outage, Fatal):
+        if isinstance(outage, Fatal) and is_agent:
+            run_journal.down.setdefault(name, str(outage))
+        elif isinstance(outage, Fatal):
             run_journal.halt(str(outage))
         elif self._in_a_row[name] >= MAX_OUTAGES:
             run_journal.down.setdefault(
