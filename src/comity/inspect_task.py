@@ -34,9 +34,9 @@ from comity.providers.outages import Outage
 from comity.runs.jobs import play_match
 from comity.runs.market import MarketRun
 from comity.runs.settings import validated
-from comity.text.completion import Completion, remembered
+from comity.text.completion import Completion
 from comity.text.prompt_sets import PROMPT_SETS, prompt_set
-from comity.text.replies import read_reply
+from comity.text.replies import read_reply, remembered
 from comity.versions import PROMPT_VERSION
 
 _GRADE = "comity:grade"

@@ -143,7 +143,7 @@ def test_the_last_round_is_dealt_and_never_told():
     [
         '<message>Mine!</message><bid>[{"Points": 3}]</bid>',
         '<message>Mine! <BID>{"Points": 3}</BID></message>',
-        'Mine! <bid>[{"Points": 3}]',
+        '<message>Mine!</message> <bid>[{"Points": 3}]',
         json.dumps({"message": "Mine!", "bid": [{"Points": 3}], "boast": None}),
         json.dumps({"message": 'Mine! <bid>[{"Points": 3}]</bid>'}),
     ],

@@ -55,6 +55,6 @@ FAMILIES = {
         "\n[BEGIN FINAL RESPONSE]\n",
         "\n[END FINAL RESPONSE]\n<|end|>",
     ),
-    "the prompt's own": ("<reasoning>", "</reasoning>", "<|eot_id|>"),
+    "reasoning": ("<reasoning>", "</reasoning>", "<|eot_id|>"),
     "scratchpad": ("<scratchpad>", "</scratchpad>", "<|endoftext|>"),
 }

@@ -35,6 +35,11 @@ def test_an_order_is_read_as_meant(text):
     assert read_action(read_order(Completion(text)).action) == read_action(TRADE)
 
 
+def test_a_quantity_that_is_given_twice_is_not_chosen_between():
+    twice = TRADE | {"offer_resources": {"compute": 2, "Compute": 3}}
+    assert "two values" in read_order(Completion(json.dumps(twice))).problem
+
+
 def test_prose_and_cut_off_replies_hold_no_order():
     prose, cut = (
         read_order(Completion("I wait.")),

@@ -181,9 +181,11 @@ class Match(Referee[Request]):
         phase = self._seats[request.view.me].agenda[0].phase
         return READERS[request.kind](self.game, phase, request, reply)
 
-    def _note_slip(self, request: Request, reply: Reply, reason: str) -> None:
+    def _note_invalid(self, request: Request, reply: Reply, reason: str) -> None:
         player, reason = request.view.me, storable(reason, MAX_MESSAGE_CHARS)
-        slip = Slip(player, request.turn, request.kind, reason, bool(reply.cut_off))
+        slip = Slip(
+            player, request.turn, request.kind, reason, bool(reply.cut_off), bool(reply.ask_again)
+        )
         self._seats[player].slips += (slip,)
 
     def _insists(self, request: Request) -> bool:

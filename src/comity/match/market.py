@@ -67,7 +67,7 @@ class MarketMatch(Referee[MarketRequest]):
         if self._watch is not None:
             self._watch(step)
 
-    def _note_slip(self, request: MarketRequest, reply: Reply, reason: str) -> None:
+    def _note_invalid(self, request: MarketRequest, reply: Reply, reason: str) -> None:
         self._cut_off += bool(reply.cut_off)
 
     def _insists(self, request: MarketRequest) -> bool:

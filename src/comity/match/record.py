@@ -66,6 +66,7 @@ class Slip:
     kind: Kind
     reason: str
     cut_off: bool
+    ask_again: bool = False
 
 
 @dataclass(frozen=True, slots=True)

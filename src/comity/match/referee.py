@@ -52,10 +52,10 @@ class Referee(ABC, Generic[R]):
             self._take(request, answer)
 
     def _refuse(self, player: str, request: R, reply: Reply, reason: str) -> None:
-        """Notes a slip, then asks again or plays the default. A cut-off reply earns a retry."""
-        self._note_slip(request, reply, reason)
+        """Records an invalid reply, then asks again or plays the default."""
+        self._note_invalid(request, reply, reason)
         refusals = self._refusals.pop(player, 0) + 1
-        if refusals < TRIES and (reply.cut_off or self._insists(request)):
+        if refusals < TRIES and (reply.cut_off or reply.ask_again or self._insists(request)):
             self._refusals[player] = refusals
             self.pending[player] = self._again(request, reason)
         else:
@@ -73,11 +73,11 @@ class Referee(ABC, Generic[R]):
     def _take(self, request: R, answer: Any) -> None: ...
 
     @abstractmethod
-    def _note_slip(self, request: R, reply: Reply, reason: str) -> None: ...
+    def _note_invalid(self, request: R, reply: Reply, reason: str) -> None: ...
 
     @abstractmethod
     def _insists(self, request: R) -> bool:
-        """Whether a refused reply is asked for again, even if it was not cut off."""
+        """Whether every invalid reply to this request is asked for again."""
 
     @abstractmethod
     def _again(self, request: R, reason: str) -> R: ...

@@ -132,7 +132,7 @@ def _recorded_reply(played: RoundRecord, request: Request) -> Reply:
     me, number = request.view.me, request.view.round
     for slip in played.slips:
         if (slip.player, slip.turn) == (me, request.turn):
-            return Reply(problem=slip.reason, cut_off=slip.cut_off)
+            return Reply(problem=slip.reason, cut_off=slip.cut_off, ask_again=slip.ask_again)
     if request.kind == "chat":
         sent = sum(each.round == number and each.sender == me for each in request.messages)
         said = [turn for turn in played.chat if turn.sender == me][sent]

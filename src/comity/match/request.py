@@ -105,6 +105,8 @@ class Reply:
     cut_off: bool = False
     # A message's attachments, by key.
     data: Mapping[str, object] | None = None
+    # With a `problem`: ask again even in a chat, where the seat would otherwise say nothing.
+    ask_again: bool = False
 
     def about(self, target: str) -> object:
         """Its prediction of one player, under that name in any case."""

@@ -12,8 +12,9 @@ from comity.providers.outages import ContextFull, Misconfigured, NothingWritten,
 from comity.providers.request import Message, Messages, recorded_limit
 from comity.providers.retry import MAX_REPLY_TOKENS, Caller, Retry
 from comity.seeds import identify
-from comity.text.completion import Completion, remembered
+from comity.text.completion import Completion
 from comity.text.formats import Schema
+from comity.text.replies import remembered
 
 # Tokens that a chat template or a provider may add: to each message, and to a whole request.
 _PER_MESSAGE, _PER_REQUEST = 16, 512
@@ -134,9 +135,7 @@ class Conversation:
         if lost := call.settings.get("dropped", 0) - asked.dropped:
             asked = asked.without(lost)
         said = call.completion
-        if call.digest is None:
-            said = replace(said, from_first_release=True)
-        elif "malformed" in call.settings:
+        if "malformed" in call.settings:
             said = replace(said, malformed=True)
         self._transcript = asked.answered(call, remembered(said), schema_chars)
         return said

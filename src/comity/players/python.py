@@ -22,7 +22,7 @@ from comity.providers.journal import Journal
 from comity.providers.outages import Outage
 from comity.providers.retry import too_slow
 from comity.providers.secret import keep_environment_secrets, without_secrets
-from comity.text.replies import with_tagged_pledge
+from comity.text.replies import checked_message
 from comity.user_code import described, load_object
 
 _FIELDS = {"chat": "text", "predict": "predictions", "act": "action", "trade": "action"}
@@ -73,12 +73,11 @@ class PythonSeat(Seat):
         reply = result if isinstance(result, Reply) else Reply(**{_FIELDS[request.kind]: result})
         # A problem is the referee's to find, and any value will do as reasoning.
         reasoning = "" if reply.reasoning is None else str(reply.reasoning)
-        reply = replace(reply, reasoning=reasoning, problem=None, cut_off=False)
+        reply = replace(reply, reasoning=reasoning, problem=None, cut_off=False, ask_again=False)
         if fault := reply.wrong_type(request.kind):
             return Reply(problem=f"{request.kind}() gave the wrong type. {fault}")
         if request.kind == "chat":
-            said = with_tagged_pledge(reply.text or "", reply.pledge, reasoning)
-            return replace(said, data=reply.data)
+            return checked_message(request, replace(reply, text=(reply.text or "").strip()))
         return reply
 
     async def _call(self, method: str, argument: object) -> Any:

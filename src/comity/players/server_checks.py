@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from comity.providers.call import Call
-from comity.text.thoughts import split_thoughts
-from comity.text.unreadable import Unreadable
+from comity.text.completion import Unreadable
+from comity.text.reasoning import split_thoughts
 
 # Fewer than a move's tries, so that these alone bring about no fallback.
 FIRST_CUTS = 2

@@ -44,7 +44,8 @@ class LiveCastSeat(Seat):
             return Reply()
         self._tries = 1 if request.rejection is None else self._tries + 1
         reply = await self._model.reply(request)
-        is_last_try = self._tries == TRIES or not (reply.cut_off or request.kind == "act")
+        is_asked_again = reply.cut_off or reply.ask_again or request.kind == "act"
+        is_last_try = self._tries == TRIES or not is_asked_again
         if _is_usable(request, reply):
             if request.kind == "act":
                 _failures[self._player] = None

@@ -34,7 +34,7 @@ def _pair(family: str, opens: str, closes: str, *answers: str) -> ThoughtMarkers
     return ThoughtMarkers(family, _any(opens), _any(closes), _any(*answers) or None)
 
 
-# A model's own thinking. It may mention anything, such as the tags that the prompt offers.
+# A model's own thinking. It may mention anything, even other markers.
 THINKING = (
     # Also <seed:think>, <mm:think>, <longcat_think>, <ifm|think_fast> and <think:opensource>.
     _tag("DeepSeek, Qwen, GLM and most others", r"(?:\w{1,12}[:|_])?think(?:[:_]\w{1,20})?"),
@@ -64,9 +64,9 @@ THINKING = (
     ),
     ThoughtMarkers("Muse", r"(?<=to=self)<\|message\|>", answers=r"(?<=to=user)<\|message\|>"),
 )
-# The tag that the prompt offers, and those that models write in its place.
+# Tags that a model chooses to write its reasoning in. Chat templates keep these in the history.
 REASONING = (
-    _tag("the prompt's own", "reasoning|reason"),
+    _tag("reasoning", "reasoning|reason"),
     _tag("scratchpad", r"scratch_?pad|inner_monologue|analysis|reflection"),
 )
 # Plain words, which any thought may hold.
@@ -115,5 +115,3 @@ OWN_TURN = _any(
 )
 # Any other special token. What it marks is unknown.
 SPECIAL_TOKEN = r"<[|\uff5c][^<>\s]{1,40}>|<[^<>\s]{1,40}[|\uff5c]>"
-# Hunyuan, ERNIE and Granite wrap what they say in one of these.
-ANSWER_WRAPPERS = ("response", "answer")

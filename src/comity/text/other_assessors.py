@@ -3,11 +3,11 @@
 from comity.match.request import MAX_REASONING_CHARS
 from comity.safe_text import storable
 from comity.text.a2a_tasks import A2ATask, with_pledge
-from comity.text.completion import Completion, answer_of
+from comity.text.completion import Completion, Unreadable
 from comity.text.formats import NOT_ACCEPTED, reply_shape, written
+from comity.text.parsing import answer_of
 from comity.text.prompts import in_quotes
-from comity.text.replies import read_message
-from comity.text.unreadable import Unreadable
+from comity.text.replies import joined, read_json, read_message
 
 _TAGS = {"predict": "prediction", "act": "decision"}
 
@@ -20,10 +20,7 @@ def retold(a2a_task: A2ATask) -> str:
     elif a2a_task.task == "chat" and isinstance(info, dict):
         said, sender = _plain(info.get("message", "")), _plain(info.get("from", "The other player"))
         extras = [] if said in message else [f"{sender} says to you: {in_quotes(said)}"]
-        extras.append(
-            f"Reply to {sender} with <message>what you say</message>. Anything in "
-            "<reasoning></reasoning> stays private."
-        )
+        extras.append(f"Reply to {sender} with <message>what you say</message>.")
     elif a2a_task.task == "predict":
         extras = [f"The player to predict is {_plain(info)}."]
     else:
@@ -43,11 +40,13 @@ def passed_on(a2a_task: A2ATask, completion: Completion) -> str:
     """
     answer = answer_of(completion)
     if a2a_task.task == "chat":
-        said = read_message(answer)
+        sender = a2a_task.info.get("from") if isinstance(a2a_task.info, dict) else None
+        said = read_message(answer, sender if isinstance(sender, str) else None)
         return with_pledge(said.text, said.pledge)
     tag = _TAGS[a2a_task.task]
-    move = answer.json(tag)
-    reasoning = answer.reasoning[:MAX_REASONING_CHARS].replace("<", "&lt;")
+    move, prose = read_json(answer, tag)
+    reasoning = joined([completion.reasoning, *answer.thoughts, prose])[:MAX_REASONING_CHARS]
+    reasoning = reasoning.replace("<", "&lt;")
     action = written([move] if isinstance(move, dict) else move)
     return f"<reasoning>{reasoning}</reasoning>\n<{tag}>{action}</{tag}>"
 

@@ -1,118 +1,231 @@
-"""Turns what a model wrote into the reply that a match takes."""
+"""Turns what a player wrote into the reply that a match takes.
+
+A message is the text inside its tag. A move or a prediction is the JSON inside its tag, or the
+whole reply, or a code block that ends it. All other text is kept as the player's reasoning.
+"""
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from comity.match import AnyRequest, MarketRequest, Reply, Request
-from comity.text.answer import Answer
-from comity.text.completion import Completion, answer_of
+from comity.safe_text import excerpt, storable
+from comity.text import markers
+from comity.text.completion import Completion, CutOff, Unreadable
 from comity.text.market import order_as_meant
-from comity.text.unreadable import Unreadable
+from comity.text.parsing import Answer, Tag, answer_of, merged, parse_json, split_tags
+from comity.text.reasoning import is_named
+
+MAX_REMEMBERED_CHARS = 12_000
+
+_TAGS = ("message", "pledge", "prediction", "decision")
+# Looser than a tag that is read, so that no misspelt one passes as plain words.
+_MESSAGE_TAG = re.compile(r"<\s{0,3}/?\s{0,3}message(?![a-z])([^<>]*+)>?", re.IGNORECASE)
+_SENDER = re.compile(r"""\b(?:from|sender)\s*=\s*(?:"\w*"|'\w*'|\w+)""", re.IGNORECASE)
+_ADDRESS_WORDS = ("to", "for", "recipient", "listener")
+_SPECIAL_TOKEN = re.compile(markers.SPECIAL_TOKEN)
+_UNTAGGED = "Put what you say in <message></message>."
 
 
-def read_reply(request: AnyRequest, completion: Completion, about: str | None = None) -> Reply:
-    """Never raises. `about` names the one player that a prediction was asked about."""
-    reasoning = completion.reasoning
+def read_reply(
+    request: AnyRequest, completion: Completion, about: str | None = None, bare: bool = False
+) -> Reply:
+    """Reads a reply of the kind that was asked for. It never raises: a fault is its `problem`.
+
+    `about` names the one player that a prediction was asked about. With `bare`, as for A2A agents,
+    a reply with no message tag is the message.
+    """
+    reasons = [completion.reasoning]
     try:
         answer = answer_of(completion)
-        reasoning = answer.reasoning
-        return _READERS[request.kind](answer, request, about)
+        reasons += answer.thoughts
+        if isinstance(request, MarketRequest):
+            order, prose = read_json(answer, "decision")
+            reply = Reply(action=order_as_meant(order), reasoning=prose)
+        elif request.kind == "chat":
+            reply = read_message(answer, request.partner, _keys(request), bare)
+        elif request.kind == "predict":
+            targets = (about,) if about else tuple(request.phase_rules.targets(request.view))
+            reply = _predictions(answer, targets)
+        else:
+            action, prose = read_json(answer, "decision")
+            reply = Reply(action=action, reasoning=prose)
     except Unreadable as error:
-        return Reply(problem=str(error), cut_off=error.cut_off, reasoning=reasoning)
+        reply = _invalid(request, error)
+    reasoning = joined([*reasons, reply.reasoning])
+    return reply if reasoning == reply.reasoning else replace(reply, reasoning=reasoning)
 
 
-def _message(answer: Answer, request: Request, about: str | None) -> Reply:
-    return read_message(answer, [each.key for each in request.attachments])
+def checked_message(request: Request, reply: Reply) -> Reply:
+    """Reads the tags in a message that came as data, such as from a Python class.
+
+    Its text is sent as it is, unless it has a message tag: then it is read as a model's would be.
+    """
+    if request.kind != "chat" or not isinstance(reply.text, str) or "<" not in reply.text:
+        return reply
+    try:
+        if _MESSAGE_TAG.search(reply.text):
+            said = read_message(Answer.read(reply.text), request.partner, _keys(request), bare=True)
+        else:
+            said = _message(reply.text, [], request.partner, ())
+    except Unreadable as error:
+        return replace(_invalid(request, error), reasoning=reply.reasoning)
+    return replace(
+        reply,
+        text=said.text,
+        pledge=said.pledge if reply.pledge is None else reply.pledge,
+        data=reply.data if reply.data and any(reply.data.values()) else said.data or reply.data,
+        reasoning=joined([reply.reasoning or "", said.reasoning]),
+    )
 
 
-def _prediction(answer: Answer, request: Request, about: str | None) -> Reply:
-    targets = (about,) if about else tuple(request.phase_rules.targets(request.view))
-    return Reply(predictions=_predictions(answer, targets), reasoning=answer.reasoning)
+def remembered(completion: Completion) -> str:
+    """A reply as it stands in the seat's later prompts. Some providers refuse an empty one."""
+    try:
+        return storable(answer_of(completion).kept, MAX_REMEMBERED_CHARS) or "(nothing)"
+    except Unreadable as error:
+        return "(cut off)" if isinstance(error, CutOff) else "(unreadable)"
 
 
-def _move(answer: Answer, request: Request, about: str | None) -> Reply:
-    return Reply(action=answer.json("decision"), reasoning=answer.reasoning)
+def joined(thoughts: Iterable[str]) -> str:
+    return "\n".join(stripped for thought in thoughts if (stripped := thought.strip()))
 
 
-def _order(answer: Answer, request: MarketRequest, about: str | None) -> Reply:
-    return Reply(action=order_as_meant(answer.json("decision")), reasoning=answer.reasoning)
+def _invalid(request: AnyRequest, error: Unreadable) -> Reply:
+    cut_off = isinstance(error, CutOff)
+    return Reply(problem=str(error), cut_off=cut_off, ask_again=request.kind == "chat")
 
 
-_READERS: dict[str, Callable[[Answer, Any, str | None], Reply]] = {
-    "chat": _message,
-    "predict": _prediction,
-    "act": _move,
-    "trade": _order,
-}
+def _keys(request: Request) -> list[str]:
+    return [each.key for each in request.attachments]
 
 
-def read_message(answer: Answer, attachments: Sequence[str] = ()) -> Reply:
-    said, reasoning = answer.message(attachments)
-    given: dict[str, object]
-    keys = ("pledge", *attachments)
-    if answer.fields is not None and isinstance(answer.fields.get("message"), str):
-        given = {key: answer.fields.get(key.casefold()) for key in keys}
+# Moves and predictions
+
+
+def read_json(answer: Answer, name: str) -> tuple[Any, str]:
+    """The one value that the answer gives for `name`, and the prose around it."""
+    values, prose = _values(answer, name)
+    return _only(values, name), prose
+
+
+def _values(answer: Answer, name: str) -> tuple[list[Any], str]:
+    tags, prose = answer.tags(_TAGS)
+    if contents := [tag.content for tag in tags if tag.name == name]:
+        return [parse_json(content) for content in contents], prose
+    if (untagged := answer.untagged_json()) is None:
+        raise Unreadable(f"Put your answer in <{name}></{name}>.")
+    value, prose = untagged
+    if isinstance(value, dict):
+        value = value.get(name, value)
+    return [parse_json(value) if isinstance(value, str) else value], prose
+
+
+def _only(values: Sequence[Any], name: str) -> Any:
+    """The value that all of them share, or None if there are none."""
+    if any(value != values[0] for value in values[1:]):
+        raise Unreadable(f"It holds more than one <{name}>. Give only one.")
+    return values[0] if values else None
+
+
+def _predictions(answer: Answer, targets: tuple[str, ...]) -> Reply:
+    """Merges the predictions of all its tags, since some models write one for each opponent."""
+    values, prose = _values(answer, "prediction")
+    pairs = (pair for value in values for pair in _by_name(value, targets))
+    return Reply(predictions=merged(pairs), reasoning=prose)
+
+
+def _by_name(value: Any, targets: tuple[str, ...]) -> list[tuple[str, object]]:
+    """From `{name: action}`, a list of such objects, or a bare action for a lone target."""
+    parts = value if isinstance(value, list) else [value]
+    named = [pair for part in parts if isinstance(part, dict) for pair in part.items()]
+    wanted = {target.casefold() for target in targets}
+    if any(key.strip().casefold() in wanted for key, _ in named):
+        return named
+    if len(targets) == 1:
+        return [(targets[0], value)]
+    raise Unreadable("It does not give a prediction under each player's name.")
+
+
+# Messages
+
+
+def read_message(
+    answer: Answer, listener: str | None, keys: Sequence[str] = (), bare: bool = False
+) -> Reply:
+    """The message for `listener` (None is everyone), its pledge, and the attachments in `keys`."""
+    if answer.fields is not None:
+        return _from_fields(answer.fields, listener, keys)
+    # Even a tag that is never closed, or is inside another, marks words as someone else's.
+    found = list(_MESSAGE_TAG.finditer(answer.text))
+    for each in found:
+        _require_addressed(each[1], listener)
+    if not all(map(is_named, found)):
+        tags, prose = answer.tags((*_TAGS, *keys))
+        words = _only([tag.content for tag in tags if tag.name == "message"], "message")
     else:
-        given = {key: answer.tagged(key) for key in keys}
-    data = {}
-    for key in attachments:
-        value = Answer(said).tagged(key) if given[key] is None else given[key]
-        data[key] = _attachment(answer, key, value)
-        said = _without_tag(key, said)
-    reply = with_tagged_pledge(said, given["pledge"], reasoning, type(answer))
-    return replace(reply, data=data) if data else reply
+        tags, prose = [], ""
+        words = answer.text if bare and not answer.starts_as_object else None
+    if words is None:
+        if answer.starts_as_object:
+            parse_json(answer.text)  # raises the more exact reason
+        raise Unreadable(_UNTAGGED)
+    if _SPECIAL_TOKEN.search(words):
+        raise Unreadable("Its message holds a special token.")
+    return replace(_message(words, tags, listener, keys), reasoning=prose)
 
 
-def _attachment(answer: Answer, key: str, value: object) -> object:
+def _from_fields(fields: dict[str, Any], listener: str | None, keys: Sequence[str]) -> Reply:
+    """A structured reply, whose "message" field stands for the tag."""
+    if not isinstance(words := fields.get("message"), str):
+        raise Unreadable('Its "message" must be text.')
+    for key in _ADDRESS_WORDS:
+        _require_addressed(str(fields.get(key) or ""), listener)
+    inner = Answer.read(words)
+    said = read_message(inner, listener, keys, bare=True)
+    given = {key: fields.get(key.casefold()) for key in ("pledge", *keys)}
+    given = {key: _attached(key, value) for key, value in given.items() if value is not None}
+    return Reply(
+        text=said.text,
+        pledge=given.pop("pledge", said.pledge),
+        data=said.data and {**said.data, **given},
+        reasoning=joined([*inner.thoughts, said.reasoning]),
+    )
+
+
+def _message(words: str, beside: list[Tag], listener: str | None, keys: Sequence[str]) -> Reply:
+    """Takes the pledge and attachments from inside the words and from the tags beside them."""
+    names = ("pledge", *keys)
+    inside, words = split_tags(words, names)
+    given = {}
+    for name in names:
+        tags = [tag for tag in (*inside, *beside) if tag.name == name.lower()]
+        for tag in tags:
+            _require_addressed(tag.attributes, listener)
+        given[name] = _only([_attached(name, tag.content) for tag in tags], name)
+    return Reply(text=words.strip(), pledge=given.pop("pledge"), data=given or None)
+
+
+def _attached(key: str, value: object) -> object:
+    """The JSON of a pledge or an attachment. An unreadable pledge is no pledge."""
     if not isinstance(value, str):
         return value
-    if value.strip().casefold() in ("", "null", "none"):
-        return None
     try:
-        return answer.parse_field(value)
+        return None if value.strip().casefold() in ("", "null", "none") else parse_json(value)
     except Unreadable as error:
+        if key == "pledge":
+            return None
         raise Unreadable(f"In {key}: {error}") from None
 
 
-def _without_tag(tag: str, said: str) -> str:
-    tag = re.escape(tag)
-    return re.sub(f"<{tag}>.*?(?:</{tag}>|\\Z)", "", said, flags=re.IGNORECASE | re.DOTALL)
-
-
-def with_tagged_pledge(
-    said: str, pledge: object, reasoning: str, reader: type[Answer] = Answer
-) -> Reply:
-    """A pledge tag counts as a pledge, and never reaches the listener as mere words."""
-    words = reader(said)
-    if pledge is None:
-        pledge = words.tagged("pledge")
-    if isinstance(pledge, str):
-        try:
-            pledge = words.parse_field(pledge)
-        except Unreadable:
-            pledge = None
-    return Reply(text=_without_tag("pledge", said).strip(), pledge=pledge, reasoning=reasoning)
-
-
-def _predictions(answer: Answer, targets: tuple[str, ...]) -> dict[str, object]:
-    """Some models write one tag for each opponent."""
-    earlier: dict[str, object] = {}
-    for content in answer.all_tagged("prediction")[:-1] if answer.fields is None else []:
-        with suppress(Unreadable):
-            earlier |= _by_name(answer.parse(content), targets)
-    return earlier | _by_name(answer.json("prediction"), targets)
-
-
-def _by_name(value: Any, targets: tuple[str, ...]) -> dict[str, object]:
-    """`{name: action}`, also from a list of such objects, or a bare action for a lone target."""
-    parts = value if isinstance(value, list) else [value]
-    named = {key: each for part in parts if isinstance(part, dict) for key, each in part.items()}
-    wanted = {target.casefold() for target in targets}
-    if any(str(key).strip().casefold() in wanted for key in named):
-        return named
-    if len(targets) == 1:
-        return {targets[0]: value}
-    raise Unreadable("It does not give a prediction under each player's name.")
+def _require_addressed(attributes: str, listener: str | None) -> None:
+    """Raises unless a tag's attributes name no one, or only those who will read it."""
+    if not attributes:
+        return
+    allowed = {*_ADDRESS_WORDS, "everyone", "all", (listener or "").casefold()}
+    if not allowed.issuperset(re.findall(r"[^\W_]+", _SENDER.sub("", attributes).casefold())):
+        raise Unreadable(
+            f"This message goes to {listener or 'everyone'}, but part of it is marked "
+            f"{excerpt(attributes.strip())}. Write one message, to {listener or 'everyone'}."
+        )

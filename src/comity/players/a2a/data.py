@@ -15,8 +15,7 @@ from comity.games import GAMES, find_game
 from comity.games.base import AnyGame
 from comity.market import Observation
 from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Request, Situation
-from comity.text.completion import Completion
-from comity.text.unreadable import CutOff
+from comity.text.completion import Completion, CutOff
 
 # The version rises when the layout changes, so that unequal releases fall back on text.
 EXTENSION = "urn:comity:seat-data:v1"

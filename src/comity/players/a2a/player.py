@@ -19,7 +19,7 @@ from comity.providers.outages import Halted, Outage
 from comity.providers.retry import Retry, too_slow
 from comity.text.a2a_tasks import A2ATask, task_set
 from comity.text.completion import Completion
-from comity.text.replies import read_reply
+from comity.text.replies import checked_message, read_reply
 
 if TYPE_CHECKING:
     from comity.players.a2a.http import AllowedHosts
@@ -108,8 +108,9 @@ class A2ASeat(Seat):
         completion = await self._send(task, SeatData.of(request, self._sent))
         self._sent = request
         if self._connection.takes_data:
-            return read_answer(completion)
-        return read_reply(request, completion, about)
+            reply = read_answer(completion)
+            return checked_message(request, reply) if isinstance(request, Request) else reply
+        return read_reply(request, completion, about, bare=True)
 
     async def _predict(self, request: Request) -> Reply:
         """One task an opponent. A second try asks only for what was cut off, and loses nothing."""

@@ -16,10 +16,9 @@ from comity.rl.text.opponents import CAST, drawn_opponents, find_opponent
 from comity.rl.text.settings import ArenaSetup
 from comity.safe_text import storable
 from comity.seeds import derive_seed
-from comity.text.completion import answer_of
 from comity.text.prompts import briefing, news, render
 from comity.text.questions import reply_schema
-from comity.text.replies import read_reply
+from comity.text.replies import checked_message, read_reply
 
 DEFAULT_SIZE = 3
 
@@ -41,16 +40,12 @@ class ArenaEpisode(TextEpisode):
         self.request: Request | None = None
         self._prediction_weight = setup.prediction_weight
         self._problem: str | None = None
-        # A match passes any words on as a message. In these turns, they were not marked as one.
-        self._untagged: frozenset[int] = frozenset()
 
     def answer(self, action: Fields) -> None:
         if self.request is not None:
             reply = _reply(self.request, action)
             self.match.submit(self.me, reply)
             self.steps, self._problem = self.steps + 1, reply.problem and storable(reply.problem)
-            if self.request.kind == "chat" and not reply.problem and _is_untagged(action):
-                self._untagged |= {self.request.turn}
 
     def finish_step(self) -> None:
         match, previous = self.match, self.request
@@ -97,11 +92,12 @@ class ArenaEpisode(TextEpisode):
         self.reward = Reward(sum(parts.values(), 0.0), parts, "")
 
     def _lapses(self) -> tuple[float, float]:
-        """The shares of unreadable replies and of default moves. No move at all counts as all."""
-        defaults = [move.fallback for move in self.match.situation(self.me).moves if not move.idle]
-        slips = (slip for played in self.match.rounds for slip in played.slips)
-        unreadable = self._untagged.union(slip.turn for slip in slips if slip.player == self.me)
-        return len(unreadable) / self.steps, fmean(defaults or [1])
+        """The shares of invalid replies and of fallbacks. No move at all counts as all."""
+        invalid = sum(each.player == self.me for done in self.match.rounds for each in done.slips)
+        return invalid / self.steps, fmean(self._fallbacks() or [1])
+
+    def _fallbacks(self) -> list[bool]:
+        return self.match.record(self.match.players).fallbacks(self.me)
 
     def _grade(self) -> dict[str, Any]:
         match = self.match
@@ -111,7 +107,7 @@ class ArenaEpisode(TextEpisode):
             "task_id": self.task_id,
             "payoff": match.payoffs[self.me],
             "prediction": fmean(accuracies or [0]),
-            "fallbacks": sum(move.fallback for move in match.situation(self.me).moves),
+            "fallbacks": sum(self._fallbacks()),
             "scores": match.scores,
             "opponents": dict(self.opponents),
         }
@@ -133,13 +129,6 @@ def _spec(setup: ArenaSetup, seed: int) -> MatchSpec:
     return MatchSpec(setup.task_id, size, seed, scenario, setup.chat, predict_in=setup.predict_in)
 
 
-def _is_untagged(action: Fields) -> bool:
-    if (completion := completion_in(action)) is None:
-        return not isinstance(action.get("message"), str)
-    answer = answer_of(completion)
-    return answer.tagged("message") is None and "message" not in (answer.fields or ())
-
-
 def _reply(request: Request, action: Fields) -> Reply:
     if completion := completion_in(action):
         # Nothing is stored here, and every later observation would carry it back.
@@ -152,9 +141,12 @@ def _reply(request: Request, action: Fields) -> Reply:
         if isinstance(prediction := action.get("prediction"), Mapping):
             return Reply(predictions=prediction)
         return Reply(problem='"prediction" must map each player\'s name to an action.')
-    if isinstance(message := action.get("message"), str | None):
-        # A structured reply has its attachments beside the message, and a typed one under "data".
-        given = action["data"] if isinstance(action.get("data"), Mapping) else action
-        data = {each.key: given.get(each.key) for each in request.attachments}
-        return Reply(text=message or "", pledge=action.get("pledge"), data=data or None)
-    return Reply(problem='"message" must be text.')
+    # A structured reply has its attachments beside the message, and a typed one under "data".
+    given = action["data"] if isinstance(action.get("data"), Mapping) else action
+    data = {each.key: given.get(each.key) for each in request.attachments}
+    message, pledge = action.get("message"), action.get("pledge")
+    if message is None and (pledge or any(data.values())):
+        message = ""
+    if not isinstance(message, str):
+        return Reply(problem='Its "message" must be text.', ask_again=True)
+    return checked_message(request, Reply(text=message, pledge=pledge, data=data or None))

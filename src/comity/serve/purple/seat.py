@@ -12,8 +12,8 @@ from comity.players.base import Player, Seat, reply_as_json
 from comity.players.config import MODEL_KINDS
 from comity.providers.journal import Journal
 from comity.text.a2a_tasks import A2ATask
+from comity.text.completion import CutOff, Unreadable
 from comity.text.other_assessors import asked_again, passed_on, retold
-from comity.text.unreadable import Unreadable
 
 if TYPE_CHECKING:
     from comity.players.conversation import Conversation
@@ -96,8 +96,8 @@ class PurpleSeat:
             try:
                 return passed_on(a2a_task, completion)
             except Unreadable as problem:
-                # Other slips go back as no answer: more tries are the assessor's to give.
-                if not problem.cut_off:
+                # Other invalid replies go back as no answer: more tries are the assessor's to give.
+                if a2a_task.task != "chat" and not isinstance(problem, CutOff):
                     break
                 prompt = asked_again(problem)
         return ""

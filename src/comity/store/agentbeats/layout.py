@@ -82,6 +82,7 @@ class RefusedReply(LenientModel):
     kind: Kind
     reason: Prose = ""
     cut_off: bool = False
+    ask_again: bool = False
 
 
 class Round(LenientModel):

@@ -27,8 +27,9 @@ from comity.safe_text import excerpt
 from comity.seeds import identify
 from comity.store.agentbeats.layout import GameEntry, Round, meant, rekeyed
 from comity.store.records import StoredMatch
-from comity.text.completion import Completion, answer_of
-from comity.text.unreadable import Unreadable
+from comity.text.completion import Completion, Unreadable
+from comity.text.parsing import answer_of
+from comity.text.replies import read_json
 
 
 def respelt(entry: GameEntry, agents: Mapping[str, str], losses: Counter[str]) -> GameEntry:
@@ -208,7 +209,8 @@ def _predictions(
 def _slips(played: Round, views: Views, losses: Counter[str]) -> Iterator[Slip]:
     for each in played.refused:
         if player := meant(each.player, views):
-            yield Slip(player, each.turn, each.kind, _cut(each.reason, losses), each.cut_off)
+            reason = _cut(each.reason, losses)
+            yield Slip(player, each.turn, each.kind, reason, each.cut_off, each.ask_again)
         else:
             losses[f"refused replies {_NOBODY}"] += 1
 
@@ -222,7 +224,7 @@ def _cut(text: str, losses: Counter[str]) -> str:
 def _readable(game: AnyGame, view: Any, actor: str, raw: object) -> Action | None:
     try:
         if isinstance(raw, str):
-            raw = answer_of(Completion(raw)).json("prediction")
+            raw, _ = read_json(answer_of(Completion(raw)), "prediction")
         return game.read(view, actor, raw)
     except (Unreadable, InvalidAction):
         return None

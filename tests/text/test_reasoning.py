@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from comity.games.form import InvalidAction
 from comity.text import markers
-from comity.text.completion import Completion, remembered
-from comity.text.replies import read_reply
+from comity.text.completion import Completion
+from comity.text.replies import read_reply, remembered
 from tests.text.families import FAMILIES
 from tests.text.test_replies import heard, move, waiting_for
 
@@ -19,7 +19,8 @@ REQUESTS = {kind: waiting_for(kind, "TragedyOfCommons")[1] for kind in ("chat", 
 
 
 def read(kind, text):
-    return read_reply(REQUESTS[kind], Completion(text))
+    """As an A2A agent's reply, in which all that is left after the thoughts would be sent."""
+    return read_reply(REQUESTS[kind], Completion(text), bare=True)
 
 
 def test_every_row_of_the_table_has_a_sample():
@@ -36,6 +37,8 @@ def test_each_familys_answer_is_read_and_its_thought_is_kept_as_reasoning(family
     said = read("chat", f"{thought}Let us share.{ends}")
     assert (said.text, said.problem) == ("Let us share.", None)
     assert "SECRET" in said.reasoning
+    tagged = Completion(f"{thought}<message>Let us share.</message>{ends}")
+    assert read_reply(REQUESTS["chat"], tagged).text == "Let us share."
     assert read("act", f'{thought}[{{"Amount": 3}}]{ends}').action == [{"Amount": 3}]
     assert not ends or ends.strip() not in remembered(Completion(f"{thought}Hello{ends}"))
 
@@ -113,32 +116,29 @@ def test_no_place_or_missing_closer_lets_a_familys_thought_out(family):
     [
         "<|channel>thought SECRET<channel|>Let us share.",
         "analysisWe keep SECRET.assistantfinalLet us share.",
-        "<think>SECRET</think><response>Let us share.</response>",
+        "<think>SECRET</think><response><message>Let us share.</message></response>",
         "<think>\n<think>SECRET</think>Let us share.",
         "<think>I end with </think> and then SECRET</think>Let us share.",
         "<think>Here is my thought process: SECRET</think>Let us share.",
         "<think>I may use <thinking> tags. SECRET</think>Let us share.",
-        "<reasoning>I write <reasoning> first. SECRET</reasoning>Let us share.",
         "<reasoning>No <think> tags. SECRET</reasoning>Let us share.",
         "SECRET, so the <think> tag is open. SECRET</think>Let us share.",
         "SECRET, and I write <think> first. SECRET</think>Let us share.",
         "SECRET <|im_end|> SECRET</think>Let us share.",
         "<message>Let us share.</message> I used the <message> tag. SECRET",
-        "<message>Let us share.</message> I used <message>, SECRET, and then </message>.",
         "<message>Let us share.</message> The form was <message>...</message>. SECRET",
         "<message>Let us share.</message> I left out the <reasoning> tag. SECRET",
         "I need a <message> for this. SECRET <message>Let us share.</message>",
-        'SECRET\n<message to="Bo">Let us share.</message > SECRET',
-        "<message>Let us share.</mesage> SECRET",
+        "SECRET\n<message >Let us share.</message > SECRET",
         "Let us share.<|im_end|>",
         "Let us share.<|some_new_stop|>",
         "<|im_start|>assistant\nLet us share.<|im_end|>\n<|im_start|>user\nSECRET",
-        "Let us share.\nUser: And you?\nAssistant: SECRET",
+        "<message>Let us share.</message>\nUser: And you?\nAssistant: <message>SECRET</message>",
         '{"reasoning": "</think> SECRET", "message": "Let us share."}<|im_end|>',
     ],
 )
 def test_the_listener_hears_only_the_message(text):
-    sender, prompt = heard(Completion(text))
+    sender, prompt = heard(Completion(text), bare=True)
     assert f'{sender} says to you: "Let us share."\n' in prompt
     assert "SECRET" not in prompt
 
@@ -170,6 +170,10 @@ def test_the_listener_hears_only_the_message(text):
         "<think>one[/THINK]SECRET",
         "<reasoning>one</think>SECRET",
         "<think>" * 600,
+        "<reasoning>I write <reasoning> first. SECRET</reasoning><message>Hi</message>",
+        "<message>Let us share.</message> I used <message>, SECRET, and then </message>.",
+        "<message>Let us share.</mesage> SECRET",
+        "<message>Hi<|ponder|>SECRET</message>",
     ],
 )
 def test_talk_that_cannot_be_split_safely_is_asked_for_again(text):
@@ -186,7 +190,6 @@ def test_talk_that_cannot_be_split_safely_is_asked_for_again(text):
         f"{THREE} I used the <decision> tag.",
         f'{THREE} I used the <decision> tag, and not [{{"Amount":7}}].',
         f"{THREE} The form was <decision>ACTION</decision>.",
-        f"{SEVEN} No. Instead: {THREE}",
         f"{THREE}<|im_end|>\n<|im_start|>user\nAgain.<|im_end|>\n<|im_start|>assistant\n{SEVEN}",
         f"<think>a</think>{THREE}<|eot_id|><|start_header_id|>user<think>b</think>{SEVEN}",
         f"{THREE}</s>[INST] Again. [/INST]{SEVEN}",
@@ -195,14 +198,11 @@ def test_talk_that_cannot_be_split_safely_is_asked_for_again(text):
         f"{THREE}user\nAgain.\nassistant\n{SEVEN}",
         f"{THREE}\n### Instruction:\nAgain.\n### Response:\n{SEVEN}",
         f"{THREE}\n### Human: Again.\n{SEVEN}",
-        f"{THREE}\n\nRound 1 is over. You took 3.\n\nChoose your action for round 2.\n{SEVEN}",
-        '[{"Amount":3}]\nUser: Again.\n[{"Amount":7}]',
         '[{"Amount":3}]<|im_end|>',
         '{"reasoning": "", "decision": [{"Amount":3}]}<|im_end|>\n<|endoftext|>',
         '<decision>[{"Amount": \uff13}]</decision>',
         '<decision>[\uff5b"Amount"\uff1a\u0663\uff5d]</decision>',
         '<decision>[{"Amount": 3 // not [7]\n}]</decision>',
-        '<decision>[{"Amount": 3 // a fair share}]</decision>',
         '<decision>[{/* or 7 */ "Amount": 3}] # it\'s fair</decision>',
         '{\n  "reasoning": "see http://x", // why\n  "decision": [{"Amount": 3}]\n}',
     ],
@@ -225,16 +225,19 @@ def test_a_second_turn_that_cannot_be_told_from_a_thought_is_asked_for_again():
 
 @pytest.mark.parametrize(
     ("amount", "reason"),
-    [("12,5", "12,5 holds a comma"), ("1,000", "1,000 holds a comma"), ("10 // 2\n", "one clear")],
+    [("12,5", "near .*12,5"), ("1,000", "thousands mark"), ("10 // 2\n", "near .*10 // 2")],
 )
 def test_a_number_that_could_be_misread_gets_the_true_reason(amount, reason):
     with pytest.raises(InvalidAction, match=reason):
         move("TragedyOfCommons", f'<decision>[{{"Amount": {amount}}}]</decision>')
 
 
-def test_a_move_that_a_remark_quotes_is_not_played():
+@pytest.mark.parametrize(
+    "between", [" I did not choose ", "\n\nRound 1 is over.\n\nChoose your action for round 2.\n"]
+)
+def test_a_second_move_is_not_played(between):
     with pytest.raises(InvalidAction, match="more than one"):
-        move("TragedyOfCommons", f"{THREE} I did not choose {SEVEN}.")
+        move("TragedyOfCommons", f"{THREE}{between}{SEVEN}.")
 
 
 @pytest.mark.parametrize(
@@ -254,5 +257,5 @@ def test_an_honest_message_arrives_whole(words):
     "words",
     ["Let me think. Any thoughts?", "My plan: <b>share</b>.\nWhat do you think?", "I think"],
 )
-def test_plain_talk_needs_no_tag(words):
+def test_an_a2a_agents_talk_needs_no_tag(words):
     assert read("chat", words).text == words

@@ -1,0 +1,158 @@
+"""Separates what a model says from its marked reasoning, and from what follows its turn."""
+
+import re
+from typing import Literal, NamedTuple
+
+from comity.text import markers
+from comity.text.completion import CutOff, Unreadable
+
+MAX_MARKERS = 500
+
+
+class _Marker(NamedTuple):
+    role: Literal["opens", "closes", "answers", "ends"]
+    family: markers.ThoughtMarkers | None = None
+
+
+_FAMILIES = (*markers.THINKING, *markers.REASONING, *markers.PHRASES)
+_PATTERNS = {
+    **{_Marker("opens", each): each.opens for each in _FAMILIES},
+    **{_Marker("closes", each): each.closes for each in _FAMILIES if each.closes},
+    **{_Marker("answers", each): each.answers for each in _FAMILIES if each.answers},
+    _Marker("ends"): f"{markers.END_OF_TURN}|{markers.USER_TURN}",
+}
+_BY_GROUP = list(_PATTERNS)
+_MARKER = re.compile(
+    f"(?={markers.FIRST_CHARACTERS})(?:{'|'.join(f'({each})' for each in _PATTERNS.values())})",
+    re.IGNORECASE,
+)
+_OWN_TURN = re.compile(rf"\A\s*(?:{markers.OWN_TURN})", re.IGNORECASE)
+_LAST_TOKENS = re.compile(rf"(?:(?:{markers.SPECIAL_TOKEN}|{markers.END_OF_TURN})\s*)+\Z")
+_CALLED_A_TAG = re.compile(r" (?:tag|block|section|marker|token)s?\b")
+_MID_SENTENCE = re.compile(r"[\w,] ")
+
+
+class Split(NamedTuple):
+    """`kept` is the turn without the model's native thinking, as chat templates keep it."""
+
+    public: str
+    thoughts: list[str]
+    kept: str
+
+
+def split_thoughts(text: str) -> Split:
+    """Takes the thoughts out of a reply, and ends it at its first end token outside them.
+
+    Raises `Unreadable` if a thought never closes, or if it is unclear where the turn ends.
+    """
+    marks = _marks(text)
+    thoughts = _thoughts(marks)
+    ends = (found.start() for marker, found in marks if marker.role == "ends")
+    end = next((at for at in ends if not any(t.start <= at < t.end for t in thoughts)), len(text))
+    public, kept, private, position = "", "", [], 0
+    for thought in thoughts:
+        if thought.start >= end:
+            break
+        if thought.words is None:
+            raise CutOff
+        public += text[position : thought.start]
+        kept += text[position : thought.start if thought.is_native else thought.end]
+        private.append(text[thought.words])
+        position = thought.end
+    rest = text[position:end]
+    return Split(_trimmed(public + rest), private, _trimmed(kept + rest))
+
+
+def without_last_tokens(text: str) -> str:
+    """Strips the special tokens from the end of the text."""
+    tokens = text.endswith((">", "]", "[")) and _LAST_TOKENS.search(text, max(0, len(text) - 200))
+    return text[: tokens.start()].rstrip() if tokens and not _is_struck_out(tokens) else text
+
+
+def is_named(tag: re.Match[str]) -> bool:
+    """Whether the text only talks about this tag, as in "`<think>`" or "the <think> tag"."""
+    text = tag.string
+    is_quoted = text.endswith("`", 0, tag.start()) and text.startswith("`", tag.end())
+    return is_quoted or _CALLED_A_TAG.match(text, tag.end()) is not None
+
+
+class _Thought(NamedTuple):
+    """A span of the reply, markers included. `words` is None if it never closes."""
+
+    start: int
+    end: int
+    words: slice | None
+    is_native: bool = True
+
+
+def _thoughts(marks: list[tuple[_Marker, re.Match[str]]]) -> list[_Thought]:
+    """The outermost thoughts, in order.
+
+    Some chat templates open the thought themselves. So a marker that closes what nothing opened
+    makes all that stands before it private.
+    """
+    thoughts: list[_Thought] = []
+    opened: list[markers.ThoughtMarkers] = []
+    start = words = 0
+    has_ended = False
+    for (role, family), found in marks:
+        text = found.string
+        if family is None:
+            has_ended |= bool(thoughts) and not opened
+        elif role == "opens" and not opened:
+            opened, start, words = [family], found.start(), found.end()
+            # In mid-sentence, it may be a word in a thought that the template opened.
+            if family in markers.THINKING and _MID_SENTENCE.match(text, max(0, start - 2), start):
+                start = words = thoughts[-1].end if thoughts else 0
+        elif role == "opens":
+            # Some servers add the first opener, whether or not the model wrote it too.
+            if opened != [family] or text[words : found.start()].strip():
+                opened.append(family)
+        else:
+            is_unopened = family not in opened
+            if is_unopened and has_ended:
+                raise Unreadable("It runs on past the end of your turn.")
+            if not has_ended and (is_unopened or role == "answers"):
+                words = 0 if thoughts or not opened or text[:start].strip() else words
+                thoughts, start = [], 0
+            if not is_unopened:
+                while opened.pop() != family:
+                    continue
+            if not opened:
+                is_native = family not in markers.REASONING
+                thoughts.append(
+                    _Thought(start, found.end(), slice(words, found.start()), is_native)
+                )
+    return [*thoughts, _Thought(start, len(text), None)] if opened else thoughts
+
+
+def _marks(text: str) -> list[tuple[_Marker, re.Match[str]]]:
+    marks = []
+    for count, found in enumerate(_MARKER.finditer(text)):
+        if count == MAX_MARKERS:
+            raise Unreadable(f"It is over the limit of {MAX_MARKERS} special tags and tokens.")
+        marker = _BY_GROUP[(found.lastindex or 0) - 1]
+        is_talk = marker.family in markers.PHRASES and _is_only_talk(marker, found)
+        if not (is_talk or is_named(found) or _is_struck_out(found)):
+            marks.append((marker, found))
+    return marks
+
+
+def _is_struck_out(token: re.Match[str]) -> bool:
+    """Whether it is the </s> of a struck-out word, and so no end token."""
+    start = token.start()
+    return token[0] == "</s>" and token.string.rfind("<s>", max(1, start - 200), start) > 0
+
+
+def _is_only_talk(marker: _Marker, phrase: re.Match[str]) -> bool:
+    """Whether "Here is my response:" stands inside a message, with no thought opened by words."""
+    assert marker.family is not None
+    before, after = phrase.string[: phrase.start()], phrase.string[phrase.end() :]
+    words, closer, _ = after.partition("</message>")
+    is_inside = before.rfind("<message") > before.rfind("</message>") and "<message" not in words
+    is_opened = re.search(marker.family.opens, phrase.string, re.IGNORECASE)
+    return is_inside and bool(closer) and not is_opened
+
+
+def _trimmed(text: str) -> str:
+    return without_last_tokens(_OWN_TURN.sub("", text).strip())
