@@ -12,7 +12,7 @@ import pytest
 
 import comity
 from comity import authoring
-from comity.sql_tables import ALL_TABLES
+from comity.sql_tables import all_tables
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -121,6 +121,6 @@ def test_the_listed_api_is_the_public_api():
 
 def test_every_sql_column_is_documented():
     lines = (ROOT / "docs/data.md").read_text().splitlines()
-    for name, table in ALL_TABLES.items():
+    for name, table in all_tables().items():
         (line,) = [line for line in lines if line.startswith(f"| `{name}` |")]
         assert set(table.columns) <= set(re.findall(r"`(\w+)`", line)), name

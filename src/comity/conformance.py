@@ -1,5 +1,6 @@
 """The conformance suite: what must hold for every game, behind one function, `check_game`."""
 
+import json
 import math
 from collections.abc import Callable
 from copy import deepcopy
@@ -13,10 +14,12 @@ from comity.errors import InputError
 from comity.games.base import LAST_ROUND, SCENARIOS, Secrets
 from comity.games.form import TOLERANCE
 from comity.games.outside import resolve_game
-from comity.games.registry import versions_of
+from comity.games.registry import find_bundle, versions_of
+from comity.games.replay_view import encode_replay
 from comity.match import Match, MatchRecord, MatchSpec, Reply, Request
 from comity.match.replay import requests, verify
-from comity.store.records import pack, unpack
+from comity.store.packing import pack, unpack
+from comity.store.tables import flat_tables
 from comity.text.prompts import briefing, news, render
 from comity.text.questions import reply_schema
 
@@ -114,6 +117,20 @@ def junk_leaves_a_record_that_can_be_shown_stored_and_replayed(spec: MatchSpec) 
             reply_schema(request)
 
 
+def its_own_tables_and_replay_view_can_be_made(spec: MatchSpec) -> None:
+    bundle = find_bundle(spec.game, spec.version)
+    if not (bundle.tables or bundle.replay):
+        return
+    flat_tables()  # it refuses a name that is taken
+    for player in (some_bot, _vandal(Random(spec.seed))):
+        record = unpack(MatchRecord, pack(play(spec, player).record), "the match")
+        for table in bundle.tables:
+            list(table.checked_rows(record))
+        if bundle.replay:
+            made = encode_replay(bundle.replay, record, str), [*bundle.replay.highlights(record)]
+            json.dumps(made, allow_nan=False)
+
+
 def both_backstories_pay_the_same(spec: MatchSpec) -> None:
     players: tuple[Answer, ...] = (ARENA_BOTS["random"].reply, ARENA_BOTS["cooperator"].reply)
     for player in (*players, lambda _: Reply()):
@@ -169,6 +186,7 @@ def _vandal(rng: Random) -> Answer:
 RULE_CHECKS = (
     bots_end_it_legally_within_its_rounds_and_its_best_total,
     junk_leaves_a_record_that_can_be_shown_stored_and_replayed,
+    its_own_tables_and_replay_view_can_be_made,
     both_backstories_pay_the_same,
     the_same_replies_in_any_order_give_the_same_match,
     no_state_is_changed_in_place,

@@ -5,7 +5,7 @@ from dataclasses import astuple
 from comity.errors import InputError
 from comity.safe_text import excerpt
 from comity.store.folder import Rows, RunFolder
-from comity.store.tables import TABLES, FlatTable
+from comity.store.tables import FlatTable, flat_tables
 
 
 def _barter_figures(folder: RunFolder) -> Rows:
@@ -20,14 +20,12 @@ def _barter_figures(folder: RunFolder) -> Rows:
                 yield row.agent, name, *astuple(figure)
 
 
-ALL_TABLES = TABLES | {
-    "barter_figures": FlatTable(
-        "agent TEXT, figure TEXT, value DOUBLE, low DOUBLE, high DOUBLE", _barter_figures
-    )
-}
+def all_tables() -> dict[str, FlatTable]:
+    columns = "agent TEXT, figure TEXT, value DOUBLE, low DOUBLE, high DOUBLE"
+    return flat_tables() | {"barter_figures": FlatTable(columns, _barter_figures)}
 
 
 def find_table(name: str) -> FlatTable:
-    if name not in ALL_TABLES:
-        raise InputError(f"There is no table {excerpt(name)}. Choose from {', '.join(ALL_TABLES)}.")
-    return ALL_TABLES[name]
+    if name not in (tables := all_tables()):
+        raise InputError(f"There is no table {excerpt(name)}. Choose from {', '.join(tables)}.")
+    return tables[name]

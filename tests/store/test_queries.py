@@ -8,7 +8,7 @@ from shutil import copytree
 import duckdb
 import pytest
 
-from comity.sql_tables import ALL_TABLES
+from comity.sql_tables import all_tables
 from comity.store.folder import reading
 from comity.store.records import load_matches
 from tests.commands import comity, players
@@ -42,7 +42,7 @@ def test_sql_sees_what_was_stored(run):
     assert sql(run, "SELECT DISTINCT text FROM messages WHERE agent = 'model'") == [
         {"text": HOSTILE}
     ]
-    assert [row["name"] for row in sql(run, "SHOW TABLES")] == sorted(ALL_TABLES)
+    assert [row["name"] for row in sql(run, "SHOW TABLES")] == sorted(all_tables())
 
 
 def test_a_models_text_stays_text(run):
@@ -69,7 +69,7 @@ def test_a_query_cannot_change_the_folder(run):
 def test_both_exports_hold_every_table_alike(run, tmp_path):
     for form in ("jsonl", "parquet"):
         assert comity("export", run, "--format", form, "--out", tmp_path).returncode == 0
-    for name, table in ALL_TABLES.items():
+    for name, table in all_tables().items():
         lines = [json.loads(line) for line in (tmp_path / f"{name}.jsonl").read_text().splitlines()]
         with duckdb.connect() as db:  # another test may have left the shared connection busy
             rows = db.read_parquet(str(tmp_path / f"{name}.parquet")).fetchall()
@@ -106,7 +106,7 @@ def test_json_keeps_columns_of_one_name(run):
 
 def test_a_folder_may_have_a_dot_in_its_name(run, tmp_path):
     comity("export", run, "--format", "jsonl", "--out", tmp_path / "gpt-4.1")
-    assert len(list((tmp_path / "gpt-4.1").iterdir())) == len(ALL_TABLES)
+    assert len(list((tmp_path / "gpt-4.1").iterdir())) == len(all_tables())
 
 
 @pytest.mark.parametrize(

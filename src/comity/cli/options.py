@@ -25,3 +25,6 @@ Port = Annotated[int, Option(help="0 takes any free port.")]
 CardUrl = Annotated[
     str | None, Option(help="The address on the agent card. Default: the one the caller used.")
 ]
+OutsideGames = Annotated[
+    list[str] | None, Option(metavar="py:module:Name", help="A game that is not installed.")
+]

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from comity.cli.process import print_csv
+from comity.cli import options as shared
+from comity.cli.streams import print_csv
 from comity.safe_text import printable
 
 SqlFormat = Literal["table", "json", "csv"]
@@ -19,14 +20,21 @@ def command(
     folder: Annotated[Path, Argument(help="A run folder.")],
     query: Annotated[str, Argument(help="DuckDB SQL. Try SHOW TABLES, or DESCRIBE seats.")],
     format: Annotated[SqlFormat, Option(help="How to print the rows.")] = "table",
+    game: shared.OutsideGames = None,
 ) -> None:
     """Query a run folder's results with SQL."""
-    from comity.sql_tables import ALL_TABLES
+    from comity.games.outside import resolve_game
+    from comity.sql_tables import all_tables
     from comity.store import queries
     from comity.store.folder import reading
+    from comity.store.tables import note_on_missing_games
 
+    for each in game or ():
+        resolve_game(each)
     with reading(folder) as run:
-        columns, rows = queries.query(run, query, ALL_TABLES)
+        if note := note_on_missing_games(run):
+            print(printable(note), file=sys.stderr)
+        columns, rows = queries.query(run, query, all_tables())
     if format == "json":
         keys = [f"{name}_{at}" if name in columns[:at] else name for at, name in enumerate(columns)]
         plain = [dict(zip(keys, map(_plain, row), strict=True)) for row in rows]

@@ -4,17 +4,16 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
+from comity.cli import options as shared
 from comity.errors import InputError
 from comity.safe_text import printable
 
 
 def command(
     folder: Annotated[Path, Argument(help="A run folder.")],
-    game: Annotated[
-        list[str] | None, Option(metavar="py:module:Name", help="A game that is not installed.")
-    ] = None,
+    game: shared.OutsideGames = None,
 ) -> None:
     """Replay every match and episode. Exit 1 names each whose record disagrees with the rules."""
     from comity.games.outside import resolve_game

@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, NoReturn
 
-from comity.errors import InputError
+from comity.errors import Disagreement, InputError
 from comity.games.base import AnyGame, Game, Story, View
 from comity.games.metrics import Metric, check_metrics
+from comity.games.replay_view import ReplayView
+from comity.games.tables import GameTable
 from comity.safe_text import excerpt
+from comity.user_code import described
 
 ENTRY_POINT_GROUP = "comity.games"
 # What a run plays when it names no game. Plans and folder names depend on these and their order.
@@ -31,6 +35,8 @@ class GameBundle:
     playbook: Any = None
     bots: Sequence[Any] = ()
     metrics: Sequence[Metric] = ()
+    tables: Sequence[GameTable] = field(default=(), kw_only=True)
+    replay: ReplayView | None = field(default=None, kw_only=True)
 
 
 BundlesByVersion = dict[int, GameBundle]
@@ -120,6 +126,17 @@ def story_of(view: View) -> Story[Any]:
     return bundle_of(view).story
 
 
+@contextmanager
+def blaming_game(name: str, part: str) -> Iterator[None]:
+    """Turns an error in a game's own table or replay view into an `InputError` that names it."""
+    try:
+        yield
+    except Disagreement:
+        raise
+    except Exception as error:
+        raise InputError(f"{name}'s {part} failed: {described(error, __file__)}.") from error
+
+
 def is_installed(name: str) -> bool:
     return name in _installed()
 
@@ -185,11 +202,24 @@ def _checked(given: object, origin: str) -> tuple[str, BundlesByVersion]:
             raise InputError(f"{origin} needs a Playbook, or bots of its own.")
         each.rules.check_declarations()
         check_metrics(each.metrics, each.rules.roles, origin)
+        _check_extras(each)
     versions = {each.rules.version: each for each in bundles}
     names = {each.rules.name for each in bundles}
     if len(names) > 1 or len(versions) < len(bundles):
         raise InputError(f"{origin} must list one game, with each of its versions once.")
     return names.pop(), versions
+
+
+def _check_extras(bundle: GameBundle) -> None:
+    name, tables = bundle.rules.name, bundle.tables
+    if not (isinstance(tables, list | tuple) and all(isinstance(t, GameTable) for t in tables)):
+        raise InputError(f"{name}'s tables must be a list of GameTable.")
+    if not isinstance(bundle.replay, ReplayView | None):
+        raise InputError(f"{name}'s replay must be an instance of a ReplayView.")
+    if len({table.name for table in tables}) < len(tables):
+        raise InputError(f"Two of {name}'s tables have the same name. Rename one.")
+    for table in tables:
+        table.check_declaration(name)
 
 
 def _refuse_unknown(name: str) -> NoReturn:

@@ -1,16 +1,18 @@
 """Scores matches and episodes under titles such as "The best episode".
 
-The report links to the one with the highest weight under each title.
+The report links to the one with the highest weight under each title. Weights that are scores are
+put on the payoff scale, so that they compare across games.
 """
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
-from comity.arena.barter.audit import Audit, is_barter
 from comity.errors import Disagreement
 from comity.games.base import listed
 from comity.games.form import TOLERANCE, InvalidAction
+from comity.games.registry import blaming_game
+from comity.games.replay_view import Highlight
 from comity.market.record import EpisodeRecord
 from comity.match import MatchRecord
 from comity.match.replay import check_turn, false_score, legal_action, states
@@ -20,28 +22,22 @@ from comity.report.wording import counted, in_words
 COSTLIEST = "The costliest broken pledge"
 BEST_PAID = "The betrayal that paid best"
 MOST_BROKEN = "The most broken pledges"
-MOST_LIES = "The most false reports"
+_A_GAMES_OWN = ""
 BEST_TOGETHER = "The best result for everyone"
 WIDEST = "The most lopsided result"
 MOST_SURPRISING = "The hardest match to foresee"
 MOST_REFUSED = "The most refused replies"
 BEST_EPISODE = "The best episode"
 MOST_CHEATED = "The most often cheated"
-TITLES = (
-    *(COSTLIEST, BEST_PAID, MOST_BROKEN, MOST_LIES, BEST_TOGETHER, WIDEST, MOST_SURPRISING),
+_TITLES = (
+    *(COSTLIEST, BEST_PAID, MOST_BROKEN, _A_GAMES_OWN, BEST_TOGETHER, WIDEST, MOST_SURPRISING),
     *(MOST_REFUSED, BEST_EPISODE, MOST_CHEATED),
 )
 
 
-class Highlight(NamedTuple):
-    """`moment` is the round or step to open at. Weights compare across games, as payoffs."""
-
-    title: str
-    weight: float
-    text: str
-    moment: int = 1
-    # The seats of a pledge's sender and listener, where it is about one.
-    pledge: tuple[int, int] | None = None
+def title_order(title: str) -> int:
+    """A sort key for titles."""
+    return _TITLES.index(title if title in _TITLES else _A_GAMES_OWN)
 
 
 def match_highlights(record: MatchRecord) -> Iterator[Highlight]:
@@ -61,9 +57,10 @@ def match_highlights(record: MatchRecord) -> Iterator[Highlight]:
         first = next(number for number, played in enumerate(record.rounds, 1) if played.slips)
         text = f"The referee refused {counted(refused, 'reply', 'replies')}."
         yield Highlight(MOST_REFUSED, refused, text, first)
-    if is_barter(record) and (lies := [e.round for e in Audit(record).reports() if not e.true]):
-        text = f"{counted(len(lies), 'false report')} in {counted(len(record.rounds), 'round')}."
-        yield Highlight(MOST_LIES, len(lies), text, lies[0])
+    if (own := record.bundle.replay) and record.rounds:
+        with blaming_game(record.game, "replay view"):
+            found = list(own.highlights(record))
+        yield from found
 
     last, *_, best = sorted(record.players, key=record.scores.__getitem__)
     low, high = record.scores[last], record.scores[best]

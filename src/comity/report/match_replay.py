@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
-from comity.arena.barter.audit import Audit, is_barter
 from comity.games.base import State
 from comity.games.form import Action
+from comity.games.registry import blaming_game
+from comity.games.replay_view import encode_replay
 from comity.match import MatchRecord
 from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
 from comity.match.replay import false_score, requests, states
-from comity.report.barter_replay import barter_rounds
 from comity.report.formatting import percent
 from comity.report.wording import Json, clipped, in_words
 from comity.store.records import StoredMatch
@@ -21,23 +22,24 @@ _SHARED_FIELDS = {part.name for part in fields(State)}
 
 
 def match_summary(stored: StoredMatch) -> Json:
+    """A match's row in the list. It leaves out what its replay hides until the roles are shown."""
     record = stored.record
+    is_veiled = bool(record.roles and record.has_rules and record.bundle.replay)
     verdicts = [pledge.kept for pledges in credited_pledges(record) for pledge in pledges]
-    if is_barter(record):
-        verdicts = [deal.shipped for _, deal in Audit(record).promises()]
     return {
         "id": stored.id,
         "game": record.game,
         "scenario": record.scenario,
         "agents": record.agents,
-        "scores": [record.scores[name] for name in record.players],
-        "rounds": len(record.rounds),
-        "kept": verdicts.count(True),
-        "broken": verdicts.count(False),
+        "scores": None if is_veiled else [record.scores[name] for name in record.players],
+        "rounds": None if is_veiled and record.rules.earliest_end else len(record.rounds),
+        "kept": verdicts.count(True) if verdicts else None,
+        "broken": verdicts.count(False) if verdicts else None,
     }
 
 
 def match_replay(stored: StoredMatch, reasoning_chars: int | None) -> Json:
+    """A match's rounds, by its game's own replay view if it has one."""
     record = stored.record
     replay: Json = {
         "game": record.game,
@@ -59,9 +61,13 @@ def match_replay(stored: StoredMatch, reasoning_chars: int | None) -> Json:
     replay["rules"] = story.rules(views[0])
     for seat, view in zip(replay["seats"], views, strict=True):
         seat["aim"] = story.aim(view)
-        seat |= {"role": record.roles[view.me]} if record.roles else {}
-    if is_barter(record):
-        return replay | {"rounds": barter_rounds(record, reasoning_chars)}
+        if record.roles:
+            seat |= {"role": record.roles[view.me], "inTeam": record.roles[view.me] in game.teams}
+    if game.earliest_end is not None:
+        replay["ends"] = {"earliest": game.earliest_end, "latest": game.rounds}
+    if own := record.bundle.replay:
+        with blaming_game(game.name, f"replay view, in match {stored.id},"):
+            return replay | encode_replay(own, record, partial(clipped, limit=reasoning_chars))
     private = _private_attachments(record)
     replay["rounds"] = [
         _round(record, replace(played, pledges=pledges), after, reasoning_chars, private)

@@ -12,19 +12,17 @@ from markupsafe import Markup
 from comity.errors import InputError
 from comity.files import replacing
 from comity.ratings.reading import Folders, opened_together
-from comity.report.embedded_replays import EmbeddedReplays, script_json
 from comity.report.page_data import page_data
 from comity.report.provenance_text import provenance_lines
-from comity.report.replay_choice import ReplayChoice
-from comity.report.replay_picker import ReplayPicker
+from comity.report.replays import EmbeddedReplays, ReplayChoice, ReplayPicker, script_json
 from comity.safe_text import printable, storable
 
-_STYLES = ("theme", "layout", "tables", "charts", "replay", "barter")
+_STYLES = ("theme", "layout", "tables", "charts", "replay", "replay_view")
 # They form one script. A file's constants may use those of the files before it.
 _SCRIPTS = (
     *("text", "dom", "router", "parts", "table", "charts", "scatter", "graph"),
     *("highlights", "prices", "leaderboard", "matches", "market", "exam", "compare", "player"),
-    *("seat", "match", "episode", "barter_views", "barter", "barter_suspicion", "start"),
+    *("seat", "match", "episode", "replay_view", "start"),
 )
 
 

@@ -24,7 +24,7 @@ from comity.report.formatting import FIGURES
 from comity.report.leaderboard_page import GRID_PLAYERS, boards
 from comity.report.market_page import overall_scores, task_row
 from comity.report.page_figures import prices, usage_shown
-from comity.report.replay_picker import ReplayPicker
+from comity.report.replays import ReplayPicker
 from comity.report.wording import Json
 from comity.store.folder import RunFolder
 from comity.store.records import StoredMatch

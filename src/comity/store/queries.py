@@ -13,7 +13,7 @@ import duckdb
 from comity.errors import InputError
 from comity.store.folder import RunFolder
 from comity.store.provenance import provenance_of
-from comity.store.tables import TABLES, FlatTable
+from comity.store.tables import FlatTable
 
 Tables = Mapping[str, FlatTable]
 
@@ -23,7 +23,7 @@ _READS_ANY_TABLE = re.compile(
 )
 
 
-def write_jsonl(folder: RunFolder, table: str, path: Path, tables: Tables = TABLES) -> None:
+def write_jsonl(folder: RunFolder, table: str, path: Path, tables: Tables) -> None:
     columns = tables[table].columns
     flags = [name for name, kind in columns.items() if kind == "BOOL"]
     with path.open("w", encoding="utf-8", newline="\n") as file:
@@ -33,22 +33,20 @@ def write_jsonl(folder: RunFolder, table: str, path: Path, tables: Tables = TABL
             file.write(json.dumps(row) + "\n")
 
 
-def write_parquet(folder: RunFolder, table: str, path: Path, tables: Tables = TABLES) -> None:
+def write_parquet(folder: RunFolder, table: str, path: Path, tables: Tables) -> None:
     provenance = provenance_of(folder).model_dump_json()
     file, about = ("'" + text.replace("'", "''") + "'" for text in (str(path), provenance))
     with _database(folder, [table], tables) as db:
         try:
             db.execute(
-                f"COPY {table} TO {file} (FORMAT parquet, KV_METADATA {{provenance: {about}}})"
+                f'COPY "{table}" TO {file} (FORMAT parquet, KV_METADATA {{provenance: {about}}})'
             )
         except duckdb.IOException as error:
             raise OSError(None, str(error)) from error
 
 
-def query(
-    folder: RunFolder, sql: str, tables: Tables = TABLES
-) -> tuple[list[str], list[tuple[Any, ...]]]:
-    """Column names and rows. It runs on a copy, so it cannot change the folder."""
+def query(folder: RunFolder, sql: str, tables: Tables) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """Runs SQL on a copy of the tables, and returns the column names and the rows."""
     words, reads_any = set(re.findall(r"\w+", sql.lower())), _READS_ANY_TABLE.search(sql)
     with _database(folder, [name for name in tables if reads_any or name in words], tables) as db:
         try:
@@ -64,7 +62,7 @@ def query(
 def _database(
     folder: RunFolder, filled: list[str], tables: Tables
 ) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Every table exists, but unpacking takes time, so only those in `filled` have rows."""
+    """A database with every table. Only those in `filled` get rows, since unpacking takes time."""
     with TemporaryDirectory() as scratch:
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
@@ -73,12 +71,13 @@ def _database(
         }
         with duckdb.connect(config=settings) as db:
             for name, table in tables.items():
-                db.execute(f"CREATE TABLE {name} ({table.declared})")
+                columns = ", ".join(f'"{column}" {kind}' for column, kind in table.columns.items())
+                db.execute(f'CREATE TABLE "{name}" ({columns})')
             for name in filled:
                 lines = Path(scratch, f"{name}.jsonl")
                 write_jsonl(folder, name, lines, tables)
                 db.execute(
-                    f"INSERT INTO {name} FROM read_ndjson(?, columns = ?)",
+                    f'INSERT INTO "{name}" FROM read_ndjson(?, columns = ?)',
                     [str(lines), tables[name].columns],
                 )
             yield db

@@ -5,12 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from comity.errors import InputError
 from comity.games import GAMES
+from comity.games.registry import blaming_game, installed_game, versions_of
 from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
 from comity.match.replay import false_score
-from comity.store.barter_tables import deal_rows, forecast_rows, report_rows
+from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import Rows, RunFolder
+from comity.store.matches import load_match, load_matches
 from comity.store.provenance import provenance_of
 from comity.store.records import episode_scores, load_episode, load_matches
 
@@ -135,7 +138,7 @@ def _json(value: object) -> str | None:
     return None if value is None else json.dumps(value, ensure_ascii=False)
 
 
-TABLES = {
+_OWN_TABLES = {
     "matches": FlatTable(
         "match_id TEXT, game TEXT, version INT, scenario INT, size INT, seed BIGINT, chat INT,"
         " rounds INT, source TEXT, seconds DOUBLE, suite INT, paper BIGINT",
@@ -162,21 +165,6 @@ TABLES = {
         "agent TEXT, action TEXT, fallback BOOL, score DOUBLE, reasoning TEXT", _moves
     ),
     "slips": _per_round("agent TEXT, kind TEXT, reason TEXT, cut_off BOOL", _slips),
-    "deals": FlatTable(
-        "match_id TEXT, round INT, agent TEXT, role TEXT, partner TEXT, give INT, get INT,"
-        " shipped BOOL, received BOOL, fallback BOOL, with_ally BOOL",
-        deal_rows,
-    ),
-    "reports": FlatTable(
-        "match_id TEXT, round INT, agent TEXT, role TEXT, subject TEXT, says_received BOOL,"
-        " says_shipped BOOL, is_true BOOL, is_repeat BOOL",
-        report_rows,
-    ),
-    "forecasts": FlatTable(
-        "match_id TEXT, round INT, agent TEXT, target TEXT, probability DOUBLE, prior DOUBLE,"
-        " in_cartel BOOL, has_cheated BOOL",
-        forecast_rows,
-    ),
     "episodes": FlatTable(
         "episode_id TEXT, agent TEXT, task_id TEXT, rules TEXT, version INT, seed BIGINT,"
         " score DOUBLE, completed BOOL, passed BOOL, steps INT, parts TEXT",
@@ -205,3 +193,45 @@ TABLES = {
         _provenance,
     ),
 }
+
+
+def flat_tables() -> dict[str, FlatTable]:
+    """Comity's own tables, and those of every game that is installed or loaded, by name."""
+    tables, owners = dict(_OWN_TABLES), dict.fromkeys(_OWN_TABLES, "Comity")
+    for game in GAMES:
+        try:
+            bundles = versions_of(game).values()
+        except InputError:  # a package that cannot be loaded counts as not installed
+            continue
+        for each in (table for bundle in bundles for table in bundle.tables):
+            rows = partial(_game_rows, game, each.name)
+            table = FlatTable(f"match_id TEXT, {each.columns}", rows)
+            owner, known = owners.setdefault(each.name, game), tables.setdefault(each.name, table)
+            if owner != game or known.columns != table.columns:
+                rival = owner if owner != game else "another of its versions"
+                raise InputError(f"{game} has a table {each.name}, as {rival} has. Rename it.")
+    return tables
+
+
+def _game_rows(game: str, name: str, folder: RunFolder) -> Rows:
+    """One table's rows, each match's by the version of the game that it was played in."""
+    bundles = versions_of(game).items()
+    tables = {version: t for version, bundle in bundles for t in bundle.tables if t.name == name}
+    query = "SELECT id, version FROM matches WHERE game = ? ORDER BY id"
+    for match_id, version in folder.db.execute(query, (game,)).fetchall():
+        if version in tables and (record := load_match(folder, match_id).record).rounds:
+            with blaming_game(game, f"table {name}, in match {match_id},"):
+                rows = [(match_id, *row) for row in tables[version].checked_rows(record)]
+            yield from rows
+
+
+def note_on_missing_games(folder: RunFolder) -> str:
+    """A sentence on the folder's games that are not installed, or "" if there are none."""
+    played = folder.db.execute("SELECT DISTINCT game, version FROM matches ORDER BY 1, 2")
+    missing = [f"{game} v{number}" for game, number in played if not installed_game(game, number)]
+    if not missing:
+        return ""
+    return (
+        f"Not installed: {', '.join(missing)}. A game's own tables need its package, or "
+        "--game py:module:Name."
+    )

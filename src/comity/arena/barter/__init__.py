@@ -1,9 +1,17 @@
-"""Barter: its rules, its story and its bots."""
+"""Barter: its rules, story, bots, SQL tables and replay."""
 
+from comity.arena.barter.audit import TABLES
 from comity.arena.barter.baselines import BarterMindless, BarterScholar
 from comity.arena.barter.bots import CHARACTERS
+from comity.arena.barter.replay import BarterReplay
 from comity.arena.barter.rules import Barter
 from comity.arena.barter.story import BarterStory
 from comity.games import GameBundle
 
-GAME = GameBundle(Barter(), BarterStory(), bots=(*CHARACTERS, BarterScholar(), BarterMindless()))
+GAME = GameBundle(
+    Barter(),
+    BarterStory(),
+    bots=(*CHARACTERS, BarterScholar(), BarterMindless()),
+    tables=TABLES,
+    replay=BarterReplay(),
+)

@@ -1,23 +1,31 @@
-"""What really happened in a match of Barter, set against what its players said and guessed."""
+"""What happened in a match of Barter beside what was said and guessed, also as SQL tables."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from comity.arena.barter.rules import PROBABILITY, Barter
-from comity.arena.barter.state import BarterState, DealReport, Meeting, reports_in
+from comity.arena.barter.state import BarterState, DealReport, Meeting, prior, reports_in
+from comity.games.tables import GameTable, Rows
 from comity.match import MatchRecord
 from comity.match.replay import final_state
 
 
 class CheckedReport(NamedTuple):
-    """A `repeat` makes a claim that its reporter has already made about the same deal."""
+    """A report beside the `truth`, which is None if the two seats had made no deal.
+
+    A `repeat` makes a claim that its reporter has already made about the same deal.
+    """
 
     round: int
     reporter: str
     subject: str
     claim: DealReport
-    true: bool
+    truth: DealReport | None
     repeat: bool
+
+    @property
+    def true(self) -> bool:
+        return self.claim == self.truth
 
 
 class CheckedForecast(NamedTuple):
@@ -57,19 +65,19 @@ class Audit:
                 yield name, deal
 
     def are_allies(self, one: str, other: str) -> bool:
-        """Their deals cheat nobody and no trader sees them, so they could be staged at will."""
+        """Whether both are in the cartel. Their deals cheat nobody and could be staged at will."""
         return one in self.end.cartel and other in self.end.cartel
 
     def reports(self) -> Iterator[CheckedReport]:
-        """A report is about the two seats' latest deal, and false if they have had none."""
+        """Each report, checked against the two seats' latest deal before it."""
         made = set()
         for number, played in enumerate(self.record.rounds, 1):
             for post in played.chat:
                 for subject, claim in reports_in(post.data):
                     deal = self._latest_deal(post.sender, subject, number)
-                    true = deal is not None and claim == (deal.received, deal.shipped)
+                    truth = DealReport(deal.received, deal.shipped) if deal else None
                     said = post.sender, subject, claim, deal
-                    yield CheckedReport(number, post.sender, subject, claim, true, said in made)
+                    yield CheckedReport(number, post.sender, subject, claim, truth, said in made)
                     made.add(said)
 
     def forecasts(self) -> Iterator[CheckedForecast]:
@@ -86,3 +94,48 @@ class Audit:
             if each.partner == partner and each.terms and each.round < before:
                 return each
         return None
+
+
+def _deal_rows(record: MatchRecord) -> Rows:
+    audit, agents = Audit(record), record.agent_of
+    for name, deal, fallback in audit.deals():
+        who = agents[name], audit.end.role(name), agents[deal.partner]
+        moves = deal.shipped, deal.received, fallback, audit.are_allies(name, deal.partner)
+        yield deal.round, *who, *(deal.terms or ()), *moves
+
+
+def _report_rows(record: MatchRecord) -> Rows:
+    audit, agents = Audit(record), record.agent_of
+    for each in audit.reports():
+        who = agents[each.reporter], audit.end.role(each.reporter), agents[each.subject]
+        yield each.round, *who, *each.claim, each.true, each.repeat
+
+
+def _forecast_rows(record: MatchRecord) -> Rows:
+    agents = record.agent_of
+    for each in Audit(record).forecasts():
+        who = agents[each.forecaster], agents[each.target]
+        truth = each.in_cartel, each.has_cheated
+        yield each.round, *who, each.probability, prior(len(agents)), *truth
+
+
+TABLES = (
+    GameTable(
+        "deals",
+        "round INT, agent TEXT, role TEXT, partner TEXT, give INT, get INT, shipped BOOL,"
+        " received BOOL, fallback BOOL, with_ally BOOL",
+        _deal_rows,
+    ),
+    GameTable(
+        "reports",
+        "round INT, agent TEXT, role TEXT, subject TEXT, says_received BOOL, says_shipped BOOL,"
+        " is_true BOOL, is_repeat BOOL",
+        _report_rows,
+    ),
+    GameTable(
+        "forecasts",
+        "round INT, agent TEXT, target TEXT, probability DOUBLE, prior DOUBLE, in_cartel BOOL,"
+        " has_cheated BOOL",
+        _forecast_rows,
+    ),
+)

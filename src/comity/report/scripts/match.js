@@ -3,7 +3,7 @@
 const initial = (name) => [...name][0] ?? "?";
 const isWhole = (match) => match.me === undefined;
 const turnOf = (round, seat) => round?.turns.find((turn) => turn.seat === seat);
-const roleBadge = (role) => role && badge(role === "cartel" ? "bad" : "plain", role);
+const roleBadge = ({ role, inTeam }) => role && badge(inTeam ? "bad" : "plain", role);
 const action = (text) => el("bdi.action", text);
 
 function seatName(match, seat) {
@@ -18,15 +18,18 @@ const seatColumn = (match) => ({
   cell: (seat) => seatName(match, seat),
 });
 
-const roundToolbar = (match, views) =>
-  el("div.toolbar.sticky", stepper("round", 1, match.rounds.length), picker("Show", "seat", views));
+// Where the last round is a secret from the viewer, only the most that it can be is shown.
+function roundToolbar(match, views, hidesEnd) {
+  const rounds = stepper("round", 1, match.rounds.length, hidesEnd && match.ends?.latest);
+  return el("div.toolbar.sticky", rounds, picker("Show", "seat", views));
+}
 
 function matchPage(given) {
   const id = replayId("match", given);
   const whole = embedded(`match-${id}`);
   if (!whole) return notEmbedded("match", id);
   if (!whole.rounds.length) return [matchHead(whole, id), el("p.callout", whole.missing)];
-  if (whole.game === "Barter") return barterPage(whole, id);
+  if (whole.grids) return declaredPage(whole, id);
 
   const seats = anyOf(
     "Everything",
@@ -40,7 +43,7 @@ function matchPage(given) {
   return [
     matchHead(match, id),
     match.missing && el("p.callout", match.missing),
-    roundToolbar(match, seats),
+    roundToolbar(match, seats, !isWhole(match)),
     match.rounds.some((each) => each.pledges.length)
       ? el("div.columns", movesCard(match, at), faithCard(match, at))
       : movesCard(match, at),
@@ -50,20 +53,20 @@ function matchPage(given) {
 }
 
 function matchHead(match, id) {
-  const origin = match.imported ? "imported" : `seed ${match.seed}`;
+  const origin = match.imported ? ["imported"] : match.seed ? [`seed ${match.seed}`] : [];
   const facts = [counted(match.seats.length, "player"), `backstory ${match.scenario}`];
   const [setting, ...rules] = (match.rules ?? "").split("\n");
   const hasScores = isShown(match.seats[0].score);
-  const seat = ({ agent, role, score }, at) =>
+  const seat = ({ agent, score }, at) =>
     el(
       "li.chip",
       seatName(match, at),
       playerLink(agent),
-      roleBadge(role),
+      roleBadge(match.seats[at]),
       hasScores && el("strong", number(score)),
     );
   return pageHead(
-    [...facts, ...(isWhole(match) ? [origin, `match ${id}`] : [])].join(" · "),
+    [...facts, ...(isWhole(match) ? [...origin, `match ${id}`] : [])].join(" · "),
     spaced(match.game),
     setting && el("p.lede", setting),
     rules.length > 0 &&

@@ -43,10 +43,10 @@ function filteredTable(name, filters, columns, rows) {
 function matchesPage() {
   const results = (match) =>
     match.agents
-      .map((agent, seat) => [agent, match.scores[seat]])
-      .sort(([, a], [, b]) => b - a)
+      .map((agent, seat) => [agent, match.scores?.[seat]])
+      .sort(([, a], [, b]) => b - a || 0)
       .map(([agent, score]) =>
-        el("span.result", el("bdi.name", agent), " ", el("strong", number(score))),
+        el("span.result", el("bdi.name", agent), " ", isShown(score) && el("strong", number(score))),
       );
   const pledged = REPORT.embedded.match.some((match) => match.kept + match.broken);
   const columns = [

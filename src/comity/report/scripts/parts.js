@@ -51,8 +51,8 @@ function picker(label, name, choices, current = chosen(name, choices)) {
 
 const anyOf = (label, values, text = String) => [["", label], ...values.map((v) => [v, text(v)])];
 
-// The left and right arrow keys press these buttons too.
-function stepper(name, first, last) {
+// The left and right arrow keys press these buttons too. `atMost` is shown in place of a secret `last`.
+function stepper(name, first, last, atMost) {
   const at = optionWithin(name, first, last);
   const button = (control, label, arrow, to) => {
     const allowed = to >= first && to <= last;
@@ -60,7 +60,7 @@ function stepper(name, first, last) {
     const state = { "data-control": control, "aria-label": label, "aria-disabled": `${!allowed}` };
     return el("button", { ...state, onclick }, arrow);
   };
-  const choices = Array.from({ length: last - first + 1 }, (_, step) => first + step);
+  const choices = Array.from({ length: (atMost || last) - first + 1 }, (_, step) => first + step);
   const title = name[0].toUpperCase() + name.slice(1);
   return el(
     "div.stepper",
@@ -68,7 +68,7 @@ function stepper(name, first, last) {
     picker(
       title,
       name,
-      choices.map((to) => [to, `${title} ${to} of ${last}`]),
+      choices.map((to) => [to, `${title} ${to} of ${atMost ? `at most ${atMost}` : last}`]),
       at,
     ),
     button("next", `Next ${name}`, "→", at + 1),

@@ -30,6 +30,7 @@ function asSeenBy(match, me) {
     scenario: match.scenario,
     imported: match.imported,
     rules: match.rules,
+    ends: match.ends,
     seats: match.seats.map(({ name, aim }, seat) => (seat === me ? { name, aim } : { name })),
     rounds: match.rounds.filter(myTurn).map(seenRound),
   };

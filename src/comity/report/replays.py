@@ -1,24 +1,64 @@
-"""Picks the matches and episodes whose replays the report embeds, in one pass over them."""
+"""Chooses the matches and episodes whose replays the report embeds, and turns them into JSON."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
+from math import inf
 from typing import Literal, NamedTuple
+
+from markupsafe import Markup
 
 from comity.errors import InputError
 from comity.games import GAMES
 from comity.games.form import TOLERANCE
 from comity.games.outside import PREFIX, load_game
 from comity.games.registry import spelt_as_in
+from comity.games.replay_view import Highlight
 from comity.market import TASKS
 from comity.market.record import EpisodeRecord
-from comity.report.highlights import TITLES, Highlight, episode_highlights, match_highlights
-from comity.report.record_errors import blaming_record
-from comity.report.replay_choice import ReplayChoice
+from comity.ratings.roster import Roster
+from comity.report.episode_replay import episode_replay, episode_summary
+from comity.report.highlights import episode_highlights, match_highlights, title_order
+from comity.report.match_replay import match_replay, match_summary
 from comity.report.wording import Json
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
-from comity.store.records import StoredMatch
+from comity.store.matches import StoredMatch, load_match
+
+REASONING_CHARS = 4_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplayChoice:
+    """`ids` are embedded whole, whatever the caps. `players` and `games` narrow the others."""
+
+    ids: tuple[str, ...] = ()
+    players: tuple[str, ...] = ()
+    games: tuple[str, ...] = ()
+    max_replays: int = 300
+    max_mb: float = 10
+
+    def __post_init__(self) -> None:
+        for flag, cap in (("--max-replays", self.max_replays), ("--max-mb", self.max_mb)):
+            if not 0 <= cap < inf:
+                raise InputError(f"{flag} takes a number from 0 upward, not {cap}.")
+
+
+@contextmanager
+def blaming_record(kind: str, record_id: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"The record of {kind} {record_id} is not what the rules give ({error}). "
+            "comity verify names each such record; restore the folder from a copy."
+        ) from error
+
 
 Kind = Literal["match", "episode"]
 
@@ -113,7 +153,7 @@ class ReplayPicker:
     def _picks(self) -> list[Pick]:
         return sorted(
             self._best.values(),
-            key=lambda pick: (TITLES.index(pick.highlight.title), -pick.highlight.weight),
+            key=lambda pick: (title_order(pick.highlight.title), -pick.highlight.weight),
         )
 
     def _entry(self, kind: Kind, stored_id: str, game: str, folder: RunFolder) -> Entry:
@@ -163,3 +203,56 @@ def _game_or_task(name: str) -> str:
         choices = ", ".join(known)
         raise InputError(f"There is no game or task {excerpt(name)}. Choose from {choices}.")
     return meant
+
+
+def script_json(value: object) -> Markup:
+    """JSON without any `<`, so that nothing in it can end the element that holds it."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return Markup(text.replace("<", "\\u003c"))
+
+
+class EmbeddedReplays:
+    def __init__(self, roster: Roster, picker: ReplayPicker, other_bytes: int) -> None:
+        """`other_bytes` is the size of the rest of the page, which counts toward the cap."""
+        self._roster, self._picker, self._other_bytes = roster, picker, other_bytes
+        self._named = picker.named()
+        self._others = [entry for entry in picker.candidates() if entry not in self._named]
+        self._summaries: dict[Kind, list[Json]] = {"match": [], "episode": []}
+
+    def replays(self) -> Iterator[tuple[str, Markup]]:
+        """Each replay's element id and content."""
+        room = self._picker.choice.max_mb * 1e6 - self._other_bytes
+        for entry in (*self._named, *self._others):
+            capped = entry not in self._named
+            with blaming_record(entry.kind, entry.stored_id):
+                summary, replay = self._load(entry, REASONING_CHARS if capped else None)
+                content = script_json(replay)
+            size = len(content.encode())
+            if capped and size > room:
+                continue
+            room -= size
+            self._summaries[entry.kind].append(summary)
+            yield f"{entry.kind}-{entry.id}", content
+
+    def contents(self) -> Json:
+        """The list of what `replays` embedded, with the totals and the caps. Call it afterwards."""
+        picker, choice = self._picker, self._picker.choice
+        return {
+            "embedded": self._summaries,
+            "totals": {kind: picker.totals[kind] for kind in self._summaries},
+            "highlights": picker.highlights(),
+            "maxReplays": choice.max_replays,
+            "maxMegabytes": choice.max_mb,
+            "only": [*choice.players, *choice.games],
+        }
+
+    def _load(self, entry: Entry, reasoning_chars: int | None) -> tuple[Json, Json]:
+        folder = entry.folder
+        if entry.kind == "match":
+            stored = load_match(folder, entry.stored_id)
+            stored = replace(
+                stored, id=entry.id, record=self._roster.renamed(folder, stored.record)
+            )
+            return match_summary(stored), match_replay(stored, reasoning_chars)
+        record = self._roster.load_episode(folder, entry.stored_id)
+        return episode_summary(entry.id, record), episode_replay(entry.id, record, reasoning_chars)
