@@ -18,7 +18,7 @@ from comity.games.registry import find_bundle, versions_of
 from comity.games.replay_view import encode_replay
 from comity.match import Match, MatchRecord, MatchSpec, Reply, Request
 from comity.match.replay import requests, verify
-from comity.store.packing import pack, unpack
+from comity.store.records import pack, unpack
 from comity.store.tables import flat_tables
 from comity.text.prompts import briefing, news, render
 from comity.text.questions import reply_schema

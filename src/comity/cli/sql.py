@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from comity.cli import options as shared
-from comity.cli.streams import print_csv
+from comity.cli.process import print_csv
 from comity.safe_text import printable
 
 SqlFormat = Literal["table", "json", "csv"]

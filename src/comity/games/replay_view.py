@@ -42,18 +42,28 @@ class ReplayView(ABC):
         return ()
 
 
+Encoded = tuple[Any, ...]
+
+
 @dataclass
 class _Encoder:
-    """Turns parts into lists of a kind and its arguments, with players as seat numbers."""
+    """Numbers the distinct parts of a match, so that one that recurs is written once.
+
+    A part is encoded as its kind and its arguments, with players and other parts as numbers.
+    """
 
     seats: dict[str, int]
     rounds: int
     clip: Callable[[str], str]
-    # Each grid is written once, however many rounds show it.
-    grids: dict["Grid", int] = field(default_factory=dict)
+    numbers: dict[Encoded, int] = field(default_factory=dict)
+    # A grid is large and shown in every round, so it is also encoded only once.
+    grids: dict["Grid", Encoded] = field(default_factory=dict)
 
-    def all(self, parts: Iterable["str | Part"]) -> list[Any]:
-        return [part if isinstance(part, str) else part.encoded(self) for part in parts]
+    def number(self, part: "Part") -> int:
+        return self.numbers.setdefault(part.encoded(self), len(self.numbers))
+
+    def all(self, parts: Iterable["str | Part"]) -> Encoded:
+        return tuple([part if isinstance(part, str) else self.number(part) for part in parts])
 
 
 class Part:
@@ -64,11 +74,11 @@ class Part:
     def __init__(self, *parts: Content) -> None:
         self.parts = tuple(_flattened(parts))
 
-    def arguments(self, encoder: _Encoder) -> list[Any]:
-        return []
+    def arguments(self, encoder: _Encoder) -> Encoded:
+        return ()
 
-    def encoded(self, encoder: _Encoder) -> list[Any]:
-        return [self.kind, *self.arguments(encoder), *encoder.all(self.parts)]
+    def encoded(self, encoder: _Encoder) -> Encoded:
+        return self.kind, *self.arguments(encoder), *encoder.all(self.parts)
 
 
 class SeenBy(Part):
@@ -80,8 +90,8 @@ class SeenBy(Part):
         super().__init__(*parts)
         self.viewers = [viewers] if isinstance(viewers, str) else list(viewers)
 
-    def arguments(self, encoder: _Encoder) -> list[Any]:
-        return [[-1 if each == SPECTATOR else encoder.seats[each] for each in self.viewers]]
+    def arguments(self, encoder: _Encoder) -> Encoded:
+        return (tuple([-1 if each == SPECTATOR else encoder.seats[each] for each in self.viewers]),)
 
 
 class Columns(Part):
@@ -116,8 +126,8 @@ class _Titled(Part):
         super().__init__(*parts)
         self.title = tuple(_flattened([title]))
 
-    def arguments(self, encoder: _Encoder) -> list[Any]:
-        return [encoder.all(self.title)]
+    def arguments(self, encoder: _Encoder) -> Encoded:
+        return (encoder.all(self.title),)
 
 
 class Section(_Titled):
@@ -147,8 +157,8 @@ class Bubble(Part):
         super().__init__(*parts)
         self.sender, self.answer = sender, answer
 
-    def arguments(self, encoder: _Encoder) -> list[Any]:
-        return [encoder.seats[self.sender], int(self.answer)]
+    def arguments(self, encoder: _Encoder) -> Encoded:
+        return encoder.seats[self.sender], bool(self.answer)
 
 
 @dataclass
@@ -158,8 +168,8 @@ class Name(Part):
     kind = "name"
     player: str
 
-    def encoded(self, encoder: _Encoder) -> list[Any]:
-        return [self.kind, encoder.seats[self.player]]
+    def encoded(self, encoder: _Encoder) -> Encoded:
+        return self.kind, encoder.seats[self.player]
 
 
 @dataclass
@@ -170,8 +180,8 @@ class Badge(Part):
     text: str
     tone: Tone = "plain"
 
-    def encoded(self, encoder: _Encoder) -> list[Any]:
-        return [self.kind, str(self.text), _checked(self.tone)]
+    def encoded(self, encoder: _Encoder) -> Encoded:
+        return self.kind, str(self.text), _checked(self.tone)
 
 
 @dataclass
@@ -182,8 +192,8 @@ class Fold(Part):
     title: str
     text: str
 
-    def encoded(self, encoder: _Encoder) -> list[Any]:
-        return [self.kind, str(self.title), encoder.clip(self.text)]
+    def encoded(self, encoder: _Encoder) -> Encoded:
+        return self.kind, str(self.title), encoder.clip(self.text)
 
 
 @dataclass
@@ -196,8 +206,8 @@ class Square(Part):
     tone: Tone = "plain"
     sign: str = ""
 
-    def encoded(self, encoder: _Encoder) -> list[Any]:
-        return [self.kind, str(self.text), str(self.meaning), _checked(self.tone), str(self.sign)]
+    def encoded(self, encoder: _Encoder) -> Encoded:
+        return self.kind, str(self.text), str(self.meaning), _checked(self.tone), str(self.sign)
 
 
 class Key(Part):
@@ -214,15 +224,15 @@ class Row(Part):
     player: str
     squares: Sequence[Square | None]
 
-    def encoded(self, encoder: _Encoder) -> list[Any]:
+    def encoded(self, encoder: _Encoder) -> Encoded:
         if len(self.squares) != encoder.rounds:
             raise ValueError(f"a Row has {len(self.squares)} squares for {encoder.rounds} rounds")
-        squares = [each and each.encoded(encoder) for each in self.squares]
-        return [self.kind, encoder.seats[self.player], squares]
+        squares = (each and encoder.number(each) for each in self.squares)
+        return self.kind, encoder.seats[self.player], *squares
 
 
 class Grid(Part):
-    """A table of rows by rounds, filled up to the round being read. Make it once for a match.
+    """A table of rows by rounds, filled up to the round being read.
 
     With `scores`, it gives each row's score to the viewers who know it.
     """
@@ -231,10 +241,12 @@ class Grid(Part):
 
     def __init__(self, name: str, *rows: Content, scores: bool = False) -> None:
         super().__init__(*rows)
-        self.name, self.scores = name, scores
+        self.name, self.scores = str(name), scores
 
-    def encoded(self, encoder: _Encoder) -> list[Any]:
-        return [self.kind, encoder.grids.setdefault(self, len(encoder.grids))]
+    def encoded(self, encoder: _Encoder) -> Encoded:
+        if self not in encoder.grids:
+            encoder.grids[self] = self.kind, self.name, bool(self.scores), *encoder.all(self.parts)
+        return encoder.grids[self]
 
 
 def encode_replay(view: ReplayView, record: Any, clip: Callable[[str], str]) -> dict[str, Any]:
@@ -249,10 +261,7 @@ def encode_replay(view: ReplayView, record: Any, clip: Callable[[str], str]) -> 
             {"parts": page, "scores": [played.scores[name] for name in seats]}
             for page, played in zip(pages, record.rounds, strict=True)
         ],
-        "grids": [
-            {"name": str(grid.name), "scores": bool(grid.scores), "rows": encoder.all(grid.parts)}
-            for grid in encoder.grids
-        ],
+        "parts": list(encoder.numbers),
     }
 
 

@@ -26,7 +26,7 @@ from comity.report.match_replay import match_replay, match_summary
 from comity.report.wording import Json
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
-from comity.store.matches import StoredMatch, load_match
+from comity.store.records import StoredMatch, load_match
 
 REASONING_CHARS = 4_000
 

@@ -11,11 +11,9 @@ from comity.games.registry import blaming_game, installed_game, versions_of
 from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
 from comity.match.replay import false_score
-from comity.store.episodes import episode_scores, load_episode
 from comity.store.folder import Rows, RunFolder
-from comity.store.matches import load_match, load_matches
 from comity.store.provenance import provenance_of
-from comity.store.records import episode_scores, load_episode, load_matches
+from comity.store.records import episode_scores, load_episode, load_match, load_matches
 
 Agents = dict[str, str]
 

@@ -229,7 +229,8 @@ class _Pages:
             stance = _ACCUSED
         if (chance := self._forecasts[number, other].get(name)) is None:
             return stance
-        return _forecast(chance, f"Forecast: {chance:.0%}; {stance.meaning}", stance.text)
+        sign = "" if stance is _UNLISTED else stance.text
+        return _forecast(chance, f"Forecast: {chance:.0%}; {stance.meaning}", sign)
 
     def _mean(self, number: int, target: str) -> Square | None:
         if not (chances := self._forecasts[number, target].values()):

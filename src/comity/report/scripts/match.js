@@ -29,7 +29,7 @@ function matchPage(given) {
   const whole = embedded(`match-${id}`);
   if (!whole) return notEmbedded("match", id);
   if (!whole.rounds.length) return [matchHead(whole, id), el("p.callout", whole.missing)];
-  if (whole.grids) return declaredPage(whole, id);
+  if (whole.parts) return declaredPage(whole, id);
 
   const seats = anyOf(
     "Everything",

@@ -1,5 +1,5 @@
-// Draws the replay that a game declares for itself. A part is a string or [kind, ...arguments], as
-// games/replay_view.py writes it.
+// Draws the replay that a game declares for itself. A part is a string, or the number of a
+// [kind, ...arguments] in the match's `parts`, as games/replay_view.py writes them.
 
 const WITH_ROLES = "roles";
 const SPECTATOR = -1;
@@ -22,17 +22,18 @@ function declaredPage(whole, id) {
 }
 
 // The match's setting as one seat or the spectator knows it. `drawParts` filters the rounds.
-function knownTo(viewer, { game, scenario, rules, ends, seats, rounds, grids }) {
+function knownTo(viewer, { game, scenario, rules, ends, seats, rounds, parts }) {
   const seen = ({ name, agent, aim }, seat) =>
     viewer === SPECTATOR ? { name, agent } : seat === viewer ? { name, aim } : { name };
   const me = viewer === SPECTATOR ? undefined : viewer;
-  return { me, game, scenario, rules, ends, rounds, grids, seats: seats.map(seen) };
+  return { me, game, scenario, rules, ends, rounds, parts, seats: seats.map(seen) };
 }
 
 // The parts that this viewer sees, with each "seen" replaced by what it holds.
 const visibleParts = (parts, scene) =>
-  parts.flatMap((part) => {
-    if (typeof part === "string" || part[0] !== "seen") return [part];
+  parts.flatMap((given) => {
+    const part = typeof given === "string" ? given : scene.match.parts[given];
+    if (part === given || part[0] !== "seen") return [part];
     const [, viewers, ...held] = part;
     return scene.seesAll || viewers.includes(scene.viewer) ? visibleParts(held, scene) : [];
   });
@@ -92,10 +93,9 @@ const DRAWN_PARTS = {
 
 // A row for each seat, and a column for each round. Rounds still to come are left blank, and get
 // no column while it is a secret whether they come.
-function roundGrid(scene, index) {
+function roundGrid(scene, name, scores, ...rows) {
   const { match, at, viewer, seesAll } = scene;
-  const { name, scores, rows } = match.grids[index];
-  const shown = visibleParts(rows, scene).map(([, seat, squares]) => ({ seat, squares }));
+  const shown = visibleParts(rows, scene).map(([, seat, ...squares]) => ({ seat, squares }));
   const known = match.ends && !seesAll ? Math.max(at, match.ends.earliest) : match.rounds.length;
   const column = (_, played) => ({
     kind: played + 1 === at ? "slot current" : "slot",
@@ -104,7 +104,7 @@ function roundGrid(scene, index) {
       { href: href("match", route().subject, { seat: option("seat"), round: played + 1 }) },
       played + 1,
     ),
-    cell: ({ squares }) => played < at && squares[played] && drawPart(squares[played], scene),
+    cell: ({ squares }) => played < at && drawParts([squares[played] ?? ""], scene),
   });
   const knowsScore = ({ seat }) => seesAll || seat === viewer;
   const score = (row) => (knowsScore(row) ? number(match.rounds[at - 1].scores[row.seat]) : DASH);
