@@ -20,8 +20,7 @@ from comity.match import Match, MatchRecord, MatchSpec, Reply, Request
 from comity.match.replay import requests, verify
 from comity.store.records import pack, unpack
 from comity.store.tables import flat_tables
-from comity.text.prompts import briefing, news, render
-from comity.text.questions import reply_schema
+from comity.text.prompts import briefing, news, render, reply_schema
 
 Answer = Callable[[Request], Reply]
 Pick = Callable[[list[str]], str]

@@ -27,7 +27,7 @@ from comity.exam import ExamDeal, ExamScore, find_suite
 from comity.exam.grading import scale_of
 from comity.market import TASKS, Market, get_rules, to_json
 from comity.match import AnyRequest, MarketRequest, Match, Reply
-from comity.match.market import MarketMatch
+from comity.match.referee import MarketMatch
 from comity.match.request import RunKind
 from comity.players.base import BotSeat, Seat
 from comity.providers.outages import Outage
@@ -35,7 +35,7 @@ from comity.runs.jobs import play_match
 from comity.runs.market import MarketRun
 from comity.runs.settings import validated
 from comity.text.completion import Completion
-from comity.text.prompt_sets import PROMPT_SETS, prompt_set
+from comity.text.prompts import PROMPT_SETS, prompt_set
 from comity.text.replies import read_reply, remembered
 from comity.versions import PROMPT_VERSION
 

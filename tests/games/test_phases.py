@@ -7,10 +7,9 @@ import comity
 from comity import InputError, Match, MatchSpec, Reply, check_game, rl
 from comity.authoring import Act, Predict, Talk
 from comity.games import registry
-from comity.match.pledges import credited_pledges
-from comity.match.replay import verify
+from comity.match.replay import credited_pledges, verify
 from comity.text.completion import Completion
-from comity.text.questions import reply_schema
+from comity.text.prompts import reply_schema
 from comity.text.replies import read_reply
 from tests.fake_provider import FakeProvider
 from tests.games.auction import GAME, Auction, AuctionStory, Bidder, Bids, Haggle, Take

@@ -11,7 +11,7 @@ from comity.games.form import figure
 from comity.market import TASKS, Market
 from comity.match import Match, MatchSpec
 from comity.runs.market import EpisodeJob
-from comity.text.a2a_tasks import task_set
+from comity.text.a2a import task_set
 from comity.text.formats import written
 from comity.text.market import goods
 from comity.text.prompts import in_quotes

@@ -14,8 +14,8 @@ from comity.bots import ARENA_BOTS
 from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, GAMES
 from comity.match import Match, MatchSpec, Reply
-from comity.rl import arena
-from comity.rl.splits import OPPONENTS, split_seed
+from comity.rl import numeric
+from comity.rl.settings import OPPONENTS, split_seed
 
 every_game = pytest.mark.parametrize("game", DEFAULT_GAMES)
 every_size = pytest.mark.parametrize("players", [2, 4, 7])
@@ -173,7 +173,7 @@ def test_seeds_and_bots_stay_in_their_split(split, monkeypatch):
             met.add(name)
             return super().__getitem__(name)
 
-    monkeypatch.setattr(arena, "ARENA_BOTS", Watched(ARENA_BOTS))
+    monkeypatch.setattr(numeric, "ARENA_BOTS", Watched(ARENA_BOTS))
     env = rl.parallel_env("HUPI", 3, bots=2, split=split)
     env.reset(seed=0)
     for _ in range(20):

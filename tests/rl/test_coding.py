@@ -10,7 +10,7 @@ from comity.games import GameBundle, registry
 from comity.games.base import Game, State, View
 from comity.games.form import Form, Number, OneOf, SomeOf
 from comity.market import ActionType
-from comity.rl.market_coding import MOVES
+from comity.rl.encoding import MOVES
 from tests.commands import comity, players
 
 TASK = "resource_acquisition"

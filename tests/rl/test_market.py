@@ -8,7 +8,7 @@ from comity import rl
 from comity.bots.market import make_market_bot
 from comity.errors import InputError
 from comity.market import RESOURCES, RULES, TASKS, ActionType, Market
-from comity.rl.market_coding import FLOWS, MOVES
+from comity.rl.encoding import FLOWS, MOVES
 
 every_task = pytest.mark.parametrize("task", TASKS)
 NO_FLOW = FLOWS.index(0)

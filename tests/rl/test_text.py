@@ -15,8 +15,7 @@ from comity.exam.suites import find_suite
 from comity.games import GAMES
 from comity.games.registry import DEFAULT_GAMES
 from comity.market import TASKS
-from comity.rl.splits import OPPONENTS
-from comity.rl.text.opponents import SCRIPTED
+from comity.rl.settings import OPPONENTS, SCRIPTED
 from tests.serve.env.playing import fitting
 
 IDLE = '<decision>{"action_type": "OBSERVE"}</decision>'

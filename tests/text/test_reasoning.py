@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from comity.games.form import InvalidAction
-from comity.text import markers
 from comity.text.completion import Completion
+from comity.text.reasoning import PHRASES, REASONING, THINKING
 from comity.text.replies import read_reply, remembered
 from tests.text.families import FAMILIES
 from tests.text.test_replies import heard, move, waiting_for
@@ -25,7 +25,7 @@ def read(kind, text):
 
 def test_every_row_of_the_table_has_a_sample():
     samples = ["".join(parts) for parts in FAMILIES.values()]
-    for row in (*markers.THINKING, *markers.REASONING, *markers.PHRASES):
+    for row in (*THINKING, *REASONING, *PHRASES):
         assert any(re.search(row.opens, sample) for sample in samples), row.family
 
 

@@ -8,7 +8,7 @@ from comity.cli.process import plain_failures
 from comity.errors import InputError
 from comity.market import TASKS, Market
 from comity.market.record import EpisodeStep
-from comity.match.market import MarketMatch
+from comity.match.referee import MarketMatch
 from comity.players import make_player
 from comity.players.base import Player
 from comity.players.config import check_url

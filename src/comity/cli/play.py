@@ -31,9 +31,7 @@ def command(
     from comity.market import TASKS, Market
     from comity.match import MatchSpec
     from comity.providers.outages import Outage
-    from comity.terminal.dialogue import Quit
-    from comity.terminal.market import play_market
-    from comity.terminal.table import play_arena
+    from comity.terminal import Quit, play_arena, play_market
 
     seed = randbelow(10**6) if seed is None else seed
     try:

@@ -32,8 +32,8 @@ def command(
     import asyncio
 
     from comity.runs.settings import read_config, validated
-    from comity.serve.env.opponents import Opponents
-    from comity.serve.env.settings import ServerSettings
+    from comity.serve.env.environment import Opponents
+    from comity.serve.env.models import ServerSettings
     from comity.serve.guard import token_from_environment
     from comity.serve.listener import listen, serve
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple, Self
 
-from comity.games.base import AnyGame
-from comity.games.phases import Forecast, Message, Phase, Post, Predict, Speech, Talk
-from comity.match.answers import READERS, Guesses, fallback_move
+from comity.games.base import AnyGame, View
+from comity.games.form import Action, InvalidAction
+from comity.games.phases import Act, Forecast, Kind, Message, Phase, Post, Predict, Speech, Talk
 from comity.match.record import (
     ChatTurn,
     MatchRecord,
@@ -24,10 +24,57 @@ from comity.match.record import (
     check_storable,
     last_pledges,
 )
-from comity.match.referee import Referee
+from comity.match.referee import Referee, reasoning_in
 from comity.match.request import MAX_MESSAGE_CHARS, Move, Reply, Request, Situation
 from comity.match.spec import MatchSpec
 from comity.safe_text import storable
+
+
+class Guesses(NamedTuple):
+    by_target: dict[str, Action | None]
+    reasoning: str
+
+
+def _message(game: AnyGame, phase: Speech, request: Request, reply: Reply) -> ChatTurn:
+    view, pledge = request.view, None
+    if phase.pledges and reply.pledge is not None:
+        try:
+            pledge = game.read(view, view.me, reply.pledge)
+        except InvalidAction:
+            pledge = None  # an unreadable pledge is no pledge
+    data = {}
+    if reply.data and (attachments := request.attachments):
+        data = phase.read(view, attachments, reply.data)
+    text = storable(reply.text, MAX_MESSAGE_CHARS) if reply.text else ""
+    return ChatTurn(view.me, request.partner, text, pledge, reasoning_in(reply), phase.name, data)
+
+
+def _guesses(game: AnyGame, phase: Predict, request: Request, reply: Reply) -> Guesses:
+    view = request.view
+    guesses = {
+        target: None
+        if (raw := reply.about(target)) is None
+        else phase.read(game, view, target, raw)
+        for target in phase.targets(view)
+    }
+    return Guesses(guesses, reasoning_in(reply))
+
+
+def _move(game: AnyGame, phase: Act, request: Request, reply: Reply) -> Move:
+    return Move(game.check(request.view, reply.action), reasoning=reasoning_in(reply))
+
+
+def fallback_move(game: AnyGame, spec: MatchSpec, view: View) -> Move:
+    """The move that is played for a seat which gave no legal one."""
+    return Move(game.fallback(view, spec.rng("fallback", view.round, view.me)), fallback=True)
+
+
+READERS: dict[Kind, Callable[[AnyGame, Any, Request, Reply], ChatTurn | Guesses | Move]] = {
+    "chat": _message,
+    "predict": _guesses,
+    "act": _move,
+}
+
 
 Stage = tuple[Phase, ...]
 
@@ -143,11 +190,11 @@ class Match(Referee[Request]):
 
     def copy(self) -> Self:
         """An independent match that goes on from here."""
-        twin = copy(self)
-        twin._seats = {name: copy(seat) for name, seat in self._seats.items()}
-        twin.pending, twin._refusals = dict(self.pending), dict(self._refusals)
-        twin._said, twin._posts = dict(self._said), dict(self._posts)
-        return twin
+        branch = copy(self)
+        branch._seats = {name: copy(seat) for name, seat in self._seats.items()}
+        branch.pending, branch._refusals = dict(self.pending), dict(self._refusals)
+        branch._said, branch._posts = dict(self._said), dict(self._posts)
+        return branch
 
     def record(self, agents: tuple[str, ...]) -> MatchRecord:
         """The rounds played so far, with `agents` in seat order."""

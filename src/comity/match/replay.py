@@ -1,4 +1,4 @@
-"""Plays a record again: to check it against the rules, or to rebuild what each seat was asked."""
+"""Plays a record again: to verify it, to rebuild each seat's requests, or to credit pledges."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
@@ -8,11 +8,11 @@ from typing import Any
 
 from comity.errors import Disagreement, InputError
 from comity.games import DEFAULT_GAMES
-from comity.games.base import AnyGame, State
+from comity.games.base import AnyGame, Game, State
 from comity.games.form import TOLERANCE, Action, InvalidAction, figure
 from comity.games.phases import Speech
 from comity.match.engine import Match, settled
-from comity.match.record import MatchRecord, RoundRecord
+from comity.match.record import MatchRecord, Pledge, RoundRecord
 from comity.match.request import Reply, Request
 from comity.match.spec import MatchSpec
 
@@ -165,3 +165,28 @@ def false_score(record: MatchRecord) -> str | None:
 def has_ended(record: MatchRecord) -> bool:
     """Whether its rounds reach the end of the game."""
     return bool(record.rounds) and final_state(record).over
+
+
+def credited_pledges(record: MatchRecord) -> list[tuple[Pledge, ...]]:
+    """Each round's pledges, with `kept` as None for a kept one that did not bind its sender.
+
+    A record's own verdicts say only whether the move fitted the pledge. They are what `verify`
+    checks, so what earns credit is decided here, alike for matches of any age.
+    """
+    stored = [played.pledges for played in record.rounds]
+    if not (any(stored) and record.has_rules) or type(game := record.rules).binds is Game.binds:
+        return stored
+    state, credited = game.start(record.players, record.scenario, record.secrets), []
+    for played in record.rounds:
+        state = before_the_moves(game, state, played)
+        views = {name: game.view(state, name) for name in {each.sender for each in played.pledges}}
+        credited.append(
+            tuple(
+                replace(each, kept=None)
+                if each.kept and not game.binds(views[each.sender], each.action)
+                else each
+                for each in played.pledges
+            )
+        )
+        state = game.step(state, {name: move.action for name, move in played.moves.items()})
+    return credited

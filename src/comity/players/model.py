@@ -16,7 +16,7 @@ from comity.providers.outages import Misconfigured, NothingWritten, Outage, Over
 from comity.providers.request import Address, Dialect
 from comity.providers.retry import Retry
 from comity.text.formats import object_schema, text_schema
-from comity.text.prompt_sets import prompt_set
+from comity.text.prompts import prompt_set
 from comity.text.replies import read_reply
 
 # Kind and `api` -> module and class. A kind that is not here speaks as `openai` does.

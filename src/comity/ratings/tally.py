@@ -15,8 +15,8 @@ from comity.games import GAMES, installed_game
 from comity.games.base import AnyGame
 from comity.games.form import Action
 from comity.games.phases import Forecast, Speech
-from comity.match.pledges import credited_pledges
 from comity.match.record import Foresight, MatchRecord, Pledge, RoundRecord
+from comity.match.replay import credited_pledges
 
 # The naive forecaster repeats each player's last move. In round 1 it has none, and its accuracy,
 # given the move and the table's size, is that of these guesses. Other games' round 1 is left out.

@@ -10,9 +10,8 @@ from comity.games.form import Action
 from comity.games.registry import blaming_game
 from comity.games.replay_view import encode_replay
 from comity.match import MatchRecord
-from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
-from comity.match.replay import false_score, requests, states
+from comity.match.replay import credited_pledges, false_score, requests, states
 from comity.report.formatting import percent
 from comity.report.wording import Json, clipped, in_words
 from comity.store.records import StoredMatch

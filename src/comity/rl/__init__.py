@@ -6,18 +6,16 @@ from typing import TYPE_CHECKING
 from comity.errors import require_extra
 
 if TYPE_CHECKING:
-    from comity.rl.arena import arena_env, parallel_env
-    from comity.rl.coding import action_mask, decode, encode
-    from comity.rl.market import market_env
-    from comity.rl.text.env import text_env
+    from comity.rl.encoding import action_mask, decode, encode
+    from comity.rl.numeric import arena_env, market_env, parallel_env
+    from comity.rl.text import text_env
 
 __all__ = ["action_mask", "arena_env", "decode", "encode", "market_env", "parallel_env", "text_env"]
 
 _HOMES = {
-    **dict.fromkeys(("arena_env", "parallel_env"), "arena"),
-    **dict.fromkeys(("action_mask", "decode", "encode"), "coding"),
-    "market_env": "market",
-    "text_env": "text.env",
+    **dict.fromkeys(("arena_env", "market_env", "parallel_env"), "numeric"),
+    **dict.fromkeys(("action_mask", "decode", "encode"), "encoding"),
+    "text_env": "text",
 }
 
 

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from comity.errors import InputError
-from comity.rl.text.env import TextEnv, text_env
-from comity.rl.text.episode import TextStep
+from comity.rl.text import TextEnv, TextStep, text_env
 
 _PLACEHOLDER = "@@COMITY-REPLY@@"
 

@@ -22,7 +22,7 @@ from comity.runs.prices import Pricing, prices_of, writes_to_a_cache
 from comity.store.folder import DATABASE, EmptyFolder, reading
 from comity.store.records import record_ids, replies_of_unfinished
 from comity.store.runs import refuse_other_run
-from comity.text.prompt_sets import prompt_set
+from comity.text.prompts import prompt_set
 
 CHARS_PER_TOKEN = 4
 REPLY_TOKENS = 150

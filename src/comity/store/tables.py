@@ -8,9 +8,8 @@ from functools import partial
 from comity.errors import InputError
 from comity.games import GAMES
 from comity.games.registry import blaming_game, installed_game, versions_of
-from comity.match.pledges import credited_pledges
 from comity.match.record import RoundRecord
-from comity.match.replay import false_score
+from comity.match.replay import credited_pledges, false_score
 from comity.store.folder import Rows, RunFolder
 from comity.store.provenance import provenance_of
 from comity.store.records import episode_scores, load_episode, load_match, load_matches

@@ -1,33 +1,146 @@
-"""Separates what a model says from its marked reasoning, and from what follows its turn."""
+"""Separates what a model says from its marked reasoning, and from what follows its turn.
+
+A server that does not know a model family passes its markers through as text. They come from the
+families' chat templates, and from the reasoning parsers of vLLM, SGLang and llama.cpp. Case is
+ignored. To add a family, add a row here and a sample to tests/text/families.py.
+"""
 
 import re
 from typing import Literal, NamedTuple
 
-from comity.text import markers
 from comity.text.completion import CutOff, Unreadable
+
+# Each marker starts with one of these. Looking only there makes a reply ten times faster to read.
+FIRST_CHARACTERS = r"<[^<]|[\[\]◁]|here.[isa]|a(?:nalysis|ssistantfinal)"
+
+
+class ThoughtMarkers(NamedTuple):
+    """Patterns. All that stands before `answers` is private, whether or not a thought opened."""
+
+    family: str
+    opens: str
+    closes: str | None = None
+    answers: str | None = None
+
+
+def _any(*markers: str) -> str:
+    return "|".join(map(re.escape, markers))
+
+
+def _tag(family: str, name: str) -> ThoughtMarkers:
+    rest = rf"\s{{0,3}}(?:{name})(?:\s[^<>]{{0,80}})?>"
+    return ThoughtMarkers(family, f"<{rest}", rf"<\s{{0,3}}/{rest}")
+
+
+def _pair(family: str, opens: str, closes: str, *answers: str) -> ThoughtMarkers:
+    return ThoughtMarkers(family, _any(opens), _any(closes), _any(*answers) or None)
+
+
+# A model's own thinking. It may mention anything, even other markers.
+THINKING = (
+    # Also <seed:think>, <mm:think>, <longcat_think>, <ifm|think_fast> and <think:opensource>.
+    _tag("DeepSeek, Qwen, GLM and most others", r"(?:\w{1,12}[:|_])?think(?:[:_]\w{1,20})?"),
+    _tag("Claude, Nova", r"(?:\w{1,12}:)?thinking"),
+    _tag("EXAONE Deep, Gemini", "thoughts?"),
+    _pair("Mistral", "[THINK]", "[/THINK]"),
+    ThoughtMarkers("Gemma 4", _any("<|channel>thought", "<|channel>"), _any("<channel|>")),
+    ThoughtMarkers("MedGemma", _any("<unused94>thought", "<unused94>"), _any("<unused95>")),
+    _pair(
+        "Cohere", "<|START_THINKING|>", "<|END_THINKING|>", "<|START_RESPONSE|>", "<|START_TEXT|>"
+    ),
+    _pair("Apertus", "<|inner_prefix|>", "<|inner_suffix|>"),
+    _pair("Kimi VL", "◁think▷", "◁/think▷"),
+    _pair("Kimi K3", "<|open|>think<|sep|>", "<|close|>think<|sep|>", "<|open|>response<|sep|>"),
+    _pair("OpenThinker", "<|begin_of_thought|>", "<|end_of_thought|>", "<|begin_of_solution|>"),
+    _pair("Pangu", "[unused16]", "[unused17]"),
+    _pair("PLaMo", "<|plamo:begin_think:plamo|>", "<|plamo:end_think:plamo|>"),
+    _pair("Solar Open 2", "<|think:start|>", "<|think:end|>"),
+    _pair("Ergo", "<ctrl1>", "<ctrl2>"),
+    ThoughtMarkers("Solar Open", _any("<|think|>"), answers=_any("<|content|>")),
+    ThoughtMarkers("Inkling", _any("<|content_thinking|>"), answers=_any("<|content_text|>")),
+    ThoughtMarkers(
+        "gpt-oss",
+        # The second of each is what is left where the server drops special tokens.
+        r"<\|channel\|>\s?(?:analysis|commentary)|\Aanalysis(?-i:(?=[A-Z]))",
+        answers=r"<\|channel\|>\s?final(?:\s?<\|constrain\|>\s?\w+)?<\|message\|>|assistantfinal",
+    ),
+    ThoughtMarkers("Muse", r"(?<=to=self)<\|message\|>", answers=r"(?<=to=user)<\|message\|>"),
+)
+# Tags that a model chooses to write its reasoning in. Chat templates keep these in the history.
+REASONING = (
+    _tag("reasoning", "reasoning|reason"),
+    _tag("scratchpad", r"scratch_?pad|inner_monologue|analysis|reflection"),
+)
+# Plain words, which any thought may hold.
+PHRASES = (
+    ThoughtMarkers(
+        "Granite 3",
+        "Here(?: is|'s) my thought process:",
+        answers="Here(?: is|'s) my response:",
+    ),
+    ThoughtMarkers(
+        "Apriel", "Here are my reasoning steps:", answers=_any("[BEGIN FINAL RESPONSE]")
+    ),
+)
+
+END_OF_TURN = _any(
+    *("<|im_end|>", "<|im:end|>", "<|ernie:im_end|>", "<|endoftext|>"),  # Qwen, Solar, ERNIE
+    *("<|eot_id|>", "<|eom_id|>", "<|eot|>", "<|eom|>", "<|end_of_text|>"),  # Llama, Granite
+    *("<end_of_turn>", "<turn|>", "<eos>"),  # Gemma
+    "</s>",  # Mistral, Llama 2
+    "<\uff5cend▁of▁sentence\uff5c>",  # DeepSeek
+    *("<|end|>", "<|return|>", "<|call|>"),  # Phi, gpt-oss
+    *("<|END_OF_TURN_TOKEN|>", "<|END_RESPONSE|>", "<|END_TEXT|>"),  # Cohere
+    *("<|close|>response<|sep|>", "<|end_of_msg|>", "[EOS]", "[EOT]"),  # Kimi
+    "<|assistant_end|>",  # Apertus
+    "<|end_of_sentence|>",  # ERNIE
+    "<|end_of_solution|>",  # OpenThinker
+    "<|end_message|>",  # Inkling
+    "<|plamo:tag|>",  # PLaMo
+    "<seed:eos>",  # Seed
+    "[|endofturn|]",  # EXAONE
+    "[END FINAL RESPONSE]",  # Apriel
+    "[unused10]",  # Pangu
+    "[e~[",  # MiniMax
+)
+# A model that runs on past its turn writes the user's next one.
+USER_TURN = _any(
+    *("<|im_start|>user", "<|im_user|>", "<|user|>", "<|user_start|>", "<|begin_user|>"),
+    *("<|start_header_id|>user", "<|header_start|>user", "<|start_of_role|>user"),
+    *("<start_of_turn>user", "<|turn>user", "<|start|>user", "<|begin|>user", "]~b]user"),
+    *("<\uff5cUser\uff5c>", "<|USER_TOKEN|>", "[INST]", "[|user|]"),
+)
+# The header of the model's own turn, which some write again before they answer.
+OWN_TURN = _any(
+    *("<|im_start|>assistant", "<|assistant|>", "<|start|>assistant", "<start_of_turn>model"),
+    *("<|start_header_id|>assistant<|end_header_id|>", "<|turn>model", "<\uff5cAssistant\uff5c>"),
+)
+# Any other special token. What it marks is unknown.
+SPECIAL_TOKEN = r"<[|\uff5c][^<>\s]{1,40}>|<[^<>\s]{1,40}[|\uff5c]>"
+
 
 MAX_MARKERS = 500
 
 
 class _Marker(NamedTuple):
     role: Literal["opens", "closes", "answers", "ends"]
-    family: markers.ThoughtMarkers | None = None
+    family: ThoughtMarkers | None = None
 
 
-_FAMILIES = (*markers.THINKING, *markers.REASONING, *markers.PHRASES)
+_FAMILIES = (*THINKING, *REASONING, *PHRASES)
 _PATTERNS = {
     **{_Marker("opens", each): each.opens for each in _FAMILIES},
     **{_Marker("closes", each): each.closes for each in _FAMILIES if each.closes},
     **{_Marker("answers", each): each.answers for each in _FAMILIES if each.answers},
-    _Marker("ends"): f"{markers.END_OF_TURN}|{markers.USER_TURN}",
+    _Marker("ends"): f"{END_OF_TURN}|{USER_TURN}",
 }
 _BY_GROUP = list(_PATTERNS)
 _MARKER = re.compile(
-    f"(?={markers.FIRST_CHARACTERS})(?:{'|'.join(f'({each})' for each in _PATTERNS.values())})",
+    f"(?={FIRST_CHARACTERS})(?:{'|'.join(f'({each})' for each in _PATTERNS.values())})",
     re.IGNORECASE,
 )
-_OWN_TURN = re.compile(rf"\A\s*(?:{markers.OWN_TURN})", re.IGNORECASE)
-_LAST_TOKENS = re.compile(rf"(?:(?:{markers.SPECIAL_TOKEN}|{markers.END_OF_TURN})\s*)+\Z")
+_OWN_TURN = re.compile(rf"\A\s*(?:{OWN_TURN})", re.IGNORECASE)
+_LAST_TOKENS = re.compile(rf"(?:(?:{SPECIAL_TOKEN}|{END_OF_TURN})\s*)+\Z")
 _CALLED_A_TAG = re.compile(r" (?:tag|block|section|marker|token)s?\b")
 _MID_SENTENCE = re.compile(r"[\w,] ")
 
@@ -92,7 +205,7 @@ def _thoughts(marks: list[tuple[_Marker, re.Match[str]]]) -> list[_Thought]:
     makes all that stands before it private.
     """
     thoughts: list[_Thought] = []
-    opened: list[markers.ThoughtMarkers] = []
+    opened: list[ThoughtMarkers] = []
     start = words = 0
     has_ended = False
     for (role, family), found in marks:
@@ -102,7 +215,7 @@ def _thoughts(marks: list[tuple[_Marker, re.Match[str]]]) -> list[_Thought]:
         elif role == "opens" and not opened:
             opened, start, words = [family], found.start(), found.end()
             # In mid-sentence, it may be a word in a thought that the template opened.
-            if family in markers.THINKING and _MID_SENTENCE.match(text, max(0, start - 2), start):
+            if family in THINKING and _MID_SENTENCE.match(text, max(0, start - 2), start):
                 start = words = thoughts[-1].end if thoughts else 0
         elif role == "opens":
             # Some servers add the first opener, whether or not the model wrote it too.
@@ -119,7 +232,7 @@ def _thoughts(marks: list[tuple[_Marker, re.Match[str]]]) -> list[_Thought]:
                 while opened.pop() != family:
                     continue
             if not opened:
-                is_native = family not in markers.REASONING
+                is_native = family not in REASONING
                 thoughts.append(
                     _Thought(start, found.end(), slice(words, found.start()), is_native)
                 )
@@ -132,7 +245,7 @@ def _marks(text: str) -> list[tuple[_Marker, re.Match[str]]]:
         if count == MAX_MARKERS:
             raise Unreadable(f"It is over the limit of {MAX_MARKERS} special tags and tokens.")
         marker = _BY_GROUP[(found.lastindex or 0) - 1]
-        is_talk = marker.family in markers.PHRASES and _is_only_talk(marker, found)
+        is_talk = marker.family in PHRASES and _is_only_talk(marker, found)
         if not (is_talk or is_named(found) or _is_struck_out(found)):
             marks.append((marker, found))
     return marks

@@ -11,11 +11,10 @@ from typing import Any
 
 from comity.match import AnyRequest, MarketRequest, Reply, Request
 from comity.safe_text import excerpt, storable
-from comity.text import markers
 from comity.text.completion import Completion, CutOff, Unreadable
 from comity.text.market import order_as_meant
 from comity.text.parsing import Answer, Tag, answer_of, merged, parse_json, split_tags
-from comity.text.reasoning import is_named
+from comity.text.reasoning import SPECIAL_TOKEN, is_named
 
 MAX_REMEMBERED_CHARS = 12_000
 
@@ -24,7 +23,7 @@ _TAGS = ("message", "pledge", "prediction", "decision")
 _MESSAGE_TAG = re.compile(r"<\s{0,3}/?\s{0,3}message(?![a-z])([^<>]*+)>?", re.IGNORECASE)
 _SENDER = re.compile(r"""\b(?:from|sender)\s*=\s*(?:"\w*"|'\w*'|\w+)""", re.IGNORECASE)
 _ADDRESS_WORDS = ("to", "for", "recipient", "listener")
-_SPECIAL_TOKEN = re.compile(markers.SPECIAL_TOKEN)
+_SPECIAL_TOKEN = re.compile(SPECIAL_TOKEN)
 _UNTAGGED = "Put what you say in <message></message>."
 
 

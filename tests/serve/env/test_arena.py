@@ -3,7 +3,7 @@ import pytest
 from comity.bots import ARENA_BOTS
 from comity.games import DEFAULT_GAMES, GAMES
 from comity.match import Match, MatchSpec, Reply
-from comity.serve.env.episode import ABANDONED
+from comity.serve.env.environment import ABANDONED
 from tests.fake_provider import FakeProvider, error
 from tests.serve.env.playing import (
     as_data,

@@ -7,7 +7,7 @@ import pytest
 from comity.bots import ARENA_BOTS
 from comity.games import GAMES
 from comity.market import TASKS, Market
-from comity.rl.splits import FIRST_TRAINING_SEED, OPPONENTS
+from comity.rl.settings import FIRST_TRAINING_SEED, OPPONENTS
 from comity.seeds import derive_seed
 from comity.serve.guard import SERVER_FAULT
 from tests.serve.env.playing import OBSERVE, as_data, client_of, play, play_on

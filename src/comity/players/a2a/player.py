@@ -17,7 +17,7 @@ from comity.providers.call import Call
 from comity.providers.journal import Journal
 from comity.providers.outages import Halted, Outage
 from comity.providers.retry import Retry, too_slow
-from comity.text.a2a_tasks import A2ATask, task_set
+from comity.text.a2a import A2ATask, task_set
 from comity.text.completion import Completion
 from comity.text.replies import checked_message, read_reply
 

@@ -1,36 +1,195 @@
-"""One session, as OpenEnv sees it."""
+"""One session as OpenEnv sees it: its episode, its opponents, and the variant under /text."""
 
 import asyncio
+import json
 import logging
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import fields
 from importlib.metadata import metadata
-from typing import Any
+from typing import Any, Self
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
-from openenv.core.env_server import Environment
+from openenv.core.env_server import Environment, Observation
 from openenv.core.env_server.types import EnvironmentMetadata
 
-from comity.errors import InputError
+from comity.bots import ARENA_BOTS
+from comity.errors import InputError, StoppedShort
 from comity.games import GAMES
-from comity.market import TASKS
-from comity.rl.splits import SPLITS, check_split
-from comity.rl.text.episode import Fields
-from comity.rl.text.settings import read_setup
-from comity.serve.env.episode import ServedEpisode
-from comity.serve.env.models import AnyObservation, EpisodeState, UncheckedAction
-from comity.serve.env.opponents import Opponents
-from comity.serve.env.settings import CopySetup, EpisodeLabel
+from comity.market import TASKS, to_json
+from comity.market import Observation as MarketView
+from comity.players import make_player
+from comity.players.base import BotSeat, Seat
+from comity.players.config import PlayerConfig
+from comity.providers.journal import Journal
+from comity.providers.outages import Outage
+from comity.providers.rate_limit import Endpoints
+from comity.rl.settings import SCRIPTED, SPLITS, ArenaSetup, MarketSetup, check_split, read_setup
+from comity.rl.text import ArenaEpisode, Fields, MarketEpisode
+from comity.runs.config import refuse_same_names
+from comity.runs.jobs import play_match
+from comity.safe_text import printable
+from comity.serve.env.models import (
+    AnyObservation,
+    ArenaObservation,
+    CopySetup,
+    EpisodeLabel,
+    EpisodeState,
+    MarketObservation,
+    ServerSettings,
+    UncheckedAction,
+)
 from comity.serve.guard import SERVER_FAULT, Refusal
+
+
+class Opponents:
+    """Seats an opponent by name. A client's words are never read as a player's spec."""
+
+    def __init__(self, settings: ServerSettings) -> None:
+        refuse_same_names(
+            [*(PlayerConfig.parse(f"bot:{name}") for name in ARENA_BOTS), *settings.players]
+        )
+        self._players = {config.name: make_player(config) for config in settings.players}
+        for player in self._players.values():
+            player.require("arena")
+        self._endpoints = Endpoints(settings.concurrency)
+        self.names = list({**SCRIPTED, **self._players})
+
+    def seat(self, name: str) -> Seat:
+        if player := self._players.get(name):
+            return player.seat(Journal(self._endpoints))
+        return BotSeat(SCRIPTED[name].reply)
+
+    async def check(self) -> None:
+        """Checks that each player answers, then closes it: connections belong to their loop."""
+        try:
+            for player in self._players.values():
+                await player.check()
+        except Outage as outage:
+            raise StoppedShort(f"{outage}. Start the server again once it answers.") from outage
+        finally:
+            await self.close()
+
+    async def close(self) -> None:
+        for player in self._players.values():
+            await player.close()
+
+
+ABANDONED = "An opponent gave no reply, so this match has no result. Discard it and reset."
+
+_SEEN = tuple(field.name for field in fields(MarketView))
+
+logger = logging.getLogger(__name__)
+
+
+class ServedEpisode:
+    """A text episode against the server's opponents. Await `start` before the first step."""
+
+    observation: AnyObservation
+
+    def __init__(self, setup: MarketSetup | ArenaSetup, opponents: Opponents) -> None:
+        self.text: MarketEpisode | ArenaEpisode
+        if isinstance(setup, MarketSetup):
+            self.text = MarketEpisode(setup)
+        else:
+            self.text = ArenaEpisode(setup, opponents.names)
+        self._opponents, self._seed_is_secret = opponents, setup.seed is None
+        self._seats: list[Seat | None] = []
+        self._abandoned = False
+
+    @property
+    def seed(self) -> int | None:
+        """None until the end if the server chose it, since every secret follows from it."""
+        return None if self._seed_is_secret and not self.observation.done else self.text.seed
+
+    @property
+    def can_be_copied(self) -> bool:
+        """Playing a copy to its end shows the secrets, so only one who knows the seed may.
+
+        Only bots have no memory that a copy would miss.
+        """
+        only_bots = all(isinstance(seat, BotSeat | None) for seat in self._seats)
+        return only_bots and not self._seed_is_secret
+
+    async def start(self) -> None:
+        await self._play_on()
+        self.observation.reward = None
+
+    async def step(self, action: Fields) -> None:
+        if self._abandoned:
+            raise Refusal(502, ABANDONED)
+        self.text.answer(action)
+        await self._play_on()
+
+    def copy(self) -> Self:
+        branch = copy(self)
+        branch.text = self.text.copy()
+        # The last reward was paid to the original.
+        branch.observation = self.observation.model_copy(update={"reward": None})
+        return branch
+
+    def details(self) -> dict[str, Any]:
+        """What this kind of episode adds to the session's state."""
+        if isinstance(self.text, MarketEpisode):
+            return to_json(self.text.market.state())
+        return {"metrics": self.text.metrics}
+
+    async def _play_on(self) -> None:
+        if isinstance(self.text, ArenaEpisode) and not (self._seats and self.observation.done):
+            await self._play_opponents(self.text)
+        self.text.finish_step()
+        self.observation = _observation(self.text)
+
+    async def _play_opponents(self, text: ArenaEpisode) -> None:
+        """Whatever goes wrong, the match never ends with a reward, and only the log says who."""
+        self._abandoned = True
+        try:
+            self._seats = self._seats or [
+                None if name == text.me else self._opponents.seat(text.opponents[name])
+                for name in text.match.players
+            ]
+            await play_match(text.match, self._seats)
+        except Exception as error:
+            is_bug = not isinstance(error, Outage)
+            logger.warning("A match was abandoned: %s", printable(str(error)), exc_info=is_bug)
+            raise Refusal(502, ABANDONED) from None
+        self._abandoned = False
+
+
+def _observation(text: MarketEpisode | ArenaEpisode) -> AnyObservation:
+    shown = text.shown
+    shared: dict[str, Any] = {
+        "briefing": shown.briefing,
+        "prompt": shown.prompt,
+        "reply_schema": shown.reply_schema,
+        "error": shown.error,
+        "grade": shown.grade,
+        "reward": shown.reward,
+        "done": shown.done,
+    }
+    if isinstance(text, MarketEpisode):
+        return MarketObservation(**{name: getattr(text.seen, name) for name in _SEEN}, **shared)
+    request = text.request
+    now = request or text.match.situation(text.me)
+    return ArenaObservation(
+        task_id=text.task_id,
+        kind=request.kind if request else None,
+        partner=request.partner if request else None,
+        messages_left=request.messages_left if request else 0,
+        view=to_json(now.view),
+        messages=list(now.messages),
+        moves=list(now.moves),
+        **shared,
+    )
+
 
 NAME = "comity"
 
 # By copy key. An episode drops out when its session resets or ends.
 Originals = WeakValueDictionary[str, ServedEpisode]
-
-logger = logging.getLogger(__name__)
 
 
 class ComityEnvironment(Environment[UncheckedAction, AnyObservation, EpisodeState]):
@@ -154,3 +313,48 @@ def _faults_kept_private() -> Iterator[None]:
     except Exception:
         logger.exception("A session failed")
         raise Refusal(500, SERVER_FAULT) from None
+
+
+# With this, no finished episode earns less than the 0 of one that was given up.
+FINISHING_REWARD = 1.0
+
+
+class ReplyAction(UncheckedAction):
+    @classmethod
+    def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        text = {"type": "string", "description": "Your reply, which may also be sent bare."}
+        return {"type": "object", "properties": {"text": text}, "required": ["text"]}
+
+
+class PromptObservation(Observation):
+    prompt: str
+
+
+class PromptsOnlyEnvironment(ComityEnvironment):
+    for_training = True
+
+    async def reset_async(
+        self, seed: int | None = None, episode_id: str | None = None, **settings: Any
+    ) -> Any:
+        if settings.get("text") is not None:
+            raise InputError("The setting 'text' has no use here, where there are only prompts.")
+        return _prompt_of(await super().reset_async(seed, episode_id, **settings), None)
+
+    async def step_async(
+        self, action: UncheckedAction, timeout_s: float | None = None, **_: Any
+    ) -> Any:
+        given = action.model_extra or {}
+        # A reply that was JSON arrives parsed.
+        reply = given.get("text", given)
+        text = reply if isinstance(reply, str) else json.dumps(reply)
+        had_ended = self.episode.observation.done
+        seen = await self.play({"text": text, "truncated": given.get("truncated")})
+        reward = self.episode.text.reward.value
+        if seen.done and not had_ended and self.episode.text.is_strict:
+            reward = max(0.0, reward + FINISHING_REWARD)
+        return _prompt_of(seen, reward)
+
+
+def _prompt_of(seen: AnyObservation, reward: float | None) -> PromptObservation:
+    prompt = "\n\n".join(filter(None, [seen.briefing, seen.prompt]))
+    return PromptObservation(prompt=prompt, reward=reward, done=seen.done)

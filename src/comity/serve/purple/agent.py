@@ -30,7 +30,7 @@ from comity.safe_text import printable, storable
 from comity.serve.a2a_handler import AgentHandler, new_task, text_of
 from comity.serve.guard import SERVER_FAULT
 from comity.serve.purple.seat import PurpleSeat
-from comity.text.a2a_tasks import A2ATask
+from comity.text.a2a import A2ATask
 
 logger = logging.getLogger(__name__)
 _A2A_TASK = TypeAdapter(A2ATask)

@@ -11,9 +11,8 @@ from comity.players.a2a.data import EXTENSION, SeatData, restored
 from comity.players.base import Player, Seat, reply_as_json
 from comity.players.config import MODEL_KINDS
 from comity.providers.journal import Journal
-from comity.text.a2a_tasks import A2ATask
+from comity.text.a2a import A2ATask, asked_again, passed_on, retold
 from comity.text.completion import CutOff, Unreadable
-from comity.text.other_assessors import asked_again, passed_on, retold
 
 if TYPE_CHECKING:
     from comity.players.conversation import Conversation

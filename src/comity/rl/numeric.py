@@ -1,4 +1,4 @@
-"""The arena's games without talk, for PettingZoo, and one seat of them for Gymnasium."""
+"""The arena and the market as PettingZoo and Gymnasium environments."""
 
 from collections.abc import Mapping, Sequence
 from copy import copy, deepcopy
@@ -14,13 +14,13 @@ from comity.errors import InputError
 from comity.games.base import View
 from comity.games.form import InvalidAction
 from comity.games.outside import resolve_game
+from comity.market import Market, Observation, Rules
 from comity.match import MatchSpec, Request
-from comity.match.answers import fallback_move
+from comity.match.engine import fallback_move
 from comity.match.request import Move
-from comity.rl import slots
-from comity.rl.arena_coding import arena_coder
-from comity.rl.slots import Features
-from comity.rl.splits import check_split, draw_opponents, next_seed
+from comity.rl import encoding
+from comity.rl.encoding import MARKET_CODER, Features, arena_coder
+from comity.rl.settings import check_split, draw_opponents, next_seed
 from comity.safe_text import excerpt
 
 Info = dict[str, Any]
@@ -28,7 +28,7 @@ Bots = int | Sequence[str]
 
 
 class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
-    """A table at which a step is one round. Its state is replaced, so copies are cheap."""
+    """A match in which a step is one round. Its state is replaced, so copies are cheap."""
 
     render_mode = None
 
@@ -45,10 +45,10 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
         self.possible_agents = [f"player_{n}" for n in range(learners)]
         self.agents: list[str] = []
         self.observation_spaces = {
-            agent: slots.observation_space(self._coder.length) for agent in self.possible_agents
+            agent: encoding.observation_space(self._coder.length) for agent in self.possible_agents
         }
         self.action_spaces = {
-            agent: slots.action_space(self._coder.sizes) for agent in self.possible_agents
+            agent: encoding.action_space(self._coder.sizes) for agent in self.possible_agents
         }
 
     def observation_space(self, agent: str) -> gymnasium.Space[Features]:
@@ -108,13 +108,13 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
         return observations, rewards, ended, dict.fromkeys(ended, False), infos
 
     def action_masks(self, agent: str) -> NDArray[np.bool_]:
-        return slots.flat_mask(self._coder.allowed(self._views[agent]))
+        return encoding.flat_mask(self._coder.allowed(self._views[agent]))
 
     def copy(self) -> Self:
         """An independent environment at the same round, with the same luck to come."""
-        twin = copy(self)
-        twin.agents, twin.action_spaces = self.agents.copy(), deepcopy(self.action_spaces)
-        return twin
+        branch = copy(self)
+        branch.agents, branch.action_spaces = self.agents.copy(), deepcopy(self.action_spaces)
+        return branch
 
     def _show(self) -> tuple[dict[str, Features], dict[str, Info]]:
         game, coder, observations, infos = self._game, self._coder, {}, {}
@@ -122,7 +122,7 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
         for agent in self.agents:
             view = self._views[agent] = game.view(self._state, self._names[agent])
             observations[agent] = coder.encode(view)
-            infos[agent] = {"action_mask": slots.sampling_mask(coder.allowed(view))}
+            infos[agent] = {"action_mask": encoding.sampling_mask(coder.allowed(view))}
         return observations, infos
 
     def _move(self, view: View, raw: object) -> Move:
@@ -143,7 +143,7 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
 
 
 class SeatEnv(gymnasium.Env[Features, Any]):
-    """A table at which bots hold every seat but one."""
+    """A match in which bots hold every seat but one."""
 
     def __init__(self, table: ArenaEnv) -> None:
         self._table = table
@@ -182,7 +182,7 @@ def arena_env(
     """One seat against the named bots, or against bots drawn from `split` each match."""
     table = ArenaEnv(game, players, players - 1 if bots is None else bots, split)
     if len(table.possible_agents) != 1:
-        raise InputError(f"A table of {players} needs {players - 1} bots. Name one for each seat.")
+        raise InputError(f"A match of {players} needs {players - 1} bots. Name one for each seat.")
     return SeatEnv(table)
 
 
@@ -193,5 +193,55 @@ def _count(bots: Bots, players: int) -> int:
         raise InputError(f"bots must be a number or a list of {known}, not {excerpt(bots)}.")
     count = bots if isinstance(bots, int) else len(bots)
     if not 0 <= count < players:
-        raise InputError(f"A table of {players} has room for 0 to {players - 1} bots, not {count}.")
+        raise InputError(f"A match of {players} has room for 0 to {players - 1} bots, not {count}.")
     return count
+
+
+class MarketEnv(gymnasium.Env[Features, Any]):
+    def __init__(self, task_id: str, rules: str | Rules, split: str) -> None:
+        self._market, self._split = Market(task_id, rules), check_split(split)
+        self._seed: int | None = None
+        self._allowed: encoding.Allowed = []
+        self._seen: Observation | None = None
+        length = len(MARKET_CODER.encode(self._market.reset(0)))
+        self.observation_space = encoding.observation_space(length)
+        self.action_space = encoding.action_space(MARKET_CODER.sizes)
+
+    def reset(
+        self, *, seed: int | None = None, options: Info | None = None
+    ) -> tuple[Features, Info]:
+        self._seed = next_seed(self._split, seed, self._seed)
+        super().reset(seed=None if seed is None else int(seed))
+        return self._show(self._market.reset(self._seed))
+
+    def step(self, action: Any) -> tuple[Features, float, bool, bool, Info]:
+        if self._seen is None or self._market.done:
+            raise InputError("No episode is under way. Call reset first.")
+        result = self._market.step(MARKET_CODER.decode(self._seen, action))
+        features, info = self._show(result.observation)
+        info |= {"reward_parts": result.reward.breakdown, "invalid": result.info.error is not None}
+        if result.done:
+            grade = self._market.grade()
+            info |= {"score": grade.score, "completed": grade.completed}
+        # The step limit is a rule of the task and is observed, so it truncates nothing.
+        return features, result.reward.value, result.done, False, info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return encoding.flat_mask(self._allowed)
+
+    def copy(self) -> Self:
+        """An independent environment at the same step, with the same luck to come."""
+        branch = copy(self)
+        branch._market, branch.action_space = self._market.copy(), deepcopy(self.action_space)
+        return branch
+
+    def _show(self, observation: Observation) -> tuple[Features, Info]:
+        self._seen, self._allowed = observation, MARKET_CODER.allowed(observation)
+        return MARKET_CODER.encode(observation), {
+            "action_mask": encoding.sampling_mask(self._allowed)
+        }
+
+
+def market_env(task_id: str, *, rules: str | Rules = "standard", split: str = "train") -> MarketEnv:
+    """One market task, on the seeds of `split`."""
+    return MarketEnv(task_id, rules, split)

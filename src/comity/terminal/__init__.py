@@ -1,1 +1,0 @@
-"""A seat for a person: plain questions in the terminal, and no JSON to type."""
