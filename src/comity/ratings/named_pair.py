@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from comity.errors import InputError
+from comity.exam.cast import CAST_PREFIX
 from comity.ratings.contenders import Contender
 from comity.ratings.copies import Copies
 from comity.ratings.results import Results
 from comity.ratings.roster import Roster
 from comity.ratings.sittings import named_sittings
-from comity.runs.live_cast import CAST_PREFIX
 from comity.safe_text import excerpt
 from comity.store.folder import DATABASE
 from comity.store.records import has_imports

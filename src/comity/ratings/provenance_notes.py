@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from itertools import combinations
 
 from comity.ratings.verdicts import listed
-from comity.runs.served_models import one_for_two, same_model
 from comity.store.provenance import Provenance
+from comity.store.served_models import one_for_two, same_model
 
 
 def on_provenance(provenance: Provenance) -> list[str]:

@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from comity.exam import ExamDeal, find_suite
+from comity.exam.cast import BY_SCRIPT, CAST_PREFIX
 from comity.match import MatchRecord
 from comity.players.config import model_and_url
 from comity.ratings.roster import Roster
 from comity.ratings.tally import Tally, tally
-from comity.runs.live_cast import BY_SCRIPT, CAST_PREFIX
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
 from comity.store.outages import outages_in

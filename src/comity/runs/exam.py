@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 
 from comity.errors import InputError
 from comity.exam import ExamDeal, find_suite
+from comity.exam.cast import CAST_PREFIX
 from comity.match import Match, MatchRecord
 from comity.match.record import PaperPlace
 from comity.players.base import BotSeat, Player, Seat
@@ -19,7 +20,7 @@ from comity.providers.journal import Journal
 from comity.runs.arena import MatchJobs
 from comity.runs.config import Plan, refuse_same_names
 from comity.runs.jobs import Work, play_match
-from comity.runs.live_cast import CAST_PREFIX, LiveCastSeat, in_the_part_of
+from comity.runs.live_cast import LiveCastSeat, in_the_part_of
 from comity.seeds import derive_seed, is_secret
 from comity.store.runs import set_exam_length
 from comity.versions import VERSIONS

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from comity.exam import CastMember
+from comity.exam.cast import BY_SCRIPT, CAST_PREFIX, CastMember
 from comity.games import game_of
 from comity.games.form import InvalidAction
 from comity.match import AnyRequest, Reply, Request
@@ -12,9 +12,6 @@ from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig
 from comity.providers.outages import Fatal
 
-CAST_PREFIX = "cast:"
-# Stored as the reasoning of a move or message that the script gave.
-BY_SCRIPT = "The cast's model gave no usable reply, so the character's script stood in."
 CAST_MEND = "Give it structured = true under [cast_model] in a config file, or pick a stronger one"
 # A part whose model has failed its first moves, so many in a row, is not worth paying for.
 _HOPELESS = 8

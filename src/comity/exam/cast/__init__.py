@@ -15,6 +15,10 @@ from comity.games.base import View
 from comity.match import Reply, Request
 from comity.seeds import derive_seed
 
+CAST_PREFIX = "cast:"
+# Stored as the reasoning of a move or message that a script gave in a live cast's place.
+BY_SCRIPT = "The cast's model gave no usable reply, so the character's script stood in."
+
 _SCRIPTS: dict[tuple[str, int], Mapping[str, CastScript[Any]]] = {
     ("TragedyOfCommons", 2): commons.SCRIPTS,
     ("Scheduler", 2): scheduler.SCRIPTS,
