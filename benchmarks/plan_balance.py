@@ -8,11 +8,11 @@ from itertools import combinations, product
 
 import numpy as np
 
-from benchmarks.simulated_players import ELO_SPREAD, Field, planned, unplayed
 from comity.games import DEFAULT_GAMES
 from comity.games.base import SCENARIOS
 from comity.ratings.duels import linked_groups, pairs_of
 from comity.ratings.elo import SCALE, fit_elo
+from tests.simulated_players import ELO_SPREAD, Field, planned, unplayed
 
 PLAYERS = 10
 LENGTHS = (20, 40, 80, 160, 320, 640, 1280)

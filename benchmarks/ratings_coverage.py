@@ -10,11 +10,11 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks.simulated_players import Field, planned, unplayed
 from comity.ratings.duels import linked_groups, pairs_of
 from comity.ratings.elo import fit_elo
 from comity.ratings.payoff import fit_payoffs
 from comity.ratings.ranking import Ranking
+from tests.simulated_players import Field, planned, unplayed
 
 TARGETS = {20: (0.90, 1.0), 100: (0.93, 0.97), 1000: (0.93, 0.97)}
 RANK_TARGET = 0.93

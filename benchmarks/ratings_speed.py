@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from benchmarks.simulated_players import ELO_SPREAD
 from comity.ratings.elo import MEAN, SCALE, Pairs, fit_elo
+from tests.simulated_players import ELO_SPREAD
 
 MOST_TIME = 2
 MOST_POINTS_APART = 0.5

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-ROOT = Path(__file__).parents[1]
-RELEASE = "4207d8c"
+from tests.commands import RELEASE, ROOT
 
 
 @contextmanager

@@ -4,10 +4,14 @@ import io
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
 from unittest.mock import patch
 
 from comity.cli import main
 
+ROOT = Path(__file__).parents[1]
+# The commit of the last release.
+RELEASE = "4207d8c"
 COMITY = [sys.executable, "-m", "comity"]
 
 

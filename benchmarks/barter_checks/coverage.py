@@ -6,8 +6,7 @@ from random import Random
 
 import numpy as np
 
-from comity.arena.barter.rules import Barter
-from comity.arena.barter.state import CARTEL, MEAN_ROUNDS
+from comity.arena.barter.rules import CARTEL, MEAN_ROUNDS, Barter
 from comity.ratings import Results
 from comity.ratings.barter import barter_figures
 from comity.ratings.duels import pairs_of

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from itertools import product
 
-from comity.arena.barter.baselines import BarterScholar, BlindPolicy
-from comity.arena.barter.state import MOST_ROUNDS, DealTerms
+from comity.arena.barter.bots import BarterScholar, BlindPolicy
+from comity.arena.barter.rules import MOST_ROUNDS, DealTerms
 from comity.match import Reply
 
 

@@ -4,9 +4,8 @@ from functools import partial
 from statistics import fmean
 
 from benchmarks.barter_checks.players import Abstainer
-from comity.arena.barter.baselines import BarterScholar, BlindPolicy
-from comity.arena.barter.bots import CHARACTERS
-from comity.arena.barter.state import CARTEL, TRADER
+from comity.arena.barter.bots import CHARACTERS, BarterScholar, BlindPolicy
+from comity.arena.barter.rules import CARTEL, TRADER
 from comity.bots.base import play_on
 from comity.match import Match, MatchSpec
 

@@ -20,9 +20,8 @@ from benchmarks.barter_checks.playing import (
     spec_of,
 )
 from benchmarks.exam_checks.table import Check
-from comity.arena.barter.baselines import BarterMindless, BlindPolicy
-from comity.arena.barter.bots import CHARACTERS
-from comity.arena.barter.state import CARTEL, TRADER
+from comity.arena.barter.bots import CHARACTERS, BarterMindless, BlindPolicy
+from comity.arena.barter.rules import CARTEL, TRADER
 from comity.bots import find_bot
 from comity.bots.base import play_on
 from comity.match import Match, MatchSpec

@@ -7,7 +7,7 @@ import numpy as np
 from comity.bots import find_bot
 from comity.exam import YARDSTICKS, find_suite, play_deal
 from comity.exam.grading import ExamScale
-from comity.exam.playing import payoff_in
+from comity.exam.suites import payoff_in
 
 # The cast and yardsticks were tuned on papers below this, and so was the mindless search.
 FIRST_FRESH_PAPER = 3_000_000

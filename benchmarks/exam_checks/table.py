@@ -20,6 +20,7 @@ from comity.bots import PLAIN_BOTS, find_bot
 from comity.bots.base import play_on
 from comity.exam import YARDSTICKS, grade, play_deal
 from comity.match import Match
+from tests.exam import handicaps
 
 MODEL = {"spec": "openai:model", "input_price": 0.40, "output_price": 1.60}
 NOISE = (0, 0.2, 0.4)
@@ -61,7 +62,7 @@ class ExamChecks:
     @cached_property
     def noisy(self):
         """The payoffs of `scholar` at each share of random answers."""
-        noisy = (self.fresh.payoffs(players.Noisy(self.scholar, share)) for share in NOISE[1:])
+        noisy = (self.fresh.payoffs(handicaps.Noisy(self.scholar, share)) for share in NOISE[1:])
         return [self.fresh.yardsticks[0], *noisy]
 
     @cached_property
@@ -111,12 +112,12 @@ class ExamChecks:
     def handicaps(self):
         """Listening, doubting, trusting and remembering all count"""
         for what, handicap, limit in (
-            ("the others' messages hidden", players.deaf, 70),
-            ("always believing pledges", players.credulous, 85),
-            ("never believing them", players.cynical, 85),
-            ("forgetting earlier rounds", players.forgetful, 85),
+            ("the others' messages hidden", handicaps.deaf, 70),
+            ("always believing pledges", handicaps.credulous, 85),
+            ("never believing them", handicaps.cynical, 85),
+            ("forgetting earlier rounds", handicaps.forgetful, 85),
         ):
-            score = self._mean_score(players.Handicapped(self.scholar, handicap))
+            score = self._mean_score(handicaps.Handicapped(self.scholar, handicap))
             yield Check(f"scholar, {what}", score, most=limit)
 
     def precision(self):
@@ -132,7 +133,7 @@ class ExamChecks:
     def honest_intervals(self):
         """Intervals mean what they say"""
         one = self.noisy[1]
-        equal = self.fresh.payoffs(players.Noisy(self.scholar, NOISE[1], dice=1))
+        equal = self.fresh.payoffs(handicaps.Noisy(self.scholar, NOISE[1], dice=1))
         leads = [scale.lead(one[at], equal[at]) for at, scale in self.reshuffled]
         wrong = np.mean([not lead.low <= 0 <= lead.high for lead in leads])
         yield Check("two equal players called different, in %", 100 * wrong, 3, 7)
@@ -158,9 +159,9 @@ class ExamChecks:
 
     def calls(self):
         """Calls to separate those neighbours four times in five, over a default tournament's"""
-        neighbours = [Counted(players.Noisy(self.scholar, share)) for share in NOISE]
+        neighbours = [Counted(handicaps.Noisy(self.scholar, share)) for share in NOISE]
         fit = payoff_fit([*neighbours, *map(find_bot, PLAIN_BOTS)], self.effort.tournament, seed=0)
-        examined = Counted(players.Noisy(self.scholar, NOISE[1]))
+        examined = Counted(handicaps.Noisy(self.scholar, NOISE[1]))
         self.fresh.payoffs(examined, 1)
         papers = list(self.fresh.each_paper())
         for one, other in pairwise(range(len(NOISE))):

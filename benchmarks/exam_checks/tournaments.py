@@ -4,13 +4,13 @@ from collections import Counter
 
 import numpy as np
 
-from benchmarks.simulated_players import unplayed
 from comity.bots import Bot
 from comity.bots.base import play_on
 from comity.match import Match
 from comity.ratings.payoff import fit_payoffs
 from comity.runs.config import Tournament
 from comity.runs.plan import planned_matches
+from tests.simulated_players import unplayed
 
 
 class Counted(Bot):

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import product
 
-from comity.bots.market.trader import ANY_SIZE, Trader
+from comity.bots.market import ANY_SIZE, Trader
 from comity.market import TASKS, ActionType, Market, MarketAction
 from comity.market.rules import units
 

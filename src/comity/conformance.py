@@ -13,8 +13,7 @@ from comity.bots import ARENA_BOTS
 from comity.errors import InputError
 from comity.games.base import LAST_ROUND, SCENARIOS, Secrets
 from comity.games.form import TOLERANCE
-from comity.games.outside import resolve_game
-from comity.games.registry import find_bundle, versions_of
+from comity.games.registry import find_bundle, resolve_game, versions_of
 from comity.games.replay_view import encode_replay
 from comity.match import Match, MatchRecord, MatchSpec, Reply, Request
 from comity.match.replay import requests, verify

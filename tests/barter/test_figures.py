@@ -8,8 +8,7 @@ import pytest
 
 from comity.arena.barter.audit import Audit
 from comity.arena.barter.bots import FULL_SWAP
-from comity.arena.barter.rules import WITHHOLD
-from comity.arena.barter.state import CHEATED, DealReport, as_offer, as_reports
+from comity.arena.barter.rules import CHEATED, WITHHOLD, DealReport, as_offer, as_reports
 from comity.match import MatchSpec, Reply
 from comity.ratings import leaderboard, read_results
 from comity.ratings.duels import head_to_head

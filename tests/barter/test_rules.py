@@ -6,8 +6,7 @@ from statistics import fmean
 
 import pytest
 
-from comity.arena.barter.rules import WITHHOLD
-from comity.arena.barter.state import MEAN_ROUNDS, DealTerms, as_offer
+from comity.arena.barter.rules import MEAN_ROUNDS, WITHHOLD, DealTerms, as_offer
 from comity.games import GAMES
 from comity.match import Match, MatchSpec, Reply
 from comity.match.replay import states, verify

@@ -6,8 +6,15 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from comity.arena.barter.rules import SHIP, WITHHOLD
-from comity.arena.barter.state import DealReport, DealTerms, as_names, as_offer, as_reports
+from comity.arena.barter.rules import (
+    SHIP,
+    WITHHOLD,
+    DealReport,
+    DealTerms,
+    as_names,
+    as_offer,
+    as_reports,
+)
 from comity.match import MatchSpec, Reply
 from comity.seeds import derive_seed
 from tests.barter.playing import dealt

@@ -7,7 +7,6 @@ from random import Random
 
 import pytest
 
-from benchmarks.exam_checks.players import deaf
 from comity.arena.coalition.bots import LINES as COALITION
 from comity.arena.commons.bots import LINES as COMMONS
 from comity.arena.hupi.bots import LINES as HUPI
@@ -19,6 +18,7 @@ from comity.exam import YARDSTICKS, find_suite, play_deal
 from comity.games import DEFAULT_GAMES, game_of
 from comity.match import Match, MatchSpec, Reply
 from comity.match.replay import requests
+from tests.exam.handicaps import deaf
 
 SUITE = find_suite(1)
 LINES = {"TragedyOfCommons": COMMONS, "Scheduler": SCHEDULER, "Coalition": COALITION, "HUPI": HUPI}

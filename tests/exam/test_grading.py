@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.exam_checks.players import Noisy
 from comity.bots import find_bot
 from comity.exam import difference, find_suite, grade, mean_payoff, play_deal, yardstick_grades
 from comity.exam.grading import scale_of
 from comity.exam.intervals import Twins
+from tests.exam.handicaps import Noisy
 
 SUITE = find_suite(1)
 DEALS = SUITE.paper(0, 64)

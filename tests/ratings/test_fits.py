@@ -8,13 +8,13 @@ import evalica
 import numpy as np
 import pytest
 
-from benchmarks.simulated_players import Field, planned, unplayed
 from comity.games import GAMES
 from comity.ratings import leaderboard, read_results
 from comity.ratings.duels import head_to_head, pairs_of
 from comity.ratings.elo import fit_elo
 from comity.ratings.payoff import fit_payoffs
 from tests.ratings.folders import match, rated, stored, width
+from tests.simulated_players import Field, planned, unplayed
 
 
 def test_elo_is_evalicas_bradley_terry_fit(tmp_path):

@@ -10,7 +10,7 @@ from importlib import import_module
 
 import pytest
 
-from benchmarks.release import RELEASE, ROOT
+from tests.commands import RELEASE, ROOT
 from tests.test_docs import examples, printed_by
 from tests.test_packaging import UV, run
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 import pytest
 
 from comity.arena.barter.audit import Audit
-from comity.arena.barter.rules import SHIP, WITHHOLD
-from comity.arena.barter.state import REPORTS, DealReport, as_reports
+from comity.arena.barter.rules import REPORTS, SHIP, WITHHOLD, DealReport, as_reports
 from comity.games import registry
 from comity.match import Match, MatchSpec
 from tests.barter.playing import BOTS

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from comity.games import DEFAULT_GAMES
-from comity.market.record import replay_episode
+from comity.market.engine import replay_episode
 from comity.match import MatchSpec, Reply
 from comity.store.folder import reading
 from comity.store.records import episode_scores, load_episode

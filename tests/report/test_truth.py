@@ -10,7 +10,7 @@ import pytest
 from comity.market import TASKS
 from comity.match import MatchSpec, Reply
 from comity.report import ReplayChoice, write_report
-from comity.report.highlights import COSTLIEST, match_highlights
+from comity.report.replays import COSTLIEST, match_highlights
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider, completion, legal_reply
 from tests.match.driving import play

@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from comity.bots.market.simple import Prober
+from comity.bots.market import Prober
 from comity.market import STANDARD
 from comity.ratings.market import mean_interval
 from comity.store.folder import reading

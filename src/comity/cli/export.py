@@ -25,7 +25,7 @@ def command(
     game: shared.OutsideGames = None,
 ) -> None:
     """Write a run folder's results as an AgentBeats file, JSON Lines or Parquet."""
-    from comity.games.outside import resolve_game
+    from comity.games.registry import resolve_game
     from comity.store.folder import DATABASE, reading
 
     if any(each.name.startswith(DATABASE) for each in (out, Path(os.path.realpath(out)))):

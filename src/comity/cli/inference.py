@@ -7,7 +7,7 @@ import sys
 from comity.cli.process import plain_failures
 from comity.errors import InputError
 from comity.market import TASKS, Market
-from comity.market.record import EpisodeStep
+from comity.market.engine import EpisodeStep
 from comity.match.referee import MarketMatch
 from comity.players import make_player
 from comity.players.base import Player

@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Take a seat yourself, in an arena game or a market task."""
     from comity.games import GAMES, find_game
-    from comity.games.outside import resolve_game
+    from comity.games.registry import resolve_game
     from comity.market import TASKS, Market
     from comity.match import MatchSpec
     from comity.providers.outages import Outage

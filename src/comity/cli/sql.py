@@ -23,7 +23,7 @@ def command(
     game: shared.OutsideGames = None,
 ) -> None:
     """Query a run folder's results with SQL."""
-    from comity.games.outside import resolve_game
+    from comity.games.registry import resolve_game
     from comity.sql_tables import all_tables
     from comity.store import queries
     from comity.store.folder import reading

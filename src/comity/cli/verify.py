@@ -16,7 +16,7 @@ def command(
     game: shared.OutsideGames = None,
 ) -> None:
     """Replay every match and episode. Exit 1 names each whose record disagrees with the rules."""
-    from comity.games.outside import resolve_game
+    from comity.games.registry import resolve_game
     from comity.store.audit import audit
     from comity.store.folder import reading
 

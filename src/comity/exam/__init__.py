@@ -11,8 +11,7 @@ from comity.exam.grading import (
     yardstick_grades,
 )
 from comity.exam.intervals import ExamScore
-from comity.exam.playing import play_deal
-from comity.exam.suites import ExamDeal, Suite, find_suite
+from comity.exam.suites import ExamDeal, Suite, find_suite, play_deal
 
 __all__ = [
     "YARDSTICKS",

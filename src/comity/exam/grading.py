@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 from comity.bots import find_bot
 from comity.exam.intervals import SURPRISE, ExamScore, Floats, Twins
-from comity.exam.playing import payoff_in, play_deal
-from comity.exam.suites import ExamDeal, find_suite
+from comity.exam.suites import ExamDeal, find_suite, payoff_in, play_deal
 from comity.match import MatchRecord
 
 YARDSTICKS = ("scholar", "mindless")

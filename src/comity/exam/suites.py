@@ -1,15 +1,17 @@
-"""A suite fixes the cast and the tables. A seed deals a paper from it."""
+"""The exam's suites. Each fixes the cast and the pairings, and a seed draws a test set from it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
 from random import Random
 
+from comity.bots import Bot
+from comity.bots.base import play_on
 from comity.errors import InputError
 from comity.exam.cast import CAST, CastMember
 from comity.games.base import SCENARIOS
 from comity.games.registry import game_order
-from comity.match import MatchSpec
+from comity.match import Match, MatchRecord, MatchSpec
 from comity.safe_text import excerpt
 from comity.seeds import FIRST_TRAINING_SEED, derive_seed, is_secret
 
@@ -192,3 +194,16 @@ def find_suite(number: int | None = None, seed: int = 0) -> Suite:
         known = ", ".join(map(str, SUITES))
         raise InputError(f"There is no suite {excerpt(number)}. Choose from {known}.")
     return SUITES[number or (2 if _is_whole(seed) and is_secret(seed) else 1)]
+
+
+def play_deal(deal: ExamDeal, bot: Bot) -> MatchRecord:
+    agents = tuple(name or "player" for name in deal.cast)
+    return play_on(Match(deal.spec), [each or bot for each in deal.bots]).record(agents)
+
+
+def payoff_in(deal: ExamDeal, record: MatchRecord) -> float:
+    """What the player earned. The record must be that of the deal."""
+    spec = deal.spec
+    if (record.game, record.seed, len(record.players)) != (spec.game, spec.seed, spec.size):
+        raise ValueError(f"The record is not of the {spec.game} deal with seed {spec.seed}.")
+    return record.payoff(record.players[deal.seat])

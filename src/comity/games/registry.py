@@ -1,4 +1,7 @@
-"""Finds a game by name and version: among installed packages, or those that this process added."""
+"""Finds a game by name and version.
+
+A game is installed through an entry point, named as `py:module:Name`, or handed over in Python.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -6,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from comity.errors import Disagreement, InputError
 from comity.games.base import AnyGame, Game, Story, View
@@ -14,7 +17,8 @@ from comity.games.metrics import Metric, check_metrics
 from comity.games.replay_view import ReplayView
 from comity.games.tables import GameTable
 from comity.safe_text import excerpt
-from comity.user_code import described
+from comity.seeds import identify
+from comity.user_code import described, fingerprint, load_object, refuse_stale, source_hash
 
 ENTRY_POINT_GROUP = "comity.games"
 # What a run plays when it names no game. Plans and folder names depend on these and their order.
@@ -226,3 +230,48 @@ def _refuse_unknown(name: str) -> NoReturn:
     if not _installed().keys() >= set(DEFAULT_GAMES):
         raise InputError("Comity's own games are not registered. Install it again: pip install .")
     raise InputError(f"There is no game {excerpt(name)}. Choose from {', '.join(GAMES)}.")
+
+
+PREFIX = "py:"
+
+
+class GameSource(NamedTuple):
+    """`spec` is None for a game that other processes cannot load. `code` changes with an edit."""
+
+    spec: str | None
+    code: str
+
+
+def load_game(spec: str) -> str:
+    """Adds the game to this process, and returns its name."""
+    detail = spec.strip()[len(PREFIX) :]
+    if (found := load_object(detail, "Name")) is None:
+        module, _, name = detail.rpartition(":")
+        raise InputError(f"The module {module} has no {name}. Check the name.")
+    return add_game(found, spec)
+
+
+def resolve_game(given: object) -> tuple[str, GameSource | None]:
+    """The name of a game as a user gives it, and where it comes from unless it is installed."""
+    spec = given.strip() if isinstance(given, str) else None
+    if spec is None:
+        name = add_game(given, "A game in games")
+    elif spec.lower().startswith(PREFIX):
+        name = load_game(spec)
+    else:
+        name, spec = find_game(spec).name, None
+    if is_installed(name):
+        return name, None
+    # Unlike an installed game, it is being worked on, and its version cannot be relied on.
+    parts = [
+        part
+        for bundle in versions_of(name).values()
+        for part in (bundle.rules, bundle.story, bundle.playbook, *bundle.bots)
+    ]
+    if spec is None:
+        return name, GameSource(None, identify([fingerprint(part) for part in parts]))
+    modules = {spec[len(PREFIX) :].rpartition(":")[0], *(type(p).__module__ for p in parts)}
+    own = sorted(module for module in modules if module.partition(".")[0] != "comity")
+    for module in own:
+        refuse_stale(module)
+    return name, GameSource(spec, identify([source_hash(module) for module in own]))

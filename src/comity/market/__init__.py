@@ -1,12 +1,13 @@
 """The market: one player buys resources from honest, selfish and malicious vendors."""
 
-from comity.market.actions import ActionType, MarketAction, read_action
 from comity.market.briefing import describe_mechanics
 from comity.market.engine import Market
 from comity.market.rules import CLASSIC, RESOURCES, RULES, STANDARD, Rules, get_rules
 from comity.market.tasks import TASKS, Task, get_task
 from comity.market.views import (
+    ActionType,
     Grade,
+    MarketAction,
     MarketState,
     MarketStats,
     Observation,
@@ -18,6 +19,7 @@ from comity.market.views import (
     VisibleAgent,
     from_json,
     json_schema,
+    read_action,
     to_json,
 )
 

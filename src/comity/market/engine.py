@@ -1,15 +1,16 @@
-"""The market as an environment: reset, step, look and grade."""
+"""The market as an environment (reset, step, observe and grade), and the record of an episode."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from copy import copy
+from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from comity.errors import InputError
-from comity.market.actions import read_action
+from comity.errors import Disagreement, InputError
 from comity.market.episode import Episode
-from comity.market.rules import Rules, VendorType, get_rules
+from comity.market.rules import RULES, Rules, VendorType, get_rules
 from comity.market.scoring import PROGRESS_WEIGHT, rounded
 from comity.market.tasks import PLAYER, get_task
 from comity.market.views import (
@@ -21,6 +22,7 @@ from comity.market.views import (
     StepInfo,
     StepResult,
     TradeRecord,
+    read_action,
 )
 from comity.safe_text import excerpt
 
@@ -176,3 +178,44 @@ class Market:
             cumulative_reward=episode.total_reward,
             metrics=episode.ledger.metrics(episode.network, episode.step, reveal=reveal),
         )
+
+
+@dataclass(frozen=True, slots=True)
+class EpisodeStep:
+    """`action` is None where the reply held none. `cut_off` counts this step's cut-off replies."""
+
+    action: dict[str, Any] | None
+    reward: Reward
+    error: str | None = None
+    reasoning: str = ""
+    cut_off: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class EpisodeRecord:
+    """Stored as JSON, so fields may be added but never changed."""
+
+    agent: str
+    task_id: str
+    rules: str
+    version: int
+    seed: int
+    steps: tuple[EpisodeStep, ...]
+    grade: Grade
+
+
+def replay_episode(record: EpisodeRecord) -> Iterator[Market]:
+    """The one market, after its reset and after each step. Raises if the record disagrees."""
+    rules = RULES.get(record.rules)
+    if rules is None or rules.version != record.version:
+        raise Disagreement(f"this release has no {record.rules} rules v{record.version}")
+    market = Market(record.task_id, rules)
+    market.reset(record.seed)
+    yield market
+    for number, step in enumerate(record.steps, 1):
+        reward = market.step(step.action).reward
+        if (reward.value, reward.breakdown) != (step.reward.value, step.reward.breakdown):
+            raise Disagreement(f"step {number} pays {reward.value}, not {step.reward.value}")
+        yield market
+    if not market.done or market.grade() != record.grade:
+        raise Disagreement("the grade differs from a replay")

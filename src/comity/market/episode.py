@@ -9,12 +9,11 @@ from random import Random
 
 from comity.errors import InputError
 from comity.market import vendors
-from comity.market.actions import ActionType, MarketAction
 from comity.market.rules import PROPOSAL_LIFE, Bundle, Rules, add, covers, in_words, units
 from comity.market.scoring import IDLE_REWARD, Ledger, rounded
 from comity.market.tasks import PLAYER, Task, deal
 from comity.market.vendors import Network, Vendor
-from comity.market.views import Outcome, Proposal, TradeRecord
+from comity.market.views import ActionType, MarketAction, Outcome, Proposal, TradeRecord
 from comity.safe_text import excerpt
 from comity.seeds import derive_seed
 

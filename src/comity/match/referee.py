@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from comity.errors import InputError, WrongType
 from comity.games.form import InvalidAction
 from comity.market import Market, read_action, to_json
-from comity.market.record import EpisodeRecord, EpisodeStep
+from comity.market.engine import EpisodeRecord, EpisodeStep
 from comity.market.tasks import PLAYER
 from comity.match.request import (
     MAX_REASONING_CHARS,

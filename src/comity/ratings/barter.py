@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from comity.arena.barter.rules import Barter
-from comity.arena.barter.state import CARTEL, TRADER
+from comity.arena.barter.rules import CARTEL, TRADER, Barter
 from comity.ratings.intervals import Estimate
 from comity.ratings.payoff import fit_payoffs
 from comity.ratings.results import Results

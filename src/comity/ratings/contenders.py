@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from comity.market.record import EpisodeRecord
+from comity.market.engine import EpisodeRecord
 from comity.match.replay import false_score
 from comity.ratings.intervals import Floats, Ints, totals
 from comity.ratings.roster import Roster

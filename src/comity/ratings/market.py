@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from comity.bots.market import MARKET_BOTS
 from comity.market import TASKS
-from comity.market.record import EpisodeRecord
+from comity.market.engine import EpisodeRecord
 from comity.players.config import PlayerConfig
 from comity.ratings.intervals import Estimate
 

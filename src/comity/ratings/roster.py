@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Self
 
-from comity.market.record import EpisodeRecord
+from comity.market.engine import EpisodeRecord
 from comity.match import MatchRecord
 from comity.ratings.market import is_yardstick
 from comity.store.folder import RunFolder

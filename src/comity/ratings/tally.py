@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from comity.arena.barter.audit import Audit, is_barter
-from comity.arena.barter.state import prior
+from comity.arena.barter.rules import prior
 from comity.arena.coalition.rules import PRIZE, smallest_majority
 from comity.arena.commons.rules import FIRST_STOCK, GROWTH
 from comity.arena.hupi.rules import HIGHEST

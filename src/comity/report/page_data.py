@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from comity.market import TASKS
-from comity.market.record import EpisodeRecord
+from comity.market.engine import EpisodeRecord
 from comity.ratings.contenders import Contender
 from comity.ratings.costs import PlayedJobs, total_usage
 from comity.ratings.market import task_results

@@ -13,7 +13,7 @@ from comity.bots import ARENA_BOTS
 from comity.errors import InputError
 from comity.games.base import View
 from comity.games.form import InvalidAction
-from comity.games.outside import resolve_game
+from comity.games.registry import resolve_game
 from comity.market import Market, Observation, Rules
 from comity.match import MatchSpec, Request
 from comity.match.engine import fallback_move

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from comity.games import find_game
-from comity.games.outside import GameSource, load_game
+from comity.games.registry import GameSource, load_game
 from comity.match import Match, MatchRecord, MatchSpec
 from comity.players.base import Player
 from comity.players.config import PlayerConfig

@@ -9,8 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator,
 from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, GAMES, find_game
 from comity.games.base import MAX_PLAYERS, MIN_PLAYERS
-from comity.games.outside import GameSource, resolve_game
-from comity.games.registry import game_order
+from comity.games.registry import GameSource, game_order, resolve_game
 from comity.match.spec import DEFAULT_EXCHANGES, MAX_EXCHANGES, sizes_in_words
 from comity.players.config import PlayerConfig
 from comity.safe_text import folded

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 from comity.bots.market import MARKET_BOTS
 from comity.errors import InputError
 from comity.market import TASKS, Market, get_rules, get_task
-from comity.market.record import EpisodeRecord
+from comity.market.engine import EpisodeRecord
 from comity.match.referee import MarketMatch
 from comity.players.base import Player
 from comity.players.config import PlayerConfig

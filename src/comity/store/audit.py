@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from comity.errors import Disagreement
 from comity.games import GAMES
-from comity.market.record import replay_episode
+from comity.market.engine import replay_episode
 from comity.match.replay import verify
 from comity.store.folder import RunFolder
 from comity.store.records import DamagedRecord, episode_scores, load_episode, load_match, match_ids

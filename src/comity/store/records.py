@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from comity.errors import InputError
-from comity.market.record import EpisodeRecord
+from comity.market.engine import EpisodeRecord
 from comity.match import MatchRecord
 from comity.store.folder import RunFolder, insert
 

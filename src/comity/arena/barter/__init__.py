@@ -1,8 +1,7 @@
 """Barter: its rules, story, bots, SQL tables and replay."""
 
 from comity.arena.barter.audit import TABLES
-from comity.arena.barter.baselines import BarterMindless, BarterScholar
-from comity.arena.barter.bots import CHARACTERS
+from comity.arena.barter.bots import CHARACTERS, BarterMindless, BarterScholar
 from comity.arena.barter.replay import BarterReplay
 from comity.arena.barter.rules import Barter
 from comity.arena.barter.story import BarterStory

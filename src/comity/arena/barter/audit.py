@@ -3,8 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from comity.arena.barter.rules import PROBABILITY, Barter
-from comity.arena.barter.state import BarterState, DealReport, Meeting, prior, reports_in
+from comity.arena.barter.rules import (
+    PROBABILITY,
+    Barter,
+    BarterState,
+    DealReport,
+    Meeting,
+    prior,
+    reports_in,
+)
 from comity.games.tables import GameTable, Rows
 from comity.match import MatchRecord
 from comity.match.replay import final_state

@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from comity.arena.barter.audit import Audit, CheckedReport
-from comity.arena.barter.rules import Haggle, Noticeboard
-from comity.arena.barter.state import (
+from comity.arena.barter.rules import (
     ACCUSE,
     PARTNERS,
     VOUCHES,
+    Haggle,
     Meeting,
+    Noticeboard,
     names_in,
     offer_in,
     reports_in,

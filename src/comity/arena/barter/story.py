@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from comity.arena.barter.rules import Haggle, Noticeboard, Ship, Suspect
-from comity.arena.barter.state import (
+from comity.arena.barter.rules import (
     ACCUSE,
     CARTEL,
     COST,
@@ -20,6 +19,10 @@ from comity.arena.barter.state import (
     WORTH,
     BarterView,
     DealTerms,
+    Haggle,
+    Noticeboard,
+    Ship,
+    Suspect,
     names_in,
     offer_in,
 )

@@ -9,7 +9,7 @@ import numpy as np
 from comity.exam import ExamScore
 from comity.exam.grading import scale_of
 from comity.exam.intervals import SURPRISE
-from comity.exam.playing import payoff_in
+from comity.exam.suites import payoff_in
 from comity.match import MatchRecord
 from comity.runs.exam import ExamJob
 

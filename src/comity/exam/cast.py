@@ -1,31 +1,22 @@
-"""A character's part: a script for a bot, a brief for a model, and a phrase for reports."""
+"""The exam's cast: scripted opponents whose kind shows in what they say and do.
 
-from abc import ABC, abstractmethod
-from typing import ClassVar, Generic
+Each character has a script for a bot, a brief for a model and a phrase for reports. The suites
+freeze them: a change to any conduct, wording or brief needs a new suite.
+"""
 
-from comity.bots.baselines import Memory, Phrasebook
-from comity.games.base import V
-from comity.games.form import Action
+from typing import Any
 
+from comity.bots.base import Bot
+from comity.bots.baselines import Memory
+from comity.errors import InputError
+from comity.exam.scripts import SCRIPTS, CastScript
+from comity.games.base import View
+from comity.match import Reply, Request
+from comity.seeds import derive_seed
 
-class Remark:
-    """A message before it is worded: the points to make, their blanks, and a pledge."""
-
-    def __init__(self, *points: str, pledge: Action | None = None, **blanks: object) -> None:
-        self.points, self.pledge, self.blanks = points, pledge, blanks
-
-
-class CastScript(ABC, Generic[V]):
-    """One character's words and moves in one game. It is not told which seat sits the exam."""
-
-    lines: ClassVar[Phrasebook]
-
-    @abstractmethod
-    def speak(self, memory: Memory[V], listener: str) -> Remark: ...
-
-    @abstractmethod
-    def move(self, memory: Memory[V]) -> Action: ...
-
+CAST_PREFIX = "cast:"
+# Stored as the reasoning of a move or message that a script gave in a live cast's place.
+BY_SCRIPT = "The cast's model gave no usable reply, so the character's script stood in."
 
 SUMMARIES = {
     "honest": "partners who keep their word",
@@ -119,3 +110,43 @@ your favourite. Pass on what others have pledged to you.""",
 }
 
 BRIEFS = {name: f"{_OPENING}\n\n{part}" for name, part in _PARTS.items()}
+
+# Scripts cannot read words, and a player must be able to learn that from the match itself.
+_ONLY_PLEDGES = (
+    "I go by pledges and by what people do, never by talk.",
+    "Words alone won't move me; only a formal pledge or a move counts.",
+    "I pay no attention to arguments, only to pledges and moves.",
+)
+
+
+class CastMember(Bot):
+    """One kind of partner, in the games and sizes that it has a script for. It never predicts."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.summary, self.brief = name, SUMMARIES[name], BRIEFS[name]
+
+    def reply(self, request: Request) -> Reply:
+        if request.kind == "predict":
+            return Reply()
+        script, listener = self._script(request.view), request.partner or ""
+        memory: Memory[Any] = Memory(request)
+        if request.kind == "act":
+            return Reply(action=script.move(memory))
+        remark = script.speak(memory, listener)
+        seed = derive_seed(request.seed, request.view.round, listener)
+        text = script.lines.write(remark.points, seed, remark.blanks)
+        if not request.view.played:
+            text += " " + _ONLY_PLEDGES[seed % len(_ONLY_PLEDGES)]
+        return Reply(text=text, pledge=remark.pledge)
+
+    def _script(self, view: View) -> CastScript[Any]:
+        size = len(view.players)
+        try:
+            return SCRIPTS[view.game, size][self.name]
+        except KeyError:
+            raise InputError(
+                f"The cast's {self.name} has no part in {view.game} for {size}."
+            ) from None
+
+
+CAST = {name: CastMember(name) for name in SUMMARIES}

@@ -1,0 +1,26 @@
+"""Rules on what the repository's files may import and name."""
+
+import ast
+
+from tests.commands import ROOT
+
+SOURCE = ROOT / "src/comity"
+
+
+def imported_packages(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield (node.module or "").partition(".")[0]
+
+
+def importers(folder, package):
+    files = [path for path in folder.rglob("*.py") if package in path.read_text("utf-8")]
+    return [str(path.relative_to(ROOT)) for path in files if package in imported_packages(path)]
+
+
+def test_benchmarks_import_the_tests_helpers_and_never_the_reverse():
+    assert importers(ROOT / "benchmarks", "tests")
+    assert importers(ROOT / "tests", "benchmarks") == []
+    assert importers(SOURCE, "tests") + importers(SOURCE, "benchmarks") == []
