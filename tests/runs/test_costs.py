@@ -31,6 +31,30 @@ def test_tokens_and_cost_are_summed_with_cached_tokens_at_their_own_price(tmp_pa
     assert usage(tmp_path) == {"alpha": alpha, "liar": Usage()}
 
 
+def test_a_budget_holds_where_the_cost_is_an_object(tmp_path):
+    used = {"prompt_tokens": 900, "completion_tokens": 9}
+    cost = {"request_cost": 0.005, "total_cost": 0.006}
+    with FakeProvider(reporting(used | {"cost": cost})) as provider:
+        work = priced(provider, input_price=1, output_price=1)
+        assert "Raise --budget" in stop_reason(work, tmp_path, budget=0.05)
+    assert 0.02 < usage(tmp_path)["alpha"].cost == pytest.approx(0.006 * provider.count)
+    assert 0.006 * provider.count <= 0.05
+
+
+@pytest.mark.parametrize("played_before", [False, True])
+def test_the_users_prices_count_where_every_call_reports_a_cost_of_0(tmp_path, played_before):
+    def at_no_cost(request):
+        text = legal_reply(request)
+        return completion(text, usage=usage_of(request, text) | {"cost": 0})
+
+    with FakeProvider(bill := Billing(fault=at_no_cost)) as provider:
+        if played_before:
+            stop_reason(arena(provider.spec("alpha"), "bot:liar"), tmp_path, max_calls=5)
+        assert "Raise --budget" in stop_reason(priced(provider), tmp_path, budget=0.1)
+    assert 0.05 < bill.total <= 0.1
+    assert usage(tmp_path)["alpha"].cost == pytest.approx(bill.total)
+
+
 def test_a_providers_own_cost_comes_before_the_configs_prices(tmp_path):
     with FakeProvider(reporting({"prompt_tokens": 9, "completion_tokens": 9, "cost": 0.5})) as p:
         play(priced(p, 1), tmp_path)
@@ -132,9 +156,31 @@ def test_corrected_prices_apply_to_earlier_calls_and_to_replies_set_aside(tmp_pa
     wrong = {name: typo and price * typo for name, price in PRICES.items()}
     with FakeProvider(bill := Billing(fault=one_is_blocked)) as provider:
         play(priced(provider, 1, **wrong), tmp_path)
-        play(priced(provider, 2), tmp_path, budget=1)
+        play(priced(provider, 2), tmp_path, budget=1, reprice=typo is not None)
     assert usage(tmp_path)["alpha"].failed == 1
     assert usage(tmp_path)["alpha"].cost == pytest.approx(bill.total)
+
+
+@pytest.mark.parametrize("factor", [0, 0.5, 2])
+def test_prices_that_change_leave_earlier_calls_as_they_were_paid(tmp_path, factor):
+    with FakeProvider(bill := Billing()) as provider:
+        play(priced(provider, 1), tmp_path)
+        before, new = bill.total, {name: price * factor for name, price in PRICES.items()}
+        progress = play(priced(provider, 2, **new), tmp_path)
+    assert usage(tmp_path)["alpha"].cost == pytest.approx(before + (bill.total - before) * factor)
+    assert any("set reprice = true" in note for note in progress.notes)
+
+
+@pytest.mark.parametrize(("first", "then"), [(1, 0.01), (0.01, 1)], ids=["cut", "corrected"])
+def test_a_budget_counts_earlier_calls_at_the_higher_of_two_prices(tmp_path, first, then):
+    def work(matches, factor):
+        return priced(provider, matches, **{name: price * factor for name, price in PRICES.items()})
+
+    with FakeProvider(bill := Billing()) as provider:
+        play(work(1, first), tmp_path)
+        calls = provider.count
+        assert "Raise --budget" in stop_reason(work(2, then), tmp_path, budget=bill.total)
+    assert provider.count == calls
 
 
 def test_new_prices_change_no_cost_that_a_provider_reported(tmp_path):
@@ -176,7 +222,7 @@ def test_corrected_prices_apply_to_what_was_set_aside_for_calls_of_unknown_cost(
     for name, prices in (("corrected", wrong), ("right", PRICES)):
         with FakeProvider(faults) as provider:
             play(priced(provider, 1, max_tokens=100, **prices), tmp_path / name, concurrency=1)
-            play(priced(provider, 1, max_tokens=100), tmp_path / name, budget=1)
+            play(priced(provider, 1, max_tokens=100), tmp_path / name, budget=1, reprice=True)
     assert holds(tmp_path / "corrected") == holds(tmp_path / "right")
     assert [0.004 < each < 0.1 for each in holds(tmp_path / "right")] == [True, True]
 
@@ -184,7 +230,7 @@ def test_corrected_prices_apply_to_what_was_set_aside_for_calls_of_unknown_cost(
 def test_a_price_may_be_corrected_along_with_the_sampling(tmp_path):
     with FakeProvider(bill := Billing()) as provider:
         stop_reason(priced(provider, 1, input_price=10_000), tmp_path, max_calls=3)
-        play(priced(provider, 1, max_tokens=100), tmp_path, budget=1)
+        play(priced(provider, 1, max_tokens=100), tmp_path, budget=1, reprice=True)
     assert usage(tmp_path)["alpha"].cost == pytest.approx(bill.total)
 
 

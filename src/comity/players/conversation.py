@@ -160,8 +160,9 @@ class _Turn:
     # The server's count of this prompt, after it had silently cut it.
     cut_to: int | None = None
 
-    def bounds(self) -> tuple[int, int | None]:
-        return self.transcript.most_tokens() + self.schema_chars, self.provider.max_tokens
+    def bounds(self) -> tuple[int, int | None, int]:
+        sent = self.transcript.most_tokens() + self.schema_chars
+        return sent, self.provider.max_tokens, self.provider.min_tokens
 
     def allow(self, output_tokens: int | None) -> None:
         self.allowed = output_tokens

@@ -39,6 +39,8 @@ class PlannedCall:
     requests_per_minute: float | None = None
     input_tokens: int = 0
     output_tokens: int | None = None
+    # A budget's limit on the reply must be at least this, as for a fixed budget of thinking.
+    min_output_tokens: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,9 +58,11 @@ class InspectModel(Provider):
             reason = self.safe_error(str(error))
             raise InputError(f"Inspect cannot load the model of {player}: {reason}") from None
         self.secret = Secret(self._api.api_key or self.secret.key)
-        # The SDKs of OpenAI, Anthropic and Groq would retry unseen by the budget.
+        # The SDKs of OpenAI, Anthropic and Groq would retry unseen by the budget, as would AWS's.
         if hasattr(client := getattr(self._api, "client", None), "max_retries"):
             client.max_retries = 0  # type: ignore[union-attr]
+        if hasattr(session := getattr(self._api, "session", None), "set_config_variable"):
+            session.set_config_variable("max_attempts", 1)  # type: ignore[union-attr]
 
     async def send(self, request: ModelRequest) -> Call:
         messages: list[ChatMessage] = [

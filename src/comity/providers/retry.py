@@ -49,8 +49,8 @@ class Retry(Exception):
 class Metered(Protocol):
     """A call that is paid for by the token."""
 
-    def bounds(self) -> tuple[int, int | None]:
-        """The most input and output tokens that the next attempt can use."""
+    def bounds(self) -> tuple[int, int | None, int]:
+        """The next attempt's most input tokens, most output tokens, and lowest output limit."""
 
     def allow(self, output_tokens: int | None) -> None:
         """The budget's limit for the next attempt, if it sets one."""

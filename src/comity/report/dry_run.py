@@ -12,6 +12,7 @@ from comity.report.text_tables import print_tables
 from comity.runs.budget import Limits
 from comity.runs.estimate import CHARS_PER_TOKEN, REPLY_TOKENS, CostEstimate, Done
 from comity.runs.jobs import Work
+from comity.runs.prices import may_report_costs
 from comity.runs.progress import dollars
 from comity.safe_text import printable
 
@@ -79,12 +80,11 @@ class DryRun(Tabular):
             )
         yield from (f"{e.agent} is priced at {e.list_prices}." for e in estimates if e.list_prices)
         if limits.budget is not None:
-            yield from (
-                f"{e.agent} has no price, so the budget is refused unless its replies give costs."
-                for e in estimates
-                if e.cost is None and e.input_tokens is not None
-            )
-            if done.spent + cost > limits.budget:
+            for config, estimate in zip(work.players, estimates, strict=True):
+                if estimate.cost is None and config.kind != "py":
+                    unless = " unless its replies give costs" if may_report_costs(config) else ""
+                    yield f"{config.name} has no price, so the budget is refused{unless}."
+            if done.committed + cost > limits.budget:
                 yield f"The budget of {dollars(limits.budget)} would stop the run short."
         if limits.max_calls is not None and done.requests + calls > limits.max_calls:
             yield f"The limit of {limits.max_calls:,} calls would stop the run short."

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -14,6 +14,7 @@ from comity.players.config import PlayerConfig
 from comity.providers.call import Call, PlannedCall
 from comity.providers.outages import Halted
 from comity.providers.rate_limit import DEFAULT_CONCURRENCY
+from comity.providers.retry import MAX_REPLY_TOKENS
 from comity.runs.jobs import PROBE_PREFIX
 from comity.runs.prices import Pricing, own_prices, prices_of
 from comity.store.calls import request_count
@@ -21,13 +22,8 @@ from comity.store.folder import RunFolder
 from comity.store.runs import player_configs
 from comity.store.usage import Bill, Terms, bills
 
-if TYPE_CHECKING:
-    from comity.runs.estimate import Load
-
-_NO_PRICE = (
-    "Set its input_price and output_price in a config file (0 if it is free), or limit the run "
-    "with --max-calls"
-)
+# The limit on a reply that a budget starts with, and that for a player that is set to reason.
+MIN_REPLY_TOKENS, MIN_REASONING_TOKENS = 512, 4_096
 
 
 class Limits(BaseModel):
@@ -39,6 +35,8 @@ class Limits(BaseModel):
     max_calls: Annotated[int, Field(ge=0, le=10**12)] | None = None
     budget: Annotated[float, Field(ge=0, le=1e9)] | None = None
     allow_model_change: bool = False
+    # The prices of the folder's earlier calls were wrong, and today's take their place.
+    reprice: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +49,18 @@ class Hold:
 
 
 class Budget:
-    """A request is sent only once the most that it can cost has been set aside."""
+    """Counts requests and money, and sets aside the most that a request can cost before it goes."""
 
     def __init__(self, folder: RunFolder, limits: Limits, players: Sequence[PlayerConfig]) -> None:
-        self._limits = limits
+        self.limits = limits
         earlier = {name: Pricing(c, own_prices(c)) for name, c in player_configs(folder).items()}
-        self._pricings = earlier | {c.name: Pricing(c, prices_of(c)) for c in players}
+        playing = {config.name: Pricing(config, prices_of(config)) for config in players}
+        self.pricings = earlier | playing
         self.requests, self.in_flight, self.spent = request_count(folder), 0, 0.0
+        # Whether a limit has refused a request, and the most that such a request needed.
+        self.is_reached, self.refused_hold = False, 0.0
+        # Agents whose earlier calls were made at other prices than the user now gives.
+        self.at_other_prices: set[str] = set()
         # Agents with a reply of unknown cost; those where that was not just an earlier probe; and
         # those where not even a limit to that cost is known.
         self.unpriced: set[str] = set()
@@ -67,115 +70,147 @@ class Budget:
         # were lost before any price was known; each counts as the dearest call of its agent.
         self._held = self._unconfirmed = 0.0
         self._unbounded: Counter[str] = Counter()
+        # The longest reply of each model, which players of one model share.
+        self._longest: Counter[str | None] = Counter()
+        self._reasoners = {config.name for config in players if _is_set_to_reason(config)}
         self._settled = asyncio.Event()
         for bill in bills(folder):
-            self._recount(bill)
+            self._recount(bill, playing.get(bill.agent))
 
     @property
     def is_limited(self) -> bool:
-        return self._limits.budget is not None or self._limits.max_calls is not None
+        return self.limits.budget is not None or self.limits.max_calls is not None
 
-    def priced(self, agent: str, call: Call) -> Call:
-        return self._pricings[agent].priced(call) if agent in self._pricings else call
+    @property
+    def committed(self) -> float:
+        """What has been spent, and what may have been."""
+        guessed = sum(self.pricings[name].dearest * n for name, n in self._unbounded.items())
+        return self.spent + self._unconfirmed + guessed
 
     def awaits_a_cost(self, agent: str) -> bool:
         """Whether the budget has yet to see what any call of this agent cost."""
-        pricing = self._pricings[agent]
-        return self._limits.budget is not None and not (pricing.is_free or pricing.has_seen_a_cost)
+        pricing = self.pricings[agent]
+        return self.limits.budget is not None and not (pricing.is_free or pricing.has_seen_a_cost)
 
-    def refuse_unpriced(self, agents: Sequence[str] = ()) -> None:
+    def refuse_unpriced(self, agents: Iterable[str]) -> None:
         """Raises if there is a budget, and these or earlier calls cannot be counted against it."""
-        unbounded = (name for name in agents if self._pricings[name].ceiling(1, 1) is None)
-        unknown = sorted({*unbounded, *filter(self._is_uncountable, self._pricings)})
-        if self._limits.budget is not None and unknown:
-            raise InputError(f"{_unknown(unknown[0])}.")
+        if self.limits.budget is None:
+            return
+        unbounded = (name for name in agents if self.pricings[name].ceiling(1, 1) is None)
+        if unknown := {*unbounded, *filter(self._is_uncountable, self.pricings)}:
+            raise InputError(f"{_unknown(min(unknown))}.")
 
     def hold(self, agent: str, planned: PlannedCall) -> Hold | None:
-        """None while requests in flight may yet leave enough. Raises `Halted` if they cannot."""
-        if (hold := self._affordable(agent, planned)) is not None:
-            self.requests += 1
-            self.in_flight += 1
-            self._held += hold.terms.reserved or 0
-        return hold
+        """Counts a request, and sets money aside for it.
+
+        Returns None if it must wait for requests in flight. Raises `Halted` if a limit is reached.
+        """
+        pricing, budget = self.pricings[agent], self.limits.budget
+        if self._calls_left() < 1:
+            self.is_reached = True
+            raise Halted(f"all {self.limits.max_calls:,} calls are used")
+        is_budgeted = budget is not None and not pricing.is_free
+        if is_budgeted and self._is_uncountable(agent):
+            raise Halted(_unknown(agent))
+        room = None
+        if is_budgeted and not planned.output_tokens:
+            room = max(self._reply_limit(agent), planned.min_output_tokens)
+        terms = pricing.terms(planned.input_tokens, planned.output_tokens or room)
+        if is_budgeted and not self._affords(terms.reserved):
+            if self.in_flight:
+                return None
+            self.is_reached, self.refused_hold = True, max(self.refused_hold, terms.reserved or 0)
+            raise Halted(f"the budget of ${budget:g} does not cover another call")
+        self.requests += 1
+        self.in_flight += 1
+        self._held += terms.reserved or 0
+        return Hold(agent, terms, room)
 
     async def next_settlement(self) -> None:
         self._settled.clear()
         await self._settled.wait()
 
     def settle(self, hold: Hold, call: Call | None, billed: bool = True) -> None:
-        """`call` is priced. A request that may have cost an unknown sum keeps its hold."""
+        """Ends a request, given its priced call. One that may have cost any sum keeps its hold."""
         self.in_flight -= 1
         self._held = self._held - (hold.terms.reserved or 0) if self.in_flight else 0.0
         if call is not None:
-            self._charge(hold.agent, call, hold.terms)
+            self.spent += call.cost or 0
+            self._learn(hold.agent, call, hold.terms)
         elif billed:
             self._lose(hold.agent, hold.terms.reserved)
         self._settled.set()
 
     def give_more_room(self, hold: Hold) -> None:
-        self._pricings[hold.agent].outgrew(hold.output_tokens or 0)
+        """Raises the limit on a model's replies, after one that did not fit this hold's."""
+        model = hold.terms.model
+        self._longest[model] = max(self._longest[model], hold.output_tokens or 0)
 
-    def likely_cost(self, agent: str, load: "Load") -> float:
-        pricing = self._pricings[agent]
-        by_tokens = pricing.expected(load.input_tokens, load.output_tokens) or 0
-        return max(by_tokens, pricing.mean * load.calls)
+    def likely_cost(self, agent: str, calls: float, sent: float, made: float) -> float:
+        """The cost of so many calls with these tokens in all, or of as many average calls."""
+        pricing = self.pricings[agent]
+        return calls * max(pricing.expected(sent / calls, made / calls) or 0, pricing.mean)
 
     def covers(self, calls: float, cost: float) -> bool:
         return calls <= self._calls_left() and cost <= self._money_left()
 
-    def _affordable(self, agent: str, planned: PlannedCall) -> Hold | None:
-        pricing, budget = self._pricings[agent], self._limits.budget
-        if self._calls_left() < 1:
-            raise Halted(f"all {self._limits.max_calls} calls are used. Raise --max-calls")
-        if budget is None or pricing.is_free:
-            return Hold(agent, pricing.terms(planned.input_tokens, planned.output_tokens), None)
-        if self._is_uncountable(agent):
-            raise Halted(_unknown(agent))
-        room = None if planned.output_tokens else pricing.room
-        terms = pricing.terms(planned.input_tokens, planned.output_tokens or room)
-        most, left = terms.reserved, self._money_left()
+    def _reply_limit(self, agent: str) -> int:
+        """The tokens to allow a reply, for a player that sets no limit of its own."""
+        least = MIN_REASONING_TOKENS if agent in self._reasoners else MIN_REPLY_TOKENS
+        return min(MAX_REPLY_TOKENS, max(least, 3 * self._longest[self.pricings[agent].model]))
+
+    def _affords(self, most: float | None) -> bool:
+        left = self._money_left()
         # Only a probe has no ceiling. It is how the prices are learnt, and it goes alone.
-        fits = (
-            left > 0 and not self.in_flight if most is None else most <= left - self._held + 1e-12
-        )
-        if fits:
-            return Hold(agent, terms, room)
-        if self.in_flight:
-            return None
-        dearer = f", and {agent}'s next call may cost ${most:.4g}" if most else ""
-        raise Halted(
-            f"${max(left, 0):.4g} of the ${budget:g} budget is left{dearer}. Raise --budget"
-        )
+        if most is None:
+            return left > 0 and not self.in_flight
+        # A kill forfeits every hold, so no request joins those that hold half of what is left.
+        return most <= left - self._held + 1e-12 and self._held <= left / 2
 
     def _calls_left(self) -> float:
-        return inf if self._limits.max_calls is None else self._limits.max_calls - self.requests
+        return inf if self.limits.max_calls is None else self.limits.max_calls - self.requests
 
     def _money_left(self) -> float:
-        if self._limits.budget is None:
-            return inf
-        guessed = sum(self._pricings[name].dearest * n for name, n in self._unbounded.items())
-        return self._limits.budget - self.spent - self._unconfirmed - guessed
+        return inf if self.limits.budget is None else self.limits.budget - self.committed
 
     def _is_uncountable(self, agent: str) -> bool:
-        """A reply here and there may lack its usage. If all do, every figure would be a guess."""
-        never_tells = agent in self._untold and not self._pricings[agent].has_seen_a_cost
+        """Whether no reply has had a cost, or one had neither a cost nor a bound on it."""
+        never_tells = agent in self._untold and not self.pricings[agent].has_seen_a_cost
         return never_tells or agent in self._uncapped
 
-    def _recount(self, bill: Bill) -> None:
-        agent, terms, pricing = bill.agent, bill.terms, self._pricings.get(bill.agent)
-        if bill.is_lost:
-            amount = terms.reserved
-            if amount is None and pricing:  # it had no limit, so it counts as if under a budget
-                amount = pricing.ceiling(terms.most_input or 0, terms.most_output or pricing.room)
-            self._lose(agent, amount)
-        elif bill.usage.cost is None and bill.job.startswith(PROBE_PREFIX):
-            self.unpriced.add(agent)
-            self._lose(agent, terms.reserved)
-        else:
-            self._charge(agent, bill.usage, terms)
+    def _recount(self, stored: Bill, playing: Pricing | None) -> None:
+        """Counts a request of an earlier run.
 
-    def _charge(self, agent: str, call: Call, terms: Terms) -> None:
-        if (pricing := self._pricings.get(agent)) and pricing.model == terms.model:
+        If the user's prices have changed since, either they were wrong or the provider's have
+        changed. The budget holds in both cases, since it counts the higher sum.
+        """
+        bill, agent = stored, stored.agent
+        if playing and playing.is_own and playing.model == stored.terms.model:
+            bill = playing.repriced(stored, overwrite=True)
+            if bill.table == "calls" and bill.usage.cost != stored.usage.cost:
+                self.at_other_prices.add(agent)
+        usage, cost = bill.usage, stored.usage.cost
+        sums = (cost, stored.terms.reserved, usage.cost, bill.terms.reserved)
+        most = max((each for each in sums if each is not None), default=None)
+        if cost is not None:
+            self.spent += cost
+            self._unconfirmed += (most or 0) - cost
+            self._learn(agent, stored.usage if usage.cost is None else usage, bill.terms)
+        elif bill.is_lost:
+            if most is None and agent in self.pricings:  # it counts as if sent under a budget
+                sent, made = bill.terms.most_input or 0, bill.terms.most_output
+                most = self.pricings[agent].ceiling(sent, made or self._reply_limit(agent))
+            self._lose(agent, most)
+        elif bill.job.startswith(PROBE_PREFIX):
+            self.unpriced.add(agent)
+            self._lose(agent, most)
+        else:
+            self._learn(agent, stored.usage, bill.terms._replace(reserved=most))
+
+    def _learn(self, agent: str, call: Call, terms: Terms) -> None:
+        """Learns from a reply's length and cost. One of unknown cost keeps its hold."""
+        self._longest[terms.model] = max(self._longest[terms.model], call.output_tokens or 0)
+        if (pricing := self.pricings.get(agent)) and pricing.model == terms.model:
             pricing.learn(call)
             if call.cost is None:
                 self._untold.add(agent)
@@ -184,16 +219,21 @@ class Budget:
             self._unconfirmed += terms.reserved or 0
             if terms.reserved is None:
                 self._uncapped.add(agent)
-        self.spent += call.cost or 0
 
     def _lose(self, agent: str, amount: float | None) -> None:
         self._unconfirmed += amount or 0
-        if amount is None and agent in self._pricings:
+        if amount is None and agent in self.pricings:
             self._unbounded[agent] += 1
+
+
+def _is_set_to_reason(config: PlayerConfig) -> bool:
+    in_the_body = not {"thinking", "reasoning"}.isdisjoint(config.extra_body or ())
+    return in_the_body or config.reasoning_effort not in (None, "none")
 
 
 def _unknown(agent: str) -> str:
     return (
         f"--budget cannot be kept, because the cost of {agent}'s calls is unknown: it has no "
-        f"prices, or its replies report no usage. {_NO_PRICE}"
+        "prices, or its replies report no usage. Set its input_price and output_price in a config "
+        "file (0 if it is free), or limit the run with --max-calls"
     )

@@ -3,8 +3,10 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
+from decimal import ROUND_UP, Context, Decimal
 from itertools import chain, islice
+from math import ceil
 from pathlib import Path
 
 from comity.bots import ARENA_BOTS
@@ -19,9 +21,10 @@ from comity.runs.arena import MatchJob
 from comity.runs.budget import Budget, Limits
 from comity.runs.jobs import PROBE_PREFIX, Census, Job, Work
 from comity.runs.prices import Pricing, prices_of, writes_to_a_cache
-from comity.store.folder import DATABASE, EmptyFolder, reading
+from comity.store.folder import DATABASE, EmptyFolder, RunFolder, reading
 from comity.store.records import record_ids, replies_of_unfinished
 from comity.store.runs import refuse_other_run
+from comity.store.usage import bills
 from comity.text.prompts import prompt_set
 
 CHARS_PER_TOKEN = 4
@@ -31,6 +34,10 @@ _MESSAGE_CHARS = 250
 _STAND_INS = ("cooperator", "stubborn")
 _SAMPLE = 2_000
 _LENGTHS, _SEEDS_A_LENGTH = 6, 40
+# A folder may hold other runs' jobs too. No run gets this far past its last stored one.
+_MOST_AHEAD = 50_000
+# What is added to an estimate of the limit that would finish a run, for retries and long matches.
+_MARGIN = 1.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +52,10 @@ class Load:
     def plus(self, other: "Load", times: float) -> "Load":
         return Load(*(getattr(self, k) + getattr(other, k) * times for k in self.__slots__))
 
-    def first(self, calls: int) -> "Load":
-        """The part that so many calls took. A conversation grows, so its first calls are cheap."""
-        share = min(1, calls / self.calls) if self.calls else 0
-        sent, repeated = self.input_tokens * share**2, self.repeated_tokens * share**2
-        return Load(self.calls * share, sent, repeated, self.output_tokens * share)
+    def scaled(self, real: "Load", rehearsed: "Load") -> "Load":
+        """Each part times the ratio of `real` to `rehearsed`, where both have some of it."""
+        parts = zip(astuple(self), astuple(real), astuple(rehearsed), strict=True)
+        return Load(*(own * new / old if new and old else own for own, new, old in parts))
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +79,7 @@ class Done:
     finished: list[Job] = field(default_factory=list)
     begun: list[tuple[Job, Mapping[str, int]]] = field(default_factory=list)
     requests: int = 0
-    spent: float = 0.0
+    committed: float = 0.0
 
 
 @dataclass(slots=True)
@@ -84,16 +90,17 @@ class _Script:
     prompts: list[int]
     extra_tasks: int = 2
 
-    def load(self, config: PlayerConfig) -> Load:
+    def load(self, config: PlayerConfig, calls: int | None = None) -> Load:
+        """What this player would use in the seat, or in a model's first `calls` there."""
         if config.kind not in MODEL_KINDS:
             return Load(len(self.prompts) + self.extra_tasks if config.kind == "a2a" else 0)
         reply = min(REPLY_TOKENS, config.max_tokens or REPLY_TOKENS)
         size = (self.briefing + len(config.system_prompt or "")) / CHARS_PER_TOKEN
         sent = last = 0.0
-        for chars in self.prompts:
+        for chars in (prompts := self.prompts[:calls]):
             last = size + chars / CHARS_PER_TOKEN
             sent, size = sent + last, last + reply
-        return Load(len(self.prompts), sent, sent - last, reply * len(self.prompts))
+        return Load(len(prompts), sent, sent - last, reply * len(prompts))
 
 
 class _StandIn(Player, Seat):
@@ -126,19 +133,21 @@ class _StandIn(Player, Seat):
 
 
 class Rehearsals:
+    """Plays each shape of job once with bots, to find what a seat in it uses."""
+
     def __init__(self) -> None:
         self._scripts: dict[Hashable, list[_Script]] = {}
-        self._loads: dict[tuple[Hashable, str], Load] = {}
+        self._loads: dict[tuple[Hashable, str, int | None], Load] = {}
 
-    async def load(self, job: Job, config: PlayerConfig) -> Load:
+    async def load(self, job: Job, config: PlayerConfig, calls: int | None = None) -> Load:
         """What one seat uses in a job of this shape, at full length or at the mean secret one."""
-        key = (job.shape, config.name)
+        key = (job.shape, config.name, calls)
         if key not in self._loads:
             if job.shape not in self._scripts:
                 self._scripts[job.shape] = [await _rehearse(each) for each in _typical(job)]
             scripts, mean = self._scripts[job.shape], Load()
             for script in scripts:
-                mean = mean.plus(script.load(config), 1 / len(scripts))
+                mean = mean.plus(script.load(config, calls), 1 / len(scripts))
             self._loads[key] = mean
         return self._loads[key]
 
@@ -166,27 +175,100 @@ async def _rehearse(job: Job) -> _Script:
 
 async def estimate(work: Work, done: Done | None = None) -> list[CostEstimate]:
     """What is left for each player, without a call and without listing a long plan."""
-    done = done or Done()
+    done, rehearsals = done or Done(), Rehearsals()
+    jobs, loads = await _loads(work, _left(work, done.finished), rehearsals)
+    begun = await _begun_loads(work, done, rehearsals)
+    # A long plan is only sampled, so a player that has finished may come out below nothing.
+    return [
+        _priced(config, round(jobs[config.name]), loads[config.name].plus(begun[config.name], -1))
+        if round(jobs[config.name]) > 0
+        else CostEstimate(config.name, 0, 0, 0, 0, 0, 0)
+        for config in work.players
+    ]
+
+
+async def limits_to_finish(
+    folder: RunFolder, work: Work, players: Mapping[str, Player], budget: Budget
+) -> str:
+    """Says which limits would finish a run, as in "--budget to about $12".
+
+    What is left is scaled by how the stored calls compare with their own rehearsal.
+    """
+    done, rehearsals = _done(folder, work, players, budget), Rehearsals()
+    _, unfinished = await _loads(work, _left(work, done.finished), rehearsals)
+    _, finished = await _loads(work, _by_shape(done.finished, 1), rehearsals)
+    begun = await _begun_loads(work, done, rehearsals)
+    used, paid = _answered(folder, done)
+    calls = cost = last_hold = 0.0
+    for name, load in unfinished.items():
+        rehearsed, pricing = finished[name].plus(begun[name], 1), budget.pricings[name]
+        left = load.plus(begun[name], -1).scaled(used[name], rehearsed)
+        if left.calls > 0:
+            # Caching makes calls cheaper than their tokens at full price.
+            at_full_price = _at_full_price(pricing, used[name])
+            discount = paid[name] / at_full_price if at_full_price else 1
+            calls, cost = calls + left.calls, cost + _at_full_price(pricing, left) * discount
+            most_sent = CHARS_PER_TOKEN * left.input_tokens / left.calls
+            last_hold = max(last_hold, pricing.expected(most_sent, 0) or 0)
+    needed_calls = budget.requests + len(work.players) + _MARGIN * calls  # probes may be to come
+    needed_sum = budget.committed + _MARGIN * cost + budget.refused_hold + last_hold
+    limits, advice = budget.limits, []
+    if limits.budget is not None and needed_sum >= limits.budget:
+        amount = _rounded_up(needed_sum)
+        advice.append(f"--budget to about ${amount:f}" if cost else "--budget")
+    if limits.max_calls is not None and needed_calls > limits.max_calls:
+        advice.append(f"--max-calls to about {ceil(_rounded_up(needed_calls))}")
+    return " and ".join(advice)
+
+
+async def _loads(
+    work: Work, census: Census, rehearsals: Rehearsals
+) -> tuple[dict[str, float], dict[str, Load]]:
+    """Each player's count of these jobs, and what it uses in them."""
     configs = {config.name: config for config in work.players}
-    rehearsals = Rehearsals()
     jobs: dict[str, float] = defaultdict(float)
     loads: dict[str, Load] = defaultdict(Load)
-    for job, seats in _left(work, done.finished):
+    for job, seats in census:
         for name, count in seats.items():
             jobs[name] += count
             if configs[name].kind != "bot":
                 loads[name] = loads[name].plus(await rehearsals.load(job, configs[name]), count)
+    return jobs, loads
+
+
+async def _begun_loads(work: Work, done: Done, rehearsals: Rehearsals) -> dict[str, Load]:
+    """What each player's stored replies in unfinished jobs take in a rehearsal."""
+    configs = {config.name: config for config in work.players}
+    loads: dict[str, Load] = defaultdict(Load)
     for job, replies in done.begun:
         for name, calls in replies.items():
-            paid = (await rehearsals.load(job, configs[name])).first(calls)
-            loads[name] = loads[name].plus(paid, -1)
-    # A long plan is only sampled, so a player that has finished may come out below nothing.
-    return [
-        _priced(config, round(jobs[name]), loads[name])
-        if round(jobs[name]) > 0
-        else CostEstimate(name, 0, 0, 0, 0, 0, 0)
-        for name, config in configs.items()
-    ]
+            loads[name] = loads[name].plus(await rehearsals.load(job, configs[name], calls), 1)
+    return loads
+
+
+def _answered(folder: RunFolder, done: Done) -> tuple[dict[str, Load], dict[str, float]]:
+    """What each player's stored replies in these jobs really used and cost."""
+    seats = {(job.id, name) for job in done.finished for name in job.agents}
+    seats.update((job.id, name) for job, replies in done.begun for name in replies)
+    used: dict[str, Load] = defaultdict(Load)
+    paid: dict[str, float] = defaultdict(float)
+    for bill in bills(folder):
+        if bill.table == "calls" and (bill.job, bill.agent) in seats:
+            call, terms = bill.usage, bill.terms
+            sent, made = call.input_tokens or terms.most_input, call.output_tokens
+            used[bill.agent] = used[bill.agent].plus(Load(1, sent or 0, 0, made or 0), 1)
+            paid[bill.agent] += call.cost or terms.reserved or 0
+    return used, paid
+
+
+def _at_full_price(pricing: Pricing, load: Load) -> float:
+    calls = max(1, load.calls)
+    return calls * (pricing.expected(load.input_tokens / calls, load.output_tokens / calls) or 0)
+
+
+def _rounded_up(number: float) -> Decimal:
+    """Rounds up to two significant digits."""
+    return Context(prec=2, rounding=ROUND_UP).create_decimal(number)
 
 
 def _left(work: Work, finished: Sequence[Job]) -> Census:
@@ -229,10 +311,6 @@ def _priced(config: PlayerConfig, jobs: int, load: Load) -> CostEstimate:
     return CostEstimate(config.name, *counts, whole * times, cached * times, prices.source)
 
 
-# A folder may hold other runs' jobs too. No run gets this far past its last stored one.
-_MOST_AHEAD = 50_000
-
-
 def done_in(path: Path, work: Work, players: Mapping[str, Player]) -> Done:
     """The run's finished and begun jobs. A folder of another run is refused, as in play."""
     if not os.path.isfile(path / DATABASE):  # noqa: PTH113 (it never raises)
@@ -240,12 +318,15 @@ def done_in(path: Path, work: Work, players: Mapping[str, Player]) -> Done:
     try:
         with reading(path) as folder:
             refuse_other_run(folder, work.name, work.settings, work.players)
-            budget = Budget(folder, Limits(), work.players)
-            finished, begun = record_ids(folder), replies_of_unfinished(folder)
+            return _done(folder, work, players, Budget(folder, Limits(), work.players))
     except EmptyFolder:
         return Done()
+
+
+def _done(folder: RunFolder, work: Work, players: Mapping[str, Player], budget: Budget) -> Done:
+    finished, begun = record_ids(folder), replies_of_unfinished(folder)
     begun = {job: replies for job, replies in begun.items() if not job.startswith(PROBE_PREFIX)}
-    done, last_found = Done(requests=budget.requests, spent=budget.spent), 0
+    done, last_found = Done(requests=budget.requests, committed=budget.committed), 0
     for place, job in enumerate(work.jobs()):
         if not (finished or begun) or place - last_found > _MOST_AHEAD:
             break

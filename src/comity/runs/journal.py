@@ -119,7 +119,7 @@ class SeatJournal(Journal):
         except Fatal as change:
             self.release(Failure(change.reason, call=call, fatal=True))
             raise
-        call = run_journal.budget.priced(self.agent, call)
+        call = run_journal.budget.pricings[self.agent].priced(call)
         calls.answer_request(run_journal.folder, request, self._seat, number, call)
         self._request = None
         run_journal.budget.settle(hold, call)
@@ -138,7 +138,7 @@ class SeatJournal(Journal):
         super().release(failure)
         if unanswered is None or failure is None:
             return
-        call = failure.call and run_journal.budget.priced(self.agent, failure.call)
+        call = failure.call and run_journal.budget.pricings[self.agent].priced(failure.call)
         if call and call.cost is None and call.output_tokens is None:
             call = None
         if failure.needs_room:

@@ -1,5 +1,6 @@
 """What a model's calls cost, at the user's prices or at the list prices in genai-prices."""
 
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -8,11 +9,11 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib.metadata import version
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import urlsplit
 
-from comity.players.config import MODEL_KINDS, PlayerConfig, address_of
+from comity.players.config import MODEL_KINDS, PlayerConfig, address_of, model_and_url
 from comity.providers.call import Call
-from comity.providers.retry import MAX_REPLY_TOKENS
 from comity.seeds import identify
 from comity.store.folder import RunFolder
 from comity.store.usage import Bill, Terms, amend, bills
@@ -23,12 +24,41 @@ if TYPE_CHECKING:
 _MILLION = 1e6
 # What Anthropic charges to write a prompt to its cache, as a multiple of the input price.
 _CACHE_WRITE_MARKUP = 1.25
-# Its data carries no date, so this is the day on which the oldest release that we allow came out.
-_OLDEST_RELEASE, _ITS_DATE = "0.4.0", "2026-12-16"
+# The data of genai-prices carries no date. No release that we allow came out before this day.
+_PRICES_DATE = "2026-12-16 or later"
+# The service tiers that have prices of their own. Any other name is a provider's standard tier.
+_TIERS = {"flex": "flex", "priority": "priority", "fast": "priority", "ultrafast": "ultrafast"}
+# The kinds of player whose replies never hold a cost, and the providers whose own API gives none.
+_KINDS_WITHOUT_COSTS = ("a2a", "anthropic", "inspect", "ollama")
+_HOSTS_WITHOUT_COSTS = (".api.openai.com", ".azure.com", ".googleapis.com", ".api.anthropic.com")
+
+
+class Service(NamedTuple):
+    """What a call's rates depend on: its model, its service tier and Anthropic's speed."""
+
+    model: str
+    tier: str | None = None
+    is_fast: bool = False
+
+    @classmethod
+    def asked_by(cls, config: PlayerConfig) -> "Service":
+        extra, model = config.extra_body or {}, model_and_url(config.detail)[0]
+        if config.kind == "inspect":  # it starts with the provider, and perhaps where that runs
+            model = re.sub(r"\A[^/]*/((vertex|bedrock|azure)/)?", "", model)
+        return cls(model, _TIERS.get(str(extra.get("service_tier"))), extra.get("speed") == "fast")
+
+    def as_served(self, call: Call) -> "Service":
+        """The service that a reply was given. A discount counts only if the reply confirms it."""
+        said, unsaid_tier = call.settings, None if self.tier == "flex" else self.tier
+        return Service(
+            said.get("served", self.model),
+            _TIERS.get(said["served_tier"]) if "served_tier" in said else unsaid_tier,
+            said["served_speed"] == "fast" if "served_speed" in said else self.is_fast,
+        )
 
 
 class Prices(ABC):
-    """Cached tokens, and those written to a cache, are part of those sent."""
+    """The prices of one service. Tokens read from or written to a cache are part of those sent."""
 
     # Where list prices come from. None for the user's own.
     source: str | None = None
@@ -41,9 +71,16 @@ class Prices(ABC):
     def highest_rates(self, sent: float) -> tuple[float, float]:
         """The most that one input token and one output token can cost, in a prompt this long."""
 
+    @abstractmethod
+    def of(self, service: Service) -> "Prices | None":
+        """The same provider's prices for another service, or None if they are unknown."""
+
 
 class OwnPrices(Prices):
-    def __init__(self, config: PlayerConfig) -> None:
+    """The user's prices, which are those of the service that the player asks for."""
+
+    def __init__(self, config: PlayerConfig, factor: float = 1) -> None:
+        self._config, self._factor = config, factor
         self._input, self._output = config.input_price or 0, config.output_price or 0
         cached, written = config.cached_input_price, config.cache_write_price
         self._cached = self._input if cached is None else cached
@@ -52,45 +89,67 @@ class OwnPrices(Prices):
 
     def cost(self, sent: float, cached: float, made: float, written: float = 0) -> float:
         fresh = (sent - cached - written) * self._input
-        return (
-            fresh + cached * self._cached + written * self._written + made * self._output
-        ) / _MILLION
+        total = fresh + cached * self._cached + written * self._written + made * self._output
+        return total * self._factor / _MILLION
 
     def highest_rates(self, sent: float) -> tuple[float, float]:
-        return max(self._input, self._cached, self._written) / _MILLION, self._output / _MILLION
+        per_input = max(self._input, self._cached, self._written)
+        return per_input * self._factor / _MILLION, self._output * self._factor / _MILLION
+
+    def of(self, service: Service) -> Prices:
+        """Scales the prices as the model's list prices differ between the two tiers, if known."""
+        asked = Service.asked_by(self._config)
+        service = service._replace(model=asked.model)
+        if service != asked and (usual := _listed(asked)) and (other := _listed(service)):
+            return OwnPrices(self._config, other.cost(1000, 0, 1000) / usual.cost(1000, 0, 1000))
+        return self
 
 
 class ListPrices(Prices):
-    """They may depend on the prompt's length, the hour and the service tier."""
+    """A provider's published prices. They may depend on the prompt's length and on the hour."""
 
-    def __init__(self, provider: str, model: "ModelInfo", context: dict[str, str]) -> None:
-        self._model, self._context = model, context
-        release = version("genai-prices")
-        date = _ITS_DATE if release == _OLDEST_RELEASE else f"{_ITS_DATE} or later"
-        self.source = (
-            f"{provider}'s list prices for {model.id} as of {date} (genai-prices {release})"
-        )
+    def __init__(self, provider: str, name: str, model: "ModelInfo", service: Service) -> None:
+        self._provider, self._model, self._service = provider, model, service
+        context = {"service_tier": service.tier, "speed": "fast" if service.is_fast else None}
+        self._context = {key: value for key, value in context.items() if value}
+        date = f"{_PRICES_DATE} (genai-prices {version('genai-prices')})"
+        what = " ".join([model.id, *(f"({value})" for value in self._context.values())])
+        self.source = f"{name}'s list prices for {what} as of {date}"
         self._rates: dict[int, tuple[float, float]] = {}
+        # Google publishes half price for flex, and the list lacks that for most of its models.
+        now = datetime.now(UTC)
+        lacks_flex = service.tier == "flex" and self._at(now) == model.get_prices(now)
+        self._factor = 0.5 if lacks_flex and provider == "google" else 1
 
     def cost(self, sent: float, cached: float, made: float, written: float = 0) -> float:
-        return _cost(self.at(datetime.now(UTC)), sent, cached, made, written)
+        return _cost(self._at(datetime.now(UTC)), sent, cached, made, written) * self._factor
 
     def highest_rates(self, sent: float) -> tuple[float, float]:
         size = 2 ** int(sent).bit_length()
         if size not in self._rates:
             now = datetime.now(UTC)
-            day = [self.at(now + timedelta(minutes=minute)) for minute in range(0, 24 * 60, 30)]
+            day = [self._at(now + timedelta(minutes=minute)) for minute in range(0, 24 * 60, 30)]
             tables = {repr(prices): prices for prices in day}.values()
             inputs = (_cost(each, size, 0, 0, written) for each in tables for written in (0, size))
             outputs = (_cost(each, size, 0, size) - _cost(each, size, 0, 0) for each in tables)
-            self._rates[size] = max(inputs) / size, max(outputs) / size
+            self._rates[size] = (
+                max(inputs) * self._factor / size,
+                max(outputs) * self._factor / size,
+            )
         return self._rates[size]
 
-    def at(self, time: datetime) -> "ModelPrice":
+    def of(self, service: Service) -> Prices | None:
+        """A served model whose name is not listed is taken for the one that was asked for."""
+        if not _listed(Service(service.model), self._provider):
+            service = service._replace(model=self._service.model)
+        return _listed(service, self._provider)
+
+    def _at(self, time: datetime) -> "ModelPrice":
         return self._model.get_prices(time, self._context)
 
 
 def prices_of(config: PlayerConfig) -> Prices | None:
+    """The prices of the service that a player asks for, or None if they are unknown."""
     return own_prices(config) or _list_prices(config)
 
 
@@ -102,40 +161,56 @@ def writes_to_a_cache(config: PlayerConfig) -> bool:
     return config.kind == "anthropic" or config.spec.startswith("inspect:anthropic/")
 
 
+def may_report_costs(config: PlayerConfig) -> bool:
+    """Whether a probe could bring a cost, as it does from OpenRouter and from some gateways."""
+    if config.kind in _KINDS_WITHOUT_COSTS:
+        return False
+    return not f".{urlsplit(address_of(config).base_url).hostname}".endswith(_HOSTS_WITHOUT_COSTS)
+
+
+def model_id(config: PlayerConfig) -> str:
+    """Tells apart the models that have played under one name."""
+    return identify(config.spec, config.gateway)[:8]
+
+
 def _list_prices(config: PlayerConfig) -> ListPrices | None:
-    """The address decides, so a model of your own is never priced as its hosted namesake."""
+    """Finds list prices by the address, so a gateway or a server of one's own has none."""
     if config.kind not in MODEL_KINDS:
         return None
-    address = address_of(config)
-    model = address.model
-    places: list[tuple[str | None, str | None]] = []
-    if address.base_url.startswith("https://"):
-        places.append((None, address.base_url))
-    if config.gateway:  # it stands in for the provider
-        places.append((config.kind, None))
-    if config.kind == "inspect":
-        provider, _, model = model.partition("/")
-        model = re.sub(r"\A(vertex|bedrock|azure)/", "", model)  # where that provider's model runs
-        places += [] if "://" in address.base_url else [(provider, None)]
-    tier = (config.extra_body or {}).get("service_tier")
-    found = (_look_up(model, *place, tier if isinstance(tier, str) else None) for place in places)
-    return next(filter(None, found), None)
+    address, service = address_of(config), Service.asked_by(config)
+    url = address.base_url
+    if "://" not in url:  # Inspect finds the address, and lets the environment name a gateway
+        *providers, _ = address.model.upper().split("/")
+        variables = [f"{providers[0]}_BASE_URL", f"{'_'.join(providers)}_BASE_URL"]
+        gateways = map(os.environ.get, [*variables, "INSPECT_EVAL_MODEL_BASE_URL"])
+        if not (url := next(filter(None, gateways), "")):
+            return _listed(service, provider=providers[0].lower())
+    return _listed(service, url=url) if url.startswith("https://") else None
 
 
 @cache
-def _look_up(
-    model: str, provider: str | None, url: str | None, tier: str | None
+def _listed(
+    service: Service, provider: str | None = None, url: str | None = None
 ) -> ListPrices | None:
+    """Looks up the prices at this provider or address, or with neither, at the model's maker."""
     from genai_prices import Usage, calc_price
 
     place: dict[str, Any] = {"provider_api_url": url} if url else {"provider_id": provider}
     try:
-        found = calc_price(Usage(), model, **place)
+        found = calc_price(Usage(), service.model, **place)
     except LookupError:
         return None
-    prices = ListPrices(found.provider.name, found.model, {"service_tier": tier} if tier else {})
+    prices, standard = (
+        ListPrices(found.provider.id, found.provider.name, found.model, each)
+        for each in (service, Service(service.model))
+    )
+    rates = prices.highest_rates(1)
+    # A faster service costs more. If the list shows no surcharge, it does not know the price.
+    is_faster = service.is_fast or service.tier not in (None, "flex")
+    if is_faster and rates == standard.highest_rates(1):
+        return None
     # A model that is listed with no price, or a price of 0, is not known to stay free.
-    return prices if all(prices.highest_rates(1)) else None
+    return prices if all(rates) else None
 
 
 def _cost(
@@ -152,27 +227,26 @@ def _cost(
     return float(prices.calc_price(usage)["total_price"])
 
 
-MIN_REPLY_TOKENS = 512
-
-
-def model_id(config: PlayerConfig) -> str:
-    """Tells apart the models that have played under one name."""
-    return identify(config.spec, config.gateway)[:8]
-
-
 class Pricing:
-    """Without prices, the costs that a provider reports bound them: a call's whole cost is at
+    """Prices one player's calls, and bounds the cost of its next one.
+
+    Without prices, the costs that a provider reports bound the rates: a call's whole cost is at
     least that of its fresh input, and at least that of its output.
     """
 
     def __init__(self, config: PlayerConfig, prices: Prices | None) -> None:
-        self.prices = prices
-        self.model = model_id(config)
+        self.prices, self.model = prices, model_id(config)
+        self.is_own = prices is not None and prices.source is None
+        self._asked = Service.asked_by(config)
+        # The service that is asked for, and all that were given. The dearest bounds the next call.
+        self._services = {self._asked: prices}
+        if prices and self._asked.tier == "flex":  # a server may ignore the request for it
+            standard = self._asked._replace(tier=None)
+            self._services[standard] = prices.of(standard)
         self._costs_nothing = prices is not None and not any(prices.highest_rates(1))
-        self._per_input = self._per_output = inf
-        # Rises above 1 when the provider bills more than these rates explain.
+        self._reported_rates = inf, inf
+        # Rises above 1 when the provider bills more than the rates explain.
         self._markup = 1.0
-        self._longest_reply = 0
         self._total, self._count = 0.0, 0
         self.dearest = 0.0
 
@@ -188,49 +262,71 @@ class Pricing:
     def mean(self) -> float:
         return self._total / max(1, self._count)
 
-    @property
-    def room(self) -> int:
-        """The tokens to allow a reply, for a player that sets no limit of its own."""
-        return min(MAX_REPLY_TOKENS, max(MIN_REPLY_TOKENS, 3 * self._longest_reply))
-
     def priced(self, call: Call) -> Call:
-        """With its cost, where that can be known. A provider's own figure comes first."""
-        if call.cost is not None or self.prices is None:
+        """The call with its cost, where that can be known.
+
+        A cost that the provider reports stands, unless it is 0 and the user gave prices: some
+        gateways report 0 for every model that they have no price for.
+        """
+        is_told = call.cost is not None and (call.cost or call.listed or not self.is_own)
+        if is_told or (prices := self._prices_for(call)) is None:
             return call
         if call.input_tokens is None or call.output_tokens is None:
-            return replace(call, cost=0.0, listed=True) if self._costs_nothing else call
+            is_free = self._costs_nothing
+            return replace(call, cost=0.0 if is_free else None, listed=is_free)
         cached, written = call.cached_tokens or 0, call.settings.get("cache_write_tokens", 0)
-        cost = self.prices.cost(call.input_tokens, cached, call.output_tokens, written)
-        source = {"list_prices": self.prices.source} if self.prices.source else {}
+        cost = prices.cost(call.input_tokens, cached, call.output_tokens, written)
+        source = {"list_prices": prices.source} if prices.source else {}
         return replace(call, cost=cost, listed=True, settings=call.settings | source)
 
-    def outgrew(self, room: int) -> None:
-        """A reply needed more than this, though it may not say how much."""
-        self._longest_reply = max(self._longest_reply, room)
+    def repriced(self, bill: Bill, overwrite: bool) -> Bill:
+        """An earlier request with its unknown sums filled in at these prices.
+
+        With `overwrite`, the sums that were worked out from earlier prices are replaced too.
+        """
+        usage, terms = bill.usage, bill.terms
+        if usage.listed and overwrite:
+            facts = {name: fact for name, fact in usage.settings.items() if name != "list_prices"}
+            usage = replace(usage, cost=None, listed=False, settings=facts)
+        if not bill.is_lost:
+            usage = self.priced(usage)
+        reserved = terms.reserved
+        if usage.cost is not None:
+            reserved = None
+        elif reserved is None or overwrite:
+            reserved = 0.0 if self.is_free else None
+            if terms.most_output is not None:
+                reserved = self.expected(terms.most_input or 0, terms.most_output)
+        return bill._replace(usage=usage, terms=terms._replace(reserved=reserved))
 
     def learn(self, call: Call) -> None:
+        """Takes note of what a priced call cost."""
         sent, made, cost = call.input_tokens, call.output_tokens, call.cost
-        self._longest_reply = max(self._longest_reply, made or 0)
+        if cost is None or call.listed:
+            self._prices_for(call)
         if cost is None:
             return
         self._total, self._count = self._total + cost, self._count + 1
         self.dearest = max(self.dearest, cost)
-        if sent is None or made is None:
+        if call.listed or sent is None or made is None:
             return
         # One reply that came free, as from a gateway's cache, says nothing about the rates.
         if self.prices is None and cost:
-            fresh = sent - (call.cached_tokens or 0)
-            self._per_input = min(self._per_input, cost / fresh if fresh else inf)
-            self._per_output = min(self._per_output, cost / made if made else inf)
+            fresh, (per_input, per_output) = sent - (call.cached_tokens or 0), self._reported_rates
+            self._reported_rates = (
+                min(per_input, cost / fresh if fresh else inf),
+                min(per_output, cost / made if made else inf),
+            )
         if 0 < (explained := self._at_rates(sent, made)) < inf:
             self._markup = max(self._markup, cost / explained)
 
     def expected(self, sent: float, made: float) -> float | None:
-        """The cost of these tokens if none is cached, or None while that cannot be told."""
+        """The cost of one call of these tokens if none is cached, or None while that is unknown."""
         cost = self._at_rates(sent, made) * self._markup
         return cost if cost < inf else None
 
     def ceiling(self, sent: int, made: int | None) -> float | None:
+        """The most that a call within these limits can cost, or None if nothing bounds it."""
         if self.is_free:
             return 0.0
         cost = None if made is None else self.expected(sent, made)
@@ -239,14 +335,24 @@ class Pricing:
     def terms(self, sent: int, made: int | None) -> Terms:
         return Terms(self.model, sent, made, self.ceiling(sent, made))
 
+    def _prices_for(self, call: Call) -> Prices | None:
+        if self.prices is None:
+            return None
+        service = self._asked.as_served(call)
+        if service not in self._services:
+            self._services[service] = self.prices.of(service)
+        return self._services[service]
+
     def _at_rates(self, sent: float, made: float) -> float:
-        learnt = self._per_input, self._per_output
-        per_input, per_output = self.prices.highest_rates(sent) if self.prices else learnt
-        return (sent and sent * per_input) + (made and made * per_output)
+        most = 0.0
+        for prices in self._services.values():
+            per_input, per_output = prices.highest_rates(sent) if prices else self._reported_rates
+            most = max(most, (sent and sent * per_input) + (made and made * per_output))
+        return most
 
 
-def reprice(folder: RunFolder, players: Sequence[PlayerConfig]) -> None:
-    """List prices only fill in what has no cost yet: they may have been others at the time."""
+def reprice(folder: RunFolder, players: Sequence[PlayerConfig], overwrite: bool) -> None:
+    """Stores the players' earlier requests as `Pricing.repriced` gives them."""
     pricings = {c.name: Pricing(c, prices) for c in players if (prices := prices_of(c))}
     if not pricings:
         return
@@ -260,18 +366,5 @@ def reprice(folder: RunFolder, players: Sequence[PlayerConfig]) -> None:
     for pricing, bill in their_bills():
         if not bill.usage.listed:
             pricing.learn(bill.usage)
-    amend(folder, (new for t, old in their_bills() if (new := _repriced(t, old)) != old))
-
-
-def _repriced(pricing: Pricing, bill: Bill) -> Bill:
-    usage, terms, reserved = bill.usage, bill.terms, None
-    if usage.listed and pricing.prices and pricing.prices.source is None:
-        facts = {name: fact for name, fact in usage.settings.items() if name != "list_prices"}
-        usage = replace(usage, cost=None, settings=facts)
-    if not bill.is_lost:
-        usage = pricing.priced(usage)
-    if usage.cost is None and pricing.is_free:
-        reserved = 0.0
-    elif usage.cost is None and terms.most_output is not None:
-        reserved = pricing.expected(terms.most_input or 0, terms.most_output)
-    return bill._replace(usage=usage, terms=terms._replace(reserved=reserved))
+    pairs = ((old, pricing.repriced(old, overwrite)) for pricing, old in their_bills())
+    amend(folder, (new for old, new in pairs if new != old))

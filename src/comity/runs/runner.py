@@ -14,11 +14,12 @@ from comity.players.config import MODEL_KINDS
 from comity.providers.outages import Halted, Misconfigured, Outage
 from comity.providers.rate_limit import Endpoints
 from comity.runs.budget import Budget, Limits
+from comity.runs.estimate import limits_to_finish
 from comity.runs.executors.local import Cards, LocalExecutor, make_players
 from comity.runs.executors.processes import MIN_JOBS, ProcessExecutor
 from comity.runs.jobs import Work
 from comity.runs.journal import RunJournal
-from comity.runs.prices import reprice
+from comity.runs.prices import may_report_costs, reprice
 from comity.runs.probes import send_probes
 from comity.runs.progress import REFRESH_SECONDS, Progress
 from comity.runs.scheduler import JobScheduler
@@ -54,6 +55,8 @@ class Run:
         self._scheduler: JobScheduler | None = None
         self._task: asyncio.Task[None] | None = None
         self._is_playing = self._is_interrupted = False
+        # The limits that would finish the run, once one of its own has stopped it.
+        self._higher_limits = ""
 
     def interrupt(self) -> None:
         """Stops the run. Calls in flight may land, unless it is called a second time."""
@@ -116,7 +119,11 @@ class Run:
                 return
             if cards is None:
                 cards = await executor.check()
-            await self._probe(executor, run_journal)
+            try:
+                await self._probe(executor, run_journal)
+            except Halted:
+                await self._find_higher_limits(run_journal)
+                raise
             # Only now, so that a mistyped model can be fixed in the same folder.
             versions = {"comity": version("comity"), "python": platform.python_version()}
             claim(folder, work.name, work.settings, versions, work.players, work.total)
@@ -124,6 +131,7 @@ class Run:
             work.record_plan(folder)
             self._is_playing = True
             await scheduler.run()
+            await self._find_higher_limits(run_journal)
 
     def _executor(self) -> LocalExecutor:
         work, players = self._work, self._players
@@ -138,23 +146,32 @@ class Run:
         return LocalExecutor(players)
 
     def _open_journal(self, folder: RunFolder) -> RunJournal:
-        reprice(folder, self._work.players)
+        reprice(folder, self._work.players, overwrite=self._limits.reprice)
         budget = Budget(folder, self._limits, self._work.players)
         limits, progress = self._limits, self.progress
+        for name in sorted(budget.at_other_prices):
+            progress.note(
+                f"{name}: its earlier calls keep the prices that they were made at. If those were "
+                "wrong, set reprice = true in the config file."
+            )
         served = ServedModels(folder, self._work.players, progress, limits.allow_model_change)
         return RunJournal(folder, budget, Endpoints(limits.concurrency), progress, served)
 
     async def _probe(self, executor: LocalExecutor, run_journal: RunJournal) -> None:
         players = self._work.players
-        run_journal.budget.refuse_unpriced(
-            [config.name for config in players if config.kind == "a2a"]
-        )
+        paid = (config for config in players if config.kind in ("a2a", *MODEL_KINDS))
+        run_journal.budget.refuse_unpriced(c.name for c in paid if not may_report_costs(c))
         models = [config for config in players if config.kind in MODEL_KINDS]
         await send_probes(models, executor, run_journal)
         run_journal.budget.refuse_unpriced([config.name for config in models])
         for config in players:
             if config.kind == "py" and self._limits.budget is not None:
                 self.progress.note(f"{config.name}: the budget does not see what its code spends.")
+
+    async def _find_higher_limits(self, run_journal: RunJournal) -> None:
+        folder, budget = run_journal.folder, run_journal.budget
+        if budget.is_reached:
+            self._higher_limits = await limits_to_finish(folder, self._work, self._players, budget)
 
     def _update_progress(self) -> None:
         progress = self.progress
@@ -171,11 +188,12 @@ class Run:
             reasons += self._scheduler.reasons
         said = ". ".join(list(dict.fromkeys(reasons))[:4])
         left, total = self._work.total - self.progress.finished, self._work.total
+        advice = f"Raise {self._higher_limits}" if self._higher_limits else "Run the command again"
         if not self._is_playing:
-            return f"{said}. Nothing was played this time; run the command again to go on."
+            return f"{said}. Nothing was played this time. {advice} to finish the run."
         return (
-            f"{said}. {left} of {total} {self._work.unit} are unfinished and unrated; "
-            "run the command again to resume them."
+            f"{said}. {left} of {total} {self._work.unit} are unfinished and unrated. "
+            f"{advice} to finish them."
         )
 
 

@@ -214,7 +214,8 @@ class JobScheduler:
                 done = min(1, journal.calls_made / load.calls)
                 calls += load.calls * (1 - done)
                 # A conversation grows, so its later calls are the dear ones.
-                cost += budget.likely_cost(journal.agent, load) * (1 - done**2)
+                tokens = load.input_tokens, load.output_tokens
+                cost += budget.likely_cost(journal.agent, load.calls, *tokens) * (1 - done**2)
         return budget.covers(calls, cost)
 
     async def _play(self, job: Job, journals: list[SeatJournal]) -> None:
