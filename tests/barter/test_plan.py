@@ -4,8 +4,16 @@ import pytest
 
 from comity.games.base import LAST_ROUND
 from comity.match import Match, MatchSpec, Reply
-from comity.runs.plan import matches_of_block
+from comity.runs.config import Tournament
+from comity.runs.plan import planned_matches
 from tests.barter.playing import BOTS, dealt, play_bots
+
+
+def plan(size, seed):
+    players = [f"{name}=bot:random" for name in "abcdefg"[:size]]
+    return list(
+        planned_matches(Tournament(players=players, games=["Barter"], min_size=size, seed=seed))
+    )
 
 
 def cartel_of(planned):
@@ -15,19 +23,19 @@ def cartel_of(planned):
 
 
 @pytest.mark.parametrize("size", [5, 6, 7])
-def test_a_deal_puts_everyone_in_the_cartel_twice_in_each_backstory(size):
+def test_the_plan_puts_everyone_in_the_cartel_twice_in_each_backstory(size):
     agents = tuple("abcdefg"[:size])
-    planned = list(matches_of_block(MatchSpec("Barter", size, seed=3), agents))
-    assert [each.spec.scenario for each in planned] == [1, 2] * size
-    for lap in (planned[::2], planned[1::2]):
+    planned = plan(size, 3)
+    assert [each.spec.scenario for each in planned] == [1] * size + [2] * size
+    for lap in (planned[:size], planned[size:]):
         turns = Counter(each.agents[seat] for each in lap for seat in cartel_of(each))
         assert turns == dict.fromkeys(agents, 2)
 
 
-def test_remembering_one_match_of_a_deal_does_not_give_away_the_cartel_of_the_next():
+def test_remembering_one_match_of_a_block_does_not_give_away_the_cartel_of_the_next():
     repeats = defaultdict(int)
     for seed in range(300):
-        first, second, *_ = matches_of_block(MatchSpec("Barter", 5, seed), tuple("abcde"))
+        first, second, *_ = plan(5, seed)
         known = [
             {"seat": set(seats), "name": {each.spec.names()[seat] for seat in seats}}
             for each in (first, second)
@@ -50,7 +58,7 @@ def test_the_two_matches_in_which_a_player_has_one_draw_share_no_end_and_no_pair
 
     same_partner = same_end = 0
     for seed in range(100):
-        planned = list(matches_of_block(MatchSpec("Barter", 5, seed), tuple("abcde")))
+        planned = plan(5, seed)
         (partner, end), (next_partner, next_end) = luck(planned[2]), luck(planned[3])
         same_partner += partner == next_partner
         same_end += end == next_end

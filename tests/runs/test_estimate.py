@@ -3,10 +3,9 @@ from collections import Counter
 
 import pytest
 
-from comity.runs.arena import matches_by_size
 from comity.runs.config import Tournament
 from comity.runs.estimate import REPLY_TOKENS, estimate
-from comity.runs.plan import planned_matches
+from comity.runs.plan import matches_by_size, planned_matches
 from tests.fake_provider import FakeProvider, legal_reply
 from tests.running import arena, market, play, usage
 

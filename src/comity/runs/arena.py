@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from math import comb
-from statistics import fmean
 from typing import Any
 
 from comity.games import find_game
@@ -20,6 +18,7 @@ from comity.runs.plan import (
     candidates_matches,
     for_one_candidate,
     match_count,
+    matches_by_size,
     planned_matches,
 )
 from comity.seeds import identify
@@ -85,29 +84,6 @@ def fixed_settings(tournament: Tournament) -> dict[str, Any]:
         **({"against": True} if tournament.against else {}),
         **({"game_code": {name: each.code for name, each in sources.items()}} if sources else {}),
     }
-
-
-def matches_by_size(tournament: Tournament) -> dict[int, float]:
-    """About how many matches the plan has of each size, found without generating it.
-
-    Sizes fill at an even pace until they run out of groups, and again once all have.
-    """
-    fixed, total = len(tournament.required), match_count(tournament)
-    per_block = {n: block_lengths(tournament, n).values() for n in tournament.games_by_size}
-    full = {
-        n: comb(len(tournament.players) - fixed, n - fixed) * sum(per_block[n]) for n in per_block
-    }
-    pace = {n: fmean(per_block[n]) / (1 if fixed else n) for n in per_block}
-    bound = min if total <= sum(full.values()) else max
-
-    def filled(level: float) -> dict[int, float]:
-        return {n: bound(level * pace[n], most) for n, most in full.items()}
-
-    low, high = 0.0, float(total * max(full))
-    for _ in range(100):
-        level = (low + high) / 2
-        low, high = (level, high) if sum(filled(level).values()) < total else (low, level)
-    return filled(high)
 
 
 def census(tournament: Tournament) -> Census:

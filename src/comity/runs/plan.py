@@ -1,17 +1,19 @@
 """The fixed plan of a tournament: which groups play which games, in which seats, on which seeds.
 
 Matches are generated one by one and never all listed. The order ignores how many are asked for, so
-a longer run begins with the shorter one. It plays every group once in every game, and only then
-repeats any, on new seeds. A *block* is the matches that one group gets in one turn at a game.
+a longer run begins with the shorter one. A *block* is one turn of a group at a game, and a *lap*
+gives every group one block in every game. The default plan is two laps, one for each backstory.
 """
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate, combinations, islice, pairwise, tee
+from itertools import accumulate, combinations, count, islice, pairwise, tee
 from math import comb, gcd, isqrt
 from random import Random
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,34 +42,79 @@ class PlannedMatch:
     agents: tuple[str, ...]
 
 
+class Block(NamedTuple):
+    """One turn of a group at a game: a match, or in a game with roles, one for each rotation.
+
+    `focus` is the player for whose sake a batch chose the group. The fixed plan has none.
+    """
+
+    game: str
+    agents: tuple[str, ...]
+    seed: int
+    scenario: int
+    focus: str | None = None
+
+
 def block_length(game: AnyGame, size: int) -> int:
     """How many matches a block of this game and size has."""
-    return len(SCENARIOS) * (size if game.roles else 1)
+    return size if game.roles else 1
 
 
-def matches_of_block(spec: MatchSpec, agents: tuple[str, ...]) -> Iterator[PlannedMatch]:
-    """A block's matches, with the backstories in turn and the players moved through the roles.
+def matches_of_block(block: Block, tournament: Tournament) -> Iterator[PlannedMatch]:
+    """A block's matches, seated at random but for the players' turns through the roles.
 
     Each has a seed of its own, so that an agent which remembers one knows nothing of another.
     """
-    for number in range(block_length(spec.rules, spec.size)):
-        shift, story = divmod(number, len(SCENARIOS))
-        own = replace(spec, seed=derive_seed(spec.seed, number), scenario=SCENARIOS[story])
-        seats = own.rng("seating").sample(range(spec.size), spec.size)
+    agents, size = block.agents, len(block.agents)
+    for shift in range(block_length(find_game(block.game), size)):
+        seed = derive_seed(block.seed, shift)
+        spec = MatchSpec(block.game, size, seed, block.scenario, chat=tournament.chat)
+        seats = spec.rng("seating").sample(range(size), size)
         if spec.rules.roles:
-            names = own.names()
-            secrets = own.secrets(names)
+            names = spec.names()
+            secrets = spec.secrets(names)
             roles = [secrets[name]["role"] for name in names]
             seats.sort(key=roles.__getitem__)
         seated = sorted(zip(seats, agents[shift:] + agents[:shift], strict=True))
-        yield PlannedMatch(own, tuple(agent for _, agent in seated))
+        yield PlannedMatch(spec, tuple(agent for _, agent in seated))
 
 
 def match_count(tournament: Tournament) -> int:
-    return tournament.matches or sum(
-        _group_count(tournament, size) * sum(block_lengths(tournament, size).values())
+    return tournament.matches or len(SCENARIOS) * sum(_lap_by_size(tournament).values())
+
+
+def _lap_by_size(tournament: Tournament) -> dict[int, int]:
+    """How many matches of each size a lap has."""
+    return {
+        size: _group_count(tournament, size) * sum(block_lengths(tournament, size).values())
         for size in tournament.games_by_size
-    )
+    }
+
+
+def pace(tournament: Tournament) -> dict[int, float]:
+    """How fast each size gets blocks, so that a player has as many seats at one as at another.
+
+    A large group seats more players, so fewer are needed. Required players sit in them all.
+    """
+    return {size: 1 if tournament.required else 1 / size for size in tournament.games_by_size}
+
+
+def matches_by_size(tournament: Tournament) -> dict[int, float]:
+    """About how many matches the plan has of each size, found without generating it.
+
+    Within a lap, sizes fill at their pace until they run out of groups.
+    """
+    full = _lap_by_size(tournament)
+    laps, rest = divmod(match_count(tournament), sum(full.values()))
+    rates = {
+        n: r * fmean(block_lengths(tournament, n).values()) for n, r in pace(tournament).items()
+    }
+    found, left = {}, float(rest)
+    for size in sorted(full, key=lambda size: full[size] / rates[size]):
+        found[size] = min(full[size], left * rates[size] / sum(rates.values()))
+        left -= found[size]
+        del rates[size]
+    return {size: laps * full[size] + found[size] for size in full}
 
 
 def block_lengths(tournament: Tournament, size: int) -> dict[str, int]:
@@ -78,7 +125,8 @@ def block_lengths(tournament: Tournament, size: int) -> dict[str, int]:
 
 def planned_matches(tournament: Tournament, salt: str = "") -> Iterator[PlannedMatch]:
     """The plan in order. Another `salt` gives the same games and groups on other seeds."""
-    endless = _endless(tournament, salt)
+    blocks = planned_blocks(tournament, salt)
+    endless = (match for block in blocks for match in matches_of_block(block, tournament))
     # Not islice: the count of all groups can pass the largest integer that it takes.
     return (next(endless) for _ in range(match_count(tournament)))
 
@@ -88,25 +136,29 @@ def _group_count(tournament: Tournament, size: int) -> int:
     return comb(len(tournament.players) - fixed, size - fixed)
 
 
-def _endless(tournament: Tournament, salt: str) -> Iterator[PlannedMatch]:
+def planned_blocks(tournament: Tournament, salt: str = "") -> Iterator[Block]:
+    """The plan's blocks, without end.
+
+    Each game's backstories alternate, and a group gets the other one in the next lap. Two blocks in
+    a row for one group would tell less than two for different groups.
+    """
     free = [name for name in tournament.names if name not in tournament.required]
     Random(derive_seed(tournament.seed, "circle")).shuffle(free)
-    groups = _BalancedGroups(len(free), tournament.seed)
-    for game, size, lap in _slots(tournament):
-        places = groups.next_group(game, size - len(tournament.required))
-        group = sorted([*tournament.required, *(free[place] for place in places)])
-        seed = derive_seed(tournament.seed, salt, lap, game, *group)
-        agents = tuple(Random(seed).sample(group, size))
-        spec = MatchSpec(game, size, seed, chat=tournament.chat)
-        yield from matches_of_block(spec, agents)
+    for lap in count():
+        groups = _BalancedGroups(len(free), tournament.seed)
+        told = {game: count(lap + at) for at, game in enumerate(tournament.games)}
+        for game, size in _slots(tournament):
+            places = groups.next_group(game, size - len(tournament.required))
+            group = sorted([*tournament.required, *(free[place] for place in places)])
+            seed = derive_seed(tournament.seed, salt, lap, game, *group)
+            scenario = SCENARIOS[next(told[game]) % len(SCENARIOS)]
+            yield Block(game, tuple(Random(seed).sample(group, size)), seed, scenario)
 
 
-def _slots(tournament: Tournament) -> Iterator[tuple[str, int, int]]:
-    """The game and size that are furthest behind, and how often their groups have run out."""
-    fitting = tournament.games_by_size
-    counts = {size: _group_count(tournament, size) for size in fitting}
-    # A large group gives more players a match, so fewer are needed. The required sit at them all.
-    weight = {size: 1 if tournament.required else size for size in counts}
+def _slots(tournament: Tournament) -> Iterator[tuple[str, int]]:
+    """The game and size of each block of a lap: always those that are furthest behind."""
+    fitting, rates = tournament.games_by_size, pace(tournament)
+    groups = {size: _group_count(tournament, size) for size in fitting}
     shuffled = Random(derive_seed(tournament.seed, "games")).sample(
         tournament.games, len(tournament.games)
     )
@@ -114,17 +166,14 @@ def _slots(tournament: Tournament) -> Iterator[tuple[str, int, int]]:
     by_size: Counter[int] = Counter()
     by_game: Counter[str] = Counter()
     by_both: Counter[tuple[str, int]] = Counter()
-    while True:
-        unfinished = [size for size, n in counts.items() if by_size[size] < n * len(fitting[size])]
-        size = min(unfinished or counts, key=lambda size: by_size[size] * weight[size])
+    while unfinished := [s for s, n in groups.items() if by_size[s] < n * len(fitting[s])]:
+        size = min(unfinished, key=lambda size: round(by_size[size] / rates[size]))
         games = games_at[size]
-        fewest = min(by_both[game, size] for game in games)
-        lap = fewest // counts[size]
-        # A game may run one ahead at this size if that levels the games overall, but not a lap.
-        limit = min(fewest + 2, (lap + 1) * counts[size])
+        # A game may run one ahead at this size if that levels the games overall.
+        limit = min(min(by_both[game, size] for game in games) + 2, groups[size])
         allowed = (game for game in games if by_both[game, size] < limit)
         game = min(allowed, key=lambda game: (by_game[game], by_both[game, size]))
-        yield game, size, lap
+        yield game, size
         by_size[size] += 1
         by_game[game] += 1
         by_both[game, size] += 1
