@@ -36,7 +36,7 @@ UNSHOWN = {
         ]
     ],
     "evaluate": [
-        ["An estimate. Nothing was played.", "mini 200 5,200", "liar 200 0"],
+        ["An estimate. Nothing was played.", "luna 200 5,200", "liar 200 0"],
         ["10 matches were already in runs/bots", "1 liar 0.96 ±0.40", "2 random 0.33 ±0.26"],
     ],
     "exam": [["strategist less cooperator: -0.077 in payoff", "That is over the same 20 matches."]],

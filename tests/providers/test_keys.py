@@ -6,6 +6,7 @@ import pytest
 
 from comity.errors import InputError
 from comity.players.config import PlayerConfig, address_of
+from tests.commands import comity
 from tests.fake_provider import FakeProvider, error, legal_reply
 from tests.providers.fakes import FakeEndpoint, anthropic_error
 from tests.running import (
@@ -108,6 +109,42 @@ def test_a_missing_or_garbled_key_names_its_variable(tmp_path, monkeypatch, key)
         play(keyed(provider), tmp_path)
     assert "sk-" not in str(refused.value)
     assert provider.headers_seen == []
+
+
+def test_a_secret_in_extra_body_is_sent_and_neither_stored_nor_printed(tmp_path):
+    token, plain = "tok-0123456789abcdef", "unlabelled-secret-42"
+    extra = {"auth": {"header": f"Bearer {token}"}, "route": [plain], "top_k": 5}
+
+    def echoing(request):
+        if request.number == 1:
+            return error(500, f"Cannot route {request.raw[:400]}")
+        return f"<think>{token}</think>{legal_reply(request)}"
+
+    with FakeProvider(echoing) as provider:
+
+        def work(**changes):
+            return arena({"spec": provider.spec(), "extra_body": extra | changes}, "bot:liar")
+
+        progress = play(work(), tmp_path)
+        calls = provider.count
+        play(work(auth={"header": "Bearer tok-replaced-987654"}), tmp_path)
+        with pytest.raises(InputError, match="another player") as refused:
+            play(work(route=["another-secret-43"]), tmp_path)
+    assert provider.count == calls and provider.requests[-1].body.items() >= extra.items()
+    seen = all_bytes(tmp_path) + f"{progress} {refused.value} {work().players}".encode()
+    assert b"Cannot route" in seen
+    assert not any(each in seen for each in (b"tok-", b"-secret-4"))
+
+
+def test_a_secret_in_a_live_casts_extra_body_is_not_stored(tmp_path):
+    with FakeProvider() as provider:
+        (config := tmp_path / "run.toml").write_text(
+            f'cast_model = {{spec = "{provider.spec()}", extra_body = {{token = "{KEY}"}}}}'
+        )
+        flags = ("--matches", 2, "--max-calls", 3, "--out", tmp_path / "run")
+        result = comity("exam", config, "--player", "bot:liar", *flags)
+    assert provider.requests[-1].body["token"] == KEY
+    assert KEY.encode() not in all_bytes(tmp_path / "run") + result.stderr.encode()
 
 
 class OneKeyHeader(FakeEndpoint):

@@ -1,9 +1,6 @@
 """The base class of the protocols: it adapts a request, sends it, and handles its error."""
 
-import json
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -14,14 +11,12 @@ from comity.providers.network import proxy_advice
 from comity.providers.outages import Fatal
 from comity.providers.request import Address, Dialect, Messages, ModelRequest, Sampling
 from comity.providers.retry import PATIENT, Retry
-from comity.providers.secret import Secret, hidden_in, keep_secret, without_secrets
+from comity.providers.secret import Secret, hidden_in, possible_secrets, without_secrets
 from comity.text.completion import Completion
 from comity.text.formats import Schema
 
 # A proxy's own answers look like these.
 _MAYBE_THE_PROXYS = (403, 404, 407, 502, 503, 504)
-_SECRET_FIELD = re.compile("key|token|secret|passw|auth|credential", re.IGNORECASE)
-_MIN_SECRET_CHARS = 8
 
 
 class Provider(ABC):
@@ -37,7 +32,7 @@ class Provider(ABC):
         self._safe_name = lru_cache(maxsize=8)(lambda name: self.secret.safe(name))
         # The limit on each reply. With none, a budget sets its own.
         self.max_tokens = sampling.max_tokens
-        self._extra_secrets = _possible_secrets(sampling.extra_body)
+        self._extra_secrets = possible_secrets(sampling.extra_body)
 
     @property
     def default_max_tokens(self) -> int | None:
@@ -143,30 +138,3 @@ class Provider(ABC):
             adapted = dialect.after_refusal(error.words, request, self.adaptations)
         self.dialect = adapted or dialect
         return adapted is not None
-
-
-def _possible_secrets(extra_body: object) -> list[str]:
-    """The long words in `extra_body`, the longest first, to be hidden in errors.
-
-    Those under a name such as `token` are hidden in replies too. The others are not, since a
-    stop string or a grammar is part of a good reply.
-    """
-    found = set()
-    for path, text in _texts(extra_body):
-        for word in (each for each in text.split() if len(each) >= _MIN_SECRET_CHARS):
-            found |= {word, json.dumps(word)[1:-1]}
-            if _SECRET_FIELD.search(path) and re.fullmatch(r"[\w.~+/=-]{12,}", word):
-                keep_secret(word)
-    return sorted(found, key=len, reverse=True)
-
-
-def _texts(value: object, path: str = "") -> Iterator[tuple[str, str]]:
-    """Each string in a JSON value, with the names that lead to it."""
-    if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, list):
-        for part in value:
-            yield from _texts(part, path)
-    elif isinstance(value, dict):
-        for name, part in value.items():
-            yield from _texts(part, f"{path}.{name}")

@@ -38,6 +38,12 @@ _SDK_VARIABLES = {
     "openai": ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"),
     "anthropic": ("ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_AUTH_TOKEN"),
 }
+# For a provider: a variable that names its address elsewhere, and the one that Inspect reads.
+_IGNORED_ADDRESSES = {
+    "openai": ("OPENAI_API_BASE", "OPENAI_BASE_URL"),
+    "anthropic": ("ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"),
+    "ollama": ("OLLAMA_HOST", "OLLAMA_BASE_URL"),
+}
 
 
 class InspectModel(Provider):
@@ -48,11 +54,19 @@ class InspectModel(Provider):
     def __init__(self, player: str, address: Address, sampling: Sampling) -> None:
         super().__init__(player, address, sampling)
         url = address.base_url if "://" in address.base_url else None
+        provider = None if url else address.model.partition("/")[0]
+        if provider in _IGNORED_ADDRESSES:
+            ignored, read = _IGNORED_ADDRESSES[provider]
+            if os.environ.get(ignored) and not os.environ.get(read):
+                raise InputError(
+                    f"Inspect ignores {ignored}, so {player} would go elsewhere. Set {read} too, "
+                    f"or write the player as {provider}:MODEL."
+                )
         # With no key given, Inspect would send its provider's own to any address.
         key = self.secret.key or ("none" if url else None)
         try:
             GenerateConfig.model_validate({"reasoning_effort": sampling.reasoning_effort})
-            with _only_variables_of(None if url else address.model.partition("/")[0]):
+            with _only_variables_of(provider):
                 self._api = get_model(address.model, base_url=url, api_key=key, memoize=False).api
         except Exception as error:  # each of its providers has errors of its own
             reason = self.safe_error(str(error))

@@ -165,6 +165,8 @@ class Run:
         await send_probes(models, executor, run_journal)
         run_journal.budget.refuse_unpriced([config.name for config in models])
         for config in players:
+            if config.is_anonymous:
+                self.progress.note(f"{config.name} is {config.spec}. Name it with NAME=a2a:URL.")
             if config.kind == "py" and self._limits.budget is not None:
                 self.progress.note(f"{config.name}: the budget does not see what its code spends.")
 

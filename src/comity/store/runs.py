@@ -65,10 +65,7 @@ def claim(
             folder.db.execute("INSERT OR IGNORE INTO settled_jobs SELECT job FROM outages")
         folder.db.executemany(
             "INSERT OR REPLACE INTO players VALUES (?, ?, ?, ?)",
-            [
-                (c.name, c.kind, c.identity, c.model_dump_json(exclude_defaults=True))
-                for c in players
-            ],
+            [(c.name, c.kind, c.identity, json.dumps(c.stored())) for c in players],
         )
         folder.db.execute(
             "INSERT INTO runs VALUES (?, ?, ?, ?, ?)"
