@@ -28,6 +28,7 @@ class FakeEndpoint(FakeProvider):
             "azure responses": f"azure:{model}@{root}",
             "anthropic": f"anthropic:{model}@{root}",
             "inspect": f"inspect:openai-api/fake/{model}@{self.url}",
+            "gemini": f"openai:{model}@{root}/v1beta/openai",
         }.get(self.protocol, self.spec(model))
         api = {"api": "responses"} if "responses" in self.protocol else {}
         return {"spec": spec, "name": model, **api, **settings}
@@ -43,6 +44,7 @@ class FakeEndpoint(FakeProvider):
         expected, to_chat, from_chat = {
             "responses": ("/v1/responses", _from_responses, responses_reply),
             "azure": (dated, dict, dict),
+            "gemini": ("/v1beta/openai/chat/completions", dict, dict),
             "azure responses": ("/openai/v1/responses", _from_responses, responses_reply),
             "anthropic": ("/v1/messages", _from_messages, messages_reply),
         }.get(self.protocol, ("/v1/chat/completions", dict, dict))
@@ -70,7 +72,9 @@ def anthropic_error(status, kind, message):
 
 
 def _chat_request(body, messages, max_tokens, shape):
-    kept = {key: body[key] for key in ("model", "temperature", "top_p") if key in body}
+    kept = {
+        key: body[key] for key in ("model", "temperature", "top_p", "service_tier") if key in body
+    }
     limit = {"max_tokens": max_tokens} if max_tokens else {}
     schema = {"response_format": {"json_schema": shape}} if "schema" in shape else {}
     return {**kept, "messages": messages, **limit, **schema}
@@ -120,6 +124,7 @@ def responses_reply(chat):
         "tool_choice": "auto",
         "tools": [],
         "output": output,
+        "service_tier": chat.get("service_tier"),
         "status": "incomplete" if reason else "completed",
         "incomplete_details": reason and {"reason": reason},
         "usage": used

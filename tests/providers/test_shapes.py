@@ -18,7 +18,7 @@ from comity.text.formats import object_schema, text_schema
 from tests.fake_provider import completion, legal_reply, usage_of
 from tests.providers.calls import attempt, provider_for
 from tests.providers.fakes import FakeEndpoint, anthropic_error, messages_reply, responses_reply
-from tests.running import arena, play, rounds, stop_reason
+from tests.running import arena, column, play, stop_reason
 
 REQUESTS = {
     "chat": CompletionCreateParamsNonStreaming,
@@ -43,10 +43,13 @@ def consumed(value):
 def test_requests_fit_the_sdks_types_and_hold_nothing_else(tmp_path, protocol):
     def thinker(request):
         text = legal_reply(request)
-        return completion(text, usage=usage_of(request, text), reasoning_content="Hm.")
+        reply = completion(text, usage=usage_of(request, text), reasoning_content="Hm.")
+        reply.body["service_tier"] = request.body.get("service_tier")
+        return reply
 
+    flex = {} if protocol == "anthropic" else {"service_tier": "flex"}
     with FakeEndpoint(protocol, thinker) as endpoint:
-        player = endpoint.player(structured=True, reasoning_effort="low", max_tokens=2000)
+        player = endpoint.player(structured=True, reasoning_effort="low", max_tokens=2000, **flex)
         stop_reason(arena(player, "bot:liar"), tmp_path, max_calls=3)
     body = endpoint.wire[-1][1]
     adapter = TypeAdapter(REQUESTS[protocol])
@@ -143,7 +146,7 @@ def test_inspects_mock_model_plays(tmp_path, monkeypatch):
     # Inspect's own count would download a tokenizer.
     monkeypatch.setattr(ModelAPI, "count_text_tokens", four_characters_each)
     play(arena("inspect:mockllm/model", "bot:liar"), tmp_path)
-    assert "Default output from mockllm/model" in [turn.text for turn in rounds(tmp_path)[0].chat]
+    assert "Default output from mockllm/model" in column(tmp_path, "SELECT text FROM calls")
     with pytest.raises(InputError, match="nowhere"):
         play(arena("inspect:nowhere/model", "bot:liar"), tmp_path / "other")
 

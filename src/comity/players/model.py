@@ -25,6 +25,7 @@ _PROTOCOLS = {
     ("openai", "responses"): ("openai", "Responses"),
     ("azure", "chat"): ("openai", "AzureChatCompletions"),
     ("azure", "responses"): ("openai", "AzureResponses"),
+    ("gemini", "chat"): ("openai", "Gemini"),
     ("anthropic", "chat"): ("anthropic", "AnthropicMessages"),
     ("inspect", "chat"): ("inspect", "InspectModel"),
 }
@@ -42,11 +43,13 @@ _PROBE_SCHEMA = object_schema(
 
 
 def make_provider(config: PlayerConfig, address: Address) -> Provider:
-    """Each protocol is imported only when a player speaks it, and has its key."""
+    """Makes the provider of a player's protocol, which is imported only once its key is found."""
     address.key(config.name)
     if config.kind == "inspect":
         require_extra("inspect")
-    module, name = _PROTOCOLS.get((config.kind, config.api)) or _PROTOCOLS["openai", config.api]
+    is_gemini = config.kind == "openai" and address.base_url.endswith("/v1beta/openai")
+    kind = "gemini" if is_gemini else config.kind
+    module, name = _PROTOCOLS.get((kind, config.api)) or _PROTOCOLS["openai", config.api]
     protocol: type[Provider] = getattr(import_module(f"comity.providers.{module}"), name)
     return protocol(config.name, address, config)
 
@@ -107,7 +110,7 @@ class ModelPlayer(Player):
         return Conversation(self._connected(), self.caller(journal), system, answers, counts)
 
     def _connected(self) -> Provider:
-        """Not done sooner, since a dry run needs neither the key nor a protocol's slow imports."""
+        """Makes the provider at first use. A dry run needs neither a key nor its slow imports."""
         if self._provider is None:
             self._provider = make_provider(self.config, self.address)
         return self._provider

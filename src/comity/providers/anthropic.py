@@ -49,7 +49,7 @@ class AnthropicMessages(HttpProvider):
         budget = self._thinking_budget()
         return budget and budget + _MIN_ANSWER_TOKENS
 
-    def credentials(self) -> dict[str, str]:
+    def protocol_headers(self) -> dict[str, str]:
         headers = {"anthropic-version": API_VERSION}
         if (key := self.secret.key) and "x_api_key" in self.dialect.adapted:
             headers["x-api-key"] = key
@@ -148,12 +148,12 @@ class AnthropicMessages(HttpProvider):
 
     @property
     def _own_thinking(self) -> Json:
-        return table((self.sampling.extra_body or {}).get("thinking"))
+        return table((self.config.extra_body or {}).get("thinking"))
 
     @property
     def _effort(self) -> str | None:
         """The player's `reasoning_effort`, with OpenAI's "minimal" as Anthropic's lowest."""
-        effort = self.sampling.reasoning_effort
+        effort = self.config.reasoning_effort
         return "low" if effort == "minimal" else effort
 
 

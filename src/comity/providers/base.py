@@ -9,12 +9,14 @@ from comity.providers.call import Call
 from comity.providers.errors import ADAPTABLE, OUTAGES, ErrorReply, Fault
 from comity.providers.network import proxy_advice
 from comity.providers.outages import Fatal
-from comity.providers.request import Address, Dialect, Messages, ModelRequest, Sampling
+from comity.providers.request import Address, Dialect, Messages, ModelRequest, ModelSettings
 from comity.providers.retry import PATIENT, Retry
 from comity.providers.secret import Secret, hidden_in, possible_secrets, without_secrets
 from comity.text.completion import Completion
 from comity.text.formats import Schema
 
+# Flex may lack capacity for many minutes, so its backoff is this many times as long.
+_FLEX_BACKOFF = 20
 # A proxy's own answers look like these.
 _MAYBE_THE_PROXYS = (403, 404, 407, 502, 503, 504)
 
@@ -22,17 +24,18 @@ _MAYBE_THE_PROXYS = (403, 404, 407, 502, 503, 504)
 class Provider(ABC):
     """One player's model. A protocol implements `send`, which makes exactly one request."""
 
-    # The adaptations that this protocol can make beyond those that all can: see dialect.py.
+    # The adaptations that this protocol can make beyond those that all can: see request.py.
     adaptations: ClassVar[frozenset[str]] = frozenset()
 
-    def __init__(self, player: str, address: Address, sampling: Sampling) -> None:
-        self.player, self.address, self.sampling = player, address, sampling
+    def __init__(self, player: str, address: Address, config: ModelSettings) -> None:
+        self.player, self.address, self.config = player, address, config
         self.secret = Secret(address.key(player) or "")
         self.dialect = Dialect()
         self._safe_name = lru_cache(maxsize=8)(lambda name: self.secret.safe(name))
         # The limit on each reply. With none, a budget sets its own.
-        self.max_tokens = sampling.max_tokens
-        self._extra_secrets = possible_secrets(sampling.extra_body)
+        self.max_tokens = config.max_tokens
+        self._has_tiers = False
+        self._extra_secrets = possible_secrets(config.extra_body)
 
     @property
     def default_max_tokens(self) -> int | None:
@@ -69,7 +72,7 @@ class Provider(ABC):
         limit = max_tokens or self.default_max_tokens
         if messages.outdated and self.binds_reasoning:
             messages = messages.without_reasoning(messages.outdated)
-        request = dialect.request(messages, schema, limit, self.sampling)
+        request = dialect.request(messages, schema, limit, self.config)
         try:
             call = await self.send(request)
         except ErrorReply as error:
@@ -78,6 +81,7 @@ class Provider(ABC):
         if call.completion.truncated and affordable and affordable == request.max_tokens:
             reason = f"its reply was cut off at the {affordable} tokens that its credit covers"
             raise Fatal(self.player, f"{reason}. Add credit", call)
+        self._require_tier(call)
         settings = request.settings() | call.settings
         if dialect.adapted:
             settings["adapted"] = list(dialect.adapted)
@@ -96,12 +100,19 @@ class Provider(ABC):
 
     def with_extra_body(self, body: dict[str, Any]) -> dict[str, Any]:
         """Adds the player's `extra_body`. Its fields win, and its tables merge with ours."""
-        for name, value in (self.sampling.extra_body or {}).items():
+        for name, value in (self.config.extra_body or {}).items():
             ours = body.get(name)
             body[name] = (
                 ours | value if isinstance(ours, dict) and isinstance(value, dict) else value
             )
         return body
+
+    def _require_tier(self, call: Call) -> None:
+        """Raises if a tier was asked for and no reply has named one, as most servers ignore it."""
+        self._has_tiers |= "served_tier" in call.settings
+        if self.config.service_tier and call.completion.text and not self._has_tiers:
+            outage, wording = OUTAGES[Fault.NO_TIER]
+            raise outage(self.player, wording.format("its reply names no tier"), call)
 
     def _invalid_reply_or_raise(
         self, error: ErrorReply, request: ModelRequest, dialect: Dialect
@@ -115,6 +126,12 @@ class Provider(ABC):
         said = f"HTTP {error.status}: {words}" if words else f"HTTP {error.status}"
         if error.status in _MAYBE_THE_PROXYS:
             said += proxy_advice(self.address.base_url)
+        is_busy = fault is Fault.RATE_LIMIT or (fault is Fault.SERVER and error.status == 503)
+        if is_busy and request.service_tier == "flex":
+            reason = f"flex is busy or rate limited ({said}). Try later, or remove service_tier"
+            raise Retry(
+                reason, billed=False, pause=error.pause, weight=PATIENT, backoff=_FLEX_BACKOFF
+            )
         if fault is Fault.RATE_LIMIT:
             reason = f"it is rate limited ({said})"
             raise Retry(reason, billed=False, pause=error.pause, weight=PATIENT)

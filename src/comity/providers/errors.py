@@ -9,8 +9,9 @@ from collections.abc import Container, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
+from functools import lru_cache
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 from comity.providers.json_values import Json, parsed, string, table, tables
 from comity.providers.outages import (
@@ -25,6 +26,8 @@ from comity.providers.outages import (
 
 
 class Fault(Enum):
+    """What an error means for the run."""
+
     # These are tried again.
     RATE_LIMIT = auto()
     SERVER = auto()
@@ -39,6 +42,7 @@ class Fault(Enum):
     FILTERED = auto()
     PROMPT_REFUSED = auto()
     ALWAYS_THINKS = auto()
+    NO_TIER = auto()
     BAD_KEY = auto()
     NO_MODEL = auto()
     REFUSED = auto()
@@ -61,6 +65,10 @@ OUTAGES: dict[Fault, tuple[type[Outage], str]] = {
         "its model cannot turn thinking off ({}). Set reasoning_effort to low, medium or high, or "
         "leave it out",
     ),
+    Fault.NO_TIER: (
+        Misconfigured,
+        "its model or server does not offer that service tier ({}). Remove service_tier",
+    ),
     Fault.BAD_KEY: (Misconfigured, "its key was refused ({}). Check the key and key_env"),
     Fault.NO_MODEL: (
         Misconfigured,
@@ -69,7 +77,7 @@ OUTAGES: dict[Fault, tuple[type[Outage], str]] = {
     ),
     Fault.REFUSED: (Refused, "its endpoint refused the request ({})"),
 }
-# Before these become outages, the request is tried in another form: see dialect.py.
+# Before these become outages, the request is tried in another form: see `Dialect` in request.py.
 ADAPTABLE = (Fault.REFUSED, Fault.LOW_CREDIT, Fault.BAD_KEY, Fault.ALWAYS_THINKS)
 
 
@@ -117,7 +125,7 @@ class Signature(NamedTuple):
 _4XX = range(500)  # also a 200 that holds an error
 _GROQ_CUT = "max completion tokens reached"
 REASONING_EXTRACTION = "reasoning_extraction"
-# Complaints that dialect.py answers with an adaptation.
+# Complaints that `Dialect` answers with an adaptation.
 NO_SYSTEM_ROLE = (
     r"system\W{1,3}(role|message|prompt|instruction).{0,30}(supported|allowed|must be)"
     r"|(support|allow).{0,20}system\W{1,3}(role|message|prompt|instruction)|role\W{1,4}system"
@@ -168,6 +176,8 @@ SIGNATURES = (
     ),
     Signature(Fault.FILTERED, r"content.?(filter|policy|management)|moderation|was flagged", _4XX),
     Signature(Fault.FILTERED, r"data.?inspection.?failed|content exists risk|\w_policy\b", _4XX),
+    Signature(Fault.NO_TIER, r"(invalid|unsupported) service.?tier"),  # OpenAI, at times as a 500
+    Signature(Fault.NO_TIER, r"service.?tier|\bflex\b", [400, 403, 404, 422]),
     Signature(Fault.BAD_KEY, statuses=[401, 403]),
     Signature(Fault.BAD_KEY, r"(invalid|incorrect).?(x-)?api.?key|api.?key.{0,12}(not |in)valid"),
     Signature(Fault.ALWAYS_THINKS, r"thinking\.type\W{1,3}(disabled|between_tools)", _4XX),
@@ -185,9 +195,28 @@ SIGNATURES = (
     ),
     Signature(Fault.REFUSED),
 )
+
+Ending = Literal["filtered", "failed", "malformed", "cut", "clean"]
+# Patterns for a reply's finish reason, and the first that matches decides. After any other
+# reason the reply may be a draft, so it is neither played nor held against the player.
+ENDINGS: dict[Ending, str] = {
+    "filtered": "filter|safety|prohibited|recitation|blocklist|refusal|sensitive|guardrail|toxic",
+    "failed": "error|abort|cancel|insufficient_system_resource",
+    "malformed": "schema_enforcement_failed",
+    "cut": "length|max|limit|truncat|context|incomplete|deadline|pause|continuation|repetition",
+    "clean": (
+        "^(|stop(.sequence|ped)?|eos(.token)?|end(.turn)?|completed?|finish(ed)?|done|normal"
+        "|success|tool.(calls?|use)|function.call|none|null)$"
+    ),
+}
+
 _ERROR_WORDS = re.compile(
     r"error\b|rate.?limit|too many requests|quota|overloaded|unavailable|timed? ?out", re.IGNORECASE
 )
+_WAIT = re.compile(
+    r"(?:try again|retry) (?:in|after) ((?:[\d.]{1,16} ?(?:ms|[hms]))+)", re.IGNORECASE
+)
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _CLOSING_TAG = re.compile(r"</(message|pledge|prediction|decision)>|<pass", re.IGNORECASE)
 
 
@@ -199,6 +228,12 @@ def error_reply(
     is_plain = not body and "html" not in headers.get("content-type", "")
     words = raw[:4000].decode(errors="replace") if is_plain else _complaint_in(body)
     return ErrorReply(status, words, stated_wait(headers, error), error.get("code"))
+
+
+@lru_cache(maxsize=64)
+def ending_of(finish: str) -> Ending | None:
+    """Classifies a finish reason. None if it is unknown."""
+    return next((name for name, words in ENDINGS.items() if re.search(words, finish.lower())), None)
 
 
 def error_in_text(text: str) -> ErrorReply | None:
@@ -234,14 +269,8 @@ def _complaint_in(body: Json) -> str:
     return " ".join([*said, *(f"({each})" for each in dict.fromkeys(labels) if each)])[:4000]
 
 
-_WAIT = re.compile(
-    r"(?:try again|retry) (?:in|after) ((?:[\d.]{1,16} ?(?:ms|[hms]))+)", re.IGNORECASE
-)
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-
-
-def stated_wait(headers: Mapping[str, str], error: dict[str, Any]) -> float:
-    """From the headers, or from the error: OpenRouter's copy of them, or Gemini's RetryInfo."""
+def stated_wait(headers: Mapping[str, str], error: Json) -> float:
+    """The seconds to wait, or 0: from the headers, OpenRouter's copy of them, or Gemini's error."""
     copied = table(table(error.get("metadata")).get("headers"))
     delays = (string(detail.get("retryDelay")) for detail in tables(error.get("details")))
     return (
@@ -253,14 +282,14 @@ def stated_wait(headers: Mapping[str, str], error: dict[str, Any]) -> float:
 
 
 def wait_in_words(words: str) -> float:
-    """As in "Please try again in 1m3.5s"."""
+    """The seconds to wait in a sentence such as "Please try again in 1m3.5s", or 0."""
     found = _WAIT.search(words)
     parts = re.findall(r"([\d.]+) ?(ms|[hms])", found[1].lower()) if found else []
     return sum(retry_after(number) * _SECONDS[unit] for number, unit in parts)
 
 
 def retry_after(header: str | None) -> float:
-    """From a Retry-After header, which holds a number or a date."""
+    """The seconds to wait in a Retry-After header, which holds a number or a date, or 0."""
     try:
         seconds = float(header or 0)
     except ValueError:

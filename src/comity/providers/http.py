@@ -1,6 +1,8 @@
 """HTTP to a model's endpoint. On aiohttp, a call takes a sixth of the CPU that httpx needs."""
 
 import os
+import socket
+import sys
 from abc import abstractmethod
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -16,12 +18,13 @@ from comity.providers.call import Call
 from comity.providers.errors import error_reply
 from comity.providers.json_values import Json, events, parsed
 from comity.providers.replies import FALLBACK_MARK
-from comity.providers.request import Address, Sampling
+from comity.providers.request import Address, ModelSettings
 from comity.providers.retry import COSTLY, Retry
 from comity.providers.secret import Secret
 
 MAX_RESPONSE_BYTES = 16 * 2**20
 _MAX_HEADER_BYTES = 2**16
+_IDLE_SECONDS = 60
 _SOCKS_ERRORS = (ProxyConnectionError, ProxyError, ProxyTimeoutError)
 _UNSENT = (
     *(aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError),
@@ -32,15 +35,15 @@ _UNSENT = (
 class HttpProvider(Provider):
     """A protocol that posts JSON. It writes its own requests, and reads its own replies."""
 
-    def __init__(self, player: str, address: Address, sampling: Sampling) -> None:
-        super().__init__(player, address, sampling)
+    def __init__(self, player: str, address: Address, config: ModelSettings) -> None:
+        super().__init__(player, address, config)
         self._transport = Transport(player, address.base_url, self.secret)
         # By the adaptations in force, since one of them moves the key to another header.
         self._headers_by_dialect: dict[tuple[str, ...], dict[str, str]] = {}
 
     @abstractmethod
-    def credentials(self) -> dict[str, str]:
-        """The headers that say who calls."""
+    def protocol_headers(self) -> dict[str, str]:
+        """The headers of this protocol, with the key."""
 
     @abstractmethod
     def read(self, answer: Json) -> Call:
@@ -49,6 +52,10 @@ class HttpProvider(Provider):
     @abstractmethod
     def whole(self, stream: list[Json]) -> Json:
         """The body that these events add up to, from a server that streams unasked."""
+
+    def read_headers(self, headers: Mapping[str, str]) -> Json:
+        """The call's settings that a response's headers give, where its body does not."""
+        return {}
 
     def url(self, path: str) -> str:
         return self.address.base_url + path
@@ -62,6 +69,7 @@ class HttpProvider(Provider):
         if not 200 <= status < 300 or answer.get("error"):
             raise error_reply(status, headers, answer, raw)
         call = self.read(answer)
+        call.settings.update(self.read_headers(headers) | call.settings)
         # After a fallback, LiteLLM's reply may still name the model that was asked for.
         if headers.get("x-litellm-attempted-fallbacks", "0") != "0":
             name = headers.get("x-litellm-model-group") or call.settings.get("served", "a model")
@@ -81,7 +89,8 @@ class HttpProvider(Provider):
                 "Content-Type": "application/json",
                 "User-Agent": f"comity/{version('comity')}",
             }
-            headers = {name.title(): value for name, value in (ours | self.credentials()).items()}
+            ours |= self.protocol_headers()
+            headers = {name.title(): value for name, value in ours.items()}
             if not "".join([*headers, *headers.values()]).isprintable():
                 raise InputError(
                     "An OPENAI_* or ANTHROPIC_* variable holds characters that no header may have."
@@ -141,6 +150,7 @@ class Transport:
             )
             options = {
                 "limit": 0,
+                "socket_factory": _kept_alive,
                 "keepalive_timeout": network.KEEP_SECONDS,
                 "ssl": network.certificates() if is_secure else True,
             }
@@ -164,6 +174,17 @@ class Transport:
             timeout=aiohttp.ClientTimeout(sock_connect=network.CONNECT_SECONDS),
             max_field_size=_MAX_HEADER_BYTES,
         )
+
+
+def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
+    """Makes a socket with TCP keep-alive. Routers drop one that waits silently for minutes."""
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    if sys.platform == "darwin":
+        made.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPALIVE, _IDLE_SECONDS)
+    else:
+        made.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, _IDLE_SECONDS)
+    return made
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:

@@ -26,7 +26,7 @@ from comity.providers.call import Call
 from comity.providers.errors import REASONING_EXTRACTION, ErrorReply, error_reply
 from comity.providers.json_values import Json, count, table
 from comity.providers.replies import finished_call, served_as, usage_call
-from comity.providers.request import Address, ModelRequest, Sampling
+from comity.providers.request import Address, ModelRequest, ModelSettings
 from comity.providers.retry import COSTLY, Retry
 from comity.providers.secret import Secret
 
@@ -51,8 +51,8 @@ class InspectModel(Provider):
 
     adaptations = frozenset({"basic_schema"})
 
-    def __init__(self, player: str, address: Address, sampling: Sampling) -> None:
-        super().__init__(player, address, sampling)
+    def __init__(self, player: str, address: Address, config: ModelSettings) -> None:
+        super().__init__(player, address, config)
         url = address.base_url if "://" in address.base_url else None
         provider = None if url else address.model.partition("/")[0]
         if provider in _IGNORED_ADDRESSES:
@@ -65,7 +65,7 @@ class InspectModel(Provider):
         # With no key given, Inspect would send its provider's own to any address.
         key = self.secret.key or ("none" if url else None)
         try:
-            GenerateConfig.model_validate({"reasoning_effort": sampling.reasoning_effort})
+            GenerateConfig.model_validate({"reasoning_effort": config.reasoning_effort})
             with _only_variables_of(provider):
                 self._api = get_model(address.model, base_url=url, api_key=key, memoize=False).api
         except Exception as error:  # each of its providers has errors of its own
@@ -96,7 +96,7 @@ class InspectModel(Provider):
         await self._api.aclose()
 
     def _config(self, request: ModelRequest) -> GenerateConfig:
-        config = GenerateConfig(**request.settings(), extra_body=self.sampling.extra_body)
+        config = GenerateConfig(**request.settings(), extra_body=self.config.extra_body)
         config.max_tokens = config.max_tokens or self._api.max_tokens_for_config(config)
         if request.schema is not None:
             schema = JSONSchema.model_validate(request.schema)

@@ -1,8 +1,10 @@
-"""OpenAI's two protocols, chat completions and Responses, and Azure's paths for them."""
+"""OpenAI's two protocols, chat completions and Responses, with Azure's and Gemini's variants."""
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import replace
+from math import ceil
 from typing import Any
 from urllib.parse import quote
 
@@ -29,7 +31,7 @@ _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 class OpenAIProvider(HttpProvider):
     """The headers and fields that both protocols share."""
 
-    def credentials(self) -> dict[str, str]:
+    def protocol_headers(self) -> dict[str, str]:
         headers = {"Authorization": f"Bearer {self.secret.key}"} if self.secret.key else {}
         if self.address.is_home:  # OpenAI's SDK reads the same variables
             for name, variable in _HEADER_VARIABLES.items():
@@ -106,6 +108,21 @@ class ChatCompletions(OpenAIProvider):
         }
 
 
+class Gemini(ChatCompletions):
+    """Gemini's endpoint for OpenAI's clients. It differs only in how it serves flex."""
+
+    def protocol_headers(self) -> dict[str, str]:
+        headers = super().protocol_headers()
+        if self.config.service_tier:  # unasked, Google gives up on a queued request after 600 s
+            headers["X-Server-Timeout"] = str(ceil(self.config.timeout))
+        return headers
+
+    def read_headers(self, headers: Mapping[str, str]) -> Json:
+        """Reads the tier. If none is named it is the one asked for, as Google never falls back."""
+        tier = headers.get("x-gemini-service-tier") or self.config.service_tier
+        return present({"served_tier": tier})
+
+
 def _choice(answer: Json) -> Json:
     return next(iter(tables(answer.get("choices"))), {})
 
@@ -156,6 +173,7 @@ class Responses(OpenAIProvider):
             "reasoning": present({"effort": request.reasoning_effort, "summary": summary}) or None,
             "include": None if "no_reasoning_items" in adapted else ["reasoning.encrypted_content"],
             "text": _text_format(request),
+            "service_tier": request.service_tier,
         }
         content = self.encoded(request, present(body), b"input", _input_items(request))
         call = await self.post("/responses", content)
@@ -262,7 +280,7 @@ class Azure(OpenAIProvider):
             path = f"/deployments/{quote(address.model, safe='')}{path}"
         return f"{address.base_url}{path}?api-version={address.api_version}"
 
-    def credentials(self) -> dict[str, str]:
+    def protocol_headers(self) -> dict[str, str]:
         return {"api-key": self.secret.key} if self.secret.key else {}
 
 

@@ -1,32 +1,16 @@
 """Turns the parts of any protocol's reply into a `Call`: its text, finish reason and usage."""
 
 import json
-import re
 from dataclasses import replace
-from functools import lru_cache
-from typing import Literal
 
 from comity.providers.call import Call
-from comity.providers.errors import OUTAGES, REASONING_EXTRACTION, Fault, error_in_text
+from comity.providers.errors import OUTAGES, REASONING_EXTRACTION, Fault, ending_of, error_in_text
 from comity.providers.json_values import Json, amount, count, string, table
 from comity.providers.outages import Filtered, NothingWritten
 from comity.providers.retry import COSTLY, Retry
 from comity.safe_text import excerpt
 from comity.text.completion import Completion
 
-_Ending = Literal["filtered", "failed", "malformed", "cut", "clean"]
-# Patterns for a reply's finish reason, and the first that matches decides. After any other
-# reason the reply may be a draft, so it is neither played nor held against the player.
-ENDINGS: dict[_Ending, str] = {
-    "filtered": "filter|safety|prohibited|recitation|blocklist|refusal|sensitive|guardrail|toxic",
-    "failed": "error|abort|cancel|insufficient_system_resource",
-    "malformed": "schema_enforcement_failed",
-    "cut": "length|max|limit|truncat|context|incomplete|deadline|pause|continuation|repetition",
-    "clean": (
-        "^(|stop(.sequence|ped)?|eos(.token)?|end(.turn)?|completed?|finish(ed)?|done|normal"
-        "|success|tool.(calls?|use)|function.call|none|null)$"
-    ),
-}
 # Follows the name of a model that a gateway fell back to.
 FALLBACK_MARK = " (fallback)"
 NO_REPLY = "its endpoint answered without a reply"
@@ -87,7 +71,7 @@ def finished_call(
     `made` is the provider's count of output tokens, even where it gives no other.
     `reasoning_items` is whatever the protocol hands back with this reply in later requests.
     """
-    ending = _ending(finish[:100])
+    ending = ending_of(finish[:100])
     if not (usage.input_tokens or made) and (error := error_in_text(text)):
         raise error
     if ending == "filtered" and REASONING_EXTRACTION in str(stop_details):
@@ -120,8 +104,3 @@ def finished_call(
     # Reasoning that led to no whole answer is left out of later requests.
     items = json.dumps(reasoning_items) if reasoning_items and text and ending == "clean" else None
     return replace(usage, completion=said, settings=usage.settings | facts, reasoning_items=items)
-
-
-@lru_cache(maxsize=64)
-def _ending(finish: str) -> _Ending | None:
-    return next((name for name, words in ENDINGS.items() if re.search(words, finish.lower())), None)

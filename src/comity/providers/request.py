@@ -86,7 +86,7 @@ class Messages(NamedTuple):
         return self._replace(reasoning_items=(None,) * replies + self.reasoning_items[replies:])
 
 
-class Sampling(Protocol):
+class ModelSettings(Protocol):
     """A player's settings for its requests."""
 
     @property
@@ -99,6 +99,10 @@ class Sampling(Protocol):
     def reasoning_effort(self) -> str | None: ...
     @property
     def extra_body(self) -> dict[str, Any] | None: ...
+    @property
+    def service_tier(self) -> str | None: ...
+    @property
+    def timeout(self) -> float: ...
 
 
 class ModelRequest(NamedTuple):
@@ -110,10 +114,11 @@ class ModelRequest(NamedTuple):
     temperature: float | None
     top_p: float | None
     reasoning_effort: str | None
+    service_tier: str | None
     adapted: tuple[str, ...]
 
     def settings(self) -> dict[str, Any]:
-        """The sampling settings that a call records, under their names in chat completions."""
+        """The settings that a call records, under their names in chat completions."""
         renamed = "max_completion_tokens" in self.adapted
         return present(
             {
@@ -121,6 +126,7 @@ class ModelRequest(NamedTuple):
                 "top_p": self.top_p,
                 "max_completion_tokens" if renamed else "max_tokens": self.max_tokens,
                 "reasoning_effort": self.reasoning_effort,
+                "service_tier": self.service_tier,
             }
         )
 
@@ -197,7 +203,11 @@ class Dialect:
         return cls(adapted, recorded_limit(settings) if "fewer_tokens" in adapted else None)
 
     def request(
-        self, messages: Messages, schema: Schema | None, max_tokens: int | None, sampling: Sampling
+        self,
+        messages: Messages,
+        schema: Schema | None,
+        max_tokens: int | None,
+        config: ModelSettings,
     ) -> ModelRequest:
         adapted = self.adapted
         if "no_system_role" in adapted:
@@ -214,9 +224,10 @@ class Dialect:
             messages,
             None if "no_response_format" in adapted else schema,
             min(filter(None, limits), default=None),
-            None if "no_temperature" in adapted else sampling.temperature,
-            None if "no_top_p" in adapted else sampling.top_p,
-            sampling.reasoning_effort,
+            None if "no_temperature" in adapted else config.temperature,
+            None if "no_top_p" in adapted else config.top_p,
+            config.reasoning_effort,
+            config.service_tier,
             adapted,
         )
 

@@ -26,7 +26,8 @@ _jitter = SystemRandom()
 class Retry(Exception):
     """Raised by an attempt that may be made again. The arguments are those of `Failure`.
 
-    `outage` is what is raised in its place when the retries are used up.
+    `outage` is what is raised in its place when the retries are used up. `backoff` multiplies the
+    wait before the next attempt.
     """
 
     def __init__(
@@ -37,11 +38,12 @@ class Retry(Exception):
         pause: float = 0,
         call: Call | None = None,
         weight: float = 1,
+        backoff: float = 1,
         needs_room: bool = False,
         outage: type[Outage] = Outage,
     ) -> None:
         super().__init__(reason)
-        self.outage = outage
+        self.outage, self.backoff = outage, backoff
         self.failure = Failure(reason, billed, pause, call, needs_room=needs_room)
         self.weight = PATIENT if pause else weight
 
@@ -138,6 +140,7 @@ class Caller:
             raise retry.outage(self._policy.name, reason) from None
         if retry.weight and not pause:
             pause = min(FIRST_BACKOFF * 2 ** (used - 1), MAX_BACKOFF) * _jitter.uniform(0.5, 1)
+            pause *= retry.backoff
         await asyncio.sleep(pause)
 
 

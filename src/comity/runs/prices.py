@@ -45,7 +45,8 @@ class Service(NamedTuple):
         extra, model = config.extra_body or {}, model_and_url(config.detail)[0]
         if config.kind == "inspect":  # it starts with the provider, and perhaps where that runs
             model = re.sub(r"\A[^/]*/((vertex|bedrock|azure)/)?", "", model)
-        return cls(model, _TIERS.get(str(extra.get("service_tier"))), extra.get("speed") == "fast")
+        tier = config.service_tier or extra.get("service_tier")
+        return cls(model, _TIERS.get(str(tier)), extra.get("speed") == "fast")
 
     def as_served(self, call: Call) -> "Service":
         """The service that a reply was given. A discount counts only if the reply confirms it."""

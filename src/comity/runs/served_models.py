@@ -34,6 +34,11 @@ class ServedModels:
 
     def check(self, agent: str, job: str, call: Call) -> None:
         """Raises `Fatal` for a reply from another model than was asked for or has answered."""
+        wanted, tier = map(call.settings.get, ("service_tier", "served_tier"))
+        if wanted and tier != wanted:
+            self._progress.note(
+                f"{agent}: some calls are not served on {wanted}. Each is priced as it was served."
+            )
         name, known = call.settings.get("served"), self._served.get(agent)
         # A probe decides nothing: the user may yet load the right model.
         if name is None or known is None or job.startswith(PROBE_PREFIX):
