@@ -8,13 +8,14 @@ import sys
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import inf, isnan
+from functools import partial
+from math import comb, inf, isnan
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -28,6 +29,8 @@ DIGITS = 6
 # The residual of the one pseudo-observation that keeps a short unbroken run from looking certain.
 PSEUDO_RESIDUAL = 0.5
 UNBOUNDED = (-inf, inf)
+# Tunes the confidence sequence, which is tightest from about 5 to 50 times this many clusters.
+_MIXTURE_CLUSTERS = 20
 
 
 def student(freedom: Floats) -> Floats:
@@ -46,6 +49,27 @@ class Confidence(NamedTuple):
 
 
 FIXED_SAMPLE = Confidence()
+
+
+def sequential(players: int) -> Confidence:
+    """Critical values that hold however often a run looked at them, and whenever it stopped.
+
+    Each player's own interval holds with 95%. Those of the differences hold all together, by
+    Bonferroni's bound, since a run that settles gives a verdict on every pair.
+    """
+    pairs = max(comb(players, 2), 1)
+    return Confidence(partial(_anytime, error=0.05), partial(_anytime, error=0.05 / pairs))
+
+
+def _anytime(freedom: Floats, error: float) -> Floats:
+    """The normal mixture boundary of Robbins (1970), which a mean ever crosses with chance `error`.
+
+    With an estimated variance it gives the asymptotic confidence sequence of Waudby-Smith et al.
+    (2024). For small samples, Student's quantile at the same tail takes the normal one's place.
+    """
+    growth = (freedom + 1) / _MIXTURE_CLUSTERS
+    boundary = np.sqrt((1 + 1 / growth) * np.log((1 + growth) / error**2))
+    return np.asarray(-stdtrit(freedom, ndtr(-boundary)), float)
 
 
 @dataclass(frozen=True, slots=True)
