@@ -41,7 +41,9 @@ def serving_command(*args, env=None, cwd=None):
     with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as output:
         command = [*COMITY, "serve", *map(str, args), "--port", "0"]
         environment = os.environ | (env or {})
-        process = subprocess.Popen(command, stdout=output, stderr=output, env=environment, cwd=cwd)
+        process = subprocess.Popen(
+            command, stdout=output, stderr=output, env=environment, cwd=cwd or folder
+        )
 
         def announced():
             return re.search(r"Serving on (\S+)\n", log.read_text())

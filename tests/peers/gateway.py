@@ -6,13 +6,17 @@ a2a-sdk 0.3 client, once for each shard, and the shards' results are joined into
 
 import json
 from contextlib import asynccontextmanager
+from pathlib import Path
 
+import duckdb
 import httpx
 from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Route
 
 from tests.servers import serving
+
+QUERIES = Path(__file__).resolve().parents[2] / "examples" / "agentbeats" / "queries"
 
 
 def proxy(agents):
@@ -51,3 +55,13 @@ def submit(send, green, agents, file, shards, **config):
     ids = {role: f"{file.stem}-{role}" for role in ("green", *agents)}
     file.write_text(json.dumps({"status": "completed", "participants": ids, "results": results}))
     return file
+
+
+def query(name, *files):
+    """Runs a leaderboard query over results files, as the platform does."""
+    sql = (name if isinstance(name, Path) else QUERIES / f"{name}.sql").read_text()
+    with duckdb.connect() as db:
+        db.execute("CREATE TABLE results AS FROM read_json_auto(?)", [list(map(str, files))])
+        found = db.sql(sql)
+        assert found.columns[0] == "id"
+        return [dict(zip(found.columns, row, strict=True)) for row in found.fetchall()]

@@ -3,41 +3,32 @@
 import json
 from collections import defaultdict
 from contextlib import ExitStack
-from pathlib import Path
 from statistics import fmean
 
-import duckdb
 import pytest
 
 from comity.bots import find_bot
 from comity.exam import find_suite, grade, play_deal
 from comity.serve.green.plan import read_plan
+from comity.serve.green.results import AssessmentResults
 from comity.store.agentbeats import read_results_file
 from comity.store.folder import reading
-from comity.store.records import load_matches
+from comity.store.records import StoredMatch, load_matches
 from tests.commands import comity
-from tests.peers.gateway import submit
+from tests.peers.gateway import query, submit
 from tests.peers.processes import peer_client
 from tests.peers.scripted import purple
 from tests.reference import reference_file
 from tests.servers import serving_command
 
-QUERIES = Path(__file__).resolve().parents[2] / "examples" / "agentbeats" / "queries"
 BOTS = ("strategist", "liar", "cooperator", "stubborn", "random")
 
 
-def query(name, *files):
-    """As the platform runs it."""
-    sql = (name if isinstance(name, Path) else QUERIES / f"{name}.sql").read_text()
-    with duckdb.connect() as db:
-        db.execute("CREATE TABLE results AS FROM read_json_auto(?)", [list(map(str, files))])
-        found = db.sql(sql)
-        assert found.columns[0] == "id"
-        return [dict(zip(found.columns, row, strict=True)) for row in found.fetchall()]
-
-
 def expected_score(bot, seed, matches):
-    deals = find_suite().paper(seed, matches)
+    return score_of(bot, find_suite().paper(seed, matches))
+
+
+def score_of(bot, deals):
     score = grade(deals, [play_deal(deal, find_bot(bot)) for deal in deals]).score
     return [score.value, score.low, score.high]
 
@@ -62,13 +53,19 @@ def files(tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_one_entrant_sits_the_exam_and_the_query_scores_its_shards_together(files):
+def test_one_entrant_takes_the_exam_and_the_query_scores_its_shards_together(files):
     rows = {row["id"]: row for row in query("exam", *files.values())}
     assert rows.keys() == {"one-agent", "whole-agent"}
-    assert score_in(rows["one-agent"]) == pytest.approx(
-        expected_score("strategist", 0, 10), abs=0.3
-    )
-    assert [rows["one-agent"][key] for key in ("suite", "paper", "matches")] == [1, "0", 10]
+    shards = [
+        each["exam"] for each in json.loads(files["one"].read_text())["results"] if "exam" in each
+    ]
+    deals = [
+        find_suite(2).paper(int(shard["seed"]), 10)[int(deal["place"])]
+        for shard in shards
+        for deal in shard["deals"]
+    ]
+    assert score_in(rows["one-agent"]) == pytest.approx(score_of("strategist", deals), abs=0.3)
+    assert [rows["one-agent"][key] for key in ("suite", "paper", "matches")] == [2, "secret", 10]
     beside_the_rows = json.loads(files["whole"].read_text())["results"][-1]["exam"]
     assert score_in(beside_the_rows) == expected_score("strategist", 5, 4)
 
@@ -116,25 +113,25 @@ def exam_file(file, matches, shards, lost=()):
     """The score's part of a submission by a bot, played with no server."""
     results = []
     for index in range(shards):
-        config = {"num_instances": matches, "shard_index": index, "num_shards": shards}
+        config = {"num_instances": matches, "shard_index": index, "num_shards": shards, "seed": 0}
         request = {"participants": {"a/b.c": "http://127.0.0.1:1"}, "config": config}
-        exam = read_plan(json.dumps(request), 2000).exam
-        records = {
-            game_id: play_deal(job.deal, find_bot("liar"))
-            for game_id, job in exam.jobs.items()
+        plan = read_plan(json.dumps(request), 2000, index)
+        finished = {
+            game_id: StoredMatch(job.id, play_deal(job.deal, find_bot("liar")))
+            for game_id, job in plan.jobs.items()
             if job.place.place not in lost
         }
-        results.append({"results": [], "outages": [], "exam": exam.entry(records)})
+        results.append(AssessmentResults(plan, finished, []).artifacts()["Results"])
     file.write_text(json.dumps({"participants": {"a/b.c": "id"}, "results": results}))
     return file
 
 
-# Pairings of one twin are pooled: all of them, a single one, or none.
-@pytest.mark.parametrize("twins", [1, 2, *(n * len(find_suite().pairings) - 1 for n in (2, 3))])
-def test_the_exam_query_gives_the_score_and_interval_of_comity_exam(tmp_path, twins):
-    (row,) = query("exam", exam_file(tmp_path / "a.json", 2 * twins, 3))
-    score, low, high = expected_score("liar", 0, 2 * twins)
-    slack = 0.06 + (high - low) / 4000 if twins > 1 else 0.06  # rounding, and the fit to t
+# Pairings of one pair are pooled: all of them, a single one, or none.
+@pytest.mark.parametrize("pairs", [1, 2, *(n * len(find_suite().pairings) - 1 for n in (2, 3))])
+def test_the_exam_query_gives_the_score_and_interval_of_comity_exam(tmp_path, pairs):
+    (row,) = query("exam", exam_file(tmp_path / "a.json", 2 * pairs, 3))
+    score, low, high = expected_score("liar", 0, 2 * pairs)
+    slack = 0.06 + (high - low) / 4000 if pairs > 1 else 0.06  # rounding, and the fit to t
     assert score_in(row) == pytest.approx([score, low, high], abs=slack)
     assert (row["id"], row["fallback_percent"], row["outages"]) == ("id", 0, 0)
 

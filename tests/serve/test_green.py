@@ -1,27 +1,46 @@
 import asyncio
 import json
 import time
+from contextlib import contextmanager
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
 
 import httpx
 import pytest
-from starlette.responses import RedirectResponse
+from starlette.responses import RedirectResponse, Response
 
 from comity.players.a2a.http import AllowedHosts
+from comity.seeds import is_secret
 from comity.serve.a2a_app import agent_app, green_card
 from comity.serve.green import assessment
 from comity.serve.green.agent import GreenAgent
-from comity.serve.green.matches import CallSettings
+from comity.serve.green.assessment import GreenSettings
 from comity.store.agentbeats import read_results_file
+from comity.store.folder import reading
+from comity.store.records import load_matches
+from tests.commands import comity
+from tests.peers.gateway import query
 from tests.peers.scripted import Scripted, nobody_listening, on, task
 from tests.servers import serving, wait_until
 
 QUICK = {"games": ["HUPI"], "chat": 0, "max_size": 2}
 
 
-def green(allowed=(), max_sessions=4, idle_seconds=60, concurrency=8):
-    reach = CallSettings(AllowedHosts(allowed), concurrency, timeout=30)
-    agent = GreenAgent(reach, 100, max_sessions, idle_seconds)
-    return serving(agent_app(green_card(), lambda: agent))
+@contextmanager
+def green(allowed=(), max_sessions=4, idle_seconds=None, concurrency=8, out=None):
+    with TemporaryDirectory() as folder:
+        limits = (200, max_sessions, idle_seconds, concurrency, 30)
+        agent = GreenAgent(GreenSettings(out or Path(folder), AllowedHosts(allowed), *limits))
+        with serving(agent_app(green_card(), lambda: agent)) as url:
+            yield url
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
+    monkeypatch.setattr(assessment, "GIVE_UP_SECONDS", 0)
+    monkeypatch.setattr(assessment, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(assessment, "REFRESH_SECONDS", 0.02)
 
 
 def rpc(method, **params):
@@ -76,7 +95,7 @@ def test_results_come_in_the_published_layout_with_a_context_to_each_seat(url, a
     assert ending(result) == ("completed", "Finished 2 of 2 matches.")
     assert [each["name"] for each in result["artifacts"]] == ["Game1", "Game2", "Results"]
     one, two, last = entries(result)
-    assert [*one, *two, *sorted(last)] == ["Game1", "Game2", "outages", "results"]
+    assert [*one, *two, *sorted(last)] == ["Game1", "Game2", "outages", "planned", "results"]
     ids = [one["Game1"]["GameID"]] * 2 + [two["Game2"]["GameID"]] * 2
     assert [row["game_id"] for row in last["results"]] == ids
     assert [len(history) for history in agent.contexts.values()] == [13] * 4
@@ -120,18 +139,49 @@ def test_cancelling_stops_the_calls_keeps_finished_matches_and_frees_the_place(a
         assert len(slow.requests) == sent
 
 
-def test_broken_matches_are_left_out_and_reported(url, agent, tmp_path):
-    with Scripted(on("act", task("failed", "Down"))) as down:
-        result = assess(url, agent.url, agent.url, down.url)
+def test_an_agent_that_breaks_off_its_losses_gets_no_rank_and_no_mean(url, agent, tmp_path):
+    def quits_its_first_match(history):
+        is_that_match = history[0] == next(iter(quitter.contexts.values()))[0]
+        return task("failed", "Down") if is_that_match and len(history) > 4 else None
+
+    def saved(name, result):
+        ids = {role: role for role in "abc"}
+        (file := tmp_path / name).write_text(
+            json.dumps({"participants": ids, "results": entries(result)})
+        )
+        return file
+
+    with Scripted(quits_its_first_match) as quitter:
+        result = assess(url, agent.url, agent.url, quitter.url)
     state, note = ending(result)
-    assert state == "completed"
-    assert "Finished 2 of 6 matches. Left out 4" in note
-    assert "Outages of c: 8 (its task ended as failed: Down)" in note
-    last = entries(result)[-1]
-    assert {row["agent"] for row in last["results"]} == {"a", "b"}
-    assert {(each["agent"], each["left_out"]) for each in last["outages"]} == {("c", True)}
-    (file := tmp_path / "r.json").write_text(json.dumps({"results": entries(result)}))
-    assert len(read_results_file(file).matches) == 2
+    assert state == "failed"
+    assert note == (
+        "Nobody is ranked. Finished 5 of 6 matches. "
+        "Outages of c: 1 (its task ended as failed: Down)."
+    )
+    broken = saved("broken.json", result)
+    assert len(read_results_file(broken).matches) == 5
+    row = {"id": "c", "payoff": None, "matches": 0, "outages": 1, "unfinished": 1}
+    assert (query("payoff", broken), query("classic", broken)) == ([row], [])
+    assert comity("import", broken, "--out", tmp_path / "run").returncode == 0
+    board = json.loads(comity("leaderboard", tmp_path / "run", "--format", "json").stdout)
+    assert [row["rank"] for row in board if row["agent"] == "c"] == [None]
+
+    whole = saved("whole.json", assess(url, agent.url, agent.url, agent.url))
+    rated = {row["id"]: row["payoff"] for row in query("payoff", whole)}
+    assert None not in rated.values()
+    assert {row["id"]: row["payoff"] for row in query("payoff", whole, broken)} == rated | {
+        "c": None
+    }
+    assert {row["id"] for row in query("classic", whole, broken)} == {"a", "b"}
+    one_shard = saved("shard.json", assess(url, agent.url, agent.url, agent.url, num_shards=2))
+    assert query("payoff", one_shard) == query("classic", one_shard) == []
+
+
+def test_an_agent_that_refuses_the_assessor_does_not_stop_the_others(agent):
+    with green(concurrency=1) as url, Scripted(on("act", Response(None, 401))) as refuser:
+        result = assess(url, refuser.url, agent.url, agent.url, agent.url)
+    assert ending(result)[1].startswith("Nobody is ranked. Finished 6 of 12 matches. Outages of a")
 
 
 def test_a_match_that_broke_once_is_played_again_in_new_contexts(url, agent):
@@ -143,25 +193,12 @@ def test_a_match_that_broke_once_is_played_again_in_new_contexts(url, agent):
     assert [each["left_out"] for each in entries(result)[-1]["outages"]] == [False]
 
 
-@pytest.mark.parametrize(("seed", "same_deal"), [(None, False), (7, True)])
-def test_breaking_off_wins_no_second_look_at_a_secret_deal(url, agent, seed, same_deal):
-    failures = [task("failed")]
-    with Scripted(lambda _: failures.pop() if failures else None) as quitter:
-        urls = (quitter.url, agent.url, agent.url, agent.url)
-        result = assess(
-            url, *urls, max_runs=1, min_size=4, max_size=4, games="Scheduler", seed=seed
-        )
-    first, second = (history[0] for history in quitter.contexts.values())
-    assert ending(result)[0] == "completed"
-    assert (first == second) == same_deal
-
-
 def test_an_agent_that_stays_down_is_given_up_and_the_assessment_fails(agent):
     with green(concurrency=1) as url, Scripted(lambda _: task("failed")) as down:
         result = assess(url, agent.url, down.url, games=None)
     assert ending(result)[0] == "failed"
-    assert not entries(result)
-    assert 10 <= len(down.contexts) < 20
+    assert not entries(result)[-1]["results"]
+    assert 10 <= len(down.contexts) < 30
 
 
 def test_an_unreachable_participant_fails_the_assessment_before_any_match(url, agent):
@@ -173,7 +210,8 @@ def test_an_unreachable_participant_fails_the_assessment_before_any_match(url, a
 
 def test_a_shard_with_no_share_completes_empty(url, agent):
     result = assess(url, agent.url, agent.url, shard_index=2, num_shards=3)
-    assert (ending(result)[0], entries(result)) == ("completed", [{"results": [], "outages": []}])
+    assert ending(result)[0] == "completed"
+    assert entries(result) == [{"results": [], "outages": [], "planned": 2}]
 
 
 def test_the_host_list_holds_for_participants_cards_and_redirects(agent):
@@ -190,7 +228,7 @@ def test_the_host_list_holds_for_participants_cards_and_redirects(agent):
     assert not outside.requests
 
 
-def test_an_ended_assessment_is_forgotten_and_none_can_be_listed(agent):
+def test_results_can_be_made_to_expire_and_none_can_be_listed(agent):
     with green(idle_seconds=0.05) as url:
         task_id = assess(url, agent.url, agent.url, max_runs=1)["id"]
         time.sleep(0.1)
@@ -199,7 +237,7 @@ def test_an_ended_assessment_is_forgotten_and_none_can_be_listed(agent):
     assert listing.json()["error"]["code"] == -32004
 
 
-def test_a_lone_participant_sits_the_exam_in_whole_twins(url, agent):
+def test_a_lone_participant_takes_the_exam_in_whole_pairs(url, agent):
     result = assess(url, agent.url, num_instances=5, seed=7)
     *games, last = entries(result)
     assert (ending(result)[0], len(games), len(agent.contexts)) == ("completed", 4, 4)
@@ -208,6 +246,70 @@ def test_a_lone_participant_sits_the_exam_in_whole_twins(url, agent):
     assert exam["score_low"] < exam["score"] < exam["score_high"]
     own = [row["payoff"] for row in last["results"] if row["agent"] == "a"]
     assert own == [deal["payoff"] for deal in exam["deals"]]
+
+
+def test_with_no_seed_the_exam_draws_a_secret_one_and_tells_it_only_at_the_end(url, agent):
+    *before, results, _ = stream(url, "message/stream", message=request(agent.url, max_runs=2))
+    exam = results["artifact"]["parts"][0]["data"]["exam"]
+    assert (exam["suite"], exam["secret_seed"], is_secret(int(exam["seed"]))) == (2, True, True)
+    heard = [[each for each in before if "status" in each], agent.contexts]
+    assert exam["seed"] not in json.dumps(heard)
+    assert entries(assess(url, agent.url, max_runs=2))[-1]["exam"]["seed"] != exam["seed"]
+
+
+@pytest.mark.parametrize(
+    ("matches", "share"), [(8, 0.05), pytest.param(160, 0.005, marks=pytest.mark.slow)]
+)
+def test_an_exam_finishes_although_some_messages_fail(url, matches, share):
+    chance = Random(1)
+    with Scripted(lambda _: Response(None, 500) if chance.random() < share else None) as flaky:
+        result = assess(url, flaky.url, max_runs=matches, seed=1)
+    last = entries(result)[-1]
+    assert (ending(result)[0], len(last["exam"]["deals"])) == ("completed", matches)
+    assert last["exam"]["score"] is not None
+    assert {each["left_out"] for each in last["outages"]} == {False}
+
+
+def test_results_survive_a_restart_in_a_folder_that_the_command_line_reads(agent, tmp_path):
+    with green(out=tmp_path) as url:
+        result = assess(url, agent.url, max_runs=4)
+    with green(out=tmp_path) as url:
+        assert call(url, "tasks/get", id=result["id"])["result"] == result
+        assert list(stream(url, "tasks/resubscribe", id=result["id"])) == [result]
+        around = f"../{tmp_path.name}/{result['id']}"
+        assert call(url, "tasks/get", id=around)["error"]["code"] == -32001
+    assert comity("verify", tmp_path / result["id"]).returncode == 0
+    counted = comity(
+        "sql", tmp_path / result["id"], "SELECT count(*) FROM matches", "--format", "csv"
+    )
+    assert counted.stdout.split()[-1] == "4"
+
+
+@pytest.mark.parametrize("by_task_id", [True, False])
+def test_an_interrupted_assessment_goes_on_with_its_secret_seed(agent, tmp_path, by_task_id):
+    async def hangs_in_all_but_two_matches(history):
+        is_early = any(history is each for each in list(agent.contexts.values())[:2])
+        while agent.script and not is_early:
+            await asyncio.sleep(0.02)
+
+    agent.script = hangs_in_all_but_two_matches
+    with green(out=tmp_path) as url:
+        task_id = assess(url, agent.url, max_runs=6, blocking=False)["id"]
+        wait_until(lambda: "Finished 2" in ending(call(url, "tasks/get", id=task_id)["result"])[1])
+    with reading(tmp_path / task_id) as folder:
+        stored = {match.id for match in load_matches(folder)}
+    assert len(stored) == 2
+    agent.script, asked = None, len(agent.contexts)
+    with green(out=tmp_path) as url:
+        if by_task_id:
+            list(stream(url, "tasks/resubscribe", id=task_id))
+        else:
+            assert assess(url, agent.url, max_runs=6)["id"] == task_id
+        result = call(url, "tasks/get", id=task_id)["result"]
+    *games, last = entries(result)
+    assert stored < {each["Comity"]["id"] for game in games for each in game.values()}
+    assert len(agent.contexts) - asked == 4
+    assert last["exam"]["score"] is not None
 
 
 def test_an_exam_that_an_outage_breaks_fails_and_has_no_score(url):

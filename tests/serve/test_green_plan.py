@@ -7,18 +7,21 @@ from comity.errors import InputError
 from comity.players.a2a.http import AllowedHosts
 from comity.runs.arena import match_jobs
 from comity.runs.config import Tournament
+from comity.seeds import secret_seed
 from comity.serve.green.plan import read_plan
 
 URLS = {name: f"http://127.0.0.1:1/{name}" for name in "abcd"}
+ALONE = {"a": URLS["a"]}
 
 
 def plan(participants=URLS, limit=500, **config):
-    return read_plan(json.dumps({"participants": participants, "config": config}), limit)
+    text = json.dumps({"participants": participants, "config": config})
+    return read_plan(text, limit, secret_seed())
 
 
-def tables(*plans):
+def groups(*plans):
     jobs = [job for each in plans for job in each.jobs.values()]
-    return Counter((job.spec.game, job.spec.scenario, job.agents) for job in jobs)
+    return Counter((job.spec.game, job.spec.scenario, *sorted(job.agents)) for job in jobs)
 
 
 def test_a_seeded_plan_is_that_of_comity_run():
@@ -44,26 +47,40 @@ def test_shards_partition_one_plan(runs, count):
     assert sorted(j.id for s in seeded for j in s.jobs.values()) == sorted(
         job.id for job in whole.jobs.values()
     )
-    assert tables(*shards()) == tables(whole)
+    assert groups(*shards()) == groups(whole)
     sizes = [len(shard.jobs) for shard in seeded]
     assert max(sizes) - min(sizes) <= 1
     assert all(game_id % count == i for i, shard in enumerate(seeded) for game_id in shard.jobs)
 
 
-@pytest.mark.parametrize("shards", [1, 2])
-def test_with_no_seed_every_request_is_dealt_afresh_and_backstories_stay_paired(shards):
-    one, other = (
-        Counter(job.spec.seed for job in plan(max_runs=8, num_shards=shards).jobs.values())
-        for _ in range(2)
-    )
-    assert set(one.values()) == {2}
-    assert one.keys().isdisjoint(other)
+@pytest.mark.parametrize("shards", [1, 3])
+@pytest.mark.parametrize("participants", [URLS, ALONE])
+def test_with_no_seed_no_two_matches_share_a_seed_or_a_seats_seed(participants, shards):
+    def specs():
+        plans = [plan(participants, num_shards=shards, shard_index=n) for n in range(shards)]
+        jobs = [job for each in plans for job in each.jobs.values()]
+        assert len(jobs) == plans[0].planned
+        return [job.deal.spec if participants is ALONE else job.spec for job in jobs]
+
+    both = [*specs(), *specs()]
+    seats = [spec.seat_seed(seat) for spec in both for seat in range(spec.size)]
+    seeds = [*(spec.seed for spec in both), *seats]
+    assert len(set(seeds)) == len(seeds)
+
+
+def test_shards_on_secret_seeds_cover_the_exam_in_whole_pairs():
+    shards = [plan(ALONE, num_shards=3, shard_index=index) for index in range(3)]
+    places = [[job.place.place for job in shard.jobs.values()] for shard in shards]
+    assert sorted(place for own in places for place in own) == list(range(160))
+    assert all(place ^ 1 in own for own in places for place in own)
+    assert all(own != sorted(own) for own in places)
+    assert len({shard.exam.seed for shard in shards}) == 3
 
 
 @pytest.mark.parametrize("shards", [1, 1024])
-@pytest.mark.parametrize("draw", [lambda n: 0, lambda n: n - 1])
+@pytest.mark.parametrize("draw", [0, -1])
 def test_game_ids_fit_32_bits_and_avoid_other_assessors(monkeypatch, shards, draw):
-    monkeypatch.setattr("secrets.randbelow", draw)
+    monkeypatch.setattr("comity.serve.green.plan.derive_seed", lambda *_: draw)
     assert all(10**6 < game_id < 2**31 for game_id in plan(num_shards=shards).jobs)
 
 
@@ -73,7 +90,7 @@ def test_game_ids_differ_between_runs_on_one_seed():
 
 def test_a_caller_can_add_no_player_through_the_config():
     made = plan(players=["py:os:system"], max_runs=1)
-    assert {config.kind for config in made.players} == {"a2a"}
+    assert {config.kind for config in made.work.players} == {"a2a"}
     assert made.ignored == ("players",)
 
 
@@ -89,6 +106,9 @@ def test_a_caller_can_add_no_player_through_the_config():
         ({"participants": URLS | {"e": "x=bot:random"}}, "no address|bad host"),
         ({"participants": URLS | {"e": {"spec": "bot:random"}}}, "needs a name and a URL"),
         ({"participants": URLS | {"A": URLS["a"]}}, "Two players are named a"),
+        ({"games": "py:this:Game"}, "no game"),
+        ({"games": [3]}, "list of names"),
+        ({"games": ["Barter"]}, "cannot hold Barter"),
         ({"required": ["z"]}, "'z' is required"),
         ({"min_size": 5}, "No match can be planned"),
         ({"max_runs": 0}, "max_runs"),
@@ -105,7 +125,7 @@ def test_a_bad_request_names_its_cause(settings, cause):
 @pytest.mark.parametrize("text", ["Hello", "[]", "3", "{}", "[" * 100_000])
 def test_an_unreadable_request_is_shown_the_layout(text):
     with pytest.raises(InputError, match='"participants"'):
-        read_plan(text, 10)
+        read_plan(text, 10, 0)
 
 
 def test_allowed_hosts_match_whole_names_and_ports():

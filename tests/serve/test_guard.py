@@ -13,6 +13,7 @@ from comity.errors import InputError
 from comity.serve import listener as listener_module
 from comity.serve.guard import Guard, token_from_environment
 from comity.serve.listener import listen
+from tests.commands import comity
 from tests.servers import serving
 
 BEARER = {"Authorization": "Bearer sesame"}
@@ -149,3 +150,50 @@ def test_the_limit_on_headers_spares_a_quiet_websocket(url, monkeypatch):
         time.sleep(0.7)
         socket.send("x")
         assert socket.recv() == "1"
+
+
+PAID = ("--player", "openai:m@http://127.0.0.1:1/v1")
+
+
+@pytest.fixture
+def binds_nothing(monkeypatch, tmp_path):
+    """Ends `comity serve` where it would bind its socket."""
+
+    def refuse(host, port):
+        raise InputError(f"It would bind {host}.")
+
+    async def passes(self):
+        return
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("COMITY_TOKEN", raising=False)
+    monkeypatch.setattr(listener_module, "listen", refuse)
+    monkeypatch.setattr("comity.players.model.ModelPlayer.check", passes)
+
+
+@pytest.mark.usefixtures("binds_nothing")
+@pytest.mark.parametrize("server", [("green",), ("purple", *PAID), ("env", *PAID)])
+def test_a_server_that_spends_or_calls_out_is_not_opened_by_accident(server, monkeypatch):
+    def said(*flags):
+        done = comity("serve", *server, *flags)
+        assert done.returncode == 2
+        return done.stderr
+
+    for host in ("0.0.0.0", "::", "0"):
+        assert "Set COMITY_TOKEN to require a token, or give --open" in said("--host", host)
+    assert "It would bind localhost" in said("--host", "localhost")
+    assert "It would bind 0.0.0.0" in said("--host", "0.0.0.0", "--open")
+    monkeypatch.setenv("COMITY_TOKEN", "open-sesame")
+    assert "It would bind 0.0.0.0" in said("--host", "0.0.0.0")
+
+
+@pytest.mark.usefixtures("binds_nothing")
+@pytest.mark.parametrize("server", [("purple", "--player", "bot:liar"), ("env",)])
+def test_bots_may_be_served_to_anyone(server):
+    assert "It would bind 0.0.0.0" in comity("serve", *server, "--host", "0.0.0.0").stderr
+
+
+@pytest.mark.usefixtures("binds_nothing")
+def test_the_green_agent_refuses_a_folder_that_it_cannot_write_to(tmp_path):
+    (tmp_path / "file").touch()
+    assert "Pick another --out" in comity("serve", "green", "--out", "file/green").stderr

@@ -147,4 +147,4 @@ def test_an_entrypoint_serves_on_the_declared_port(server):
     command = get_command(app).commands["serve"].commands[server]
     given = command.make_context(server, words[3:]).params
     (endpoint,) = program["network"]["endpoints"]
-    assert (given["host"], given["port"]) == ("0.0.0.0", endpoint["port"])
+    assert (given["host"], given["port"], given["is_open"]) == ("0.0.0.0", endpoint["port"], True)

@@ -28,6 +28,7 @@ def test_the_example_scenario_gives_a_results_file(tmp_path, monkeypatch, capsys
     scenario.write_text(re.sub("|".join(free), lambda port: free[port[0]], text))
     script = str(EXAMPLE / "run_scenario.py")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [script, str(scenario), str(results)])
     with pytest.raises(SystemExit) as stop:
         runpy.run_path(script, run_name="__main__")

@@ -1,6 +1,6 @@
 -- The exam: one row for each submission, over all its shards. It has no score until every match
--- has finished. Each paper's rows stand together, the public one first. They are ordered by the
--- interval's low end, so that a short lucky sitting cannot lead.
+-- has finished. Like stands with like: first the exams on secret seeds, and then those on each
+-- seed that a request gave, longest first. Within each, rows are ordered by the interval's low end.
 WITH files AS (
     SELECT row_number() OVER () AS file, to_json(participants) AS ids, to_json(results) AS entries
     FROM results
@@ -10,14 +10,15 @@ shards AS (
     FROM (SELECT file, ids, unnest(entries::JSON[]) AS entry FROM files)
     WHERE (entry->'exam'->>'suite') IS NOT NULL
 ),
-papers AS (
+exams AS (
     SELECT file, any_value(ids->>(exam->>'agent')) AS id,
-        any_value((exam->>'suite')::DOUBLE::INTEGER) AS suite, any_value(exam->>'seed') AS paper,
+        any_value((exam->>'suite')::DOUBLE::INTEGER) AS suite,
+        any_value(if((exam->>'secret_seed')::BOOLEAN, 'secret', exam->>'seed')) AS paper,
         any_value((exam->>'matches')::DOUBLE::INTEGER) AS matches,
         any_value((exam->>'surprise')::DOUBLE) AS surprise, sum(outages) AS outages
     FROM shards GROUP BY file
 ),
-twins AS (
+pairs AS (
     SELECT file, (deal->>'pairing')::DOUBLE AS pairing, (deal->>'twin')::DOUBLE AS twin,
         count(*) AS matches,
         sum((deal->>'payoff')::DOUBLE - (deal->>'mindless')::DOUBLE) AS gain,
@@ -29,11 +30,11 @@ twins AS (
 totals AS (
     SELECT file, sum(matches) AS finished, sum(gap) AS gap, sum(gain) / sum(gap) AS share,
         sum(fallbacks) / sum(moves) AS fallbacks
-    FROM twins GROUP BY file HAVING sum(gap) > 1e-9
+    FROM pairs GROUP BY file HAVING sum(gap) > 1e-9
 ),
--- The interval is that of `comity exam`: the spread of twins within each pairing. Pairings with
--- a lone twin are pooled, and if there is only one such, one other pairing joins it.
-counted AS (SELECT *, count(*) OVER (PARTITION BY file, pairing) = 1 AS lone FROM twins),
+-- The interval is that of `comity exam`: the variance of pairs within each pairing. Pairings with
+-- one pair are pooled, and if there is only one such, one other pairing joins it.
+counted AS (SELECT *, count(*) OVER (PARTITION BY file, pairing) = 1 AS lone FROM pairs),
 grouped AS (
     SELECT *, CASE WHEN lone OR (lones = 1 AND pairing = joins) THEN -1 ELSE pairing END AS pool
     FROM counted JOIN (
@@ -54,10 +55,11 @@ scores AS (
     -- The last factor is a fit to Student's t at 97.5%, with f degrees of freedom.
     SELECT file, 100 * share AS score, 100 * sqrt(variance + surprise ** 2) / gap
         * exp(0.67334 + 1.19793 / f + 0.79296 / f ** 2 - 0.05858 / f ** 3 - 0.06392 / f ** 4) AS margin
-    FROM papers JOIN totals USING (file) JOIN spreads USING (file) WHERE finished = matches
+    FROM exams JOIN totals USING (file) JOIN spreads USING (file) WHERE finished = matches
 )
 SELECT id, round(score, 1) AS score, round(score - margin, 1) AS score_low,
     round(score + margin, 1) AS score_high, suite, paper, matches,
     round(100 * fallbacks) AS fallback_percent, outages
-FROM papers LEFT JOIN totals USING (file) LEFT JOIN scores USING (file)
-ORDER BY suite DESC, paper, score_low DESC NULLS LAST, score DESC NULLS LAST;
+FROM exams LEFT JOIN totals USING (file) LEFT JOIN scores USING (file)
+ORDER BY paper = 'secret' DESC, suite DESC, paper, matches DESC,
+    score_low DESC NULLS LAST, score DESC NULLS LAST;

@@ -22,6 +22,9 @@ PoolVersions = Annotated[
 
 Host = Annotated[str, Option(help="The address to listen on.")]
 Port = Annotated[int, Option(help="0 takes any free port.")]
+Open = Annotated[
+    bool, Option("--open", help="Allow serving beyond loopback with no COMITY_TOKEN.")
+]
 CardUrl = Annotated[
     str | None, Option(help="The address on the agent card. Default: the one the caller used.")
 ]

@@ -13,6 +13,7 @@ def command(
     config: Annotated[Path | None, Argument(help="A TOML file. Flags override it.")] = None,
     host: shared.Host = "127.0.0.1",
     port: shared.Port = 7860,
+    is_open: shared.Open = False,
     player: Annotated[
         list[str] | None, Option(help="[NAME=]KIND:DETAIL, for clients to choose as an opponent.")
     ] = None,
@@ -35,13 +36,15 @@ def command(
     from comity.serve.env.environment import Opponents
     from comity.serve.env.models import ServerSettings
     from comity.serve.guard import token_from_environment
-    from comity.serve.listener import listen, serve
+    from comity.serve.listener import listen, require_loopback_if_paid, serve
 
     values = read_config(config, ServerSettings.model_fields) if config else {}
     flags = {"concurrency": concurrency, "max_sessions": max_sessions, "idle_seconds": idle_seconds}
     values |= {name: value for name, value in flags.items() if value is not None}
     values["players"] = [*values.get("players", []), *(player or [])]
     settings, token = validated(ServerSettings, values), token_from_environment()
+    if not (token or is_open):
+        require_loopback_if_paid(host, port, settings.players)
     asyncio.run(Opponents(settings).check())
     with listen(host, port) as listener:
         from comity.serve.env.app import env_app  # takes seconds, so bad input is refused first

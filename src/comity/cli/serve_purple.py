@@ -29,6 +29,7 @@ def command(
     host: shared.Host = "127.0.0.1",
     port: shared.Port = 9019,
     card_url: shared.CardUrl = None,
+    is_open: shared.Open = False,
     max_sessions: Annotated[int, Option(min=1, help="Contexts open at once.")] = 4096,
     idle_seconds: Annotated[int, Option(min=1, help="A context ends after this long idle.")] = 3600,
     concurrency: Annotated[int, Option(min=1, help="Model calls in flight.")] = 32,
@@ -41,10 +42,13 @@ def command(
     from comity.players import make_player
     from comity.serve.a2a_app import agent_app, purple_card
     from comity.serve.guard import token_from_environment
-    from comity.serve.listener import listen, serve
+    from comity.serve.listener import listen, require_loopback_if_paid, serve
     from comity.serve.purple.seat import require_servable
 
     chosen = _chosen(config, player)
+    token = token_from_environment()
+    if not (token or is_open):
+        require_loopback_if_paid(host, port, [chosen])
     served = make_player(chosen)
     require_servable(served)
 
@@ -53,7 +57,7 @@ def command(
 
         return PurpleAgent(served, max_sessions, idle_seconds, concurrency)
 
-    app = agent_app(purple_card(chosen), make_agent, card_url, token_from_environment())
+    app = agent_app(purple_card(chosen), make_agent, card_url, token)
     asyncio.run(_check(chosen))
     with listen(host, port) as listener:
         serve(app, listener, host)

@@ -1,9 +1,12 @@
-"""The green agent's request handler: it starts assessments, and keeps their results a while."""
+"""The green agent's request handler: it starts assessments, and finds them again by task id."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from pathlib import Path
+from uuid import uuid4
 
 from a2a.server.context import ServerCallContext
 from a2a.types import (
@@ -18,20 +21,27 @@ from a2a.types import (
 from a2a.utils.errors import TaskNotCancelableError, TaskNotFoundError
 
 from comity.errors import InputError
+from comity.seeds import secret_seed
 from comity.serve.a2a_handler import AgentHandler, new_task, text_of
-from comity.serve.green.assessment import Assessment, Event
-from comity.serve.green.matches import CallSettings
-from comity.serve.green.plan import read_plan
+from comity.serve.green.assessment import (
+    REQUEST_FILE,
+    TASK_FILE,
+    Assessment,
+    AssessmentRequest,
+    Event,
+    GreenSettings,
+)
+from comity.store.folder import DATABASE, writing
 
-MAX_KEPT_RESULTS = 16
+# A task id names a folder, so nothing else may pass for one.
+_TASK_ID = re.compile(r"[0-9a-f-]{36}")
 
 
 class GreenAgent(AgentHandler):
-    def __init__(
-        self, calls: CallSettings, max_matches: int, max_sessions: int, idle_seconds: float
-    ) -> None:
-        self._calls, self._max_matches = calls, max_matches
-        self._max_sessions, self._idle_seconds = max_sessions, idle_seconds
+    """Keeps only running assessments in memory. The others are read from their folders."""
+
+    def __init__(self, settings: GreenSettings) -> None:
+        self._settings = settings
         self._assessments: dict[str, Assessment] = {}
 
     async def on_message_send(self, params: SendMessageRequest, context: ServerCallContext) -> Task:
@@ -45,65 +55,98 @@ class GreenAgent(AgentHandler):
     async def on_message_send_stream(
         self, params: SendMessageRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
-        started = self._start(params.message)
-        if isinstance(started, Task):
-            yield started
-            return
-        async with aclosing(started.events()) as events:
+        async with aclosing(_events_of(self._start(params.message))) as events:
             async for event in events:
                 yield event
 
     async def on_subscribe_to_task(
         self, params: SubscribeToTaskRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
-        async with aclosing(self._find(params.id).events()) as events:
+        async with aclosing(_events_of(self._find(params.id))) as events:
             async for event in events:
                 yield event
 
     async def on_get_task(self, params: GetTaskRequest, context: ServerCallContext) -> Task:
-        return self._find(params.id).task
+        found = self._find(params.id)
+        return found if isinstance(found, Task) else found.task
 
     async def on_cancel_task(self, params: CancelTaskRequest, context: ServerCallContext) -> Task:
-        assessment = self._find(params.id)
-        if assessment.ended is not None:
+        found = self._find(params.id)
+        if isinstance(found, Task) or found.has_ended:
             raise TaskNotCancelableError
-        return await assessment.cancel()
+        return await found.cancel()
 
     async def close(self) -> None:
-        await asyncio.gather(*(each.cancel() for each in self._assessments.values()))
+        await asyncio.gather(*(each.suspend() for each in self._assessments.values()))
 
     def _start(self, message: Message) -> Assessment | Task:
-        """A task, if the request is rejected."""
-        self._forget_old()
+        """Resumes the interrupted assessment of this request or starts one, or else rejects it."""
+        self._forget_stored()
+        text, limit = text_of(message), self._settings.max_sessions
+        task_id, secret = str(uuid4()), secret_seed()
         try:
-            if sum(each.ended is None for each in self._assessments.values()) >= self._max_sessions:
+            if sum(not each.has_ended for each in self._assessments.values()) >= limit:
                 raise InputError(
-                    f"This assessor is running its limit of {self._max_sessions} assessments. "
+                    f"This assessor is running its limit of {limit} assessments. "
                     "Try again when one has ended."
                 )
-            plan = read_plan(text_of(message), self._max_matches)
-            for config in plan.players:
-                try:
-                    self._calls.allowed.require(config.detail)
-                except InputError as error:
-                    raise InputError(f"{config.name}: {error}.") from None
+            for file in self._settings.out.glob(f"*/{REQUEST_FILE}"):
+                if earlier := self._interrupted(file.parent, text):
+                    task_id, secret = file.parent.name, earlier.secret
+                    break
+            context_id = message.context_id or str(uuid4())
+            return self._play(
+                task_id, AssessmentRequest(text=text, context_id=context_id, secret=secret)
+            )
         except InputError as error:
             return new_task(message.context_id, TaskState.TASK_STATE_REJECTED, str(error))
-        assessment = Assessment(plan, self._calls, message.context_id)
-        self._assessments[assessment.task.id] = assessment
+
+    def _find(self, task_id: str) -> Assessment | Task:
+        """A running assessment, or the task of one that has ended. An interrupted one resumes."""
+        self._forget_stored()
+        if task_id in self._assessments:
+            return self._assessments[task_id]
+        if not _TASK_ID.fullmatch(task_id):
+            raise TaskNotFoundError("No such assessment.")
+        folder, kept = self._settings.out / task_id, self._settings.idle_seconds
+        if (file := folder / TASK_FILE).exists():
+            if kept is not None and time.time() - file.stat().st_mtime > kept:
+                raise TaskNotFoundError(f"Results can be fetched for {kept:g} s.")
+            return Task.FromString(file.read_bytes())
+        if (request := self._interrupted(folder)) is None:
+            raise TaskNotFoundError("No such assessment.")
+        try:
+            return self._play(task_id, request)
+        except InputError as error:
+            raise TaskNotFoundError(f"This assessment cannot go on. {error}") from None
+
+    def _play(self, task_id: str, request: AssessmentRequest) -> Assessment:
+        assessment = self._assessments[task_id] = Assessment(task_id, request, self._settings)
         return assessment
 
-    def _find(self, task_id: str) -> Assessment:
-        self._forget_old()
-        if task_id not in self._assessments:
-            raise TaskNotFoundError(
-                f"No such assessment. Of those that have ended, the last {MAX_KEPT_RESULTS} are "
-                f"kept, for {self._idle_seconds:g} s."
-            )
-        return self._assessments[task_id]
+    def _interrupted(self, folder: Path, text: str | None = None) -> AssessmentRequest | None:
+        """The folder's request, if it has this `text`, has not ended and is not being played."""
+        if folder.name in self._assessments or (folder / TASK_FILE).exists():
+            return None
+        with suppress(OSError, ValueError, InputError):
+            request = AssessmentRequest.model_validate_json((folder / REQUEST_FILE).read_bytes())
+            if text not in (None, request.text):
+                return None
+            if (folder / DATABASE).exists():
+                with writing(folder):  # raises if another server has the folder
+                    pass
+            return request
+        return None
 
-    def _forget_old(self) -> None:
-        ended = [(each.ended, key) for key, each in self._assessments.items() if each.ended]
-        for place, (when, key) in enumerate(sorted(ended, reverse=True)):
-            if place >= MAX_KEPT_RESULTS or time.monotonic() - when > self._idle_seconds:
-                del self._assessments[key]
+    def _forget_stored(self) -> None:
+        running = self._assessments.items()
+        self._assessments = {key: each for key, each in running if not each.is_stored}
+
+
+async def _events_of(found: Assessment | Task) -> AsyncGenerator[Event]:
+    if isinstance(found, Task):
+        yield found
+        return
+    async with aclosing(found.events()) as events:
+        async for event in events:
+            yield event

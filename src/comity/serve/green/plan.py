@@ -1,8 +1,12 @@
-"""Reads an assessment request, and picks the matches that this shard of it plays."""
+"""Reads an assessment request, and picks the matches that this shard of it plays.
+
+Shards run on machines that cannot confer. They agree on who plays what, which is no secret, and
+each sets up its own matches from its own secret seed. So one shard's results give away nothing
+about another's matches.
+"""
 
 import json
-import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -10,16 +14,16 @@ from pydantic import BaseModel, Field
 
 from comity.errors import InputError
 from comity.exam import find_suite
-from comity.games.base import SCENARIOS
+from comity.games import find_game
 from comity.players.config import PlayerConfig
-from comity.runs.arena import MatchJob, match_jobs
+from comity.runs.arena import MatchJob, MatchJobs, arena_work
 from comity.runs.config import Tournament
-from comity.runs.exam import ExamJob, ExamRun, exam_jobs
-from comity.runs.plan import match_count
+from comity.runs.exam import ExamJob, ExamRun, exam_jobs, exam_work
+from comity.runs.jobs import Work
+from comity.runs.plan import match_count, planned_matches
 from comity.runs.settings import validated
 from comity.safe_text import excerpt
-from comity.seeds import derive_seed, identify
-from comity.serve.green.exam import ExamShard
+from comity.seeds import derive_seed
 
 MAX_PARTICIPANTS = 64
 MAX_SHARDS = 1024
@@ -30,8 +34,23 @@ _TOURNAMENT_KEYS = ("min_size", "max_size", "required", "seed", "games", "chat")
 _EXAM_KEYS = ("suite", "seed")
 _LAYOUT = 'Send one text part holding {"participants": {name: url}, "config": {...}}.'
 
+GreenJob = MatchJob | ExamJob
 
-class _ShardSettings(BaseModel):
+
+@dataclass(frozen=True)
+class AssessmentPlan:
+    """One shard's work, with its jobs by `game_id`. `planned` counts the matches of all shards."""
+
+    work: Work
+    jobs: Mapping[int, GreenJob]
+    planned: int
+    exam: ExamRun | None
+    has_secret_seed: bool
+    # The config keys that mean nothing here.
+    ignored: tuple[str, ...]
+
+
+class _Shard(BaseModel):
     max_runs: Annotated[int, Field(ge=1)] | None = None
     # AgentBeats' name for the same cap.
     num_instances: Annotated[int, Field(ge=1)] | None = None
@@ -41,71 +60,85 @@ class _ShardSettings(BaseModel):
     def capped(self, matches: int) -> int:
         return min(matches, self.max_runs or matches, self.num_instances or matches)
 
-
-GreenJob = MatchJob | ExamJob
-
-
-@dataclass(frozen=True)
-class AssessmentPlan:
-    """`jobs` is keyed by `game_id`. `ignored` holds the config keys that mean nothing here."""
-
-    players: tuple[PlayerConfig, ...]
-    jobs: Mapping[int, GreenJob]
-    ignored: tuple[str, ...]
-    seeded: bool
-    exam: ExamShard | None = None
-
-    def second_try(self, job: GreenJob) -> GreenJob:
-        """The job to play after an outage: dealt afresh, unless the request fixed the deal."""
-        return job if self.seeded or isinstance(job, ExamJob) else _dealt_afresh([job])[0]
+    def plays(self, number: int) -> bool:
+        return number % self.num_shards == self.shard_index
 
 
-def read_plan(text: str, max_matches: int) -> AssessmentPlan:
+def read_plan(text: str, max_matches: int, secret: int) -> AssessmentPlan:
+    """Plans a request. `secret` is its seed unless it gives one, and also picks its `game_id`s."""
     participants, config = _request(text)
-    shard = validated(_ShardSettings, config)
+    shard = validated(_Shard, config)
     if shard.shard_index >= shard.num_shards:
         raise InputError(f"shard_index counts from 0, so it must be below {shard.num_shards}.")
     players = [_player(name, url) for name, url in participants.items()]
+    keys = _EXAM_KEYS if len(players) == 1 else _TOURNAMENT_KEYS
+    settings = {"players": players, "seed": secret} | {k: config[k] for k in keys if k in config}
+    jobs: Sequence[GreenJob]
     if len(players) == 1:
-        return _exam(players[0], config, shard, max_matches)
-    return _tournament(players, config, shard, max_matches)
+        exam = _exam(settings, shard, max_matches)
+        whole = exam_work(exam)
+        # A match is scored with the other of its pair, so one shard plays both.
+        jobs = [job for job in exam_jobs(exam) if shard.plays(job.place.place // 2)]
+    else:
+        exam, tournament = None, _tournament(settings, shard, max_matches)
+        whole = arena_work(tournament)
+        jobs = _share_of(tournament, shard, is_agreed="seed" in config or shard.num_shards == 1)
+    return AssessmentPlan(
+        _work_of_shard(whole, jobs, shard),
+        dict(zip(_game_ids(len(jobs), shard, secret), jobs, strict=True)),
+        whole.total,
+        exam,
+        "seed" not in config,
+        _unknown(config, keys),
+    )
 
 
-def _exam(
-    player: PlayerConfig, config: dict[str, Any], shard: _ShardSettings, max_matches: int
-) -> AssessmentPlan:
-    settings = {key: config[key] for key in _EXAM_KEYS if key in config}
-    run = validated(ExamRun, settings | {"players": [player]})
-    # A deal is scored with its twin, so both are played, and in the same shard.
-    total = max(2, shard.capped(find_suite(run.suite).matches) // 2 * 2)
+def _exam(settings: dict[str, Any], shard: _Shard, max_matches: int) -> ExamRun:
+    exam = validated(ExamRun, settings)
+    total = max(2, shard.capped(find_suite(exam.suite).matches) // 2 * 2)
     _refuse_over(max_matches, total, "Set num_instances.")
-    jobs = [
-        job
-        for place, job in enumerate(exam_jobs(run.model_copy(update={"matches": total})))
-        if place // 2 % shard.num_shards == shard.shard_index
-    ]
-    numbered = dict(zip(_game_ids(len(jobs), shard), jobs, strict=True))
-    exam = ExamShard(run.suite, run.seed, player.name, total, numbered)
-    return AssessmentPlan((player,), numbered, _unknown(config, _EXAM_KEYS), True, exam)
+    return exam.model_copy(update={"matches": total})
 
 
-def _tournament(
-    players: list[PlayerConfig], config: dict[str, Any], shard: _ShardSettings, max_matches: int
-) -> AssessmentPlan:
-    settings = {key: config[key] for key in _TOURNAMENT_KEYS if key in config}
+def _tournament(settings: dict[str, Any], shard: _Shard, max_matches: int) -> Tournament:
     for key in ("required", "games"):
         if isinstance(settings.get(key), str):
             settings[key] = [settings[key]]
-    # Shards cannot confer, so with no seed they share a fixed one for who plays what.
-    settings.setdefault("seed", 0 if shard.num_shards > 1 else secrets.randbits(53))
-    tournament = validated(Tournament, settings | {"players": players})
+    if "games" in settings:
+        settings["games"] = _installed_games(settings["games"])
+    tournament = validated(Tournament, settings)
     total = shard.capped(match_count(tournament))
     _refuse_over(max_matches, total, "Set num_instances, or narrow min_size and max_size.")
-    jobs = _jobs_of_shard(list(match_jobs(tournament.model_copy(update={"matches": total}))), shard)
-    if not (seeded := "seed" in config):
-        jobs = _dealt_afresh(jobs)
-    numbered = dict(zip(_game_ids(len(jobs), shard), jobs, strict=True))
-    return AssessmentPlan(tournament.players, numbered, _unknown(config, _TOURNAMENT_KEYS), seeded)
+    return tournament.model_copy(update={"matches": total})
+
+
+def _installed_games(names: object) -> list[str]:
+    """Looks games up by name alone, since `py:module:Name` would let a caller import code."""
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"games must be a list of names, not {excerpt(names)}.")
+    games = [find_game(name) for name in names]
+    for game in games:
+        if game.has_own_phases:
+            raise InputError(
+                f"AgentBeats' results cannot hold {game.name}, whose rounds are not chat, predict "
+                "and act. Play it with comity run."
+            )
+    return [game.name for game in games]
+
+
+def _share_of(tournament: Tournament, shard: _Shard, is_agreed: bool) -> list[MatchJob]:
+    """This shard's matches. Unless all shards have the seed, it decides only seats and secrets."""
+    if is_agreed:
+        matches = planned_matches(tournament)
+    else:
+        matches = planned_matches(tournament.with_seed(0), salt=str(tournament.seed))
+    jobs = MatchJobs(tournament.players)
+    return [jobs.job(each.spec, each.agents) for n, each in enumerate(matches) if shard.plays(n)]
+
+
+def _work_of_shard(whole: Work, jobs: Sequence[GreenJob], shard: _Shard) -> Work:
+    part = {"shard": [shard.shard_index, shard.num_shards]} if shard.num_shards > 1 else {}
+    return replace(whole, settings={**whole.settings, **part}, jobs=lambda: jobs, total=len(jobs))
 
 
 def _refuse_over(limit: int, total: int, advice: str) -> None:
@@ -116,9 +149,7 @@ def _refuse_over(limit: int, total: int, advice: str) -> None:
 
 
 def _unknown(config: dict[str, Any], known: Collection[str]) -> tuple[str, ...]:
-    return tuple(
-        key for key in config if key not in known and key not in _ShardSettings.model_fields
-    )
+    return tuple(key for key in config if key not in known and key not in _Shard.model_fields)
 
 
 def _request(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -135,37 +166,15 @@ def _request(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _player(name: str, url: object) -> PlayerConfig:
-    """Always an A2A player, so a caller can name no bot, class, model or key variable."""
+    """Makes an A2A player, so that a caller can name no bot, class, model or key variable."""
     if not name.strip() or not isinstance(url, str) or not url.strip():
         raise InputError(f"The participant {excerpt(name)} needs a name and a URL.")
     return validated(PlayerConfig, {"spec": f"a2a:{url}", "name": name})
 
 
-def _jobs_of_shard(jobs: list[MatchJob], shard: _ShardSettings) -> list[MatchJob]:
-    """Equal shares from all over the plan, with a seed's two backstories together if they fit."""
-    count, total = shard.num_shards, len(jobs)
-    dealt = sorted(range(total), key=lambda place: place // len(SCENARIOS) % count)
-    start, stop = (
-        -(-total * index // count) for index in (shard.shard_index, shard.shard_index + 1)
-    )
-    return [jobs[place] for place in sorted(dealt[start:stop])]
-
-
-def _dealt_afresh(jobs: list[MatchJob]) -> list[MatchJob]:
-    """The same jobs on secret seeds: who guesses a seed can work out the others' secrets."""
-    salt = secrets.token_hex(16)
-    return [
-        replace(
-            job,
-            id=identify(job.id, salt),
-            spec=replace(job.spec, seed=derive_seed(salt, job.spec.seed)),
-        )
-        for job in jobs
-    ]
-
-
-def _game_ids(count: int, shard: _ShardSettings) -> range:
-    """A block at a random place below 2**31, in which no two shards can take the same id."""
+def _game_ids(count: int, shard: _Shard, secret: int) -> range:
+    """Numbers the matches from a random start below 2**31, in steps that no other shard takes."""
     step = shard.num_shards
-    first = _FIRST_GAME_ID + secrets.randbelow(2**31 // step - _FIRST_GAME_ID - count)
+    room = 2**31 // step - _FIRST_GAME_ID - count
+    first = _FIRST_GAME_ID + derive_seed(secret, "game ids") % room
     return range(first * step + shard.shard_index, (first + count) * step, step)
