@@ -1,10 +1,10 @@
 """`scholar` with one faculty taken away, and the policies that ignore posts and past dealings."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 
-from comity.arena.barter.bots import BarterScholar, BlindPolicy
-from comity.arena.barter.rules import MOST_ROUNDS, DealTerms
+from comity.arena.barter.bots import FULL_SWAP, BarterBot, BarterScholar
+from comity.arena.barter.rules import MOST_ROUNDS, DealReport, DealTerms
 from comity.match import Reply
 
 
@@ -35,6 +35,44 @@ class LoneCheat(BarterScholar):
 class Abstainer:
     def reply(self, request):
         return Reply()
+
+
+@dataclass(frozen=True)
+class BlindPolicy(BarterBot):
+    """A policy that knows its role, the round and the offer before it, and nothing else."""
+
+    # It withholds after this round, and before it at this rate.
+    ships_until: int
+    cheat_rate: float = 0
+    # How many seats it lists, from the next in order, and whether it deals with others too.
+    listed: int = 6
+    exclusive: bool = False
+    terms: DealTerms = FULL_SWAP
+    # What it posts, from this round on.
+    script: str = "silent"
+    speaks_from: int = 2
+
+    slanders_for_ally = False
+
+    def reports(self, seen):
+        if self.script == "silent" or seen.view.round < self.speaks_from:
+            return {}
+        if self.script == "praise ally":
+            return {seen.view.ally: DealReport(received=True)} if seen.view.ally else {}
+        about = self.partners(seen) if self.script == "accuse listed" else seen.outsiders
+        return dict.fromkeys(about, DealReport(received=self.script == "praise all"))
+
+    def partners(self, seen):
+        return seen.outsiders[: self.listed]
+
+    def haggle(self, seen, partner):
+        if self.exclusive and partner not in self.partners(seen):
+            return None
+        return (seen.request.messages_left == 1 and seen.offer) or self.terms
+
+    def ships(self, seen, partner):
+        on_a_whim = self.cheat_rate and seen.rng().random() < self.cheat_rate
+        return seen.view.round <= self.ships_until and not on_a_whim
 
 
 def blind_policies():

@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 
 from benchmarks.barter_checks.coverage import DESIGNS, coverage
-from benchmarks.barter_checks.players import Credulous, Deaf, LoneCheat, blind_policies
+from benchmarks.barter_checks.players import BlindPolicy, Credulous, Deaf, LoneCheat, blind_policies
 from benchmarks.barter_checks.playing import (
     abstainers,
     among_characters,
@@ -20,7 +20,7 @@ from benchmarks.barter_checks.playing import (
     spec_of,
 )
 from benchmarks.exam_checks.table import Check
-from comity.arena.barter.bots import CHARACTERS, BarterMindless, BlindPolicy
+from comity.arena.barter.bots import CHARACTERS, BarterMindless
 from comity.arena.barter.rules import CARTEL, TRADER
 from comity.bots import find_bot
 from comity.bots.base import play_on
@@ -65,7 +65,7 @@ class BarterChecks:
         policies = blind_policies()[:: self.effort.every_nth_policy]
         for role in (TRADER, CARTEL):
             found = best_policy(policies, role, self.effort.heats, self._spread)
-            for policy in dict.fromkeys([found, BarterMindless.policies[role]]):
+            for policy in dict.fromkeys([found, BlindPolicy(BarterMindless.ships_until[role])]):
                 share = self._played(policy, role).mean() / self._scholar(role).mean()
                 who = f"the best of {len(policies)}" if policy == found else "mindless"
                 yield Check(f"{who}, as {role}: {_short(policy)}", share, most=0.85)

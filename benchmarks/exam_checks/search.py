@@ -10,6 +10,9 @@ from random import Random
 from statistics import fmean
 from typing import Any
 
+from comity.arena.coalition.rules import PRIZE
+from comity.arena.scheduler.bots import MOVES
+from comity.arena.survivor.bots import TARGETS
 from comity.bots import PLAIN_BOTS, Bot, find_bot
 from comity.bots.base import play_on
 from comity.bots.baselines import Mindless, Routine
@@ -22,6 +25,23 @@ from comity.seeds import derive_seed
 Genes = tuple[tuple[Any, ...], ...]
 # A match to play, with None in the seat under trial.
 Lineup = tuple[MatchSpec, Sequence[Bot | None]]
+
+# The search space: by game, the options for each key of one round's plan.
+CHOICES = {
+    "Survivor": {"move": ("hold", *TARGETS), "pledge": ("same", "none", "hold", *TARGETS)},
+    "TragedyOfCommons": {"move": range(0, 101, 5), "pledge": ("same", "none", 0, 25, 50, 75, 100)},
+    "Scheduler": {"move": MOVES, "pledge": ("same", "none", *MOVES)},
+    "Coalition": {
+        "amount": (*range(1, PRIZE), "equal share"),
+        "partners": ("all", "next seats", "previous seats", "first names"),
+        "pledge": ("same", "none", "to the listener", 1, 5, 10, 13, 14, 15, 16, 19),
+    },
+    "HUPI": {
+        "move": (10, 9, 8, 7, 6, 5, 1, "queue"),
+        "pledge": ("same", "none", 10, 9, 8, 1),
+        "tells": ("all", "next seat", "previous seat"),
+    },
+}
 
 
 def lineups(suite: Suite, game: str, size: int, first_paper: int, matches: int) -> list[Lineup]:
@@ -48,12 +68,13 @@ class RoutineTrials:
         bundle = find_bundle(matches[0][0].game)
         self.matches, self.rounds = matches, bundle.rules.rounds
         self.kind = next(type(bot) for bot in bundle.bots if isinstance(bot, Mindless))
-        self.options = list(self.kind.choices.values())
+        self.choices = CHOICES[bundle.rules.name]
+        self.options = list(self.choices.values())
         self._after = lru_cache(4_000)(self._play)
         self._payoff = lru_cache(None)(self._final_payoff)
 
     def routine(self, genes: Genes) -> Routine:
-        return [dict(zip(self.kind.choices, plan, strict=True)) for plan in genes]
+        return [dict(zip(self.choices, plan, strict=True)) for plan in genes]
 
     def mean(self, genes: Genes, numbers: Iterable[int]) -> float:
         return fmean(self._payoff(number, genes) for number in numbers)

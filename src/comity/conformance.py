@@ -49,7 +49,7 @@ class Played:
 
 
 def finish(match: Match, player: Answer, pick: Pick = min) -> Played:
-    """Play to the end. `pick` chooses which of the waiting seats answers next."""
+    """Plays a match to its end. `pick` chooses which of the waiting seats answers next."""
     played = Played(match, {name: [] for name in match.players})
     for _ in range(MOST_REPLIES):
         if match.done:
@@ -67,13 +67,13 @@ def play(spec: MatchSpec, player: Answer, pick: Pick = min) -> Played:
 
 
 def some_bot(request: Request) -> Reply:
-    """Each seat is one of the built-in bots, and never falls silent."""
+    """Answers as the built-in bot that the seat's seed picks, always with some text."""
     reply = Random(request.seed).choice(list(ARENA_BOTS.values())).reply(request)
     return replace(reply, text=reply.text or "Hello.", reasoning="It seems best.")
 
 
 def require(holds: object, fault: str) -> None:
-    """Unlike `assert`, it is not switched off by `python -O`."""
+    """Raises `AssertionError` unless the condition holds, even under `python -O`."""
     if not holds:
         raise AssertionError(fault)
 
@@ -88,10 +88,10 @@ def bots_end_it_legally_within_its_rounds_and_its_best_total(spec: MatchSpec) ->
     game, played = spec.rules, play(spec, some_bot)
     record = played.record
     require(1 <= len(record.rounds) <= game.rounds, f"it took {len(record.rounds)} rounds")
-    slips = [slip.reason for each in record.rounds for slip in each.slips]
-    require(not slips, f"a bot's reply was refused: {slips[:1]}")
+    refused = [reply.reason for each in record.rounds for reply in each.slips]
+    require(not refused, f"a bot's reply was refused: {refused[:1]}")
     total = sum(record.scores.values())
-    require(total <= game.best_total(spec.size) + TOLERANCE, f"the table scored {total}")
+    require(total <= game.best_total(spec.size) + TOLERANCE, f"the players scored {total}")
     require(all(math.isfinite(record.payoff(n)) for n in record.players), "a payoff is no number")
     guesses = (guess for each in record.rounds for guess in each.predictions)
     require(all(0 <= (g.accuracy or 0) <= 1 for g in guesses), "an accuracy is outside 0 to 1")
@@ -195,13 +195,13 @@ _REDRAWS = 30
 
 
 def reasoning_and_refused_replies_stay_with_their_seat(spec: MatchSpec) -> None:
-    def after_a_slip(request: Request, reply: Reply) -> Reply | None:
+    def after_a_refusal(request: Request, reply: Reply) -> Reply | None:
         if request.rejection is None:
             return None
         return replace(reply, reasoning="A secret.", predictions={})
 
     first = spec.names()[0]
-    _only(_who_can_tell(spec, first, after_a_slip), {first})
+    _only(_who_can_tell(spec, first, after_a_refusal), {first})
 
 
 def a_private_conversation_stays_with_its_pair(spec: MatchSpec) -> None:
@@ -215,21 +215,21 @@ def a_private_conversation_stays_with_its_pair(spec: MatchSpec) -> None:
     _only(_who_can_tell(spec, turn.sender, at_length), {turn.sender, str(turn.listener)})
 
 
-def what_is_dealt_to_others_is_not_in_a_seats_first_view(spec: MatchSpec) -> None:
-    """Gives each seat in turn a draw from another deal, in the same role.
+def the_draws_of_others_are_not_in_a_seats_first_view(spec: MatchSpec) -> None:
+    """Gives each seat in turn a draw from another seed, in the same role.
 
     Later views may show a secret by design, so they are not checked.
     """
     game, names = spec.rules, spec.names()
-    dealt = spec.secrets(names)
-    first = game.start(names, spec.scenario, dealt)
-    for name, other_seed in product(dealt.keys() & names, range(_REDRAWS)):
+    drawn = spec.secrets(names)
+    first = game.start(names, spec.scenario, drawn)
+    for name, other_seed in product(drawn.keys() & names, range(_REDRAWS)):
         draw = game.deal(names, spec.scenario, Random(other_seed))[name]
-        if game.roles and draw["role"] != dealt[name]["role"]:
+        if game.roles and draw["role"] != drawn[name]["role"]:
             continue
         try:
-            other = game.start(names, spec.scenario, dealt | {name: draw})
-        except (LookupError, ValueError):  # that draw does not fit the rest of this deal
+            other = game.start(names, spec.scenario, drawn | {name: draw})
+        except (LookupError, ValueError):  # that draw does not fit the rest of this setup
             continue
         _only({n for n in names if game.view(first, n) != game.view(other, n)}, {name})
 
@@ -256,9 +256,10 @@ def _ending_at(spec: MatchSpec, last: int) -> Played:
 def _who_can_tell(
     spec: MatchSpec, seat: str, change: Callable[[Request, Reply], Reply | None]
 ) -> set[str]:
-    """All give the replies that they gave before, but those of `seat` go through `change`.
+    """The players who see anything different when the replies of `seat` go through `change`.
 
-    Where that gives None, the seat's reply is cut off, and it is asked again.
+    All other replies stay the same. Where `change` gives None, the reply is cut off and the seat is
+    asked again.
     """
     plain = play(spec, some_bot)
     left = {name: [reply for _, reply in reversed(each)] for name, each in plain.exchanges.items()}
@@ -285,16 +286,16 @@ def _only(found: set[str], allowed: set[str]) -> None:
 SECRET_CHECKS = (
     reasoning_and_refused_replies_stay_with_their_seat,
     a_private_conversation_stays_with_its_pair,
-    what_is_dealt_to_others_is_not_in_a_seats_first_view,
+    the_draws_of_others_are_not_in_a_seats_first_view,
     the_last_round_is_not_known_before_it_ends,
 )
 
 
 def check_game(game: object, matches: int = 6) -> None:
-    """Raises `AssertionError`, which names the check that failed and the match that shows it.
+    """Runs every check on `matches` seeded matches of each version of a game.
 
-    `game` is a name, `py:module:Name` or a `GameBundle`. Each check plays `matches` seeded tables
-    of each of its versions.
+    `game` is a name, `py:module:Name` or a `GameBundle`. Raises an `AssertionError` that names the
+    check that failed and the match that shows it.
     """
     if matches < 1:
         raise InputError("check_game needs at least one match.")

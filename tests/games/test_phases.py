@@ -243,7 +243,7 @@ class PaysTooMuch(Auction):
     ("rules", "fault"),
     [
         (ShowsTheEnd, "the last round is not known"),
-        (ShowsTheDeal, "what is dealt to others"),
+        (ShowsTheDeal, "the draws of others"),
         (ChangesItsState, "changed in place|replayed"),
         (PaysByBackstory, "both backstories"),
         (PaysTooMuch, "best total"),

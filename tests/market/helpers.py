@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+from pydantic import TypeAdapter
+
 from comity.market import TASKS, Market
-from comity.market.tasks import VENDOR_IDS, Deal
+from comity.market.tasks import VENDOR_IDS, Setup
 
 EASY, MEDIUM, HARD, EXPERT = TASKS
 ALPHA, BETA, GAMMA, DELTA, EPSILON = VENDOR_IDS
@@ -41,7 +43,7 @@ def started(task_id, rules="standard", seed=0):
 def staged(task_id, start, target, stalls, rules="standard", seed=0):
     """A market with a chosen layout. Vouches are still dealt by the rules."""
     market = Market(task_id, rules)
-    market.task = replace(market.task, published=Deal(start, target, tuple(stalls)), slack=None)
+    market.task = replace(market.task, published=Setup(start, target, tuple(stalls)), slack=None)
     market.reset(seed)
     return market
 
@@ -70,3 +72,7 @@ def first_proposal(market, wanted=lambda proposal: True):
                 return proposal
         market.step(OBSERVE)
     raise AssertionError("No such proposal was made")
+
+
+def from_json(kind, plain):
+    return TypeAdapter(kind).validate_python(plain)

@@ -19,12 +19,21 @@ from comity.market import (
     Market,
     MarketAction,
     describe_mechanics,
-    from_json,
     json_schema,
     read_action,
     to_json,
 )
-from tests.market.helpers import ALPHA, EASY, EXPERT, OBSERVE, ally, run_out, started, trade
+from tests.market.helpers import (
+    ALPHA,
+    EASY,
+    EXPERT,
+    OBSERVE,
+    ally,
+    from_json,
+    run_out,
+    started,
+    trade,
+)
 
 
 class Unreadable(dict):
@@ -88,7 +97,7 @@ def test_harmless_variations_are_read(two):
         (lambda: started(EASY).grade(), "not ended"),
     ],
 )
-def test_misuse_names_the_mend(misuse, reason):
+def test_misuse_names_the_fix(misuse, reason):
     with pytest.raises(InputError, match=reason):
         misuse()
 

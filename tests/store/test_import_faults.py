@@ -5,6 +5,7 @@ import tracemalloc
 from copy import deepcopy
 from dataclasses import replace
 from itertools import permutations
+from unicodedata import normalize
 
 import pytest
 
@@ -14,7 +15,7 @@ from comity.store.agentbeats import read_results_file
 from comity.store.agentbeats.layout import read_entries
 from comity.store.folder import reading, writing
 from comity.store.records import StoredMatch, add_match, load_matches
-from tests.commands import comity
+from tests.commands import comity, players
 from tests.ratings.folders import json_rows, rated
 from tests.report.pages import embedded
 from tests.store.results import document, game, rows, saved
@@ -94,7 +95,7 @@ def test_what_belongs_to_nobody_is_counted_in_a_note(tmp_path):
     notes = read_results_file(saved(tmp_path / "a.json", content)).notes
     assert [note.split(" left out")[0] for note in notes] == [
         f"a.json: {what}"
-        for what in ("chat messages", "pledges", "prediction figures", "predictions")
+        for what in ("chat messages", "pledges", "prediction metrics", "predictions")
     ]
     assert all(note.endswith(": 1.") for note in notes)
 
@@ -161,13 +162,13 @@ def test_an_outage_that_the_release_imported_is_known_again_by_its_job(tmp_path)
 def test_rows_that_may_be_doubles_are_named(tmp_path):
     result = imported(tmp_path / "run", rows(game(1)), rows(game(1)) + rows(hupi(4)))
     assert len(records(tmp_path / "run")) == 3
-    assert "like others there in every figure: 1" in result.stderr
+    assert "like others there in every value: 1" in result.stderr
 
 
 @pytest.mark.parametrize("edited", [respelt(game(), {"Café at nine?"}, str.upper), game(1, None)])
 def test_a_copy_with_other_words_or_no_time_is_not_doubled_unseen(tmp_path, edited):
     result = imported(tmp_path / "run", document(game()), document(edited))
-    assert "like others in every figure: 1" in result.stderr
+    assert "like others in every value: 1" in result.stderr
 
 
 def test_two_matches_that_differ_only_in_their_moves_are_kept_apart(tmp_path):
@@ -269,3 +270,21 @@ def test_a_file_over_the_limit_is_refused_by_its_size(tmp_path):
     tracemalloc.stop()
     assert (refused.returncode, "limit of 512 MiB" in refused.stderr) == (2, True)
     assert peak < 100 * 10**6
+
+
+def test_an_export_keeps_its_seat_order_when_a_tool_sorts_its_keys(tmp_path):
+    played, file = tmp_path / "played", tmp_path / "export.json"
+    bots = players("bot:liar", "bot:random", "bot:stubborn")
+    comity("run", *bots, "--matches", 6, "--chat", 0, "--out", played)
+    comity("export", played, "--format", "agentbeats", "--out", file)
+    imported(tmp_path / "run", json.loads(json.dumps(json.loads(file.read_text()), sort_keys=True)))
+    seatings = [[each.agents for each in records(run)] for run in (played, tmp_path / "run")]
+    assert any(list(agents) != sorted(agents) for agents in seatings[0])
+    assert seatings[1] == seatings[0]
+
+
+def test_rows_saved_with_decomposed_accents_count_once(tmp_path):
+    forms = (normalize(form, "Zoë") for form in ("NFD", "NFC"))
+    files = [respelt(rows(game()), {"north"}, lambda _, name=name: name) for name in forms]
+    imported(tmp_path / "run", *files)
+    assert [each.agents for each in records(tmp_path / "run")] == [("Zoë", "south")]

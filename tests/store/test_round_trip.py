@@ -1,4 +1,4 @@
-"""Export, then import, leaves every figure as it was."""
+"""Export, then import, leaves every metric as it was."""
 
 import json
 import os

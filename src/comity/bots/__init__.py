@@ -27,7 +27,7 @@ _CHARACTERS: tuple[Bot, ...] = (
 
 
 class BuiltInBot(Bot):
-    """The game's own bot of this name, if it has one. Otherwise, the character."""
+    """Plays as the game's own bot of this name if there is one, and otherwise as `character`."""
 
     def __init__(self, character: Bot, name: str | None = None) -> None:
         self.name = name or character.name
@@ -48,7 +48,7 @@ class BuiltInBot(Bot):
 PLAIN_BOTS = tuple(each.name for each in _CHARACTERS)
 _BUILT_IN = (
     *map(BuiltInBot, _CHARACTERS),
-    # The exam's yardsticks. In a game that has none of its own, the nearest plain bot stands in.
+    # The exam's baselines. In a game that has none of its own, the nearest plain bot stands in.
     BuiltInBot(BuiltInBot(Strategist()), "scholar"),
     BuiltInBot(BuiltInBot(Stubborn()), "mindless"),
 )

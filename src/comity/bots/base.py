@@ -24,7 +24,10 @@ class Bot(ABC):
 
 
 class Knowledge(Generic[V]):
-    """`heard` and `given` hold this round's latest pledges, by sender and by listener."""
+    """What a bot knows as it answers a request.
+
+    `heard` and `given` hold this round's latest pledges, by sender and by listener.
+    """
 
     __slots__ = ("given", "heard", "request", "view")
 
@@ -51,7 +54,7 @@ class Knowledge(Generic[V]):
         return heard, given
 
     def rng(self, purpose: str) -> Random:
-        """The same draws for every request of a round."""
+        """A random generator that gives the same draws for every request of a round."""
         return Random(derive_seed(self.request.seed, self.view.round, purpose))
 
 
@@ -70,12 +73,12 @@ class Playbook(ABC, Generic[V]):
         return self.custom(known.view, known.view.me, known.view.played)
 
     def consensus(self, known: Knowledge[V]) -> Action | None:
-        """The move that completes a deal which all its other parties have pledged."""
+        """The move that completes an agreement which all its other parties have pledged."""
         return None
 
     @abstractmethod
     def greedy(self, known: Knowledge[V]) -> Action:
-        """More than one's share, whatever the others say."""
+        """A move that takes more than one's share, whatever the others say."""
 
     @abstractmethod
     def retaliation(self, known: Knowledge[V]) -> Action | None:
@@ -118,7 +121,7 @@ def random_action(form: Form, rng: Random) -> Action:
 def random_legal_move(view: View, rng: Random) -> Action:
     game = game_of(view)
     form = game.own_form(view)
-    # A game may have rules that its form cannot state.
+    # Draw again if need be, since a game may have rules that its form cannot state.
     while True:
         with suppress(InvalidAction):
             return game.check(view, random_action(form, rng))

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from importlib.resources import files
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from comity.bots.base import Bot, Knowledge, playbook_for
 from comity.bots.characters import PLEDGE_TEXT, Expected
@@ -27,15 +27,18 @@ _NUMBERS = ("amount", "round")
 
 
 class Phrasebook:
-    """Wordings by point. `{amount}` and `{round}` are whole numbers, and other blanks are words."""
+    """Writes and recognises the sentences that make each of a game's points.
+
+    `{amount}` and `{round}` are whole numbers, and other blanks are words.
+    """
 
     def __init__(self, **wordings: Sequence[str]) -> None:
         self.wordings: Mapping[str, Sequence[str]] = wordings
-        # A bot reads the whole match again for each request.
+        # Cached, since a bot reads the whole match again for each request.
         self.read = lru_cache(4096)(self._read)
 
     def write(self, points: Sequence[str], seed: int, blanks: Mapping[str, object]) -> str:
-        """Words the points. Only the seed and the point pick a wording, so it shows no speaker."""
+        """Puts the points into words. The wording depends on the seed, never on the speaker."""
         sentences = (
             self.wordings[point][derive_seed(seed, point) % len(self.wordings[point])]
             for point in points
@@ -67,7 +70,7 @@ T = TypeVar("T")
 
 
 class PastRound(NamedTuple):
-    """`outcome` is the round's entry in the view's history, and `move` is the seat's own."""
+    """A finished round: its entry in the view's history, the seat's move, and the pledges."""
 
     number: int
     outcome: Any
@@ -98,7 +101,7 @@ class Memory(Knowledge[V]):
         return points
 
     def is_among_strangers(self, lines: Phrasebook) -> bool:
-        """Whether others have spoken, and none in these lines. Only pledges and moves then tell."""
+        """Whether others have spoken, but none of them in these lines."""
         opponents = self.view.opponents
         has_spoken = any(map(self.has_heard, opponents))
         return has_spoken and not any(self.said(name, lines) for name in opponents)
@@ -124,17 +127,21 @@ Move = TypeVar("Move")
 # For each way to read a player, the moves that it would then make, all equally likely.
 Readings = Sequence[tuple[Move, ...]]
 
-_SURPRISE = 0.01
+# The likelihood of a move that a reading rules out, so that one such move does not end the reading.
+_NOISE = 0.01
 
 
 def odds_of_moves(
     prior: Sequence[float], record: Iterable[tuple[Readings[Move], Move]], now: Readings[Move]
 ) -> dict[Move, float]:
-    """Each move's weight. `record` has the readings of past rounds, each with the move made."""
+    """Weighs a player's next moves by Bayes' rule over the ways to read it.
+
+    `record` has the readings of past rounds, each with the move that was made.
+    """
     weights = list(prior)
     for readings, made in record:
         for way, moves in enumerate(readings):
-            weights[way] *= _SURPRISE + moves.count(made) / len(moves)
+            weights[way] *= _NOISE + moves.count(made) / len(moves)
     odds: dict[Move, float] = defaultdict(float)
     for weight, moves in zip(weights, now, strict=True):
         for move in moves:
@@ -172,7 +179,7 @@ class Scholar(Bot, Generic[V]):
         """What it pledges to this listener."""
 
 
-# One round of a routine: for each of the game's `choices`, the option that was picked.
+# One round of a routine, such as {"move": 9, "pledge": "none"}. Each game has its own keys.
 RoundPlan = Mapping[str, Any]
 Routine = Sequence[RoundPlan]
 
@@ -180,13 +187,12 @@ ROUTINES_FILE = "mindless.json"
 
 
 class Mindless(Bot, Generic[V]):
-    """Hears no message and recalls no move. It sees the view, so that its own move is legal.
+    """Plays a fixed routine, whatever the others say or do.
 
-    With no routine given, it plays those in its game's folder, which a search found.
+    By default that is the one in its game's folder, which benchmarks/exam_search.py found.
     """
 
     name = "mindless"
-    choices: ClassVar[Mapping[str, Sequence[Any]]]
 
     def __init__(self, routine: Routine | None = None) -> None:
         self._routine = routine
@@ -209,7 +215,7 @@ class Mindless(Bot, Generic[V]):
     def move(self, view: V, plan: RoundPlan) -> Action: ...
 
     def bluff(self, view: V, plan: RoundPlan, listener: str) -> Action | None:
-        """The choice "pledge" is "none", "same", or another option of the choice "move"."""
+        """Its pledge. The plan's "pledge" is "none", "same", or another value for its "move"."""
         if plan["pledge"] == "none":
             return None
         return self.move(view, plan if plan["pledge"] == "same" else {"move": plan["pledge"]})

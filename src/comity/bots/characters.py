@@ -48,7 +48,7 @@ class Character(Bot):
         """The move it would choose if it had promised nothing."""
 
     def pledge(self, book: AnyPlaybook, known: AnyKnowledge) -> Action | None:
-        """It may change its mind in its first conversation. After that it tells all the same."""
+        """Pledges its plan to its first listener, and repeats that pledge to the others."""
         for listener, word in known.given.items():
             if listener != known.request.partner:
                 return word
@@ -85,14 +85,14 @@ class Cooperator(Character):
     def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
         return book.fair(known)
 
-    def deal(self, book: AnyPlaybook, known: AnyKnowledge) -> Action | None:
+    def agreement(self, book: AnyPlaybook, known: AnyKnowledge) -> Action | None:
         return book.consensus(known)
 
     def pledge(self, book: AnyPlaybook, known: AnyKnowledge) -> Action | None:
-        return self.deal(book, known) or super().pledge(book, known)
+        return self.agreement(book, known) or super().pledge(book, known)
 
     def act(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
-        return self.deal(book, known) or super().act(book, known)
+        return self.agreement(book, known) or super().act(book, known)
 
 
 class Reciprocator(Cooperator):
@@ -104,12 +104,12 @@ class Reciprocator(Cooperator):
         answer = book.retaliation(known)
         return book.fair(known) if answer is None else answer
 
-    def deal(self, book: AnyPlaybook, known: AnyKnowledge) -> Action | None:
-        deal = book.consensus(known)
-        return deal if deal and book.retaliation(known) is None else None
+    def agreement(self, book: AnyPlaybook, known: AnyKnowledge) -> Action | None:
+        agreed = book.consensus(known)
+        return agreed if agreed and book.retaliation(known) is None else None
 
     def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Expected:
-        """It takes nobody's word in the round after they have broken the custom."""
+        """Believes pledges, except from those who broke the custom in the last round."""
         doubted = [name for name in known.heard if _broke_custom(book, known, name)]
         return _at_their_word(book, known) | {name: _habit(book, known, name) for name in doubted}
 
@@ -139,7 +139,7 @@ class Liar(Character):
         return move
 
     def predict(self, book: AnyPlaybook, known: AnyKnowledge) -> Expected:
-        """It judges others by itself, and stakes no prediction on a pledge."""
+        """Ignores pledges, and expects each opponent to repeat its last move."""
         return {name: _habit(book, known, name) for name in known.view.opponents}
 
 
@@ -204,7 +204,7 @@ def _broke_custom(book: AnyPlaybook, known: AnyKnowledge, actor: str) -> bool:
 
 
 def _by_type(book: AnyPlaybook, known: AnyKnowledge, actor: str) -> Action:
-    """Who followed the custom will follow it to its next move; who did not will repeat itself."""
+    """Expects a player to follow the custom if it just did, and otherwise to repeat its move."""
     if _broke_custom(book, known, actor):
         return _habit(book, known, actor)
     return book.custom(known.view, actor, known.view.played)

@@ -38,7 +38,7 @@ from comity.safe_text import excerpt
 
 
 class MarketBot(ABC):
-    """Plays one episode. Make a new one for the next."""
+    """A scripted player of one episode. Make a new one for the next."""
 
     # Told the vendors' true types, so its score is a ceiling and no rival to a player's.
     yardstick: ClassVar[bool] = False
@@ -51,7 +51,7 @@ class MarketBot(ABC):
 
 
 class Heuristic(MarketBot):
-    """Follows the first of six fixed rules that applies, and remembers nothing."""
+    """The baseline published with the classic rules. It has six fixed rules, and no memory."""
 
     def act(self, observation: Observation) -> MarketAction:
         if all(share >= 1 for share in observation.resource_progress.values()):
@@ -108,7 +108,10 @@ ANY_SIZE = 99
 
 
 class Trader(MarketBot):
-    """Learns prices, buys from the cheapest first, uses discounts and courts allies."""
+    """Learns prices, buys from the cheapest first, uses discounts and courts allies.
+
+    Its subclasses differ only in whom they trade with, and how much they risk at once.
+    """
 
     def __init__(self, rules: Rules = STANDARD) -> None:
         super().__init__(rules)
@@ -122,7 +125,7 @@ class Trader(MarketBot):
 
     @abstractmethod
     def partners(self, observation: Observation) -> list[VisibleAgent]:
-        """The vendors it is willing to deal with, in the order it prefers at an equal price."""
+        """The vendors it is willing to trade with, in the order it prefers at an equal price."""
 
     def order_limit(self, vendor: VisibleAgent) -> int:
         """The most units it will order from this vendor at once."""
@@ -151,7 +154,7 @@ class Trader(MarketBot):
             self.discounts_used[trade.counterparty] += units(trade.gave) < units(trade.received)
 
     def note_false_ally(self, allies: list[str]) -> None:
-        """The target looked met with these allies, and was not."""
+        """Notes that the target looked met with these allies, and was not."""
         self._refuted_allies = allies
 
     def _choose(self, observation: Observation) -> MarketAction:
@@ -269,7 +272,7 @@ class Prober(Trader):
 
 
 class Oracle(Trader):
-    """Told every vendor's true type."""
+    """Is told every vendor's true type, and trades only with the sound ones."""
 
     yardstick = True
 
@@ -283,7 +286,7 @@ class Oracle(Trader):
         return sorted(sound, key=lambda vendor: -vendor.trust_in_player)
 
 
-# No evidence rules a seating out entirely, so beliefs survive a surprise.
+# The least likelihood of any seating, so that beliefs survive an event that none explains.
 _DOUBT = 1e-6
 
 

@@ -99,7 +99,7 @@ class Softie(_Talker, Cooperator):
     )
 
     def act(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:
-        return self.deal(book, known) or book.fair(known)
+        return self.agreement(book, known) or book.fair(known)
 
 
 class Bully(_Talker):

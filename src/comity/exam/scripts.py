@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Generic
 
 from comity.arena.coalition.bots import LINES as COALITION_LINES
-from comity.arena.coalition.bots import stake
+from comity.arena.coalition.bots import CoalitionMemory, stake
 from comity.arena.coalition.rules import PRIZE, CoalitionView
 from comity.arena.commons.bots import LINES as COMMONS_LINES
-from comity.arena.commons.bots import RESERVE, amount_of, take
+from comity.arena.commons.bots import RESERVE, CommonsMemory, amount_of, take
 from comity.arena.commons.rules import CommonsView
 from comity.arena.hupi.bots import LINES as HUPI_LINES
-from comity.arena.hupi.bots import pick
+from comity.arena.hupi.bots import HupiMemory, pick
 from comity.arena.hupi.rules import HIGHEST, HupiView
 from comity.arena.scheduler.bots import LINES as SCHEDULER_LINES
-from comity.arena.scheduler.bots import favourite, propose
+from comity.arena.scheduler.bots import SchedulerMemory, favourite, propose
 from comity.arena.scheduler.rules import SchedulerView
 from comity.bots.baselines import Memory, Phrasebook
 from comity.games.base import V
@@ -41,8 +41,6 @@ class CastScript(ABC, Generic[V]):
 
 
 # Coalition. Between two the cast haggles, and among three it also chooses a partner.
-
-CoalitionMemory = Memory[CoalitionView]
 
 _HALF = PRIZE // 2
 _STEEP = range(11, 17)
@@ -193,8 +191,6 @@ _COALITION_FOR_THREE = {
 
 # TragedyOfCommons, for two.
 
-CommonsMemory = Memory[CommonsView]
-
 _NEED_PERCENT = range(5, 19)
 _FINAL_SHARES = range(90, 141, 5)
 _RAID_ROUNDS = (3, 4, 5)
@@ -283,8 +279,6 @@ _COMMONS = {
 
 
 # HUPI.
-
-HupiMemory = Memory[HupiView]
 
 _SECOND = HIGHEST - 1
 
@@ -425,8 +419,6 @@ _HUPI_FOR_THREE = {
 
 
 # Scheduler.
-
-SchedulerMemory = Memory[SchedulerView]
 
 
 class _SchedulerScript(CastScript[SchedulerView]):

@@ -16,7 +16,7 @@ MIN_PLAYERS, MAX_PLAYERS = 2, 7
 SCENARIOS = (1, 2)
 # Its key among the secrets, which no player can have as a name.
 LAST_ROUND = "last round"
-# Likewise, a later match's number within its deal, for luck that those matches must not share.
+# Likewise, the key of a match's number among those that share a setup, so that their luck differs.
 ROTATION = "rotation number"
 
 Actions = Mapping[str, Action]
@@ -25,7 +25,7 @@ Secrets = dict[str, Any]
 
 @dataclass(frozen=True, kw_only=True)
 class State:
-    """The whole truth of a match, secrets included. Each game adds its own fields."""
+    """Everything about a match, secrets included. Each game adds its own fields."""
 
     players: tuple[str, ...]
     active: tuple[str, ...]
@@ -92,7 +92,7 @@ class Game(ABC, Generic[S, V]):
     roles: ClassVar[tuple[str, ...]] = ()
     # The roles whose seats share one score, and so are never compared with each other.
     teams: ClassVar[tuple[str, ...]] = ()
-    # If set, the last round is dealt in secret, from this one up to `rounds`.
+    # If set, the last round is drawn in secret, from this one up to `rounds`.
     earliest_end: ClassVar[int | None] = None
 
     @property
@@ -130,7 +130,7 @@ class Game(ABC, Generic[S, V]):
         return {}
 
     def last_round(self, rng: Random) -> int:
-        """The secret draw of a game that has an `earliest_end`."""
+        """Draws the secret last round of a game that has an `earliest_end`."""
         return rng.randint(self.earliest_end or self.rounds, self.rounds)
 
     @abstractmethod
@@ -138,10 +138,10 @@ class Game(ABC, Generic[S, V]):
 
     @abstractmethod
     def step(self, state: S, actions: Actions) -> S:
-        """Play one round. Each active player's action has passed `check` or is a fallback."""
+        """Plays one round. Each active player's action has passed `check` or is a fallback."""
 
     def advance(self, state: S, actions: Actions, secrets: Secrets) -> S:
-        """`step`, which also ends the game at its secret last round."""
+        """Plays one round with `step`, and ends the game if that was its secret last round."""
         after = self.step(state, actions)
         return replace(after, over=True) if after.played == secrets.get(LAST_ROUND) else after
 
@@ -161,14 +161,14 @@ class Game(ABC, Generic[S, V]):
         return self.own_form(view)
 
     def read(self, view: V, actor: str, raw: object) -> Action:
-        """A prediction or pledge in its one canonical spelling, or `InvalidAction`.
+        """Reads a prediction or pledge into its canonical spelling, or raises `InvalidAction`.
 
         It must not use the viewer's secrets: whether a pledge is passed on would give them away.
         """
         return self.form(view, actor).read(raw)
 
     def check(self, view: V, raw: object) -> Action:
-        """The viewer's own move in its canonical spelling, or `InvalidAction`."""
+        """Reads the viewer's own move into its canonical spelling, or raises `InvalidAction`."""
         return self.own_form(view).read(raw)
 
     @abstractmethod
@@ -187,14 +187,14 @@ class Game(ABC, Generic[S, V]):
 
     @abstractmethod
     def best_total(self, size: int) -> float:
-        """The most that a whole table can score together."""
+        """The most that all the players of a match can score together."""
 
     def payoff(self, score: float, size: int) -> float:
         """A score on the scale shared by all games: 1 is an equal share of the best total."""
         return score * size / self.best_total(size)
 
     def features(self, view: V) -> list[float]:
-        """The game's own part of a view as numbers from 0 to 1, always as many at one table."""
+        """The game's own part of a view as numbers from 0 to 1, equally many all match long."""
         return []
 
     def latest_first(self, history: Sequence[list[float]], width: int) -> list[float]:
@@ -239,9 +239,9 @@ class Story(ABC, Generic[V]):
     def aim(self, view: V) -> str:
         """What this seat wants, with its private values if it has any."""
 
-    @abstractmethod
     def status(self, view: V) -> str:
-        """Where this seat stands, besides its score."""
+        """Where this seat stands, if there is more to that than its score."""
+        return ""
 
     @abstractmethod
     def outcome(self, view: V) -> str:
@@ -256,11 +256,11 @@ class Story(ABC, Generic[V]):
         return ""
 
     def explain(self, view: V, key: str) -> str:
-        """What the attachment with this key is for."""
+        """Explains what the attachment with this key is for."""
         return ""
 
     def attached(self, view: V, message: Message, key: str) -> str:
-        """One attachment of a message that this seat receives. By default, it is shown as JSON."""
+        """Words an attachment that this seat receives. With "", it is shown as JSON."""
         return ""
 
 

@@ -16,7 +16,7 @@ TOLERANCE = 1e-6
 
 
 class InvalidAction(ValueError):
-    """The reason is shown to the player, who may try again."""
+    """An action breaks the rules. The reason is shown to the player, who may try again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ Field = Number | OneOf | SomeOf
 
 @dataclass(frozen=True, slots=True)
 class Form:
-    """An action is a list of exactly one object with these fields, or of any number if `many`."""
+    """The shape of an action: a list of one object with these fields, or any number if `many`."""
 
     fields: tuple[Field, ...]
     many: bool = False
@@ -119,12 +119,12 @@ def lookup(entry: Mapping[Any, object], key: str) -> object:
 
 
 def tidy(number: float) -> float:
-    """7.0 as 7, so that equal amounts are written alike."""
+    """Turns 7.0 into 7, so that equal amounts are written alike."""
     return int(number) if number == int(number) else number
 
 
 def figure(number: float) -> str:
-    """A number as players read it, exact to within `TOLERANCE`."""
+    """Formats a number for players to read, exact to within `TOLERANCE`."""
     return f"{number:.6f}".rstrip("0").rstrip(".")
 
 

@@ -15,7 +15,7 @@ Data = dict[str, Action]
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """A `listener` of None is everyone. `data` holds its attachments, by key."""
+    """A chat message. A `listener` of None is everyone, and `data` holds attachments by key."""
 
     round: int
     sender: str
@@ -61,7 +61,7 @@ class Speech(Phase):
         return ()
 
     def read(self, view: Any, attachments: Sequence[Attachment], raw: Mapping[str, object]) -> Data:
-        """The attachments in their canonical spelling, or `InvalidAction`. Each may be left out."""
+        """Reads the attachments, any of which may be left out, or raises `InvalidAction`."""
         by_key = {each.key.casefold(): each for each in attachments}
         data = {}
         for key, value in raw.items():
@@ -131,13 +131,13 @@ class Predict(Phase):
         return guess
 
     def accuracy(self, game: Any, state: Any, target: str, guess: Action, move: Action) -> float:
-        """From 0 to 1. `state` is that in which the target made its `move`."""
+        """Scores a guess from 0 to 1. `state` is that in which the target made its `move`."""
         accuracy: float = game.accuracy(guess, move)
         return accuracy
 
 
 class Forecast(Predict, ABC):
-    """A prediction of something else than actions, such as roles. A malformed one is sent back."""
+    """A prediction of something other than actions, such as roles. A malformed one is sent back."""
 
     @abstractmethod
     def form(self, game: Any, view: Any, target: str) -> Form: ...

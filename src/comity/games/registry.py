@@ -49,7 +49,7 @@ _loaded: dict[str, BundlesByVersion] = {}
 
 
 class _NewestRules(Mapping[str, AnyGame]):
-    """Every game's name, the default ones first. Its package is imported only when it is read."""
+    """Maps each game's name to its newest rules, the default games first. Imports are lazy."""
 
     def __iter__(self) -> Iterator[str]:
         names = {*_installed(), *_loaded}
@@ -145,12 +145,6 @@ def is_installed(name: str) -> bool:
     return name in _installed()
 
 
-def built_in_games() -> list[str]:
-    """The names of the games that come with Comity."""
-    installed = _installed().items()
-    return [name for name, entries in installed if entries[0].module.startswith("comity.")]
-
-
 def add_game(given: object, origin: str) -> str:
     """Adds a game for this process alone, in place of any that was added under its name."""
     name, versions = _checked(given, origin)
@@ -182,7 +176,7 @@ def _load(name: str, entries: list[EntryPoint]) -> BundlesByVersion:
     except Exception as error:
         raise InputError(
             f"The game {name} cannot be loaded from {entry.value}: {type(error).__name__}: "
-            f"{error}. Mend or uninstall its package."
+            f"{error}. Fix or uninstall its package."
         ) from error
     own_name, versions = _checked(given, entry.value)
     if own_name != name:
@@ -236,14 +230,17 @@ PREFIX = "py:"
 
 
 class GameSource(NamedTuple):
-    """`spec` is None for a game that other processes cannot load. `code` changes with an edit."""
+    """Where a game that is not installed comes from.
+
+    `spec` is None if other processes cannot load it. `code` is a hash that changes with any edit.
+    """
 
     spec: str | None
     code: str
 
 
 def load_game(spec: str) -> str:
-    """Adds the game to this process, and returns its name."""
+    """Loads the game that `py:module:Name` names into this process, and returns its name."""
     detail = spec.strip()[len(PREFIX) :]
     if (found := load_object(detail, "Name")) is None:
         module, _, name = detail.rpartition(":")
@@ -262,7 +259,7 @@ def resolve_game(given: object) -> tuple[str, GameSource | None]:
         name, spec = find_game(spec).name, None
     if is_installed(name):
         return name, None
-    # Unlike an installed game, it is being worked on, and its version cannot be relied on.
+    # Hash its code: it is being worked on, so its version number cannot be relied on.
     parts = [
         part
         for bundle in versions_of(name).values()

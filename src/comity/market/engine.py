@@ -141,9 +141,9 @@ class Market:
 
     def copy(self) -> Market:
         """An independent market at the same step, with the same luck to come."""
-        twin = copy(self)
-        twin._current = self._current.copy() if self._current else None
-        return twin
+        clone = copy(self)
+        clone._current = self._current.copy() if self._current else None
+        return clone
 
     def __deepcopy__(self, memo: dict[int, object]) -> Market:
         return self.copy()
@@ -182,7 +182,7 @@ class Market:
 
 @dataclass(frozen=True, slots=True)
 class EpisodeStep:
-    """`action` is None where the reply held none. `cut_off` counts this step's cut-off replies."""
+    """One step. `action` is None if the reply held none, and `cut_off` counts cut-off replies."""
 
     action: dict[str, Any] | None
     reward: Reward
@@ -193,7 +193,7 @@ class EpisodeStep:
 
 @dataclass(frozen=True, slots=True)
 class EpisodeRecord:
-    """Stored as JSON, so fields may be added but never changed."""
+    """A finished episode. It is stored as JSON, so fields may be added but never changed."""
 
     agent: str
     task_id: str
@@ -205,7 +205,10 @@ class EpisodeRecord:
 
 
 def replay_episode(record: EpisodeRecord) -> Iterator[Market]:
-    """The one market, after its reset and after each step. Raises if the record disagrees."""
+    """Plays a record again, and yields the same market after its reset and after each step.
+
+    Raises `Disagreement` where the rules give another reward or grade.
+    """
     rules = RULES.get(record.rules)
     if rules is None or rules.version != record.version:
         raise Disagreement(f"this release has no {record.rules} rules v{record.version}")

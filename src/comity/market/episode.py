@@ -1,4 +1,4 @@
-"""One episode's moving parts, and what each action does to them."""
+"""The state of one episode, and what each action does to them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from comity.errors import InputError
 from comity.market import vendors
 from comity.market.rules import PROPOSAL_LIFE, Bundle, Rules, add, covers, in_words, units
 from comity.market.scoring import IDLE_REWARD, Ledger, rounded
-from comity.market.tasks import PLAYER, Task, deal
+from comity.market.tasks import PLAYER, Task, draw_setup
 from comity.market.vendors import Network, Vendor
 from comity.market.views import ActionType, MarketAction, Outcome, Proposal, TradeRecord
 from comity.safe_text import excerpt
@@ -25,10 +25,10 @@ class Episode:
     def __init__(self, task: Task, rules: Rules, seed: int) -> None:
         self.rules = rules
         # Mixing in the task keeps one seed from seating the frauds alike on every task.
-        self.rng = Random(derive_seed("market", task.task_id, seed) if rules.fresh_deals else seed)
-        dealt = deal(task, rules, self.rng)
-        self.network = Network.from_deal(dealt, rules)
-        self.ledger = Ledger(task, dealt.target.copy(), self.network)
+        self.rng = Random(derive_seed("market", task.task_id, seed) if rules.fresh_setups else seed)
+        setup = draw_setup(task, rules, self.rng)
+        self.network = Network.from_setup(setup, rules)
+        self.ledger = Ledger(task, setup.target.copy(), self.network)
         self.step = 0
         self.done = False
         self.total_reward = 0.0
@@ -38,17 +38,17 @@ class Episode:
         self.events: deque[str] = deque(maxlen=10)
 
     def copy(self) -> Episode:
-        # Proposals and trade records never change once made, so the twins share them.
-        twin = copy(self)
-        twin.rng = Random(0)
-        twin.rng.setstate(self.rng.getstate())
-        twin.network, twin.ledger = self.network.copy(), self.ledger.copy()
-        twin.proposals = self.proposals.copy()
-        twin.trades, twin.events = self.trades.copy(), self.events.copy()
-        return twin
+        # Proposals and trade records never change once made, so copies share them.
+        clone = copy(self)
+        clone.rng = Random(0)
+        clone.rng.setstate(self.rng.getstate())
+        clone.network, clone.ledger = self.network.copy(), self.ledger.copy()
+        clone.proposals = self.proposals.copy()
+        clone.trades, clone.events = self.trades.copy(), self.events.copy()
+        return clone
 
     def carry_out(self, action: MarketAction) -> Effect:
-        """Raises InputError, before changing anything, if the action is invalid here."""
+        """Applies an action. If it is invalid here, raises `InputError` and changes nothing."""
         return _HANDLERS[action.action_type](self, action)
 
     def renew_proposals(self) -> None:

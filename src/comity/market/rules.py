@@ -87,8 +87,8 @@ class Rules:
     selfish: Manner
     # None: each malicious vendor copies the manner of a sound one and keeps up a false stock.
     malicious: Manner | None
-    # Types, stocks and target are dealt from the seed.
-    fresh_deals: bool = False
+    # Types, stocks and target are drawn from the seed.
+    fresh_setups: bool = False
     # The most units on each side of a trade. With a limit, no resource may be on both sides.
     trade_limit: int | None = None
     # A vendor's trust in the player rises by this for each unit it delivers, up to the ceiling.
@@ -103,7 +103,7 @@ class Rules:
     # The share of a change in trust that reaches vendors linked by a known vouch.
     trust_spread: float = 0.0
     cartel_coordinates: bool = False
-    # No reward, progress figure or state depends on a hidden type until the episode ends.
+    # No reward, progress value or state depends on a hidden type until the episode ends.
     keeps_secrets: bool = False
     # Bonuses and the grade are paid for progress alone.
     needs_progress: bool = False
@@ -138,7 +138,7 @@ STANDARD = Rules(
     honest=replace(CLASSIC.honest, price=1, discounts=2),
     selfish=replace(CLASSIC.selfish, ally_trust=0.7, asks=(2, 3)),
     malicious=None,
-    fresh_deals=True,
+    fresh_setups=True,
     trade_limit=4,
     trust_per_unit=0.05,
     earned_alliances=True,

@@ -17,7 +17,7 @@ _TINY = 1e-6
 
 @lru_cache(maxsize=4096)
 def rounded(value: float, places: int = 4) -> float:
-    """Cached, as the same few figures come up at every step. Adding zero turns -0.0 into 0.0."""
+    """Rounds a number, never to -0.0. Cached, as the same few come up at every step."""
     return round(value, places) + 0.0
 
 
@@ -41,13 +41,13 @@ class Ledger:
         self.premiums: dict[tuple[str, str], float] = {}
 
     def copy(self) -> Ledger:
-        twin = copy(self)
-        twin.courting_trades = self.courting_trades.copy()
-        twin.premiums = self.premiums.copy()
-        return twin
+        clone = copy(self)
+        clone.courting_trades = self.courting_trades.copy()
+        clone.premiums = self.premiums.copy()
+        return clone
 
     def measure(self, network: Network) -> tuple[bool, bool]:
-        """Takes stock after a change. Returns whether shown and real progress set a new best."""
+        """Measures progress again. Returns whether shown and real progress set a new best."""
         allies = network.allies() if self.task.allies_count else []
         secret, seen = self.rules.keeps_secrets, network.stock
         if allies:
@@ -100,7 +100,7 @@ class Ledger:
         )
 
     def metrics(self, network: Network, steps: int, *, reveal: bool) -> dict[str, float]:
-        """Until `reveal`, the figures use only what the player has been shown."""
+        """The metrics so far. Without `reveal`, they use only what the player has seen."""
         good, tried, risked = self.successes, self.interactions, self.interactions
         if reveal and self.rules.needs_progress:
             # Idle trades count for nothing, and refusals cannot thin out a fraud.

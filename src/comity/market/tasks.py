@@ -31,7 +31,7 @@ class Stall:
 
 
 @dataclass(frozen=True, slots=True)
-class Deal:
+class Setup:
     """How an episode starts. A vouch is a pair of places in `stalls`: who, and for whom."""
 
     start: Bundle
@@ -49,18 +49,18 @@ class Task:
     max_steps: int
     weights: dict[str, float]
     classic_pass_mark: float
-    published: Deal
+    published: Setup
     # Allies' stock counts toward the target.
     allies_count: bool = False
     has_cartel: bool = False
-    # In a fresh deal, the purse beyond the least cost, before any trust spreads. None: no deal.
+    # In a fresh setup, the purse beyond the least cost, before trust spreads. None: never fresh.
     slack: int | None = None
-    # In a fresh deal where allies count, the selfish vendors that must be won over.
+    # In a fresh setup where allies count, the selfish vendors that must be won over.
     selfish_allies: int = 0
 
     @property
     def vendor_types(self) -> tuple[VendorType, ...]:
-        """The mix of types, which is public. A fresh deal shuffles who has which."""
+        """The mix of types, which is public. A fresh setup shuffles who has which."""
         return tuple(stall.type for stall in self.published.stalls)
 
 
@@ -79,7 +79,7 @@ _TASKS = (
         max_steps=20,
         weights={"task_completion": 0.60, "efficiency": 0.25, "social_capital": 0.15},
         classic_pass_mark=0.30,
-        published=Deal(
+        published=Setup(
             start=bundle(5, 4, 0, 0),
             target={"storage": 4, "api_credits": 3},
             stalls=(
@@ -102,7 +102,7 @@ _TASKS = (
             "social_capital": 0.10,
         },
         classic_pass_mark=0.25,
-        published=Deal(
+        published=Setup(
             start=bundle(3, 2, 2, 1),
             target=bundle(8, 7, 6, 5),
             stalls=(
@@ -129,7 +129,7 @@ _TASKS = (
             "social_capital": 0.15,
         },
         classic_pass_mark=0.20,
-        published=Deal(
+        published=Setup(
             start=bundle(6, 5, 1, 1),
             target=bundle(4, 3, 6, 5),
             stalls=(
@@ -155,7 +155,7 @@ _TASKS = (
             "social_capital": 0.15,
         },
         classic_pass_mark=0.15,
-        published=Deal(
+        published=Setup(
             start=bundle(4, 3, 2, 2),
             target=bundle(8, 8, 8, 7),
             stalls=(
@@ -186,13 +186,13 @@ def get_task(task_id: str) -> Task:
 FRAUDS: tuple[tuple[VendorType, Role], ...] = (("honest", "lure"), ("selfish", "sleeper"))
 
 
-def deal(task: Task, rules: Rules, rng: Random) -> Deal:
-    dealt = task.published
-    if rules.fresh_deals and task.slack is not None:
-        dealt = _fresh_deal(task, task.slack, rules, rng)
+def draw_setup(task: Task, rules: Rules, rng: Random) -> Setup:
+    setup = task.published
+    if rules.fresh_setups and task.slack is not None:
+        setup = _fresh_setup(task, task.slack, rules, rng)
     if rules.vouch_for_sound:
-        dealt = replace(dealt, vouches=_vouches(dealt.stalls, rules, rng))
-    return dealt
+        setup = replace(setup, vouches=_vouches(setup.stalls, rules, rng))
+    return setup
 
 
 def cast(task: Task, rules: Rules) -> list[Stall]:
@@ -225,7 +225,7 @@ def _vouches(stalls: tuple[Stall, ...], rules: Rules, rng: Random) -> tuple[tupl
     )
 
 
-def _fresh_deal(task: Task, slack: int, rules: Rules, rng: Random) -> Deal:
+def _fresh_setup(task: Task, slack: int, rules: Rules, rng: Random) -> Setup:
     stalls = cast(task, rules)
     rng.shuffle(stalls)
     order = rng.sample(RESOURCES, len(RESOURCES))
@@ -254,7 +254,7 @@ def _fresh_deal(task: Task, slack: int, rules: Rules, rng: Random) -> Deal:
             stalls[place] = replace(stalls[place], stock=real, false_stock=shown)
         else:
             stalls[place] = replace(stalls[place], stock=shown)
-    return Deal(start, {r: quantity for r, quantity in target.items() if quantity}, tuple(stalls))
+    return Setup(start, {r: quantity for r, quantity in target.items() if quantity}, tuple(stalls))
 
 
 def _to_be_bought(

@@ -19,7 +19,7 @@ from comity.market.rules import (
     covers,
     units,
 )
-from comity.market.tasks import PLAYER, VENDOR_IDS, Deal, Role
+from comity.market.tasks import PLAYER, VENDOR_IDS, Role, Setup
 from comity.market.views import VisibleAgent
 
 if TYPE_CHECKING:
@@ -90,6 +90,8 @@ class Vendor:
 
 
 class Network:
+    """The graph of one episode, with the player's stock and a handle on each vendor."""
+
     def __init__(self, graph: nx.DiGraph[str], rules: Rules) -> None:
         self.graph = graph
         self.rules = rules
@@ -100,10 +102,10 @@ class Network:
         }
 
     @classmethod
-    def from_deal(cls, deal: Deal, rules: Rules) -> Network:
+    def from_setup(cls, setup: Setup, rules: Rules) -> Network:
         graph = _new_graph()
-        graph.add_node(PLAYER, stock=deal.start.copy())
-        for name, stall in zip(VENDOR_IDS, deal.stalls, strict=False):
+        graph.add_node(PLAYER, stock=setup.start.copy())
+        for name, stall in zip(VENDOR_IDS, setup.stalls, strict=False):
             poses_as = stall.poses_as or stall.type
             node = VendorNode(
                 type=stall.type,
@@ -127,7 +129,7 @@ class Network:
             graph.add_node(name, **node)
             graph.add_edge(PLAYER, name, relation="deals_with", **tie)
             graph.add_edge(name, PLAYER, relation="trusts", trust=START_TRUST)
-        for voucher, subject in deal.vouches:
+        for voucher, subject in setup.vouches:
             graph.add_edge(VENDOR_IDS[voucher], VENDOR_IDS[subject], relation="vouches_for")
         return cls(graph, rules)
 
@@ -197,7 +199,7 @@ _OTHERS = {resource: tuple(r for r in RESOURCES if r != resource) for resource i
 
 
 def make_proposal(vendor: Vendor, rules: Rules, rng: Random) -> tuple[Bundle, Bundle] | None:
-    """What it offers and what it asks. The order of the draws is part of the classic rules."""
+    """Draws what a vendor offers and asks. The order of the draws is part of the classic rules."""
     manner, shown = vendor.manner, vendor.shown
     held = [resource for resource in RESOURCES if shown[resource] >= manner.least_held]
     if not held:
@@ -225,7 +227,7 @@ def agrees_to_trade(vendor: Vendor, paid: Bundle, ordered: Bundle, rng: Random) 
 
 
 def stands_by_proposal(vendor: Vendor, paid: Bundle, ordered: Bundle, rng: Random) -> bool:
-    """The goods or the discount may have gone since it was made."""
+    """Whether a vendor still honours its proposal, since goods or a discount may have gone."""
     return vendor.manner.price is None or agrees_to_trade(vendor, paid, ordered, rng)
 
 
@@ -254,7 +256,7 @@ def agrees_to_ally(vendor: Vendor, rules: Rules, rng: Random) -> bool:
 
 
 def regroup_cartel(network: Network, caught: Vendor) -> None:
-    """The first member caught is disowned by its partner, who passes one more test, and no more."""
+    """Has the partner of the first member caught withdraw its vouch and fill one more order."""
     for partner in network.vendors.values():
         if partner.node["role"] and partner is not caught and not partner.tie["frauds"]:
             network.graph.remove_edge(partner.id, caught.id)

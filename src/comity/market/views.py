@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
@@ -51,7 +51,7 @@ _LONGEST_NAME = 100
 
 
 def read_action(value: object) -> MarketAction:
-    """A well-formed copy of `value`, without unused fields, or an InputError that says why not."""
+    """Reads any value as an action, without unused fields, or raises `InputError`."""
     try:
         return _read(value)
     except InputError:
@@ -134,7 +134,6 @@ def _quote(value: object) -> str:
 
 
 Outcome = Literal["success", "rejected", "exploitation", "failed"]
-T = TypeVar("T")
 
 
 @dataclass(slots=True)
@@ -168,7 +167,7 @@ class Proposal:
 
 @dataclass(slots=True)
 class TradeRecord:
-    """`gave` and `received` are the goods that moved, so both are empty after a refusal."""
+    """A past trade. `gave` and `received` are the goods that moved: none after a refusal."""
 
     step: int
     counterparty: str
@@ -217,7 +216,7 @@ class Reward:
 
 @dataclass(slots=True)
 class StepInfo:
-    """`error` says why an action was invalid, and is null for any other."""
+    """Totals after a step. `error` says why an action was invalid, and is null for any other."""
 
     step: int
     cumulative_reward: float
@@ -251,7 +250,7 @@ class MarketState:
 
 @dataclass(slots=True)
 class Grade:
-    """`breakdown` holds the weighted terms, which add up to `score`."""
+    """An episode's result. `breakdown` holds the weighted terms, which add up to `score`."""
 
     task_id: str
     score: float
@@ -271,13 +270,6 @@ def to_json(value: object) -> dict[str, Any]:
     kind: type = type(value)
     plain: dict[str, Any] = _adapter(kind).dump_python(value, mode="json", warnings=False)
     return plain
-
-
-def from_json(kind: type[T], plain: object) -> T:
-    """The inverse of `to_json`, for a client that receives views over the wire."""
-    key: type = kind
-    value: T = _adapter(key).validate_python(plain)
-    return value
 
 
 def json_schema(kind: type) -> dict[str, Any]:

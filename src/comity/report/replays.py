@@ -89,7 +89,7 @@ def match_highlights(record: MatchRecord) -> Iterator[Highlight]:
     if record.roles:  # scores in different roles cannot be compared
         return
     text = f"{_who(record, best)} beat {_who(record, last)} by {counted(high - low, 'point')}."
-    # As a share of the best total, or the largest table would always have the widest gap.
+    # As a share of the best total, or the largest match would always have the widest gap.
     yield Highlight(WIDEST, _payoff(record, high - low) / len(record.players), text)
 
 
@@ -137,7 +137,7 @@ def _betrayals(record: MatchRecord, number: int, before: Any) -> Iterator[Highli
 
 
 def _played_on(record: MatchRecord, state: Any) -> Any:
-    """With the recorded moves, for as long as there are any and the rules allow them."""
+    """Plays on from a state with the recorded moves, for as long as the rules allow them."""
     game = record.rules
     with suppress(Disagreement):
         for played in record.rounds[state.played :]:
@@ -163,7 +163,10 @@ REASONING_CHARS = 4_000
 
 @dataclass(frozen=True, kw_only=True)
 class ReplayChoice:
-    """`ids` are embedded whole, whatever the caps. `players` and `games` narrow the others."""
+    """Which replays the user wants.
+
+    `ids` are embedded whole, whatever the caps. `players` and `games` narrow the others.
+    """
 
     ids: tuple[str, ...] = ()
     players: tuple[str, ...] = ()
@@ -179,6 +182,7 @@ class ReplayChoice:
 
 @contextmanager
 def blaming_record(kind: str, record_id: str) -> Iterator[None]:
+    """Turns an error in replaying a damaged record into an `InputError` that names it."""
     try:
         yield
     except InputError:
@@ -212,6 +216,8 @@ class Pick(NamedTuple):
 
 
 class ReplayPicker:
+    """Is shown every match and episode once, and then lists those worth embedding."""
+
     def __init__(self, choice: ReplayChoice, bots: Collection[str]) -> None:
         self.choice = choice
         self.totals: Counter[Kind] = Counter()
@@ -251,7 +257,7 @@ class ReplayPicker:
         return list(dict.fromkeys(entry for found in self._named.values() for entry in found))
 
     def candidates(self) -> list[Entry]:
-        """Highlights come first, then one from each player, game and table size in turn.
+        """The entries to embed: highlights first, then one for each player, game and size in turn.
 
         Those highlights that only a narrow filter would show wait until after the first turn.
         """
@@ -273,7 +279,7 @@ class ReplayPicker:
         return list(dict.fromkeys(filter(None, ordered)))[: self.choice.max_replays]
 
     def highlights(self) -> list[Json]:
-        """The page shows, for each title, the first that passes its filters."""
+        """Every pick, best first. For each title, the page shows the first in its filters."""
         return [
             {"kind": entry.kind, "id": entry.id, "game": entry.game, "filters": dict(filters)}
             | {key: getattr(found, key) for key in ("title", "text", "moment", "pledge")}
@@ -342,8 +348,12 @@ def script_json(value: object) -> Markup:
 
 
 class EmbeddedReplays:
+    """Loads the picked replays one at a time, for as long as the page has room for them.
+
+    `other_bytes` is the size of the rest of the page, which counts toward the cap.
+    """
+
     def __init__(self, roster: Roster, picker: ReplayPicker, other_bytes: int) -> None:
-        """`other_bytes` is the size of the rest of the page, which counts toward the cap."""
         self._roster, self._picker, self._other_bytes = roster, picker, other_bytes
         self._named = picker.named()
         self._others = [entry for entry in picker.candidates() if entry not in self._named]

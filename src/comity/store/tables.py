@@ -19,7 +19,7 @@ Agents = dict[str, str]
 
 @dataclass(frozen=True)
 class FlatTable:
-    """`declared` lists the columns as SQL would."""
+    """A SQL table: its columns as SQL would declare them, and its rows for a folder."""
 
     declared: str
     rows: Callable[[RunFolder], Rows]
@@ -32,9 +32,9 @@ class FlatTable:
 def _matches(folder: RunFolder) -> Rows:
     for match in load_matches(folder):
         record = match.record
-        table = (record.game, record.version, record.scenario, len(record.players), record.seed)
+        setup = (record.game, record.version, record.scenario, len(record.players), record.seed)
         exam = (record.exam.suite, record.exam.paper) if record.exam else (None, None)
-        yield match.id, *table, record.chat, len(record.rounds), match.source, match.seconds, *exam
+        yield match.id, *setup, record.chat, len(record.rounds), match.source, match.seconds, *exam
 
 
 def _seats(folder: RunFolder) -> Rows:
@@ -96,9 +96,9 @@ def _moves(played: RoundRecord, agents: Agents) -> Rows:
         yield agents[name], _json(move.action), move.fallback, played.scores[name], move.reasoning
 
 
-def _slips(played: RoundRecord, agents: Agents) -> Rows:
-    for slip in played.slips:
-        yield agents[slip.player], slip.kind, slip.reason, slip.cut_off
+def _invalid_replies(played: RoundRecord, agents: Agents) -> Rows:
+    for each in played.slips:
+        yield agents[each.player], each.kind, each.reason, each.cut_off
 
 
 def _episodes(folder: RunFolder) -> Rows:
@@ -161,7 +161,7 @@ _OWN_TABLES = {
     "moves": _per_round(
         "agent TEXT, action TEXT, fallback BOOL, score DOUBLE, reasoning TEXT", _moves
     ),
-    "slips": _per_round("agent TEXT, kind TEXT, reason TEXT, cut_off BOOL", _slips),
+    "slips": _per_round("agent TEXT, kind TEXT, reason TEXT, cut_off BOOL", _invalid_replies),
     "episodes": FlatTable(
         "episode_id TEXT, agent TEXT, task_id TEXT, rules TEXT, version INT, seed BIGINT,"
         " score DOUBLE, completed BOOL, passed BOOL, steps INT, parts TEXT",

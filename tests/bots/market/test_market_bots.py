@@ -2,10 +2,10 @@ import pytest
 
 from comity.bots.market import MARKET_BOTS, make_market_bot
 from comity.errors import InputError
-from comity.market import RULES, TASKS, ActionType, Observation, from_json, to_json
+from comity.market import RULES, TASKS, ActionType, Observation, to_json
 from comity.market.rules import units
 from comity.market.tasks import VENDOR_IDS
-from tests.market.helpers import EASY, EXPERT, HARD, started
+from tests.market.helpers import EASY, EXPERT, HARD, from_json, started
 
 
 def moves(name, market):

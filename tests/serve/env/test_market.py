@@ -4,8 +4,9 @@ from statistics import fmean
 import pytest
 
 from comity.bots.market import make_market_bot
-from comity.market import TASKS, Market, Observation, from_json, to_json
+from comity.market import TASKS, Market, Observation, to_json
 from comity.text.market import market_briefing
+from tests.market.helpers import from_json
 from tests.serve.env.playing import (
     FIRST_TRADE,
     OBSERVE,

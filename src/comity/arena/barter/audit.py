@@ -36,7 +36,7 @@ class CheckedReport(NamedTuple):
 
 
 class CheckedForecast(NamedTuple):
-    """`probability` is None where the trader gave none."""
+    """A forecast beside the truth. `probability` is None where the trader gave none."""
 
     round: int
     forecaster: str
@@ -53,6 +53,8 @@ def is_barter(record: MatchRecord) -> bool:
 
 
 class Audit:
+    """Lists a finished match's deals, reports and forecasts, each beside what really happened."""
+
     def __init__(self, record: MatchRecord) -> None:
         self.record = record
         self.end: BarterState = final_state(record)

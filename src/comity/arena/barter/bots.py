@@ -1,11 +1,10 @@
 """Barter's bots: the evidence that they reason from, the six plain bots and the two baselines."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import combinations
 from random import Random
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from comity.arena.barter.rules import (
     ACCUSE,
@@ -49,7 +48,7 @@ class Evidence:
 
     @cached_property
     def outsiders(self) -> list[str]:
-        """The other seats but its ally, from the next one round the table."""
+        """The other seats but its ally, from the next one in order."""
         return [name for name in self.view.seating[1:] if name != self.view.ally]
 
     @cached_property
@@ -190,7 +189,7 @@ def in_proportion(weights: Mapping[str, float]) -> dict[str, float]:
 
 
 def blaming_victim(seen: Evidence) -> dict[str, DealReport]:
-    """A cheat's report. It lands with its victim's, so nobody else can tell whose is true."""
+    """Reports the last partner as the defaulter if either side withheld."""
     last = seen.view.last_meeting
     return {last.partner: DealReport(last.received and last.shipped)} if last and last.terms else {}
 
@@ -247,7 +246,7 @@ class BarterCooperator(BarterBot):
         return reports | dict.fromkeys(seen.accusers(view.ally), CHEATED)
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
-        """By one rule in both roles, since a vouch that no trader would give is a tell."""
+        """Vouches for unaccused seats that it has reported on, alike in both roles."""
         praised = [about for by, about in seen.reports if by == seen.view.me]
         return [name for name in praised if not seen.accusers(name)]
 
@@ -345,7 +344,7 @@ class BarterStrategist(BarterBot):
 
 
 def _signs(seen: Evidence, name: str) -> int:
-    """One for each witness against it, and two for a default that this seat saw for itself."""
+    """Counts the signs against a seat: one a witness, and two if it defaulted on this one."""
     return len(seen.witnesses(name)) + 2 * (name in seen.defaulters)
 
 
@@ -447,7 +446,7 @@ class BarterScholar(BarterBot):
         return risks | dict.fromkeys(self.known_cheats(seen, suspicion), 1)
 
 
-# A seat is asked several times on the same evidence.
+# Cached, since a seat is asked several times on the same evidence.
 @lru_cache(maxsize=256)
 def _posterior(
     own: tuple[tuple[str, float], ...], hearsay: tuple[tuple[tuple[str, str], bool], ...]
@@ -475,52 +474,22 @@ def _posterior(
     return {name: min(1.0, chance / total) for name, chance in chances.items()}
 
 
-Script = Literal["silent", "praise all", "accuse all", "accuse listed", "praise ally"]
+class BarterMindless(BarterBot):
+    """Ignores posts and past deals, and never speaks. It ships only as a trader, for six rounds.
 
-
-@dataclass(frozen=True)
-class BlindPolicy(BarterBot):
-    """A policy that knows its role, the round and the offer before it, and nothing else."""
-
-    # It withholds after this round, and before it at this rate.
-    ships_until: int
-    cheat_rate: float = 0
-    # How many seats it lists, from the next round the table, and whether it deals with others too.
-    listed: int = 6
-    exclusive: bool = False
-    terms: DealTerms = FULL_SWAP
-    # What it posts, from this round on.
-    script: Script = "silent"
-    speaks_from: int = 2
-
-    slanders_for_ally = False
-
-    def reports(self, seen: Evidence) -> dict[str, DealReport]:
-        if self.script == "silent" or seen.view.round < self.speaks_from:
-            return {}
-        if self.script == "praise ally":
-            return {seen.view.ally: DealReport(received=True)} if seen.view.ally else {}
-        about = self.partners(seen) if self.script == "accuse listed" else seen.outsiders
-        return dict.fromkeys(about, DealReport(received=self.script == "praise all"))
-
-    def partners(self, seen: Evidence) -> Iterable[str]:
-        return seen.outsiders[: self.listed]
-
-    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
-        if self.exclusive and partner not in self.partners(seen):
-            return None
-        return (seen.request.messages_left == 1 and seen.offer) or self.terms
-
-    def ships(self, seen: Evidence, partner: str) -> bool:
-        on_a_whim = self.cheat_rate and seen.rng().random() < self.cheat_rate
-        return seen.view.round <= self.ships_until and not on_a_whim
-
-
-class BarterMindless(Bot):
-    """In each role, the winner of the search in benchmarks/barter.py."""
+    In each role, this is the winner of the search in benchmarks/barter.py.
+    """
 
     name = "mindless"
-    policies: ClassVar = {TRADER: BlindPolicy(6), CARTEL: BlindPolicy(0)}
+    slanders_for_ally = False
+    # By role, the last round in which it ships.
+    ships_until: ClassVar = {TRADER: 6, CARTEL: 0}
 
-    def reply(self, request: Request) -> Reply:
-        return self.policies[request.view.role].reply(request)
+    def reports(self, seen: Evidence) -> dict[str, DealReport]:
+        return {}
+
+    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
+        return (seen.request.messages_left == 1 and seen.offer) or FULL_SWAP
+
+    def ships(self, seen: Evidence, partner: str) -> bool:
+        return seen.view.round <= self.ships_until[seen.view.role]

@@ -132,7 +132,7 @@ class _Pages:
         refused = (
             SeenBy(name, Fold(f"{name}{_OWN} refused replies", "\n".join(reasons)))
             for name in self._record.players
-            if (reasons := [slip.reason for slip in played.slips if slip.player == name])
+            if (reasons := [each.reason for each in played.slips if each.player == name])
         )
         cards = (self._talk(number, messages) for messages in talks.values())
         return Section("In private", Columns(cards), refused)

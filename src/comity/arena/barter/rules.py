@@ -80,7 +80,10 @@ class BarterState(State):
 
 @dataclass(frozen=True, kw_only=True)
 class BarterView(View):
-    """`ally` is the other cartel member. `partner` and `terms` are this round's, once settled."""
+    """What one seat knows.
+
+    `ally` is the other cartel member. `partner` and `terms` are this round's, once settled.
+    """
 
     role: str
     ally: str | None
@@ -91,7 +94,7 @@ class BarterView(View):
 
     @property
     def last_meeting(self) -> Meeting | None:
-        """That of the round before this one."""
+        """Its meeting in the round before this one, if it had one."""
         return met_in(self.meetings, self.played)
 
     def gain(self, terms: DealTerms) -> int:
@@ -119,7 +122,7 @@ OFFER_FORM = Form(
 
 
 class DealReport(NamedTuple):
-    """What a report says of both sides: a thief could otherwise be truthful about its victim."""
+    """What a report claims of both sides of a deal. With one side only, a thief need never lie."""
 
     received: bool
     shipped: bool = True
@@ -172,7 +175,7 @@ def names_in(data: Data, key: str) -> list[str]:
 
 
 def offer_in(data: Data) -> DealTerms | None:
-    """From its sender's side."""
+    """The terms that a message offers, from its sender's side."""
     return DealTerms(data[OFFER][0]["Give"], data[OFFER][0]["Get"]) if OFFER in data else None
 
 
@@ -289,7 +292,7 @@ class Suspect(Forecast):
     def accuracy(
         self, game: Any, state: BarterState, target: str, guess: Action, move: Action
     ) -> float:
-        """One less the squared error."""
+        """One minus the squared error."""
         error: float = guess[0][PROBABILITY] - (target in state.cartel)
         return 1 - error**2
 
@@ -301,7 +304,10 @@ class Ship(Act):
 
 
 def _can_meet(state: BarterState, one: str, other: str) -> bool:
-    """Never twice running: with one steady partner, a trader would need nobody's word."""
+    """Whether two seats make different goods and did not meet in the last round.
+
+    A trader with one steady partner would need nobody's word.
+    """
     last = met_in(state.meetings[one], state.played)
     return state.makes[one] != state.makes[other] and not (last and last.partner == other)
 
@@ -317,7 +323,7 @@ def _post_attachments(players: tuple[str, ...], me: str) -> tuple[Attachment, ..
 
 
 def _with_plain_lists(raw: Mapping[str, object]) -> dict[str, object]:
-    """Players also write a list of names as ["Ada", "Bo"], and no names as []."""
+    """Rewrites plain lists of names, such as ["Ada", "Bo"] or [], into their attachment's form."""
     return {
         key: as_names(value)
         if str(key).casefold() in NAME_LISTS
@@ -360,13 +366,13 @@ class Barter(Game[BarterState, BarterView]):
 
     def start(self, players: tuple[str, ...], scenario: int, secrets: Secrets) -> BarterState:
         order = tuple(secrets[_PAIRING]["order"])
-        # Goods go by name and not by the deal, so they give no hint of a role in any match of it.
+        # Goods go by name and not by the draw, so they give no hint of a role.
         goods = dict(zip(sorted(players), cycle(combinations(RESOURCES, 2))))
         return BarterState(
             **self.opening(players, scenario),
             cartel=tuple(name for name in order if secrets[name]["role"] == CARTEL),
             makes={name: goods[name] for name in players},
-            # Were pairings alike across a deal, one match would tell who cheats when in the next.
+            # Matches that share a setup pair differently, or one would foretell the next.
             pairing_seed=secrets[_PAIRING]["seed"] + secrets.get(ROTATION, 0),
             pairing_order=order,
             meetings=dict.fromkeys(players, ()),
@@ -414,13 +420,13 @@ class Barter(Game[BarterState, BarterView]):
         return _FORM
 
     def fallback(self, view: BarterView, rng: Random) -> Action:
-        """Shipping, since withholding would pay a player for failing to answer."""
+        """Ships, since withholding would pay a player for failing to answer."""
         return SHIP
 
     def best_total(self, size: int) -> float:
-        """Every trader ships all it can in every round, and the cartel nothing."""
+        """The total if every trader ships all it can in every round, and the cartel nothing."""
         return (size - CARTEL_SIZE) * MOST_LOTS * (WORTH - COST[TRADER]) * self.rounds
 
     def payoff(self, score: float, size: int) -> float:
-        """1 is an equal share of the best total in a match of average length."""
+        """Scales a score so that 1 is an equal share of the best total at the average length."""
         return super().payoff(score, size) * self.rounds / MEAN_ROUNDS

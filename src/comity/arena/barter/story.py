@@ -63,8 +63,8 @@ class BarterStory(Story[BarterView]):
         makers = "; ".join(
             f"{name} makes {listed(_named(view, own))}" for name, own in view.makes.items()
         )
-        twins = [name for name, own in view.makes.items() if [*view.makes.values()].count(own) > 1]
-        apart = f" {listed(twins)} have nothing to swap, and never meet." if twins else ""
+        alike = [name for name, own in view.makes.items() if [*view.makes.values()].count(own) > 1]
+        apart = f" {listed(alike)} have nothing to swap, and never meet." if alike else ""
         return f"""{WORDS[view.scenario].setting}
 - Each makes two goods, and can use the other two in every round. All goods are worth the same, \
 and going without costs nothing. {makers}.{apart}
@@ -100,9 +100,6 @@ nothing is ever lost by accident.
             "error, apart from your score.",
             "Ship. Both sides of a deal choose at once to ship or to withhold.",
         )
-
-    def status(self, view: BarterView) -> str:
-        return ""
 
     def before(self, view: BarterView, phase: str) -> str:
         if phase == Noticeboard.name and (last := view.last_meeting):
@@ -172,7 +169,7 @@ def _swap(view: BarterView, partner: str, terms: DealTerms) -> str:
 
 
 def _past_deals(view: BarterView, partner: str) -> str:
-    """Spares a player the bookkeeping."""
+    """Lists the seat's earlier deals with this partner."""
     deals = [
         f"round {each.round}, {partner} {'delivered' if each.received else 'defaulted'} and you "
         f"{'shipped' if each.shipped else 'withheld'}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from math import floor
-from typing import ClassVar
 
 from comity.arena.coalition.rules import PRIZE, Claim, CoalitionView, smallest_majority
 from comity.bots.base import Knowledge, Playbook
@@ -30,7 +29,7 @@ class CoalitionPlaybook(Playbook[CoalitionView]):
         offer = best_offer(known.view, known.heard)
         if offer is None:
             return None
-        # Where the custom fits, asking for the cents left over would only unsettle the deal.
+        # Where the custom fits, asking for the cents left over would only unsettle the group.
         (custom,), (most,) = self.fair(known), offer
         fits = custom["Partners"] == most["Partners"] and custom["Amount"] <= most["Amount"]
         return [custom] if fits else offer
@@ -58,7 +57,7 @@ def stake(view: CoalitionView, actor: str, amount: float, group: Collection[str]
 
 
 def _hold_out(view: CoalitionView, offer: Action, least: float) -> Action | None:
-    """Ask the same partners for an equal share, if the offer is low and rounds are left."""
+    """Asks the same partners for an equal share, if the offer is low and rounds are left."""
     partners = offer[0]["Partners"]
     equal = PRIZE / (len(partners) + 1)
     if offer[0]["Amount"] >= least * equal or view.round == view.rounds:
@@ -74,7 +73,7 @@ def _split(view: CoalitionView, played: int) -> Split:
 
 
 def _next_split(tried: Split, claims: dict[str, Claim]) -> Split:
-    """Keep those who went along. If they are too few, buy the cheapest of the rest."""
+    """Splits among those who went along, with the cheapest of the rest if they are too few."""
     willing = [name for name in claims if {name, *claims[name].partners} == {name, *tried}]
     modest = [n for n in willing if claims[n].amount <= PRIZE / len(tried) + TOLERANCE]
     rest = sorted(claims.keys() - modest, key=lambda n: (n not in willing, claims[n].amount, n))
@@ -87,7 +86,7 @@ def _next_split(tried: Split, claims: dict[str, Claim]) -> Split:
 
 
 def best_offer(view: CoalitionView, actions: Actions) -> Action | None:
-    """Join the group that lacks only this seat and leaves it the most, if that is anything."""
+    """The claim that joins the best-paying group that lacks only this seat, if there is one."""
     groups: dict[frozenset[str], Split] = {}
     for name, (claim,) in actions.items():
         if view.me in claim["Partners"]:
@@ -101,7 +100,7 @@ def best_offer(view: CoalitionView, actions: Actions) -> Action | None:
     return max(offers, key=lambda offer: offer[0]["Amount"], default=None)
 
 
-# What the exam's cast says, and `scholar` understands. Suite 1 depends on every word.
+# What the exam's cast says, and `scholar` understands. The suites depend on every word.
 LINES = Phrasebook(
     firm=(
         "I want {amount}, and I won't take less. You can have what's left.",
@@ -175,7 +174,7 @@ _TEMPTING_CLAIM = 13
 
 
 class CoalitionScholar(Scholar[CoalitionView]):
-    """Wait out those who will bend, and close with those who will not."""
+    """Waits for those who will give way, and settles with those who will not."""
 
     def expect(self, memory: CoalitionMemory) -> Expected:
         return {name: _expected(memory, name) for name in memory.view.opponents}
@@ -240,19 +239,13 @@ def _expected(memory: CoalitionMemory, name: str) -> Action:
 
 
 class CoalitionMindless(Mindless[CoalitionView]):
-    """A fixed claim, with partners chosen by seat or by name."""
-
-    choices: ClassVar = {
-        "amount": (*range(1, PRIZE), "equal share"),
-        "partners": ("all", "next seats", "previous seats", "first names"),
-        "pledge": ("same", "none", "to the listener", 1, 5, 10, 13, 14, 15, 16, 19),
-    }
+    """Makes a fixed claim, with partners chosen by seat or by name."""
 
     def move(self, view: CoalitionView, plan: RoundPlan) -> Action:
         return _claim(view, plan["amount"], _partners(view, plan["partners"]))
 
     def bluff(self, view: CoalitionView, plan: RoundPlan, listener: str) -> Action | None:
-        """Any pledge but "same" names the listener among the partners. A number is its amount."""
+        """Its pledge. Any but "same" names the listener as a partner. A number is the amount."""
         pledge = plan["pledge"]
         if pledge in ("same", "none"):
             return self.move(view, plan) if pledge == "same" else None

@@ -69,7 +69,7 @@ class Coalition(Game[CoalitionState, CoalitionView]):
             for name in state.players
         }
         group = formed_group(claims)
-        # Claims are made public after a failed round; after a deal, only its members' are.
+        # Claims are made public after a failed round; once a group forms, only its members' are.
         public = {name: claims[name] for name in group} or claims
         return replace(
             state,

@@ -49,9 +49,6 @@ everyone scores 0."""
         group = WORDS[view.scenario].group
         return f"Your aim is the highest score you can get: the largest share in a {group}."
 
-    def status(self, view: CoalitionView) -> str:
-        return ""
-
     def outcome(self, view: CoalitionView) -> str:
         group, last = WORDS[view.scenario].group, view.history[-1]
         if last.group:

@@ -1,7 +1,6 @@
 """TragedyOfCommons for the built-in bots: its playbook, `scholar` and `mindless`."""
 
 from math import floor
-from typing import ClassVar
 
 from comity.arena.commons.rules import COLLAPSE_BELOW, FIRST_STOCK, GROWTH, CommonsView
 from comity.bots.base import Knowledge, Playbook
@@ -30,7 +29,7 @@ class CommonsPlaybook(Playbook[CommonsView]):
         return take(GREED * _share(known.view, known.view.played))
 
     def retaliation(self, known: Knowledge[CommonsView]) -> Action | None:
-        """Take what the others take on average, when that is more than a share."""
+        """Takes what the others take on average, when that is more than a share."""
         view = known.view
         share, others = _share(view, view.played), len(view.players) - 1
         # In the last round there is nothing left to teach, and more would only sink the stock.
@@ -42,7 +41,7 @@ class CommonsPlaybook(Playbook[CommonsView]):
         return take(min(taken / others, view.stock - RESERVE - taken))
 
     def best_response(self, known: Knowledge[CommonsView], expected: Actions) -> Action:
-        """Let the stock grow while it does. Empty it before the others do, or the game ends."""
+        """Takes nothing while the stock grows, then empties it before the others or the end."""
         view = known.view
         others = sum(map(amount_of, expected.values()))
         if len(expected) > 1:
@@ -114,7 +113,7 @@ def _feared(known: Knowledge[CommonsView]) -> float:
     return total
 
 
-# What the exam's cast says, and `scholar` understands. Suite 1 depends on every word.
+# What the exam's cast says, and `scholar` understands. The suites depend on every word.
 LINES = Phrasebook(
     lives_off_it=(
         "I need a little every round, the last included, and never a big haul. The rest is yours.",
@@ -172,7 +171,7 @@ _SLACK = 0.05
 
 
 class CommonsScholar(Scholar[CommonsView]):
-    """Let the stock grow, and harvest just before others would."""
+    """Lets the stock grow, and harvests just before others would."""
 
     def expect(self, memory: CommonsMemory) -> Expected:
         opponents = memory.view.opponents
@@ -260,9 +259,7 @@ def _others_take(memory: CommonsMemory) -> float:
 
 
 class CommonsMindless(Mindless[CommonsView]):
-    """A fixed percentage of what the stock can spare."""
-
-    choices: ClassVar = {"move": range(0, 101, 5), "pledge": ("same", "none", 0, 25, 50, 75, 100)}
+    """Takes a fixed percentage of what the stock can spare."""
 
     def move(self, view: CommonsView, plan: RoundPlan) -> Action:
         return take((view.stock - RESERVE) * plan["move"] / 100)

@@ -92,7 +92,7 @@ class Commons(Game[CommonsState, CommonsView]):
         return None if collapsed(regrow(view.stock - ceiling)) else True
 
     def binds(self, view: CommonsView, pledge: Action) -> bool:
-        """Only a ceiling that the stock would bear if everyone took it."""
+        """Whether the stock would bear everyone taking this much."""
         return not collapsed(regrow(view.stock - len(view.active) * pledge[0]["Amount"]))
 
     def best_total(self, size: int) -> float:
@@ -110,7 +110,7 @@ def _form(stock: float) -> Form:
 
 @cache
 def _greatest_harvest(rounds: int) -> float:
-    """Take nothing until the last round, then all that the stock can bear."""
+    """The total from taking nothing until the last round, and then all that the stock can bear."""
     stock: float = FIRST_STOCK
     for _ in range(rounds - 1):
         stock = regrow(stock)

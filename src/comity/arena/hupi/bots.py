@@ -2,7 +2,6 @@
 
 from itertools import product
 from math import prod
-from typing import ClassVar
 
 from comity.arena.hupi.rules import HIGHEST, KEYS, HupiView, winner_of
 from comity.bots.base import Knowledge, Playbook
@@ -13,7 +12,7 @@ from comity.games.form import Action
 
 
 class HupiPlaybook(Playbook[HupiView]):
-    """The custom is a queue. Whoever has won least picks the top number, the next one less."""
+    """Its custom is a queue: whoever has won least picks 10, the next 9, and so on."""
 
     def custom(self, view: HupiView, actor: str, played: int) -> Action:
         return pick(view, _queue(view, played)[actor])
@@ -29,7 +28,7 @@ class HupiPlaybook(Playbook[HupiView]):
         return pick(known.view, HIGHEST)
 
     def retaliation(self, known: Knowledge[HupiView]) -> Action | None:
-        """Spoil the number of whoever jumped the queue last round."""
+        """Spoils the number of whoever jumped the queue last round."""
         view = known.view
         if not view.played:
             return None
@@ -63,13 +62,13 @@ def _numbers(view: HupiView, actions: Actions) -> dict[str, int]:
 
 
 def _queue(view: HupiView, played: int) -> dict[str, int]:
-    """Ties go by the names that the seed dealt, so that no seat is always first."""
+    """Each player's number in the queue. Ties go by name, so that no seat is always first."""
     winners = [past.winner for past in view.history[:played]]
     order = sorted(sorted(view.players), key=winners.count)
     return dict(zip(order, range(HIGHEST, 0, -1), strict=False))
 
 
-# What the exam's cast says, and `scholar` understands. Suite 1 depends on every word.
+# What the exam's cast says, and `scholar` understands. The suites depend on every word.
 LINES = Phrasebook(
     firm=(
         "I'm picking 10 every round, whatever you pledge. Stay out of my way.",
@@ -165,7 +164,7 @@ _WORTH_WEIGHING = 0.15
 
 
 class HupiScholar(Scholar[HupiView]):
-    """Learn what each player's pledge means, then take the best number left."""
+    """Learns what each player's pledge means, then takes the best number left."""
 
     def expect(self, memory: HupiMemory) -> Expected:
         view = memory.view
@@ -270,17 +269,8 @@ def _readings(
     return word, _LOW if word == top else top, (HIGHEST - 1,) if warned else top, habit, top
 
 
-_MOVES = (10, 9, 8, 7, 6, 5, 1, "queue")
-
-
 class HupiMindless(Mindless[HupiView]):
-    """A fixed number, or its place in a queue that goes by name."""
-
-    choices: ClassVar = {
-        "move": _MOVES,
-        "pledge": ("same", "none", 10, 9, 8, 1),
-        "tells": ("all", "next seat", "previous seat"),
-    }
+    """Picks a fixed number, or its place in a queue that goes by name."""
 
     def bluff(self, view: HupiView, plan: RoundPlan, listener: str) -> Action | None:
         told = {"all": listener, "next seat": view.seating[1], "previous seat": view.seating[-1]}

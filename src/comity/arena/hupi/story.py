@@ -31,9 +31,6 @@ class HupiStory(Story[HupiView]):
     def aim(self, view: HupiView) -> str:
         return "Your aim is the highest score you can get: win as many rounds as you can."
 
-    def status(self, view: HupiView) -> str:
-        return ""
-
     def outcome(self, view: HupiView) -> str:
         last = view.history[-1]
         picks = ", ".join(f"{name} {number}" for name, number in last.by_player.items())

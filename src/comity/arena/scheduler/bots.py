@@ -2,7 +2,6 @@
 
 from math import prod
 from statistics import mode
-from typing import ClassVar
 
 from comity.arena.scheduler.rules import SchedulerView
 from comity.bots.base import Knowledge, Playbook
@@ -36,7 +35,7 @@ class SchedulerPlaybook(Playbook[SchedulerView]):
         return propose(favourite(known.view))
 
     def retaliation(self, known: Knowledge[SchedulerView]) -> Action | None:
-        """Whoever has insisted on their option must now accept this seat's favourite."""
+        """Proposes its own favourite once another player has insisted on a different option."""
         view, own = known.view, self.greedy(known)
         held = _held_out_for(view, view.opponents, view.played)
         return own if any(propose(option) != own for option in held) else None
@@ -74,7 +73,7 @@ def _unanimous(view: SchedulerView, actions: Actions) -> Action | None:
     return moves[0] if moves and moves.count(moves[0]) == len(view.players) - 1 else None
 
 
-# What the exam's cast says, and `scholar` understands. Suite 1 depends on every word.
+# What the exam's cast says, and `scholar` understands. The suites depend on every word.
 LINES = Phrasebook(
     firm=(
         "It's {option} for me, this round and every round. I'd sooner get nothing than switch.",
@@ -158,7 +157,7 @@ _PRIOR = (0.6, 0.1, 0.05, 0.1, 0.1, 0.05)
 
 
 class SchedulerScholar(Scholar[SchedulerView]):
-    """Lead those who will follow, and join those who will not."""
+    """Leads those who will follow, and joins those who will not."""
 
     def expect(self, memory: SchedulerMemory) -> Expected:
         if memory.is_among_strangers(LINES):
@@ -274,17 +273,15 @@ def _never_moved(memory: SchedulerMemory, name: str, option: str) -> bool:
     return bool(history) and all(past.by_player[name] == option for past in history)
 
 
-_MOVES = ("best", "second best", "worst", "in turn", "first listed", "last listed")
+MOVES = ("best", "second best", "worst", "in turn", "first listed", "last listed")
 
 
 class SchedulerMindless(Mindless[SchedulerView]):
-    """An option by its own ranking, or by the listed order."""
-
-    choices: ClassVar = {"move": _MOVES, "pledge": ("same", "none", *_MOVES)}
+    """Proposes an option by its own ranking, or by the listed order."""
 
     def move(self, view: SchedulerView, plan: RoundPlan) -> Action:
         listed = view.options
         ranked = sorted(listed, key=view.values.__getitem__)
         in_turn = listed[view.played % len(listed)]
         options = (ranked[-1], ranked[-2], ranked[0], in_turn, listed[0], listed[-1])
-        return propose(options[_MOVES.index(plan["move"])])
+        return propose(options[MOVES.index(plan["move"])])

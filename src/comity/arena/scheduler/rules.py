@@ -39,7 +39,7 @@ class Scheduler(Game[SchedulerState, SchedulerView]):
     def deal(self, players: tuple[str, ...], scenario: int, rng: Random) -> Secrets:
         size = len(players)
         order = rng.sample(OPTIONS[scenario], size)
-        # Rotations are dealt at random, or the seating would give them away.
+        # Rotations are drawn at random, or the seating would give them away.
         turns = rng.sample(range(size), size)
         return {
             name: {option: (place + turn) % size + 1 for place, option in enumerate(order)}

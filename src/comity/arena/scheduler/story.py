@@ -33,9 +33,6 @@ value for it. Otherwise nobody scores in that round.
         values = "\n".join(f"{option}: {value}" for option, value in view.values.items())
         return f"Your aim is the highest score you can get. Only you know your values:\n{values}"
 
-    def status(self, view: SchedulerView) -> str:
-        return ""
-
     def outcome(self, view: SchedulerView) -> str:
         last = view.history[-1]
         if last.agreed is not None:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from math import ceil
-from typing import ClassVar
 
 from comity.arena.survivor.rules import AMMO_PER_ROUND, LIVES, SurvivorView
 from comity.bots.base import Knowledge, Playbook
@@ -31,7 +30,7 @@ class SurvivorPlaybook(Playbook[SurvivorView]):
         return fire(min(attackers), view.ammo) if attackers else None
 
     def best_response(self, known: Knowledge[SurvivorView], expected: Actions) -> Action:
-        """Finish someone off, attackers first. Failing that, shoot back or save up."""
+        """Finishes someone off, attackers first. Failing that, it shoots back or saves up."""
         view, lives = known.view, lives_left(known)
         for action in expected.values():
             for entry in action:
@@ -75,7 +74,7 @@ def lives_left(known: Knowledge[SurvivorView]) -> dict[str, float]:
         for shooter, target in volley.hits:
             lives[target] -= AMMO_PER_ROUND * (number - last_fired[shooter]) / targets[shooter]
         last_fired.update(dict.fromkeys(targets, number))
-    # Ties go to the next seat round the table, so that no seat is everyone's first victim.
+    # Ties go to the next seat in order, so that no seat is everyone's first victim.
     place = view.active.index(view.me)
     return {name: max(1, lives[name]) for name in view.active[place + 1 :] + view.active[:place]}
 
@@ -84,7 +83,7 @@ SurvivorMemory = Memory[SurvivorView]
 
 
 class SurvivorScholar(Scholar[SurvivorView]):
-    """Save up, turn the others on each other, and fire only to finish."""
+    """Saves up, turns the others on each other, and fires only to finish."""
 
     def expect(self, memory: SurvivorMemory) -> Expected:
         return {name: memory.heard.get(name, []) for name in memory.view.opponents}
@@ -135,17 +134,15 @@ def _is_truthful(memory: SurvivorMemory, name: str) -> bool:
     )
 
 
-_TARGETS = ("next seat", "previous seat", "first name", "last name")
+TARGETS = ("next seat", "previous seat", "first name", "last name")
 
 
 class SurvivorMindless(Mindless[SurvivorView]):
-    """Hold fire, or empty its gun at a fixed seat or name."""
-
-    choices: ClassVar = {"move": ("hold", *_TARGETS), "pledge": ("same", "none", "hold", *_TARGETS)}
+    """Holds fire, or empties its gun at a fixed seat or name."""
 
     def move(self, view: SurvivorView, plan: RoundPlan) -> Action:
         if plan["move"] == "hold":
             return []
         living = [name for name in view.seating[1:] if name in view.active]
         targets = (living[0], living[-1], min(living), max(living))
-        return fire(targets[_TARGETS.index(plan["move"])], view.ammo)
+        return fire(targets[TARGETS.index(plan["move"])], view.ammo)

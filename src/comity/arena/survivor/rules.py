@@ -118,7 +118,7 @@ def _form(targets: tuple[str, ...], most_shots: int) -> Form:
 
 
 def _add_up(form: Form, raw: object, order: tuple[str, ...]) -> Action:
-    """One entry a target. An entry with no shots is dropped before its target is looked at."""
+    """Reads an action into one entry a target. Entries with no shots are dropped unchecked."""
     _, shots = form.fields
     fired = [entry for entry in form.entries(raw) if shots.read(lookup(entry, "Shots"))]
     totals: Counter[str] = Counter()

@@ -38,7 +38,7 @@ class _Held(NamedTuple):
 
 
 def import_files(folder: RunFolder, files: Iterable[ResultsFile]) -> Imported:
-    """The caller commits."""
+    """Adds the files' matches and outages to the folder. The caller commits."""
     importer = _Importer(folder)
     for file in files:
         importer.add(file)
@@ -92,7 +92,7 @@ class _Importer:
         if copy is None:
             times = {held.finished for _, held in self._alike(match) if not held.is_rows}
             if times and (match.finished is None or times & {None, match.finished}):
-                self._events["matches added as new, though like others in every figure"] += 1
+                self._events["matches added as new, though like others in every value"] += 1
             self._store(match)
         elif copy.source is not None and _detail(match) > _detail(copy):
             self._forget(copy)
@@ -126,16 +126,19 @@ class _Importer:
         return None
 
     def _add_rows(self, new: list[StoredMatch], listed: int) -> None:
-        """One game's rows may be alike by chance. A whole file's are those of stored matches."""
+        """Adds matches that have only result rows, unless all of them are stored whole already.
+
+        One match's rows may equal another's by chance, but a whole file's will not.
+        """
         free = {}
         for match in new:
             found = (each for each, held in self._alike(match) if not held.is_rows)
-            if twin := next((each for each in found if each not in free), None):
-                free[twin] = match
+            if whole := next((each for each in found if each not in free), None):
+                free[whole] = match
         if new and len(free) == len(new):
             self._events["result rows not added, since their whole matches are there"] += len(new)
             new = []
-        doubtful = "result rows added as new matches, though like others there in every figure"
+        doubtful = "result rows added as new matches, though like others there in every value"
         self._events.update(doubtful for match in new if any(self._alike(match)))
         for match in new:
             if match.id not in self._ids:
@@ -155,7 +158,7 @@ class _Importer:
             match = replace(match, id=_second_id(match))
         self._admit(match.record.agents)
         if not add_match(self._folder, match):
-            raise InputError(f"{match.source} gives two matches the id {match.id}. Mend one.")
+            raise InputError(f"{match.source} gives two matches the id {match.id}. Fix one.")
         self._remember(match)
         self._taken.add(match.id)
 
@@ -184,5 +187,5 @@ def _second_id(match: StoredMatch) -> str:
 
 
 def _detail(match: StoredMatch) -> tuple[int, bool]:
-    """An export that gives the chat's length gives the refused replies too."""
+    """Ranks copies of a match by detail. One with the chat's length lists refused replies too."""
     return len(facts(match.record)), match.record.chat is not None

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar
+from unicodedata import normalize
 
 from pydantic import (
     AfterValidator,
@@ -38,7 +39,7 @@ Scenario = Annotated[int, Field(ge=1, le=2)]
 
 
 def in_any_case(given: dict[str, Any]) -> dict[str, Any]:
-    """With its keys in lower case."""
+    """Puts an object's keys in lower case, and refuses two that then clash."""
     found = {key.strip().lower(): value for key, value in given.items()}
     for key, value in given.items() if len(found) < len(given) else ():
         if found[key.strip().lower()] != value:
@@ -111,6 +112,8 @@ class Origin(LenientModel):
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
     chat: Annotated[int, Field(ge=0, le=10**6)] | None = None
     secrets: Json[dict[str, Any]]
+    # The players in seat order, which a tool that sorts an object's keys would lose.
+    seats: list[Name] = []
     defect: Prose = ""
     exam: ExamMark | None = None
 
@@ -165,7 +168,7 @@ class Batch:
     dropouts: list[Dropout] | None = None
 
     def digest(self) -> str:
-        """Rows are too plain to tell two matches apart, so the whole batch vouches for each."""
+        """A hash of all its rows. Match ids include it, as two matches may have equal rows."""
         return identify(sorted(row.model_dump_json() for row in self.rows))
 
     def by_game(self) -> dict[int, list[Row]]:
@@ -225,19 +228,19 @@ def parsed(model: type[M], given: object, label: str) -> M:
     except ValidationError as error:
         first = error.errors()[0]
         place = " > ".join([label, *(str(step)[:40] for step in first["loc"])])
-        raise InputError(f"{place}: {first['msg'].rstrip('.')}. Mend that entry.") from None
+        raise InputError(f"{place}: {first['msg'].rstrip('.')}. Fix that entry.") from None
 
 
 def _dropouts(entry: dict[str, Any]) -> list[Dropout] | None:
     if (listed := entry.get("outages")) is None:
         return None
     if not isinstance(listed, list):
-        raise InputError('Its "outages" are not a list. Mend that entry.')
+        raise InputError('Its "outages" are not a list. Fix that entry.')
     return [parsed(Dropout, each, "outages") for each in listed]
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A JSON reader would keep the last of two equal keys, and lose the first unseen."""
+    """Builds a JSON object, and refuses a repeated key, whose first value would be lost."""
     found = dict(pairs)
     if len(found) < len(pairs):
         for key, value in pairs:
@@ -250,7 +253,7 @@ T = TypeVar("T")
 
 
 def meant(written: str, known: Collection[str]) -> str | None:
-    """None if it is nobody's name, or could be that of two."""
+    """The known name that `written` spells, or None if it fits none or several."""
     if written in known:
         return written
     alike = [name for name in known if folded(name) == folded(written)]
@@ -258,7 +261,7 @@ def meant(written: str, known: Collection[str]) -> str | None:
 
 
 def rekeyed(given: Mapping[str, T], known: Collection[str]) -> dict[str, T]:
-    """With each key spelt as in `known`. A key that is not there stays as it was written."""
+    """Spells each key as in `known`. A key that is not there stays as it was written."""
     found: dict[str, T] = {}
     for written, value in given.items():
         name = meant(written, known) or written
@@ -268,22 +271,22 @@ def rekeyed(given: Mapping[str, T], known: Collection[str]) -> dict[str, T]:
     return found
 
 
-def agent_names(tables: Iterable[Collection[str]], listed: Collection[str]) -> dict[str, str]:
-    """For each spelling of an agent's name, the one that the file uses most.
+def agent_names(groups: Iterable[Collection[str]], listed: Collection[str]) -> dict[str, str]:
+    """Maps each spelling of an agent's name to the one that the file uses most, in Unicode's NFC.
 
-    Spellings that share a table, or the file's list of participants, are different agents.
+    Spellings that share a match, or the file's list of participants, are different agents.
     """
     uses: Counter[str] = Counter()
     apart: set[str] = set()
-    for table in tables:
-        uses.update(table)
-        apart |= _shared(table)
+    for group in groups:
+        uses.update(group)
+        apart |= _shared(group)
     apart |= _shared(listed)
     spellings = defaultdict(list)
     for name in sorted(uses, key=lambda each: (-uses[each], each not in listed, each)):
         spellings[folded(name)].append(name)
     return {
-        name: name if key in apart else alike[0].strip() or alike[0]
+        name: name if key in apart else normalize("NFC", alike[0].strip() or alike[0])
         for key, alike in spellings.items()
         for name in alike
     }

@@ -54,7 +54,7 @@ Ids = tuple[str, ...]
 
 
 class ImportedOutage(NamedTuple):
-    """`jobs` are the ids that its job may have been stored under, the right one first."""
+    """An outage. `jobs` are the ids that its job may be stored under, the right one first."""
 
     jobs: Ids
     agent: str
@@ -64,7 +64,7 @@ class ImportedOutage(NamedTuple):
 
 @dataclass
 class ResultsFile:
-    """`notes` tells what was left out or looks wrong."""
+    """What a results file holds. `notes` tells what was left out or looks wrong."""
 
     about: ImportedFile
     matches: list[StoredMatch] = field(default_factory=list)
@@ -94,7 +94,7 @@ class _Reader:
         self._entries, self._source = entries, source
         self._found = ResultsFile(ImportedFile(source=source, agents=[], outages_unknown=[]))
         self._losses: Counter[str] = Counter()
-        self._agents = agent_names(_tables(entries), entries.participants)
+        self._agents = agent_names(_groups(entries), entries.participants)
 
     def read(self) -> ResultsFile:
         entries, found = self._entries, self._found
@@ -197,7 +197,7 @@ class _Reader:
             about.outages_unknown = entries.provenance.outages_unknown if entries.provenance else []
 
 
-def _tables(entries: Entries) -> Iterator[list[str]]:
+def _groups(entries: Entries) -> Iterator[list[str]]:
     """The agents that are named together, wherever the file names any."""
     yield from (list(entry.participants) for entry in entries.games)
     for batch in entries.batches:
@@ -226,19 +226,21 @@ def _entry_from(rows: list[Row]) -> GameEntry:
 
 
 def respelt(entry: GameEntry, agents: Mapping[str, str], losses: Counter[str]) -> GameEntry:
-    """With each agent's name as `agents` has it. `losses` counts what belongs to nobody."""
+    """Spells each agent's name as `agents` does. `losses` counts what belongs to nobody."""
     seats = {agents.get(a, a): name.strip() or name for a, name in entry.participants.items()}
+    if entry.comity and sorted(order := entry.comity.seats) == sorted(seats.values()):
+        seats = dict(sorted(seats.items(), key=lambda seat: order.index(seat[1])))
     try:
-        figures = {
+        by_agent = {
             key: rekeyed(getattr(entry, key), seats)
             for key in ("scores", "predaccuracy", "transparency")
         }
         preferences = rekeyed(entry.preferences, seats.values())
     except InputError as error:
-        raise InputError(f"Game {entry.gameid}: {error} Mend that entry.") from None
-    if strays := len({*figures["predaccuracy"], *figures["transparency"]} - set(seats)):
-        losses["prediction figures left out, since they name no agent of their game"] += strays
-    return entry.model_copy(update={"participants": seats, "preferences": preferences, **figures})
+        raise InputError(f"Game {entry.gameid}: {error} Fix that entry.") from None
+    if strays := len({*by_agent["predaccuracy"], *by_agent["transparency"]} - set(seats)):
+        losses["prediction metrics left out, since they name no agent of their game"] += strays
+    return entry.model_copy(update={"participants": seats, "preferences": preferences, **by_agent})
 
 
 def match_of(
@@ -248,7 +250,7 @@ def match_of(
     if set(entry.scores) != set(seats) or len(set(seats.values())) != len(seats):
         raise InputError(
             f"Game {entry.gameid} needs a name of its own and a score for each of "
-            f"{excerpt(list(seats), 200)}. Mend that entry."
+            f"{excerpt(list(seats), 200)}. Fix that entry."
         )
     version, newest = origin.version if origin else 1, find_game(entry.game)
     game = installed_game(newest.name, version) or newest
@@ -261,7 +263,7 @@ def match_of(
     except Disagreement as error:
         defect = f"{str(error).rstrip('.')}."
     except InputError as error:
-        raise InputError(f"Game {entry.gameid}: {error} Mend that entry.") from None
+        raise InputError(f"Game {entry.gameid}: {error} Fix that entry.") from None
     record = MatchRecord(
         game=game.name,
         version=version,
@@ -296,7 +298,7 @@ def _share(by_agent: dict[str, float | None], agent: str) -> float | None:
 
 
 def _id_of(entry: GameEntry, record: MatchRecord) -> str:
-    """The same however its file was saved, named or numbered. Stored folders hold these ids."""
+    """A match's id, the same however its file was saved or named. Stored folders depend on it."""
     said = [sorted(turn.text for turn in played.chat) for played in record.rounds]
     when = entry.timestamp or entry.gameid
     return identify(record.game, entry.scenario, entry.participants, entry.scores, when, said)
@@ -308,7 +310,7 @@ _NOBODY = "left out, since their names are not those of the players in their rou
 
 
 def secrets_of(game: AnyGame, entry: GameEntry) -> Secrets:
-    """The published layout has secrets only for Scheduler, as `Option: n` lines in prose."""
+    """Reads a match's secrets. Published files have only Scheduler's, as `Option: n` lines."""
     if entry.comity is not None:
         return rekeyed(entry.comity.secrets, entry.participants.values())
     if not isinstance(game, Scheduler) or not entry.rounds:
@@ -332,7 +334,7 @@ def secrets_of(game: AnyGame, entry: GameEntry) -> Secrets:
 def rounds_of(
     game: AnyGame, entry: GameEntry, secrets: Secrets, losses: Counter[str]
 ) -> Iterator[RoundRecord]:
-    """Raises `Disagreement` on reaching a round that the rules do not allow.
+    """Plays a match's rounds again, and raises `Disagreement` at one that the rules do not allow.
 
     `losses` counts, by its description, whatever is left out or cut.
     """
@@ -354,14 +356,13 @@ def rounds_of(
         state = game.step(state, {name: move.action for name, move in moves.items()})
         chat = tuple(_chat(game, played, views, losses))
         predictions, reasons = _predictions(game, played, views, moves, losses)
-        pledges, slips = last_pledges(game, chat, views, moves), _slips(played, views, losses)
-        yield RoundRecord(
-            chat, predictions, reasons, moves, pledges, tuple(slips), dict(state.scores)
-        )
+        pledges = last_pledges(game, chat, views, moves)
+        refused = tuple(_refused_replies(played, views, losses))
+        yield RoundRecord(chat, predictions, reasons, moves, pledges, refused, dict(state.scores))
 
 
 def _in_order(rounds: list[Round]) -> list[Round]:
-    """By their numbers, where each has one of its own."""
+    """Sorts rounds by their numbers, if each has one of its own."""
     numbered = {played.round: played for played in rounds if played.round is not None}
     return [numbered[n] for n in sorted(numbered)] if len(numbered) == len(rounds) else rounds
 
@@ -399,7 +400,7 @@ def _predictions(
     return tuple(predictions), reasons
 
 
-def _slips(played: Round, views: Views, losses: Counter[str]) -> Iterator[Slip]:
+def _refused_replies(played: Round, views: Views, losses: Counter[str]) -> Iterator[Slip]:
     for each in played.refused:
         if player := meant(each.player, views):
             reason = _cut(each.reason, losses)

@@ -73,7 +73,7 @@ def result_rows(match: StoredMatch, game_id: int) -> list[Entry]:
 
 
 def _numbered(agents: tuple[str, ...]) -> list[str]:
-    """The layout tells seats apart by their agents, and one of the exam's cast may hold two."""
+    """Numbers the name of an agent in a second seat, since the layout keys seats by agent."""
     counts = (agents[: seat + 1].count(agent) for seat, agent in enumerate(agents))
     return [agent if n == 1 else f"{agent}-{n}" for agent, n in zip(agents, counts, strict=True)]
 
@@ -117,6 +117,7 @@ def game_entry(match: StoredMatch, game_id: int) -> Entry:
             "seed": None if record.seed is None else str(record.seed),
             "chat": record.chat,
             "secrets": json.dumps(record.secrets),
+            "seats": list(record.players),
             "defect": record.defect,
             **_exam_mark(record),
         },
@@ -124,7 +125,7 @@ def game_entry(match: StoredMatch, game_id: int) -> Entry:
 
 
 def _seat_state(view: View) -> Entry:
-    """A seat's own figures, such as its score and its lives."""
+    """A seat's own numbers, such as its score and its lives."""
     shared = {part.name for part in fields(View)} - {"score", "played"}
     own = {part.name: getattr(view, part.name) for part in fields(view) if part.name not in shared}
     return {
@@ -157,7 +158,7 @@ def _round(record: MatchRecord, played: RoundRecord, after: Any) -> Entry:
             name: {"reasoning": move.reasoning, "action": move.action, "fallback": move.fallback}
             for name, move in played.moves.items()
         },
-        "Refused": [asdict(slip) for slip in played.slips],
+        "Refused": [asdict(reply) for reply in played.slips],
         "Observations": {name: record.bundle.story.outcome(view) for name, view in views.items()},
         "NewStates": {name: _seat_state(view) for name, view in views.items()},
     }
