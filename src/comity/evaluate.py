@@ -22,7 +22,7 @@ from comity.runs.arena import arena_work
 from comity.runs.config import Tournament
 from comity.runs.estimate import done_in, estimate
 from comity.runs.exam import ExamRun, exam_work
-from comity.runs.executors.local import make_players
+from comity.runs.executors import make_players
 from comity.runs.jobs import Work
 from comity.runs.live_cast import CAST_MEND
 from comity.runs.market import MarketRun, market_work

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from comity.players.config import PlayerConfig, address_of
 from comity.players.model import make_provider
+from comity.providers.outages import Retry
 from comity.providers.request import Messages
-from comity.providers.retry import Retry
 from tests.providers.fakes import FakeEndpoint
 
 MESSAGES = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello."}]

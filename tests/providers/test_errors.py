@@ -5,8 +5,7 @@ import json
 
 import pytest
 
-from comity.providers.outages import Fatal, Misconfigured, Overflow
-from comity.providers.retry import Retry
+from comity.providers.outages import Fatal, Misconfigured, Overflow, Retry
 from tests.fake_provider import Response, completion, error
 from tests.providers import samples
 from tests.providers.calls import learnt, one_call

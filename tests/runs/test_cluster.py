@@ -165,7 +165,7 @@ def test_a_worker_without_the_key_or_with_other_rules_is_named(tmp_path):
 
 
 def test_a_cluster_that_is_not_there_is_reported(tmp_path, monkeypatch):
-    monkeypatch.setattr("comity.runs.executors.dask.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("comity.runs.cluster.CONNECT_SECONDS", 0.3)
     work = arena("bot:liar", "bot:random")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -184,7 +184,7 @@ def test_a_run_that_loses_all_its_workers_stops_short(tmp_path, monkeypatch):
             await asyncio.sleep(0.01)
         for worker in run.workers:
             await worker.close()
-        monkeypatch.setattr("comity.runs.executors.dask.PATIENCE_SECONDS", 0.5)
+        monkeypatch.setattr("comity.runs.cluster.PATIENCE_SECONDS", 0.5)
         with pytest.raises(StoppedShort, match="has had no worker"):
             await playing
 
@@ -200,5 +200,5 @@ def test_a_run_that_loses_its_scheduler_says_so(tmp_path, monkeypatch):
         with pytest.raises(StoppedShort, match=r"scheduler at tcp://\S+ was lost"):
             await playing
 
-    monkeypatch.setattr("comity.runs.executors.dask.CONNECT_SECONDS", 2)
+    monkeypatch.setattr("comity.runs.cluster.CONNECT_SECONDS", 2)
     on_a_scheduler(scenario)

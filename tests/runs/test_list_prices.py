@@ -253,10 +253,11 @@ def test_anthropics_fast_speed_is_priced_as_served(tmp_path, host, speed, factor
     assert used.cost == pytest.approx(factor * listed(OPUS, "anthropic", **tokens_of(used)))
 
 
-def test_geminis_flex_tier_costs_half():
+def test_geminis_flex_tier_costs_half_but_for_cache_reads():
     prices = prices_of(PlayerConfig.parse("inspect:google/gemini-2.5-flash"))
     flex = prices.of(Service("gemini-2.5-flash", "flex"))
-    assert flex.cost(900, 100, 50) == pytest.approx(prices.cost(900, 100, 50) / 2)
+    assert flex.cost(900, 0, 50) == pytest.approx(prices.cost(900, 0, 50) / 2)
+    assert flex.cost(900, 900, 0) == pytest.approx(prices.cost(900, 900, 0))
 
 
 def test_a_faster_service_that_the_list_lacks_has_no_price():

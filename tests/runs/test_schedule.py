@@ -10,8 +10,8 @@ from threading import Thread
 import pytest
 
 from comity.players.config import PlayerConfig
-from comity.providers.call import PlannedCall
-from comity.providers.rate_limit import Endpoints
+from comity.providers.call import Call, PlannedCall
+from comity.providers.journal import Endpoints
 from comity.runs import runner
 from comity.runs.budget import Budget, Limits
 from comity.runs.jobs import Probe
@@ -19,6 +19,7 @@ from comity.runs.journal import RunJournal
 from comity.runs.progress import Progress
 from comity.runs.runner import Run
 from comity.store.folder import writing
+from comity.text.completion import Completion
 from tests.fake_provider import FakeProvider, Response, completion, error, legal_reply
 from tests.running import arena, column, in_a_process, market, play, results, stop_reason, wait_for
 
@@ -160,10 +161,13 @@ def test_calls_queued_before_the_last_jobs_start_are_not_left_to_the_end(tmp_pat
         async def call(name, expected):
             (journal,) = ledger.journals(Probe(name, ("alpha",)))
             journal.order, journal.calls_expected = 99, expected
-            await journal.admit(demand)
-            served.append(name)
-            await asyncio.sleep(0.01)
-            journal.close()
+
+            async def send(_):
+                served.append(name)
+                await asyncio.sleep(0.01)
+                return Call(Completion(""))
+
+            await journal.call(0, demand, send)
 
         calls = [asyncio.create_task(call(name, 1)) for name in ("flying", "queued")]
         await asyncio.sleep(0)

@@ -117,7 +117,7 @@ def _play(function: Callable[..., Any], options: Mapping[str, Any], more: str = 
     The results of a run that stops short are shown too, if it has any.
     """
     from comity.report.run_results import RunResults
-    from comity.runs.executors.processes import usable_cores
+    from comity.runs.executors import usable_cores
 
     arguments = dict(options)
     as_json = arguments.pop("format", None) == "json"

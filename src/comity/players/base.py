@@ -15,8 +15,7 @@ from comity.market import Market, MarketAction
 from comity.match import AnyRequest, MarketRequest, Reply, Situation
 from comity.match.request import MAX_REASONING_CHARS, RunKind
 from comity.players.config import PlayerConfig, endpoint_of
-from comity.providers.journal import Journal
-from comity.providers.retry import Caller, CallPolicy
+from comity.providers.journal import Caller, CallPolicy, Journal
 from comity.providers.secret import without_secrets
 from comity.safe_text import excerpt, storable
 

@@ -7,10 +7,17 @@ from typing import NamedTuple, NoReturn
 
 from comity.players.server_checks import AnswerCheck, TokenCounts, TokenFloor
 from comity.providers.base import Provider
-from comity.providers.call import Call
-from comity.providers.outages import ContextFull, Misconfigured, NothingWritten, Outage, Overflow
+from comity.providers.call import MAX_REPLY_TOKENS, Call
+from comity.providers.journal import Caller
+from comity.providers.outages import (
+    ContextFull,
+    Misconfigured,
+    NothingWritten,
+    Outage,
+    Overflow,
+    Retry,
+)
 from comity.providers.request import Message, Messages, recorded_limit
-from comity.providers.retry import MAX_REPLY_TOKENS, Caller, Retry
 from comity.seeds import identify
 from comity.text.completion import Completion
 from comity.text.formats import Schema

@@ -12,9 +12,8 @@ from comity.players.conversation import Conversation
 from comity.players.server_checks import AnswerCheck, TokenCounts
 from comity.providers.base import Provider
 from comity.providers.journal import Journal
-from comity.providers.outages import Misconfigured, NothingWritten, Outage, Overflow, Refused
+from comity.providers.outages import Misconfigured, NothingWritten, Outage, Overflow, Refused, Retry
 from comity.providers.request import Address, Dialect
-from comity.providers.retry import Retry
 from comity.text.formats import object_schema, text_schema
 from comity.text.prompts import prompt_set
 from comity.text.replies import read_reply

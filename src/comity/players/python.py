@@ -19,8 +19,7 @@ from comity.match.request import RunKind
 from comity.players.base import CommittedSeat, Player, Seat
 from comity.players.config import ClassConfig, PlayerConfig
 from comity.providers.journal import Journal
-from comity.providers.outages import Outage
-from comity.providers.retry import too_slow
+from comity.providers.outages import Outage, too_slow
 from comity.providers.secret import keep_environment_secrets, without_secrets
 from comity.text.replies import checked_message
 from comity.user_code import described, load_object

@@ -8,9 +8,8 @@ from typing import Any, ClassVar
 from comity.providers.call import Call
 from comity.providers.errors import ADAPTABLE, OUTAGES, ErrorReply, Fault
 from comity.providers.network import proxy_advice
-from comity.providers.outages import Fatal
+from comity.providers.outages import PATIENT, Fatal, Retry
 from comity.providers.request import Address, Dialect, Messages, ModelRequest, ModelSettings
-from comity.providers.retry import PATIENT, Retry
 from comity.providers.secret import Secret, hidden_in, possible_secrets, without_secrets
 from comity.text.completion import Completion
 from comity.text.formats import Schema

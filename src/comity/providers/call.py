@@ -7,6 +7,8 @@ from comity.text.completion import Completion
 
 # The keys of a call's `settings` that describe its reply, and not how it was asked for.
 REPLY_FACTS = ("cache_write_tokens", "malformed", "refused")
+# The most room that a budget gives the reply of a player without max_tokens.
+MAX_REPLY_TOKENS = 65_536
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,8 @@ class PlannedCall:
     output_tokens: int | None = None
     # A budget's limit on the reply must be at least this, as for a fixed budget of thinking.
     min_output_tokens: int = 0
+    # It goes to an agent that remembers each request. Such an agent's fatal error stops no others.
+    stateful: bool = False
 
 
 @dataclass(frozen=True, slots=True)

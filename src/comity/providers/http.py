@@ -17,9 +17,9 @@ from comity.providers.base import Provider
 from comity.providers.call import Call
 from comity.providers.errors import error_reply
 from comity.providers.json_values import Json, events, parsed
+from comity.providers.outages import COSTLY, Retry
 from comity.providers.replies import FALLBACK_MARK
 from comity.providers.request import Address, ModelSettings
-from comity.providers.retry import COSTLY, Retry
 from comity.providers.secret import Secret
 
 MAX_RESPONSE_BYTES = 16 * 2**20

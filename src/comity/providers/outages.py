@@ -1,6 +1,10 @@
-"""Why a match may break off with no loss to its players."""
+"""How a call fails: with a `Retry`, or with an error that breaks off its match unrated."""
 
-from comity.providers.call import Call
+from comity.providers.call import Call, Failure
+
+# How many of a call's retries one failure uses up. Being asked to wait is hardly a fault, and
+# a failure that is slow or paid for is not worth many repeats.
+PATIENT, COSTLY = 0.25, 3.0
 
 
 class Outage(Exception):
@@ -49,3 +53,32 @@ class NothingWritten(Overflow):
 
 class Halted(Exception):
     """The run sends no more requests for this match. No player is at fault."""
+
+
+class Retry(Exception):
+    """Raised by an attempt that may be made again. The arguments are those of `Failure`.
+
+    `outage` is what is raised in its place when the retries are used up. `backoff` multiplies the
+    wait before the next attempt.
+    """
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        billed: bool = True,
+        pause: float = 0,
+        call: Call | None = None,
+        weight: float = 1,
+        backoff: float = 1,
+        needs_room: bool = False,
+        outage: type[Outage] = Outage,
+    ) -> None:
+        super().__init__(reason)
+        self.outage, self.backoff = outage, backoff
+        self.failure = Failure(reason, billed, pause, call, needs_room=needs_room)
+        self.weight = PATIENT if pause else weight
+
+
+def too_slow(timeout: float) -> str:
+    return f"no reply within its timeout of {timeout:g} s"

@@ -6,8 +6,7 @@ from dataclasses import replace
 from comity.providers.call import Call
 from comity.providers.errors import OUTAGES, REASONING_EXTRACTION, Fault, ending_of, error_in_text
 from comity.providers.json_values import Json, amount, count, string, table
-from comity.providers.outages import Filtered, NothingWritten
-from comity.providers.retry import COSTLY, Retry
+from comity.providers.outages import COSTLY, Filtered, NothingWritten, Retry
 from comity.safe_text import excerpt
 from comity.text.completion import Completion
 

@@ -11,10 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from comity.errors import InputError
 from comity.players.config import PlayerConfig
-from comity.providers.call import Call, PlannedCall
+from comity.providers.call import MAX_REPLY_TOKENS, Call, PlannedCall
+from comity.providers.journal import DEFAULT_CONCURRENCY
 from comity.providers.outages import Halted
-from comity.providers.rate_limit import DEFAULT_CONCURRENCY
-from comity.providers.retry import MAX_REPLY_TOKENS
 from comity.runs.jobs import PROBE_PREFIX
 from comity.runs.prices import Pricing, own_prices, prices_of
 from comity.store.calls import request_count

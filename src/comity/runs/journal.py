@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from comity.players.conversation import DROPS_SILENTLY
 from comity.providers.call import Call, Failure, PlannedCall
-from comity.providers.journal import Journal
-from comity.providers.outages import Fatal, Halted
-from comity.providers.rate_limit import Endpoints
+from comity.providers.journal import Endpoints, Journal, Rank, Send
+from comity.providers.outages import Fatal, Halted, Outage, Retry
 from comity.providers.request import ADAPTATIONS
 from comity.runs.budget import Budget, Hold
 from comity.runs.jobs import Playable
@@ -25,6 +24,8 @@ _EXPECT_SECONDS = 0.5
 
 @dataclass
 class RunJournal:
+    """What all the seats of a run share: its folder, its budget and its queues."""
+
     folder: RunFolder
     budget: Budget
     endpoints: Endpoints
@@ -56,6 +57,8 @@ class RunJournal:
 
 
 class SeatJournal(Journal):
+    """One seat's calls in a run: those that the folder holds already, and each new one."""
+
     def __init__(self, run_journal: RunJournal, seat: SeatKey, paid: Mapping[int, Call]) -> None:
         super().__init__(run_journal.endpoints)
         self.paid, self.agent = paid, seat.agent
@@ -65,7 +68,6 @@ class SeatJournal(Journal):
         self.order, self.calls_expected = 0, 0.0
         self._wants: str | None = None
         self._has_asked = False
-        self._request: tuple[int, Hold] | None = None
 
     def recall(self, number: int) -> Call | None:
         return self.paid.get(number)
@@ -86,72 +88,68 @@ class SeatJournal(Journal):
         self.want(address)
         asyncio.get_running_loop().call_later(_EXPECT_SECONDS, self._stop_expecting)
 
-    async def admit(self, planned: PlannedCall) -> int | None:
-        run_journal = self._run_journal
+    async def call(self, number: int, planned: PlannedCall, send: Send) -> Call:
+        """Checks the limits, sets money aside, sends one request, prices it and records it."""
+        run, budget, folder = self._run_journal, self._run_journal.budget, self._run_journal.folder
         self._refuse_if_halted()
         self._has_asked = True
         self.want(planned.address)
-        # Calls that queued before the order changed still go first, or they would go last.
-        calls_left = self.calls_expected - self.calls_made
-        self.rank = (1, -calls_left) if run_journal.longest_first else (0, self.order)
-        try:
-            while True:
-                await super().admit(planned)
+        self.rank = self._rank()
+        while True:
+            async with run.endpoints[planned.address].slot(planned.requests_per_minute, self.rank):
                 self._refuse_if_halted()
-                if (hold := run_journal.budget.hold(self.agent, planned)) is not None:
-                    break
-                # It queues again after waiting for money, or it would escape the rate limit.
-                super().release()
-                await run_journal.budget.next_settlement()
-                self._refuse_if_halted()
-            self._request = calls.add_request(run_journal.folder, self._seat, hold.terms), hold
-        except BaseException:
-            super().release()
-            raise
-        return hold.output_tokens
-
-    async def write(self, number: int, call: Call) -> None:
-        assert self._request is not None
-        run_journal, (request, hold) = self._run_journal, self._request
-        try:
-            if run_journal.served is not None:
-                run_journal.served.check(self.agent, self._seat.job, call)
-        except Fatal as change:
-            self.release(Failure(change.reason, call=call, fatal=True))
-            raise
-        call = run_journal.budget.pricings[self.agent].priced(call)
-        calls.answer_request(run_journal.folder, request, self._seat, number, call)
-        self._request = None
-        run_journal.budget.settle(hold, call)
-        self.calls_made += 1
-        self.want(None)
-        for note in _notes_on(call):
-            run_journal.progress.note(f"{self.agent}: {note}.")
+                if hold := budget.hold(self.agent, planned):
+                    # Stored before it is sent, so that its hold outlives a kill.
+                    request = calls.add_request(folder, self._seat, hold.terms)
+                    try:
+                        call = await send(hold.output_tokens)
+                        if run.served is not None:
+                            run.served.check(self.agent, self._seat.job, call)
+                        call = budget.pricings[self.agent].priced(call)
+                        calls.answer_request(folder, request, self._seat, number, call)
+                    except BaseException as error:
+                        self._record_failure(request, hold, _failure(error, planned))
+                        raise
+                    budget.settle(hold, call)
+                    self._note_reply(call)
+                    return call
+            # Requests in flight hold the money. It then queues again, to keep to the rate limit.
+            await budget.next_settlement()
+            self._refuse_if_halted()
 
     async def keep(self, number: int, reply: str) -> None:
         add_reply(self._run_journal.folder, self._seat.job, self._seat.seat, number, reply)
 
-    def release(self, failure: Failure | None = None) -> None:
-        run_journal, unanswered, self._request = self._run_journal, self._request, None
-        if failure is not None and failure.fatal:
-            run_journal.halt(f"{self.agent}: {failure.reason}")
-        super().release(failure)
-        if unanswered is None or failure is None:
-            return
-        call = failure.call and run_journal.budget.pricings[self.agent].priced(failure.call)
+    def close(self) -> None:
+        """The job has ended, so the seat wants no more calls."""
+        self.want(None)
+
+    def _rank(self) -> Rank:
+        """Its place in the queue. Calls that queued before the order changed still go first."""
+        if self._run_journal.longest_first:
+            return 1, self.calls_made - self.calls_expected
+        return 0, self.order
+
+    def _note_reply(self, call: Call) -> None:
+        self.calls_made += 1
+        self.want(None)
+        for note in _notes_on(call):
+            self._run_journal.progress.note(f"{self.agent}: {note}.")
+
+    def _record_failure(self, request: int, hold: Hold, failure: Failure) -> None:
+        """Prices and stores a request that brought no usable reply."""
+        run, said = self._run_journal, f"{self.agent}: {failure.reason}"
+        if failure.fatal:
+            run.halt(said)
+        call = failure.call and run.budget.pricings[self.agent].priced(failure.call)
         if call and call.cost is None and call.output_tokens is None:
             call = None
         if failure.needs_room:
-            run_journal.budget.give_more_room(unanswered[1])
-        run_journal.budget.settle(unanswered[1], call, failure.billed)
-        run_journal.progress.errors += 1
-        run_journal.progress.last_error = f"{self.agent}: {failure.reason}"
-        calls.fail_request(run_journal.folder, unanswered[0], replace(failure, call=call))
-
-    def close(self) -> None:
-        """The job has ended, perhaps on a worker that was lost with a request in flight."""
-        self.want(None)
-        self.release(Failure("abandoned"))
+            run.budget.give_more_room(hold)
+        run.budget.settle(hold, call, failure.billed)
+        run.progress.errors += 1
+        run.progress.last_error = said
+        calls.fail_request(run.folder, request, replace(failure, call=call))
 
     def _stop_expecting(self) -> None:
         if not self._has_asked:
@@ -160,6 +158,16 @@ class SeatJournal(Journal):
     def _refuse_if_halted(self) -> None:
         if reason := self._run_journal.halted or self._run_journal.down.get(self.agent):
             raise Halted(reason)
+
+
+def _failure(error: BaseException, planned: PlannedCall) -> Failure:
+    """Says what an error means for the bill and for the run."""
+    if isinstance(error, Retry):
+        return error.failure
+    if isinstance(error, Outage):
+        is_fatal = isinstance(error, Fatal) and not planned.stateful
+        return Failure(error.reason, error.call is not None, call=error.call, fatal=is_fatal)
+    return Failure("abandoned")
 
 
 def _notes_on(call: Call) -> list[str]:

@@ -117,13 +117,15 @@ class ListPrices(Prices):
         what = " ".join([model.id, *(f"({value})" for value in self._context.values())])
         self.source = f"{name}'s list prices for {what} as of {date}"
         self._rates: dict[int, tuple[float, float]] = {}
-        # Google publishes half price for flex, and the list lacks that for most of its models.
+        # Google publishes half price for flex, but for cache reads, and the list mostly lacks it.
         now = datetime.now(UTC)
         lacks_flex = service.tier == "flex" and self._at(now) == model.get_prices(now)
         self._factor = 0.5 if lacks_flex and provider == "google" else 1
 
     def cost(self, sent: float, cached: float, made: float, written: float = 0) -> float:
-        return _cost(self._at(datetime.now(UTC)), sent, cached, made, written) * self._factor
+        prices = self._at(datetime.now(UTC))
+        reads = _cost(prices, cached, cached, 0) if self._factor != 1 else 0
+        return reads + (_cost(prices, sent, cached, made, written) - reads) * self._factor
 
     def highest_rates(self, sent: float) -> tuple[float, float]:
         size = 2 ** int(sent).bit_length()

@@ -3,24 +3,29 @@
 import asyncio
 import os
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from importlib.metadata import version
 from pathlib import Path
 
 from comity.errors import InputError, StoppedShort, require_extra
 from comity.players.base import Player
-from comity.players.config import MODEL_KINDS
+from comity.players.config import MODEL_KINDS, PlayerConfig
+from comity.providers.journal import Endpoints
 from comity.providers.outages import Halted, Misconfigured, Outage
-from comity.providers.rate_limit import Endpoints
 from comity.runs.budget import Budget, Limits
 from comity.runs.estimate import limits_to_finish
-from comity.runs.executors.local import Cards, LocalExecutor, make_players
-from comity.runs.executors.processes import MIN_JOBS, ProcessExecutor
-from comity.runs.jobs import Work
+from comity.runs.executors import (
+    MIN_JOBS,
+    Cards,
+    LocalExecutor,
+    ProcessExecutor,
+    WorkerLost,
+    make_players,
+)
+from comity.runs.jobs import Probe, Work
 from comity.runs.journal import RunJournal
 from comity.runs.prices import may_report_costs, reprice
-from comity.runs.probes import send_probes
 from comity.runs.progress import REFRESH_SECONDS, Progress
 from comity.runs.scheduler import JobScheduler
 from comity.runs.served_models import ServedModels
@@ -137,7 +142,7 @@ class Run:
         work, players = self._work, self._players
         if self._cluster is not None:
             require_extra("cluster")
-            from comity.runs.executors.dask import DaskExecutor
+            from comity.runs.cluster import DaskExecutor
 
             return DaskExecutor(players, work.part, self._cluster, self._cores, self.progress)
         only_bots = all(config.kind == "bot" for config in work.players)
@@ -162,7 +167,7 @@ class Run:
         paid = (config for config in players if config.kind in ("a2a", *MODEL_KINDS))
         run_journal.budget.refuse_unpriced(c.name for c in paid if not may_report_costs(c))
         models = [config for config in players if config.kind in MODEL_KINDS]
-        await send_probes(models, executor, run_journal)
+        await _send_probes(models, executor, run_journal)
         run_journal.budget.refuse_unpriced([config.name for config in models])
         for config in players:
             if config.is_anonymous:
@@ -208,3 +213,40 @@ def _refuse_other_cards(folder: RunFolder, cards: Cards) -> None:
                 "its agent card has changed since it played in this run folder, so it may be "
                 "another agent. Give it a new folder with --out",
             )
+
+
+async def _send_probes(
+    models: Sequence[PlayerConfig], executor: LocalExecutor, run_journal: RunJournal
+) -> None:
+    """Sends each model one small call. If one fails, the others may land, as they are paid for."""
+    if not models:
+        return
+    probes = [
+        asyncio.create_task(_send_probe(Probe.of(config), executor, run_journal))
+        for config in models
+    ]
+    try:
+        done, pending = await asyncio.wait(probes, return_when=asyncio.FIRST_EXCEPTION)
+        if pending:
+            run_journal.halt(next(str(error) for probe in done if (error := probe.exception())))
+            await asyncio.wait(pending, timeout=GRACE_SECONDS)
+    finally:
+        for probe in probes:
+            probe.cancel()
+        outcomes = await asyncio.gather(*probes, return_exceptions=True)
+    if errors := [each for each in outcomes if isinstance(each, Exception)]:
+        raise min(errors, key=lambda error: isinstance(error, Halted))
+
+
+async def _send_probe(probe: Probe, executor: LocalExecutor, run_journal: RunJournal) -> None:
+    while True:
+        # One earlier reply without its usage must not rule out a budget for good.
+        again = run_journal.budget.awaits_a_cost(probe.agents[0])
+        (journal,) = journals = run_journal.journals(probe, probe.agents if again else ())
+        try:
+            await executor.play(probe, journals)
+            return
+        except WorkerLost:
+            continue
+        finally:
+            journal.close()

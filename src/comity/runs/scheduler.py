@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from comity.players.config import endpoint_of
 from comity.providers.outages import Fatal, Filtered, Halted, JournalMismatch, Outage
 from comity.runs.estimate import Load, Rehearsals
-from comity.runs.executors.local import LocalExecutor, WorkerLost
+from comity.runs.executors import LocalExecutor, WorkerLost
 from comity.runs.jobs import Job, Work
 from comity.runs.journal import RunJournal, SeatJournal
 from comity.runs.signals import GRACE_SECONDS

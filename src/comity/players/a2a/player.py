@@ -15,8 +15,7 @@ from comity.players.base import CommittedSeat, Player, Seat
 from comity.players.config import PlayerConfig
 from comity.providers.call import Call
 from comity.providers.journal import Journal
-from comity.providers.outages import Halted, Outage
-from comity.providers.retry import Retry, too_slow
+from comity.providers.outages import Halted, Outage, Retry, too_slow
 from comity.text.a2a import A2ATask, task_set
 from comity.text.completion import Completion
 from comity.text.replies import checked_message, read_reply

@@ -24,9 +24,8 @@ from comity.market import Observation as MarketView
 from comity.players import make_player
 from comity.players.base import BotSeat, Seat
 from comity.players.config import PlayerConfig
-from comity.providers.journal import Journal
+from comity.providers.journal import Endpoints, Journal
 from comity.providers.outages import Outage
-from comity.providers.rate_limit import Endpoints
 from comity.rl.settings import SCRIPTED, SPLITS, ArenaSetup, MarketSetup, check_split, read_setup
 from comity.rl.text import ArenaEpisode, Fields, MarketEpisode
 from comity.runs.config import refuse_same_names

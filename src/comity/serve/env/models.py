@@ -9,7 +9,7 @@ from comity.games.phases import Kind, Message
 from comity.market import Grade, MarketAction, MarketStats, Proposal, TradeRecord, VisibleAgent
 from comity.match.request import Move
 from comity.players.config import PlayerConfig
-from comity.providers.rate_limit import DEFAULT_CONCURRENCY
+from comity.providers.journal import DEFAULT_CONCURRENCY
 from comity.rl.settings import Settings, Whole
 
 

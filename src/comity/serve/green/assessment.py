@@ -21,7 +21,7 @@ from comity.players.a2a.http import AllowedHosts
 from comity.players.a2a.player import A2APlayer
 from comity.providers.outages import Misconfigured, Outage
 from comity.runs.budget import Limits
-from comity.runs.executors.local import check_all
+from comity.runs.executors import check_all
 from comity.runs.progress import REFRESH_SECONDS
 from comity.runs.runner import Run
 from comity.safe_text import excerpt

@@ -23,9 +23,8 @@ from pydantic import TypeAdapter
 from comity.errors import InputError, StoppedShort
 from comity.players.a2a.data import EXTENSION, SeatData, read_seat_data
 from comity.players.base import Player
-from comity.providers.journal import Journal
+from comity.providers.journal import Endpoints, Journal
 from comity.providers.outages import Outage
-from comity.providers.rate_limit import Endpoints
 from comity.safe_text import printable, storable
 from comity.serve.a2a_handler import AgentHandler, new_task, text_of
 from comity.serve.guard import SERVER_FAULT

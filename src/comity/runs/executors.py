@@ -1,19 +1,19 @@
-"""Plays bots' jobs on this machine's other cores."""
+"""Plays a run's jobs in its own process, or bots' jobs on this machine's other cores."""
 
 import asyncio
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
 
+from comity.match.request import RunKind
 from comity.players import make_player
 from comity.players.base import Player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
-from comity.runs.executors.local import LocalExecutor, WorkerLost
 from comity.runs.jobs import Playable, played
 from comity.runs.journal import SeatJournal
 from comity.runs.signals import children_deaf_to_ctrl_c
@@ -25,6 +25,48 @@ MIN_JOBS = 500
 MAX_CORES = 16
 _BATCH = 16
 
+# The digest of each A2A player's agent card, by the player's name.
+Cards = dict[str, str]
+
+
+class WorkerLost(Exception):
+    """The job was broken off through no fault of its players, and can be played again."""
+
+
+class LocalExecutor:
+    """Plays jobs on this event loop. The other executors build on it."""
+
+    # How many jobs without a call to keep going at once.
+    width = 1
+
+    def __init__(self, players: Mapping[str, Player]) -> None:
+        self.players = players
+
+    async def check(self) -> Cards:
+        """Find out whether every player can be reached from where its jobs will be played."""
+        return await check_all(self.players.values())
+
+    async def play(self, job: Playable, journals: Sequence[SeatJournal]) -> RecordRow | None:
+        return await played(job, self.players, journals)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(player.close() for player in self.players.values()))
+
+
+def make_players(configs: Iterable[PlayerConfig], part: RunKind) -> dict[str, Player]:
+    players = {config.name: make_player(config) for config in configs}
+    for player in players.values():
+        player.require(part)
+    return players
+
+
+async def check_all(players: Collection[Player]) -> Cards:
+    """All at once. Of several failures, that of the first player is raised."""
+    for failure in await asyncio.gather(*(p.check() for p in players), return_exceptions=True):
+        if failure is not None:
+            raise failure
+    return {player.name: player.card for player in players if player.card}
+
 
 def usable_cores() -> int:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -32,6 +74,8 @@ def usable_cores() -> int:
 
 
 class ProcessExecutor(LocalExecutor):
+    """Plays bots' jobs in batches, in one process for each core."""
+
     def __init__(self, players: Mapping[str, Player], cores: int) -> None:
         super().__init__(players)
         self.width = 3 * _BATCH * cores
