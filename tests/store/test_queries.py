@@ -21,7 +21,7 @@ HOSTILE = "=CMD() \x1b[31m[/bold] '); DROP TABLE seats; --"
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    with FakeProvider(lambda request: HOSTILE) as provider:
+    with FakeProvider(lambda request: f"<message>{HOSTILE}</message>") as provider:
         seats = players(provider.spec("model"), "bot:liar")
         assert comity("run", *seats, "--game", "HUPI", "--chat", 1, "--out", folder).returncode == 0
     comity("market", "--player", "bot:prober", "--episodes", 1, "--out", folder)
