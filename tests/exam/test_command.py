@@ -86,7 +86,7 @@ def test_python_gives_the_same_rows_and_takes_a_class(sat):
     class Wrapped:
         chat = predict = act = staticmethod(comity.bot("stubborn").reply)
 
-    (row, *_) = comity.run_exam([Wrapped], matches=32, progress=False).rows
+    (row, *_) = comity.run_exam([Wrapped], matches=32, seed=0, progress=False).rows
     assert row | {"agent": "a", "cost": 0, "output_tokens": 0} == sat[1]["a"]
 
 

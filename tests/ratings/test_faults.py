@@ -133,7 +133,7 @@ def test_one_name_for_two_players_is_two_rows(tmp_path):
 
 
 def test_an_outage_is_no_loss(tmp_path):
-    bots, flags = ["bot:liar", "bot:random"], ("--game", "HUPI", "--max-size", 2)
+    bots, flags = ["bot:liar", "bot:random"], ("--game", "HUPI", "--max-size", 2, "--seed", 0)
     broken = comity("run", *players(*bots, f"{AGENTS}:Down"), *flags, "--out", tmp_path / "down")
     assert broken.returncode == 3
     rows, notes = rated(tmp_path / "down")

@@ -74,7 +74,7 @@ def test_a_policy_scores_in_comity_market_what_it_scores_on_the_test_split(tmp_p
         while "score" not in info:
             info = env.step(accept_anything(env.action_masks()))[-1]
         scores.append(info["score"])
-    options = ["--task", TASK, "--episodes", 8, "--format", "json", "--out", tmp_path]
+    options = ["--task", TASK, "--episodes", 8, "--seed", 0, "--format", "json", "--out", tmp_path]
     result = comity("market", *players(f"py:{__name__}:Policy"), *options)
     (row,) = json.loads(result.stdout)
     assert row["score"] == pytest.approx(np.mean(scores)) and any(scores)
