@@ -91,7 +91,7 @@ def test_the_waits_grow_from_seconds_to_minutes_before_a_match_is_left_unrated(
     waits = []
 
     class NoWait:
-        timeout = staticmethod(asyncio.timeout)
+        timeout, get_running_loop = asyncio.timeout, asyncio.get_running_loop
         sleep = staticmethod(lambda seconds: waits.append(seconds) or asyncio.sleep(0))
 
     monkeypatch.undo()  # the real backoff

@@ -41,7 +41,7 @@ class Endpoint:
         self._timer: asyncio.TimerHandle | None = None
 
     @asynccontextmanager
-    async def slot(self, requests_per_minute: float | None, rank: Rank) -> AsyncIterator[None]:
+    async def slot(self, requests_per_minute: float | None, rank: Rank = ()) -> AsyncIterator[None]:
         """Waits for a free slot and holds it. The lowest rank goes first, and equals go in turn.
 
         Players that share an address share their strictest rate, and any pause that it asks for.
@@ -92,8 +92,6 @@ class Journal:
     Journals that share `endpoints` share each address's cap and rate limit.
     """
 
-    # The seat's place in each queue.
-    rank: Rank = ()
     # The JSON of the replies that a stateful player gave in earlier tries at this seat.
     replies: Sequence[str] = ()
 
@@ -106,7 +104,7 @@ class Journal:
 
     async def call(self, number: int, planned: PlannedCall, send: Send) -> Call:
         """Makes one request when its address has room."""
-        async with self._endpoints[planned.address].slot(planned.requests_per_minute, self.rank):
+        async with self._endpoints[planned.address].slot(planned.requests_per_minute):
             return await send(None)
 
     async def keep(self, number: int, reply: str) -> None:

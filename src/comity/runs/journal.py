@@ -94,9 +94,9 @@ class SeatJournal(Journal):
         self._refuse_if_halted()
         self._has_asked = True
         self.want(planned.address)
-        self.rank = self._rank()
+        endpoint, rank = run.endpoints[planned.address], self._rank()
         while True:
-            async with run.endpoints[planned.address].slot(planned.requests_per_minute, self.rank):
+            async with endpoint.slot(planned.requests_per_minute, rank):
                 self._refuse_if_halted()
                 if hold := budget.hold(self.agent, planned):
                     # Stored before it is sent, so that its hold outlives a kill.
