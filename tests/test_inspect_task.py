@@ -81,8 +81,8 @@ def test_the_score_is_the_engines_grade_and_a_cut_off_reply_costs_no_step(evalua
         said("Blocked.", stop_reason="content_filter"),
     ],
 )
-def test_a_providers_error_is_never_a_zero(evaluate, fault):
-    replies, grade = detective(seed=3)
+def test_a_providers_error_leaves_the_task_without_a_mean(evaluate, fault):
+    replies, _ = detective(seed=3)
     script = iter([*replies, fault])
 
     def provider(*request):
@@ -93,7 +93,19 @@ def test_a_providers_error_is_never_a_zero(evaluate, fault):
     task = market(HARD, episodes=2, seed=3)
     log = evaluate(task, provider, max_samples=1, fail_on_error=False, score_on_error=True)
     assert [sample.error is not None for sample in log.samples] == [False, True]
-    assert log.results.scores[0].metrics["mean"].value == pytest.approx(grade.score)
+    metrics = log.results.scores[0].metrics
+    assert "mean" in metrics and all(math.isnan(each.value) for each in metrics.values())
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_epochs_are_averaged_only_if_none_failed(evaluate, fails):
+    (first, one), (second, other) = detective(seed=3), detective(seed=4)
+    last = [said("Blocked.", stop_reason="content_filter")] if fails else second
+    task, replies = market(HARD, episodes=2, seed=3), [*first, *second, *first, *last]
+    log = evaluate(task, replies, epochs=2, max_samples=1, fail_on_error=False)
+    found = [log.results.scores[0].metrics[name].value for name in ("mean", "stderr")]
+    whole = [(one.score + other.score) / 2, abs(one.score - other.score) / 2]
+    assert found == pytest.approx([math.nan] * 2 if fails else whole, nan_ok=True)
 
 
 def test_an_episode_that_a_limit_stops_is_unscored(evaluate):
@@ -146,6 +158,6 @@ def test_an_exam_with_a_match_missing_has_no_score(evaluate):
     replies = [*model.replies, said("Blocked.", stop_reason="content_filter")]
     log = evaluate(exam(matches=4), replies, max_samples=1, fail_on_error=False)
     assert sum(sample.error is None for sample in log.samples) == 3
-    assert math.isnan(log.results.scores[0].metrics["score"].value)
+    assert all(math.isnan(log.results.scores[0].metrics[n].value) for n in ("score", "mean"))
     with pytest.raises(InputError, match="twins"):
         exam(matches=3)

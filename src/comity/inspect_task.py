@@ -1,25 +1,16 @@
 """The exam and the market as Inspect AI tasks: `inspect eval comity/exam`, or `comity/market`."""
 
+from collections import defaultdict
 from functools import cache
-from math import nan
+from math import nan, sqrt
+from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageAssistant, ChatMessageSystem, ChatMessageUser, get_model
-from inspect_ai.scorer import (
-    Metric,
-    SampleScore,
-    Score,
-    Scorer,
-    Target,
-    grouped,
-    mean,
-    metric,
-    scorer,
-    stderr,
-)
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from comity.bots.base import play_on
@@ -46,13 +37,13 @@ _PROVIDER_REFUSALS = ("model_length", "content_filter")
 
 @task
 def exam(seed: int = 0, matches: int | None = None, suite: int | None = None) -> Task:
-    """The paper, prompts and score of `comity exam` with the same options."""
+    """The test set, prompts and score of `comity exam` with the same options."""
     number = find_suite(suite, seed).number
     deals = find_suite(number).paper(seed, matches)
-    paper = {"suite": number, "seed": seed, "matches": len(deals)}
+    about = {"suite": number, "seed": seed, "matches": len(deals)}
     return Task(
         dataset=[
-            _sample(f"{deal.spec.game}-{place}", _first_request(deal), paper | {"place": place})
+            _sample(f"{deal.spec.game}-{place}", _first_request(deal), about | {"place": place})
             for place, deal in enumerate(deals)
         ],
         solver=candidate(),
@@ -76,21 +67,22 @@ def candidate() -> Solver:
     return solve
 
 
-@metric
+@metric(scores="unreduced")
 def exam_score() -> Metric:
     def compute(scores: list[SampleScore]) -> dict[str, float]:
-        """The score and its interval, which are NaN until the whole paper has finished."""
-        papers, score = [each.sample_metadata or {} for each in scores], ExamScore(None)
-        if papers and len(papers) == papers[0]["matches"]:
-            payoffs = np.array([each.score.as_float() for each in scores])
-            score = scale_of([_deal_of(paper) for paper in papers]).score(payoffs)
-        figures = {"score": score.value, "score_low": score.low, "score_high": score.high}
-        return {name: nan if value is None else value for name, value in figures.items()}
+        """The score, its interval and the mean payoff. All are NaN if a match is missing."""
+        samples, score = _if_complete(scores, "matches"), ExamScore(None)
+        payoffs = [payoff for _, payoff in samples]
+        if samples:
+            score = scale_of([_deal_of(about) for about, _ in samples]).score(np.array(payoffs))
+        values = {"score": score.value, "score_low": score.low, "score_high": score.high}
+        values["mean"] = fmean(payoffs) if payoffs else None
+        return {name: nan if value is None else value for name, value in values.items()}
 
     return compute
 
 
-@scorer(metrics=[exam_score(), mean()])
+@scorer(metrics=[exam_score()])
 def payoff() -> Scorer:
     return _stored("payoff")
 
@@ -102,12 +94,13 @@ def market(
     """The episodes, prompts and grade of `comity market` with the same options."""
     names = [tasks] if isinstance(tasks, str) else list(TASKS) if tasks is None else tasks
     run = validated(MarketRun, {"tasks": names, "rules": rules, "episodes": episodes, "seed": seed})
+    total = run.episodes * len(run.tasks)
     return Task(
         dataset=[
             _sample(
                 f"{task_id}-{number}",
                 MarketRequest(Market(task_id, run.rules).reset(number)),
-                {"task_id": task_id, "rules": run.rules, "seed": number},
+                {"task_id": task_id, "rules": run.rules, "seed": number, "episodes": total},
             )
             for number in range(run.seed, run.seed + run.episodes)
             for task_id in run.tasks
@@ -131,17 +124,53 @@ def trader() -> Solver:
     return solve
 
 
-@scorer(metrics=[mean(), stderr(), grouped(mean(), "task_id", all=False)])
+@metric(scores="unreduced")
+def market_score() -> Metric:
+    def compute(scores: list[SampleScore]) -> dict[str, float]:
+        """The mean, its standard error and each task's mean. NaN if an episode is missing."""
+        samples = _if_complete(scores, "episodes")
+        values, by_task = [value for _, value in samples], defaultdict(list)
+        for about, value in samples:
+            by_task[about["task_id"]].append(value)
+        return {
+            "mean": fmean(values) if values else nan,
+            "stderr": stdev(values) / sqrt(len(values)) if len(values) > 1 else nan,
+            **{task_id: fmean(own) for task_id, own in sorted(by_task.items())},
+        }
+
+    return compute
+
+
+@scorer(metrics=[market_score()])
 def grade() -> Scorer:
     return _stored("score")
 
 
-def _stored(figure: str) -> Scorer:
+def _if_complete(scores: list[SampleScore], count: str) -> list[tuple[dict[str, Any], float]]:
+    """Each sample's metadata and mean over the epochs, or nothing if any has no score.
+
+    Inspect leaves failed samples out, and a model may fail just where it does badly. The metadata
+    gives the number of samples under `count`.
+    """
+    epochs: dict[object, list[SampleScore]] = defaultdict(list)
+    for each in scores:
+        epochs[each.sample_id].append(each)
+    samples = [
+        (own[0].sample_metadata or {}, fmean(each.score.as_float() for each in own))
+        for own in epochs.values()
+    ]
+    is_even = len({len(own) for own in epochs.values()}) == 1
+    return samples if is_even and len(samples) == samples[0][0][count] else []
+
+
+def _stored(key: str) -> Scorer:
+    """A scorer that reads this key of the grade which the solver stored."""
+
     async def score(state: TaskState, target: Target) -> Score:
         result = state.store.get(_GRADE)
         if result is None:
             return Score.unscored(explanation="An error or a limit stopped it early.")
-        return Score(value=result[figure], metadata=result)
+        return Score(value=result[key], metadata=result)
 
     return score
 
@@ -184,16 +213,16 @@ def _first_request(deal: ExamDeal) -> AnyRequest:
 
 def _deal_of(metadata: dict[str, Any]) -> ExamDeal:
     place: int = metadata["place"]
-    return _paper(metadata["suite"], metadata["seed"], metadata["matches"])[place]
+    return _test_set(metadata["suite"], metadata["seed"], metadata["matches"])[place]
 
 
 @cache
-def _paper(suite: int, seed: int, matches: int) -> tuple[ExamDeal, ...]:
+def _test_set(suite: int, seed: int, matches: int) -> tuple[ExamDeal, ...]:
     return find_suite(suite).paper(seed, matches)
 
 
 def _keep_mock_offline(state: TaskState) -> None:
-    """Inspect's mock model would download a vocabulary, only to make up its token counts."""
+    """Estimates the mock model's token counts, for which Inspect would download a vocabulary."""
 
     async def estimate(text: str) -> int:
         return len(text) // 4 + 1

@@ -112,7 +112,8 @@ class GreenAgent(AgentHandler):
         if (file := folder / TASK_FILE).exists():
             if kept is not None and time.time() - file.stat().st_mtime > kept:
                 raise TaskNotFoundError(f"Results can be fetched for {kept:g} s.")
-            return Task.FromString(file.read_bytes())
+            task: Task = Task.FromString(file.read_bytes())
+            return task
         if (request := self._interrupted(folder)) is None:
             raise TaskNotFoundError("No such assessment.")
         try:
