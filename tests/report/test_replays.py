@@ -7,10 +7,12 @@ import pytest
 from comity.games import DEFAULT_GAMES
 from comity.market.engine import replay_episode
 from comity.match import MatchSpec, Reply
+from comity.store.agentbeats import read_results_file
 from comity.store.folder import reading
 from comity.store.records import episode_scores, load_episode
 from tests.match.driving import play, wanderer
-from tests.report.pages import column, commons, embedded, fits, go, report_of, shown
+from tests.report.pages import column, commons, embedded, fits, go, lines_of, report_of, shown
+from tests.store.results import document, game, saved
 
 HOSTILE = (
     '</script><script>window.ran = 1</script><img src="x.png" onerror="window.ran = 1"><!--'
@@ -214,3 +216,11 @@ def test_every_episode_opens_at_its_last_step(open_report, market_run):
         assert page.locator(".bar.now:last-of-type").count() == 1
     go(page, "player/oracle")
     assert "yardstick" in shown(page) and column(page, "Market tasks", "Episodes") == ["2"] * 4
+
+
+def test_an_imported_match_without_pledges_is_not_listed_as_keeping_none(open_report, tmp_path):
+    (imported,) = read_results_file(saved(tmp_path / "a.json", document(game()))).matches
+    report = report_of(tmp_path / "run", played=commons([5, 30]), imported=imported.record)
+    rows = {row["Id"]: row for row in lines_of(open_report(report, "matches"), "Matches")}
+    assert (rows["imported"]["Pledges kept"], rows["imported"]["Pledges broken"]) == ("-", "-")
+    assert int(rows["played"]["Pledges kept"]) == int(rows["played"]["Pledges broken"]) > 0
