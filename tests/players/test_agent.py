@@ -211,6 +211,7 @@ def test_numpy_values_in_a_reply_do_not_end_the_run(tmp_path, agent):
         "def act(self, request): raise ValueError(os.environ['OPENAI_API_KEY'])",
         "async def act(self, request): raise ValueError(os.environ['OPENAI_API_KEY'])",
         "raise ValueError(os.environ['OPENAI_API_KEY'])",
+        "def act(self, request): raise ValueError(os.environ['PGPASSWORD'])",
         "def act(self, request): return os.environ['OPENAI_API_KEY']",
         "def act(self, request): return []\ndef chat(self, request): return os.environ['HF_TOKEN']",
         "def act(self, request):\n    from comity import Reply\n"
@@ -222,6 +223,7 @@ def test_a_key_that_no_player_is_set_to_use_is_hidden_too(tmp_path, agent, monke
     key = f"sk-{tmp_path.name}-{'x' * 60}"
     monkeypatch.setenv("OPENAI_API_KEY", key)
     monkeypatch.setenv("HF_TOKEN", f"hf_{key}")
+    monkeypatch.setenv("PGPASSWORD", f"{key[:20]}-of-a-database")
     table = ("--game", "HUPI", "--matches", 1, "--chat", 1, "--out", "run")
     done = comity("run", *players(agent(body), "bot:liar"), *table)
     shown = (done.stdout + done.stderr).encode()

@@ -9,10 +9,10 @@ from a2a.server.request_handlers.response_helpers import agent_card_to_dict
 from a2a.types import AgentCard
 from google.protobuf.json_format import ParseDict
 
-from comity.cli import serve_purple
+from comity.cli import serving
 from comity.games import DEFAULT_GAMES
 from comity.match import MatchSpec, Reply
-from comity.players.a2a.data import EXTENSION
+from comity.players.a2a.player import EXTENSION
 from comity.providers.outages import Outage
 from comity.runs.market import EpisodeJob
 from comity.serve import listener
@@ -308,7 +308,7 @@ def test_the_card_is_what_the_sdk_would_write():
 
 
 def test_a_silent_provider_does_not_hold_up_the_start(monkeypatch):
-    monkeypatch.setattr(serve_purple, "CHECK_SECONDS", 0.1)
+    monkeypatch.setattr(serving, "CHECK_SECONDS", 0.1)
     monkeypatch.setattr(listener, "serve", lambda *_: print("serving"))
     with listener.listen("127.0.0.1", 0) as silent:
         spec = f"m=openai:m@{listener.url_of(silent)}"

@@ -4,7 +4,7 @@ from importlib import import_module
 
 import typer
 
-from comity.cli import running
+from comity.cli import running, serving
 from comity.cli.process import leftovers_abandoned, plain_failures
 
 app = typer.Typer(
@@ -51,11 +51,11 @@ for _name in (
 ):
     _add(app, _name, _name)
 _add(app, "import", "import_results")
-_add(app, "stage-space", "stage_space")
+app.command()(serving.stage_space)
 
 serve = typer.Typer(no_args_is_help=True, help="Serve the tasks over OpenEnv, HTTP or A2A.")
-for _name in ("env", "green", "purple"):
-    _add(serve, _name, f"serve_{_name}")
+for _server in (serving.env, serving.green, serving.purple):
+    serve.command()(_server)
 app.add_typer(serve, name="serve")
 
 

@@ -20,14 +20,6 @@ PoolVersions = Annotated[
     bool, Option("--pool-versions", help="Rank different versions of a game together.")
 ]
 
-Host = Annotated[str, Option(help="The address to listen on.")]
-Port = Annotated[int, Option(help="0 takes any free port.")]
-Open = Annotated[
-    bool, Option("--open", help="Allow serving beyond loopback with no COMITY_TOKEN.")
-]
-CardUrl = Annotated[
-    str | None, Option(help="The address on the agent card. Default: the one the caller used.")
-]
 OutsideGames = Annotated[
     list[str] | None, Option(metavar="py:module:Name", help="A game that is not installed.")
 ]

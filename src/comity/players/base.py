@@ -1,4 +1,4 @@
-"""The interface of every player, and the seats that need no connection or thread."""
+"""The interface of every player, the bots behind it, and the seat that makes a reply final."""
 
 import json
 from abc import ABC, abstractmethod
@@ -27,11 +27,13 @@ class Seat(ABC):
     async def reply(self, request: AnyRequest) -> Reply: ...
 
     async def leave(self, final: Situation | MarketRequest) -> None:
-        """It has ended. Not called for a match or an episode that is abandoned."""
+        """Tells the player how the match or episode ended. An abandoned one never calls it."""
         return
 
 
 class Player(ABC):
+    """A bot, a language model, an A2A agent or a user's class, for the length of a run."""
+
     # A stateful player has a memory that the journal cannot restore. When its match resumes, it is
     # sent every request again, and its `CommittedSeat` plays its earlier replies.
     stateful: ClassVar[bool] = False
@@ -44,7 +46,7 @@ class Player(ABC):
 
     @abstractmethod
     def seat(self, journal: Journal, market: Market | None = None) -> Seat:
-        """A seat in the market is given its `market`, which only the oracle may look at."""
+        """Makes a seat for one match, or for one episode of `market`, which only an oracle reads."""
 
     def caller(self, journal: Journal) -> Caller:
         """Makes the calls of one seat of a player that is outside this process."""
@@ -60,24 +62,24 @@ class Player(ABC):
         return Caller(policy, journal)
 
     def require(self, part: RunKind) -> None:
-        """Raise `InputError` if this player cannot play there."""
+        """Raises `InputError` if this player cannot play there."""
         return
 
     async def check(self) -> None:
-        """Find out before the first match whether this player can be reached. It is free."""
+        """Finds out before the first match whether this player can be reached. It is free."""
         return
 
     async def probe(self, journal: Journal) -> None:
-        """Make one small call that proves the key and the settings, where `check` cannot."""
+        """Makes one small call that proves the key and the settings, where `check` cannot."""
         return
 
     async def close(self) -> None:
-        """Release connections."""
+        """Releases its connections."""
         return
 
 
 class BotSeat(Seat):
-    """`answer` needs no event loop, so a match can skip the cost of a task."""
+    """A bot's seat. Its `answer` needs no event loop, so a match can skip the cost of a task."""
 
     def __init__(self, answer: Callable[[Any], Reply]) -> None:
         self.answer = answer

@@ -26,6 +26,10 @@ from comity.user_code import described, load_object
 
 _FIELDS = {"chat": "text", "predict": "predictions", "act": "action", "trade": "action"}
 
+P = ParamSpec("P")
+T = TypeVar("T")
+_Order = tuple[Future[Any], Callable[[], Any]]
+
 
 class PythonPlayer(Player):
     """Makes a new instance for each seat. Its methods may be plain or `async`."""
@@ -48,8 +52,8 @@ class PythonPlayer(Player):
             raise InputError(f"{self.config.spec} needs a method {method}() to play in the {part}.")
 
     def loop(self) -> asyncio.AbstractEventLoop:
-        """Where its `async` methods run, so that one which blocks holds up no other player."""
-        self._loop = self._loop or background_loop()
+        """The event loop of its `async` methods, so that one which blocks holds up nobody else."""
+        self._loop = self._loop or _background_loop()
         return self._loop
 
     async def close(self) -> None:
@@ -62,7 +66,7 @@ class PythonSeat(Seat):
     """One instance of the class, made on a thread of its own, where its plain methods run."""
 
     def __init__(self, player: PythonPlayer) -> None:
-        self._player, self._thread = player, WorkerThread()
+        self._player, self._thread = player, _WorkerThread()
         self._agent: object = None
 
     async def reply(self, request: AnyRequest) -> Reply:
@@ -80,7 +84,7 @@ class PythonSeat(Seat):
         return reply
 
     async def _call(self, method: str, argument: object) -> Any:
-        """The method's result, or None if the agent has no such method."""
+        """Calls a method of the agent within the timeout. Returns None if it has no such method."""
         # Views share their parts with the match, so the agent gets a copy that it may change.
         argument = pickle.loads(pickle.dumps(argument))
         player = self._player
@@ -127,13 +131,11 @@ def _load(detail: str) -> type:
     return found
 
 
-P = ParamSpec("P")
-T = TypeVar("T")
-_Order = tuple[Future[Any], Callable[[], Any]]
+class _WorkerThread:
+    """Runs functions in turn on one thread, which ends when the object is forgotten.
 
-
-class WorkerThread:
-    """Runs functions in turn on one thread, which ends when the object is forgotten."""
+    The thread is a daemon, so code that hangs cannot hold up the exit.
+    """
 
     def __init__(self) -> None:
         self._orders: SimpleQueue[_Order | None] = SimpleQueue()
@@ -161,14 +163,14 @@ def _fulfil(future: Future[T], function: Callable[[], T]) -> None:
 
 
 class _Daemons(ThreadPoolExecutor):
-    """For `asyncio.to_thread`, whose usual threads the interpreter waits for."""
+    """Runs `asyncio.to_thread` on daemons, since the interpreter waits for its usual threads."""
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        return WorkerThread().submit(lambda: fn(*args, **kwargs))
+        return _WorkerThread().submit(lambda: fn(*args, **kwargs))
 
 
-def background_loop() -> asyncio.AbstractEventLoop:
-    """An event loop on a thread of its own. Once stopped, it cancels its tasks and closes."""
+def _background_loop() -> asyncio.AbstractEventLoop:
+    """Starts an event loop on a thread of its own. Once stopped, it cancels its tasks and closes."""
     runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
     loop = runner.get_loop()
     loop.set_default_executor(_Daemons())

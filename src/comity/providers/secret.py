@@ -19,9 +19,7 @@ _NEVER_A_WORD_CHARS = 12
 # An A2A token is never a placeholder, but hiding a very short one would garble moves.
 _MIN_TOKEN_CHARS = 6
 _HIDDEN = "[key]"
-_KEY_VARIABLE = re.compile(
-    r"(^|_)((API)?KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT)\d*(_|$)", re.IGNORECASE
-)
+_KEY_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSW[A-Z]*|(^|_)PAT)S?\d*(_|$)", re.IGNORECASE)
 _KEY_FIELD = re.compile(
     r"(key|token|secret|passw[a-z]*|auth|authorization|credentials?)(\Z|[\W_])", re.IGNORECASE
 )
@@ -31,7 +29,7 @@ _known: tuple[str, ...] = ()
 
 
 def keep_secret(key: str, least_chars: int = _MIN_TOKEN_CHARS) -> None:
-    """From now on, `without_secrets` hides it, also as JSON would spell it."""
+    """Makes `without_secrets` hide this key from now on, also as JSON would spell it."""
     global _known
     if len(key) >= least_chars and key not in _known:
         _known = tuple(sorted({*_known, key, json.dumps(key)[1:-1]}, key=len, reverse=True))

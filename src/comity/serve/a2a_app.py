@@ -17,8 +17,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from comity.errors import InputError
-from comity.players.a2a.data import EXTENSION
 from comity.players.a2a.http import http_url
+from comity.players.a2a.player import EXTENSION
 from comity.players.config import PlayerConfig
 from comity.safe_text import storable
 from comity.seeds import identify

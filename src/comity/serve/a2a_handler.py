@@ -39,11 +39,11 @@ class AgentHandler(RequestHandler):
     on_delete_task_push_notification_config = _refusing(PushNotificationNotSupportedError)
 
     async def close(self) -> None:
-        """The server is stopping."""
+        """Releases what the agent holds, as the server stops."""
 
 
 def text_of(message: Message) -> str:
-    """Its text, or failing that its data as JSON."""
+    """A message's text, or failing that its data as JSON."""
     return get_message_text(message) or "".join(map(written, get_data_parts(message.parts)))
 
 

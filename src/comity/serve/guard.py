@@ -1,4 +1,4 @@
-"""What stands before each of the three servers: who may call, a body limit, and no tracebacks."""
+"""The middleware of all servers: it checks the caller, limits the body and hides tracebacks."""
 
 import asyncio
 import logging
@@ -144,7 +144,7 @@ def _bearer(headers: Headers) -> bytes:
 
 
 def token_from_environment() -> str | None:
-    """The bearer token. It is never a flag, which other users of the machine could read."""
+    """Reads the bearer token. It is never a flag, which other users of the machine could read."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if not all("!" <= character <= "~" for character in token):
         raise InputError(f"{TOKEN_VARIABLE} must be printable ASCII without spaces.")

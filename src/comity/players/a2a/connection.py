@@ -27,8 +27,8 @@ from a2a.utils.errors import A2AError
 from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped]
 
 from comity.errors import InputError
-from comity.players.a2a.data import EXTENSION
 from comity.players.a2a.http import AllowedHosts, Oversized, http_client, http_url, reachable
+from comity.players.a2a.player import EXTENSION
 from comity.players.config import PlayerConfig
 from comity.providers.errors import retry_after
 from comity.providers.network import connection_advice
@@ -46,6 +46,11 @@ _BUSY = (TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING)
 _ANSWERED = (TaskState.TASK_STATE_COMPLETED, TaskState.TASK_STATE_INPUT_REQUIRED)
 _MAX_REASON_CHARS = 400
 _ADDRESS = re.compile(r'(?<="url": ")[^"]*|https?://[^/\s"]*')
+_ANSWER_TAGS = ("<message>", "<prediction>", "<decision>")
+_PRIVATE_NAMES = ("reasoning", "thinking", "thought", "thoughts")
+
+# By artifact id.
+_SeenParts = Mapping[str, Sequence[Part]]
 
 
 class A2AThread(NamedTuple):
@@ -54,7 +59,7 @@ class A2AThread(NamedTuple):
     context: str
     task: str = ""
     # A task that goes on keeps its earlier answers. These are their parts, by artifact.
-    seen: Mapping[str, Sequence[Part]] = {}
+    seen: _SeenParts = {}
 
 
 class A2AConnection:
@@ -83,7 +88,7 @@ class A2AConnection:
     async def send(
         self, thread: A2AThread, text: str, data: str | None
     ) -> tuple[Completion, A2AThread]:
-        """The reply, and where the agent says that the talk goes on."""
+        """Sends one message. Returns the answer, and the thread in which the agent goes on."""
         client = self._client or await self.connect()
         request = SendMessageRequest(message=Message(message_id=str(uuid4()), role=Role.ROLE_USER))
         request.configuration.history_length = 0  # or a task comes back with our own words in it
@@ -98,13 +103,13 @@ class A2AConnection:
                 (reply,) = [each async for each in client.send_message(request)]
             if reply.HasField("message"):
                 said = reply.message
-                return hidden_in(answer_in_parts(said.parts)), thread._replace(
+                return hidden_in(_answer_in_parts(said.parts)), thread._replace(
                     context=said.context_id
                 )
             task = await self._answered(client, reply.task)
-            return hidden_in(answer_in_task(task, thread.seen)), _going_on(task)
+            return hidden_in(_answer_in_task(task, thread.seen)), _going_on(task)
         except Oversized:
-            # The agent is up, so this is its own slip. As an outage it could void a lost match.
+            # The agent is up, so this is an invalid reply. An outage could void a lost match.
             return Completion("", truncated=True), A2AThread(thread.context)
 
     async def close(self) -> None:
@@ -148,7 +153,7 @@ class A2AConnection:
                 task = await client.get_task(GetTaskRequest(id=task.id))
         if task.status.state not in _ANSWERED:
             state = TaskState.Name(task.status.state).removeprefix("TASK_STATE_").lower()
-            reason = answer_in_parts(task.status.message.parts).text or "no reason given"
+            reason = _answer_in_parts(task.status.message.parts).text or "no reason given"
             raise self._outage(f"its task ended as {state}: {reason}")
         return task
 
@@ -177,8 +182,10 @@ class A2AConnection:
             pause = retry_after(cause.response.headers.get("retry-after"))
             return Retry(reason, billed=False, pause=pause)
         if status in (401, 403):
-            mend = "Name its token's variable in key_env; the token goes only to the address given"
-            return Misconfigured(self._config.name, f"{reason}. {mend}")
+            advice = (
+                "Name its token's variable in key_env; the token goes only to the address given"
+            )
+            return Misconfigured(self._config.name, f"{reason}. {advice}")
         return self._outage(reason)
 
     def _outage(self, reason: str) -> Outage:
@@ -201,27 +208,20 @@ def _going_on(task: Task) -> A2AThread:
     )
 
 
-# By artifact id.
-_SeenParts = Mapping[str, Sequence[Part]]
-
-_ANSWER_TAGS = ("<message>", "<prediction>", "<decision>")
-_PRIVATE_NAMES = ("reasoning", "thinking", "thought", "thoughts")
-
-
-def answer_in_task(task: Task, seen: _SeenParts) -> Completion:
-    """What is new in a task that has ended its turn, given the parts `seen` in earlier turns."""
-    status = answer_in_parts(task.status.message.parts)
+def _answer_in_task(task: Task, seen: _SeenParts) -> Completion:
+    """Reads the answer in a task that has ended its turn, leaving out the parts already `seen`."""
+    status = _answer_in_parts(task.status.message.parts)
     said: list[str] = []
     private = [status.reasoning]
     for artifact in task.artifacts:
         # An artifact that was streamed is split into parts at any point of its text.
-        part = answer_in_parts(_new_parts(artifact, seen), separator="")
+        part = _answer_in_parts(_new_parts(artifact, seen), separator="")
         private.append(part.reasoning)
         (private if artifact.name.lower() in _PRIVATE_NAMES else said).append(part.text)
     text = "\n".join(filter(None, said))
     if not (text or status.text) and [len(each.parts) for each in task.artifacts] == [1]:
         # An agent that writes over its one artifact has given the same answer again.
-        text = answer_in_task(task, {}).text if seen else ""
+        text = _answer_in_task(task, {}).text if seen else ""
     # Beside artifacts, a status message is a note such as "Done", unless it holds the answer.
     if not text or (_is_tagged(status.text) and not _is_tagged(text)):
         text = status.text
@@ -233,7 +233,7 @@ def _new_parts(artifact: Artifact, seen: _SeenParts) -> Sequence[Part]:
     return parts[len(old) :] if parts[: len(old)] == old else parts
 
 
-def answer_in_parts(parts: Sequence[Part], separator: str = "\n") -> Completion:
+def _answer_in_parts(parts: Sequence[Part], separator: str = "\n") -> Completion:
     said: list[str] = []
     private: list[str] = []
     for part in parts:

@@ -44,7 +44,7 @@ class _Body(httpx2.AsyncByteStream):
 
 @dataclass(frozen=True)
 class AllowedHosts:
-    """Each entry is `HOST` or `HOST:PORT`. With none, every host is allowed."""
+    """The hosts that may be called, each as `HOST` or `HOST:PORT`. With none, all may be."""
 
     entries: Collection[str] = ()
 
@@ -98,7 +98,7 @@ def http_client(home: httpx2.URL, token: str | None, allowed: AllowedHosts) -> h
 
 
 def reachable(advertised: str, home: httpx2.URL) -> str:
-    """Where to send messages, given the address on a card and the one the card came from.
+    """Picks where to send messages, given the address on a card and the one the card came from.
 
     An agent started without its public address advertises the one that it is bound to, which
     means nothing on another machine.

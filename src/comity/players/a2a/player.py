@@ -1,23 +1,33 @@
-"""An A2A agent as a player: `a2a:URL`. Each seat is a context of its own."""
+"""An A2A agent as a player (a2a:URL), with a context for each seat.
+
+An agent is sent each request as words, or as data if its card asks for that: bots and Python
+classes behind a purple agent read no text. The data rides in a message's metadata as one JSON
+string, since A2A's own data values would turn 3 into 3.0. It holds only what the seat may know.
+"""
 
 import asyncio
+import json
 import os
 from contextlib import suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import TypeAdapter
 
 from comity.errors import require_extra
-from comity.market import Market
-from comity.match import AnyRequest, MarketRequest, Reply, Request, Situation
+from comity.games import GAMES, find_game
+from comity.games.base import AnyGame
+from comity.market import Market, Observation
+from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Request, Situation
 from comity.match.request import TRIES
-from comity.players.a2a.data import SeatData, read_answer
 from comity.players.base import CommittedSeat, Player, Seat
 from comity.players.config import PlayerConfig
 from comity.providers.call import Call
 from comity.providers.journal import Journal
 from comity.providers.outages import Halted, Outage, Retry, too_slow
 from comity.text.a2a import A2ATask, task_set
-from comity.text.completion import Completion
+from comity.text.completion import Completion, CutOff
 from comity.text.replies import checked_message, read_reply
 
 if TYPE_CHECKING:
@@ -25,6 +35,82 @@ if TYPE_CHECKING:
 
 CARD_SECONDS = 30.0
 CARD_PAUSES = (0.25, 1.0)
+# The version rises when the layout changes, so that unequal releases fall back on text.
+EXTENSION = "urn:comity:seat-data:v1"
+
+S = TypeVar("S", bound=Situation)
+
+
+@dataclass(frozen=True, slots=True)
+class SeatData:
+    """A task as data: a request, or an observation. `last` ends the match or episode."""
+
+    request: Request | None = None
+    final: Situation | None = None
+    observation: Observation | None = None
+    error: str | None = None
+    last: bool = False
+
+    @classmethod
+    def of(cls, now: Situation | MarketRequest, sent: AnyRequest | None) -> "SeatData":
+        if isinstance(now, MarketRequest):
+            return cls(observation=now.observation, error=now.rejection)
+        new = since(now, sent if isinstance(sent, Request) else None)
+        return cls(request=new) if isinstance(new, Request) else cls(final=new)
+
+    def text(self) -> str:
+        return _DATA.dump_json(self, exclude_defaults=True, warnings=False).decode()
+
+
+_DATA = TypeAdapter(SeatData)
+_REPLY = TypeAdapter(Reply)
+
+
+def read_seat_data(text: str) -> SeatData:
+    """Parses what `SeatData.text` writes, and raises `ValueError` for anything else."""
+    data = _DATA.validate_json(text)
+    request, final = data.request, data.final
+    return replace(data, request=request and _typed(request), final=final and _typed(final))
+
+
+def since(now: S, previous: Situation | None) -> S:
+    """Removes the messages and moves that were sent before, so that no request grows."""
+    if previous is None:
+        return now
+    messages, moves = now.messages[len(previous.messages) :], now.moves[len(previous.moves) :]
+    return replace(now, messages=messages, moves=moves)
+
+
+def restored(part: S, previous: Situation | None) -> S:
+    """Puts back the messages and moves that `since` removed."""
+    if previous is None:
+        return part
+    messages, moves = previous.messages + part.messages, previous.moves + part.moves
+    return replace(part, messages=messages, moves=moves)
+
+
+def read_answer(completion: Completion) -> Reply:
+    if completion.truncated:
+        return Reply(problem=str(CutOff()), cut_off=True)
+    try:
+        return _REPLY.validate_python(json.loads(completion.text))
+    except (ValueError, RecursionError):
+        return Reply(problem=f"It is not a reply in the layout of {EXTENSION}.")
+
+
+def _typed(situation: S) -> S:
+    view = situation.view
+    game = view.get("game") if isinstance(view, dict) else None
+    if not isinstance(game, str) or game not in GAMES:
+        raise ValueError("the view names no known game")
+    rules = find_game(game, view.get("version", 1))
+    return replace(situation, view=_view_adapter(rules).validate_python(view))
+
+
+@cache
+def _view_adapter(rules: AnyGame) -> TypeAdapter[Any]:
+    match = Match(MatchSpec(rules.name, rules.sizes[0], version=rules.version))
+    return TypeAdapter(type(match.situation(match.players[0]).view))
 
 
 class A2APlayer(Player):
@@ -43,6 +129,7 @@ class A2APlayer(Player):
         return CommittedSeat(A2ASeat(self, journal), journal)
 
     async def check(self) -> None:
+        """Reads the agent's card, with two more tries for an agent that is still starting."""
         seconds = min(self.config.timeout, CARD_SECONDS)
         reason = too_slow(seconds)
         with suppress(TimeoutError):
@@ -112,7 +199,7 @@ class A2ASeat(Seat):
         return read_reply(request, completion, about, bare=True)
 
     async def _predict(self, request: Request) -> Reply:
-        """One task an opponent. A second try asks only for what was cut off, and loses nothing."""
+        """Sends one task for each opponent. A second try asks only for what was cut off."""
         # A forecast that the referee sent back is asked for again in full.
         if request.rejection is None or not any(g.cut_off for g in self._guesses.values()):
             self._guesses = {}
@@ -120,10 +207,10 @@ class A2ASeat(Seat):
         for target in request.prediction_forms:
             if target not in self._guesses or self._guesses[target].cut_off:
                 self._guesses[target] = await self._ask(request, target)
-        slips = [guess for guess in self._guesses.values() if guess.problem is not None]
-        cut_off = [slip for slip in slips if slip.cut_off]
-        if len(slips) == len(self._guesses) or (cut_off and self._tries < TRIES):
-            return (cut_off or slips)[0]
+        invalid = [guess for guess in self._guesses.values() if guess.problem is not None]
+        cut_off = [guess for guess in invalid if guess.cut_off]
+        if len(invalid) == len(self._guesses) or (cut_off and self._tries < TRIES):
+            return (cut_off or invalid)[0]
         reasons = dict.fromkeys(guess.reasoning for guess in self._guesses.values())
         return Reply(
             predictions={t: guess.about(t) for t, guess in self._guesses.items()},

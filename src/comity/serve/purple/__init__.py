@@ -1,1 +1,0 @@
-"""The purple agent: any of our players behind the five A2A tasks."""
