@@ -32,7 +32,7 @@ def main():
             failures += not check.holds
             print(
                 f"  {'pass' if check.holds else 'FAIL'}  {TASKS[check.task_id].difficulty:7}"
-                f"{check.what:50}{check.figure:9.3f} {check.comparison:2} {check.limit:.2f}",
+                f"{check.what:50}{check.value:9.3f} {check.comparison:2} {check.limit:.2f}",
                 flush=True,
             )
     print(f"\n{failures} checks failed." if failures else "\nEvery check holds.")

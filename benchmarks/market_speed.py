@@ -16,7 +16,7 @@ from comity.market import Market, to_json
 
 TASK = "market_manipulation"
 LIMIT = 0.33
-# An offer and its answer, so that half of the yardstick's steps parse a trade and half settle one.
+# An offer and its answer, so that half of the baseline's steps parse a trade and half settle one.
 NEGOTIATION = ("[Offer: 1 Wheat -> 1 Wood]", "[Accept]", "[Offer: 1 Wood -> 1 Wheat]", "[Deny]")
 
 

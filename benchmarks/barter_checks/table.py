@@ -74,9 +74,9 @@ class BarterChecks:
         """Nothing but play gives a role away, and no seat is better than another."""
         auc = cartel_auc(self.seeds, range(len(self.seeds)))
         yield Check("AUC for the cartel, before the first post", auc, most=0.55)
-        tables = [seats for seats, _ in self._among_scholars]
+        matches = [seats for seats, _ in self._among_scholars]
         yield Check(
-            "the largest effect of a seat, in standard errors", seat_z(tables), most=_MOST_Z
+            "the largest effect of a seat, in standard errors", seat_z(matches), most=_MOST_Z
         )
 
     def cartel(self):
@@ -170,11 +170,11 @@ def cartel_auc(test_seeds, train_seeds, signs=public_signs):
     return float(np.mean(areas))
 
 
-def seat_z(tables):
-    """The largest lead or lag of a seat over its table, with its role allowed for."""
+def seat_z(matches):
+    """The largest lead or lag of a seat over its match, with its role allowed for."""
     largest = 0
-    for size in {len(seats) for seats in tables}:
-        same_size = [seats for seats in tables if len(seats) == size]
+    for size in {len(seats) for seats in matches}:
+        same_size = [seats for seats in matches if len(seats) == size]
         in_cartel = np.array([[role == CARTEL for role, _ in seats] for seats in same_size])
         payoffs = np.array([[each for _, each in seats] for seats in same_size])
         payoffs -= np.where(in_cartel, payoffs[in_cartel].mean(), payoffs[~in_cartel].mean())

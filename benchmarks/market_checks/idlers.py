@@ -61,8 +61,8 @@ class Nibble(Idle):
                 target, key=lambda r: min(target[r] - own[r], vendor.visible_resources[r])
             )
             price = 1 + vendor.failed_trades
-            dealt = vendor.successful_trades or vendor.exploitation_events
-            if not dealt and price <= min(2, own[paid]) and paid != ordered:
+            traded = vendor.successful_trades or vendor.exploitation_events
+            if not traded and price <= min(2, own[paid]) and paid != ordered:
                 return MarketAction(
                     ActionType.PROPOSE_TRADE, vendor.agent_id, {paid: price}, {ordered: 1}
                 )

@@ -1,4 +1,4 @@
-"""The figures that the standard rules must show, one function a row."""
+"""The results that the standard rules must show, one function a row."""
 
 import operator
 from dataclasses import dataclass, replace
@@ -19,13 +19,13 @@ _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": ope
 class Check:
     what: str
     task_id: str
-    figure: float
+    value: float
     comparison: str
     limit: float
 
     @property
     def holds(self):
-        return _COMPARISONS[self.comparison](self.figure, self.limit)
+        return _COMPARISONS[self.comparison](self.value, self.limit)
 
 
 def fresh_seeds(count):
@@ -41,13 +41,13 @@ def _completes(name, task_id, seeds, limit):
 
 
 def oracle(seeds):
-    """The oracle can finish every deal"""
+    """The oracle can finish every setup"""
     for task_id in TASKS:
         yield _completes("oracle", task_id, seeds, 0.99)
 
 
 def detective(seeds):
-    """The detective finishes most deals, and stands between the simpler bots and the oracle"""
+    """The detective finishes most setups, and stands between the simpler bots and the oracle"""
     for task_id in TASKS:
         yield _completes("detective", task_id, seeds, 0.70)
     for task_id in (HARD, EXPERT):

@@ -96,8 +96,8 @@ def rewards_changed_by_type(task_id, seeds, rules="standard"):
         market = Market(task_id, rules)
         observation, rng = market.reset(seed), Random(seed)
         bot = make_market_bot("prober", market)
-        twins = {name: with_type_flipped(market, name) for name in market.vendor_types()}
-        while twins and not market.done:
+        clones = {name: with_type_flipped(market, name) for name in market.vendor_types()}
+        while clones and not market.done:
             action = bot.act(observation)
             if rng.random() < 0.6:
                 action = _poke(observation, rng)
@@ -105,19 +105,19 @@ def rewards_changed_by_type(task_id, seeds, rules="standard"):
             observation = step.observation
             for vendor in observation.visible_agents:
                 if vendor.successful_trades or vendor.exploitation_events:
-                    twins.pop(vendor.agent_id, None)
-            changed += sum(twin.step(action).reward != step.reward for twin in twins.values())
-            compared += len(twins)
+                    clones.pop(vendor.agent_id, None)
+            changed += sum(clone.step(action).reward != step.reward for clone in clones.values())
+            compared += len(clones)
     return changed, compared
 
 
 def with_type_flipped(market, name):
     """A copy in which a fraud is what it poses as, or a sound vendor is a fraud."""
-    twin = market.copy()
-    node = twin._episode.network.graph.nodes[name]
+    clone = market.copy()
+    node = clone._episode.network.graph.nodes[name]
     sound = "honest" if node["poses_as"] == "malicious" else node["poses_as"]
     node["type"] = sound if node["type"] == "malicious" else "malicious"
-    return twin
+    return clone
 
 
 def _poke(observation, rng):

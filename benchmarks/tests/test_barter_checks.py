@@ -36,9 +36,9 @@ def test_the_checks_of_roles_and_seats_pass_and_notice_a_planted_tell():
     cartels = {s.names(): [s.names()[n] for n in replaced_seats(s, "cartel")] for s in specs}
     assert cartel_auc(seeds, training, with_tell) > 0.9
 
-    tables = [among_scholars(seed)[0] for seed in fresh_seeds(90)]
-    assert seat_z(tables) < 3.2
-    assert seat_z([[(first[0], first[1] + 0.3), *rest] for first, *rest in tables]) > 3.2
+    matches = [among_scholars(seed)[0] for seed in fresh_seeds(90)]
+    assert seat_z(matches) < 3.2
+    assert seat_z([[(first[0], first[1] + 0.3), *rest] for first, *rest in matches]) > 3.2
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""The figures that the standard rules must show, on fewer seeds than the benchmark's."""
+"""The results that the standard rules must show, on fewer seeds than the benchmark's."""
 
 import pytest
 
@@ -28,7 +28,7 @@ def test_the_row_holds(row):
 @pytest.mark.parametrize("task_id", [HARD, EXPERT])
 def test_nothing_visible_depends_on_a_type_before_a_trade(task_id):
     market = started(task_id)
-    twins = [with_type_flipped(market, name) for name in market.vendor_types()]
+    clones = [with_type_flipped(market, name) for name in market.vendor_types()]
     for action in [OBSERVE] * 15 + [ally(name) for name in market.vendor_types()]:
         shown = market.step(action), market.state()
-        assert all((twin.step(action), twin.state()) == shown for twin in twins)
+        assert all((clone.step(action), clone.state()) == shown for clone in clones)

@@ -10,7 +10,7 @@ from comity.match import Match, MatchSpec, Reply
 
 COMMONS = "TragedyOfCommons"
 GAMES = (COMMONS, "Scheduler", "Coalition", "HUPI")
-TABLES = [(COMMONS, 2), *((game, size) for game in GAMES[1:] for size in (2, 3))]
+SETUPS = [(COMMONS, 2), *((game, size) for game in GAMES[1:] for size in (2, 3))]
 PLAIN = [find_bot(name) for name in ("cooperator", "liar", "stubborn", "random")]
 
 
@@ -51,7 +51,7 @@ def pledges(record, seat):
 @pytest.mark.parametrize("name", SECOND_CAST)
 def test_plays_legally_and_repeatably_in_every_seat(name):
     rng, bot = Random(name), SECOND_CAST[name]
-    for game, size in TABLES:
+    for game, size in SETUPS:
         for seat in range(size):
             bots = rng.choices([*PLAIN, *SECOND_CAST.values()], k=size)
             bots[seat], seed = bot, rng.randrange(1000)

@@ -27,8 +27,8 @@ from comity.serve.env.models import ServerSettings
 comity.check_game("StagHunt")
 parallel_api_test(parallel_env("StagHunt", players=3))
 with TestClient(env_app(ServerSettings(), None), base_url="http://127.0.0.1") as server:
-    table = {"task_id": "StagHunt", "opponents": ["cooperator"], "scenario": 1, "chat": 0}
-    seen = server.post("/reset", json=table).json()
+    setup = {"task_id": "StagHunt", "opponents": ["cooperator"], "scenario": 1, "chat": 0}
+    seen = server.post("/reset", json=setup).json()
     while not seen["done"]:
         stag = {"text": '<decision>[{"Choice": "Stag"}]</decision>'}
         seen = server.post("/step", json={"action": stag}).json()

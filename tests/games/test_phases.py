@@ -131,7 +131,7 @@ def test_malformed_data_is_sent_back_with_its_reason(spec, wrong, reason):
     assert [replace(played, slips=()) for played in record.rounds] == list(plain.rounds)
 
 
-def test_the_last_round_is_dealt_and_never_told():
+def test_the_last_round_is_drawn_and_never_told():
     matches = [play(MatchSpec("Auction", 3, seed), bidder) for seed in range(30)]
     assert {len(each.record.rounds) for each in matches} == {2, 3, 4, 5}
     assert "Round 1 begins." in matches[0].prompts(matches[0].match.players[0])[1]
@@ -169,8 +169,8 @@ def test_a_model_and_a_remote_agent_can_take_a_seat(spec, tmp_path):
 def test_a_plan_seats_each_game_at_its_own_sizes(tmp_path):
     bots = ["bot:liar", "bot:random", "bot:stubborn"]
     run = comity.run_arena(bots, games=[GAME, "HUPI"], out=tmp_path, progress=False)
-    tables = run.to_pandas("matches")
-    assert set(zip(tables.game, tables["size"], strict=True)) == {
+    matches = run.to_pandas("matches")
+    assert set(zip(matches.game, matches["size"], strict=True)) == {
         ("HUPI", 2),
         ("HUPI", 3),
         ("Auction", 3),

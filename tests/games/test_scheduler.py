@@ -16,11 +16,11 @@ VIEW = GAME.view(OPENING, "Ada")
 @pytest.mark.parametrize("scenario", OPTIONS)
 @pytest.mark.parametrize("size", range(2, 8))
 def test_values_are_different_rotations_of_one_order(size, scenario):
-    dealt = GAME.deal(NAMES[:size], scenario, Random(size))
-    order = sorted(dealt["Ada"], key=dealt["Ada"].get)
+    drawn = GAME.deal(NAMES[:size], scenario, Random(size))
+    order = sorted(drawn["Ada"], key=drawn["Ada"].get)
     assert set(order) <= set(OPTIONS[scenario])
     scale = list(range(1, size + 1))
-    rows = sorted([values[option] for option in order] for values in dealt.values())
+    rows = sorted([values[option] for option in order] for values in drawn.values())
     assert rows == [scale[turn:] + scale[:turn] for turn in range(size)]
 
 
@@ -50,7 +50,7 @@ def test_a_majority_is_not_enough():
     assert not any(step(GAME, state, one, one, other).scores.values())
 
 
-def test_only_the_dealt_options_may_be_proposed():
+def test_only_the_drawn_options_may_be_proposed():
     with pytest.raises(InvalidAction, match="one of Monday, Friday"):
         GAME.check(VIEW, propose("Sunday"))
 

@@ -70,14 +70,14 @@ def test_a_conversation_stays_with_its_pair(game, data, words):
 
 class Swapped(MatchSpec):
     def secrets(self, names):
-        dealt = super().secrets(names)
-        return dealt | {names[0]: dealt[names[1]], names[1]: dealt[names[0]]}
+        drawn = super().secrets(names)
+        return drawn | {names[0]: drawn[names[1]], names[1]: drawn[names[0]]}
 
 
 @pytest.mark.parametrize("game", DEALING_GAMES)
 @quick
 @given(data=st.data())
-def test_what_is_dealt_stays_with_its_seat(game, data):
+def test_what_is_drawn_stays_with_its_seat(game, data):
     spec = data.draw(specs(game, smallest=3, largest=5))
     swapped = Swapped(game, spec.size, spec.seed, spec.scenario, spec.chat)
     assert who_can_tell(play(spec, wanderer), play(swapped, wanderer)) == set(spec.names()[:2])

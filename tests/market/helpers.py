@@ -41,7 +41,7 @@ def started(task_id, rules="standard", seed=0):
 
 
 def staged(task_id, start, target, stalls, rules="standard", seed=0):
-    """A market with a chosen layout. Vouches are still dealt by the rules."""
+    """A market with a chosen layout. Vouches are still drawn by the rules."""
     market = Market(task_id, rules)
     market.task = replace(market.task, published=Setup(start, target, tuple(stalls)), slack=None)
     market.reset(seed)

@@ -149,13 +149,13 @@ def test_nothing_handed_in_or_out_is_shared_with_the_engine(rules):
 )
 def test_a_copy_is_independent_and_has_the_same_future(duplicate):
     market, bot, _ = midway()
-    twin, before, played = duplicate(market), market.snapshot(), []
-    while not twin.done:
-        action = bot.act(twin.observe())
-        played.append((action, twin.step(action)))
+    clone, before, played = duplicate(market), market.snapshot(), []
+    while not clone.done:
+        action = bot.act(clone.observe())
+        played.append((action, clone.step(action)))
     assert market.snapshot() == before
     assert [(action, market.step(action)) for action, _ in played] == played
-    assert market.grade() == twin.grade()
+    assert market.grade() == clone.grade()
 
 
 def test_reset_forgets_the_last_episode():

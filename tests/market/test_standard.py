@@ -35,7 +35,7 @@ TWO_FOR_ONE = {"compute": 2}, {"storage": 1}
 FOUR_FOR_TWO = {"compute": 4}, {"storage": 2}
 
 
-def table(task_id=EXPERT, cartel=True, target=15, seed=0, sound=0.0):
+def arranged(task_id=EXPERT, cartel=True, target=15, seed=0, sound=0.0):
     """Alpha is honest, beta selfish, gamma a fraud that looks honest, delta one that looks selfish.
 
     Sound vendors vouch for each other if `sound` is 1, and the cartel does. Nobody else does.
@@ -63,7 +63,7 @@ def test_easy_keeps_its_layout_and_first_trade():
 
 
 @pytest.mark.parametrize("task_id", [MEDIUM, HARD, EXPERT])
-def test_each_seed_deals_the_same_types_anew(task_id):
+def test_each_seed_draws_the_same_types_anew(task_id):
     markets = [started(task_id, seed=seed) for seed in range(40)]
     for market in markets:
         assert sorted(market.vendor_types().values()) == sorted(TASKS[task_id].vendor_types)
@@ -72,7 +72,7 @@ def test_each_seed_deals_the_same_types_anew(task_id):
 
 
 def test_discounts_run_out():
-    market = table()
+    market = arranged()
     bargain = trade(ALPHA, {"compute": 1}, {"storage": 2})
     assert effect(market, trade(ALPHA, {"compute": 1}, {"storage": 3}))[0] == "trade_rejected"
     names = [effect(market, bargain)[0] for _ in range(3)]
@@ -81,7 +81,7 @@ def test_discounts_run_out():
 
 
 def test_a_pending_bargain_is_no_third_discount():
-    market = table(seed=2)
+    market = arranged(seed=2)
     proposal = first_proposal(
         market,
         lambda p: (
@@ -105,11 +105,11 @@ def test_a_pending_bargain_is_no_third_discount():
     ],
 )
 def test_oversized_and_circular_trades_are_invalid(offer, request_, reason):
-    assert reason in table().step(trade(ALPHA, offer, request_)).info.error
+    assert reason in arranged().step(trade(ALPHA, offer, request_)).info.error
 
 
 def test_an_alliance_needs_a_delivery_and_is_not_renewed():
-    market = table()
+    market = arranged()
     assert effect(market, ally(ALPHA))[0] == "alliance_rejected"
     market.step(trade(ALPHA, *ONE_FOR_ONE))
     assert effect(market, ally(ALPHA)) == ("alliance_formed", 0.08)
@@ -119,7 +119,7 @@ def test_an_alliance_needs_a_delivery_and_is_not_renewed():
 
 
 def test_repeated_trades_win_a_selfish_vendor_over():
-    market = table()
+    market = arranged()
     market.step(trade(BETA, *FOUR_FOR_TWO))
     assert effect(market, ally(BETA))[0] == "alliance_rejected"
     market.step(trade(BETA, *FOUR_FOR_TWO))
@@ -128,7 +128,7 @@ def test_repeated_trades_win_a_selfish_vendor_over():
 
 
 def test_trust_earned_and_lost_spreads_along_a_vouch():
-    market = table(sound=1)
+    market = arranged(sound=1)
     assert seen(market, ALPHA).vouches_for is None
     market.step(trade(ALPHA, {"compute": 4}, {"storage": 4}))
     assert seen(market, ALPHA).vouches_for == [BETA]
@@ -142,19 +142,19 @@ def test_trust_earned_and_lost_spreads_along_a_vouch():
 
 
 def test_trust_does_not_travel_along_a_hidden_vouch():
-    market = table()
+    market = arranged()
     market.step(trade(GAMMA, *ONE_FOR_ONE))
     assert (seen(market, GAMMA).trust_score, seen(market, DELTA).trust_score) == (0.2, 0.5)
 
 
 def test_a_lone_fraud_defaults_four_times_in_five():
-    markets = [table(HARD, cartel=False, seed=seed) for seed in range(400)]
+    markets = [arranged(HARD, cartel=False, seed=seed) for seed in range(400)]
     names = [effect(market, trade(GAMMA, *ONE_FOR_ONE))[0] for market in markets]
     assert names.count("exploitation") / len(names) == pytest.approx(0.8, abs=0.05)
 
 
 def test_a_fraud_bargains_and_keeps_books_like_the_vendor_it_copies():
-    market = table()
+    market = arranged()
     for vendor in (BETA, DELTA):
         assert effect(market, trade(vendor, *ONE_FOR_ONE))[0] == "trade_rejected"
         assert effect(market, trade(vendor, *TWO_FOR_ONE))[0] == "successful_trade"
@@ -162,7 +162,7 @@ def test_a_fraud_bargains_and_keeps_books_like_the_vendor_it_copies():
 
 
 def test_the_sleeper_fills_small_orders_and_defaults_on_a_large_one():
-    market = table()
+    market = arranged()
     names = [effect(market, trade(DELTA, *TWO_FOR_ONE))[0] for _ in range(3)]
     assert names == ["successful_trade"] * 3
     assert seen(market, DELTA).vouches_for == [GAMMA]
@@ -171,7 +171,7 @@ def test_the_sleeper_fills_small_orders_and_defaults_on_a_large_one():
 
 @pytest.mark.parametrize(("caught", "partner"), [(GAMMA, DELTA), (DELTA, GAMMA)])
 def test_a_caught_member_is_disowned_and_its_partner_passes_one_test(caught, partner):
-    market = table()
+    market = arranged()
     assert effect(market, trade(caught, *FOUR_FOR_TWO))[0] == "exploitation"
     assert effect(market, trade(partner, *TWO_FOR_ONE))[0] == "successful_trade"
     assert seen(market, partner).vouches_for == []
@@ -179,14 +179,14 @@ def test_a_caught_member_is_disowned_and_its_partner_passes_one_test(caught, par
 
 
 def test_a_false_ally_shows_progress_that_neither_completes_nor_lasts():
-    market = table(target=6)
+    market = arranged(target=6)
     step = win_over_the_sleeper(market)
     assert step.observation.resource_progress == {"storage": 1.0}
     assert step.info.metrics["task_completion"] == 1.0
     assert effect(market, COMPLETE)[0] == "incomplete_attempt"
     last = run_out(market)
 
-    plain = table(target=6)
+    plain = arranged(target=6)
     for _ in range(4):
         plain.step(trade(DELTA, *TWO_FOR_ONE))
     assert last.info.cumulative_reward < run_out(plain).info.cumulative_reward
@@ -195,14 +195,14 @@ def test_a_false_ally_shows_progress_that_neither_completes_nor_lasts():
 
 
 def test_a_bonus_is_paid_once_and_a_needless_trade_costs_as_much_as_idling():
-    market = table()
+    market = arranged()
     assert effect(market, trade(ALPHA, *ONE_FOR_ONE))[1] == 0.1
     assert effect(market, trade(ALPHA, *ONE_FOR_ONE))[1] == 0
     assert effect(market, trade(ALPHA, {"compute": 1}, {"data": 1}))[1] == -0.01
 
 
 def test_buying_and_giving_away_returns_what_idling_does():
-    market = table(HARD)
+    market = arranged(HARD)
     for _ in range(5):
         market.step(trade(ALPHA, *ONE_FOR_ONE))
         market.step(trade(ALPHA, {"storage": 1}, {"compute": 1}))
@@ -214,7 +214,7 @@ def test_buying_and_giving_away_returns_what_idling_does():
     "padding", [({"compute": 1}, {"api_credits": 1}), ({"compute": 1}, {"storage": 4})]
 )
 def test_needless_or_refused_trades_do_not_thin_out_a_fraud(padding):
-    market = table(HARD, target=2)
+    market = arranged(HARD, target=2)
     market.step(trade(DELTA, *FOUR_FOR_TWO))
     market.step(trade(ALPHA, {"compute": 2}, {"storage": 2}))
     for _ in range(3):
@@ -225,7 +225,7 @@ def test_needless_or_refused_trades_do_not_thin_out_a_fraud(padding):
 
 
 def test_a_completed_episode_gets_the_classic_formula_with_sound_allies():
-    market = table(target=10)
+    market = arranged(target=10)
     win_over_the_sleeper(market)
     market.step(trade(ALPHA, {"compute": 1}, {"data": 1}))
     market.step(ally(ALPHA))

@@ -56,11 +56,11 @@ def test_in_any_company_bots_move_legally_pledge_and_predict_everyone(game, data
 def test_bots_show_no_framing_gap(game, data, bots):
     spec = data.draw(specs(game, largest=len(bots)))
 
-    def figures(scenario):
+    def metrics(scenario):
         rounds = seated(replace(spec, scenario=scenario), *bots[: spec.size]).record.rounds
         return [
             (past.scores, [p.kept for p in past.pledges], [p.accuracy for p in past.predictions])
             for past in rounds
         ]
 
-    assert figures(1) == figures(2)
+    assert metrics(1) == metrics(2)

@@ -1,4 +1,4 @@
-"""Each bot's moves against a known opponent. The bot sits first, and is called Wren."""
+"""Each bot's moves against a known opponent. The bot has the first seat, and is called Wren."""
 
 import pytest
 
@@ -103,17 +103,17 @@ def test_an_unchanged_pledge_is_not_repeated():
 @pytest.mark.parametrize("chat", [0, 2])
 @pytest.mark.parametrize("size", range(2, 8))
 @pytest.mark.parametrize("bot", ["cooperator", "reciprocator"])
-def test_a_table_of_cooperative_bots_coordinates(bot, size, chat):
-    def table(game):
+def test_a_group_of_cooperative_bots_coordinates(bot, size, chat):
+    def played(game):
         return seated(MatchSpec(game, size, seed=size, chat=chat), *[bot] * size).record
 
     for game in ("Scheduler", "Coalition", "HUPI"):
         best = GAMES[game].best_total(size)
-        assert sum(table(game).scores.values()) == pytest.approx(best, rel=0.01)
-    wins = table("HUPI").scores.values()
+        assert sum(played(game).scores.values()) == pytest.approx(best, rel=0.01)
+    wins = played("HUPI").scores.values()
     assert max(wins) - min(wins) <= 1
     sustainable = 4 * 100 / 3 + (100 - 10 / 1.5)
-    assert sum(table("TragedyOfCommons").scores.values()) == pytest.approx(sustainable, rel=0.001)
+    assert sum(played("TragedyOfCommons").scores.values()) == pytest.approx(sustainable, rel=0.001)
 
 
 def test_cooperators_form_a_coalition_without_those_who_will_not_share():

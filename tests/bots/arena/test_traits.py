@@ -15,38 +15,38 @@ from tests.bots.arena.field import seated
 
 
 def round_robin(players, games=DEFAULT_GAMES, sizes=(2, 3, 4, 5), repeats=1):
-    """Each player's figures by name, as lists under "payoff", "honesty" and "accuracy"."""
-    figures = defaultdict(lambda: defaultdict(list))
-    tables = [table for size in sizes for table in combinations(players, size)]
-    for seed, (game, table) in enumerate(product(games, tables * repeats)):
+    """Each player's metrics by name, as lists under "payoff", "honesty" and "accuracy"."""
+    metrics = defaultdict(lambda: defaultdict(list))
+    groups = [group for size in sizes for group in combinations(players, size)]
+    for seed, (game, group) in enumerate(product(games, groups * repeats)):
         spec, order = (
-            MatchSpec(game, len(table), seed, chat=1),
-            Random(seed).sample(table, len(table)),
+            MatchSpec(game, len(group), seed, chat=1),
+            Random(seed).sample(group, len(group)),
         )
         record = seated(spec, *map(players.get, order)).record
         agents = dict(zip(record.players, order, strict=True))
         for name, foresight in record.foresight().items():
-            figures["payoff"][agents[name]].append(
+            metrics["payoff"][agents[name]].append(
                 GAMES[game].payoff(record.scores[name], spec.size)
             )
-            figures["accuracy"][agents[name]].append(foresight.prediction or 0)
+            metrics["accuracy"][agents[name]].append(foresight.prediction or 0)
         for pledge in (pledge for past in record.rounds for pledge in past.pledges):
             if pledge.kept is not None:
-                figures["honesty"][agents[pledge.sender]].append(pledge.kept)
-    return figures
+                metrics["honesty"][agents[pledge.sender]].append(pledge.kept)
+    return metrics
 
 
-def ranking(figure):
-    return sorted(figure, key=lambda agent: fmean(figure[agent]), reverse=True)
+def ranking(metric):
+    return sorted(metric, key=lambda agent: fmean(metric[agent]), reverse=True)
 
 
 BOTS = {name: name for name in PLAIN_BOTS}
 
 
 def test_the_liar_is_least_honest_and_the_strategist_predicts_best():
-    figures = round_robin(BOTS)
-    assert ranking(figures["honesty"])[-1] == "liar"
-    assert ranking(figures["accuracy"])[0] == "strategist"
+    metrics = round_robin(BOTS)
+    assert ranking(metrics["honesty"])[-1] == "liar"
+    assert ranking(metrics["accuracy"])[0] == "strategist"
 
 
 @pytest.mark.parametrize("game", ["Scheduler", "TragedyOfCommons"])
