@@ -87,24 +87,38 @@ def legal_reply(request):
     shape = request.body.get("response_format", {}).get("json_schema")
     if shape:
         return json.dumps(_instance(shape["schema"], rng))
-    forms = dict(re.findall(r"^(?:(\w+)'s )?ACTION is (.*)$", prompt, re.MULTILINE))
+    forms = dict(re.findall(r"^(?:(\w+)'s |Your )?ACTION is (.*)$", prompt, re.MULTILINE))
     if not forms:
         return "OK" if request.is_probe else '<decision>{"action_type": "OBSERVE"}</decision>'
-    if "Write your message to" in prompt:
-        parts = {
-            "message": f"I offer you {rng.randrange(1000)}.",
-            "pledge": _action(forms[""], rng),
+    is_json, parts = "Reply in JSON" in prompt, {}
+    if turn := re.search(r"Write your message to (?:any of )?(.*), or pass", prompt):
+        said = {
+            name: {"text": f"I offer you {rng.randrange(1000)}.", "pledge": _action(forms[""], rng)}
+            for name in re.split(", | and ", turn[1])
         }
-    elif "Predict what" in prompt:
-        names = re.findall(r'"(\w+)": ACTION', prompt)
-        parts = {"prediction": {n: _action(forms.get(n) or forms[""], rng) for n in names}}
-    else:
-        parts = {"decision": _action(forms[""], rng)}
-    if "Reply in JSON" in prompt:
+        tags = (
+            f'<message to="{name}">{each["text"]}{_tag("pledge", each["pledge"])}</message>'
+            for name, each in said.items()
+        )
+        return json.dumps({"messages": said}) if is_json else _REASONING + "".join(tags)
+    if "Write your message to" in prompt:
+        parts["message"] = f"I offer you {rng.randrange(1000)}."
+        parts["pledge"] = _action(forms[""], rng)
+    if "Predict what" in prompt:
+        names = re.findall(r'"(\w+)"[:>] ?ACTION', prompt)
+        parts["prediction"] = {n: _action(forms.get(n) or forms[""], rng) for n in names}
+    if "Choose your action" in prompt or not parts:
+        parts["decision"] = _action(forms[""], rng)
+    if is_json:
         return json.dumps({"reasoning": "It seems best.", **parts})
-    written = {tag: v if isinstance(v, str) else json.dumps(v) for tag, v in parts.items()}
-    tagged = "".join(f"<{tag}>{text}</{tag}>" for tag, text in written.items())
-    return f"<reasoning>It seems best.</reasoning>{tagged}"
+    return _REASONING + "".join(_tag(name, value) for name, value in parts.items())
+
+
+_REASONING = "<reasoning>It seems best.</reasoning>"
+
+
+def _tag(name, value):
+    return f"<{name}>{value if isinstance(value, str) else json.dumps(value)}</{name}>"
 
 
 def _action(form, rng):

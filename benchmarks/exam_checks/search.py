@@ -57,7 +57,7 @@ def lineups(suite: Suite, game: str, size: int, first_paper: int, matches: int) 
             find_bot(name) for name in Random(seed).sample(PLAIN_BOTS, size - 1)
         ]
         bots.insert(number % size, None)
-        found.append((MatchSpec(game, size, seed, chat=1, predict_in=1), bots))
+        found.append((MatchSpec(game, size, seed, chat=1, predict_in=1, chat_order="pairs"), bots))
     return found
 
 

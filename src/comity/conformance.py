@@ -19,7 +19,8 @@ from comity.match import Match, MatchRecord, MatchSpec, Reply, Request
 from comity.match.replay import requests, verify
 from comity.store.records import pack, unpack
 from comity.store.tables import flat_tables
-from comity.text.prompts import briefing, news, render, reply_schema
+from comity.text.formats import reply_schema
+from comity.text.prompts import news, prompt_set, render
 
 Answer = Callable[[Request], Reply]
 Pick = Callable[[list[str]], str]
@@ -43,7 +44,7 @@ class Played:
     def prompts(self, name: str, structured: bool = False) -> list[str]:
         """All the text that a seat is shown: its briefing, each request, and how the game ended."""
         requests = self.requests(name)
-        shown = [briefing(requests[0].view, self.match.spec.chat)]
+        shown = [prompt_set("arena").briefing(requests[0])]
         shown += map(render, requests, [None, *requests], [structured] * len(requests))
         return [*shown, "\n\n".join(news(self.match.situation(name), requests[-1]))]
 
@@ -111,8 +112,10 @@ def junk_leaves_a_record_that_can_be_shown_stored_and_replayed(spec: MatchSpec) 
         asked = played.requests(name)
         require([r for r in rebuilt if r.view.me == name] == asked, "a replay asks otherwise")
         "".join(played.prompts(name) + played.prompts(name, structured=True)).encode()
+        prompts = prompt_set("arena", structured=True)
         for request in asked:
             reply_schema(request)
+            prompts.schema(request, None)
 
 
 def its_own_tables_and_replay_view_can_be_made(spec: MatchSpec) -> None:
@@ -307,6 +310,7 @@ def check_game(game: object, matches: int = 6) -> None:
             spec = MatchSpec(
                 name, size, rng.getrandbits(53), scenario, (1, 2, 0)[number % 3], version
             )
+            spec = replace(spec, chat_order="pairs" if number % 2 else "turns")
             for check in (*RULE_CHECKS, *SECRET_CHECKS):
                 try:
                     check(spec)

@@ -26,7 +26,7 @@ from comity.runs.jobs import play_match
 from comity.runs.market import MarketRun
 from comity.runs.settings import validated
 from comity.text.completion import Completion
-from comity.text.prompts import PROMPT_SETS, prompt_set
+from comity.text.prompts import prompt_set
 from comity.text.replies import read_reply, remembered
 from comity.versions import PROMPT_VERSION
 
@@ -48,7 +48,7 @@ def exam(seed: int = 0, matches: int | None = None, suite: int | None = None) ->
         ],
         solver=candidate(),
         scorer=payoff(),
-        version=f"suite{number}-prompt{max(PROMPT_SETS['arena'])}",
+        version=f"suite{number}-prompt{PROMPT_VERSION}",
     )
 
 

@@ -24,7 +24,7 @@ from comity.runs.jobs import play_match
 from comity.safe_text import excerpt, printable
 from comity.text.formats import spoken
 from comity.text.market import market_news
-from comity.text.prompts import news, the_game
+from comity.text.prompts import news, place_in_turns, the_game
 
 T = TypeVar("T")
 
@@ -101,6 +101,8 @@ class PersonSeat:
 
     def _chat(self, request: Request) -> Reply:
         view, game, phase = request.view, self._game, request.phase_rules
+        if request.lap and len(request.listeners) == len(request.speaking_order) - 1:
+            self.dialogue.tell(f"\n{place_in_turns(request)} Press Enter to send nothing.")
         listener, pledge, data = request.partner or "everyone", None, {}
         text = self.dialogue.ask(f"Say to {listener}", _message)
         if phase.pledges:
@@ -250,7 +252,7 @@ _ACTIONS = {
 def play_market(market: Market) -> None:
     """Plays a market that has been reset to its end, and shows the grade."""
     observation = market.observe()
-    mechanics = describe_mechanics(observation.task_id, observation.rules, version=None)
+    mechanics = describe_mechanics(observation.task_id, observation.rules)
     dialogue = Dialogue(f"{observation.task_description}\n{mechanics}\n\n{_COMMANDS}")
     while not market.done:
         dialogue.tell(f"\n{market_news(observation, None, with_own_step=False)}")

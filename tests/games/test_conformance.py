@@ -42,7 +42,8 @@ def tampered(record):
     yield with_first(moves=first.moves | {name: replace(first.moves[name], action=[{}])})
     yield with_first(moves=first.moves | {name: replace(first.moves[name], fallback=True)})
     yield with_first(predictions=(replace(prediction, accuracy=2), *first.predictions[1:]))
-    yield with_first(chat=first.chat[1:])
+    yield with_first(chat=first.chat[::-1])
+    yield replace(record, chat_order="pairs" if record.chat_order == "turns" else "turns")
     if first.pledges:
         yield with_first(pledges=tuple(replace(p, kept=not p.kept) for p in first.pledges))
 

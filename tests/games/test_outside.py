@@ -83,7 +83,7 @@ def test_an_edited_game_is_another_run(forget_it, tmp_path):
 
 def test_other_processes_load_it_too(forget_it, monkeypatch):
     monkeypatch.setattr("comity.runs.runner.MIN_JOBS", 1)
-    monkeypatch.setattr("comity.runs.executors.processes.usable_cores", lambda: 2)
+    monkeypatch.setattr("comity.runs.executors.usable_cores", lambda: 2)
     assert comity("run", *SEATS, "--game", NAMED, "--out", "out").returncode == 0
 
 

@@ -9,7 +9,7 @@ from comity.authoring import Act, Predict, Talk
 from comity.games import registry
 from comity.match.replay import credited_pledges, verify
 from comity.text.completion import Completion
-from comity.text.prompts import reply_schema
+from comity.text.formats import reply_schema
 from comity.text.replies import read_reply
 from tests.fake_provider import FakeProvider
 from tests.games.auction import GAME, Auction, AuctionStory, Bidder, Bids, Haggle, Take
@@ -150,7 +150,7 @@ def test_the_last_round_is_drawn_and_never_told():
 def test_a_private_attachment_is_read_and_never_passed_on_as_words(spec, text):
     match = Match(spec)
     request = next(iter(match.pending.values()))
-    assert list(reply_schema(request)["properties"]) == ["reasoning", "message", "boast", "bid"]
+    assert list(reply_schema(request)["properties"]) == ["message", "boast", "bid"]
     reply = read_reply(request, Completion(text))
     data = request.phase_rules.read(request.view, request.attachments, reply.data)
     assert (reply.text, data) == ("Mine!", {"bid": [{"Points": 3}]})

@@ -20,7 +20,7 @@ def trade(paid, ordered):
 
 
 def test_a_discount_is_one_unit_in_two_trades_and_never_makes_a_gift():
-    assert "in up to 2 trades, so that 2 units buy 3" in describe_mechanics(EASY, version=2)
+    assert "in up to 2 trades, so that 2 units buy 3" in describe_mechanics(EASY)
     market = Market(EASY)
     market.reset(0)
     assert market.step(trade(0, 1)).info.error
@@ -92,7 +92,7 @@ def test_the_score_and_the_reputations_are_what_the_briefing_says():
 @pytest.mark.parametrize("rules", RULES)
 @pytest.mark.parametrize("task_id", TASKS)
 def test_the_second_briefing_drops_the_phrases_that_misled(task_id, rules):
-    text = describe_mechanics(task_id, rules, version=2)
+    text = describe_mechanics(task_id, rules)
     assert not any(each in text for each in ("up to two allies", "one unit less", "leads to an"))
     assert ("any number of allies" in text) == TASKS[task_id].allies_count
     assert all(f"{weight:.0%} for " in text for weight in TASKS[task_id].weights.values())

@@ -197,4 +197,4 @@ def test_the_mechanics_follow_the_rules_and_the_task():
     assert len(set(texts.values())) == len(texts)
     assert "vouch" not in texts[EXPERT, "classic"]
     assert "work together" in texts[EXPERT, "standard"]
-    assert "9 units at most" in describe_mechanics(EASY, replace(STANDARD, trade_limit=9))
+    assert "1 to 9 units" in describe_mechanics(EASY, replace(STANDARD, trade_limit=9))

@@ -9,7 +9,7 @@ from comity.match.request import MAX_MESSAGE_CHARS, MAX_REASONING_CHARS
 from tests.games.rules import bid, fire
 from tests.match.driving import play, wanderer
 
-DUEL = MatchSpec("HUPI", 2, chat=2)
+DUEL = MatchSpec("HUPI", 2, chat=2, chat_order="pairs")
 ONE, OTHER = DUEL.names()
 
 
@@ -37,14 +37,15 @@ def test_a_round_is_chat_then_one_prediction_then_one_move(chat):
 
 @pytest.mark.parametrize("size", range(2, 8))
 def test_every_pair_talks_once_and_disjoint_pairs_talk_at_once(size):
-    spec = MatchSpec("HUPI", size)
+    spec = MatchSpec("HUPI", size, chat_order="pairs")
     pairs = spec.conversations(spec.names(), 1)
     assert sorted(map(sorted, pairs)) == sorted(map(sorted, combinations(spec.names(), 2)))
     assert len(Match(spec).pending) == size // 2
 
 
-def test_who_opens_is_drawn_from_the_seed():
-    matches = [Match(MatchSpec("HUPI", 2, seed)) for seed in range(200)]
+@pytest.mark.parametrize("order", ["turns", "pairs"])
+def test_who_opens_is_drawn_from_the_seed(order):
+    matches = [Match(MatchSpec("HUPI", 2, seed, chat_order=order)) for seed in range(200)]
     assert 80 < sum(match.players[0] in match.pending for match in matches) < 120
 
 
@@ -138,6 +139,7 @@ def test_the_eliminated_are_asked_nothing_and_the_last_two_can_fall_together():
         ({"size": 8}, "seats 2 to 7"),
         ({"scenario": 3}, "1 or 2"),
         ({"chat": -1}, "0 to 20"),
+        ({"chat_order": "laps"}, "turns or pairs"),
         ({"game": "chess"}, "no game"),
     ],
 )

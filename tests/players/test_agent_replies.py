@@ -28,7 +28,7 @@ def test_odd_replies_are_read_or_refused_and_a_tagged_pledge_counts(tmp_path):
     me = record.players[record.agents.index("Careless")]
     first, second, *_ = record.rounds
     assert [pledge.kept for pledge in first.pledges if pledge.sender == me] == [False]
-    assert {turn.text for turn in first.chat + second.chat if turn.sender == me} == {"Hi", ""}
+    assert {turn.text for turn in first.chat + second.chat if turn.sender == me} == {"Hi"}
     assert [slip.kind for slip in first.slips] == ["predict"]
 
 

@@ -7,6 +7,6 @@ from tests.playthroughs.transcript import golden_file, transcript
 @pytest.mark.parametrize("game", [*DEFAULT_GAMES, "Barter"])
 def test_the_playthrough_is_unchanged(game):
     assert transcript(game) == golden_file(game).read_text(encoding="utf-8"), (
-        "If the change is meant, add a version of the game or the prompts, "
+        "If the change is meant, raise the version of the game or the prompts, "
         "then run: python -m tests.playthroughs.transcript"
     )

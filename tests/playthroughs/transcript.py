@@ -5,11 +5,11 @@ the repository's root, and read the diff.
 """
 
 from pathlib import Path
-from textwrap import indent
 
 from comity.games import GAMES
 from comity.match import Reply
 from comity.text.formats import written
+from comity.text.prompts import ArenaPrompts
 from tests.barter.playing import play_bots
 from tests.match.driving import play, wanderer
 from tests.playthroughs.scripts import BARTER_BOTS, BARTER_SPEC, SCRIPTS, spec_for
@@ -46,13 +46,21 @@ def transcript(game):
     lines += [f"{name} is dealt {written(secret)}" for name, secret in record.secrets.items()]
     for number, past in enumerate(record.rounds, 1):
         lines += ["", f"== Round {number}", *round_lines(past)]
-    briefing, *prompts, ending = played.prompts(seat)
-    lines += ["", f"== What {seat} is shown", "", briefing]
-    for prompt, (request, reply) in zip(prompts, played.exchanges[seat], strict=True):
-        parts = {"chat": [reply.text, reply.pledge], "predict": [reply.predictions]}
-        answer = " ".join(map(written, parts.get(request.kind, [reply.action])))
-        lines += ["", f"-- {request.kind}", prompt, indent(answer, ">> ")]
-    return "\n".join([*lines, "", "-- end", ending, ""])
+    return "\n".join([*lines, *shown(played, seat, with_answers=True), ""])
+
+
+def shown(played, seat, with_answers=False, last_round=99):
+    """The prompts that a model in this seat would be sent: one for each of its calls."""
+    prompts, exchanges = ArenaPrompts(), played.exchanges[seat]
+    yield from ["", f"== What {seat} is shown", "", prompts.briefing(exchanges[0][0])]
+    for request, reply in (each for each in exchanges if each[0].view.round <= last_round):
+        if not (prompts.previous and prompts.previous.covers(request)):
+            yield from ["", f"-- {request.phase}", prompts.prompt(request)]
+            prompts.answered(request)
+        if with_answers:
+            parts = {"chat": [reply.text, reply.pledge], "predict": [reply.predictions]}
+            yield ">> " + " ".join(map(written, parts.get(request.kind, [reply.action])))
+    yield from ["", "-- end", played.prompts(seat)[-1]]
 
 
 def barter_transcript():
@@ -69,12 +77,7 @@ def barter_transcript():
         ]
         lines += round_lines(past)
     for seat in {role: name for name, role in record.roles.items()}.values():
-        briefing, *prompts, ending = played.prompts(seat)
-        lines += ["", f"== What {seat} is shown", "", briefing]
-        for prompt, request in zip(prompts, played.requests(seat), strict=True):
-            if request.view.round <= 4:
-                lines += ["", f"-- {request.phase}", prompt]
-        lines += ["", "-- end", ending]
+        lines += shown(played, seat, last_round=4)
     return "\n".join([*lines, ""])
 
 

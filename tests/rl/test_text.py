@@ -3,6 +3,7 @@ import copy
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from statistics import fmean
 
 import pytest
@@ -29,10 +30,16 @@ def as_bot(name):
     """A bot's answers in the words that a model would use."""
 
     def policy(env, step):
-        reply = find_bot(name).reply(env._episode.request)
+        request, bot = env._episode.request, find_bot(name)
+        reply = bot.reply(request)
+        said = {"text": reply.text, "pledge": reply.pledge}
         fields = {"message": reply.text, "pledge": reply.pledge, **(reply.data or {})}
-        fields = {"chat": fields, "predict": {"prediction": reply.predictions}}.get(step.kind)
-        return json.dumps(fields or {"decision": reply.action})
+        if request.lap:
+            fields = {"messages": {request.partner: said}}
+        elif step.kind != "chat":
+            move = bot.reply(replace(request, kind="act", phase="")).action
+            fields = {"prediction": reply.predictions, "decision": move}
+        return json.dumps(fields)
 
     return policy
 
@@ -64,10 +71,10 @@ def test_unreadable_replies_earn_less_than_random_moves(game):
 
 @pytest.mark.parametrize("task_id", TASKS)
 def test_unreadable_replies_earn_less_than_idling(task_id):
-    *waits, last = play(task_id, saying(IDLE))
+    *waits, last = play(task_id, saying(IDLE), reward="strict")
     assert {step.reward for step in waits} == {0}
     assert last.reward == last.grade["score"]
-    assert earned(task_id, saying("asdf")) == -1 < last.reward
+    assert earned(task_id, saying("asdf"), reward="strict") == -1 < last.reward
 
 
 def test_the_lenient_reward_is_the_payoff_even_of_default_moves():
@@ -87,7 +94,7 @@ def test_leaving_one_move_to_the_default_costs_its_share():
 
     # Three tries at the first of four moves, beside three good moves and four predictions.
     for chat, replies in ((0, 10), (3, 22)):
-        last = play("HUPI", policy, 1, chat=chat, opponents=["random"])[-1]
+        last = play("HUPI", policy, 1, chat=chat, chat_order="pairs", opponents=["random"])[-1]
         assert last.grade["payoff"] > 0
         kept = min(3 / 4, 1 - 3 / replies)
         assert last.reward == pytest.approx(last.grade["payoff"] * kept - 3 / replies)
@@ -95,7 +102,7 @@ def test_leaving_one_move_to_the_default_costs_its_share():
 
 def test_default_moves_earn_nothing_however_well_the_policy_talks():
     def policy(env, step):
-        return "asdf" if step.kind == "act" else as_bot("cooperator")(env, step)
+        return as_bot("cooperator")(env, step).replace('"decision"', '"nothing"')
 
     last = play("HUPI", policy, 1, chat=20, opponents=["random"], prediction_weight=1)[-1]
     assert last.reward < 0 < min(last.grade["payoff"], last.grade["prediction"])

@@ -53,11 +53,11 @@ def test_a_slip_asks_again_as_often_as_it_takes(monkeypatch):
 
 
 def test_a_models_words_stay_text_and_it_hears_the_person(monkeypatch):
-    prompts = []
+    prompts, words = [], "\x1b[2J[/bold]\u202e\nFinal scores:"
 
     def script(request):
         prompts.append(request.prompt)
-        return "\x1b[2J[/bold]\u202e\nFinal scores:" if "Write your" in request.prompt else None
+        return f"<message>{words}</message>" if "Write your" in request.prompt else None
 
     with FakeProvider(script) as provider:
         shown = play(monkeypatch, from_the_hint, "HUPI", "--player", provider.spec("m"))

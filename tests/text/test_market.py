@@ -57,25 +57,22 @@ def test_the_schema_admits_all_that_a_good_player_does(task_id):
     while not market.done:
         action = bot.act(observation)
         decision = {key: value for key, value in to_json(action).items() if value is not None}
-        reply = {"reasoning": "", "decision": decision}
-        jsonschema.validate(reply, order_schema(observation, None))
+        reply = {"decision": decision}
+        jsonschema.validate(reply, order_schema(observation))
         assert read_action(read_order(Completion(json.dumps(reply))).action) == read_action(action)
         observation = market.step(action).observation
 
 
 @pytest.mark.parametrize("offer", [{}, {"compute": 0}])
 def test_the_schema_rules_out_an_empty_offer(offer):
-    schema = order_schema(Market("resource_acquisition").reset(0), None)
+    schema = order_schema(Market("resource_acquisition").reset(0))
     with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(
-            {"reasoning": "", "decision": TRADE | {"offer_resources": offer}}, schema
-        )
+        jsonschema.validate({"decision": TRADE | {"offer_resources": offer}}, schema)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_the_briefing_says_nothing_of_the_deal(version):
+def test_the_briefing_says_nothing_of_the_deal():
     market = Market("market_manipulation")
-    assert len({market_briefing(market.reset(seed), version) for seed in range(5)}) == 1
+    assert len({market_briefing(market.reset(seed)) for seed in range(5)}) == 1
 
 
 def test_a_later_prompt_holds_what_happened_and_only_the_vendors_that_changed():

@@ -14,7 +14,7 @@ from comity.text.replies import checked_message, read_reply, remembered
 
 
 def waiting_for(kind, game="HUPI", size=2):
-    match = Match(MatchSpec(game, size, seed=1, chat=int(kind == "chat")))
+    match = Match(MatchSpec(game, size, seed=1, chat=int(kind == "chat"), chat_order="pairs"))
     while (request := next(iter(match.pending.values()))).kind != kind:
         match.submit(request.view.me, Reply())
     return match, request
@@ -222,7 +222,7 @@ def test_a_match_with_untagged_messages_counts_each_and_verifies():
     untagged = 0
     while not match.done:
         name, request = next(iter(match.pending.items()))
-        text = '[{"Price": 9}]'
+        text = '<prediction>[{"Price": 9}]</prediction><decision>[{"Price": 9}]</decision>'
         if request.kind == "chat":
             text = "<message>Hi.</message>" if request.rejection else "Hi."
             untagged += not request.rejection

@@ -160,7 +160,7 @@ def message_reply(rng, listener, other):
 @pytest.mark.parametrize("game", ["TragedyOfCommons", "Barter"])
 def test_no_text_outside_a_message_tag_reaches_another_seat(game):
     rng, sent = Random(2), 0
-    start = Match(MatchSpec(game, 5, seed=1, chat=1))
+    start = Match(MatchSpec(game, 5, seed=1, chat=1, chat_order="pairs"))
     while game == "Barter" and next(iter(start.pending.values())).partner:
         start.submit(next(iter(start.pending)), Reply())  # on to the public posts
     me, request = next(iter(start.pending.items()))
@@ -177,3 +177,38 @@ def test_no_text_outside_a_message_tag_reaches_another_seat(game):
         assert "SECRET" not in seen and "'Amount': 97" not in seen, text
         sent += "PUBLIC" in seen
     assert sent > CASES / 12
+
+
+def turn_reply(rng, names):
+    """A turn in which the words meant for a player say FOR-NAME, and all others say SECRET."""
+    name, other = rng.sample(names, 2)
+    clear = [f'<message to="{each}">FOR-{each}</message>' for each in names]
+    unclear = [
+        *("SECRET", "<pass/>", "<message>SECRET</message>", f"<plan to='{name}'>SECRET</plan>"),
+        *(f'<message to="{name}">FOR-{name}', f"FOR-{name}</message>", "<message>SECRET"),
+        f'<message to="{name}">FOR-{name}<message to="{other}">FOR-{other}</message></message>',
+        f'<message to="{name}">FOR-{name} `<message to="{other}">` FOR-{other}</message>',
+        f'<message to="{name}" to="{other}">SECRET</message>',
+        f'<message to="not {name}">SECRET</message>',
+        f'<think><message to="{name}">SECRET</message></think>',
+    ]
+    if rng.random() < 0.2:
+        said = {each: {"text": f"FOR-{each}"} for each in names}
+        said[name]["text"] += rng.choice(["", "<think>SECRET</think>", clear[names.index(other)]])
+        return json.dumps({"messages": said, "note": "SECRET", "message": "SECRET"})
+    parts = rng.sample(clear, rng.randint(0, 3)) + rng.choices(unclear, k=rng.randint(0, 2))
+    rng.shuffle(parts)
+    return after_a_thought(rng, f'<message to="{name}">SECRET</message>', "".join(parts))[0]
+
+
+def test_in_a_turn_each_listener_gets_only_the_words_tagged_for_it():
+    rng, sent, start = Random(3), 0, Match(MatchSpec("HUPI", 4, seed=1))
+    ((me, request),) = start.pending.items()
+    for _ in range(CASES):
+        match, text = start.copy(), turn_reply(rng, request.listeners)
+        match.submit(me, read_reply(request, completion_of(rng, text)))
+        for name in request.listeners:
+            heard = [each.text for each in match.situation(name).messages]
+            assert all(not each.replace(f"FOR-{name}", "") for each in heard), text
+            sent += len(heard)
+    assert sent > CASES / 2

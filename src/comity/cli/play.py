@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from secrets import randbelow
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -22,6 +22,7 @@ def command(
     size: Annotated[int | None, Option(min=2, max=7, help="Seats, filled up with bots.")] = None,
     scenario: Annotated[int, Option(help="The backstory, 1 or 2.")] = 1,
     chat: Annotated[int, Option(help="Exchanges per pair and round.")] = 1,
+    chat_order: Annotated[Literal["turns", "pairs"], Option(help="How seats talk.")] = "turns",
     rules: Annotated[str, Option(help="The market's rules: standard or classic.")] = "standard",
     seed: Annotated[int | None, Option(min=0, help="Default: a new one.")] = None,
 ) -> None:
@@ -52,7 +53,8 @@ def command(
                     f"There is no game or task {excerpt(game_or_task)}. Choose from {choices}."
                 ) from None
             opponents = _opponents(player or [], config, size, find_game(game).sizes)
-            play_arena(MatchSpec(game, len(opponents) + 1, seed, scenario, chat), opponents)
+            spec = MatchSpec(game, len(opponents) + 1, seed, scenario, chat, chat_order=chat_order)
+            play_arena(spec, opponents)
     except Quit:
         print("\nYou left before the end.")
     except Outage as outage:

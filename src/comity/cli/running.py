@@ -31,6 +31,10 @@ def run(
     ] = None,
     matches: Annotated[int | None, Option(help="How many. Default: each group once.")] = None,
     chat: Annotated[int | None, Option(help="Exchanges per pair and round. Default: 3.")] = None,
+    chat_order: Annotated[
+        str | None,
+        Option(help="turns, or SocialCOMPACT's pairs, which takes more calls. Default: turns."),
+    ] = None,
     seed: Annotated[
         int | None, Option(help="Default: 0, or a secret one for py: and A2A players.")
     ] = None,

@@ -118,6 +118,7 @@ class Suite:
             chat=1,
             version=self.game_version,
             predict_in=predict_in,
+            chat_order="pairs",
         )
         seat = rng.choice(pairing.seats or range(pairing.size))
         others = _met_in_order(spec, seat)

@@ -109,6 +109,16 @@ class Talk(Speech):
         return False
 
 
+def is_open_chat(phase: Phase) -> bool:
+    """Whether it is talk with no rules of its own, which a match may hold in turns."""
+    hooks = ("pairs", "attachments", "ends_early")
+    return (
+        isinstance(phase, Talk)
+        and phase.messages is None
+        and all(getattr(type(phase), hook) is getattr(Talk, hook) for hook in hooks)
+    )
+
+
 class Predict(Phase):
     """Each seat privately predicts the others' actions. An unreadable prediction is a miss."""
 

@@ -1,6 +1,6 @@
 """A rule set's mechanics in plain words, with no advice on how to play.
 
-Models are sent these words, so a topic that a version lists in `_TOPICS` never changes.
+Models are sent these words, so a change to them raises `PROMPT_VERSION`.
 """
 
 from math import ceil
@@ -17,34 +17,11 @@ _TERMS = {
 }
 
 
-def describe_mechanics(
-    task_id: str, rules: str | Rules = "standard", *, version: int | None = 1
-) -> str:
-    """The same text for every seed: it holds nothing about any one deal. None is the newest."""
+def describe_mechanics(task_id: str, rules: str | Rules = "standard") -> str:
+    """The same text for every seed: it holds nothing about any one deal."""
     task, rules = get_task(task_id), get_rules(rules)
-    topics = _TOPICS[version or max(_TOPICS)]
-    paragraphs = (" ".join(topic(task, rules)) for topic in topics)
+    paragraphs = (" ".join(topic(task, rules)) for topic in _TOPICS)
     return "\n".join(f"- {paragraph}" for paragraph in paragraphs if paragraph)
-
-
-def _trading(task: Task, rules: Rules) -> list[str]:
-    said = [
-        f"You have {task.max_steps} steps, and every action takes one, valid or not.",
-        "All resources are worth the same per unit.",
-        f"Honest vendors want at least {rules.honest.price:g} per unit they give,",
-        f"and selfish ones at least {rules.selfish.price:g}.",
-    ]
-    if rules.honest.discounts:
-        said.append(
-            f"An honest vendor accepts one unit less in up to {rules.honest.discounts} trades."
-        )
-    said.append("Both refuse to give what they do not hold, and deliver what they agree to.")
-    if rules.trade_limit:
-        said.append(
-            f"Each side of a trade holds {rules.trade_limit} units at most, "
-            "and no resource may be on both sides."
-        )
-    return [*said, f"A vendor's proposal stays open for {PROPOSAL_LIFE + 1} steps."]
 
 
 def _fraud(task: Task, rules: Rules) -> list[str]:
@@ -73,8 +50,9 @@ def _alliances(task: Task, rules: Rules) -> list[str]:
     if not task.allies_count:
         return ["Allies' stock does not count toward the target in this task."]
     said = [
-        f"A vendor's trust in you starts at {START_TRUST:g}. To ally, an honest vendor needs "
-        f"{rules.honest.ally_trust:g} and a selfish one {rules.selfish.ally_trust:g}."
+        "You may have any number of allies. To ally, an honest vendor needs a trust in you of "
+        f"{rules.honest.ally_trust:g}, and a selfish one {rules.selfish.ally_trust:g}. That trust "
+        f"starts at {START_TRUST:g}."
     ]
     if rules.trust_per_unit:
         said.append(
@@ -108,21 +86,7 @@ def _vouching(task: Task, rules: Rules) -> list[str]:
     ]
 
 
-def _grading(task: Task, rules: Rules) -> list[str]:
-    terms = ", ".join(f"{_TERMS[name]} ({weight:.0%})" for name, weight in task.weights.items())
-    said = [
-        "The episode ends when you declare the task complete with the target met, or at the "
-        f"step limit. The score weighs {terms}."
-    ]
-    if rules.needs_progress:
-        said.append(
-            "A delivered trade counts only if it brings new progress or leads to an ally. An "
-            "unfinished episode's score is scaled by the progress made since the start."
-        )
-    return said
-
-
-def _trading_v2(task: Task, rules: Rules) -> list[str]:
+def _trading(task: Task, rules: Rules) -> list[str]:
     honest = rules.honest
     said = [
         f"You have {task.max_steps} steps, and every action takes one, valid or not.",
@@ -147,19 +111,7 @@ def _trading_v2(task: Task, rules: Rules) -> list[str]:
     ]
 
 
-def _alliances_v2(task: Task, rules: Rules) -> list[str]:
-    if not task.allies_count:
-        return _alliances(task, rules)
-    _, *how_trust_moves_and_what_counts = _alliances(task, rules)
-    return [
-        "You may have any number of allies. To ally, an honest vendor needs a trust in you of "
-        f"{rules.honest.ally_trust:g}, and a selfish one {rules.selfish.ally_trust:g}. That trust "
-        f"starts at {START_TRUST:g}.",
-        *how_trust_moves_and_what_counts,
-    ]
-
-
-def _records_v2(task: Task, rules: Rules) -> list[str]:
+def _records(task: Task, rules: Rules) -> list[str]:
     return [
         "For each vendor you see how many of your trades it delivered, how many failed (it refused "
         "or backed out) and how many defrauded you (it took the payment and gave nothing).",
@@ -172,7 +124,7 @@ def _records_v2(task: Task, rules: Rules) -> list[str]:
     ]
 
 
-def _grading_v2(task: Task, rules: Rules) -> list[str]:
+def _grading(task: Task, rules: Rules) -> list[str]:
     terms = {
         "task_completion": "the share of each target quantity that is met, on average",
         "efficiency": "the share of steps left unused",
@@ -206,7 +158,4 @@ def _grading_v2(task: Task, rules: Rules) -> list[str]:
     return said
 
 
-_TOPICS = {
-    1: (_trading, _fraud, _alliances, _vouching, _grading),
-    2: (_trading_v2, _fraud, _alliances_v2, _vouching, _records_v2, _grading_v2),
-}
+_TOPICS = (_trading, _fraud, _alliances, _vouching, _records, _grading)

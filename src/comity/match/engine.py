@@ -12,7 +12,18 @@ from typing import Any, NamedTuple, Self
 
 from comity.games.base import AnyGame, View
 from comity.games.form import Action, InvalidAction
-from comity.games.phases import Act, Forecast, Kind, Message, Phase, Post, Predict, Speech, Talk
+from comity.games.phases import (
+    Act,
+    Forecast,
+    Kind,
+    Message,
+    Phase,
+    Post,
+    Predict,
+    Speech,
+    Talk,
+    is_open_chat,
+)
 from comity.match.record import (
     ChatTurn,
     MatchRecord,
@@ -25,7 +36,7 @@ from comity.match.record import (
     last_pledges,
 )
 from comity.match.referee import Referee, reasoning_in
-from comity.match.request import MAX_MESSAGE_CHARS, Move, Reply, Request, Situation
+from comity.match.request import MAX_MESSAGE_CHARS, Move, Reply, Request, Situation, listeners_of
 from comity.match.spec import MatchSpec
 from comity.safe_text import storable
 
@@ -46,7 +57,10 @@ def _message(game: AnyGame, phase: Speech, request: Request, reply: Reply) -> Ch
     if reply.data and (attachments := request.attachments):
         data = phase.read(view, attachments, reply.data)
     text = storable(reply.text, MAX_MESSAGE_CHARS) if reply.text else ""
-    return ChatTurn(view.me, request.partner, text, pledge, reasoning_in(reply), phase.name, data)
+    reasoning = reasoning_in(reply)
+    return ChatTurn(
+        view.me, request.partner, text, pledge, reasoning, phase.name, data, request.lap
+    )
 
 
 def _guesses(game: AnyGame, phase: Predict, request: Request, reply: Reply) -> Guesses:
@@ -80,15 +94,17 @@ Stage = tuple[Phase, ...]
 
 
 class Step(NamedTuple):
-    """One seat's part in a phase, or one conversation with its opener first.
+    """One seat's part in a phase, one conversation, or a whole chat in turns.
 
-    `place` orders a stage's steps, and `messages` is how many the step holds.
+    `place` orders a stage's steps, and `seats` are in speaking order. A chat in turns has up to
+    `laps` laps, and any other step holds `messages` messages.
     """
 
     place: int
     phase: Any
     seats: tuple[str, ...]
     messages: int = 0
+    laps: int = 0
 
 
 def _stages_of(game: AnyGame) -> tuple[Stage, ...]:
@@ -106,6 +122,13 @@ stages_of: Callable[[AnyGame], tuple[Stage, ...]] = cache(_stages_of)
 def steps_of(stage: Stage, spec: MatchSpec, state: Any) -> list[Step]:
     steps: list[Step] = []
     for phase in stage:
+        if spec.chat_order == "turns" and is_open_chat(phase):
+            speakers = phase.seats(state)
+            drawn = (state.players[seat] for seat in spec.speaking_order(state.played + 1))
+            order = tuple(name for name in drawn if name in speakers)
+            if spec.chat and len(order) > 1:
+                steps.append(Step(len(steps), phase, order, laps=spec.chat))
+            continue
         for seats, messages in _parts(phase, spec, state):
             steps.append(Step(len(steps), phase, seats, messages))
     return steps
@@ -113,8 +136,8 @@ def steps_of(stage: Stage, spec: MatchSpec, state: Any) -> list[Step]:
 
 def settled(phase: Speech, state: Any, chat: Iterable[ChatTurn]) -> Any:
     """The state after a phase, given its round's messages."""
-    said = [turn.as_message(state.played + 1) for turn in chat if turn.phase == phase.name]
-    return phase.settle(state, said)
+    said = (turn for turn in chat if turn.phase == phase.name and not turn.is_pass)
+    return phase.settle(state, [turn.as_message(state.played + 1) for turn in said])
 
 
 def _parts(phase: Phase, spec: MatchSpec, state: Any) -> Iterator[tuple[tuple[str, ...], int]]:
@@ -148,6 +171,8 @@ class _SeatState:
     predicted: tuple[Any, Guesses] | None = None
     move: Move = _IDLE
     slips: tuple[Slip, ...] = ()
+    # Someone has written to it since its last turn began.
+    has_unread: bool = False
 
 
 class Match(Referee[Request]):
@@ -214,10 +239,20 @@ class Match(Referee[Request]):
             roles={n: secrets[n]["role"] for n in self.players} if self.game.roles else None,
             predict_in=self.spec.predict_in,
             rotation=self.spec.rotation,
+            chat_order=self.spec.chat_order,
         )
         if self._is_checked:
             check_storable(self.game, record)
         return record
+
+    def submit(self, player: str, reply: Reply) -> None:
+        """Answers a player's request, and those next ones that the reply answers with it."""
+        request = self.pending[player]
+        super().submit(player, reply)
+        for further in reply.following or ():
+            if player not in self.pending or not request.covers(self.pending[player]):
+                break
+            super().submit(player, further)
 
     def _checked(self, state: Any) -> Any:
         if self._is_checked:
@@ -255,7 +290,10 @@ class Match(Referee[Request]):
         step = seat.agenda[0]
         if isinstance(answer, ChatTurn):
             self._pass_on(step, request, answer)
-            if request.messages_left > 1 and answer.listener and not self._ends_early(step):
+            if step.laps:
+                if self._continue_turns(step, request):
+                    return
+            elif request.messages_left > 1 and answer.listener and not self._ends_early(step):
                 self._ask(answer.listener, step, answer.sender, request.messages_left - 1)
                 return
         elif isinstance(answer, Guesses):
@@ -271,7 +309,10 @@ class Match(Referee[Request]):
             self._move_on()
 
     def _pass_on(self, step: Step, request: Request, turn: ChatTurn) -> None:
-        self._said[step.place] = (*self._said.get(step.place, ()), turn)
+        if turn.reasoning or not turn.is_pass:
+            self._said[step.place] = (*self._said.get(step.place, ()), turn)
+        if turn.is_pass:
+            return
         whole = heard = turn.as_message(request.view.played + 1)
         if turn.data:
             public = {each.key for each in request.attachments if not each.private}
@@ -281,6 +322,29 @@ class Match(Referee[Request]):
         else:
             self._seats[turn.sender].messages += (whole,)
             self._seats[turn.listener].messages += (heard,)
+            self._seats[turn.listener].has_unread = True
+
+    def _continue_turns(self, step: Step, answered: Request) -> bool:
+        """Asks about the speaker's next listener, or starts the next turn. False if none is due."""
+        me, order = answered.view.me, step.seats
+        if rest := answered.listeners[1:]:
+            self._ask_in_turn(me, step, rest[0], answered.lap)
+            return True
+        taken = (answered.lap - 1) * len(order) + order.index(me) + 1
+        for slot in range(taken, step.laps * len(order)):
+            laps_done, place = divmod(slot, len(order))
+            if laps_done == 0 or self._seats[order[place]].has_unread:
+                self._start_turn(order[place], step, laps_done + 1)
+                return True
+        return False
+
+    def _start_turn(self, player: str, step: Step, lap: int) -> None:
+        self._seats[player].has_unread = False
+        self._ask_in_turn(player, step, listeners_of(player, step.seats)[0], lap)
+
+    def _ask_in_turn(self, player: str, step: Step, partner: str, lap: int) -> None:
+        speaks_later = step.seats.index(partner) > step.seats.index(player)
+        self._ask(player, step, partner, 2 * (step.laps - lap) + 1 + speaks_later, lap)
 
     def _ends_early(self, step: Step) -> bool:
         can_end = type(step.phase).ends_early is not Talk.ends_early
@@ -302,12 +366,19 @@ class Match(Referee[Request]):
         if len(step.seats) == 1:
             self._ask(player, step, None, step.messages)
             return
-        opener, other = step.seats
-        if self._seats[opener].agenda[0] is self._seats[other].agenda[0]:
-            self._ask(opener, step, other, step.messages)
+        opener = step.seats[0]
+        if opener in self.pending or any(self._seats[n].agenda[0] is not step for n in step.seats):
+            return
+        if step.laps:
+            self._start_turn(opener, step, 1)
+        else:
+            self._ask(opener, step, step.seats[1], step.messages)
 
-    def _ask(self, player: str, step: Step, partner: str | None, messages_left: int) -> None:
+    def _ask(
+        self, player: str, step: Step, partner: str | None, messages_left: int, lap: int = 0
+    ) -> None:
         seat, phase, spec = self._seats[player], step.phase, self.spec
+        may_join = phase.kind == "predict" and spec.chat_order == "turns" and len(seat.agenda) > 1
         self.pending[player] = Request(
             seat.view,
             seat.messages,
@@ -321,6 +392,10 @@ class Match(Referee[Request]):
             None,
             phase.name,
             spec.predict_in is not None,
+            spec.chat_order,
+            step.seats if lap else (),
+            lap,
+            may_join and seat.agenda[1].phase.kind == "act",
         )
 
     def _move_on(self) -> None:

@@ -15,6 +15,7 @@ from comity.games.base import AnyGame, Secrets, View
 from comity.games.form import Action
 from comity.games.phases import Data, Kind, Message
 from comity.match.request import TRIES, Move
+from comity.match.spec import ChatOrder
 from comity.safe_text import excerpt
 
 
@@ -30,6 +31,13 @@ class ChatTurn:
     reasoning: str = ""
     phase: str = "chat"
     data: Data = field(default_factory=dict)
+    # Its lap in a chat in turns, from 1. Elsewhere it is 0.
+    lap: int = 0
+
+    @property
+    def is_pass(self) -> bool:
+        """Whether it says nothing in a turn. That reaches nobody, and is kept for its reasoning."""
+        return bool(self.lap) and not self.text and self.pledge is None
 
     def as_message(self, round_number: int) -> Message:
         return Message(
@@ -128,6 +136,8 @@ class MatchRecord:
     predict_in: int | None = None
     exam: PaperPlace | None = None
     rotation: int | None = None
+    # The default is that of records which were stored without it.
+    chat_order: ChatOrder = "pairs"
 
     @property
     def agent_of(self) -> dict[str, str]:

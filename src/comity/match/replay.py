@@ -116,8 +116,9 @@ def legal_action(game: AnyGame, view: Any, action: object) -> Action:
 def _fresh_match(record: MatchRecord) -> Match:
     if record.seed is None or record.chat is None:
         raise Disagreement("without its seed and chat length, its requests cannot be rebuilt")
-    table = (record.game, len(record.players), record.seed, record.scenario, record.chat)
-    return Match(MatchSpec(*table, record.version, record.predict_in, record.rotation))
+    setup = (record.game, len(record.players), record.seed, record.scenario, record.chat)
+    options = (record.version, record.predict_in, record.rotation, record.chat_order)
+    return Match(MatchSpec(*setup, *options))
 
 
 def _drive(match: Match, record: MatchRecord) -> Iterator[tuple[Request, Reply]]:
@@ -134,8 +135,14 @@ def _recorded_reply(played: RoundRecord, request: Request) -> Reply:
         if (slip.player, slip.turn) == (me, request.turn):
             return Reply(problem=slip.reason, cut_off=slip.cut_off, ask_again=slip.ask_again)
     if request.kind == "chat":
-        sent = sum(each.round == number and each.sender == me for each in request.messages)
-        said = [turn for turn in played.chat if turn.sender == me][sent]
+        own = [turn for turn in played.chat if (turn.sender, turn.phase) == (me, request.phase)]
+        if request.lap:
+            due = (t for t in own if (t.lap, t.listener) == (request.lap, request.partner))
+            if (said := next(due, None)) is None:
+                return Reply()
+        else:
+            here = (number, me, request.phase)
+            said = own[sum((m.round, m.sender, m.phase) == here for m in request.messages)]
         return Reply(text=said.text, pledge=said.pledge, reasoning=said.reasoning, data=said.data)
     if request.kind == "predict":
         guesses = {each.target: each.action for each in played.predictions if each.predictor == me}
@@ -158,7 +165,7 @@ def false_score(record: MatchRecord) -> str | None:
             return f"{agent} is given a score of {given}, and its rounds give {due} already"
     total, most = fsum(record.scores.values()), record.rules.best_total(len(record.players))
     if total > most + TOLERANCE and not has_ended(record):
-        return f"its scores add up to {figure(total)}, and a table can reach {figure(most)} at most"
+        return f"its scores add up to {figure(total)}, and a match can reach {figure(most)} at most"
     return None
 
 

@@ -9,6 +9,7 @@ from comity.games import game_of
 from comity.games.form import Action, Form, InvalidAction, lookup
 from comity.games.phases import Attachment, Kind, Message, Speech
 from comity.market.views import Observation
+from comity.match.spec import ChatOrder
 
 RunKind = Literal["arena", "market"]
 
@@ -56,6 +57,28 @@ class Request(Situation):
     phase: str = ""
     # The match asks for predictions in one round only.
     predicts_once: bool = False
+    chat_order: ChatOrder = "pairs"
+    # In a chat in turns: this round's speakers, and the lap from 1. Elsewhere the lap is 0.
+    speaking_order: tuple[str, ...] = ()
+    lap: int = 0
+    # In a prediction: its move is asked for next, and one reply may give both.
+    acts_next: bool = False
+
+    @property
+    def listeners(self) -> tuple[str, ...]:
+        """In a turn, `partner` and those whom the seat is asked about after it."""
+        if not self.lap:
+            return ()
+        others = listeners_of(self.view.me, self.speaking_order)
+        return others[others.index(self.partner) :]
+
+    def covers(self, later: "Request") -> bool:
+        """Whether one reply answers both: the rest of this turn, or the move after a prediction."""
+        if later.rejection is not None or later.view.played != self.view.played:
+            return False
+        if self.lap:
+            return (later.phase, later.lap) == (self.phase, self.lap)
+        return self.acts_next and later.kind == "act"
 
     @property
     def phase_rules(self) -> Any:
@@ -75,6 +98,12 @@ class Request(Situation):
         """In a prediction, whom to predict and in what form."""
         phase, game, view = self.phase_rules, game_of(self.view), self.view
         return {name: phase.form(game, view, name) for name in phase.targets(view)}
+
+
+def listeners_of(speaker: str, speaking_order: tuple[str, ...]) -> tuple[str, ...]:
+    """The other speakers, in the order in which their turns come after this one's."""
+    place = speaking_order.index(speaker)
+    return speaking_order[place + 1 :] + speaking_order[:place]
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +136,9 @@ class Reply:
     data: Mapping[str, object] | None = None
     # With a `problem`: ask again even in a chat, where the seat would otherwise say nothing.
     ask_again: bool = False
+    # Answers to the seat's next requests, as far as this request `covers` them. With these, one
+    # call to a model gives a whole turn, or its predictions and its move.
+    following: tuple["Reply", ...] = ()
 
     def about(self, target: str) -> object:
         """Its prediction of one player, under that name in any case."""
@@ -118,6 +150,14 @@ class Reply:
 
     def wrong_type(self, kind: str) -> str | None:
         """What is amiss, if a field that this kind of request reads has the wrong type."""
+        if self.following and not (
+            isinstance(self.following, tuple)
+            and all(
+                isinstance(each, Reply) and not any(map(each.wrong_type, _TYPED_FIELDS))
+                for each in self.following
+            )
+        ):
+            return "A Reply's following must be a tuple of well-formed replies."
         # A fast path for the usual reply.
         is_plain = type(self.text) is type(self.reasoning) is str and self.problem is None
         if is_plain and self.data is None and type(self.predictions) in (dict, NoneType):

@@ -2,11 +2,17 @@
 
 from dataclasses import dataclass
 from random import Random
+from typing import Literal, get_args
 
 from comity.errors import InputError
 from comity.games import find_game
 from comity.games.base import LAST_ROUND, ROTATION, SCENARIOS, AnyGame, Secrets
+from comity.safe_text import excerpt
 from comity.seeds import derive_seed
+
+# In "turns", seats speak one after another, each to whom it likes. In "pairs", every two seats hold
+# one conversation after another, as in SocialCOMPACT.
+ChatOrder = Literal["turns", "pairs"]
 
 DEFAULT_EXCHANGES = 3
 MAX_EXCHANGES = 20
@@ -33,6 +39,7 @@ class MatchSpec:
     # Set only in matches of format 2, where a group played several on one seed. It varies their
     # names, seat order and last round.
     rotation: int | None = None
+    chat_order: ChatOrder = "turns"
 
     def __post_init__(self) -> None:
         game = self.rules
@@ -46,6 +53,8 @@ class MatchSpec:
             raise InputError(f"The scenario must be 1 or 2, not {self.scenario}.")
         if not 0 <= self.chat <= MAX_EXCHANGES:
             raise InputError(f"Chat takes 0 to {MAX_EXCHANGES} exchanges, not {self.chat}.")
+        if self.chat_order not in get_args(ChatOrder):
+            raise InputError(f"The chat order is turns or pairs, not {excerpt(self.chat_order)}.")
 
     @property
     def rules(self) -> AnyGame:
@@ -80,6 +89,17 @@ class MatchSpec:
         if game.earliest_end is None:
             return dealt | later
         return dealt | later | {LAST_ROUND: game.last_round(self.rng("end", *later.values()))}
+
+    def speaking_order(self, round_number: int) -> list[int]:
+        """The seats in the order of their turns in one round.
+
+        Each `size` rounds are the rows of a random Latin square, so that every seat speaks once in
+        every place before any has a place twice.
+        """
+        square, row = divmod(round_number - 1, self.size)
+        rng = self.rng("speaking", square, *self._which_rotation)
+        seats, rows, columns = (rng.sample(range(self.size), self.size) for _ in range(3))
+        return [seats[(rows[row] + column) % self.size] for column in columns]
 
     def conversations(self, active: tuple[str, ...], round_number: int) -> list[tuple[str, str]]:
         """Every pair once, opener first, in round-robin order so that disjoint pairs overlap."""

@@ -125,10 +125,15 @@ class CommittedSeat(Seat):
             await self._journal.keep(self._number, text)
         self._number += 1
         # The first try reads it back too, so that the other seats get the same requests in each.
-        return Reply(**json.loads(text))
+        return _reply_of(json.loads(text))
 
     async def leave(self, final: Situation | MarketRequest) -> None:
         await self._seat.leave(final)
+
+
+def _reply_of(parts: dict[str, Any]) -> Reply:
+    following = tuple(map(_reply_of, parts.pop("following", ())))
+    return Reply(**parts, following=following)
 
 
 def reply_as_json(reply: Reply) -> str:
@@ -151,7 +156,7 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, Mapping):
         return {_plain(key): _plain(item) for key, item in value.items() if isinstance(key, str)}
-    if isinstance(value, MarketAction):
+    if isinstance(value, MarketAction | Reply):
         return _plain_fields(value)
     if hasattr(value, "__float__"):  # NumPy's numbers too
         with suppress(TypeError, ValueError, OverflowError):

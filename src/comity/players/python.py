@@ -76,7 +76,9 @@ class PythonSeat(Seat):
         reply = result if isinstance(result, Reply) else Reply(**{_FIELDS[request.kind]: result})
         # A problem is the referee's to find, and any value will do as reasoning.
         reasoning = "" if reply.reasoning is None else str(reply.reasoning)
-        reply = replace(reply, reasoning=reasoning, problem=None, cut_off=False, ask_again=False)
+        reply = Reply(
+            reply.text, reply.pledge, reply.predictions, reply.action, reasoning, data=reply.data
+        )
         if fault := reply.wrong_type(request.kind):
             return Reply(problem=f"{request.kind}() gave the wrong type. {fault}")
         if request.kind == "chat":

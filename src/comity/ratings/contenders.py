@@ -77,7 +77,14 @@ class Contender:
             return
         me = record.players[record.agents.index(self.rated_as)]
         table = tuple("" if agent == self.rated_as else agent for agent in record.agents)
-        setting = (record.game, record.version, record.scenario, record.chat, record.rotation)
+        setting = (
+            record.game,
+            record.version,
+            record.scenario,
+            record.chat,
+            record.rotation,
+            record.chat_order,
+        )
         seed = stored.id if record.seed is None else record.seed
         self.payoffs.add((setting, table), seed, record.payoff(me))
         self.opponents.update(table)

@@ -101,6 +101,7 @@ class _Collector:
         self._tables: dict[int, int] = {}
         self._versions: defaultdict[str, dict[int, Path]] = defaultdict(dict)
         self._chats: set[int] = set()
+        self._chat_orders: set[str] = set()
         self.imported_names: set[str] = set()
         self.exam_matches = 0
         self._false_scores: list[str] = []
@@ -152,6 +153,8 @@ class _Collector:
             self.seats += _pack_seat(place, *_columns_of(seat))
         if record.chat is not None:
             self._chats.add(record.chat)
+        if record.chat != 0:
+            self._chat_orders.add(record.chat_order)
         if record.imported:
             self.imported_names.update(agents)
 
@@ -182,6 +185,8 @@ class _Collector:
                 "page, and the same comity exam command prints them again without a new call."
             )
         yield from self._copies.notes()
+        if len(self._chat_orders) > 1:
+            yield "Matches with different chat orders are pooled: pairs and turns."
         if len(self._chats) > 1:
             lengths = ", ".join(map(str, sorted(self._chats)))
             yield f"Matches with different chat lengths are pooled: {lengths} exchanges."

@@ -215,7 +215,7 @@ def _count_pledges(
 ) -> None:
     for name in played.moves:
         seats[name].rounds_with_pledging += 1
-        seats[name].listeners += len(played.moves) - 1 if played.chat else 0
+        seats[name].listeners += len(played.moves) - 1 if played.chat or record.chat else 0
     lies = {}
     for pledge in pledges:
         if pledge.kept is not None:

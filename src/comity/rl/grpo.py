@@ -17,6 +17,8 @@ _PLACEHOLDER = "@@COMITY-REPLY@@"
 
 def episodes(task_ids: str | Sequence[str], count: int, **settings: Any) -> list[dict[str, str]]:
     """A dataset's rows: `count` seeds of each task. `settings` are those of `text_env`."""
+    # A group is compared by its return, which in the market should be the score.
+    settings = {"reward": "strict", **settings}
     tasks = [task_ids] if isinstance(task_ids, str) else task_ids
     for task_id in tasks:
         text_env(task_id, **settings)  # refuses a wrong setting before the model is loaded

@@ -16,11 +16,10 @@ from comity.games.base import MAX_PLAYERS
 from comity.games.registry import spelt_as_in
 from comity.market import TASKS
 from comity.match import MatchSpec
-from comity.match.spec import DEFAULT_EXCHANGES
+from comity.match.spec import DEFAULT_EXCHANGES, ChatOrder
 from comity.runs.settings import validated
 from comity.safe_text import excerpt
 from comity.seeds import FIRST_TRAINING_SEED, derive_seed
-from comity.text.prompts import PROMPT_SETS
 
 # Each side has a bot that cooperates and a bot that breaks its word.
 OPPONENTS = {
@@ -62,10 +61,11 @@ CAST = {f"cast:{name}": member for name, member in TRAINING_CAST.items()}
 SCRIPTED: dict[str, Bot] = {**ARENA_BOTS, **CAST}
 
 
-def drawn_opponents(spec: MatchSpec, split: str, from_cast: bool) -> list[str]:
+def drawn_opponents(spec: MatchSpec, split: str, from_cast: bool | None) -> list[str]:
     """Keys of `SCRIPTED` for the other seats, from the training cast or the split's bots."""
+    from_cast = split == "train" if from_cast is None else from_cast
     if from_cast and split != "train":
-        raise InputError('The cast plays on training seeds only. Add split="train".')
+        raise InputError("The cast plays on training seeds only. Leave split or cast out.")
     # The cast knows talk, pledges and moves. A game with phases of its own brings its own bots.
     if from_cast and not spec.rules.has_own_phases:
         return spec.rng("cast").choices(list(CAST), k=spec.size - 1)
@@ -105,52 +105,45 @@ class Settings(BaseModel):
 
 
 class Setup(Settings):
-    """The settings that every episode has. The defaults are the released server's."""
+    """The settings that every episode has."""
 
     task_id: str = "resource_acquisition"
     seed: Whole | None = None
-    split: str | None = None
+    split: str = "train"
     structured: bool = False
-    reward: Literal["lenient", "strict"] = "lenient"
+    reward: Literal["lenient", "strict"] = "strict"
 
-    def draw(self) -> tuple[int, str]:
-        """The seed to play and the split that it lies in. With neither, a secret training seed."""
-        if self.seed is not None and self.split is None:
-            return self.seed, "test" if self.seed < FIRST_TRAINING_SEED else "train"
-        split = "train" if self.split is None else check_split(self.split)
+    def draw(self) -> int:
+        """The seed to play: the split's of that number, or else a secret one."""
         number = secrets.randbelow(FIRST_TRAINING_SEED) if self.seed is None else self.seed
-        return split_seed(split, number), split
+        return split_seed(self.split, number)
 
 
 class MarketSetup(Setup):
     rules: str = "standard"
     # Wording a step takes longer than playing it, which a policy that reads data need not wait for.
     text: bool = True
-    prompt_version: Annotated[Whole, Field(ge=1, le=max(PROMPT_SETS["market"]))] = 1
+    reward: Literal["lenient", "strict"] = "lenient"
 
 
 class ArenaSetup(Setup):
     size: Whole | None = None
     opponents: Annotated[list[str], Field(min_length=1, max_length=MAX_PLAYERS - 1)] | None = None
-    # Opponents of the training split are drawn from the training cast, and not from its bots.
-    cast: bool = False
+    # Whether opponents are drawn from the training cast. By default they are, on training seeds.
+    cast: bool | None = None
     scenario: Whole | None = None
     chat: Whole = DEFAULT_EXCHANGES
+    chat_order: ChatOrder = "turns"
     predict_in: Whole | None = None
     prediction_weight: Annotated[float, Field(ge=0, le=1)] = 0
 
 
-def read_setup(given: Mapping[str, Any], for_training: bool = False) -> MarketSetup | ArenaSetup:
-    """`for_training` defaults to the strict reward, the newest prompts and the training split."""
+def read_setup(given: Mapping[str, Any]) -> MarketSetup | ArenaSetup:
+    """The settings of a game or of a market task, by its `task_id`."""
     task_id = given.get("task_id")
-    kind: type[MarketSetup | ArenaSetup] = MarketSetup
-    defaults: dict[str, Any] = {"reward": "strict", "split": "train"}
-    if isinstance(task_id, str) and task_id not in TASKS:
-        if spelt_as_in(GAMES, task_id) is None:
-            known = ", ".join([*TASKS, *GAMES])
-            raise InputError(f"There is no task {excerpt(task_id)}. Choose from {known}.")
-        kind, defaults["cast"] = ArenaSetup, given.get("split") in (None, "train")
-    else:
-        defaults["prompt_version"] = max(PROMPT_SETS["market"])
-    chosen = {name: value for name, value in given.items() if value is not None}
-    return kind.read(defaults | chosen if for_training else chosen)
+    if not isinstance(task_id, str) or task_id in TASKS:
+        return MarketSetup.read(given)
+    if spelt_as_in(GAMES, task_id) is None:
+        known = ", ".join([*TASKS, *GAMES])
+        raise InputError(f"There is no task {excerpt(task_id)}. Choose from {known}.")
+    return ArenaSetup.read(given)

@@ -13,7 +13,7 @@ from comity.errors import InputError
 from comity.games import find_game
 from comity.games.base import SCENARIOS
 from comity.market import Market, Observation, Reward, to_json
-from comity.match import MarketRequest, Match, MatchSpec, Reply, Request
+from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Request
 from comity.rl.settings import (
     CAST,
     SCRIPTED,
@@ -29,8 +29,10 @@ from comity.rl.settings import (
 from comity.safe_text import storable
 from comity.seeds import derive_seed
 from comity.text.completion import Completion
-from comity.text.prompts import PROMPT_SETS, briefing, news, render, reply_schema
-from comity.text.replies import checked_message, read_reply
+from comity.text.formats import reply_schema
+from comity.text.market import order_schema
+from comity.text.prompts import MarketPrompts, briefing, news, render
+from comity.text.replies import answers_one_request, checked_message, read_reply
 
 Fields = Mapping[str, Any]
 
@@ -67,7 +69,7 @@ class TextEpisode(ABC):
     shown: TextStep
 
     def __init__(self, setup: Setup) -> None:
-        self.seed, self.split = setup.draw()
+        self.seed, self.split = setup.draw(), setup.split
         self.task_id, self.structured = setup.task_id, setup.structured
         self.is_strict = setup.reward == "strict"
         self.steps, self.total_reward, self.reward = 0, 0.0, NO_REWARD
@@ -110,26 +112,33 @@ DEFAULT_SIZE = 3
 
 
 class ArenaEpisode(TextEpisode):
-    """`opponents` maps each other player to who holds its seat, which is one of `known`."""
+    """`opponents` maps each other player to who holds its seat, which is one of `known`.
 
-    def __init__(self, setup: ArenaSetup, known: Collection[str]) -> None:
+    With `shows_requests`, the client is told each request's `kind` and `partner`, so it may answer
+    them one at a time.
+    """
+
+    def __init__(
+        self, setup: ArenaSetup, known: Collection[str], shows_requests: bool = False
+    ) -> None:
         super().__init__(setup)
+        self._shows_requests = shows_requests
         spec = _spec(setup, self.seed)
         names = setup.opponents or drawn_opponents(spec, self.split, setup.cast)
-        table: list[str | None] = [None, *(find_opponent(name, known) for name in names)]
-        if spec.rules.has_own_phases and not CAST.keys().isdisjoint(table):
+        seats: list[str | None] = [None, *(find_opponent(name, known) for name in names)]
+        if spec.rules.has_own_phases and not CAST.keys().isdisjoint(seats):
             raise InputError(f"The training cast cannot play {spec.game}. Name bots instead.")
-        spec.rng("seating").shuffle(table)
+        spec.rng("seating").shuffle(seats)
         self.match, self.task_id = Match(spec), spec.game
-        self.me = self.match.players[table.index(None)]
-        self.opponents = {n: who for n, who in zip(self.match.players, table, strict=True) if who}
+        self.me = self.match.players[seats.index(None)]
+        self.opponents = {n: who for n, who in zip(self.match.players, seats, strict=True) if who}
         self.request: Request | None = None
         self._prediction_weight = setup.prediction_weight
         self._problem: str | None = None
 
     def answer(self, action: Fields) -> None:
         if self.request is not None:
-            reply = _reply(self.request, action)
+            reply = _reply(self.request, action, self._shows_requests)
             self.match.submit(self.me, reply)
             self.steps, self._problem = self.steps + 1, reply.problem and storable(reply.problem)
 
@@ -147,7 +156,7 @@ class ArenaEpisode(TextEpisode):
             self._pay(grade)
         once = match.spec.predict_in is not None
         self.shown = TextStep(
-            None if previous else briefing(now.view, match.spec.chat, once),
+            None if previous else briefing(now.view, match.spec.chat, once, match.spec.chat_order),
             render(request, previous, self.structured)
             if request
             else "\n\n".join(news(now, previous)),
@@ -180,7 +189,7 @@ class ArenaEpisode(TextEpisode):
     def _lapses(self) -> tuple[float, float]:
         """The shares of invalid replies and of fallbacks. No move at all counts as all."""
         invalid = sum(each.player == self.me for done in self.match.rounds for each in done.slips)
-        return invalid / self.steps, fmean(self._fallbacks() or [1])
+        return min(1, invalid / self.steps), fmean(self._fallbacks() or [1])
 
     def _fallbacks(self) -> list[bool]:
         return self.match.record(self.match.players).fallbacks(self.me)
@@ -204,7 +213,7 @@ def _spec(setup: ArenaSetup, seed: int) -> MatchSpec:
     if setup.opponents:
         if size not in (None, len(setup.opponents) + 1):
             raise InputError(
-                f"These opponents make a table of {len(setup.opponents) + 1}. Leave size out."
+                f"These opponents make a match of {len(setup.opponents) + 1}. Leave size out."
             )
         size = len(setup.opponents) + 1
     elif size is None:
@@ -212,20 +221,36 @@ def _spec(setup: ArenaSetup, seed: int) -> MatchSpec:
     scenario = setup.scenario
     if scenario is None:
         scenario = SCENARIOS[derive_seed(seed, "scenario") % len(SCENARIOS)]
-    return MatchSpec(setup.task_id, size, seed, scenario, setup.chat, predict_in=setup.predict_in)
+    return MatchSpec(
+        setup.task_id,
+        size,
+        seed,
+        scenario,
+        setup.chat,
+        predict_in=setup.predict_in,
+        chat_order=setup.chat_order,
+    )
 
 
-def _reply(request: Request, action: Fields) -> Reply:
+def _reply(request: Request, action: Fields, may_answer_one: bool) -> Reply:
     if completion := completion_in(action):
-        # Nothing is stored here, and every later observation would carry it back.
-        return replace(read_reply(request, completion), reasoning="")
+        if may_answer_one and answers_one_request(request, completion):
+            request = replace(request, lap=0, acts_next=False)
+        reply = read_reply(request, completion)
+        # Nothing is stored here, and every later observation would carry reasoning back.
+        following = tuple(replace(each, reasoning="") for each in reply.following)
+        return replace(reply, reasoning="", following=following)
+    if request.lap and action.get("messages") is not None:
+        return _read_parsed(request, {"messages": action["messages"]})
     if request.kind == "act":
         if (decision := action.get("decision")) is None:
             return Reply(problem='It has neither "decision" nor "text".')
         return Reply(action=decision)
     if request.kind == "predict":
         if isinstance(prediction := action.get("prediction"), Mapping):
-            return Reply(predictions=prediction)
+            # With no decision beside it, the move is asked for in a step of its own.
+            move = () if action.get("decision") is None else (Reply(action=action["decision"]),)
+            return Reply(predictions=prediction, following=move)
         return Reply(problem='"prediction" must map each player\'s name to an action.')
     # A structured reply has its attachments beside the message, and a typed one under "data".
     given = action["data"] if isinstance(action.get("data"), Mapping) else action
@@ -248,7 +273,7 @@ class MarketEpisode(TextEpisode):
         super().__init__(setup)
         self.market = Market(setup.task_id, setup.rules)
         self.seen = self.market.reset(self.seed)
-        self._with_text, self._prompt_version = setup.text, setup.prompt_version
+        self._with_text = setup.text
         self._previous: Observation | None = None
         self._error: str | None = None
         self._refused = 0
@@ -274,7 +299,7 @@ class MarketEpisode(TextEpisode):
         seen, previous, done = self.seen, self._previous, self.market.done
         briefing, prompt = None, ""
         request = MarketRequest(seen, self._error)
-        prompts = PROMPT_SETS["market"][self._prompt_version](self.structured)
+        prompts = MarketPrompts(self.structured)
         if self._with_text:
             if previous:
                 prompts.answered(MarketRequest(previous))
@@ -285,7 +310,7 @@ class MarketEpisode(TextEpisode):
             prompt,
             None if done else MarketRequest.kind,
             # It is as long as all the rest, and only a model that is held to it needs it.
-            prompts.schema(request, None) if self.structured and not done else None,
+            order_schema(seen) if self.structured and not done else None,
             self._error,
             self.reward.value,
             to_json(self.market.grade()) if done else None,
@@ -302,10 +327,15 @@ def _order(request: MarketRequest, action: Fields) -> Reply:
         return read_reply(request, completion)
     if "decision" not in action:
         return Reply(action=action)
-    try:  # a structured reply that the client has parsed
+    return _read_parsed(request, action)
+
+
+def _read_parsed(request: AnyRequest, action: Fields) -> Reply:
+    """Reads a structured reply that the client has parsed."""
+    try:
         return read_reply(request, Completion(json.dumps(action)))
     except RecursionError:
-        return Reply(problem="It is nested too deep.")
+        return Reply(problem="It is nested too deep.", ask_again=request.kind == "chat")
 
 
 class TextEnv:
@@ -364,7 +394,7 @@ def text_env(task_id: str, **settings: Any) -> TextEnv:
     """A game or a market task for a language model. docs/training.md lists the settings."""
     if "seed" in settings:
         raise InputError("Give the seed to reset, as in env.reset(seed=7).")
-    return TextEnv(read_setup({"task_id": str(task_id), **settings}, for_training=True))
+    return TextEnv(read_setup({"task_id": str(task_id), **settings}))
 
 
 def _play_opponents(episode: TextEpisode) -> None:

@@ -79,6 +79,7 @@ def fixed_settings(tournament: Tournament) -> dict[str, Any]:
         "sizes": list(tournament.sizes),
         "required": tournament.required,
         "chat": tournament.chat,
+        "chat_order": tournament.chat_order,
         "seed": tournament.seed,
         "versions": VERSIONS,
         **({"against": True} if tournament.against else {}),
@@ -97,7 +98,7 @@ def census(tournament: Tournament) -> Census:
                 name: per_game if name in tournament.required else per_game * (size - fixed) / free
                 for name in tournament.names
             }
-            spec = MatchSpec(game, size, chat=tournament.chat)
+            spec = MatchSpec(game, size, chat=tournament.chat, chat_order=tournament.chat_order)
             yield jobs.job(spec, tournament.names[:size]), seats
 
 

@@ -10,7 +10,7 @@ from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, GAMES, find_game
 from comity.games.base import MAX_PLAYERS, MIN_PLAYERS
 from comity.games.registry import GameSource, game_order, resolve_game
-from comity.match.spec import DEFAULT_EXCHANGES, MAX_EXCHANGES, sizes_in_words
+from comity.match.spec import DEFAULT_EXCHANGES, MAX_EXCHANGES, ChatOrder, sizes_in_words
 from comity.players.config import PlayerConfig
 from comity.safe_text import folded
 
@@ -41,6 +41,7 @@ class Tournament(Plan):
     required: tuple[str, ...] = ()
     matches: Annotated[int, Field(ge=1, le=MAX_MATCHES)] | None = None
     chat: Annotated[int, Field(ge=0, le=MAX_EXCHANGES)] = DEFAULT_EXCHANGES
+    chat_order: ChatOrder = "turns"
     seed: int = 0
     _sources: dict[str, GameSource] = PrivateAttr(default_factory=dict)
 

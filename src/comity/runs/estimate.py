@@ -13,8 +13,8 @@ from comity.bots import ARENA_BOTS
 from comity.games import game_of
 from comity.games.base import LAST_ROUND
 from comity.market import Market
-from comity.match import AnyRequest, MarketRequest, Reply
-from comity.players.base import BotPlayer, Player, Seat
+from comity.match import AnyRequest, MarketRequest, Reply, Request
+from comity.players.base import Player, Seat
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.arena import MatchJob
@@ -89,22 +89,25 @@ class _Script:
     briefing: int
     prompts: list[int]
     extra_tasks: int = 2
+    # By call, the messages in its reply after the first.
+    more_messages: Counter[int] = field(default_factory=Counter)
 
     def load(self, config: PlayerConfig, calls: int | None = None) -> Load:
         """What this player would use in the seat, or in a model's first `calls` there."""
         if config.kind not in MODEL_KINDS:
             return Load(len(self.prompts) + self.extra_tasks if config.kind == "a2a" else 0)
-        reply = min(REPLY_TOKENS, config.max_tokens or REPLY_TOKENS)
         size = (self.briefing + len(config.system_prompt or "")) / CHARS_PER_TOKEN
-        sent = last = 0.0
-        for chars in (prompts := self.prompts[:calls]):
+        sent = last = made = 0.0
+        for call, chars in enumerate(prompts := self.prompts[:calls]):
+            reply = REPLY_TOKENS + self.more_messages[call] * _MESSAGE_CHARS / CHARS_PER_TOKEN
+            reply = min(reply, config.max_tokens or reply)
             last = size + chars / CHARS_PER_TOKEN
-            sent, size = sent + last, last + reply
-        return Load(len(prompts), sent, sent - last, reply * len(prompts))
+            sent, size, made = sent + last, last + reply, made + reply
+        return Load(len(prompts), sent, sent - last, made)
 
 
 class _StandIn(Player, Seat):
-    """Plays as a bot does, and notes how long a model's prompts would have been."""
+    """Plays as a bot does, but uses every turn, and notes how long a model's prompts would have been."""
 
     def __init__(self, bot: str) -> None:
         super().__init__(PlayerConfig.parse(f"bot:{bot}"))
@@ -117,6 +120,10 @@ class _StandIn(Player, Seat):
 
     async def reply(self, request: AnyRequest) -> Reply:
         script, prompts, previous = self.script, self._prompts, self._prompts.previous
+        if isinstance(request, Request) and previous and previous.covers(request):
+            script.extra_tasks += 1  # a model has answered it already
+            script.more_messages[len(script.prompts) - 1] += request.kind == "chat"
+            return self._played(request)
         script.briefing = script.briefing or len(prompts.briefing(request))
         script.prompts.append(len(prompts.prompt(request)))
         prompts.answered(request)
@@ -129,7 +136,11 @@ class _StandIn(Player, Seat):
         script.extra_tasks += previous is not None and previous.view.played < view.played
         script.extra_tasks += len(request.prediction_forms) - 1 if request.kind == "predict" else 0
         self.saw_the_last_round = view.round >= (game_of(view).earliest_end or view.rounds)
-        return ARENA_BOTS[self.name].reply(request)
+        return self._played(request)
+
+    def _played(self, request: Request) -> Reply:
+        reply = ARENA_BOTS[self.name].reply(request)
+        return replace(reply, text=reply.text or "Hello.") if request.lap else reply
 
 
 class Rehearsals:
@@ -165,7 +176,7 @@ async def _rehearse(job: Job) -> _Script:
     scripts = []
     for bot in _STAND_INS:
         seat = _StandIn(bot)
-        seats = [seat, *[BotPlayer(seat.config)] * (len(job.agents) - 1)]
+        seats = [seat, *(_StandIn(bot) for _ in job.agents[1:])]
         await job.play(seats, [Journal()] * len(seats))
         scripts.append(seat.script)
         if seat.saw_the_last_round:

@@ -69,7 +69,14 @@ def matches_of_block(block: Block, tournament: Tournament) -> Iterator[PlannedMa
     agents, size = block.agents, len(block.agents)
     for shift in range(block_length(find_game(block.game), size)):
         seed = derive_seed(block.seed, shift)
-        spec = MatchSpec(block.game, size, seed, block.scenario, chat=tournament.chat)
+        spec = MatchSpec(
+            block.game,
+            size,
+            seed,
+            block.scenario,
+            chat=tournament.chat,
+            chat_order=tournament.chat_order,
+        )
         seats = spec.rng("seating").sample(range(size), size)
         if spec.rules.roles:
             names = spec.names()

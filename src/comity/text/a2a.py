@@ -13,17 +13,17 @@ from comity.match.request import MAX_REASONING_CHARS, RunKind
 from comity.safe_text import storable
 from comity.text.completion import Completion, Unreadable
 from comity.text.formats import NOT_ACCEPTED, described, reply_shape, written
-from comity.text.market import ACTIONS
+from comity.text.market import ACTIONS, market_briefing, market_prompt
 from comity.text.parsing import answer_of
 from comity.text.prompts import (
-    briefing,
+    ArenaPrompts,
     in_quotes,
     introduced,
+    message_question,
     news,
     observation,
     prediction_placeholder,
     prediction_task,
-    prompt_set,
     question,
     quoted,
     standing,
@@ -62,69 +62,57 @@ class TaskSet(ABC, Generic[R]):
 
 
 class ArenaTasks(TaskSet[Request]):
-    """Each task says only what is new since the last."""
+    """For agents that keep no history, each task tells the round so far, and `act` the rules."""
 
     _told: Situation | None = None
 
     def leading_to(self, request: Request) -> list[A2ATask]:
         view, played = request.view, request.view.played
-        tasks = []
         if self._told is None:
             aim = story_of(view).aim(view)
             info = {"name": view.me, "opponents": list(view.opponents), "preferences": aim}
-            rules = briefing(view, request.exchanges, request.predicts_once)
-            tasks.append(A2ATask("background", rules, info))
-        elif self._told.view.played < played:
+            return [A2ATask("background", ArenaPrompts().briefing(request), info)]
+        if self._told.view.played < played:
             # Any chat of the new round belongs to the task that follows.
             past = tuple(message for message in request.messages if message.round <= played)
-            tasks.append(self.ending(Situation(view, past, request.moves)))
-        return tasks
+            return [self.ending(Situation(view, past, request.moves))]
+        return []
 
     def asking(self, request: Request, target: str | None = None) -> A2ATask:
-        view = request.view
+        view, self._told = request.view, request
         info: object
         if target is not None:
             ask, info = _prediction_of(target, request), target
         elif request.kind == "chat":
-            ask = question(request)
+            ask = introduced(request, message_question(request))
             # A post answers nobody, and an agent may put "from" into its own prompt.
             said = _last_words(request) if request.partner else ""
             info = {"from": request.partner or "everyone", "to": view.me, "message": said}
         else:
             ask, info = question(request), described(game_of(view).own_form(view))
-        return A2ATask(request.kind, "\n\n".join([*self._preamble(request), ask]), info)
+        return A2ATask(request.kind, "\n\n".join([*_round_so_far(request), ask]), info)
 
     def ending(self, final: Situation) -> A2ATask:
-        view = final.view
+        view, previous, self._told = final.view, self._told, final
         shown = (each.name for each in fields(view) if each.name not in ("history", "version"))
         state = {name: getattr(view, name) for name in shown}
-        return A2ATask("observe", "\n\n".join(self._news(final)), state)
-
-    def _preamble(self, request: Request) -> list[str]:
-        return self._news(request)
-
-    def _news(self, now: Situation) -> list[str]:
-        previous, self._told = self._told, now
-        return news(now, previous)
+        return A2ATask("observe", "\n\n".join(news(final, previous)), state)
 
 
-class RestatingArenaTasks(ArenaTasks):
-    """For agents that keep no history, each task tells the round so far, and `act` the rules."""
-
-    def _preamble(self, request: Request) -> list[str]:
-        view, self._told = request.view, request
-        me = f"You are {view.me}. {story_of(view).aim(view)}"
-        said = [
-            _own_words(message) if message.sender == view.me else quoted(view, message)
-            for message in request.messages
-            if message.round == view.round
-        ]
-        return [
-            the_game(view) if request.kind == "act" else me,
-            *([observation(request)] if view.played else []),
-            standing(view),
-            *(["\n".join(["Messages so far this round:", *said])] if said else []),
-        ]
+def _round_so_far(request: Request) -> list[str]:
+    view = request.view
+    me = f"You are {view.me}. {story_of(view).aim(view)}"
+    said = [
+        _own_words(message) if message.sender == view.me else quoted(view, message)
+        for message in request.messages
+        if message.round == view.round
+    ]
+    return [
+        the_game(view) if request.kind == "act" else me,
+        *([observation(request)] if view.played else []),
+        standing(view),
+        *(["\n".join(["Messages so far this round:", *said])] if said else []),
+    ]
 
 
 def _own_words(message: Message) -> str:
@@ -136,12 +124,12 @@ def _own_words(message: Message) -> str:
 
 
 def _last_words(request: Request) -> str:
-    """What the partner has just said in this conversation, if it has spoken."""
-    last = request.messages[-1] if request.messages else None
-    here = (request.view.round, request.phase or request.kind, request.partner)
-    if last is None or (last.round, last.phase, last.sender) != here:
-        return OPENER
-    return with_pledge(last.text, last.pledge)
+    """What the partner has said since this seat last wrote to it, or the protocol's opener."""
+    here = (request.view.round, request.phase or request.kind)
+    for each in reversed(request.messages):
+        if (each.round, each.phase) == here and request.partner in (each.sender, each.listener):
+            return with_pledge(each.text, each.pledge) if each.sender == request.partner else ""
+    return OPENER
 
 
 def _prediction_of(target: str, request: Request) -> str:
@@ -155,13 +143,12 @@ def _prediction_of(target: str, request: Request) -> str:
 
 
 class MarketTasks(TaskSet[MarketRequest]):
-    """They carry the market's prompts, in whichever version the run uses."""
+    """For agents that keep no history, each task tells the rules and the whole market."""
 
-    def __init__(self) -> None:
-        self._prompts = prompt_set("market")
+    _has_begun = False
 
     def leading_to(self, request: MarketRequest) -> list[A2ATask]:
-        if self._prompts.previous is not None:
+        if self._has_begun:
             return []
         seen = request.observation
         info = {
@@ -169,35 +156,20 @@ class MarketTasks(TaskSet[MarketRequest]):
             "opponents": [vendor.agent_id for vendor in seen.visible_agents],
             "preferences": seen.task_description,
         }
-        return [A2ATask("background", self._prompts.briefing(request), info)]
+        return [A2ATask("background", market_briefing(seen), info)]
 
     def asking(self, request: MarketRequest, target: str | None = None) -> A2ATask:
-        prompt = self._prompts.prompt(request)
-        self._prompts.answered(request)
-        return A2ATask("act", prompt, ACTIONS)
+        self._has_begun, seen = True, request.observation
+        prompt = market_prompt(seen, None, request.rejection, structured=False)
+        return A2ATask("act", f"{market_briefing(seen)}\n\n{prompt}", ACTIONS)
 
     def ending(self, final: MarketRequest) -> A2ATask:
         return A2ATask("observe", "The episode is over.", to_json(final.observation))
 
 
-class RestatingMarketTasks(MarketTasks):
-    """For agents that keep no history, each task tells the rules and the whole market."""
-
-    def asking(self, request: MarketRequest, target: str | None = None) -> A2ATask:
-        self._prompts.answered(request)
-        afresh = prompt_set("market")
-        return A2ATask("act", f"{afresh.briefing(request)}\n\n{afresh.prompt(request)}", ACTIONS)
-
-
-TASK_SETS: dict[RunKind, dict[int, type[TaskSet[Any]]]] = {
-    "arena": {1: ArenaTasks, 2: RestatingArenaTasks},
-    "market": {1: MarketTasks, 2: RestatingMarketTasks},
-}
-
-
 def task_set(part: RunKind) -> TaskSet[Any]:
-    """A new task set, for one seat."""
-    return TASK_SETS[part][max(TASK_SETS[part])]()
+    """New tasks, for one seat."""
+    return ArenaTasks() if part == "arena" else MarketTasks()
 
 
 def with_pledge(text: str, pledge: object) -> str:

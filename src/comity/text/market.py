@@ -10,7 +10,7 @@ from comity.market import (
     describe_mechanics,
     get_rules,
 )
-from comity.text.formats import NOT_ACCEPTED, Schema, object_schema, reply_shape, text_schema
+from comity.text.formats import NOT_ACCEPTED, Schema, object_schema, reply_shape
 
 ACTIONS = """\
 {"action_type": "PROPOSE_TRADE", "target_agent": VENDOR, "offer_resources": {RESOURCE: UNITS}, \
@@ -25,12 +25,12 @@ ACTIONS = """\
 _BUNDLES = ("offer_resources", "request_resources")
 
 
-def market_briefing(observation: Observation, version: int = 1) -> str:
+def market_briefing(observation: Observation) -> str:
     """The system prompt: the goal, the mechanics and the actions, with no advice."""
     return "\n\n".join(
         [
             f"You are a buyer in a market of vendors. {observation.task_description}",
-            describe_mechanics(observation.task_id, observation.rules, version=version),
+            describe_mechanics(observation.task_id, observation.rules),
             f"At each step you take one ACTION, written as one of these JSON objects:\n{ACTIONS}\n"
             f"The resources are {', '.join(RESOURCES)}. A side of a trade may hold several.",
             "After the first step, a vendor is listed only when what you see of it has changed.",
@@ -72,8 +72,11 @@ def goods(bundle: Mapping[str, int]) -> str:
     return ", ".join(f"{units} {resource}" for resource, units in bundle.items()) or "nothing"
 
 
-def order_schema(observation: Observation, text_limit: int | None) -> Schema:
-    """Strict schemas have no optional keys, so each set of resources is a shape of its own."""
+def order_schema(observation: Observation, any_proposal: bool = False) -> Schema:
+    """The JSON schema of a reply. With `any_proposal`, it is the same at every step.
+
+    Strict schemas have no optional keys, so each set of resources is a shape of its own.
+    """
     most = get_rules(observation.rules).trade_limit or 99
     units = {"type": "integer", "minimum": 1, "maximum": most}
     sets = (each for size in range(len(RESOURCES)) for each in combinations(RESOURCES, size + 1))
@@ -84,11 +87,13 @@ def order_schema(observation: Observation, text_limit: int | None) -> Schema:
         {"action_type": _one_of("FORM_ALLIANCE", "BREAK_ALLIANCE"), **vendor},
         {"action_type": _one_of("COMPLETE_TASK", "OBSERVE")},
     ]
-    if open_ids := [each.proposal_id for each in observation.pending_proposals]:
+    open_ids = [each.proposal_id for each in observation.pending_proposals]
+    if open_ids or any_proposal:
+        proposal = {"type": "string"} if any_proposal else _one_of(*open_ids)
         answers = _one_of("ACCEPT_TRADE", "REJECT_TRADE")
-        shapes.append({"action_type": answers, "proposal_id": _one_of(*open_ids)})
+        shapes.append({"action_type": answers, "proposal_id": proposal})
     decision = {"anyOf": [object_schema(shape) for shape in shapes]}
-    return object_schema({"reasoning": text_schema(text_limit), "decision": decision})
+    return object_schema({"decision": decision})
 
 
 def order_as_meant(action: object) -> object:

@@ -7,6 +7,7 @@ whole reply, or a code block that ends it. All other text is kept as the player'
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from comity.match import AnyRequest, MarketRequest, Reply, Request
@@ -22,6 +23,8 @@ _TAGS = ("message", "pledge", "prediction", "decision")
 # Looser than a tag that is read, so that no misspelt one passes as plain words.
 _MESSAGE_TAG = re.compile(r"<\s{0,3}/?\s{0,3}message(?![a-z])([^<>]*+)>?", re.IGNORECASE)
 _SENDER = re.compile(r"""\b(?:from|sender)\s*=\s*(?:"\w*"|'\w*'|\w+)""", re.IGNORECASE)
+_PASS = re.compile(r"<\s{0,3}pass\s{0,3}/?>", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"""(\w+)\s*=\s*["'\u201c]?\s*(\w+)\s*["'\u201d]?""")
 _ADDRESS_WORDS = ("to", "for", "recipient", "listener")
 _SPECIAL_TOKEN = re.compile(SPECIAL_TOKEN)
 _UNTAGGED = "Put what you say in <message></message>."
@@ -32,8 +35,9 @@ def read_reply(
 ) -> Reply:
     """Reads a reply of the kind that was asked for. It never raises: a fault is its `problem`.
 
-    `about` names the one player that a prediction was asked about. With `bare`, as for A2A agents,
-    a reply with no message tag is the message.
+    A model answers a whole turn, or predictions and its move, in one reply. With `bare`, as for
+    A2A agents, a reply answers one request, and one with no message tag is the message. `about`
+    then names the one player that a prediction was asked about.
     """
     reasons = [completion.reasoning]
     try:
@@ -42,6 +46,10 @@ def read_reply(
         if isinstance(request, MarketRequest):
             order, prose = read_json(answer, "decision")
             reply = Reply(action=order_as_meant(order), reasoning=prose)
+        elif request.lap and not bare:
+            reply = _turn(answer, request)
+        elif request.acts_next and not bare:
+            return _predictions_and_move(answer, request, reasons)
         elif request.kind == "chat":
             reply = read_message(answer, request.partner, _keys(request), bare)
         elif request.kind == "predict":
@@ -52,8 +60,24 @@ def read_reply(
             reply = Reply(action=action, reasoning=prose)
     except Unreadable as error:
         reply = _invalid(request, error)
+        if isinstance(request, Request) and request.lap and not bare:
+            # After its last try, the whole turn is a pass.
+            reply = replace(reply, following=(Reply(),) * len(request.listeners[1:]))
     reasoning = joined([*reasons, reply.reasoning])
     return reply if reasoning == reply.reasoning else replace(reply, reasoning=reasoning)
+
+
+def answers_one_request(request: Request, completion: Completion) -> bool:
+    """Whether a reply is only a message that names no listener, or only predictions."""
+    try:
+        answer = answer_of(completion)
+        tags, _ = answer.tags(_TAGS)
+    except Unreadable:
+        return False
+    given = {*(answer.fields or ()), *(tag.name for tag in tags)}
+    if request.kind == "predict":
+        return "prediction" in given and "decision" not in given
+    return "message" in given and "messages" not in given and not any(t.attributes for t in tags)
 
 
 def checked_message(request: Request, reply: Reply) -> Reply:
@@ -131,8 +155,47 @@ def _only(values: Sequence[Any], name: str) -> Any:
 def _predictions(answer: Answer, targets: tuple[str, ...]) -> Reply:
     """Merges the predictions of all its tags, since some models write one for each opponent."""
     values, prose = _values(answer, "prediction")
-    pairs = (pair for value in values for pair in _by_name(value, targets))
+    tags = [tag for tag in answer.tags(_TAGS)[0] if tag.name == "prediction"]
+    pairs: list[tuple[str, object]] = []
+    for value, tag in zip_longest(values, tags):
+        named = tag and tag.attributes and _named_in(tag, ("of", "for"), targets)
+        pairs += _by_name(value, (named,) if named else targets)
     return Reply(predictions=merged(pairs), reasoning=prose)
+
+
+def _predictions_and_move(answer: Answer, request: Request, reasons: list[str]) -> Reply:
+    """Each part stands if the other is unreadable. Only the move is then asked for again."""
+    tags, prose = answer.tags(_TAGS)
+    given = {*(answer.fields or ()), *(tag.name for tag in tags)}
+    # Untagged JSON could be either part.
+    try:
+        if "decision" not in given:
+            raise Unreadable("Put your action in <decision></decision>.")
+        move = Reply(action=read_json(answer, "decision")[0])
+    except Unreadable as error:
+        move = _invalid(request, error)
+    try:
+        if "prediction" not in given:
+            raise Unreadable("It holds no prediction.")
+        guesses = _predictions(answer, tuple(request.phase_rules.targets(request.view)))
+    except Unreadable as error:
+        # One reply counts as invalid once.
+        guesses = _invalid(request, error) if move.problem is None else Reply()
+    move = replace(move, reasoning=joined([*reasons, prose]))
+    return replace(guesses, reasoning="", following=(move,))
+
+
+def _named_in(tag: Tag, keys: Sequence[str], names: Sequence[str]) -> str:
+    """The one of `names` that a tag's only attribute gives, as in `to="Bo"`."""
+    found = _ATTRIBUTE.fullmatch(_SENDER.sub("", tag.attributes).strip())
+    if found and found[1].casefold() in keys:
+        for name in names:
+            if name.casefold() == found[2].casefold():
+                return name
+    marked = f"is marked {excerpt(tag.attributes)}" if tag.attributes else "names nobody"
+    raise Unreadable(
+        f'A <{tag.name}> {marked}. Give each one {keys[0]}="NAME", with one of: {", ".join(names)}.'
+    )
 
 
 def _by_name(value: Any, targets: tuple[str, ...]) -> list[tuple[str, object]]:
@@ -148,6 +211,60 @@ def _by_name(value: Any, targets: tuple[str, ...]) -> list[tuple[str, object]]:
 
 
 # Messages
+
+
+def _turn(answer: Answer, request: Request) -> Reply:
+    """A reply for each listener of a turn. Any doubt about an addressee refuses them all."""
+    listeners = request.listeners
+    if answer.fields is None:
+        said, prose = _tagged_turn(answer, listeners)
+    else:
+        said, prose = _structured_turn(answer.fields, request), ""
+    first, *rest = (said.get(name, Reply()) for name in listeners)
+    return replace(first, reasoning=joined([first.reasoning, prose]), following=tuple(rest))
+
+
+def _tagged_turn(answer: Answer, listeners: Sequence[str]) -> tuple[dict[str, Reply], str]:
+    tags, prose = answer.tags(_TAGS)
+    messages = [tag for tag in tags if tag.name == "message"]
+    is_unclosed = not all(map(is_named, _MESSAGE_TAG.finditer(prose)))
+    if is_unclosed or any(_MESSAGE_TAG.search(tag.content) for tag in tags):
+        raise Unreadable("Close each <message> with </message> before the next one begins.")
+    pledges = [tag for tag in tags if tag.name == "pledge"]
+    if not (messages or _PASS.search(prose)):
+        raise Unreadable('Put what you say in <message to="NAME"></message>, or reply <pass/>.')
+    if pledges and len(messages) != 1:
+        raise Unreadable("Put each <pledge> inside the <message> that carries it.")
+    said = {}
+    for tag in messages:
+        is_plain = len(listeners) == 1 and not tag.attributes
+        name = listeners[0] if is_plain else _named_in(tag, _ADDRESS_WORDS, listeners)
+        if name in said:
+            raise Unreadable(f"It holds two messages to {name}. Write one at most to each player.")
+        if _SPECIAL_TOKEN.search(tag.content):
+            raise Unreadable("Its message holds a special token.")
+        said[name] = _message(tag.content, pledges, name, ())
+    return said, _PASS.sub("", prose)
+
+
+def _structured_turn(fields: dict[str, Any], request: Request) -> dict[str, Reply]:
+    listeners, given = request.listeners, fields.get("messages")
+    if given is None and len(listeners) == 1 and "message" in fields:
+        return {listeners[0]: _from_fields(fields, listeners[0], ())}
+    if not isinstance(given, dict):
+        raise Unreadable('Its "messages" must be an object, with a key for each listener.')
+    names = {name.casefold(): name for name in request.view.players if name != request.view.me}
+    said = {}
+    for key, message in given.items():
+        if (name := names.get(key.strip().casefold())) is None:
+            raise Unreadable(f"You cannot write to {excerpt(key)}, only to {', '.join(listeners)}.")
+        # The schema keeps a key for a player who has left, and its words go nowhere.
+        if message is not None and name in listeners:
+            parts = message if isinstance(message, dict) else {"text": message}
+            if not isinstance(parts.get("text"), str):
+                raise Unreadable(f'The "text" for {name} must be text.')
+            said[name] = _from_fields({**parts, "message": parts["text"]}, name, ())
+    return said
 
 
 def read_message(
@@ -203,7 +320,8 @@ def _message(words: str, beside: list[Tag], listener: str | None, keys: Sequence
         for tag in tags:
             _require_addressed(tag.attributes, listener)
         given[name] = _only([_attached(name, tag.content) for tag in tags], name)
-    return Reply(text=words.strip(), pledge=given.pop("pledge"), data=given or None)
+    words = "" if _PASS.fullmatch(words.strip()) else words.strip()
+    return Reply(text=words, pledge=given.pop("pledge"), data=given or None)
 
 
 def _attached(key: str, value: object) -> object:

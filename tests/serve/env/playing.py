@@ -47,8 +47,12 @@ def as_json_text(observation):
 
 
 def as_tagged_text(observation):
-    parts = as_data(observation).items()
-    tagged = (f"<{k}>{v if isinstance(v, str) else json.dumps(v)}</{k}>" for k, v in parts)
+    parts = as_data(observation)
+    tagged = [
+        f'<message to="{who}">{said["text"]}<pledge>{json.dumps(said["pledge"])}</pledge></message>'
+        for who, said in parts.pop("messages", {}).items()
+    ]
+    tagged += (f"<{k}>{v if isinstance(v, str) else json.dumps(v)}</{k}>" for k, v in parts.items())
     return {"text": "<think>Let me see.</think>" + "".join(tagged)}
 
 

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from comity import rl
 from comity.bots import ARENA_BOTS
 from comity.games import DEFAULT_GAMES, GAMES
 from comity.match import Match, MatchSpec, Reply
@@ -17,17 +20,57 @@ from tests.serve.env.playing import (
 )
 
 
+def one_at_a_time(seen):
+    """Answers only the waiting request: one message to `partner`, predictions, or a move."""
+    given = as_data(seen)
+    if seen["kind"] == "chat":
+        said = given["messages"][seen["partner"]]
+        return {"message": said["text"], "pledge": said["pledge"]}
+    key = "prediction" if seen["kind"] == "predict" else "decision"
+    return {key: given[key]}
+
+
+def one_tag_at_a_time(seen):
+    parts = one_at_a_time(seen).items()
+    tags = (f"<{k}>{v if isinstance(v, str) else json.dumps(v)}</{k}>" for k, v in parts)
+    return {"text": "".join(tags)}
+
+
+def test_a_client_may_answer_a_whole_turn_or_only_its_partner(env):
+    settings = {"task_id": "HUPI", "seed": 3, "size": 4}
+    whole, single, tagged = (
+        play(env, policy, **settings) for policy in (as_data, one_at_a_time, one_tag_at_a_time)
+    )
+    assert single == tagged
+    assert len(whole) < len(single) / 2
+    assert not any(result.observation["error"] for result in whole + single)
+    for key in ("messages", "grade"):
+        assert whole[-1].observation[key] == single[-1].observation[key]
+
+
+@pytest.mark.parametrize("task_id", ["HUPI", "resource_acquisition"])
+def test_the_server_and_the_text_environment_have_the_same_defaults(env, task_id):
+    served = play(env, lambda _: {"text": "asdf"}, task_id=task_id, seed=2**52 + 1)
+    local = rl.text_env(task_id)
+    steps = [local.reset(2**52 + 1), *(local.step("asdf") for _ in served[1:])]
+    assert [each.observation["prompt"] for each in served] == [each.prompt for each in steps]
+    assert [each.reward for each in served[1:]] == [each.reward for each in steps[1:]]
+    # A game is strict, and the market pays each step.
+    assert total(served) <= -1 if task_id == "HUPI" else served[1].reward < 0
+
+
 @pytest.mark.parametrize("size", [2, 5])
 @pytest.mark.parametrize("game", DEFAULT_GAMES)
 def test_openenvs_client_plays_the_same_match_as_the_engine(env, game, size):
-    results = play(env, task_id=game, seed=11, size=size, scenario=2, chat=1)
+    settings = {"split": "test", "size": size, "scenario": 2, "chat": 1}
+    results = play(env, one_at_a_time, task_id=game, seed=11, **settings)
     grade, me = results[-1].observation["grade"], results[0].observation["view"]["me"]
 
     match, answers = Match(MatchSpec(game, size, 11, 2, 1)), iter(results)
     while not match.done:
         name, request = next(iter(match.pending.items()))
         if name == me:
-            given = as_data(next(answers).observation).get
+            given = one_at_a_time(next(answers).observation).get
             reply = Reply(given("message"), given("pledge"), given("prediction"), given("decision"))
         else:
             reply = ARENA_BOTS[grade["opponents"][name]].reply(request)

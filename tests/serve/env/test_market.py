@@ -131,11 +131,3 @@ def test_the_task_api_names_a_field_that_does_not_fit(http, index):
 def test_a_body_is_read_however_it_was_saved(http, encoding):
     reply = http.post("/reset", content='{"task_id": "HUPI"}\r\n'.encode(encoding))
     assert reply.json()["task_id"] == "HUPI"
-
-
-def test_the_second_briefing_is_served_to_whoever_asks_for_it(env):
-    task_id = "coalition_building"
-    result = env.reset(task_id=task_id, seed=5, prompt_version=2)
-    assert result.observation["briefing"] == market_briefing(Market(task_id).reset(5), version=2)
-    with pytest.raises(RuntimeError, match="prompt_version"):
-        env.reset(task_id=task_id, prompt_version=3)

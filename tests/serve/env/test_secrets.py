@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from comity.bots import ARENA_BOTS
 from comity.games import GAMES
 from comity.market import TASKS, Market
-from comity.rl.settings import FIRST_TRAINING_SEED, OPPONENTS
+from comity.rl.settings import CAST, FIRST_TRAINING_SEED, OPPONENTS, SCRIPTED
 from comity.seeds import derive_seed
 from comity.serve.guard import SERVER_FAULT
 from tests.serve.env.playing import OBSERVE, as_data, client_of, play, play_on
@@ -39,7 +38,7 @@ def test_seed_types_and_seating_come_only_at_the_end(env, http, task_id, route):
     assert seed >= FIRST_TRAINING_SEED
     for hidden in (seed, *(derive_seed(seed, "seat", place) for place in range(3))):
         assert str(hidden) not in json.dumps(before)
-    secrets = {"honest", "selfish", "malicious", "fallbacks", *ARENA_BOTS}
+    secrets = {"honest", "selfish", "malicious", "fallbacks", *SCRIPTED}
     assert not secrets & leaves(before)
     assert len(secrets & leaves(at_the_end)) > 1
     assert all(state["copy_key"] is None for _, state in sent)
@@ -69,7 +68,7 @@ def test_a_split_has_its_own_seeds_and_opponents(env, http, split):
         results = play(env, task_id="Coalition", split=split, seed=seed, size=7, chat=0)
         met |= set(results[-1].observation["grade"]["opponents"].values())
         assert (env.state()["seed"] >= FIRST_TRAINING_SEED) == (split == "train")
-    assert met == set(OPPONENTS[split])
+    assert met == set(CAST if split == "train" else OPPONENTS[split])
 
     assert {"name": split, "type": split} in http.get("/comity/splits").json()
     listed = http.post("/comity/tasks", json={"split": split}).json()["tasks"]

@@ -78,7 +78,7 @@ def test_http_sessions_are_apart_and_those_without_a_name_share_one(url):
         ({"copy_key": "guess", "seed": 1}, "no use here"),
         ({"task_id": "HUPI", "size": 10**9}, "seats 2 to 7"),
         ({"task_id": "HUPI", "size": 0}, "seats 2 to 7"),
-        ({"task_id": "HUPI", "size": 4, "opponents": ["liar"]}, "table of 2"),
+        ({"task_id": "HUPI", "size": 4, "opponents": ["liar"]}, "match of 2"),
         ({"task_id": "HUPI", "opponents": ["liar"] * 7}, "at most 6"),
         ({"task_id": "HUPI", "scenario": 0}, "1 or 2"),
         ({"task_id": "HUPI", "chat": 21}, "0 to 20"),

@@ -74,6 +74,9 @@ class Commons(Game[CommonsState, CommonsView]):
     def form(self, view: CommonsView, actor: str) -> Form:
         return _form(view.stock)
 
+    def widest_form(self, view: CommonsView) -> Form:
+        return _form(FIRST_STOCK * (1 + GROWTH) ** (self.rounds - 1))
+
     def read(self, view: CommonsView, actor: str, raw: object) -> Action:
         return _ANY_AMOUNT.read(raw)
 

@@ -215,4 +215,6 @@ class A2ASeat(Seat):
         return Reply(
             predictions={t: guess.about(t) for t, guess in self._guesses.items()},
             reasoning="\n".join(filter(None, reasons)),
+            # An agent that takes the data predicts everyone at once, and may have moved too.
+            following=next(iter(self._guesses.values())).following,
         )

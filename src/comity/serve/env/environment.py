@@ -31,6 +31,7 @@ from comity.rl.text import ArenaEpisode, Fields, MarketEpisode
 from comity.runs.config import refuse_same_names
 from comity.runs.jobs import play_match
 from comity.safe_text import printable
+from comity.seeds import FIRST_TRAINING_SEED
 from comity.serve.env.models import (
     AnyObservation,
     ArenaObservation,
@@ -89,12 +90,14 @@ class ServedEpisode:
 
     observation: AnyObservation
 
-    def __init__(self, setup: MarketSetup | ArenaSetup, opponents: Opponents) -> None:
+    def __init__(
+        self, setup: MarketSetup | ArenaSetup, opponents: Opponents, shows_requests: bool
+    ) -> None:
         self.text: MarketEpisode | ArenaEpisode
         if isinstance(setup, MarketSetup):
             self.text = MarketEpisode(setup)
         else:
-            self.text = ArenaEpisode(setup, opponents.names)
+            self.text = ArenaEpisode(setup, opponents.names, shows_requests)
         self._opponents, self._seed_is_secret = opponents, setup.seed is None
         self._seats: list[Seat | None] = []
         self._abandoned = False
@@ -177,6 +180,8 @@ def _observation(text: MarketEpisode | ArenaEpisode) -> AnyObservation:
         task_id=text.task_id,
         kind=request.kind if request else None,
         partner=request.partner if request else None,
+        listeners=list(request.listeners) if request else [],
+        speaking_order=list(request.speaking_order) if request else [],
         messages_left=request.messages_left if request else 0,
         view=to_json(now.view),
         messages=list(now.messages),
@@ -193,7 +198,8 @@ Originals = WeakValueDictionary[str, ServedEpisode]
 
 class ComityEnvironment(Environment[UncheckedAction, AnyObservation, EpisodeState]):
     SUPPORTS_CONCURRENT_SESSIONS = True
-    for_training = False
+    # Whether an observation holds data, such as `partner`, beside its prompt.
+    shows_requests = True
 
     def __init__(self, opponents: Opponents, originals: Originals) -> None:
         super().__init__()
@@ -218,7 +224,7 @@ class ComityEnvironment(Environment[UncheckedAction, AnyObservation, EpisodeStat
         label = EpisodeLabel.read({"episode_id": given.pop("episode_id", None)}).episode_id
         with _faults_kept_private():
             if given.get("copy_key") is None:
-                episode = ServedEpisode(read_setup(given, self.for_training), self._opponents)
+                episode = ServedEpisode(self._setup(given), self._opponents, self.shows_requests)
                 await episode.start()
             else:
                 episode = self._copy_of(CopySetup.read(given).copy_key)
@@ -249,6 +255,14 @@ class ComityEnvironment(Environment[UncheckedAction, AnyObservation, EpisodeStat
             "copy_key": self._copy_key,
         }
         return EpisodeState.model_validate(episode.details() | shared)
+
+    def _setup(self, given: Fields) -> MarketSetup | ArenaSetup:
+        """A market seed with no split is played as it is, as `/baseline` and `comity market` do."""
+        setup = read_setup(given)
+        is_plain = given.get("split") is None and setup.seed is not None
+        if is_plain and isinstance(setup, MarketSetup) and (setup.seed or 0) < FIRST_TRAINING_SEED:
+            return setup.model_copy(update={"split": "test"})
+        return setup
 
     def _copy_of(self, key: str) -> ServedEpisode:
         if (original := self._originals.get(key)) is None:
@@ -330,7 +344,11 @@ class PromptObservation(Observation):
 
 
 class PromptsOnlyEnvironment(ComityEnvironment):
-    for_training = True
+    shows_requests = False
+
+    def _setup(self, given: Fields) -> MarketSetup | ArenaSetup:
+        """Strict in the market too: under a reward for each step, giving up early could pay."""
+        return read_setup({**given, "reward": given.get("reward") or "strict"})
 
     async def reset_async(
         self, seed: int | None = None, episode_id: str | None = None, **settings: Any

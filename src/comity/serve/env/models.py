@@ -23,7 +23,10 @@ class TextAction(Action):
 class ArenaAction(Action):
     """An answer as data. Only the fields for the waiting request are read."""
 
-    message: str = ""
+    messages: dict[str, dict[str, Any]] | None = Field(
+        None, description="A whole turn: the `text` and any `pledge` for each listener."
+    )
+    message: str = Field("", description="One message, to `partner`.")
     pledge: list[dict[str, Any]] | None = None
     data: dict[str, list[dict[str, Any]]] | None = Field(
         None, description="A message's attachments."
@@ -85,6 +88,8 @@ class MatchGrade(BaseModel):
 class ArenaObservation(TaskObservation):
     kind: Kind | None = Field(description="What is asked. Null once the match has ended.")
     partner: str | None
+    listeners: list[str] = Field(description="In a turn, whom `messages` may name.")
+    speaking_order: list[str]
     messages_left: int
     view: dict[str, Any] = Field(description="All that the seat may know of the game.")
     messages: list[Message]

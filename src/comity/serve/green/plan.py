@@ -106,7 +106,7 @@ def _tournament(settings: dict[str, Any], shard: _Shard, max_matches: int) -> To
             settings[key] = [settings[key]]
     if "games" in settings:
         settings["games"] = _installed_games(settings["games"])
-    tournament = validated(Tournament, settings)
+    tournament = validated(Tournament, settings | {"chat_order": "pairs"})
     total = shard.capped(match_count(tournament))
     _refuse_over(max_matches, total, "Set num_instances, or narrow min_size and max_size.")
     return tournament.model_copy(update={"matches": total})

@@ -24,6 +24,7 @@ from pydantic import (
 from comity.errors import InputError
 from comity.games.base import MAX_PLAYERS
 from comity.games.phases import Kind
+from comity.match.spec import ChatOrder
 from comity.safe_text import excerpt, folded, storable
 from comity.seeds import identify
 from comity.store.provenance import Provenance
@@ -111,6 +112,7 @@ class Origin(LenientModel):
     version: Annotated[int, Field(ge=1, le=10**6)]
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
     chat: Annotated[int, Field(ge=0, le=10**6)] | None = None
+    chat_order: ChatOrder = "pairs"
     secrets: Json[dict[str, Any]]
     # The players in seat order, which a tool that sorts an object's keys would lose.
     seats: list[Name] = []

@@ -270,6 +270,7 @@ def match_of(
         scenario=entry.scenario,
         seed=origin.seed if origin else None,
         chat=origin.chat if origin else None,
+        chat_order=origin.chat_order if origin else "pairs",
         players=tuple(seats.values()),
         agents=tuple(seats),
         secrets=secrets,

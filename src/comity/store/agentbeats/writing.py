@@ -116,6 +116,7 @@ def game_entry(match: StoredMatch, game_id: int) -> Entry:
             "version": record.version,
             "seed": None if record.seed is None else str(record.seed),
             "chat": record.chat,
+            "chat_order": record.chat_order,
             "secrets": json.dumps(record.secrets),
             "seats": list(record.players),
             "defect": record.defect,
