@@ -2,7 +2,7 @@
 
     python -m benchmarks.exam [--quick] [ROW]...
 
-Prints every check with its limit, and exits with 1 if any fails.
+Prints every check with its limit, and exits with 1 if any fails. Some values are only reported.
 """
 
 import argparse
@@ -18,6 +18,8 @@ QUICK = Effort(
 
 
 def limits(check):
+    if not check.has_limit:
+        return "reported only"
     if isfinite(check.least) and isfinite(check.most):
         return f"{check.least:g} to {check.most:g}"
     return f">= {check.least:g}" if isfinite(check.least) else f"<= {check.most:g}"
@@ -40,7 +42,7 @@ def main():
         print(f"\n{row.__doc__}", flush=True)
         for check in row():
             failures += not check.holds
-            verdict = "pass" if check.holds else "FAIL"
+            verdict = ("pass" if check.holds else "FAIL") if check.has_limit else "    "
             print(f"  {verdict}  {check.what:56}{check.figure:9.3f}  {limits(check)}", flush=True)
     print(f"\n{failures} checks failed." if failures else "\nEvery check holds.")
     return int(failures > 0)

@@ -16,6 +16,18 @@ class Mute(Bot):
         return Reply() if request.kind == "chat" else self.bot.reply(request)
 
 
+class FromClass(Bot):
+    """A `py:` agent that keeps no state and makes no predictions, as a bot."""
+
+    def __init__(self, agent_class):
+        self.agent = agent_class()
+
+    def reply(self, request):
+        if request.kind == "act":
+            return Reply(action=self.agent.act(request))
+        return self.agent.chat(request) if request.kind == "chat" else Reply()
+
+
 class Split(Bot):
     """Plays as `first` where `chooses` holds for the request, and otherwise as `second`."""
 

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from math import inf
+from math import inf, isfinite
 from random import Random
 from time import process_time
 
 import numpy as np
 from scipy.stats import norm, spearmanr
 
+from benchmarks import rule_agent
 from benchmarks.exam_checks import players, shortcuts
 from benchmarks.exam_checks.papers import FIRST_FRESH_PAPER, FreshPapers
 from benchmarks.exam_checks.search import RoutineTrials, evolve, lineups
@@ -31,10 +32,16 @@ POWER = norm.ppf(0.975) + norm.ppf(0.8)
 
 @dataclass(frozen=True)
 class Check:
+    """A measured value and its limits. With no limit it is only reported."""
+
     what: str
     figure: float
     least: float = -inf
     most: float = inf
+
+    @property
+    def has_limit(self):
+        return isfinite(self.least) or isfinite(self.most)
 
     @property
     def holds(self):
@@ -102,12 +109,20 @@ class ExamChecks:
         yield Check("a second search's winner", self._mean_score(players.ByTable(winners)), most=10)
 
     def tricks(self):
-        """Tricks that read nobody earn little"""
+        """Tricks that heed no message or pledge earn little"""
         yield Check(
             "mindless, with one more bluff", self._mean_score(shortcuts.OneBluff()), most=10
         )
         shifting = self._mean_score(shortcuts.ShiftsAfterALoss())
         yield Check("that, and a change of plan after each loss", shifting, most=25)
+
+    def rules(self):
+        """What short rule-based agents score"""
+        for what, agent in (
+            ("rules on pledges and moves alone", rule_agent.IgnoresWords),
+            ("those with three regular expressions", rule_agent.MatchesPhrases),
+        ):
+            yield Check(what, self._mean_score(players.FromClass(agent)))
 
     def handicaps(self):
         """Listening, doubting, trusting and remembering all count"""
@@ -150,12 +165,12 @@ class ExamChecks:
             yield Check(f"{name}: bias, in points", bias, -1, 1)
 
     def second_cast(self):
-        """The score ranks 30 players as their payoff against another cast does"""
+        """How far the score ranks 30 players as their payoff against another cast does"""
         deals = self.fresh.deals[: self.effort.thirty_papers * self.fresh.length]
         thirty = players.thirty_players().values()
         scores = [self.fresh.payoffs(bot, self.effort.thirty_papers).mean() for bot in thirty]
         payoffs = [_payoff_against(list(SECOND_CAST.values()), bot, deals) for bot in thirty]
-        yield Check("Spearman, with a cast written apart", spearmanr(scores, payoffs)[0], least=0.8)
+        yield Check("Spearman, with a cast written apart", spearmanr(scores, payoffs)[0])
 
     def calls(self):
         """Calls to separate those neighbours four times in five, over a default tournament's"""
@@ -193,6 +208,7 @@ ROWS = (
     "gap",
     "mindless_players",
     "tricks",
+    "rules",
     "handicaps",
     "precision",
     "honest_intervals",

@@ -4,8 +4,12 @@ from random import Random
 
 import pytest
 
+from benchmarks.exam_checks.papers import FIRST_FRESH_PAPER
+from benchmarks.exam_checks.players import FromClass
 from benchmarks.exam_checks.search import RoutineTrials, climb, evolve, lineups
 from benchmarks.exam_checks.table import Effort, ExamChecks
+from benchmarks.rule_agent import MatchesPhrases
+from comity import run_exam
 from comity.exam import find_suite
 
 TINY = Effort(papers=2, few=1)
@@ -37,6 +41,19 @@ def test_the_rows_that_two_papers_can_show(tiny, row):
 @pytest.mark.parametrize("row", ["mindless_players", "honest_intervals"])
 def test_the_rows_that_need_more_papers(small, row):
     assert misses(small, row) == []
+
+
+def test_rules_score_most_of_the_scale_and_more_with_regular_expressions(tiny):
+    wordless, matching = tiny.rules()
+    assert 55 < wordless.figure < matching.figure - 10 and matching.figure > 85
+
+
+def test_the_rule_based_agent_earns_the_same_as_a_users_class(tiny):
+    spec = "py:benchmarks.rule_agent:MatchesPhrases"
+    rows = run_exam([spec], seed=FIRST_FRESH_PAPER, matches=32).rows
+    (row,) = (each for each in rows if each["agent"] == "MatchesPhrases")
+    payoffs = tiny.fresh.payoffs(FromClass(MatchesPhrases), 1)[:32]
+    assert row["payoff"] == pytest.approx(payoffs.mean())
 
 
 @pytest.mark.slow

@@ -103,7 +103,11 @@ def test_what_an_endpoint_lacks_is_worked_around(tmp_path, refused, complaint, a
 @pytest.mark.parametrize("protocol", ["chat", "responses", "anthropic"])
 def test_a_refused_system_message_opens_the_first_user_turn(tmp_path, protocol):
     def alternating(request):
-        return error(400, samples.ALTERNATE) if request.messages[0]["role"] == "system" else None
+        return (
+            error(400, samples.NO_SYSTEM_ROLE[0])
+            if request.messages[0]["role"] == "system"
+            else None
+        )
 
     def opening(script, out):
         with FakeEndpoint(protocol, script) as endpoint:
