@@ -12,7 +12,7 @@ from comity.players.base import Player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.config import Tournament
-from comity.runs.jobs import Census, Work, play_match
+from comity.runs.jobs import Census, Stretches, Work, play_match
 from comity.runs.plan import (
     block_lengths,
     candidates_matches,
@@ -64,9 +64,12 @@ class MatchJobs:
         return MatchJob(job_id, spec, agents, source.spec if source else None)
 
 
-def match_jobs(tournament: Tournament) -> Iterator[MatchJob]:
+def match_jobs(tournament: Tournament, stretches: Stretches | None = None) -> Iterator[MatchJob]:
+    """The plan's jobs. With `against`, those of each candidate's stretch of it."""
     jobs = MatchJobs(tournament.everyone, tournament.game_sources)
-    planned = candidates_matches(tournament) if tournament.against else planned_matches(tournament)
+    planned = (
+        candidates_matches(tournament, stretches) if stretches else planned_matches(tournament)
+    )
     return (jobs.job(each.spec, each.agents) for each in planned)
 
 
@@ -102,10 +105,15 @@ def census(tournament: Tournament) -> Census:
             yield jobs.job(spec, tournament.names[:size]), seats
 
 
-def arena_work(tournament: Tournament) -> Work:
-    jobs, counted = partial(match_jobs, tournament), partial(census, tournament)
+def arena_work(tournament: Tournament, stretches: Stretches | None = None) -> Work:
+    """The jobs of the fixed plan. `stretches` narrows those of a tournament with `against`."""
     settings = fixed_settings(tournament)
-    if tournament.against:
-        total = match_count(for_one_candidate(tournament)) * len(tournament.players)
-        return Work("arena", settings, tournament.everyone, jobs, total)
-    return Work("arena", settings, tournament.players, jobs, match_count(tournament), counted)
+    if not tournament.against:
+        jobs, counted = partial(match_jobs, tournament), partial(census, tournament)
+        return Work("arena", settings, tournament.players, jobs, match_count(tournament), counted)
+    whole = range(match_count(for_one_candidate(tournament)))
+    stretches = stretches or dict.fromkeys(tournament.names, whole)
+    total = sum(each.stop - each.start for each in stretches.values())
+    return Work(
+        "arena", settings, tournament.everyone, partial(match_jobs, tournament, stretches), total
+    )

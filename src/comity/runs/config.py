@@ -24,6 +24,12 @@ class Plan(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    players: tuple[PlayerConfig, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(config.name for config in self.players)
+
     def with_seed(self, seed: int) -> Self:
         return self.model_copy(update={"seed": seed})
 
@@ -31,7 +37,6 @@ class Plan(BaseModel):
 class Tournament(Plan):
     """All that decides which matches are played. Every match seats all `required` players."""
 
-    players: tuple[PlayerConfig, ...] = ()
     # Given as names, as `py:module:Name` or as bundles, and kept as names.
     games: tuple[Any, ...] = DEFAULT_GAMES
     # With these, each of `players` meets only them, on the same setups as every other.
@@ -96,10 +101,6 @@ class Tournament(Plan):
     @property
     def everyone(self) -> tuple[PlayerConfig, ...]:
         return (*self.players, *self.against)
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(config.name for config in self.players)
 
     @property
     def sizes(self) -> range:

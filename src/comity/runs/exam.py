@@ -19,7 +19,7 @@ from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.arena import MatchJobs
 from comity.runs.config import Plan, refuse_same_names
-from comity.runs.jobs import Work, play_match
+from comity.runs.jobs import Stretches, Work, play_match
 from comity.runs.live_cast import LiveCastSeat, in_the_part_of
 from comity.seeds import derive_seed, is_secret
 from comity.store.runs import set_exam_length
@@ -29,7 +29,6 @@ from comity.versions import VERSIONS
 class ExamRun(Plan):
     """All that decides which matches are played. `seed` picks the paper."""
 
-    players: tuple[PlayerConfig, ...] = ()
     seed: Annotated[int, Field(le=2**63 - 1)] = 0
     suite: int = Field(default_factory=lambda given: find_suite(seed=given.get("seed", 0)).number)
     matches: int | None = None
@@ -56,6 +55,9 @@ class ExamRun(Plan):
 
     def paper(self) -> tuple[ExamDeal, ...]:
         return find_suite(self.suite).paper(self.seed, self.matches)
+
+    def stretches(self) -> Stretches:
+        return dict.fromkeys(self.names, range(self.matches or find_suite(self.suite).matches))
 
     def live_cast(self) -> list[PlayerConfig]:
         if self.cast_model is None:
@@ -98,39 +100,45 @@ class ExamJob:
         return replace(match.record(tuple(agents)), exam=self.place)
 
 
-def exam_jobs(run: ExamRun) -> Iterator[ExamJob]:
+def exam_jobs(run: ExamRun, stretches: Stretches | None = None) -> Iterator[ExamJob]:
     """Each player's matches in turn, so that a run which stops short has treated them alike.
 
     A secret seed shuffles them, or an agent could count its matches to tell whom it faces.
     """
-    cast, deals = run.live_cast(), list(enumerate(run.paper()))
+    stretches = stretches or run.stretches()
+    length = max(stretch.stop for stretch in stretches.values())
+    cast, deals = run.live_cast(), list(enumerate(find_suite(run.suite).paper(run.seed, length)))
     if is_secret(run.seed):
         Random(derive_seed(run.seed, "order")).shuffle(deals)
     ids = MatchJobs([*run.players, *cast])
     for number, deal in deals:
         others = [CAST_PREFIX + name for name in deal.cast if name and cast]
         place = PaperPlace(run.suite, run.seed, number)
-        for config in run.players:
-            agents = (config.name, *others)
+        for name in (name for name, stretch in stretches.items() if number in stretch):
+            agents = (name, *others)
             job_id = ids.job(deal.spec, agents, "exam", run.suite, deal.cast).id
             yield ExamJob(job_id, agents, deal, place)
 
 
-def exam_work(run: ExamRun) -> Work:
-    """Players and matches may be added to a folder later, on the same paper."""
+def exam_work(run: ExamRun, stretches: Stretches | None = None) -> Work:
+    """The run's matches, or each player's stretch of the test set.
+
+    Players and matches may be added to a folder later, on the same test set.
+    """
+    stretches = stretches or run.stretches()
     settings = {
         "suite": run.suite,
         "seed": run.seed,
         "cast_model": run.cast_model and json.loads(run.cast_model.identity),
         "versions": VERSIONS,
     }
-    names, matches = [config.name for config in run.players], len(run.paper())
+    matches = max(stretch.stop for stretch in stretches.values())
     return Work(
         "arena",
         settings,
         [*run.players, *run.live_cast()],
-        partial(exam_jobs, run),
-        len(names) * matches,
+        partial(exam_jobs, run, stretches),
+        sum(map(len, stretches.values())),
         is_exam=True,
-        record_plan=partial(set_exam_length, agents=names, matches=matches),
+        record_plan=partial(set_exam_length, agents=list(stretches), matches=matches),
     )

@@ -59,6 +59,10 @@ class Probe:
 Census = Iterable[tuple[Job, Mapping[str, float]]]
 
 
+# For each player, the part of a series of setups that it is to play.
+Stretches = Mapping[str, range]
+
+
 def _record_nothing(folder: RunFolder) -> None:
     """Writes nothing. It is not a lambda, so that `Work` can be pickled."""
 
@@ -80,6 +84,10 @@ class Work:
     is_exam: bool = False
     # Writes what else the folder must know of the run, once it is sure to begin.
     record_plan: Callable[[RunFolder], None] = _record_nothing
+    # For a run that plays until it is settled: its margin, and what gives the next batch once
+    # these jobs are finished. That gives None if the run is settled, or raises `StoppedShort`.
+    margin: float | None = None
+    following: "Callable[[RunFolder], Work | None] | None" = None
 
     @property
     def name(self) -> str:

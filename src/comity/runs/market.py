@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Annotated
 
 from pydantic import Field, field_validator
@@ -16,7 +17,7 @@ from comity.players.base import Player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.config import Plan, refuse_same_names
-from comity.runs.jobs import Work, play_match
+from comity.runs.jobs import Stretches, Work, play_match
 from comity.safe_text import folded
 from comity.seeds import identify
 from comity.versions import VERSIONS
@@ -52,6 +53,9 @@ class MarketRun(Plan):
     def _known_rules(cls, name: str) -> str:
         return get_rules(folded(name)).name
 
+    def stretches(self) -> Stretches:
+        return dict.fromkeys(self.names, range(self.episodes))
+
 
 @dataclass(frozen=True, slots=True)
 class EpisodeJob:
@@ -71,18 +75,25 @@ class EpisodeJob:
         return match.record(self.agents[0])
 
 
-def episode_jobs(run: MarketRun) -> Iterator[EpisodeJob]:
+def episode_jobs(run: MarketRun, stretches: Stretches | None = None) -> Iterator[EpisodeJob]:
     """Seed by seed, so that a run which stops short has treated its players alike."""
-    rules = get_rules(run.rules).id
-    for seed in range(run.seed, run.seed + run.episodes):
-        for task_id in run.tasks:
-            for config in run.players:
-                job_id = identify(task_id, rules, seed, config.name, config.identity, VERSIONS)
-                yield EpisodeJob(job_id, (config.name,), task_id, run.rules, seed)
+    rules, stretches = get_rules(run.rules).id, stretches or run.stretches()
+    for place in range(max(stretch.stop for stretch in stretches.values())):
+        seed, players = (
+            run.seed + place,
+            [c for c in run.players if place in stretches.get(c.name, ())],
+        )
+        for task_id, config in product(run.tasks, players):
+            job_id = identify(task_id, rules, seed, config.name, config.identity, VERSIONS)
+            yield EpisodeJob(job_id, (config.name,), task_id, run.rules, seed)
 
 
-def market_work(run: MarketRun) -> Work:
-    """Players, tasks and episodes may be added to a folder later, on the same seeds."""
+def market_work(run: MarketRun, stretches: Stretches | None = None) -> Work:
+    """The run's episodes, or each player's stretch of the seeds.
+
+    Players, tasks and episodes may be added to a folder later, on the same seeds.
+    """
+    stretches = stretches or run.stretches()
     settings = {"rules": get_rules(run.rules).id, "seed": run.seed, "versions": VERSIONS}
-    total = len(run.players) * len(run.tasks) * run.episodes
-    return Work("market", settings, run.players, partial(episode_jobs, run), total)
+    total = len(run.tasks) * sum(map(len, stretches.values()))
+    return Work("market", settings, run.players, partial(episode_jobs, run, stretches), total)

@@ -7,7 +7,7 @@ gives every group one block in every game. The default plan is two laps, one for
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate, combinations, count, islice, pairwise, tee
 from math import comb, gcd, isqrt
@@ -55,6 +55,10 @@ class Block(NamedTuple):
     scenario: int
     focus: str | None = None
 
+    @property
+    def match_count(self) -> int:
+        return block_length(find_game(self.game), len(self.agents))
+
 
 def block_length(game: AnyGame, size: int) -> int:
     """How many matches a block of this game and size has."""
@@ -67,7 +71,7 @@ def matches_of_block(block: Block, tournament: Tournament) -> Iterator[PlannedMa
     Each has a seed of its own, so that an agent which remembers one knows nothing of another.
     """
     agents, size = block.agents, len(block.agents)
-    for shift in range(block_length(find_game(block.game), size)):
+    for shift in range(block.match_count):
         seed = derive_seed(block.seed, shift)
         spec = MatchSpec(
             block.game,
@@ -200,19 +204,23 @@ def for_one_candidate(tournament: Tournament) -> Tournament:
     )
 
 
-def candidates_matches(tournament: Tournament) -> Iterator[PlannedMatch]:
-    """Each candidate's matches in turn, so that a run which stops short has treated them alike.
+def candidates_matches(
+    tournament: Tournament, stretches: Mapping[str, range]
+) -> Iterator[PlannedMatch]:
+    """Each candidate's stretch of the plan, in turn, so that a run which stops short is fair.
 
     Opponents with a memory of their own would recognise a seed, so they meet each on other ones.
     """
-    plan, names = for_one_candidate(tournament), tournament.names
+    length = max(stretch.stop for stretch in stretches.values())
+    plan = for_one_candidate(tournament).model_copy(update={"matches": length})
     if any(each.remembers for each in tournament.against):
-        steps = zip(*(planned_matches(plan, salt=name) for name in names), strict=True)
+        steps = zip(*(planned_matches(plan, salt=name) for name in stretches), strict=True)
     else:
-        steps = zip(*tee(planned_matches(plan), len(names)), strict=True)
-    for step in steps:
-        for candidate, planned in zip(names, step, strict=True):
-            yield replace(planned, agents=tuple(name or candidate for name in planned.agents))
+        steps = zip(*tee(planned_matches(plan), len(stretches)), strict=True)
+    for place, step in enumerate(steps):
+        for (candidate, stretch), planned in zip(stretches.items(), step, strict=True):
+            if place in stretch:
+                yield replace(planned, agents=tuple(name or candidate for name in planned.agents))
 
 
 class _BalancedGroups:
