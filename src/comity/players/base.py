@@ -46,7 +46,7 @@ class Player(ABC):
 
     @abstractmethod
     def seat(self, journal: Journal, market: Market | None = None) -> Seat:
-        """Makes a seat for one match, or for one episode of `market`, which only an oracle reads."""
+        """Makes a seat for a match, or for an episode of `market`, which only an oracle reads."""
 
     def caller(self, journal: Journal) -> Caller:
         """Makes the calls of one seat of a player that is outside this process."""

@@ -114,6 +114,8 @@ class PythonSeat(Seat):
         try:
             return await coroutine
         except BaseException as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None  # its time is up, and nobody is waiting
             raise Outage(self._player.name, _hidden(described(error, __file__))) from error
 
 
@@ -172,7 +174,7 @@ class _Daemons(ThreadPoolExecutor):
 
 
 def _background_loop() -> asyncio.AbstractEventLoop:
-    """Starts an event loop on a thread of its own. Once stopped, it cancels its tasks and closes."""
+    """Starts an event loop on a new thread. Once stopped, it cancels its tasks and closes."""
     runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
     loop = runner.get_loop()
     loop.set_default_executor(_Daemons())

@@ -59,7 +59,7 @@ class A2AThread(NamedTuple):
     context: str
     task: str = ""
     # A task that goes on keeps its earlier answers. These are their parts, by artifact.
-    seen: _SeenParts = {}
+    seen: Mapping[str, Sequence[Part]] = {}
 
 
 class A2AConnection:
@@ -183,7 +183,7 @@ class A2AConnection:
             return Retry(reason, billed=False, pause=pause)
         if status in (401, 403):
             advice = (
-                "Name its token's variable in key_env; the token goes only to the address given"
+                "Name its token's variable in key_env; the token goes only to the given URL"
             )
             return Misconfigured(self._config.name, f"{reason}. {advice}")
         return self._outage(reason)
