@@ -26,9 +26,16 @@ def groups(*plans):
 
 def test_a_seeded_plan_is_that_of_comity_run():
     players = [f"{name}=a2a:{url}" for name, url in URLS.items()]
-    same = Tournament(players=players, seed=7, max_size=3, required=["b"], matches=9)
+    same = Tournament(
+        players=players, seed=7, max_size=3, required=["b"], matches=9, chat_order="pairs"
+    )
     jobs = plan(seed=7, max_size=3, required="B", max_runs=9.0).jobs
     assert list(jobs.values()) == list(match_jobs(same))
+
+
+@pytest.mark.parametrize("config", [{}, {"num_shards": 2}, {"chat_order": "turns"}])
+def test_a_tournament_chats_in_pairs_as_other_assessors_do(config):
+    assert {job.spec.chat_order for job in plan(**config).jobs.values()} == {"pairs"}
 
 
 def test_max_runs_is_a_cap_and_null_is_no_setting():
