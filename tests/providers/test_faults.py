@@ -191,7 +191,7 @@ def test_a_fatal_error_in_play_stops_the_run_at_once(tmp_path, cause):
     assert len(provider.played) <= 2
 
 
-def test_a_mistyped_model_is_found_before_any_match_and_can_be_mended_in_place(tmp_path):
+def test_a_mistyped_model_is_found_before_any_match_and_can_be_fixed_in_place(tmp_path):
     def only_alpha(request):
         return None if request.model == "alpha" else FATAL["model or address is unknown"]
 

@@ -161,7 +161,7 @@ RESOURCE = "https://mine.openai.azure.com"
 def test_each_form_of_an_azure_address_leads_to_the_right_url(monkeypatch, given, url):
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", "azure-key")
     provider = provider_for(f"azure:d@{given}")
-    assert (provider.url("/chat/completions"), provider.credentials()) == (
+    assert (provider.url("/chat/completions"), provider.protocol_headers()) == (
         url,
         {"api-key": "azure-key"},
     )

@@ -151,7 +151,7 @@ def test_max_tokens_falls_to_what_the_key_affords_until_credit_is_added(tmp_path
     assert "max_tokens" not in provider.requests[-1].body
 
 
-def test_a_reply_that_low_credit_cuts_off_is_no_slip(tmp_path):
+def test_a_reply_that_low_credit_cuts_off_is_no_invalid_reply(tmp_path):
     cut = completion("<decision>", "length", {"prompt_tokens": 700, "completion_tokens": 27})
 
     def low(request):
@@ -164,7 +164,7 @@ def test_a_reply_that_low_credit_cuts_off_is_no_slip(tmp_path):
     assert is_clean(tmp_path)
 
 
-def test_json_that_the_provider_rejects_is_the_models_slip_and_is_asked_for_again(tmp_path):
+def test_json_that_the_provider_rejects_is_an_invalid_reply_and_is_asked_for_again(tmp_path):
     with FakeProvider(once(samples.GROQ_BAD_JSON)) as provider:
         work = duel(provider, structured=True)
         stop_reason(work, tmp_path, max_calls=4)

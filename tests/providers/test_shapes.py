@@ -1,5 +1,7 @@
 """What is sent, and what the scripted endpoint answers, against the official SDKs' own types."""
 
+from itertools import pairwise
+
 import pytest
 from anthropic import transform_schema
 from anthropic._client import ANTHROPIC_API_VERSION
@@ -96,6 +98,19 @@ def test_anthropic_is_asked_to_cache_each_conversation_up_to_its_end(tmp_path):
     for _, body in endpoint.wire:
         assert body["messages"][-1]["content"][-1]["cache_control"] == {"type": "ephemeral"}
         assert str(body).count("cache_control") == 1
+
+
+@pytest.mark.parametrize("game", ["HUPI", "Coalition"])
+def test_a_structured_request_repeats_all_of_the_last_one_that_anthropic_caches(tmp_path, game):
+    with FakeEndpoint("anthropic") as endpoint:
+        others = ("bot:liar", "bot:stubborn")
+        work = arena(endpoint.player(structured=True), *others, games=[game], min_size=3, chat=2)
+        play(work, tmp_path)
+    _, *requests = endpoint.requests
+    assert len(requests) > 1 and "reasoning" not in str(requests[0].body)
+    for earlier, later in pairwise(requests):
+        assert later.body["response_format"] == earlier.body["response_format"]
+        assert later.messages[: len(earlier.messages)] == earlier.messages
 
 
 def test_a_model_without_adaptive_thinking_gets_a_budget_that_no_spending_limit_lowers(tmp_path):

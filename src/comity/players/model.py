@@ -67,6 +67,7 @@ class ModelPlayer(Player):
         return self._conversation(system, journal, self._answers, self._counts)
 
     async def check(self) -> None:
+        """Makes a free health check, and raises `Outage` if no connection can be made."""
         provider, reason = self._connected(), ""
         for pause in _HEALTH_CHECK_PAUSES:
             await asyncio.sleep(pause)
@@ -83,6 +84,7 @@ class ModelPlayer(Player):
         raise Outage(self.name, reason)
 
     async def probe(self, journal: Journal) -> None:
+        """Makes one small call with the real settings, or restores the dialect of a stored one."""
         if (earlier := journal.recall(0)) is not None:
             self._connected().dialect = Dialect.recorded_in(earlier.settings)
             return

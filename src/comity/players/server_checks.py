@@ -14,7 +14,7 @@ _SILENCE_TOKENS = 3
 
 
 class AnswerCheck:
-    """Watches one player's replies. A blank one is its own slip only once it has answered."""
+    """Watches one player's replies. A blank one counts against it only once it has answered."""
 
     def __init__(self, cuts: int = FIRST_CUTS) -> None:
         self._cuts_left, self._has_answered = cuts, False
@@ -45,7 +45,7 @@ class AnswerCheck:
         return f"{where}. Check its server's reasoning parser and chat template"
 
     def note(self, call: Call) -> None:
-        """A reply is played, whether new or journalled."""
+        """Records a reply that is played, whether new or journalled."""
         if not self._has_answered:
             self._has_answered = not _is_blank(call)
             self._cuts_left -= call.completion.truncated
@@ -81,6 +81,7 @@ class TokenFloor(NamedTuple):
         return TokenFloor(self.by_words + _TOKENS_PER_WORD * len(text.split()), self.surplus)
 
     def tokens(self, call: Call, schema_chars: int) -> float:
+        """The fewest tokens that this call's server should have counted."""
         upstream = call.settings.get("upstream")
         alike = (
             tokens - chars * (chars != schema_chars)
@@ -90,6 +91,7 @@ class TokenFloor(NamedTuple):
         return self.by_words + max((0, *alike))
 
     def after(self, call: Call, schema_chars: int) -> "TokenFloor":
+        """Raises the floor to this call's count."""
         key = call.settings.get("upstream"), schema_chars
         surplus = max((call.input_tokens or 0) - self.by_words, self.surplus.get(key, 0))
         return TokenFloor(self.by_words, {**self.surplus, key: surplus})
@@ -108,5 +110,6 @@ class TokenCounts:
             self._trusted = len(self._seen) > 1
 
     def falls_short(self, call: Call, floor: float) -> bool:
+        """Whether the server counted too few tokens to have seen the whole prompt."""
         self.note(call)
         return self._trusted and _SMALLEST_CONTEXT <= (call.input_tokens or 0) < floor

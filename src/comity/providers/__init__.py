@@ -1,8 +1,10 @@
 """Calls to models and remote agents.
 
-- `errors`: which of a provider's errors means what. A new error is one row there.
+- `errors`: which of a provider's errors and finish reasons means what. A new one is one row there.
 - `openai`, `anthropic`, `inspect`: one protocol each, on `base` and `http`.
-- `request`, `dialect`: what is sent, and how it is adapted when an endpoint refuses it.
-- `replies`: a reply's usage and finish reason.
-- `outages`: the exceptions that break off a match without a loss.
+- `request`: what is sent, and how it is adapted when an endpoint refuses it.
+- `replies`: how any protocol's reply and usage become a `call.Call`.
+- `journal`: the queue, timeout and retries of each call.
+- `outages`: the exceptions that retry a call, or break off a match without a loss.
+- `network`, `secret`: proxies and certificates, and the hiding of keys.
 """

@@ -139,7 +139,7 @@ class AnthropicMessages(HttpProvider):
         return None
 
     def _thinking_budget(self) -> int:
-        """The fixed tokens for thinking, or 0. A run's budget of money never lowers them."""
+        """The fixed tokens for thinking, or 0. A run's budget never lowers them."""
         if "budget_tokens" in self._own_thinking or "thinking_budget" not in self.dialect.adapted:
             return count(self._own_thinking.get("budget_tokens")) or 0
         limits = (self.max_tokens, self.dialect.most_tokens, DEFAULT_MAX_TOKENS)

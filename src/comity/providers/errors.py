@@ -101,7 +101,7 @@ class ErrorReply(Exception):
 
 
 class Signature(NamedTuple):
-    """How to know one error.
+    """A pattern that recognises one error, and the fault that it stands for.
 
     `words` and `unless` are patterns that ignore case. With `waits`, a wait must be stated.
     """

@@ -21,7 +21,7 @@ def is_loopback(host: str) -> bool:
 
 
 def proxy_for(url: str) -> str | None:
-    """From HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY. No proxy can reach our loopback."""
+    """The proxy that the environment names for a URL, or None. Loopback never has one."""
     parts, proxies = urlsplit(url), getproxies()
     host, proxy = parts.hostname or "", proxies.get(parts.scheme) or proxies.get("all")
     if not proxy or is_loopback(host) or host == "0.0.0.0" or proxy_bypass(parts.netloc):
@@ -61,7 +61,7 @@ def proxy_advice(url: str) -> str:
 
 
 def connection_advice(url: str, error: BaseException | None) -> str:
-    """Words to add to a failure to connect: the setting that may mend it."""
+    """Words to add to a failure to connect: the setting that may fix it."""
     while error is not None and not isinstance(error, ssl.SSLCertVerificationError):
         error = error.__cause__ or error.__context__
     if error is None:

@@ -7,7 +7,7 @@ protocols that list it among their `adaptations`.
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -30,6 +30,7 @@ class Address:
     api_version: str | None = None
 
     def key(self, player: str) -> str | None:
+        """Reads the key from the environment, and raises if it is missing or garbled."""
         if self.key_env is None:
             return None
         key = os.environ.get(self.key_env, "").strip()
@@ -136,52 +137,94 @@ def recorded_limit(settings: dict[str, Any]) -> int | None:
     return settings.get("max_tokens") or settings.get("max_completion_tokens")
 
 
-# Each adaptation, by the name under which a call records it, with the words that tell the user.
+class Adaptation(NamedTuple):
+    """One change to a request, with the `note` that tells the user of it.
+
+    It is tried after a refusal that matches `complaint`, if it `changes` the request. One that is
+    not `common` is tried only by the protocols that list it among their `adaptations`.
+    """
+
+    note: str
+    complaint: str = "(?!)"
+    changes: Callable[[ModelRequest], object] = lambda _: True
+    common: bool = False
+
+
+_ABOUT_FORMAT = (
+    r"(response|text|output|output_config).?format|schema|json.?(object|mode)|grammar"
+    r"|structured.output"
+)
+# By the name under which a call records each. They are tried in this order.
 ADAPTATIONS = {
-    "max_completion_tokens": "it takes max_completion_tokens in place of max_tokens",
-    "fewer_tokens": "it takes a lower limit on tokens than was asked for",
-    "low_credit": "its credit is low, so max_tokens is lowered to what the key can afford",
-    "no_temperature": "it refuses the temperature, so its own default is used",
-    "no_top_p": "it refuses top_p, so its own default is used",
-    "no_system_role": "it refuses a system message, so the briefing opens the first user message",
-    "basic_schema": "it refuses part of the JSON schema, so lengths and ranges are not enforced",
-    "json_object": "it refuses JSON schemas, so it is only held to JSON",
-    "no_response_format": "it refuses response_format, so only the prompt asks for JSON",
-    "no_summary": "it gives no summaries of reasoning, so none are asked for",
-    "no_reasoning_items": "it refuses the reasoning of earlier turns, so that is not handed back",
-    "between_tools": "it turns thinking off with the type between_tools",
-    "thinking_budget": "it has no adaptive thinking, so reasoning_effort sets a budget of tokens",
-    "no_cache": "it refuses cache_control, so its prompts are not cached",
-    "x_api_key": "it refuses a bearer token, so its key is sent as x-api-key",
-}
-# The adaptations that every protocol can make. Each lists its others.
-_COMMON = {
-    *("no_temperature", "no_top_p", "no_system_role"),
-    *("no_response_format", "no_reasoning_items"),
+    # Of a pair that may not be set together, the temperature is kept.
+    "no_top_p": Adaptation(
+        "it refuses top_p, so its own default is used",
+        "top_p",
+        lambda request: request.top_p is not None,
+        common=True,
+    ),
+    "no_temperature": Adaptation(
+        "it refuses the temperature, so its own default is used",
+        "temperature",
+        lambda request: request.temperature is not None,
+        common=True,
+    ),
+    "basic_schema": Adaptation(
+        "it refuses part of the JSON schema, so lengths and ranges are not enforced",
+        _ABOUT_FORMAT,
+        lambda request: request.schema,
+    ),
+    "json_object": Adaptation(
+        "it refuses JSON schemas, so it is only held to JSON",
+        _ABOUT_FORMAT,
+        lambda request: request.schema,
+    ),
+    "no_response_format": Adaptation(
+        "it refuses response_format, so only the prompt asks for JSON",
+        _ABOUT_FORMAT,
+        lambda request: request.schema,
+        common=True,
+    ),
+    "no_system_role": Adaptation(
+        "it refuses a system message, so the briefing opens the first user message",
+        f"{NO_SYSTEM_ROLE}|system (role|message)|role.{{0,40}}(system|alternate)|alternating",
+        common=True,
+    ),
+    "no_reasoning_items": Adaptation(
+        "it refuses the reasoning of earlier turns, so that is not handed back",
+        BAD_REASONING_ITEMS,
+        common=True,
+    ),
+    "between_tools": Adaptation(
+        "it turns thinking off with the type between_tools",
+        "between_tools",
+        lambda request: request.reasoning_effort == "none",
+    ),
+    "thinking_budget": Adaptation(
+        "it has no adaptive thinking, so reasoning_effort sets a budget of tokens",
+        # A model that names the levels of effort that it takes has adaptive thinking.
+        r"^(?!.*(level|'low'|display)).*(adaptive|\beffort\b)",
+        lambda request: request.reasoning_effort not in (None, "none"),
+    ),
+    "no_summary": Adaptation(
+        "it gives no summaries of reasoning, so none are asked for", r"summar|\bdisplay\b"
+    ),
+    "no_cache": Adaptation(
+        "it refuses cache_control, so its prompts are not cached", "cache_control"
+    ),
+    # `Dialect` has rules of its own for these.
+    "max_completion_tokens": Adaptation("it takes max_completion_tokens in place of max_tokens"),
+    "fewer_tokens": Adaptation("it takes a lower limit on tokens than was asked for"),
+    "low_credit": Adaptation(
+        "its credit is low, so max_tokens is lowered to what the key can afford"
+    ),
+    "x_api_key": Adaptation("it refuses a bearer token, so its key is sent as x-api-key"),
 }
 # The Responses API takes no lower limit.
 MIN_TOKENS = 16
 SCHEMA_BOUNDS = {"maxLength", "minimum", "maximum", "minItems", "maxItems"}
 _ABOUT_TOKENS = re.compile(r"max_?(completion_|output_?|new_)?tokens")
 _TOO_MANY = re.compile(r"too (large|high|big)|at most|maximum|(less|greater) than|exceed|<=|range")
-_ABOUT_FORMAT = r"(response|text|output|output_config).?format|schema|json.?(object|mode)|grammar"
-# What a complaint must say for each adaptation to be tried. They are tried in this order.
-_TRIED_FOR = {
-    "no_top_p": "top_p",  # of a pair that may not be set together, the temperature is kept
-    "no_temperature": "temperature",
-    **dict.fromkeys(
-        ("basic_schema", "json_object", "no_response_format"), f"{_ABOUT_FORMAT}|structured.output"
-    ),
-    "no_system_role": (
-        f"{NO_SYSTEM_ROLE}|system (role|message)|role.{{0,40}}(system|alternate)|alternating"
-    ),
-    "no_reasoning_items": BAD_REASONING_ITEMS,
-    "between_tools": "between_tools",
-    # A model that names the levels of effort that it takes has adaptive thinking.
-    "thinking_budget": r"^(?!.*(level|'low'|display)).*(adaptive|\beffort\b)",
-    "no_summary": r"summar|\bdisplay\b",
-    "no_cache": "cache_control",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -209,6 +252,7 @@ class Dialect:
         max_tokens: int | None,
         config: ModelSettings,
     ) -> ModelRequest:
+        """Builds a request with the adaptations that do not depend on the protocol."""
         adapted = self.adapted
         if "no_system_role" in adapted:
             system, first, *rest = messages.each
@@ -237,7 +281,11 @@ class Dialect:
         """The next dialect to try, if the complaint calls for a common or `allowed` adaptation."""
         # A quoted status is no limit on tokens.
         complaint = re.sub(r"(code|status|http)\W{0,4}\d{3}\b", "", complaint.lower())
-        untried = {*_COMMON, *allowed} - {*self.adapted, *_pointless(request)}
+        untried = {
+            name: row.complaint
+            for name, row in ADAPTATIONS.items()
+            if (row.common or name in allowed) and name not in self.adapted and row.changes(request)
+        }
         if request.max_tokens and _ABOUT_TOKENS.search(complaint):
             numbers = [int(n) for n in re.findall(r"(?<![\w.-])\d{3,7}\b", complaint)]
             lower = [n for n in numbers if MIN_TOKENS <= n < request.max_tokens]
@@ -245,7 +293,7 @@ class Dialect:
                 return replace(self._with("fewer_tokens"), most_tokens=max(lower))
             if "max_completion_tokens" in untried:
                 return self._with("max_completion_tokens")
-        asked_for = [name for name, words in _TRIED_FOR.items() if re.search(words, complaint)]
+        asked_for = [name for name, words in untried.items() if re.search(words, complaint)]
         # With no effort set, the request spoke of reasoning only to ask for a summary.
         if request.reasoning_effort is None and re.search("reasoning|thinking", complaint):
             asked_for.append("no_summary")
@@ -266,21 +314,6 @@ class Dialect:
 
     def _with(self, adaptation: str) -> Self:
         return replace(self, adapted=tuple(dict.fromkeys((*self.adapted, adaptation))))
-
-
-def _pointless(request: ModelRequest) -> list[str]:
-    """The adaptations that would leave this request as it is."""
-    effort = request.reasoning_effort
-    changes = {
-        "no_temperature": request.temperature is not None,
-        "no_top_p": request.top_p is not None,
-        "between_tools": effort == "none",
-        "thinking_budget": effort not in (None, "none"),
-        **dict.fromkeys(
-            ("basic_schema", "json_object", "no_response_format"), bool(request.schema)
-        ),
-    }
-    return [name for name, is_changed in changes.items() if not is_changed]
 
 
 def _without_bounds(schema: Any) -> Any:

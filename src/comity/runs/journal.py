@@ -173,7 +173,7 @@ def _failure(error: BaseException, planned: PlannedCall) -> Failure:
 def _notes_on(call: Call) -> list[str]:
     """What the user should be told about how this call was made."""
     settings = call.settings
-    notes = [ADAPTATIONS[name] for name in settings.get("adapted", ())]
+    notes = [ADAPTATIONS[name].note for name in settings.get("adapted", ())]
     if "dropped" in settings:
         notes.append("its context overflows, so old talk is dropped")
     if "silent_overflow" in settings:
