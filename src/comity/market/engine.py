@@ -134,9 +134,13 @@ class Market:
         return {name: v.node["type"] for name, v in self._episode.network.vendors.items()}
 
     def grade(self) -> Grade:
-        episode = self._episode
-        if not episode.done:
+        if not self._episode.done:
             raise InputError("The episode has not ended. Complete the task or use up its steps.")
+        return self.grade_so_far()
+
+    def grade_so_far(self) -> Grade:
+        """The grade if it ended now. It rests on what is hidden, so no player may see it."""
+        episode = self._episode
         return episode.ledger.grade(episode.network, episode.step)
 
     def copy(self) -> Market:

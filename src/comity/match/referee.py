@@ -31,6 +31,8 @@ class Referee(ABC, Generic[R]):
         self.players = players
         self.pending: dict[str, R] = {}
         self._refusals: dict[str, int] = {}
+        # Why each invalid reply so far was refused, in the order in which they came.
+        self.reasons_refused: tuple[str, ...] = ()
 
     @property
     def done(self) -> bool:
@@ -58,6 +60,7 @@ class Referee(ABC, Generic[R]):
     def _refuse(self, player: str, request: R, reply: Reply, reason: str) -> None:
         """Records an invalid reply, then asks again or plays the default."""
         self._note_invalid(request, reply, reason)
+        self.reasons_refused += (reason,)
         refusals = self._refusals.pop(player, 0) + 1
         if refusals < TRIES and (reply.cut_off or reply.ask_again or self._insists(request)):
             self._refusals[player] = refusals
@@ -119,6 +122,7 @@ class MarketMatch(Referee[MarketRequest]):
         return MarketRequest(self._latest.observation)
 
     def record(self, agent: str) -> EpisodeRecord:
+        """The steps played so far."""
         market = self.market
         return EpisodeRecord(
             agent=agent,
@@ -127,7 +131,7 @@ class MarketMatch(Referee[MarketRequest]):
             version=market.rules.version,
             seed=self._seed,
             steps=tuple(self._steps),
-            grade=market.grade(),
+            grade=market.grade_so_far(),
         )
 
     def _read(self, request: MarketRequest, reply: Reply) -> _Order:
@@ -139,6 +143,8 @@ class MarketMatch(Referee[MarketRequest]):
     def _take(self, request: MarketRequest, answer: _Order) -> None:
         result = self.market.step(answer.action)
         error = answer.error or result.info.error
+        if error and not answer.error:
+            self.reasons_refused += (error,)
         step = EpisodeStep(
             answer.action, result.reward, error and storable(error), answer.reasoning, self._cut_off
         )

@@ -17,7 +17,8 @@ from comity.providers.outages import (
     Overflow,
     Retry,
 )
-from comity.providers.request import Message, Messages, recorded_limit
+from comity.providers.prompt import Message, Prompt, with_reply
+from comity.providers.request import Messages, recorded_limit
 from comity.seeds import identify
 from comity.text.completion import Completion
 from comity.text.formats import Schema
@@ -114,6 +115,8 @@ class Conversation:
         # Of every prompt so far. The replies between them come from the same journal.
         self._digest = identify(system)
         self._is_context_full = False
+        # The last prompt and its raw reply. A call stores only what its prompt adds to them.
+        self._earlier: list[Message] = []
 
     @property
     def messages(self) -> list[Message]:
@@ -133,7 +136,12 @@ class Conversation:
         sent = asked.shorter() if self._is_context_full and len(asked.recaps) > 1 else asked
         turn = _Turn(self._provider, self._answers, self._counts, sent, schema, schema_chars)
         digest = identify(self._digest, prompt)
-        call = await self._caller.call(turn.attempt, turn, digest)
+
+        async def attempt() -> Call:
+            call = await turn.attempt()
+            return replace(call, prompt=Prompt.of(turn.transcript.messages.each, self._earlier))
+
+        call = await self._caller.call(attempt, turn, digest)
         self._digest = digest
         self._answers.note(call)
         self._counts.note(call)
@@ -142,6 +150,7 @@ class Conversation:
         if lost := call.settings.get("dropped", 0) - asked.dropped:
             asked = asked.without(lost)
         said = call.completion
+        self._earlier = with_reply(asked.messages.each, said.text)
         if "malformed" in call.settings:
             said = replace(said, malformed=True)
         self._transcript = asked.answered(call, remembered(said), schema_chars)

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from comity.errors import require_extra
 from comity.market import Market
-from comity.match import AnyRequest, Reply
+from comity.match import AnyRequest, Reply, Request
 from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig, address_of
 from comity.players.conversation import Conversation
@@ -132,6 +132,8 @@ class ModelSeat(Seat):
         prompt = prompts.prompt(request)
         # One character a token for each text field leaves room to finish the JSON.
         schema = prompts.schema(request, config.max_tokens) if config.structured else None
+        if isinstance(request, Request) and request.acts_next:
+            self._journal.topic = self._journal.topic._replace(kind="act")
         completion = await self.conversation.say(prompt, schema, prompts.recap(request, prompt))
         prompts.answered(request)
         return read_reply(request, completion)

@@ -1,14 +1,29 @@
 """One call to a model or a remote agent: as planned, as answered, or as failed."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+from comity.providers.prompt import Prompt
 from comity.text.completion import Completion
 
 # The keys of a call's `settings` that describe its reply, and not how it was asked for.
 REPLY_FACTS = ("cache_write_tokens", "malformed", "refused")
 # The most room that a budget gives the reply of a player without max_tokens.
 MAX_REPLY_TOKENS = 65_536
+
+
+class Topic(NamedTuple):
+    """What a call asks for. In the market, the round is the step.
+
+    `turn` is that of the request which its reply answers, and None if the reply is not used.
+    """
+
+    kind: str | None = None
+    round: int | None = None
+    turn: int | None = None
+
+
+NO_TOPIC = Topic()
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +46,10 @@ class Call:
     digest: str | None = None
     # JSON of what the provider wants back with this reply in later requests. It may be opaque.
     reasoning_items: str | None = None
+    # These are stored for readers, and a replayed call lacks them.
+    prompt: Prompt | None = None
+    topic: Topic = NO_TOPIC
+    seconds: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from random import SystemRandom
 from typing import Protocol
 
-from comity.providers.call import Call, PlannedCall
+from comity.providers.call import NO_TOPIC, Call, PlannedCall
 from comity.providers.outages import COSTLY, Fatal, JournalMismatch, Retry, too_slow
 
 DEFAULT_CONCURRENCY = 8
@@ -94,6 +94,9 @@ class Journal:
 
     # The JSON of the replies that a stateful player gave in earlier tries at this seat.
     replies: Sequence[str] = ()
+    # What the seat is being asked, and the number of the last call that it made for that, if any.
+    topic = NO_TOPIC
+    last_call: int | None = None
 
     def __init__(self, endpoints: Endpoints | None = None) -> None:
         self._endpoints = Endpoints() if endpoints is None else endpoints
@@ -109,6 +112,12 @@ class Journal:
 
     async def keep(self, number: int, reply: str) -> None:
         """Stores a stateful player's reply before it is used. It counts as no call."""
+
+    async def refused(self, number: int | None, reason: str) -> None:
+        """Notes why the seat's reply was refused. `number` is the call that brought it, if any."""
+
+    async def show(self, record: Callable[[], object]) -> None:
+        """Stores the record of the seat's match so far, for whoever watches the run."""
 
 
 class Metered(Protocol):
@@ -153,7 +162,10 @@ class Caller:
         async def send(output_tokens: int | None) -> Call:
             if meter:
                 meter.allow(output_tokens)
-            return replace(await self._in_time(attempt), digest=digest)
+            topic, started = self._journal.topic, time.monotonic()
+            answered = await self._in_time(attempt)
+            seconds = time.monotonic() - started
+            return replace(answered, digest=digest, topic=topic, seconds=seconds)
 
         used = 0.0
         while call is None:
@@ -166,6 +178,7 @@ class Caller:
             except Retry as retry:
                 used += retry.weight
                 await self._back_off(retry, used)
+        self._journal.last_call = self._number
         self._number += 1
         return call
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Protocol, Self
 from comity.errors import InputError
 from comity.providers.errors import BAD_REASONING_ITEMS, NO_SYSTEM_ROLE
 from comity.providers.json_values import present
+from comity.providers.prompt import Message, without_system_role
 from comity.text.formats import Schema
 
 
@@ -41,7 +42,6 @@ class Address:
         return key
 
 
-Message = dict[str, str]
 # Asks Anthropic to cache the conversation: as a field of its last block, or of a whole request.
 CACHED = {"cache_control": {"type": "ephemeral"}}
 
@@ -255,10 +255,7 @@ class Dialect:
         """Builds a request with the adaptations that do not depend on the protocol."""
         adapted = self.adapted
         if "no_system_role" in adapted:
-            system, first, *rest = messages.each
-            opening = f"{system['content']}\n\n{first['content']}"
-            each = [{"role": "user", "content": opening}, *rest]
-            messages = Messages.of(each, messages.reasoning_items)
+            messages = Messages.of(without_system_role(messages.each), messages.reasoning_items)
         if "no_reasoning_items" in adapted:
             messages = messages.without_reasoning(len(messages.reasoning_items))
         if schema is not None and "basic_schema" in adapted:

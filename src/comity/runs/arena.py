@@ -12,7 +12,7 @@ from comity.players.base import Player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.config import Tournament
-from comity.runs.jobs import Census, Stretches, Work, play_match
+from comity.runs.jobs import Census, MatchLog, Stretches, Work, play_match
 from comity.runs.plan import (
     block_lengths,
     candidates_matches,
@@ -43,8 +43,9 @@ class MatchJob:
             load_game(self.game_source)
         match = Match(self.spec)
         seats = [p.seat(log) for p, log in zip(players, journals, strict=True)]
-        await play_match(match, seats)
-        return match.record(self.agents)
+        record = partial(match.record, self.agents)
+        await play_match(match, seats, MatchLog(match, journals, record))
+        return record()
 
 
 class MatchJobs:

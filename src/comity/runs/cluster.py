@@ -38,7 +38,7 @@ from comity.runs.journal import SeatJournal
 from comity.runs.progress import Progress
 from comity.runs.signals import children_deaf_to_ctrl_c, leave_stopping_to_the_driver
 from comity.safe_text import excerpt
-from comity.store.records import RecordRow
+from comity.store.records import RecordRow, packed_so_far
 
 CONNECT_SECONDS = 10
 # How long a run waits when there is no worker.
@@ -145,6 +145,12 @@ class _Link(_Peer):
 
     async def keep(self, place: _Place, number: int, reply: str) -> None:
         await self.jobs[place[0]][0][place[1]].keep(number, reply)
+
+    async def refused(self, place: _Place, number: int | None, reason: str) -> None:
+        await self.jobs[place[0]][0][place[1]].refused(number, reason)
+
+    async def show(self, place: _Place, kind: str, packed: bytes) -> None:
+        self.jobs[place[0]][0][place[1]].show_packed(kind, packed)
 
     async def run(self, function: Callable[..., Coroutine[Any, Any, Any]], *arguments: Any) -> Any:
         """Runs a function on the worker."""
@@ -379,6 +385,12 @@ class _RemoteJournal(Journal):
 
     async def keep(self, number: int, reply: str) -> None:
         await self._worker.ask("keep", self._place, number, reply)
+
+    async def refused(self, number: int | None, reason: str) -> None:
+        await self._worker.ask("refused", self._place, number, reason)
+
+    async def show(self, record: Callable[[], object]) -> None:
+        await self._worker.ask("show", self._place, *packed_so_far(record()))
 
 
 # The runs that this worker takes part in, by their links' keys.

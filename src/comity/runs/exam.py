@@ -19,7 +19,7 @@ from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.arena import MatchJobs
 from comity.runs.config import Plan, refuse_same_names
-from comity.runs.jobs import Stretches, Work, play_match
+from comity.runs.jobs import MatchLog, Stretches, Work, play_match
 from comity.runs.live_cast import LiveCastSeat, in_the_part_of
 from comity.seeds import derive_seed, is_secret
 from comity.store.runs import set_exam_length
@@ -86,7 +86,9 @@ class ExamJob:
         # A dry run's rehearsal seats bots in the live cast's place, and the scripts play instead.
         live = [pair for pair in others if pair[0].config.kind in MODEL_KINDS]
         seats: list[Seat] = []
+        logs: list[Journal] = []
         for name in self.deal.cast:
+            log = journal
             if name is None:
                 seats.append(player.seat(journal))
             elif live:
@@ -94,10 +96,15 @@ class ExamJob:
                 seats.append(LiveCastSeat(model, model.seat(log), cast[name]))
             else:
                 seats.append(BotSeat(cast[name].reply))
+            logs.append(log)  # a script's is never used
         match = Match(self.deal.spec)
-        await play_match(match, seats)
-        agents = (self.agents[0] if n is None else CAST_PREFIX + n for n in self.deal.cast)
-        return replace(match.record(tuple(agents)), exam=self.place)
+        agents = tuple(self.agents[0] if n is None else CAST_PREFIX + n for n in self.deal.cast)
+
+        def record() -> MatchRecord:
+            return replace(match.record(agents), exam=self.place)
+
+        await play_match(match, seats, MatchLog(match, logs, record))
+        return record()
 
 
 def exam_jobs(run: ExamRun, stretches: Stretches | None = None) -> Iterator[ExamJob]:

@@ -2,21 +2,26 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from comity.match import Reply
+from comity.match import AnyRequest, Reply, Request
 from comity.match.referee import Referee
 from comity.match.request import RunKind
 from comity.players.base import BotSeat, Player, Seat
 from comity.players.config import PlayerConfig
+from comity.providers.call import Topic
 from comity.providers.journal import Journal
+from comity.providers.outages import Halted, Outage
 from comity.seeds import identify
 from comity.store.folder import RunFolder
 from comity.store.records import RecordRow, record_row
 
 PROBE_PREFIX = "probe-"
+# The record of a match in play is stored after a round, but no more often than this.
+SHOW_SECONDS = 0.5
 
 
 class Playable(Protocol):
@@ -52,6 +57,7 @@ class Probe:
         return cls(f"{PROBE_PREFIX}{identify(config.name, config.identity)}", (config.name,))
 
     async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> None:
+        journals[0].topic = Topic("probe")
         await players[0].probe(journals[0])
 
 
@@ -107,7 +113,46 @@ async def played(
     return None if record is None else record_row(job.id, record, time.monotonic() - started)
 
 
-async def play_match(match: Referee[Any], seats: Sequence[Seat | None]) -> None:
+class MatchLog:
+    """Tells each seat's journal what it is asked and why a reply is refused, and shows the match.
+
+    `journals` are in seat order, and `record` gives the record so far.
+    """
+
+    def __init__(
+        self, match: Referee[Any], journals: Sequence[Journal], record: Callable[[], object]
+    ) -> None:
+        self._journals, self._record = dict(zip(match.players, journals, strict=True)), record
+        self._asked: Counter[str] = Counter()
+        self._shown_round, self._next_showing = 0, 0.0
+
+    async def asking(self, name: str, request: AnyRequest) -> None:
+        journal = self._journals[name]
+        if isinstance(request, Request):
+            number, turn = request.view.played + 1, request.turn
+        else:
+            number, turn = request.observation.step_number + 1, self._asked[name]
+        # On a later try, a stateful player's earlier replies are played in place of its new ones.
+        is_used = self._asked[name] >= len(journal.replies)
+        journal.topic = Topic(request.kind, number, turn if is_used else None)
+        journal.last_call = None
+        self._asked[name] += 1
+        if number > self._shown_round and (now := time.monotonic()) >= self._next_showing:
+            self._shown_round, self._next_showing = number, now + SHOW_SECONDS
+            await journal.show(self._record)
+
+    async def broken_off(self) -> None:
+        await self._journals[next(iter(self._asked))].show(self._record)
+
+    async def refused(self, name: str, reasons: Sequence[str]) -> None:
+        journal = self._journals[name]
+        if journal.topic.turn is not None:
+            await journal.refused(journal.last_call, " ".join(reasons))
+
+
+async def play_match(
+    match: Referee[Any], seats: Sequence[Seat | None], log: MatchLog | None = None
+) -> None:
     """Asks the seats until the match ends, or waits only for the seats given as None.
 
     When a seat fails, calls in flight are allowed to land first, since they are paid for.
@@ -115,6 +160,18 @@ async def play_match(match: Referee[Any], seats: Sequence[Seat | None]) -> None:
     seated = {name: seat for name, seat in zip(match.players, seats, strict=True) if seat}
     remote = [(name, seat) for name, seat in seated.items() if not isinstance(seat, BotSeat)]
     asking: dict[str, asyncio.Task[Reply]] = {}
+
+    async def ask(name: str, request: AnyRequest) -> Reply:
+        if log:
+            await log.asking(name, request)
+        return await seated[name].reply(request)
+
+    async def submit(name: str, reply: Reply) -> None:
+        before = len(match.reasons_refused)
+        match.submit(name, reply)
+        if log and (reasons := match.reasons_refused[before:]):
+            await log.refused(name, reasons)
+
     try:
         while True:
             while idle := [n for n in match.pending if n in seated and n not in asking]:
@@ -123,17 +180,21 @@ async def play_match(match: Referee[Any], seats: Sequence[Seat | None]) -> None:
                     if isinstance(seat, BotSeat):  # a task would cost more than the bot does
                         match.submit(name, seat.answer(request))
                     elif len(remote) == 1:  # nothing else can be in flight
-                        match.submit(name, await seat.reply(request))
+                        await submit(name, await ask(name, request))
                     else:
-                        asking[name] = asyncio.create_task(seat.reply(request))
+                        asking[name] = asyncio.create_task(ask(name, request))
             if not asking:
                 break
             await asyncio.wait(asking.values(), return_when=asyncio.FIRST_COMPLETED)
             for name in [name for name, task in asking.items() if task.done()]:
-                match.submit(name, asking.pop(name).result())
+                await submit(name, asking.pop(name).result())
     except asyncio.CancelledError:
         for task in asking.values():
             task.cancel()
+        raise
+    except (Outage, Halted):
+        if log:
+            await log.broken_off()
         raise
     finally:
         await asyncio.gather(*asking.values(), return_exceptions=True)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from comity.players.conversation import DROPS_SILENTLY
@@ -12,12 +12,14 @@ from comity.providers.outages import Fatal, Halted, Outage, Retry
 from comity.providers.request import ADAPTATIONS
 from comity.runs.budget import Budget, Hold
 from comity.runs.jobs import Playable
-from comity.runs.progress import Progress
+from comity.runs.progress import PlayerProgress, Progress
 from comity.runs.served_models import ServedModels
 from comity.store import calls
 from comity.store.calls import SeatKey
 from comity.store.folder import RunFolder
+from comity.store.records import packed_so_far, set_unfinished
 from comity.store.runs import add_reply, replies_in
+from comity.store.usage import usage_by_agent
 
 _EXPECT_SECONDS = 0.5
 
@@ -38,6 +40,12 @@ class RunJournal:
     wanted: Counter[str] = field(default_factory=Counter)
     # Near the end of a run the longest seats go first, or they would end it one call at a time.
     longest_first: bool = False
+
+    def __post_init__(self) -> None:
+        refused = calls.refused_by_agent(self.folder)
+        for name, used in usage_by_agent(self.folder).items():
+            if used.calls:
+                self.progress.players[name] = PlayerProgress(used.calls, refused[name], used.cost)
 
     def journals(self, job: Playable, afresh: Collection[str] = ()) -> list["SeatJournal"]:
         """One for each seat. Those of the agents in `afresh` replay none of their stored calls."""
@@ -120,6 +128,17 @@ class SeatJournal(Journal):
     async def keep(self, number: int, reply: str) -> None:
         add_reply(self._run_journal.folder, self._seat.job, self._seat.seat, number, reply)
 
+    async def refused(self, number: int | None, reason: str) -> None:
+        run = self._run_journal
+        if number is None or calls.refuse_reply(run.folder, self._seat, number, reason):
+            run.progress.of(self.agent).invalid += 1
+
+    async def show(self, record: Callable[[], object]) -> None:
+        self.show_packed(*packed_so_far(record()))
+
+    def show_packed(self, kind: str, packed: bytes) -> None:
+        set_unfinished(self._run_journal.folder, self._seat.job, kind, packed)
+
     def close(self) -> None:
         """The job has ended, so the seat wants no more calls."""
         self.want(None)
@@ -132,6 +151,7 @@ class SeatJournal(Journal):
 
     def _note_reply(self, call: Call) -> None:
         self.calls_made += 1
+        self._run_journal.progress.of(self.agent).add(1, call.cost)
         self.want(None)
         for note in _notes_on(call):
             self._run_journal.progress.note(f"{self.agent}: {note}.")
@@ -147,6 +167,8 @@ class SeatJournal(Journal):
         if failure.needs_room:
             run.budget.give_more_room(hold)
         run.budget.settle(hold, call, failure.billed)
+        if call:
+            run.progress.of(self.agent).add(0, call.cost)
         run.progress.errors += 1
         run.progress.last_error = said
         calls.fail_request(run.folder, request, replace(failure, call=call))

@@ -17,7 +17,7 @@ from comity.players.base import Player
 from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.config import Plan, refuse_same_names
-from comity.runs.jobs import Stretches, Work, play_match
+from comity.runs.jobs import MatchLog, Stretches, Work, play_match
 from comity.safe_text import folded
 from comity.seeds import identify
 from comity.versions import VERSIONS
@@ -71,8 +71,10 @@ class EpisodeJob:
 
     async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> EpisodeRecord:
         match = MarketMatch(Market(self.task_id, self.rules), self.seed)
-        await play_match(match, [players[0].seat(journals[0], match.market)])
-        return match.record(self.agents[0])
+        record = partial(match.record, self.agents[0])
+        seat = players[0].seat(journals[0], match.market)
+        await play_match(match, [seat], MatchLog(match, journals, record))
+        return record()
 
 
 def episode_jobs(run: MarketRun, stretches: Stretches | None = None) -> Iterator[EpisodeJob]:

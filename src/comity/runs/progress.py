@@ -3,6 +3,7 @@
 import html
 import sys
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from importlib import import_module
@@ -16,6 +17,22 @@ from rich.text import Text
 from comity.safe_text import printable
 
 REFRESH_SECONDS = 0.2
+LINE_SECONDS = 10.0
+# Of more players than this, those with the most invalid replies are shown.
+MAX_PLAYERS_SHOWN = 10
+
+
+@dataclass
+class PlayerProgress:
+    """One player's calls in the whole folder, its invalid replies, and its cost if it is known."""
+
+    calls: int = 0
+    invalid: int = 0
+    spent: float | None = 0.0
+
+    def add(self, calls: int, cost: float | None) -> None:
+        self.calls += calls
+        self.spent = None if cost is None or self.spent is None else self.spent + cost
 
 
 @dataclass
@@ -38,18 +55,20 @@ class Progress:
     errors: int = 0
     last_error: str | None = None
     notes: list[str] = field(default_factory=list)
+    # Those who have made a call or given an invalid reply.
+    players: dict[str, PlayerProgress] = field(default_factory=dict)
 
     @property
     def paced(self) -> float:
         """The part of `done` that tells how fast the rest will go."""
         return self.done - self.found - self.among_bots
 
+    def of(self, player: str) -> PlayerProgress:
+        return self.players.setdefault(player, PlayerProgress())
+
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
-
-
-LINE_SECONDS = 10.0
 
 
 def dollars(amount: float | None) -> str:
@@ -77,10 +96,14 @@ class ProgressDisplay:
 
     def __exit__(self, *_: object) -> None:
         self._live.stop()
-        if self._latest and self._cell:
-            self._cell.show(self._latest, [self._line(self._latest, ended=True)])
-        elif self._latest and (self._latest.finished or self._latest.calls):
-            self._print(self._line(self._latest, ended=True))
+        if (progress := self._latest) is None:
+            return
+        faulty = {name: each for name, each in progress.players.items() if each.invalid}
+        lines = [self._line(progress, ended=True), *_player_lines(faulty)]
+        if self._cell:
+            self._cell.show(progress, lines)
+        elif progress.finished or progress.calls:
+            self._print("\n".join(lines))
 
     def update(self, progress: Progress) -> None:
         self._latest = progress
@@ -90,17 +113,16 @@ class ProgressDisplay:
         if self._start is None and progress.paced > 0:
             self._start = time.monotonic(), progress.paced
         error = [printable(f"Last error: {progress.last_error}")] if progress.last_error else []
+        totals, players = self._line(progress), _player_lines(progress.players)
         if self._cell:
-            self._cell.show(progress, [self._line(progress), *error])
+            self._cell.show(progress, [totals, *players, *error])
         elif self._is_terminal:
-            lines = (
-                Text(t, overflow="ellipsis", no_wrap=True) for t in (self._line(progress), *error)
-            )
+            lines = (Text(t, overflow="ellipsis", no_wrap=True) for t in (totals, *players, *error))
             bar = ProgressBar(progress.total, progress.done, width=60)
             self._live.update(Group(*lines, bar), refresh=True)
         elif time.monotonic() >= self._next_line:
             self._next_line = time.monotonic() + LINE_SECONDS
-            self._print(". ".join([self._line(progress), *error]))
+            self._print("\n".join([". ".join([totals, *error]), *players]))
 
     def _line(self, progress: Progress, ended: bool = False) -> str:
         parts = [f"{progress.finished:,}/{progress.total:,} {progress.unit}"]
@@ -140,6 +162,25 @@ class _NotebookBar:
         page = f"{bar} {'<br>'.join(map(html.escape, lines))}"
         self._draw({"text/html": page, "text/plain": "\n".join(lines)}, raw=True)
         self._draw = self._handle.update
+
+
+def _player_lines(players: Mapping[str, PlayerProgress]) -> list[str]:
+    """A line for each player. Its name comes last, so that a long one hides no number."""
+    shown = sorted(players, key=lambda name: (-players[name].invalid, name))[:MAX_PLAYERS_SHOWN]
+    rows = [(*_counts(players[name]), printable(name)) for name in shown]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
+    lines = ["  ".join(["", *map(str.rjust, row, widths), row[-1]]) for row in rows]
+    if hidden := len(players) - len(shown):
+        lines.append(f"  and {hidden:,} more")
+    return lines
+
+
+def _counts(player: PlayerProgress) -> tuple[str, str, str]:
+    invalid = f"{player.invalid:,} invalid"
+    if not player.calls:
+        return "", invalid, ""
+    cost = "cost unknown" if player.spent is None else dollars(player.spent)
+    return f"{player.calls:,} calls", invalid, cost
 
 
 def _spend(progress: Progress) -> str:

@@ -6,12 +6,14 @@ written. So whatever was in flight when a run was killed stays on the books.
 
 import json
 import time
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from comity.providers.call import Call, Failure
+from comity.providers.prompt import Message, Prompt, with_reply, without_system_role
 from comity.safe_text import storable
-from comity.store.folder import RunFolder
+from comity.store.folder import RunFolder, selected
 from comity.store.usage import Terms
 from comity.text.completion import MAX_REPLY_CHARS, Completion
 
@@ -41,17 +43,19 @@ def answer_request(folder: RunFolder, request: int, seat: SeatKey, number: int, 
     said = call.completion
     # One character past the limit, so that a replay refuses the reply just the same.
     text, reasoning = (storable(t, MAX_REPLY_CHARS + 1) for t in (said.text, said.reasoning))
+    prompt = (call.prompt.text, json.dumps(call.prompt.outline)) if call.prompt else (None, None)
     with folder.db:
         folder.db.execute(
             "INSERT INTO calls (job, attempt, seat, number, agent, text, reasoning, truncated,"
             " input_tokens, cached_tokens, output_tokens, cost, settings, listed, digest,"
-            " reasoning_items, reserved, model, most_input, most_output)"
-            " SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, CASE WHEN ? THEN reserved END,"
+            " reasoning_items, kind, round, turn, seconds, prompt, outline, reserved, model,"
+            f" most_input, most_output) SELECT {'?, ' * 22} CASE WHEN ? THEN reserved END,"
             " model, most_input, most_output FROM unanswered WHERE id = ?",
             (
                 *(seat.job, seat.attempt, seat.seat, number, seat.agent),
                 *(text, reasoning, said.truncated, *_usage(call), json.dumps(call.settings)),
-                *(call.listed, call.digest, call.reasoning_items, call.cost is None, request),
+                *(call.listed, call.digest, call.reasoning_items, *call.topic, call.seconds),
+                *(*prompt, call.cost is None, request),
             ),
         )
         folder.db.execute("DELETE FROM unanswered WHERE id = ?", (request,))
@@ -67,6 +71,45 @@ def fail_request(folder: RunFolder, request: int, failure: Failure) -> None:
             " WHERE id = ?",
             (reason, failure.billed, *_usage(call), call.listed, call.cost is None, request),
         )
+
+
+def refuse_reply(folder: RunFolder, seat: SeatKey, number: int, reason: str) -> bool:
+    """Stores why a call's reply was refused, or returns False if an earlier run has done so."""
+    with folder.db:
+        cursor = folder.db.execute(
+            "UPDATE calls SET error = ?"
+            " WHERE job = ? AND attempt = ? AND seat = ? AND number = ? AND error IS NULL",
+            (storable(reason, MAX_REASON_CHARS), seat.job, seat.attempt, seat.seat, number),
+        )
+    return cursor.rowcount == 1
+
+
+def refused_by_agent(folder: RunFolder) -> dict[str, int]:
+    return dict(folder.db.execute("SELECT agent, count(error) FROM calls GROUP BY 1"))
+
+
+def calls_of(folder: RunFolder, job: str, columns: Iterable[str]) -> list[dict[str, Any]]:
+    """Some columns of a job's calls, in the order in which their replies came."""
+    names = list(columns)
+    query = f"SELECT {selected(folder, 'calls', names)} FROM calls WHERE job = ? ORDER BY rowid"
+    return [dict(zip(names, row, strict=True)) for row in folder.db.execute(query, (job,))]
+
+
+def whole_prompt(folder: RunFolder, seat: SeatKey, number: int) -> list[Message] | None:
+    """The messages that a call sent, or None if it builds on any that were not recorded."""
+    rows = folder.db.execute(
+        f"SELECT {selected(folder, 'calls', ['prompt', 'outline', 'text', 'settings'])} FROM calls"
+        " WHERE job = ? AND attempt = ? AND seat = ? AND number <= ? ORDER BY number",
+        (seat.job, seat.attempt, seat.seat, number),
+    ).fetchall()
+    if len(rows) != number + 1 or any(outline is None for _, outline, *_ in rows):
+        return None
+    earlier: list[Message] = []
+    for text, outline, reply, _ in rows:
+        sent = Prompt(text, json.loads(outline)).messages(earlier)
+        earlier = with_reply(sent, reply)
+    is_folded = "no_system_role" in json.loads(rows[-1][-1]).get("adapted", ())
+    return without_system_role(sent) if is_folded else sent
 
 
 def last_attempts(folder: RunFolder, job: str) -> dict[int, int]:

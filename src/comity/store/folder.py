@@ -4,7 +4,7 @@ import errno
 import sqlite3
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,6 +85,12 @@ def has_table(folder: RunFolder, name: str) -> bool:
     """Whether the table exists. A reader does not migrate, so an older format may lack it."""
     query = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?"
     return folder.db.execute(query, (name,)).fetchone() is not None
+
+
+def selected(folder: RunFolder, table: str, columns: Iterable[str]) -> str:
+    """The columns for a SELECT, with NULL for each that the folder's format lacks."""
+    held = {row[1] for row in folder.db.execute(f"PRAGMA table_info({table})")}
+    return ", ".join(name if name in held else "NULL" for name in columns)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from comity.errors import InputError
 from comity.market.engine import EpisodeRecord
 from comity.match import MatchRecord
-from comity.store.folder import RunFolder, insert
+from comity.store.folder import RunFolder, has_table, insert
 
 T = TypeVar("T")
 
@@ -156,6 +156,29 @@ def record_row(job_id: str, record: object, seconds: float) -> RecordRow:
 def add_record(folder: RunFolder, row: RecordRow) -> None:
     with folder.db:
         insert(folder, *row)
+        folder.db.execute("DELETE FROM unfinished WHERE job = ?", row.values[:1])
+
+
+def packed_so_far(record: object) -> tuple[str, bytes]:
+    """The record of a job that is being played, as `set_unfinished` takes it."""
+    return "match" if isinstance(record, MatchRecord) else "episode", pack(record)
+
+
+def set_unfinished(folder: RunFolder, job_id: str, kind: str, packed: bytes) -> None:
+    """Stores how far a job has come. Only the viewer reads it: a resumed run replays the calls."""
+    with folder.db:
+        folder.db.execute("REPLACE INTO unfinished VALUES (?, ?, ?)", (job_id, kind, packed))
+
+
+def load_unfinished(folder: RunFolder, job_id: str) -> MatchRecord | EpisodeRecord | None:
+    query = "SELECT kind, record FROM unfinished WHERE job = ?"
+    row = has_table(folder, "unfinished") and folder.db.execute(query, (job_id,)).fetchone()
+    if not row:
+        return None
+    label = f"the unfinished {row[0]} {job_id} in {folder.path}"
+    if row[0] == "match":
+        return unpack(MatchRecord, row[1], label)
+    return unpack(EpisodeRecord, row[1], label)
 
 
 def has_record(folder: RunFolder, job_id: str) -> bool:

@@ -56,6 +56,14 @@ _STEPS = (
     ) WITHOUT ROWID;
     CREATE TABLE cards (agent TEXT PRIMARY KEY, digest TEXT NOT NULL);
     ALTER TABLE runs ADD COLUMN planned INTEGER;
+    ALTER TABLE calls ADD COLUMN kind TEXT;
+    ALTER TABLE calls ADD COLUMN round INTEGER;
+    ALTER TABLE calls ADD COLUMN turn INTEGER;
+    ALTER TABLE calls ADD COLUMN seconds REAL;
+    ALTER TABLE calls ADD COLUMN error TEXT;
+    ALTER TABLE calls ADD COLUMN outline TEXT;
+    ALTER TABLE calls ADD COLUMN prompt TEXT;
+    CREATE TABLE unfinished (job TEXT PRIMARY KEY, kind TEXT NOT NULL, record BLOB NOT NULL);
     """,
 )
 FORMAT_VERSION = len(_STEPS)

@@ -10,7 +10,7 @@ from comity.games import GAMES
 from comity.games.registry import blaming_game, installed_game, versions_of
 from comity.match.record import RoundRecord
 from comity.match.replay import credited_pledges, false_score
-from comity.store.folder import Rows, RunFolder
+from comity.store.folder import Rows, RunFolder, selected
 from comity.store.provenance import provenance_of
 from comity.store.records import episode_scores, load_episode, load_match, load_matches
 
@@ -123,8 +123,12 @@ def _provenance(folder: RunFolder) -> Rows:
 
 def _stored(table: str, declared: str) -> FlatTable:
     """A table that the folder holds in this very shape."""
-    names = ", ".join(column.split()[0] for column in declared.split(","))
-    return FlatTable(declared, lambda folder: folder.db.execute(f"SELECT {names} FROM {table}"))
+    names = [column.split()[0] for column in declared.split(",")]
+
+    def rows(folder: RunFolder) -> Rows:
+        return folder.db.execute(f"SELECT {selected(folder, table, names)} FROM {table}")
+
+    return FlatTable(declared, rows)
 
 
 def _per_round(declared: str, rows: Callable[[RoundRecord, Agents], Rows]) -> FlatTable:
@@ -177,7 +181,8 @@ _OWN_TABLES = {
         "calls",
         "job TEXT, attempt INT, seat INT, number INT, agent TEXT, text TEXT, reasoning TEXT,"
         " truncated BOOL, input_tokens BIGINT, cached_tokens BIGINT, output_tokens BIGINT,"
-        " reserved DOUBLE, cost DOUBLE, settings TEXT",
+        " reserved DOUBLE, cost DOUBLE, settings TEXT, prompt TEXT, round INT, kind TEXT,"
+        " seconds DOUBLE, error TEXT",
     ),
     "unanswered": _stored(
         "unanswered",

@@ -26,6 +26,7 @@ from comity.players.config import PlayerConfig
 from comity.providers.call import Call
 from comity.providers.journal import Journal
 from comity.providers.outages import Halted, Outage, Retry, too_slow
+from comity.providers.prompt import Prompt
 from comity.text.a2a import A2ATask, task_set
 from comity.text.completion import Completion, CutOff
 from comity.text.replies import checked_message, read_reply
@@ -153,7 +154,7 @@ class A2ASeat(Seat):
 
     def __init__(self, player: A2APlayer, journal: Journal) -> None:
         self._connection, self._caller = player.connection, player.caller(journal)
-        self._thread = player.connection.new_thread()
+        self._journal, self._thread = journal, player.connection.new_thread()
         # The data, like the words, carries only what is new since this request.
         self._sent: AnyRequest | None = None
         self._guesses: dict[str, Reply] = {}
@@ -163,7 +164,7 @@ class A2ASeat(Seat):
         if self._sent is None:
             self._tasks = task_set(request.part)
         for task in self._tasks.leading_to(request):
-            await self._send(task, SeatData())
+            await self._tell(task, SeatData())
         if isinstance(request, Request) and request.kind == "predict":
             return await self._predict(request)
         return await self._ask(request)
@@ -173,7 +174,14 @@ class A2ASeat(Seat):
         if self._sent is not None:
             with suppress(Outage, Halted):
                 data = replace(SeatData.of(final, self._sent), last=True)
-                await self._send(self._tasks.ending(final), data)
+                await self._tell(self._tasks.ending(final), data)
+
+    async def _tell(self, task: A2ATask, data: SeatData) -> None:
+        """Sends a task whose reply is ignored."""
+        asked = self._journal.topic
+        self._journal.topic = asked._replace(kind=task.task, turn=None)
+        await self._send(task, data)
+        self._journal.topic = asked
 
     async def _send(self, task: A2ATask, data: SeatData) -> Completion:
         async def attempt() -> Call:
@@ -185,7 +193,9 @@ class A2ASeat(Seat):
             # An agent may insist on naming its contexts itself.
             renamed = task.task == "background" and after.context
             self._thread = after._replace(context=renamed or self._thread.context)
-            return Call(completion)
+            parts = filter(None, [words.text(), attached])
+            sent = [{"role": "user", "content": part} for part in parts]
+            return Call(completion, prompt=Prompt.of(sent))
 
         return (await self._caller.call(attempt)).completion
 
