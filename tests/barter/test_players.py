@@ -1,5 +1,6 @@
 """Every kind of player takes a seat in Barter."""
 
+import json
 import re
 from types import SimpleNamespace
 
@@ -30,8 +31,9 @@ def as_a_model_would(request):
     prompt = request.prompt
     if '"offer" (OFFER' in prompt:
         return '{"reasoning": "", "message": "Deal?", "offer": [{"Give": 3, "Get": 3}]}'
+    guesses = dict.fromkeys(re.findall(r'"(\w+)"[:>] ?FORECAST', prompt), 0.5)
     if '"decision": ACTION' in prompt:
-        return '{"reasoning": "", "decision": [{"Choice": "ship"}]}'
+        return json.dumps({"prediction": guesses, "decision": [{"Choice": "ship"}]})
     if request.is_probe or "Reply in JSON" in prompt:
         return None
     if "<offer>" in prompt:
@@ -39,11 +41,11 @@ def as_a_model_would(request):
         return (
             f"<message>Deal?</message><offer>{{{asked[1] if asked else 'Give: 3, Get: 3'}}}</offer>"
         )
-    if "<prediction>" in prompt:
-        names = re.findall(r'"(\w+)": FORECAST', prompt)
-        return f"<prediction>{dict.fromkeys(names, 0.5)}</prediction>"
-    if "<decision>" in prompt:
-        return '<decision>[{"Choice": "ship"}]</decision>'
+    if guesses or "<decision>" in prompt:
+        tags = "".join(
+            f'<prediction of="{name}">{{Probability: 0.5}}</prediction>' for name in guesses
+        )
+        return tags + '<decision>[{"Choice": "ship"}]</decision>'
     names = re.findall(r"one or more of: (.*)", prompt)[0].split(", ")
     return f"<message>Hello.</message><reports>[]</reports><partners>{names}</partners>"
 

@@ -9,7 +9,13 @@ from comity.errors import InputError
 from comity.rl import grpo
 
 END = "\x03"
-QUICK = {"scenario": 1, "chat": 0, "predict_in": 1, "opponents": ["stubborn"]}
+QUICK = {
+    "scenario": 1,
+    "chat": 0,
+    "chat_order": "pairs",
+    "predict_in": 1,
+    "opponents": ["stubborn"],
+}
 MOVE = '[{"Price": 7}]'
 
 

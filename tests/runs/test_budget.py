@@ -188,7 +188,7 @@ def test_a_live_cast_learns_one_limit_for_its_model(tmp_path):
 
 @pytest.mark.parametrize("tokens", [20, 400])
 @pytest.mark.parametrize(
-    "limit", [("budget", 0.15), ("budget", 1), ("max_calls", 0), ("max_calls", 40)]
+    "limit", [("budget", 0.15), ("budget", 0.7), ("max_calls", 0), ("max_calls", 40)]
 )
 def test_a_stop_is_said_once_with_the_limit_that_finishes_the_run(tmp_path, limit, tokens):
     name, flag = limit[0], f"--{limit[0]}".replace("_", "-")

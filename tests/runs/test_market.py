@@ -59,7 +59,7 @@ def test_an_unreadable_reply_is_an_invalid_action_and_a_rerun_pays_nothing(tmp_p
     (episode,) = episodes(tmp_path)
     assert (row["score"], row["invalid"], len(asked)) == (0, 1, 20)
     assert all(s.action is None and "invalid_action" in s.reward.breakdown for s in episode.steps)
-    assert "holds no JSON" in asked[1]
+    assert "Put your answer in <decision>" in asked[1]
 
 
 def test_a_cut_off_reply_costs_no_step(tmp_path):

@@ -154,7 +154,11 @@ def test_the_folder_alone_rebuilds_every_prompt(tmp_path):
                 journal = Journal()
                 journal.recall = journalled(folder, SeatKey(match_id, 0, place, agent)).__getitem__
                 seats[name] = people[agent].seat(journal)
+            asked = {}
             for request, _ in requests(record):
+                if (last := asked.get(request.view.me)) and last.covers(request):
+                    continue  # the model's last reply answered this too
+                asked[request.view.me] = request
                 await seats[request.view.me].reply(request)
                 yield seats[request.view.me].conversation.messages[:-1]
 

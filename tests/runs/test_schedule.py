@@ -53,7 +53,9 @@ def test_each_address_has_its_own_cap_which_its_models_share(tmp_path):
 @pytest.mark.parametrize(("chat", "at_once"), [(1, 2), (0, 4)])
 def test_disjoint_pairs_chat_at_once_and_all_seats_predict_at_once(tmp_path, chat, at_once):
     with FakeProvider(stuck) as provider:
-        work = arena(*(provider.spec(name) for name in "abcd"), min_size=4, chat=chat)
+        work = arena(
+            *(provider.spec(name) for name in "abcd"), min_size=4, chat=chat, chat_order="pairs"
+        )
         play_until(lambda: len(provider.played) >= at_once, work, tmp_path)
     assert len(provider.played) == at_once
 

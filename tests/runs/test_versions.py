@@ -39,7 +39,9 @@ def test_a_new_version_of_a_game_leaves_old_runs_to_verify(monkeypatch):
 
 def test_a_journalled_reply_goes_only_to_the_request_that_paid_for_it(monkeypatch):
     def run(out, **more):
-        return comity.run_arena([provider.spec(), "bot:liar"], matches=1, out=out, **SHORT, **more)
+        return comity.run_arena(
+            [provider.spec(), "bot:liar"], matches=1, out=out, chat_order="pairs", **SHORT, **more
+        )
 
     with FakeProvider() as provider:
         with pytest.raises(comity.StoppedShort):

@@ -239,7 +239,7 @@ def test_an_outage_that_a_second_try_made_good_costs_no_rank(tmp_path, left_out,
         (hupi(400), "north is given a score of 400, and its rounds give 4"),
         (hupi(3), "north is given a score of 3, and its rounds give 4"),
         (hupi(1) | {"Rounds": hupi(1)["Rounds"][:3]}, "score of 1, and its rounds give 3 already"),
-        (hupi(400) | {"Rounds": []}, "its scores add up to 400, and a table can reach 4 at most"),
+        (hupi(400) | {"Rounds": []}, "its scores add up to 400, and a match can reach 4 at most"),
     ],
 )
 def test_a_score_that_cannot_be_true_is_named_everywhere_and_rated_nowhere(tmp_path, entry, reason):

@@ -63,6 +63,9 @@ class Said(LenientModel):
     message: Prose = ""
     pledge: Any = None
     reasoning: Prose = ""
+    # Our own exports of a chat in turns add these, since the layout groups messages by pair.
+    lap: Annotated[int, Field(ge=0, le=10**6)] = 0
+    place: int = 0
 
 
 class Guess(LenientModel):

@@ -369,7 +369,8 @@ def _in_order(rounds: list[Round]) -> list[Round]:
 
 
 def _chat(game: AnyGame, played: Round, views: Views, losses: Counter[str]) -> Iterator[ChatTurn]:
-    for said in (said for talk in played.chats.values() for said in talk):
+    messages = (said for talk in played.chats.values() for said in talk)
+    for said in sorted(messages, key=lambda said: said.place):
         sender, listener = meant(said.sender, views), meant(said.to, views)
         if sender is None or listener is None or sender == listener:
             losses[f"chat messages {_NOBODY}"] += 1
@@ -378,7 +379,7 @@ def _chat(game: AnyGame, played: Round, views: Views, losses: Counter[str]) -> I
         if pledge is None and said.pledge is not None:
             losses["pledges left out, since they cannot be read"] += 1
         text, reasoning = _cut(said.message, losses), _cut(said.reasoning, losses)
-        yield ChatTurn(sender, listener, text, pledge, reasoning)
+        yield ChatTurn(sender, listener, text, pledge, reasoning, lap=said.lap)
 
 
 def _predictions(

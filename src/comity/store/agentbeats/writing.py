@@ -137,12 +137,13 @@ def _seat_state(view: View) -> Entry:
 def _round(record: MatchRecord, played: RoundRecord, after: Any) -> Entry:
     views = {name: record.rules.view(after, name) for name in played.moves}
     chats: dict[str, list[Entry]] = {}
-    for turn in played.chat:
+    for place, turn in enumerate(played.chat):
         answered = f"{turn.listener},{turn.sender}"
         key = answered if answered in chats else f"{turn.sender},{turn.listener}"
         said: Entry = {"from": turn.sender, "to": turn.listener, "message": turn.text}
         said |= {"pledge": turn.pledge} if turn.pledge is not None else {}
         said |= {"reasoning": turn.reasoning} if turn.reasoning else {}
+        said |= {"lap": turn.lap, "place": place} if turn.lap else {}
         chats.setdefault(key, []).append(said)
     predictions: dict[str, Entry] = defaultdict(dict)
     for each in played.predictions:
