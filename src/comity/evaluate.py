@@ -14,15 +14,14 @@ from comity.errors import InputError, StoppedShort
 from comity.garbage import rare_collections
 from comity.players.config import ClassConfig
 from comity.report.arena_results import ArenaResults
-from comity.report.dry_run import DryRun
+from comity.report.costs import DryRun
 from comity.report.exam_results import ExamResults
 from comity.report.market_results import MarketResults
 from comity.report.run_results import RunResults, Tabular
 from comity.runs.arena import arena_work
 from comity.runs.config import Tournament
-from comity.runs.estimate import done_in, estimate
+from comity.runs.estimate import Forecast, done_in
 from comity.runs.exam import ExamRun, exam_work
-from comity.runs.executors import make_players
 from comity.runs.jobs import Work
 from comity.runs.live_cast import CAST_MEND
 from comity.runs.market import MarketRun, market_work
@@ -128,10 +127,13 @@ def _evaluate(
     try:
         with ExitStack() as stack:
             stack.callback(os.chdir, home)
-            if dry_run:
-                done = done_in(home / folder, work, make_players(work.players, work.part))
-                return DryRun(work, run_aside(estimate(work, done)), settings.limits, done)
             run = Run(work, home / folder, settings.limits, settings.cluster, cores)
+            if dry_run or settings.limits.budget is not None:
+                forecast = run_aside(Forecast.of(work, done_in(home / folder, work)))
+                if dry_run:
+                    return DryRun(forecast, settings.limits)
+                if refusal := forecast.too_small(settings.limits.budget):
+                    raise InputError(refusal)
             if note:
                 run.progress.note(note)
             for config in classes:

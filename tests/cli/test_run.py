@@ -78,7 +78,7 @@ def test_a_dry_run_prices_the_plan_and_holds_it_against_the_budget():
     config = f"budget = 0.01\n{MODEL}input_price = 1\noutput_price = 4\n"
     dry = with_config(config, "--player", "bot:liar", "--dry-run")
     assert re.search(r"10 matches, about [\d,]+ calls, [\d,]+ tokens and about \$", dry.stdout)
-    assert "would stop the run short" in dry.stdout
+    assert "too small for any ranking" in dry.stdout
     (row,) = json.loads(
         with_config(config, "--dry-run", "--format", "json", command="market").stdout
     )

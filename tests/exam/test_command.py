@@ -270,8 +270,8 @@ def test_a_wrong_flag_is_exit_2_with_its_cause(flags, cause, tmp_path):
 def test_the_readme_gives_the_true_dry_run():
     readme = " ".join((ROOT / "README.md").read_text().split())
     calls, cost = re.search(r"estimates ([\d,]+) calls and (\$[\d.]+)", readme).groups()
-    priced = {"spec": "openai:gpt-4.1-mini", "input_price": 0.4, "output_price": 1.6}
-    (row,) = comity.run_exam([priced], dry_run=True).rows
+    spec = re.search(r"comity exam --player (\S+) --dry-run", readme)[1]
+    (row,) = comity.run_exam([spec], dry_run=True).rows
     assert (calls, cost) == (f"{row['calls']:,}", f"${row['cost']:.2f}")
 
 

@@ -4,8 +4,9 @@ from collections import Counter
 import pytest
 
 from comity.runs.config import Tournament
-from comity.runs.estimate import REPLY_TOKENS, estimate
+from comity.runs.estimate import estimate
 from comity.runs.plan import matches_by_size, planned_matches
+from comity.runs.rehearsal import REPLY_TOKENS
 from tests.fake_provider import FakeProvider, legal_reply
 from tests.running import arena, market, play, usage
 

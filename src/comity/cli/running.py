@@ -146,7 +146,7 @@ def _show(results: "Tabular", as_json: bool) -> None:
 
 
 def _show_run(results: "RunResults", as_json: bool, more: str) -> None:
-    from comity.cli.usage_table import show_usage
+    from comity.report.costs import show_usage
 
     progress, folder = results.progress, results.folder
     if progress.found:

@@ -85,6 +85,15 @@ class Suite:
 
     def paper(self, seed: int = 0, matches: int | None = None) -> tuple[ExamDeal, ...]:
         """A seed's deals. The pairings come in one order, so a short paper begins a long one."""
+        pairs = self.length(seed, matches) // 2
+        return tuple(deal for place in range(pairs) for deal in self._twin(seed, place))
+
+    def deal(self, seed: int, number: int) -> ExamDeal:
+        """One match of a seed's test set, without dealing those before it."""
+        return self._twin(seed, number // 2)[number % 2]
+
+    def length(self, seed: int, matches: int | None) -> int:
+        """Checks the seed and the size of a test set, and returns its number of matches."""
         matches = self.matches if matches is None else matches
         if not _is_whole(seed) or seed < 0:
             raise InputError(f"A paper's seed must be a whole number from 0, not {excerpt(seed)}.")
@@ -93,7 +102,7 @@ class Suite:
                 f"Matches come in twins, so a paper has an even number of them, from 2 to "
                 f"{MAX_MATCHES:,}, not {excerpt(matches)}."
             )
-        return tuple(deal for place in range(matches // 2) for deal in self._twin(seed, place))
+        return matches
 
     def _twin(self, paper: int, place: int) -> list[ExamDeal]:
         lap, index = divmod(place, len(self.pairings))

@@ -71,7 +71,7 @@ class Budget:
         self._unbounded: Counter[str] = Counter()
         # The longest reply of each model, which players of one model share.
         self._longest: Counter[str | None] = Counter()
-        self._reasoners = {config.name for config in players if _is_set_to_reason(config)}
+        self._reasoners = {config.name for config in players if is_set_to_reason(config)}
         self._settled = asyncio.Event()
         for bill in bills(folder):
             self._recount(bill, playing.get(bill.agent))
@@ -225,7 +225,7 @@ class Budget:
             self._unbounded[agent] += 1
 
 
-def _is_set_to_reason(config: PlayerConfig) -> bool:
+def is_set_to_reason(config: PlayerConfig) -> bool:
     in_the_body = not {"thinking", "reasoning"}.isdisjoint(config.extra_body or ())
     return in_the_body or config.reasoning_effort not in (None, "none")
 

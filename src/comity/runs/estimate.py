@@ -1,66 +1,50 @@
-"""What a run will take, found by rehearsing each shape of job with bots."""
+"""Estimates what is left of a run, without a call.
+
+Bots rehearse each shape of job, which gives a seat's calls and the length of its prompts. Once the
+folder holds a player's calls, their real size and cost correct the rehearsal.
+"""
 
 import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from decimal import ROUND_UP, Context, Decimal
+from functools import cached_property
 from itertools import chain, islice
-from math import ceil
+from math import ceil, inf
 from pathlib import Path
+from typing import Self
 
-from comity.bots import ARENA_BOTS
-from comity.games import game_of
-from comity.games.base import LAST_ROUND
-from comity.market import Market
-from comity.match import AnyRequest, MarketRequest, Reply, Request
-from comity.players.base import Player, Seat
+from comity.exam.cast import CAST_PREFIX
 from comity.players.config import MODEL_KINDS, PlayerConfig
-from comity.providers.journal import Journal
-from comity.runs.arena import MatchJob
-from comity.runs.budget import Budget, Limits
+from comity.runs.budget import MIN_REPLY_TOKENS, Budget, Limits, is_set_to_reason
 from comity.runs.jobs import PROBE_PREFIX, Census, Job, Work
 from comity.runs.prices import Pricing, prices_of, writes_to_a_cache
+from comity.runs.rehearsal import CHARS_PER_TOKEN, Load, Rehearsals
+from comity.runs.settling import FEWEST_RESULTS
 from comity.store.folder import DATABASE, EmptyFolder, RunFolder, reading
 from comity.store.records import record_ids, replies_of_unfinished
 from comity.store.runs import refuse_other_run
 from comity.store.usage import bills
-from comity.text.prompts import prompt_set
 
-CHARS_PER_TOKEN = 4
-REPLY_TOKENS = 150
-_MESSAGE_CHARS = 250
-# Games can end early. Between them, these bots keep every game going to its last round.
-_STAND_INS = ("cooperator", "stubborn")
+# What a reasoning model is taken to think before each reply, until its real replies are known.
+THINKING_TOKENS = 1_000
 _SAMPLE = 2_000
-_LENGTHS, _SEEDS_A_LENGTH = 6, 40
 # A folder may hold other runs' jobs too. No run gets this far past its last stored one.
 _MOST_AHEAD = 50_000
 # What is added to an estimate of the limit that would finish a run, for retries and long matches.
 _MARGIN = 1.2
-
-
-@dataclass(frozen=True, slots=True)
-class Load:
-    """What a player uses. Tokens that repeat the seat's last request may be cached."""
-
-    calls: float = 0
-    input_tokens: float = 0
-    repeated_tokens: float = 0
-    output_tokens: float = 0
-
-    def plus(self, other: "Load", times: float) -> "Load":
-        return Load(*(getattr(self, k) + getattr(other, k) * times for k in self.__slots__))
-
-    def scaled(self, real: "Load", rehearsed: "Load") -> "Load":
-        """Each part times the ratio of `real` to `rehearsed`, where both have some of it."""
-        parts = zip(astuple(self), astuple(real), astuple(rehearsed), strict=True)
-        return Load(*(own * new / old if new and old else own for own, new, old in parts))
+# With fewer finished jobs than this, a player's unfinished ones also count toward its usual length.
+_ENOUGH_JOBS = 2
 
 
 @dataclass(frozen=True, slots=True)
 class CostEstimate:
-    """None is unknown. `cached_cost` is the cost if the provider caches every repeated token."""
+    """What is left for one player. None is unknown.
+
+    `cached_cost` is the cost if the provider caches every repeated token, and `thinking_cost` that
+    if the model reasons before each reply. `measured_calls` is how many stored calls it rests on.
+    """
 
     agent: str
     jobs: int
@@ -69,7 +53,25 @@ class CostEstimate:
     output_tokens: int | None
     cost: float | None
     cached_cost: float | None
+    thinking_cost: float | None
     list_prices: str | None = None
+    measured_calls: int = 0
+
+
+@dataclass(slots=True)
+class _Used:
+    """What a player's stored replies really took: those in finished jobs, in begun ones, and all.
+
+    `told` is of all the replies that gave their tokens, and `paid` is their cost at today's prices.
+    `held` is what stays set aside for the replies of unknown cost.
+    """
+
+    finished: Load = field(default_factory=Load)
+    begun: Load = field(default_factory=Load)
+    told: Load = field(default_factory=Load)
+    replies: int = 0
+    paid: float = 0
+    held: float = 0
 
 
 @dataclass(frozen=True)
@@ -80,156 +82,178 @@ class Done:
     begun: list[tuple[Job, Mapping[str, int]]] = field(default_factory=list)
     requests: int = 0
     committed: float = 0.0
+    used: Mapping[str, _Used] = field(default_factory=dict)
+    pricings: Mapping[str, Pricing] = field(default_factory=dict)
 
-
-@dataclass(slots=True)
-class _Script:
-    """What one seat was asked. An A2A agent gets `extra_tasks` more messages than a model."""
-
-    briefing: int
-    prompts: list[int]
-    extra_tasks: int = 2
-    # By call, the messages in its reply after the first.
-    more_messages: Counter[int] = field(default_factory=Counter)
-
-    def load(self, config: PlayerConfig, calls: int | None = None) -> Load:
-        """What this player would use in the seat, or in a model's first `calls` there."""
-        if config.kind not in MODEL_KINDS:
-            return Load(len(self.prompts) + self.extra_tasks if config.kind == "a2a" else 0)
-        size = (self.briefing + len(config.system_prompt or "")) / CHARS_PER_TOKEN
-        sent = last = made = 0.0
-        for call, chars in enumerate(prompts := self.prompts[:calls]):
-            reply = REPLY_TOKENS + self.more_messages[call] * _MESSAGE_CHARS / CHARS_PER_TOKEN
-            reply = min(reply, config.max_tokens or reply)
-            last = size + chars / CHARS_PER_TOKEN
-            sent, size, made = sent + last, last + reply, made + reply
-        return Load(len(prompts), sent, sent - last, made)
-
-
-class _StandIn(Player, Seat):
-    """Plays as a bot does, but uses every turn, and notes how long a model's prompts would have been."""
-
-    def __init__(self, bot: str) -> None:
-        super().__init__(PlayerConfig.parse(f"bot:{bot}"))
-        self.script = _Script(0, [])
-        self.saw_the_last_round = True
-
-    def seat(self, journal: Journal, market: Market | None = None) -> Seat:
-        self._prompts = prompt_set("arena" if market is None else "market")
-        return self
-
-    async def reply(self, request: AnyRequest) -> Reply:
-        script, prompts, previous = self.script, self._prompts, self._prompts.previous
-        if isinstance(request, Request) and previous and previous.covers(request):
-            script.extra_tasks += 1  # a model has answered it already
-            script.more_messages[len(script.prompts) - 1] += request.kind == "chat"
-            return self._played(request)
-        script.briefing = script.briefing or len(prompts.briefing(request))
-        script.prompts.append(len(prompts.prompt(request)))
-        prompts.answered(request)
-        if isinstance(request, MarketRequest):
-            return Reply(action={"action_type": "OBSERVE"})
-        view = request.view
-        unseen = request.messages[len(previous.messages) if previous else 0 :]
-        heard = [message.text for message in unseen if message.sender != view.me]
-        script.prompts[-1] += sum(_MESSAGE_CHARS - len(text) for text in heard)
-        script.extra_tasks += previous is not None and previous.view.played < view.played
-        script.extra_tasks += len(request.prediction_forms) - 1 if request.kind == "predict" else 0
-        self.saw_the_last_round = view.round >= (game_of(view).earliest_end or view.rounds)
-        return self._played(request)
-
-    def _played(self, request: Request) -> Reply:
-        reply = ARENA_BOTS[self.name].reply(request)
-        return replace(reply, text=reply.text or "Hello.") if request.lap else reply
-
-
-class Rehearsals:
-    """Plays each shape of job once with bots, to find what a seat in it uses."""
-
-    def __init__(self) -> None:
-        self._scripts: dict[Hashable, list[_Script]] = {}
-        self._loads: dict[tuple[Hashable, str, int | None], Load] = {}
-
-    async def load(self, job: Job, config: PlayerConfig, calls: int | None = None) -> Load:
-        """What one seat uses in a job of this shape, at full length or at the mean secret one."""
-        key = (job.shape, config.name, calls)
-        if key not in self._loads:
-            if job.shape not in self._scripts:
-                self._scripts[job.shape] = [await _rehearse(each) for each in _typical(job)]
-            scripts, mean = self._scripts[job.shape], Load()
-            for script in scripts:
-                mean = mean.plus(script.load(config, calls), 1 / len(scripts))
-            self._loads[key] = mean
-        return self._loads[key]
-
-
-def _typical(job: Job) -> Sequence[Job]:
-    """The job itself; or, where the last round is dealt in secret, some of every length."""
-    if not isinstance(job, MatchJob) or job.spec.rules.earliest_end is None:
-        return [job]
-    specs = [replace(job.spec, seed=seed) for seed in range(_LENGTHS * _SEEDS_A_LENGTH)]
-    specs.sort(key=lambda spec: spec.secrets(spec.names())[LAST_ROUND])
-    return [replace(job, spec=spec) for spec in specs[_SEEDS_A_LENGTH // 2 :: _SEEDS_A_LENGTH]]
-
-
-async def _rehearse(job: Job) -> _Script:
-    scripts = []
-    for bot in _STAND_INS:
-        seat = _StandIn(bot)
-        seats = [seat, *(_StandIn(bot) for _ in job.agents[1:])]
-        await job.play(seats, [Journal()] * len(seats))
-        scripts.append(seat.script)
-        if seat.saw_the_last_round:
-            break
-    return max(scripts, key=lambda script: len(script.prompts))
+    @cached_property
+    def results(self) -> Counter[str]:
+        """How many finished jobs each player has."""
+        return Counter(name for job in self.finished for name in job.agents)
 
 
 async def estimate(work: Work, done: Done | None = None) -> list[CostEstimate]:
-    """What is left for each player, without a call and without listing a long plan."""
+    """Estimates what is left for each player, without listing a long plan."""
     done, rehearsals = done or Done(), Rehearsals()
-    jobs, loads = await _loads(work, _left(work, done.finished), rehearsals)
-    begun = await _begun_loads(work, done, rehearsals)
-    # A long plan is only sampled, so a player that has finished may come out below nothing.
-    return [
-        _priced(config, round(jobs[config.name]), loads[config.name].plus(begun[config.name], -1))
-        if round(jobs[config.name]) > 0
-        else CostEstimate(config.name, 0, 0, 0, 0, 0, 0)
-        for config in work.players
-    ]
-
-
-async def limits_to_finish(
-    folder: RunFolder, work: Work, players: Mapping[str, Player], budget: Budget
-) -> str:
-    """Says which limits would finish a run, as in "--budget to about $12".
-
-    What is left is scaled by how the stored calls compare with their own rehearsal.
-    """
-    done, rehearsals = _done(folder, work, players, budget), Rehearsals()
-    _, unfinished = await _loads(work, _left(work, done.finished), rehearsals)
+    jobs, unfinished = await _loads(work, _left(work, done.finished), rehearsals)
     _, finished = await _loads(work, _by_shape(done.finished, 1), rehearsals)
     begun = await _begun_loads(work, done, rehearsals)
-    used, paid = _answered(folder, done)
-    calls = cost = last_hold = 0.0
-    for name, load in unfinished.items():
-        rehearsed, pricing = finished[name].plus(begun[name], 1), budget.pricings[name]
-        left = load.plus(begun[name], -1).scaled(used[name], rehearsed)
-        if left.calls > 0:
-            # Caching makes calls cheaper than their tokens at full price.
-            at_full_price = _at_full_price(pricing, used[name])
-            discount = paid[name] / at_full_price if at_full_price else 1
-            calls, cost = calls + left.calls, cost + _at_full_price(pricing, left) * discount
-            most_sent = CHARS_PER_TOKEN * left.input_tokens / left.calls
-            last_hold = max(last_hold, pricing.expected(most_sent, 0) or 0)
-    needed_calls = budget.requests + len(work.players) + _MARGIN * calls  # probes may be to come
-    needed_sum = budget.committed + _MARGIN * cost + budget.refused_hold + last_hold
-    limits, advice = budget.limits, []
-    if limits.budget is not None and needed_sum >= limits.budget:
-        amount = _rounded_up(needed_sum)
-        advice.append(f"--budget to about ${amount:f}" if cost else "--budget")
-    if limits.max_calls is not None and needed_calls > limits.max_calls:
-        advice.append(f"--max-calls to about {ceil(_rounded_up(needed_calls))}")
-    return " and ".join(advice)
+    estimates = []
+    for config in work.players:
+        name, used = config.name, done.used.get(config.name, _Used())
+        # A long plan is only sampled, so a player that has finished may come out below nothing.
+        if (count := max(0, round(jobs[name]))) == 0 or config.kind == "bot":
+            estimates.append(CostEstimate(name, count, 0, 0, 0, 0, 0, 0))
+            continue
+        real, rehearsed = used.finished, finished[name]
+        if done.results[name] < _ENOUGH_JOBS:
+            real, rehearsed = real.plus(used.begun, 1), rehearsed.plus(begun[name], 1)
+        left = _still_to_come(unfinished[name].scaled(real, rehearsed), used, count)
+        pricing = done.pricings.get(name) or Pricing(config, prices_of(config))
+        estimates.append(_priced(config, pricing, count, left, used))
+    return estimates
+
+
+def _still_to_come(whole: Load, used: _Used, jobs: int) -> Load:
+    """The load of the unfinished jobs minus their stored calls, with replies of the real length."""
+    if not whole.calls:
+        return whole
+    calls = max(jobs, whole.calls - used.begun.calls)
+    # A conversation grows, so the calls that are left are no shorter than the average.
+    sent = max(whole.input_tokens - used.begun.input_tokens, calls * whole.mean.input_tokens)
+    repeated = sent * whole.repeated_tokens / (whole.input_tokens or 1)
+    replies = used.told if used.told.calls else whole
+    return Load(calls, sent, repeated, calls * replies.mean.output_tokens)
+
+
+def _priced(
+    config: PlayerConfig, pricing: Pricing, jobs: int, load: Load, used: _Used
+) -> CostEstimate:
+    if config.kind not in MODEL_KINDS:
+        calls, free = (
+            round(load.calls) if config.kind == "a2a" else None,
+            0 if pricing.is_free else None,
+        )
+        return CostEstimate(config.name, jobs, calls, None, None, free, free, free)
+    thinking = load
+    if not used.told.calls and config.reasoning_effort != "none":
+        reply = min(load.mean.output_tokens + THINKING_TOKENS, config.max_tokens or inf)
+        thinking = replace(load, output_tokens=load.calls * reply)
+        load = thinking if is_set_to_reason(config) else load
+    cost, thinking_cost = _cost(pricing, load), _cost(pricing, thinking)
+    cached = _cost(pricing, load, cached=True) if pricing.prices else cost
+    if pricing.prices is None and not used.paid:  # a probe's cost says too little of the rates
+        cost = cached = thinking_cost = None
+    elif used.paid and cost and cached and (at_full_price := _cost(pricing, used.told)):
+        # The real bills include what caching saves, and whatever a provider adds.
+        cost = thinking_cost = cost * used.paid / at_full_price
+        cached = min(cached, cost)
+    calls, sent, made = map(round, (load.calls, load.input_tokens, load.output_tokens))
+    source = pricing.prices.source if pricing.prices else None
+    return CostEstimate(
+        config.name,
+        jobs,
+        calls,
+        sent,
+        made,
+        cost,
+        cached,
+        thinking_cost,
+        source,
+        round(used.told.calls),
+    )
+
+
+def _cost(pricing: Pricing, load: Load, cached: bool = False) -> float | None:
+    """Prices a load as so many average calls, since a long prompt may have dearer rates."""
+    _, sent, repeated, made = astuple(load.mean)
+    if pricing.prices is None:
+        each = pricing.expected(sent, made)
+    elif cached:
+        written = sent - repeated if writes_to_a_cache(pricing.config) else 0
+        each = pricing.prices.cost(sent, repeated, made, written)
+    else:
+        each = pricing.prices.cost(sent, 0, made)
+    return None if each is None else each * load.calls
+
+
+class Forecast:
+    """Holds the estimate of a run against its limits."""
+
+    def __init__(self, work: Work, done: Done, estimates: Sequence[CostEstimate]) -> None:
+        self.work, self.done, self.estimates = work, done, estimates
+        self.jobs_left = work.total - len(done.finished)
+        # These sums leave out the players whose calls or costs are unknown.
+        self.calls = sum(each.calls or 0 for each in estimates)
+        self.cost = sum(each.cost or 0 for each in estimates)
+        self.thinking_cost = sum(each.thinking_cost or 0 for each in estimates)
+        self._ranked = [each for each in estimates if not each.agent.startswith(CAST_PREFIX)]
+
+    @classmethod
+    async def of(cls, work: Work, done: Done) -> Self:
+        return cls(work, done, await estimate(work, done))
+
+    def share_within(self, limits: Limits, cost: float) -> float:
+        """The share of what is left that the limits cover, if all of it costs this much."""
+        shares = [1.0]
+        if limits.budget is not None and cost:
+            shares.append((limits.budget - self.done.committed) / cost)
+        if limits.max_calls is not None and self.calls:
+            shares.append((limits.max_calls - self.done.requests) / self.calls)
+        return max(0, min(shares))
+
+    def fewest_results(self, share: float) -> float:
+        """The jobs of the player with the fewest, once this share of what is left is played."""
+        return min(self.done.results[each.agent] + share * each.jobs for each in self._ranked)
+
+    def too_small(self, budget: float | None) -> str | None:
+        """Says why a budget buys no ranking at all, even with caching, if that is so."""
+        lacking = (
+            (FEWEST_RESULTS - self.done.results[each.agent]) / each.jobs
+            for each in self._ranked
+            if each.jobs
+        )
+        share = min(1, max(lacking, default=0))
+        least = share * sum(each.cached_cost or 0 for each in self.estimates)
+        if budget is None or least <= 0 or self.done.committed + least <= budget:
+            return None
+        whole = (
+            ""
+            if self.work.following
+            else f", or to about ${self.budget_for(1):f} for the whole run"
+        )
+        return (
+            f"The budget of ${budget:g} is too small for any ranking. Each player needs "
+            f"{FEWEST_RESULTS} {self.work.unit}, so raise --budget to at least "
+            f"${self.budget_for(share):f}{whole}."
+        )
+
+    def budget_for(self, share: float, refused_hold: float = 0) -> Decimal:
+        """The budget that would play this share of what is left, with room for the last hold."""
+        cost, last_hold = self.cost, refused_hold
+        for config, each in zip(self.work.players, self.estimates, strict=True):
+            if each.calls and each.input_tokens:
+                used = self.done.used.get(each.agent, _Used())
+                cost += each.calls * used.held / max(1, used.replies)
+                pricing = self.done.pricings.get(each.agent) or Pricing(config, prices_of(config))
+                # A hold allows a token for each byte, and three times the longest reply.
+                sent = CHARS_PER_TOKEN * each.input_tokens / each.calls
+                made = max(MIN_REPLY_TOKENS, 3 * (each.output_tokens or 0) / each.calls)
+                last_hold = max(last_hold, pricing.expected(sent, config.max_tokens or made) or 0)
+        return _rounded_up(self.done.committed + _MARGIN * share * cost + last_hold)
+
+    def higher_limits(self, limits: Limits, refused_hold: float = 0) -> str:
+        """Says which limits would finish the run, as in "--budget to about $12"."""
+        advice = []
+        if (
+            limits.budget is not None
+            and (needed := self.budget_for(1, refused_hold)) > limits.budget
+        ):
+            advice.append(f"--budget to about ${needed:f}" if self.cost else "--budget")
+        # The probes may be still to come.
+        calls = self.done.requests + len(self.work.players) + _MARGIN * self.calls
+        if limits.max_calls is not None and calls > limits.max_calls:
+            advice.append(f"--max-calls to about {ceil(_rounded_up(calls))}")
+        return " and ".join(advice)
 
 
 async def _loads(
@@ -257,26 +281,6 @@ async def _begun_loads(work: Work, done: Done, rehearsals: Rehearsals) -> dict[s
     return loads
 
 
-def _answered(folder: RunFolder, done: Done) -> tuple[dict[str, Load], dict[str, float]]:
-    """What each player's stored replies in these jobs really used and cost."""
-    seats = {(job.id, name) for job in done.finished for name in job.agents}
-    seats.update((job.id, name) for job, replies in done.begun for name in replies)
-    used: dict[str, Load] = defaultdict(Load)
-    paid: dict[str, float] = defaultdict(float)
-    for bill in bills(folder):
-        if bill.table == "calls" and (bill.job, bill.agent) in seats:
-            call, terms = bill.usage, bill.terms
-            sent, made = call.input_tokens or terms.most_input, call.output_tokens
-            used[bill.agent] = used[bill.agent].plus(Load(1, sent or 0, 0, made or 0), 1)
-            paid[bill.agent] += call.cost or terms.reserved or 0
-    return used, paid
-
-
-def _at_full_price(pricing: Pricing, load: Load) -> float:
-    calls = max(1, load.calls)
-    return calls * (pricing.expected(load.input_tokens / calls, load.output_tokens / calls) or 0)
-
-
 def _rounded_up(number: float) -> Decimal:
     """Rounds up to two significant digits."""
     return Context(prec=2, rounding=ROUND_UP).create_decimal(number)
@@ -301,53 +305,62 @@ def _by_shape(jobs: Iterable[Job], scale: float) -> Census:
         yield job, {name: count * scale for name, count in seats[shape].items()}
 
 
-def _priced(config: PlayerConfig, jobs: int, load: Load) -> CostEstimate:
-    if config.kind == "bot":
-        return CostEstimate(config.name, jobs, 0, 0, 0, 0, 0)
-    prices = prices_of(config)
-    if config.kind not in MODEL_KINDS:
-        calls = round(load.calls) if config.kind == "a2a" else None
-        cost = 0 if Pricing(config, prices).is_free else None
-        return CostEstimate(config.name, jobs, calls, None, None, cost, cost)
-    counts = jobs, round(load.calls), round(load.input_tokens), round(load.output_tokens)
-    if prices is None:
-        return CostEstimate(config.name, *counts, None, None)
-    # Priced call by call, since a long prompt may have dearer rates.
-    times = max(1, load.calls)
-    sent, read, made = (
-        n / times for n in (load.input_tokens, load.repeated_tokens, load.output_tokens)
-    )
-    written = sent - read if writes_to_a_cache(config) else 0
-    whole, cached = prices.cost(sent, 0, made), prices.cost(sent, read, made, written)
-    return CostEstimate(config.name, *counts, whole * times, cached * times, prices.source)
-
-
-def done_in(path: Path, work: Work, players: Mapping[str, Player]) -> Done:
-    """The run's finished and begun jobs. A folder of another run is refused, as in play."""
+def done_in(path: Path, work: Work) -> Done:
+    """Reads what the folder at this path holds of a run. That of another run is refused."""
     if not os.path.isfile(path / DATABASE):  # noqa: PTH113 (it never raises)
         return Done()
     try:
         with reading(path) as folder:
             refuse_other_run(folder, work.name, work.settings, work.players)
-            return _done(folder, work, players, Budget(folder, Limits(), work.players))
+            return done_so_far(folder, work, Budget(folder, Limits(), work.players))
     except EmptyFolder:
         return Done()
 
 
-def _done(folder: RunFolder, work: Work, players: Mapping[str, Player], budget: Budget) -> Done:
-    finished, begun = record_ids(folder), replies_of_unfinished(folder)
-    begun = {job: replies for job, replies in begun.items() if not job.startswith(PROBE_PREFIX)}
-    done, last_found = Done(requests=budget.requests, committed=budget.committed), 0
+def done_so_far(folder: RunFolder, work: Work, budget: Budget) -> Done:
+    """Finds the run's finished and begun jobs in an open folder, and what their calls took."""
+    records, replies = record_ids(folder), replies_of_unfinished(folder)
+    replies = {job: each for job, each in replies.items() if not job.startswith(PROBE_PREFIX)}
+    # A stateful player is sent every request again.
+    stateful = {config.name for config in work.players if config.remembers}
+    finished: list[Job] = []
+    begun: list[tuple[Job, Mapping[str, int]]] = []
+    last_found = 0
     for place, job in enumerate(work.jobs()):
-        if not (finished or begun) or place - last_found > _MOST_AHEAD:
+        if not (records or replies) or place - last_found > _MOST_AHEAD:
             break
-        if job.id in finished:
-            finished.remove(job.id)
-            done.finished.append(job)
+        if job.id in records:
+            records.remove(job.id)
+            finished.append(job)
             last_found = place
-        elif replies := begun.pop(job.id, None):
-            # A stateful player is sent every request again.
-            if replayed := {name: n for name, n in replies.items() if not players[name].stateful}:
-                done.begun.append((job, replayed))
+        elif stored := replies.pop(job.id, None):
+            if replayed := {name: n for name, n in stored.items() if name not in stateful}:
+                begun.append((job, replayed))
             last_found = place
-    return done
+    done = Done(finished, begun, budget.requests, budget.committed, pricings=budget.pricings)
+    return replace(done, used=_used(folder, done))
+
+
+def _used(folder: RunFolder, done: Done) -> dict[str, _Used]:
+    """Sums each player's stored replies. Another model's under the same name are left out."""
+    finished = {job.id for job in done.finished}
+    begun = {(job.id, name) for job, replies in done.begun for name in replies}
+    by_player: dict[str, _Used] = defaultdict(_Used)
+    for bill in bills(folder):
+        pricing, call = done.pricings.get(bill.agent), bill.usage
+        is_in_play = bill.table == "calls" and not bill.job.startswith(PROBE_PREFIX)
+        if not (is_in_play and pricing and pricing.model == bill.terms.model):
+            continue
+        used = by_player[bill.agent]
+        used.replies += 1
+        load = Load(1, call.input_tokens or 0, 0, call.output_tokens or 0)
+        if call.input_tokens is not None and call.output_tokens is not None:
+            used.told = used.told.plus(load, 1)
+            used.paid += pricing.cost_today(call) or 0
+        elif call.cost is None:
+            used.held += bill.terms.reserved or 0
+        if bill.job in finished:
+            used.finished = used.finished.plus(load, 1)
+        elif (bill.job, bill.agent) in begun:
+            used.begun = used.begun.plus(load, 1)
+    return by_player

@@ -46,7 +46,7 @@ class ExamRun(Plan):
                 f"The cast plays from written briefs, and {self.cast_model.spec} is no language "
                 "model. Name one, such as openai:MODEL."
             )
-        self.paper()
+        find_suite(self.suite).length(self.seed, self.matches)
         return self
 
     def with_seed(self, seed: int) -> Self:
@@ -114,11 +114,12 @@ def exam_jobs(run: ExamRun, stretches: Stretches | None = None) -> Iterator[Exam
     """
     stretches = stretches or run.stretches()
     length = max(stretch.stop for stretch in stretches.values())
-    cast, deals = run.live_cast(), list(enumerate(find_suite(run.suite).paper(run.seed, length)))
+    cast, suite, numbers = run.live_cast(), find_suite(run.suite), list(range(length))
     if is_secret(run.seed):
-        Random(derive_seed(run.seed, "order")).shuffle(deals)
+        Random(derive_seed(run.seed, "order")).shuffle(numbers)
     ids = MatchJobs([*run.players, *cast])
-    for number, deal in deals:
+    for number in numbers:
+        deal = suite.deal(run.seed, number)
         others = [CAST_PREFIX + name for name in deal.cast if name and cast]
         place = PaperPlace(run.suite, run.seed, number)
         for name in (name for name, stretch in stretches.items() if number in stretch):

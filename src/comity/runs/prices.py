@@ -238,7 +238,7 @@ class Pricing:
     """
 
     def __init__(self, config: PlayerConfig, prices: Prices | None) -> None:
-        self.prices, self.model = prices, model_id(config)
+        self.config, self.prices, self.model = config, prices, model_id(config)
         self.is_own = prices is not None and prices.source is None
         self._asked = Service.asked_by(config)
         # The service that is asked for, and all that were given. The dearest bounds the next call.
@@ -281,6 +281,17 @@ class Pricing:
         cost = prices.cost(call.input_tokens, cached, call.output_tokens, written)
         source = {"list_prices": prices.source} if prices.source else {}
         return replace(call, cost=cost, listed=True, settings=call.settings | source)
+
+    def cost_today(self, call: Call) -> float | None:
+        """What an earlier call would cost now, if the user's prices or the tier have changed."""
+        if not (call.listed and self.prices):
+            return call.cost
+        if call.settings.get("service_tier") != self.config.service_tier:
+            facts = call.settings | {"served_tier": self._asked.tier or "default"}
+            call = replace(call, settings=facts)
+        elif not self.is_own:
+            return call.cost
+        return self.priced(replace(call, cost=None)).cost
 
     def repriced(self, bill: Bill, overwrite: bool) -> Bill:
         """An earlier request with its unknown sums filled in at these prices.

@@ -14,7 +14,7 @@ from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Endpoints
 from comity.providers.outages import Halted, Misconfigured, Outage
 from comity.runs.budget import Budget, Limits
-from comity.runs.estimate import limits_to_finish
+from comity.runs.estimate import Forecast, done_so_far
 from comity.runs.executors import (
     MIN_JOBS,
     Cards,
@@ -135,7 +135,12 @@ class Run:
             store_cards(folder, cards)
             work.record_plan(folder)
             self._is_playing = True
-            await scheduler.run()
+            watching = asyncio.create_task(self._warn_of_the_budget(run_journal))
+            try:
+                await scheduler.run()
+            finally:
+                if not watching.cancel():
+                    watching.result()
             await self._find_higher_limits(run_journal)
 
     def _executor(self) -> LocalExecutor:
@@ -175,10 +180,35 @@ class Run:
             if config.kind == "py" and self._limits.budget is not None:
                 self.progress.note(f"{config.name}: the budget does not see what its code spends.")
 
+    async def _warn_of_the_budget(self, run_journal: RunJournal) -> None:
+        """Says once if the run is heading past its budget. It first looks at a tenth of it."""
+        budget, limit = run_journal.budget, self._limits.budget or 0
+        look_at = limit / 10
+        # A run that plays until it is settled has no set length, and may well end at its budget.
+        while look_at < limit and self._work.margin is None:
+            await budget.next_settlement()
+            if budget.committed < look_at or budget.is_reached:
+                continue
+            forecast = await self._forecast(run_journal)
+            # Until a job has finished, each is taken to use every turn, which may be far too much.
+            is_rough = not forecast.done.finished
+            likely = forecast.cost / 2 if is_rough else forecast.cost
+            look_at = budget.committed * (1.2 if is_rough else 2)
+            if budget.committed + likely > limit:
+                self.progress.note(
+                    f"At this rate the budget of ${limit:g} will stop the run short. "
+                    f"It would take about ${forecast.budget_for(1):f} to finish."
+                )
+                return
+
     async def _find_higher_limits(self, run_journal: RunJournal) -> None:
-        folder, budget = run_journal.folder, run_journal.budget
-        if budget.is_reached:
-            self._higher_limits = await limits_to_finish(folder, self._work, self._players, budget)
+        if (budget := run_journal.budget).is_reached:
+            forecast = await self._forecast(run_journal)
+            self._higher_limits = forecast.higher_limits(self._limits, budget.refused_hold)
+
+    async def _forecast(self, run_journal: RunJournal) -> Forecast:
+        done = done_so_far(run_journal.folder, self._work, run_journal.budget)
+        return await Forecast.of(self._work, done)
 
     def _update_progress(self) -> None:
         progress = self.progress

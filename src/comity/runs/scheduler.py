@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 from comity.players.config import endpoint_of
 from comity.providers.outages import Fatal, Filtered, Halted, JournalMismatch, Outage
-from comity.runs.estimate import Load, Rehearsals
 from comity.runs.executors import LocalExecutor, WorkerLost
 from comity.runs.jobs import Job, Work
 from comity.runs.journal import RunJournal, SeatJournal
+from comity.runs.rehearsal import Load, Rehearsals
 from comity.runs.signals import GRACE_SECONDS
 from comity.store.outages import add_outage, broken_jobs
 from comity.store.records import add_record, has_record

@@ -1,0 +1,161 @@
+"""The tables of cost: what a run would take, as `--dry-run` shows it, and what it has used."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TextIO
+
+from comity.report.formatting import count_or_unknown
+from comity.report.rows import Row
+from comity.report.run_results import Tabular
+from comity.report.tables import Sheet
+from comity.report.text_tables import print_tables
+from comity.runs.budget import Limits
+from comity.runs.estimate import THINKING_TOKENS, Forecast
+from comity.runs.prices import may_report_costs
+from comity.runs.progress import dollars
+from comity.runs.rehearsal import CHARS_PER_TOKEN, REPLY_TOKENS
+from comity.runs.settling import FEWEST_RESULTS, expected_reach
+from comity.safe_text import printable
+from comity.store.folder import reading
+from comity.store.usage import usage_by_agent
+
+_SCALES = {"arena": "in payoff", "exam": "points", "market": "in score"}
+
+
+class DryRun(Tabular):
+    def __init__(self, forecast: Forecast, limits: Limits) -> None:
+        self._forecast, self._limits = forecast, limits
+        self._work, self._estimates = forecast.work, forecast.estimates
+
+    @property
+    def rows(self) -> list[Row]:
+        unit = self._work.unit
+        return [
+            {unit if key == "jobs" else key: value for key, value in asdict(each).items()}
+            for each in self._estimates
+        ]
+
+    @property
+    def sheets(self) -> Sequence[Sheet]:
+        rows = [
+            [
+                e.agent,
+                *map(count_or_unknown, (e.jobs, e.calls, e.input_tokens, e.output_tokens)),
+                *map(dollars, (e.cost, e.cached_cost, e.thinking_cost)),
+            ]
+            for e in self._estimates
+        ]
+        used = ["calls", "tokens in", "tokens out", "cost", "if cached", "if it thinks"]
+        return [Sheet("An estimate. Nothing was played.", ["agent", self._work.unit, *used], rows)]
+
+    @property
+    def notes(self) -> Sequence[str]:
+        if not self._forecast.jobs_left:
+            work = self._work
+            return [f"All {work.total:,} {work.unit} are in the folder already. Nothing is left."]
+        return [*self._totals(), *self._basis(), *self._within_limits()]
+
+    def show(self, file: TextIO | None = None) -> None:
+        print_tables(self.sheets, (), file=file)
+        print(*map(printable, self.notes), sep="\n", file=file)
+
+    def _totals(self) -> Iterator[str]:
+        forecast, work, estimates = self._forecast, self._work, self._estimates
+        done, calls, cost = forecast.done, forecast.calls, forecast.cost
+        if done.finished or done.begun:
+            yield (
+                f"The folder holds {len(done.finished):,} of the {work.total:,} {work.unit}, and "
+                f"replies for {len(done.begun):,} more. These figures are for what is left."
+            )
+        tokens = sum((e.input_tokens or 0) + (e.output_tokens or 0) for e in estimates)
+        price = f"about {dollars(cost)}"
+        if any(e.cost is None for e in estimates):
+            price = f"over {dollars(cost)} (some prices are unknown)" if cost else "an unknown cost"
+        if forecast.thinking_cost > cost:
+            price += f", or {dollars(forecast.thinking_cost)} if the models think"
+        used = f"about {calls:,} calls, {tokens:,} tokens"
+        if not tokens and any(e.input_tokens is None for e in estimates):
+            used = f"about {calls:,} calls, unknown tokens" if calls else "unknown calls"
+        yield f"{forecast.jobs_left:,} {work.unit}, {used} and {price}."
+        yield f"The whole run gives {self._precision(1)}."
+
+    def _basis(self) -> Iterator[str]:
+        """Says what the figures rest on."""
+        estimates = self._estimates
+        if measured := sum(e.measured_calls for e in estimates):
+            yield f"This goes by the size and cost of the {measured:,} calls in the folder."
+        if any(e.output_tokens and not e.measured_calls for e in estimates):
+            yield (
+                f"For a model with no calls yet, this assumes full-length {self._work.unit}, "
+                f"{CHARS_PER_TOKEN} characters a token, and about {REPLY_TOKENS} tokens a reply, "
+                f"or {THINKING_TOKENS:,} more if it thinks. Many models think unasked."
+            )
+        yield from (f"{e.agent} is priced at {e.list_prices}." for e in estimates if e.list_prices)
+
+    def _within_limits(self) -> Iterator[str]:
+        """Says what the limits buy, where that is less than the whole run."""
+        forecast, limits = self._forecast, self._limits
+        if limits.budget is not None:
+            for config, estimate in zip(self._work.players, self._estimates, strict=True):
+                if estimate.cost is None and config.kind != "py":
+                    unless = " unless its replies give costs" if may_report_costs(config) else ""
+                    yield f"{config.name} has no price, so the budget is refused{unless}."
+        if refusal := forecast.too_small(limits.budget):
+            yield refusal
+            return
+        share = forecast.share_within(limits, forecast.cost)
+        if share < 1:
+            is_money = forecast.share_within(limits, 0) > share
+            limit = (
+                f"budget of {dollars(limits.budget)}"
+                if is_money
+                else f"limit of {limits.max_calls:,} calls"
+            )
+            yield f"The {limit} would stop the run short, {self._stop(share)}."
+            yield f"To finish it, raise {forecast.higher_limits(limits)}."
+        if (thinking := forecast.share_within(limits, forecast.thinking_cost)) < share:
+            yield f"If the models think, the budget stops it {self._stop(thinking)}."
+
+    def _stop(self, share: float) -> str:
+        jobs = len(self._forecast.done.finished) + int(share * self._forecast.jobs_left)
+        return f"at about {jobs:,} {self._work.unit}. That gives {self._precision(share)}"
+
+    def _precision(self, share: float) -> str:
+        """Says how wide the intervals will be once this share of what is left is played."""
+        work, results = self._work, self._forecast.fewest_results(share)
+        if results < FEWEST_RESULTS:
+            return f"some player too few {work.unit} for an interval"
+        reach = expected_reach(work.name, results, settling=work.margin is not None)
+        width = f"{reach:,.0f}" if reach >= 10 else f"{reach:#.2g}"
+        return (
+            f"intervals of about ±{width} {_SCALES[work.name]}, "
+            f"from {results:,.0f} {work.unit} a player"
+        )
+
+
+def show_usage(path: Path) -> None:
+    with reading(path) as folder:
+        usage = {name: u for name, u in usage_by_agent(folder).items() if u.calls or u.failed}
+    rows = [
+        [
+            name,
+            *map(
+                count_or_unknown,
+                (u.calls, u.failed, u.input_tokens, u.cached_tokens, u.output_tokens),
+            ),
+            dollars(u.cost),
+        ]
+        for name, u in usage.items()
+    ]
+    sys.stdout.flush()
+    if rows:
+        headings = ["agent", "calls", "failed", "tokens in", "cached", "tokens out", "cost"]
+        print_tables([Sheet("Used so far", headings, rows)], (), file=sys.stderr)
+    if at_risk := sum(used.unconfirmed or 0 for used in usage.values()):
+        print(f"Requests that got no reply may add up to {dollars(at_risk)}.", file=sys.stderr)
+    for name, used in usage.items():
+        if used.unconfirmed is None and used.cost is not None:
+            warning = f"Those of {name}'s requests that got no reply may add an unknown sum."
+            print(printable(warning), file=sys.stderr)
