@@ -15,7 +15,7 @@ from statistics import median
 import httpx
 import psutil
 
-from comity.serve.listener import url_of
+from comity.serve.sockets import url_of
 from tests.commands import COMITY
 from tests.fake_provider import FakeProvider
 

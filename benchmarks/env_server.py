@@ -23,7 +23,8 @@ from comity.bots.market import make_market_bot
 from comity.games import DEFAULT_GAMES
 from comity.market import TASKS, Market, to_json
 from comity.serve.guard import Guard
-from comity.serve.listener import listen, serve
+from comity.serve.listener import serve
+from comity.serve.sockets import listen
 
 SESSIONS = 256
 LEAST_SPEED = 0.6

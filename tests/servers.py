@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from comity.serve.guard import Guard
-from comity.serve.listener import listen, make_server, url_of
+from comity.serve.listener import make_server
+from comity.serve.sockets import listen, url_of
 from tests.commands import COMITY
 
 START_SECONDS = 120

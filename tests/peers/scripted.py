@@ -17,8 +17,8 @@ from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.arena import MatchJob
 from comity.serve.a2a_app import agent_app, purple_card
-from comity.serve.listener import listen, url_of
 from comity.serve.purple import PurpleAgent
+from comity.serve.sockets import listen, url_of
 from tests.peers.mind import plain_answer
 from tests.servers import serving
 

@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 from comity.errors import InputError
 from comity.serve import listener as listener_module
 from comity.serve.guard import Guard, token_from_environment
-from comity.serve.listener import listen
+from comity.serve.sockets import listen
 from tests.commands import comity
 from tests.servers import serving
 

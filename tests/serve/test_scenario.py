@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from comity.serve.listener import listen
+from comity.serve.sockets import listen
 from comity.store.agentbeats import read_results_file
 
 pytestmark = pytest.mark.slow

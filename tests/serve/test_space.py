@@ -16,7 +16,7 @@ from typer import BadParameter
 
 import comity
 from comity.errors import InputError
-from comity.serve.listener import listen
+from comity.serve.sockets import listen
 from comity.serve.space import stage_space
 from tests.commands import comity as run_comity
 from tests.serve.env.playing import client_of, play

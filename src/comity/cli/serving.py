@@ -58,7 +58,8 @@ def env(
     from comity.serve.env.environment import Opponents
     from comity.serve.env.models import ServerSettings
     from comity.serve.guard import token_from_environment
-    from comity.serve.listener import listen, require_loopback_if_paid, serve
+    from comity.serve.listener import require_loopback_if_paid, serve
+    from comity.serve.sockets import listen
 
     values = read_config(config, ServerSettings.model_fields) if config else {}
     flags = {"concurrency": concurrency, "max_sessions": max_sessions, "idle_seconds": idle_seconds}
@@ -97,7 +98,8 @@ def green(
     from comity.players.a2a.http import AllowedHosts
     from comity.serve.a2a_app import agent_app, green_card
     from comity.serve.guard import token_from_environment
-    from comity.serve.listener import listen, require_loopback, serve
+    from comity.serve.listener import require_loopback, serve
+    from comity.serve.sockets import listen
 
     allowed = AllowedHosts(allow_host or ())
 
@@ -147,7 +149,8 @@ def purple(
     from comity.players import make_player
     from comity.serve.a2a_app import agent_app, purple_card
     from comity.serve.guard import token_from_environment
-    from comity.serve.listener import listen, require_loopback_if_paid, serve
+    from comity.serve.listener import require_loopback_if_paid, serve
+    from comity.serve.sockets import listen
 
     chosen = _chosen(config, player)
     token = token_from_environment()

@@ -3,8 +3,6 @@
 import asyncio
 import multiprocessing
 import os
-import signal
-import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
@@ -16,7 +14,7 @@ from comity.players.config import PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.jobs import Playable, played
 from comity.runs.journal import SeatJournal
-from comity.runs.signals import children_deaf_to_ctrl_c
+from comity.runs.signals import children_deaf_to_ctrl_c, follow_the_driver
 from comity.store.records import RecordRow
 
 # Starting processes takes about as long as this many jobs do.
@@ -83,7 +81,7 @@ class ProcessExecutor(LocalExecutor):
         # A pool for each process: one of several can hang if a process dies while another starts.
         spawn = multiprocessing.get_context("spawn")
         self._batches_of = {
-            ProcessPoolExecutor(1, spawn, _follow_the_driver): 0 for _ in range(cores)
+            ProcessPoolExecutor(1, spawn, follow_the_driver): 0 for _ in range(cores)
         }
         self._is_broken = False
         self._waiting: list[tuple[Playable, asyncio.Future[RecordRow | None]]] = []
@@ -151,15 +149,3 @@ def _play_batch(
         return [await played(job, players, [Journal()] * len(job.agents)) for job in jobs]
 
     return asyncio.run(play_all())
-
-
-def _follow_the_driver() -> None:
-    """Ctrl-C is the driver's to handle, and a driver that is killed must leave no process."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def end_with_it() -> None:
-        if driver := multiprocessing.parent_process():
-            driver.join()
-            os._exit(1)
-
-    threading.Thread(target=end_with_it, daemon=True).start()

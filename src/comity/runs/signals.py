@@ -1,5 +1,6 @@
 """Handles Ctrl-C and SIGTERM in the driver, and keeps them from ending its worker processes."""
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -38,6 +39,18 @@ def children_deaf_to_ctrl_c() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def follow_the_driver() -> None:
+    """Ctrl-C is the driver's to handle, and a driver that is killed must leave no process."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_it() -> None:
+        if driver := multiprocessing.parent_process():
+            driver.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_it, daemon=True).start()
 
 
 def leave_stopping_to_the_driver() -> None:

@@ -1,4 +1,4 @@
-"""The three servers: the OpenEnv environment, the green agent and the purple agent."""
+"""The servers: the OpenEnv environment, the green agent, the purple agent and the viewer."""
 
 import os
 

@@ -3,11 +3,8 @@
 import asyncio
 import logging
 import os
-import re
 from collections.abc import Collection
-from contextlib import suppress
 from hmac import compare_digest
-from ipaddress import ip_address
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
@@ -16,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from comity.errors import InputError
 from comity.providers.secret import keep_secret
 from comity.safe_text import excerpt
+from comity.serve.sockets import OTHER_HOST, OTHER_SITE, is_other_site, is_own_host
 
 MAX_BODY_BYTES = 2**20
 BODY_SECONDS = 60
@@ -71,16 +69,14 @@ class Guard:
         return await self.app(scope, receive, send)
 
     def _admit(self, scope: Scope, headers: Headers) -> None:
-        # Leaving out CORS headers is not enough: any page may open a WebSocket or post a form.
-        origin = headers.get("origin")
-        if origin and origin.partition("://")[2].lower() != headers.get("host", "").lower():
-            raise Refusal(403, "This server takes no requests from other sites' pages.")
-        # A page can also point its own name at 127.0.0.1, and so pass for this site.
-        if self.host_names is not None and not _is_own(headers.get("host", ""), self.host_names):
+        host = headers.get("host", "")
+        if is_other_site(headers.get("origin"), host):
+            raise Refusal(403, OTHER_SITE)
+        if self.host_names is not None and not is_own_host(host, self.host_names):
             raise Refusal(
                 403,
-                "This server listens on loopback, and the request names another host. To serve "
-                f"it through a proxy, set {TOKEN_VARIABLE} or have the proxy rewrite Host.",
+                f"{OTHER_HOST} To serve it through a proxy, set {TOKEN_VARIABLE} or have the "
+                "proxy rewrite Host.",
             )
         is_open = scope.get("method") in ("GET", "HEAD") and scope["path"] in self._open_paths
         if (
@@ -129,13 +125,6 @@ class Guard:
             logger.exception("%s %s failed", scope["method"], excerpt(scope["path"]))
             if not started:
                 await Refusal(500, SERVER_FAULT).response()(scope, receive, send)
-
-
-def _is_own(host: str, names: Collection[str]) -> bool:
-    name = re.sub(r":\d*$", "", host).strip("[]").lower()
-    with suppress(ValueError):
-        return bool(ip_address(name))
-    return not name or name in names
 
 
 def _bearer(headers: Headers) -> bytes:

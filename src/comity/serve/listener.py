@@ -1,13 +1,11 @@
-"""Binds a server's socket, and runs its guarded app there under uvicorn."""
+"""Runs a server's guarded app under uvicorn, on loopback unless it is safe beyond."""
 
 import asyncio
-import os
 import socket
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from ipaddress import ip_address
-from typing import Any
 
 import h11
 import uvicorn
@@ -17,15 +15,14 @@ from comity.errors import InputError
 from comity.players.config import PlayerConfig
 from comity.safe_text import excerpt
 from comity.serve.guard import TOKEN_VARIABLE, Guard
+from comity.serve.sockets import is_loopback, url_of
 
 HEADER_SECONDS = 60.0
 
 
 def require_loopback(host: str, port: int, risk: str) -> None:
     """Refuses an address that other machines can reach. `risk` is what their users could do."""
-    with _explained(host, port):
-        _, address = _resolved(host, port)
-    if not ip_address(address[0]).is_loopback:
+    if not is_loopback(host, port):
         raise InputError(
             f"Whoever can reach this server on {excerpt(host)} could {risk}. Set {TOKEN_VARIABLE} "
             "to require a token, or give --open if the network is trusted."
@@ -36,46 +33,6 @@ def require_loopback_if_paid(host: str, port: int, players: Iterable[PlayerConfi
     """Calls `require_loopback` unless all players are bots, since any other may cost money."""
     if paid := [config.name for config in players if config.kind != "bot"]:
         require_loopback(host, port, f"make {paid[0]} play at your expense")
-
-
-def listen(host: str, port: int) -> socket.socket:
-    """Binds a socket early, so that a taken port is reported at once. Port 0 is any."""
-    with _explained(host, port), ExitStack() as on_failure:
-        family, address = _resolved(host, port)
-        # asyncio sets TCP_NODELAY only on sockets that name their protocol.
-        listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
-        on_failure.callback(listener.close)
-        if os.name == "posix":
-            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind(address)
-        listener.listen()
-        on_failure.pop_all()
-    return listener
-
-
-def _resolved(host: str, port: int) -> tuple[socket.AddressFamily, tuple[Any, ...]]:
-    """The family and address that a server on this host binds. IPv4 is preferred."""
-    if not 0 <= port <= 65535:
-        raise InputError(f"The port must be from 0 to 65535, not {port}.")
-    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
-    family, *_, address = min(found, key=lambda each: each[0])
-    return family, address
-
-
-@contextmanager
-def _explained(host: str, port: int) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, UnicodeError) as error:
-        cause = getattr(error, "strerror", None) or "that is no host name"
-        raise InputError(
-            f"Cannot listen on {excerpt(host)}, port {port}: {cause}. Change --host or --port."
-        ) from error
-
-
-def url_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def make_server(guard: Guard) -> uvicorn.Server:
