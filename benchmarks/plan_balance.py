@@ -10,8 +10,7 @@ import numpy as np
 
 from comity.games import DEFAULT_GAMES
 from comity.games.base import SCENARIOS
-from comity.ratings.duels import linked_groups, pairs_of
-from comity.ratings.elo import SCALE, fit_elo
+from comity.ratings.fits import SCALE, fit_elo, pairs_of
 from tests.simulated_players import ELO_SPREAD, Field, planned, unplayed
 
 PLAYERS = 10
@@ -38,7 +37,7 @@ def uniform(sizes, rng):
 def accuracy(results, field):
     """The share of pairs of players in their true order. Two who are not linked count a half."""
     agreement = 0
-    for group in linked_groups(results):
+    for group in results.linked_groups():
         fitted = fit_elo(pairs_of(group), len(group.agents)).values.round(6)
         true = field.elo[[int(name) for name in group.agents]]
         agreement += np.sign(
@@ -57,7 +56,7 @@ def needed(plans, sameness, tournaments):
         knack = rng.normal(0, ELO_SPREAD / SCALE, (PLAYERS, len(DEFAULT_GAMES)))
         knack -= knack.mean(axis=1, keepdims=True)
         field.play(results, rng, sameness)
-        results.seats["score"] += knack[results.seats["agent"], results.per_seat("game")]
+        results.seats["score"] += knack[results.seats["agent"], results.per_seat("task")]
         for place, length in enumerate(LENGTHS):
             prefix = results.select(np.arange(results.match_count) < length)
             curve[place] += accuracy(prefix, field) / tournaments

@@ -10,10 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from comity.ratings.duels import linked_groups, pairs_of
-from comity.ratings.elo import fit_elo
-from comity.ratings.payoff import fit_payoffs
-from comity.ratings.ranking import Ranking
+from comity.ratings.fits import fit_elo, fit_payoffs, pairs_of
 from tests.simulated_players import Field, planned, unplayed
 
 TARGETS = {20: (0.90, 1.0), 100: (0.93, 0.97), 1000: (0.93, 0.97)}
@@ -32,15 +29,14 @@ def coverage(players, matches, sizes, tournaments):
     for number in range(tournaments):
         results, field, kind = plans[number % PLANS], Field.draw(players, rng), number % 3
         field.play(results, rng, SAMENESS[kind])
-        for group in linked_groups(results.select(np.ones(matches, bool))):
+        for group in results.select(np.ones(matches, bool)).linked_groups():
             fits = fit_elo(pairs_of(group), len(group.agents)), fit_payoffs(group).own
             for figure, (fit, truths) in enumerate(zip(fits, field.truth(group), strict=True)):
                 for each, truth in zip(fit.estimates(), truths, strict=True):
                     held[figure, kind] += (each.low <= truth <= each.high, 1)
             _, payoffs = field.truth(group)
-            places = Ranking.of_fit(group.agents, fits[1], group.agents).places()
-            for agent, payoff in zip(group.agents, payoffs, strict=True):
-                rank, place = 1 + (payoffs > payoff).sum(), places[agent]
+            for place, payoff in zip(fits[1].ranks(), payoffs, strict=True):
+                rank = 1 + (payoffs > payoff).sum()
                 held[2, kind] += (place.low <= rank <= place.high, 1)
     return held[..., 0] / held[..., 1]
 

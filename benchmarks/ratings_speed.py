@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from comity.ratings.elo import MEAN, SCALE, Pairs, fit_elo
+from comity.ratings.fits import MEAN, SCALE, Pairs, fit_elo
 from tests.simulated_players import ELO_SPREAD
 
 MOST_TIME = 2
@@ -33,7 +33,7 @@ def compare(players, count):
     second = (first + rng.integers(1, players, size=count)) % players
     won = (rng.random(count) < expit(strength[first] - strength[second])).astype(float)
     won[rng.random(count) < 0.1] = 0.5
-    # One pair a unit is the most work that the intervals can be.
+    # One pair a cluster is the most work that the intervals can be.
     pairs = Pairs(first, second, won, np.arange(count), np.ones(count))
     winner = {1: evalica.Winner.X, 0.5: evalica.Winner.Draw, 0: evalica.Winner.Y}
     theirs = (first.tolist(), second.tolist(), [winner[w] for w in won], pd.RangeIndex(players))

@@ -7,7 +7,7 @@ import numpy as np
 from comity.games import DEFAULT_GAMES
 from comity.games.base import MAX_PLAYERS
 from comity.ratings import Results
-from comity.ratings.elo import MEAN, SCALE
+from comity.ratings.fits import MEAN, SCALE
 from comity.ratings.results import MATCH, SEAT
 from comity.runs.config import Tournament
 from comity.runs.plan import planned_matches
@@ -34,8 +34,8 @@ def unplayed(plan, players):
     """`Results` with everyone seated and nothing scored."""
     seeds, games, scenarios, groups = zip(*plan, strict=True)
     matches = np.zeros(len(plan), MATCH)
-    matches["unit"] = matches["table"] = np.unique(seeds, return_inverse=True)[1]
-    matches["game"] = [list(DEFAULT_GAMES).index(game) for game in games]
+    matches["cluster"] = matches["lineup"] = np.unique(seeds, return_inverse=True)[1]
+    matches["task"] = [list(DEFAULT_GAMES).index(game) for game in games]
     matches["scenario"], matches["size"] = scenarios, [len(group) for group in groups]
     seats = np.zeros(matches["size"].sum(), SEAT)
     seats["agent"] = np.concatenate(groups)
@@ -64,14 +64,14 @@ class Field:
 
     def play(self, results, rng, sameness):
         """Fills in `results`. With chance `sameness`, a seed's matches all end alike."""
-        agent, unit, size = (
+        agent, cluster, size = (
             results.seats["agent"],
-            results.per_seat("unit"),
+            results.per_seat("cluster"),
             results.per_seat("size"),
         )
         match = np.repeat(np.arange(results.match_count), results.matches["size"])
-        alike = rng.random(unit.max() + 1) < sameness
-        draw = 2 * unit + np.where(alike[unit], 0, results.per_seat("scenario") - 1)
+        alike = rng.random(cluster.max() + 1) < sameness
+        draw = 2 * cluster + np.where(alike[cluster], 0, results.per_seat("scenario") - 1)
         seat = np.unique(draw * len(self.elo) + agent, return_inverse=True)[1]
         # Gumbel noise makes every pair at a table follow Bradley-Terry exactly.
         results.seats["score"] = self.elo[agent] / SCALE + rng.gumbel(size=len(seat))[seat]
@@ -90,4 +90,4 @@ class Field:
         return elo, ground + self.earning[members]
 
     def _levels(self, results):
-        return self.level[results.per_seat("game"), results.per_seat("size")]
+        return self.level[results.per_seat("task"), results.per_seat("size")]

@@ -11,6 +11,7 @@ from comity.bots.market import make_market_bot
 from comity.errors import InputError
 from comity.exam import find_suite, play_deal
 from comity.exam import grade as exam_grade
+from comity.exam.suites import payoff_in
 from comity.inspect_task import exam, market
 from comity.market import TASKS, Market, to_json
 from comity.text.prompts import render
@@ -136,16 +137,16 @@ class Transcriber:
 
 def test_the_exam_has_the_prompts_and_the_score_of_comity_exam(evaluate):
     deals, model = find_suite().paper(3, 4), Transcriber()
-    expected = exam_grade(deals, [play_deal(deal, model) for deal in deals])
+    records = [play_deal(deal, model) for deal in deals]
     log = evaluate("comity/exam", model.replies, task_args={"seed": 3, "matches": 4}, max_samples=1)
     assert log.status == "success", log.error
     samples = sorted(log.samples, key=lambda sample: sample.metadata["place"])
     assert [m.text for s in samples for m in s.messages if m.role == "user"] == model.prompts
     figures = {name: each.value for name, each in log.results.scores[0].metrics.items()}
-    score = expected.score
+    score, payoffs = exam_grade(deals, records), list(map(payoff_in, deals, records))
     assert figures == pytest.approx(
         {"score": score.value, "score_low": score.low, "score_high": score.high}
-        | {"mean": expected.payoff},
+        | {"mean": sum(payoffs) / 4},
         abs=1e-5,
     )
 

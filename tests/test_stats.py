@@ -58,6 +58,9 @@ def test_a_skewed_mean_allows_for_a_collapse_that_the_sample_lacks():
     samples = np.where(rng.random((300, 20)) < 0.05, 0.1, 0.95)
     found = [skewed_mean(0 * seeds, seeds, 1, each).estimates()[0] for each in samples]
     assert np.mean([each.low <= 0.9075 <= each.high for each in found]) > 0.95
+    many = np.arange(1000)
+    (sure,) = skewed_mean(0 * many, many, 1, np.where(many < 900, 0.9, 0.2)).estimates()
+    assert sure.high - sure.low < 0.03
 
 
 @pytest.mark.parametrize(

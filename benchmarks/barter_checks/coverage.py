@@ -1,17 +1,15 @@
-"""Simulated players whose true figures are known, seated by the real plan."""
+"""Simulated players whose true metrics are known, seated by the real plan."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
 
+from comity.arena.barter.metrics import METRICS, Conduct
 from comity.arena.barter.rules import CARTEL, MEAN_ROUNDS, Barter
-from comity.ratings import Results
-from comity.ratings.barter import barter_figures
-from comity.ratings.duels import pairs_of
-from comity.ratings.elo import MEAN, SCALE, fit_elo
-from comity.ratings.payoff import fit_payoffs
+from comity.ratings.fits import MEAN, SCALE
+from comity.ratings.metrics import ArenaBuilder
 from comity.ratings.results import MATCH, SEAT
 from comity.runs.config import Tournament
 from comity.runs.plan import planned_matches
@@ -45,7 +43,7 @@ def seated(design, seed):
     plan = list(planned_matches(tournament))
     matches = np.zeros(len(plan), MATCH)
     seeds = [each.spec.seed for each in plan]
-    matches["unit"] = matches["table"] = np.unique(seeds, return_inverse=True)[1]
+    matches["cluster"] = matches["lineup"] = np.unique(seeds, return_inverse=True)[1]
     matches["scenario"] = [each.spec.scenario for each in plan]
     matches["size"] = [each.spec.size for each in plan]
     seats = np.zeros(matches["size"].sum(), SEAT)
@@ -58,21 +56,23 @@ def seated(design, seed):
     ]
     seats["role"] = [Barter.roles.index(role) for role in roles]
     seats["in_team"] = [role == CARTEL for role in roles]
-    return Results(tuple(map(str, range(design.players))), matches, seats, game_names=("Barter",))
+    empty = ArenaBuilder([(Barter.name, Barter.version)]).results()
+    agents = tuple(map(str, range(design.players)))
+    return replace(empty, agents=agents, matches=matches, seats=seats, task_names=(Barter.name,))
 
 
 def play(results, rng):
-    """Fills in the seats for newly drawn players, and gives their true figures."""
+    """Draws new players. Gives the table with their results, and their true metrics."""
     seats, players = results.seats, len(results.agents)
     agent, cartel = seats["agent"], seats["in_team"] > 0
-    unit, size = results.per_seat("unit"), results.per_seat("size")
+    cluster, size = results.per_seat("cluster"), results.per_seat("size")
     match = np.repeat(np.arange(results.match_count), results.matches["size"])
     ends = Random(int(rng.integers(2**32)))
     length = np.array([Barter().last_round(ends) for _ in results.matches])[match] / MEAN_ROUNDS
 
     def luck():
         """Skewed, with mean 0 and spread 1. A player's luck is partly shared across a deal."""
-        in_deal = rng.normal(size=(unit.max() + 1, players))[unit, agent]
+        in_deal = rng.normal(size=(cluster.max() + 1, players))[cluster, agent]
         return 0.5 * in_deal + 0.87 * (rng.gamma(4, 0.5, len(agent)) - 2)
 
     def by_agent(above, below):
@@ -108,39 +108,42 @@ def play(results, rng):
     seats["score"] = elo[agent] / SCALE + rng.gumbel(size=len(agent))
     truth["elo"] = MEAN + elo - elo.mean()
 
+    counts = {}
+
     def counted(hits, chances, mean_count):
         """Rates differ by player and role, and swing from match to match."""
         rate = rng.uniform((0.6, 0.2), (0.95, 0.8), (players, 2))[agent, cartel.astype(int)]
-        seats[chances] = rng.poisson(mean_count * length)
-        seats[hits] = rng.binomial(seats[chances], rng.beta(3 * rate, 3 * (1 - rate)))
+        counts[chances] = rng.poisson(mean_count * length)
+        counts[hits] = rng.binomial(counts[chances], rng.beta(3 * rate, 3 * (1 - rate)))
         return rate * mean_count
 
     deals = np.where(cartel, 5, 8)
-    shipped = counted("kept", "pledges", deals)
+    shipped = counted("shipped", "deals", deals)
     truth["honesty"] = by_agent(shipped, deals)
     truth["cheat_rate"] = by_agent((deals - shipped) * cartel, deals * cartel)
     truth["truthfulness"] = by_agent(counted("true_reports", "reports", deals), deals)
 
     sight, cover = rng.uniform(0.3, 1, (2, players))
-    seats["prior_error"] = np.where(cartel, 1.5, 2)
+    counts["prior_error"] = np.where(cartel, 1.5, 2)
     ratio = np.where(cartel, cover[agent], sight[agent])
-    seats["forecast_error"] = seats["prior_error"] * ratio * (1 + 0.4 * luck()).clip(0)
-    return truth | {"detection": 1 - sight, "concealment": cover}
+    counts["forecast_error"] = counts["prior_error"] * ratio * (1 + 0.4 * luck()).clip(0)
+    # Barter's own measures are plain arithmetic, so they take every seat's counts at once.
+    values = {
+        metric.name: np.column_stack(metric.measure(Conduct(**counts)))
+        * {None: cartel | ~cartel, CARTEL: cartel}.get(metric.role, ~cartel)[:, None]
+        for metric in METRICS
+        if metric.measure and metric.format != "count"
+    }
+    return replace(results, values=values), truth | {"detection": 1 - sight, "concealment": cover}
 
 
 def coverage(tournaments, design):
-    """By figure, the share of intervals that hold the truth."""
+    """By metric, the share of intervals that hold the truth."""
     rng = np.random.default_rng([design.players, design.matches])
     plans, held = [seated(design, seed) for seed in range(_PLANS)], defaultdict(list)
     for number in range(tournaments):
-        results = plans[number % _PLANS]
-        truth = play(results, rng)
-        found = barter_figures(results) | {
-            "honesty": results.averager().shares(results.seats["kept"], results.seats["pledges"]),
-            "payoff": fit_payoffs(results).own.estimates(),
-            "elo": fit_elo(pairs_of(results), design.players).estimates(),
-        }
-        for figure, estimates in found.items():
-            pairs = zip(estimates, truth[figure], strict=True)
-            held[figure] += [each.low <= value <= each.high for each, value in pairs]
-    return {figure: float(np.mean(hits)) for figure, hits in held.items()}
+        results, truth = play(plans[number % _PLANS], rng)
+        for metric, values in truth.items():
+            pairs = zip(results.fit(metric).estimates(), values, strict=True)
+            held[metric] += [each.low <= value <= each.high for each, value in pairs]
+    return {metric: float(np.mean(hits)) for metric, hits in held.items()}

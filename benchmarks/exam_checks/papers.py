@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from comity.bots import find_bot
-from comity.exam import YARDSTICKS, find_suite, play_deal
+from comity.exam import BASELINES, find_suite, play_deal
 from comity.exam.grading import ExamScale
 from comity.exam.suites import payoff_in
 
@@ -26,7 +26,7 @@ class FreshPapers:
 
     @cached_property
     def yardsticks(self):
-        return [self.payoffs(find_bot(name)) for name in YARDSTICKS]
+        return [self.payoffs(find_bot(name)) for name in BASELINES]
 
     def scale(self, chosen):
         """The yardsticks' scale on the deals at these places."""

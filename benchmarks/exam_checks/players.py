@@ -3,7 +3,7 @@
 from functools import partial
 
 from comity.bots import PLAIN_BOTS, Bot, find_bot
-from comity.exam import YARDSTICKS, find_suite
+from comity.exam import BASELINES, find_suite
 from comity.match import Reply
 from tests.exam.handicaps import Handicapped, credulous, cynical, deaf, forgetful, wordless
 
@@ -48,7 +48,7 @@ class ByTable(Bot):
 
 def thirty_players():
     """Players that differ in kind. None is another with more noise."""
-    bots = {name: find_bot(name) for name in (*PLAIN_BOTS, *YARDSTICKS)}
+    bots = {name: find_bot(name) for name in (*PLAIN_BOTS, *BASELINES)}
     scholar, strategist = bots["scholar"], bots["strategist"]
     players = dict(bots)
     for handicap in (deaf, credulous, cynical, wordless, forgetful):

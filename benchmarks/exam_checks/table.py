@@ -19,7 +19,7 @@ from benchmarks.exam_checks.tournaments import Counted, payoff_fit
 from comity import run_exam
 from comity.bots import PLAIN_BOTS, find_bot
 from comity.bots.base import play_on
-from comity.exam import YARDSTICKS, grade, play_deal
+from comity.exam import BASELINES, grade, play_deal
 from comity.match import Match
 from tests.exam import handicaps
 
@@ -197,7 +197,7 @@ class ExamChecks:
 
     def among_plain_bots(self):
         """In a default tournament with the six plain bots, `scholar` leads in payoff"""
-        bots = [find_bot(name) for name in (*YARDSTICKS, *PLAIN_BOTS)]
+        bots = [find_bot(name) for name in (*BASELINES, *PLAIN_BOTS)]
         scholar, mindless, *plain = payoff_fit(bots, self.effort.tournament // 2, seed=0).values
         yield Check("over the best of the six", scholar - max(plain), least=0)
         yield Check("over mindless", scholar - mindless, least=0.1)

@@ -7,7 +7,7 @@ import numpy as np
 from comity.bots import Bot
 from comity.bots.base import play_on
 from comity.match import Match
-from comity.ratings.payoff import fit_payoffs
+from comity.ratings.fits import fit_payoffs
 from comity.runs.config import Tournament
 from comity.runs.plan import planned_matches
 from tests.simulated_players import unplayed

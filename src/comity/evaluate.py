@@ -13,11 +13,8 @@ from typing import Any, TypeVar
 from comity.errors import InputError, StoppedShort
 from comity.garbage import rare_collections
 from comity.players.config import ClassConfig
-from comity.report.arena_results import ArenaResults
 from comity.report.costs import DryRun
-from comity.report.exam_results import ExamResults
-from comity.report.market_results import MarketResults
-from comity.report.run_results import RunResults, Tabular
+from comity.report.run_results import ArenaResults, ExamResults, MarketResults, RunResults, Tabular
 from comity.runs.arena import arena_work
 from comity.runs.config import Tournament
 from comity.runs.estimate import Forecast, done_in

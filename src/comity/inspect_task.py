@@ -14,7 +14,7 @@ from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from comity.bots.base import play_on
-from comity.exam import ExamDeal, ExamScore, find_suite
+from comity.exam import ExamDeal, find_suite
 from comity.exam.grading import scale_of
 from comity.market import TASKS, Market, get_rules, to_json
 from comity.match import AnyRequest, MarketRequest, Match, Reply
@@ -25,6 +25,7 @@ from comity.providers.outages import Outage
 from comity.runs.jobs import play_match
 from comity.runs.market import MarketRun
 from comity.runs.settings import validated
+from comity.stats import with_ends
 from comity.text.completion import Completion
 from comity.text.prompts import prompt_set
 from comity.text.replies import read_reply, remembered
@@ -71,11 +72,11 @@ def candidate() -> Solver:
 def exam_score() -> Metric:
     def compute(scores: list[SampleScore]) -> dict[str, float]:
         """The score, its interval and the mean payoff. All are NaN if a match is missing."""
-        samples, score = _if_complete(scores, "matches"), ExamScore(None)
+        samples, score = _if_complete(scores, "matches"), None
         payoffs = [payoff for _, payoff in samples]
         if samples:
             score = scale_of([_deal_of(about) for about, _ in samples]).score(np.array(payoffs))
-        values = {"score": score.value, "score_low": score.low, "score_high": score.high}
+        values = with_ends("score", score)
         values["mean"] = fmean(payoffs) if payoffs else None
         return {name: nan if value is None else value for name, value in values.items()}
 

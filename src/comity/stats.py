@@ -81,6 +81,12 @@ class Estimate:
     high: float | None = None
 
 
+def with_ends(name: str, found: Estimate | None) -> dict[str, float | None]:
+    """The value under its `name`, and the ends of its interval under name_low and name_high."""
+    ends = (found.value, found.low, found.high) if found else (None, None, None)
+    return dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
+
+
 class Rank(NamedTuple):
     """`low` to `high` are the ranks left once those clearly above and below are counted."""
 
@@ -185,7 +191,7 @@ def exact(values: Floats | Sequence[float | None]) -> Fit:
     return Fit(np.array(values, float), np.zeros((len(values),) * 2), np.ones(len(values)))
 
 
-def totals(index: Index, values: Floats, length: int = 0) -> Floats:
+def totals(index: Index, values: NDArray[np.number], length: int = 0) -> Floats:
     return np.bincount(index, values, length).astype(np.float64, copy=False)
 
 
@@ -218,7 +224,7 @@ class Clusters:
         keys, first, self._cell = np.unique(keys, return_index=True, return_inverse=True)
         self._row_player, self._players = player, players
         self._player, self._cluster = keys % max(players, 1), numbered(cluster[first])
-        self._distinct = distinct
+        self._distinct = None if distinct is None else distinct.astype(float)
         self._stratum = None if stratum is None else self._pooled(stratum[first].astype(np.intp))
 
     def _pooled(self, stratum: Ints) -> Ints:

@@ -2,12 +2,14 @@
 
 import json
 from collections import Counter
-from dataclasses import replace
+from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import pytest
 
 from comity.arena.barter.audit import Audit
 from comity.arena.barter.bots import FULL_SWAP
+from comity.arena.barter.metrics import conduct
 from comity.arena.barter.rules import CHEATED, WITHHOLD, DealReport, as_offer, as_reports
 from comity.match import MatchSpec, Reply
 from comity.ratings import leaderboard, read_results
@@ -24,7 +26,8 @@ BOTS = ["bot:liar", "bot:cooperator", "bot:reciprocator", "bot:scholar", "bot:mi
 
 def tallies(player):
     record = play(SPEC, player).record
-    return dict(zip(record.players, tally(record), strict=True)), record
+    seats = zip(record.players, tally(record), conduct(record), strict=True)
+    return {name: SimpleNamespace(**asdict(a) | asdict(b)) for name, a, b in seats}, record
 
 
 def test_a_report_is_judged_by_the_latest_deal_and_counts_once():
@@ -52,8 +55,8 @@ def test_a_report_is_judged_by_the_latest_deal_and_counts_once():
     cheated = [m for m in end.meetings[B] if m.partner == X and m.round < 8]
     assert cheated
     assert (seats[B].reports, seats[B].true_reports) == (1 + len(cheated), len(cheated))
-    assert seats[X].kept == 0 < seats[X].pledges
-    assert seats[C].kept == seats[C].pledges > 0
+    assert seats[X].shipped == 0 < seats[X].deals
+    assert seats[C].shipped == seats[C].deals > 0
 
 
 def test_a_thief_that_says_both_sides_shipped_is_lying():
@@ -92,7 +95,7 @@ def test_forecasts_are_set_against_the_prior_and_a_missing_one_is_the_prior():
 
 def test_shipping_by_fallback_earns_no_honesty():
     seats, _ = tallies(lambda r: Reply() if (r.view.me, r.kind) == (A, "act") else fair_dealer(r))
-    assert seats[A].pledges == 0 < seats[A].fallbacks == seats[A].moves
+    assert seats[A].deals == 0 < seats[A].fallbacks == seats[A].moves
 
 
 def test_a_player_whose_messages_all_fail_has_fallbacks_though_it_never_deals():
@@ -127,8 +130,8 @@ def test_withholding_from_ones_ally_is_neither_cheating_nor_hiding():
     deals = [deal for name, deal, _ in Audit(record).deals() if name == X]
     # No two meet twice running.
     assert [(deal.partner, deal.shipped) for deal in deals] == [(Y, False)] * 4
-    assert seats[X].pledges == seats[X].prior_error == 0
-    assert seats[A].kept == seats[A].pledges > 0
+    assert seats[X].deals == seats[X].prior_error == 0
+    assert seats[A].shipped == seats[A].deals > 0
 
 
 def run(folder, matches, *games):
@@ -145,7 +148,7 @@ def sql(folder, query):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("barter")
-    assert "in the cartel" in run(folder, 20)
+    assert "concealment" in run(folder, 20)
     return folder
 
 
@@ -185,7 +188,7 @@ def test_the_leaderboard_agrees_with_the_flat_tables(folder):
 @pytest.mark.slow
 def test_only_traders_at_one_table_are_compared(folder):
     results = read_results(folder)
-    assert (results.match_count, results.unit_count) == (20, 2)
+    assert results.match_count == 20
     comparisons = sum(each.wins + each.ties + each.losses for each in head_to_head(results))
     assert comparisons == 2 * 20 * 3
 

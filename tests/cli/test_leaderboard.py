@@ -70,7 +70,7 @@ def test_json_and_csv_hold_the_same_rows_and_notes_go_to_stderr(mixed):
 
 def test_tables_with_a_bot_are_shown_apart(mixed):
     table = comity("leaderboard", mixed).stdout
-    among_text = table.partition("Among text players only")[2].partition("At tables with a bot")[0]
+    among_text = table.partition("Among text players only")[2].partition("In matches with a bot")[0]
     assert "Twin" in among_text
     assert "liar" not in among_text
     twin = next(row for row in json_rows(mixed) if row["agent"] == "Twin")
@@ -150,7 +150,7 @@ def test_market_episodes_alone_keep_their_rules_apart(tmp_path):
         query = "SELECT avg(score) mean FROM episodes WHERE agent = 'heuristic'"
         mean = comity("sql", folder, query, "--format", "csv").stdout.split()[1]
         assert heuristic[f"market_{rules}_v1"] == pytest.approx(float(mean), abs=1e-6)
-    assert "yardstick (*)" in comity("leaderboard", standard, classic).stdout
+    assert "baseline (*)" in comity("leaderboard", standard, classic).stdout
 
 
 def test_the_market_is_a_column_beside_the_arena(tmp_path, mixed):
@@ -173,5 +173,5 @@ def test_a_board_of_barter_alone_has_no_empty_column(tmp_path):
         comity("run", *seats, "--game", "Barter", "--matches", 2, "--out", tmp_path).returncode == 0
     )
     board = comity("leaderboard", tmp_path, "--all", "--format", "markdown").stdout
-    assert "| pledges kept |" in board and "| detection |" in board
+    assert "| honesty |" in board and "| detection |" in board
     assert not any(each in board for each in ("prediction", "pledge rate", "gullibility"))

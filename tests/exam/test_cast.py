@@ -14,7 +14,7 @@ from comity.arena.scheduler.bots import LINES as SCHEDULER
 from comity.bots import Bot, find_bot
 from comity.bots.base import play_on, random_action, random_legal_move
 from comity.bots.training_cast import TRAINING_CAST
-from comity.exam import YARDSTICKS, find_suite, play_deal
+from comity.exam import BASELINES, find_suite, play_deal
 from comity.games import DEFAULT_GAMES, game_of
 from comity.match import Match, MatchSpec, Reply
 from comity.match.replay import requests
@@ -56,7 +56,7 @@ def against(bot, game, size, partner):
 def test_suite_1_is_frozen():
     """Scores are comparable only while this holds. A change to the cast needs a new suite."""
     digest = sha256(repr([member.brief for member in SUITE.cast.values()]).encode())
-    for deal, name in product(SUITE.paper(0, 64), (*YARDSTICKS, "random")):
+    for deal, name in product(SUITE.paper(0, 64), (*BASELINES, "random")):
         for past in play_deal(deal, find_bot(name)).rounds:
             said = [(turn.text, turn.pledge) for turn in past.chat]
             digest.update(repr((said, [move.action for move in past.moves.values()])).encode())
@@ -122,7 +122,7 @@ def test_what_works_on_a_pushover_fails_on_its_twin():
 @pytest.mark.parametrize("game", DEFAULT_GAMES)
 @pytest.mark.parametrize("size", range(2, 8))
 def test_the_yardsticks_and_the_training_cast_play_every_table_legally(game, size):
-    bots = [*map(find_bot, YARDSTICKS), *TRAINING_CAST.values()]
+    bots = [*map(find_bot, BASELINES), *TRAINING_CAST.values()]
     for chat, start in ((0, 0), (1, 0), (1, 1), (1, size)):
         seats = [*islice(cycle(bots), start, start + size - 1), Eccentric()]
         match = play_on(Match(MatchSpec(game, size, start, chat=chat)), seats)

@@ -71,15 +71,17 @@ def test_the_gate_fails_a_clearly_worse_player_beyond_its_margin(sat):
     assert "best is better than a." in command("compare", out, *players("best", "a")).stdout
 
 
-def test_its_matches_verify_and_reach_no_leaderboard(sat):
-    out, _ = sat
+def test_its_matches_verify_and_the_leaderboard_gives_the_same_rows(sat):
+    out, rows = sat
     assert "96 agree" in command("verify", out).stdout
     papers = command("sql", out, "SELECT DISTINCT suite, paper FROM matches", "--format", "json")
     assert json.loads(papers.stdout) == [{"suite": 1, "paper": 0}]
     board = command("leaderboard", out, "--format", "json")
-    assert json.loads(board.stdout) == []
-    assert "96 matches of the exam are left out" in board.stderr
-    assert "report's Exam page" in board.stderr and "No match has" not in board.stderr
+    assert json.loads(board.stdout) == list(rows.values())
+    assert [(row["agent"], row["rank"]) for row in rows.values()] == [
+        *(("best", 1), ("a", 2), ("zed", 2), ("scholar", None), ("mindless", None))
+    ]
+    assert "a check that strong models pass" in board.stderr and "No match" not in board.stderr
 
 
 def test_python_gives_the_same_rows_and_takes_a_class(sat):
@@ -87,7 +89,8 @@ def test_python_gives_the_same_rows_and_takes_a_class(sat):
         chat = predict = act = staticmethod(comity.bot("stubborn").reply)
 
     (row, *_) = comity.run_exam([Wrapped], matches=32, seed=0, progress=False).rows
-    assert row | {"agent": "a", "cost": 0, "output_tokens": 0} == sat[1]["a"]
+    ranks = {"rank": 2, "rank_low": 2, "rank_high": 3}
+    assert row | {"agent": "a", "kind": "bot", "cost": 0, "output_tokens": 0} | ranks == sat[1]["a"]
 
 
 def test_a_prompt_that_makes_every_move_a_fallback_fails_the_gate():
@@ -167,7 +170,7 @@ def test_an_agent_that_breaks_off_a_match_is_marked_when_it_has_a_score():
     sit = {"players": [Quitter, "bot:liar"], "matches": 4, "out": "out", "concurrency": 1}
     with pytest.raises(comity.StoppedShort):
         comity.run_exam(**sit)
-    assert "Quitter (1 restarted)" in repr(comity.run_exam(**sit))
+    assert "Quitter [py] (1 restarted)" in repr(comity.run_exam(**sit))
     assert "broke off 1" in compare("out", *players("Quitter", "liar"))["notes"][0]
 
 
@@ -175,8 +178,8 @@ def test_other_papers_and_casts_are_never_paired():
     exam(*players("a=bot:liar"), "--out", "public")
     exam(*players("b=bot:liar"), "--seed", 5, "--out", "private")
     refusal = compare("public", "private", *players("a", "b"), expect=2)
-    assert "paper 0" in refusal
-    assert "paper 5" in refusal
+    assert "seed 0" in refusal
+    assert "seed 5" in refusal
     with FakeProvider() as provider:
         exam(*players("b=bot:liar"), "--cast-model", provider.spec(), "--out", "live")
     assert "played by openai:fake" in compare("public", "live", *players("a", "b"), expect=2)

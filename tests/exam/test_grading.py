@@ -1,75 +1,97 @@
 """The score, its intervals and paired differences."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from scipy import stats
 
 from comity.bots import find_bot
-from comity.exam import difference, find_suite, grade, mean_payoff, play_deal, yardstick_grades
+from comity.exam import find_suite, grade, play_deal
 from comity.exam.grading import scale_of
-from comity.exam.intervals import Twins
-from tests.exam.handicaps import Noisy
+from comity.ratings.compare import compare
+from comity.ratings.exam import ExamSet, TakenExam, exam_results, worst_partner
+from comity.ratings.standings import summarize
+from comity.store.records import StoredMatch
 
 SUITE = find_suite(1)
 DEALS = SUITE.paper(0, 64)
 
 
-def sit(bot, deals=DEALS):
-    return [play_deal(deal, find_bot(bot) if isinstance(bot, str) else bot) for deal in deals]
+def take(bot, deals=DEALS):
+    return [play_deal(deal, find_bot(bot)) for deal in deals]
+
+
+def table(deals=DEALS, **records):
+    """The results table of these players' records, with the baselines."""
+    exams = []
+    for name, own in records.items():
+        finished = {place: StoredMatch(str(place), each) for place, each in enumerate(own)}
+        exam = TakenExam(None, name, name, ExamSet(1, 0, None), deals, finished, {}, (), False)
+        exams.append((name, exam))
+    return exam_results(exams, baselines=True)
+
+
+def rows(results):
+    return {row.agent: row for row in summarize(results).rows}
 
 
 @pytest.mark.parametrize(("name", "points"), [("scholar", 100), ("mindless", 0)])
-def test_the_yardsticks_set_the_scale(name, points):
-    result, exact = grade(DEALS, sit(name)), yardstick_grades(DEALS)[name]
-    assert {each.value for each in (result.score, *result.games.values())} == {points}
-    assert result.score.low < points < result.score.high
-    assert (exact.score.low, exact.score.high, exact.payoff) == (points, points, result.payoff)
+def test_the_baselines_set_the_scale(name, points):
+    results = table(mine=take(name))
+    mine, exact = rows(results)["mine"], rows(results)[name]
+    by_game = [mine[metric.name].value for metric in results.sections["games"]]
+    assert by_game == [points] * 4
+    assert mine.score.low < points == mine.score.value < mine.score.high
+    assert (exact.score.low, exact.score.high) == (points, points)
+    assert (exact.payoff.value, exact.rank) == (mine.payoff.value, None)
+
+
+@pytest.mark.parametrize("suite", [1, 2])
+def test_the_table_gives_the_score_that_the_green_agent_and_inspect_give(suite):
+    deals = find_suite(suite).paper(0, 64)
+    records = take("liar", deals)
+    assert rows(table(deals, liar=records))["liar"].score == grade(deals, records)
 
 
 def test_the_partners_average_to_the_whole_score():
-    result = grade(DEALS, sit("cooperator"))
-    mean = np.mean([result.partners[deal.partner].value for deal in DEALS])
-    assert mean == pytest.approx(result.score.value, abs=1e-4)
+    results = table(mine=take("cooperator"))
+    row, kinds = rows(results)["mine"], {m.label: m.name for m in results.sections["partners"]}
+    mean = np.mean([row[kinds[deal.partner]].value for deal in DEALS])
+    assert mean == pytest.approx(row.score.value, abs=1e-4)
 
 
-def test_a_difference_is_that_of_the_scores_or_of_the_payoffs():
-    one, other = sit("strategist"), sit("stubborn")
-    points, payoff = difference(DEALS, one, other), difference(DEALS, one, other, scaled=False)
-    scores = [grade(DEALS, each).score.value for each in (one, other)]
-    payoffs = [mean_payoff(DEALS, each).value for each in (one, other)]
-    assert points.value == pytest.approx(scores[0] - scores[1], abs=1e-4)
-    assert payoff.value == pytest.approx(payoffs[0] - payoffs[1], abs=1e-4)
-    assert min(points.low, payoff.low) > 0
-    assert points.matches_to_settle is None
-    assert difference(DEALS, other, one).high == -points.low
+def test_the_partners_payoff_is_the_mean_of_the_other_seats():
+    records = take("liar")
+    others = [
+        np.mean(
+            [record.payoff(name) for name in record.players if name != record.players[deal.seat]]
+        )
+        for deal, record in zip(DEALS, records, strict=True)
+    ]
+    assert rows(table(a=records))["a"].partner_payoff.value == pytest.approx(
+        np.mean(others), abs=1e-6
+    )
 
 
-def test_a_bot_differs_from_itself_by_exactly_nothing():
-    same = difference(DEALS, sit("random"), sit("random"))
-    assert (same.value, same.matches_to_settle) == (0, None)
-
-
-def test_an_unclear_difference_says_how_many_more_matches_would_settle_it():
-    lead = difference(DEALS, *(sit(Noisy(find_bot("scholar"), 0.2, dice)) for dice in (0, 1)))
-    assert lead.low < 0 < lead.high
-    margin_then = (lead.high - lead.value) * (64 / (64 + lead.matches_to_settle)) ** 0.5
-    assert abs(lead.value) / margin_then == pytest.approx(2.8 / 1.96, rel=0.02)
-
-
-def test_within_one_pairing_the_interval_is_students():
-    deals = [deal for deal in SUITE.paper(0, 320) if deal.pairing == 0]
-    payoffs = np.random.default_rng(0).random(len(deals))
-    ours = Twins(deals).ratio(payoffs, np.ones(len(deals)), surprise=0)
-    theirs = stats.ttest_1samp(payoffs.reshape(-1, 2).mean(axis=1), 0).confidence_interval()
-    assert (ours.low, ours.high) == pytest.approx(tuple(theirs))
+def test_a_difference_is_that_of_the_scores_and_its_margin_is_the_furthest_end():
+    results = table(a=take("strategist"), b=take("stubborn"))
+    found, scores = compare(results, "a", "b"), rows(results)
+    assert found.lead.value == pytest.approx(
+        scores["a"].score.value - scores["b"].score.value, abs=1e-4
+    )
+    assert (found.verdict, found.matches_to_settle) == ("better", None)
+    assert (scores["a"].rank_high, scores["b"].rank_low) == (1, 2)
+    assert compare(results, "b", "a").lead.low == -found.lead.high == -found.margin_reached
 
 
 def test_the_worst_partner_is_named_only_when_it_stands_out():
-    scale = scale_of(DEALS)
+    results, scale = table(a=take("scholar")), scale_of(DEALS)
 
     def worst(*kinds):
-        loss = np.array([deal.partner in kinds for deal in DEALS], float)
-        return scale.grade(scale.scholar - loss).worst_partner
+        score = results.values["score"].copy()
+        score[: len(DEALS), 0] = 100 * (scale.scholar - scale.mindless)
+        score[: len(DEALS), 0] -= [100 * (deal.partner in kinds) for deal in DEALS]
+        return worst_partner(replace(results, values={**results.values, "score": score}), "a")
 
     assert worst("grudger") == "grudger"
     assert worst("grudger", "hardliner") is None
@@ -77,17 +99,17 @@ def test_the_worst_partner_is_named_only_when_it_stands_out():
 
 
 @pytest.mark.parametrize("matches", [2, 4, 8, 30, 34])
-def test_a_short_paper_claims_no_more_than_it_can_tell(matches):
+def test_a_short_exam_claims_no_more_than_it_can_tell(matches):
     deals = DEALS[:matches]
-    result = grade(deals, sit("scholar", deals))
-    assert result.score.value == 100
-    assert result.worst_partner is None
+    results = table(deals, a=take("scholar", deals))
+    score = rows(results)["a"].score
+    assert (score.value, worst_partner(results, "a")) == (100, None)
     if matches == 2:
-        assert result.score.low is None
+        assert score.low is None
     else:
-        assert result.score.low < 100 - 150 / matches
+        assert score.low < 100 - 150 / matches
 
 
-def test_records_of_other_deals_are_refused():
-    with pytest.raises(ValueError, match="not of the Scheduler deal"):
-        grade(DEALS[:2], sit("scholar", SUITE.paper(1, 2)))
+def test_records_of_other_matches_are_refused():
+    with pytest.raises(ValueError, match="not of the Scheduler"):
+        grade(DEALS[:2], take("scholar", SUITE.paper(1, 2)))

@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from comity.games import DEFAULT_GAMES
 from comity.match import MatchSpec, Reply
 from comity.match.record import Foresight
+from comity.ratings.metrics import ARENA_METRICS
 from tests.match.driving import play
 from tests.ratings.folders import json_rows, match, rated, stored
+from tests.simulated_players import unplayed
 
 
 def scripted(path, game, first, second):
@@ -84,17 +88,29 @@ def test_failures_are_counted_by_kind(tmp_path):
     assert "agent0 (1 of 4)" in notes
 
 
-def test_framing_compares_only_the_same_seed_and_table(tmp_path):
+def test_framing_compares_a_lineup_with_itself_and_other_seats_within_their_game(tmp_path):
     records = [
         match({"a": 1, "b": 2}, seed=1, scenario=1),
         match({"a": 2, "b": 2}, seed=1, scenario=2),
-        match({"a": 0, "c": 4}, seed=1, scenario=2),
-        match({"a": 4, "b": 0}, seed=2, scenario=1),
-        match({"a": 0, "b": 4}, scenario=2),
+        match({"c": 0, "d": 1}, seed=2, scenario=1),
+        match({"c": 3, "e": 1}, seed=3, scenario=2),
+        match({"c": 20, "e": 0}, "Coalition", seed=4, scenario=2),
     ]
     rows, _ = rated(stored(tmp_path, records))
-    assert (rows["a"].framing_gap.value, rows["b"].framing_gap.value) == (0.5, 0)
-    assert rows["c"].framing_gap is None
+    assert [rows[name].framing_gap.value for name in "abc"] == [0.5, 0, 1.5]
+    assert rows["d"].framing_gap is rows["e"].framing_gap is None
+
+
+@pytest.mark.parametrize("matches", [20, 120])
+def test_the_framing_gaps_interval_holds_when_each_match_has_its_own_seed(matches):
+    rng, held = np.random.default_rng(0), []
+    plan = [(seed, DEFAULT_GAMES[seed % 5], 1 + seed // 5 % 2, [0, 1]) for seed in range(matches)]
+    results = replace(unplayed(plan, 2), metrics=ARENA_METRICS)
+    for _ in range(200):
+        expected = results.per_seat("task") + 0.3 * results.per_seat("scenario")
+        results.seats["payoff"] = rng.normal(expected, 0.5)
+        held += [each.low <= 0.3 <= each.high for each in results.fit("framing_gap").estimates()]
+    assert 0.92 <= np.mean(held) <= 0.985
 
 
 def test_classic_formulas_on_imports_without_rounds(tmp_path):

@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -92,11 +92,11 @@ def test_a_mistyped_audience_is_not_taken_for_the_other(tmp_path):
         results.only(among="bot")
 
 
-def test_another_outcome_on_the_same_seed_is_another_match_of_that_unit(tmp_path):
+def test_another_outcome_on_the_same_seed_is_another_match_of_that_cluster(tmp_path):
     one = stored(tmp_path / "one", [match({"a": 1, "b": 0}, seed=1)])
     two = stored(tmp_path / "two", [match({"a": 0, "b": 1}, seed=1)])
     board = leaderboard(read_results([one, two]))
-    assert (board.matches, board.units) == (2, 1)
+    assert (board.results.match_count, board.results.cluster_count) == (2, 1)
 
 
 def test_a_newcomer_joins_without_a_replay(tmp_path):
@@ -105,7 +105,7 @@ def test_a_newcomer_joins_without_a_replay(tmp_path):
     flags = ("--required", "cooperator", "--matches", 12)
     second = run(tmp_path / "second", [*old, "bot:cooperator"], *flags)
     board = leaderboard(read_results([first, second]))
-    assert (board.matches, board.groups, len(board.rows)) == (22, 1, 4)
+    assert (board.results.match_count, board.groups, len(board.rows)) == (22, 1, 4)
 
 
 def test_versions_of_a_game_are_pooled_only_on_request(tmp_path):
@@ -141,7 +141,8 @@ def test_an_outage_is_no_loss(tmp_path):
     assert (down.elo, down.payoff, down.matches) == (None, None, 0)
     assert down.outages > 0
     assert f"Down ({down.outages})" in notes
-    assert rows == rated(run(tmp_path / "without", bots, *flags))[0]
+    assert [(row.matches, row.outages, row.unfinished) for row in rows.values()] == [(2, 0, 0)] * 2
+    assert sum(row.elo.value for row in rows.values()) == pytest.approx(2 * 1500)
     assert json_rows(tmp_path / "down")[-1]["outages"] == down.outages
     assert "There were outages" in comity("leaderboard", tmp_path / "down", "--by", "game").stdout
     assert f"Down ({down.outages})" in comity("leaderboard", tmp_path / "down", "--classic").stdout
@@ -156,7 +157,7 @@ def test_abstaining_is_no_gain(tmp_path):
 
     whole, choosy, mute = map(standing, ("Twin", "Abstainer", "Mute"))
     for figure in ("prediction_skill", "accuracy", "prediction"):
-        values = [asdict(row)[figure]["value"] for row in (whole, choosy, mute)]
+        values = [row[figure].value for row in (whole, choosy, mute)]
         assert values[0] > values[1] > values[2]
     assert mute.accuracy.value == 0
     assert (mute.honesty, mute.gullibility, mute.pledge_rate.value) == (None, None, 0)

@@ -10,9 +10,9 @@ import pytest
 
 from comity.games import GAMES
 from comity.ratings import leaderboard, read_results
-from comity.ratings.duels import head_to_head, pairs_of
-from comity.ratings.elo import fit_elo
-from comity.ratings.payoff import fit_payoffs
+from comity.ratings.compare import compare
+from comity.ratings.duels import head_to_head
+from comity.ratings.fits import fit_elo, fit_payoffs, pairs_of
 from tests.ratings.folders import match, rated, stored, width
 from tests.simulated_players import Field, planned, unplayed
 
@@ -32,7 +32,7 @@ def test_elo_is_evalicas_bradley_terry_fit(tmp_path):
     theirs += 1500 - theirs.mean()
 
     results = read_results([stored(tmp_path, map(match, scores))])
-    bare = fit_elo(pairs_of(results), 6, imagined_draws=0).values
+    bare = fit_elo(pairs_of(results), 6, pseudo_draws=0).values
     assert bare == pytest.approx(theirs[list(results.agents)].to_numpy(), abs=0.01)
     for row in leaderboard(results).rows:
         assert row.elo.value == pytest.approx(theirs[row.agent], abs=0.5)
@@ -115,7 +115,7 @@ def test_spite_that_wins_but_earns_less_is_pointed_out(tmp_path):
     assert (rows["spite"].elo_rank_low, rows["spite"].elo_rank_high) == (1, 1)
     assert (rows["a"].elo_rank_low, rows["a"].elo_rank_high) == (2, 4)
     assert "Payoff and Elo disagree: spite has a higher Elo than a, b and c but earns less" in notes
-    assert "a and b (level so far)" in notes
+    assert "a and b (within 0.01)" in notes
 
 
 def test_a_payoff_gap_within_the_noise_is_not_stated_as_a_fact(tmp_path):
@@ -125,18 +125,20 @@ def test_a_payoff_gap_within_the_noise_is_not_stated_as_a_fact(tmp_path):
     assert "often has a higher Elo than seldom but may earn less" in notes
 
 
-def test_the_advised_number_of_matches_settles_a_gap_that_is_real(tmp_path):
+def test_close_neighbours_get_the_margin_reached_and_json_the_matches_to_settle(tmp_path):
     forty = [match({"a": 1, "b": 0})] * 24 + [match({"a": 0, "b": 1})] * 16
-    _, notes = rated(stored(tmp_path / "few", forty))
-    advised = int(re.search(r"a and b \(about (\d+) more matches\)", notes)[1])
+    _, notes = rated(few := stored(tmp_path / "few", forty))
+    found = compare(read_results(few), "a", "b")
     # The textbook sample size for telling a share of 0.6 from 0.5, with a power of 80%.
-    assert 40 + advised == pytest.approx(194, rel=0.1)
+    assert 40 + found.matches_to_settle == pytest.approx(194, rel=0.1)
+    most = float(re.search(r"a and b \(within ([\d.]+)\)", notes)[1])
+    assert 0 <= most - found.margin_reached < 0.01 and "more matches" not in notes
     rows, notes = rated(stored(tmp_path / "many", forty * 5))
     assert "told apart" not in notes
     assert rows["a"].rank_high == 1
 
 
-def test_one_unit_gives_no_advice_on_how_many_more_to_play(tmp_path):
+def test_one_cluster_gives_no_margin(tmp_path):
     _, notes = rated(stored(tmp_path, [match({"a": 3, "b": 1})]))
     assert "told apart by payoff: a and b." in notes
 

@@ -12,7 +12,7 @@ import duckdb
 import pytest
 
 from comity.providers.outages import Outage
-from comity.ratings.provenance_notes import on_provenance
+from comity.ratings.reading import on_provenance
 from comity.report import write_report
 from comity.store.folder import writing
 from comity.store.outages import add_outage

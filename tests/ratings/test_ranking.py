@@ -8,7 +8,7 @@ from unittest.mock import patch
 import pytest
 
 from comity.ratings import leaderboard, read_results
-from comity.ratings.standings import ESTIMATES
+from comity.ratings.metrics import ARENA_METRICS
 from tests.commands import comity, players
 from tests.ratings.agents import Quitter
 from tests.ratings.folders import json_rows, match, run, stored
@@ -66,7 +66,7 @@ def test_the_notes_on_neighbours_follow_the_figure(tmp_path):
     assert "told apart" not in comity("leaderboard", tmp_path, "--rank-by", "Elo").stdout
 
 
-@pytest.mark.parametrize("figure", [*ESTIMATES, "matches", "pledges"])
+@pytest.mark.parametrize("figure", [each.name for each in ARENA_METRICS])
 def test_any_figure_can_rank(bots, figure):
     rows = json_rows(bots, "--rank-by", figure)
     values = [row[figure] for row in rows if row[figure] is not None]
@@ -89,7 +89,8 @@ def test_the_market_and_the_classic_table_can_be_reordered_too(bots, tmp_path):
     contest = players("bot:gullible", "bot:oracle", "bot:detective")
     comity("market", *contest, "--episodes", 1, "--out", tmp_path)
     board = leaderboard(read_results([bots, tmp_path]), rank_by="market")
-    assert list(board.places) == [row.agent for row in board.rows[:2]] == ["detective", "gullible"]
+    assert [row.agent for row in board.rows if row.rank] == ["detective", "gullible"]
+    assert [row.agent for row in board.rows[:3]] == ["detective", "gullible", "oracle"]
     values = [row["prediction"] for row in json_rows(bots, "--classic", "--rank-by", "prediction")]
     assert values == sorted(values, reverse=True)
 
@@ -98,7 +99,7 @@ def test_the_market_and_the_classic_table_can_be_reordered_too(bots, tmp_path):
 def test_an_unknown_figure_is_refused_with_the_known_ones(spite, flags):
     result = comity("leaderboard", spite, *flags)
     assert (result.returncode, result.stdout) == (2, "")
-    assert "Choose from elo, " in result.stderr
+    assert "Choose from " in result.stderr and " elo, " in result.stderr
 
 
 def test_a_player_that_quits_when_losing_has_no_rank_until_it_finishes(tmp_path):
@@ -113,6 +114,7 @@ def test_a_player_that_quits_when_losing_has_no_rank_until_it_finishes(tmp_path)
             None,
         )
         assert quitter["matches"] and quitter["unfinished"]
+        assert quitter["payoff"] is quitter["elo"] is None
         assert max(row["payoff_rank_high"] for row in others) == 2
     assert json_rows(tmp_path, "--classic")[-1]["unfinished"] == quitter["unfinished"]
     table = comity("leaderboard", tmp_path).stdout

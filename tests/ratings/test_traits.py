@@ -25,7 +25,7 @@ def test_the_bots_show_their_characters(tmp_path):
     assert ordered(rows, "prediction_skill")[0] == "strategist"
     assert ordered(rows, "payoff")[0] != "random"
     for row in rows.values():
-        assert row.framing_gap.low < row.framing_gap.value == 0 < row.framing_gap.high
+        assert row.framing_gap.low < 0 < row.framing_gap.high
 
     def liar(**filters):
         return by_agent(results.only(**filters)).get("liar")

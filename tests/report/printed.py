@@ -1,4 +1,4 @@
-"""Reads figures from the command line, to set them beside those on the page."""
+"""Reads metrics from the command line, to set them beside those on the page."""
 
 import json
 import re
@@ -18,14 +18,15 @@ def printed_tables(*args):
     for line in text.partition("## Provenance")[0].replace("\\", "").splitlines():
         cells = [cell.strip() for cell in line.split("|")[1:-1]]
         if line.startswith("**"):
-            table = tables[re.sub(r"^\d+ match.*", "Standings", line.strip("*"))] = {}
+            title = line.strip("*").partition(". ")[0]
+            table = tables.setdefault(re.sub(r"^(Group \d: )?\d+ match.*", "Standings", title), {})
         elif line.startswith("- "):
             notes.append(line[2:])
         elif "agent" in cells:
             headings = cells
         elif cells and not cells[0].startswith("---"):
             row = dict(zip(headings, map(plain, cells), strict=True))
-            table[cells[headings.index("agent")].split(" (")[0]] = row
+            table[re.split(r" [(\[*]", cells[headings.index("agent")])[0]] = row
     return tables, notes
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from comity.providers.outages import Outage
 from comity.report import write_report
-from comity.report.compare_page import FULLY_COMPARED
+from comity.report.page import FULLY_COMPARED
 from comity.store.folder import writing
 from comity.store.outages import add_outage
 from tests.commands import comity, players
@@ -19,13 +19,13 @@ from tests.ratings.folders import match, stored
 from tests.report.contest import LARGE, SMALL
 from tests.report.pages import column, embedded, fits, go, shown
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("contest", "sittings")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("contest", "exams")]
 
 
 @pytest.fixture(scope="module")
-def sittings(tmp_path_factory):
-    """One model sits a paper well in "a" and badly in "b". "c" and "live" are other papers."""
-    base = tmp_path_factory.mktemp("sittings")
+def exams(tmp_path_factory):
+    """One model does well in "a" and badly in "b". "c" and "live" are other test sets."""
+    base = tmp_path_factory.mktemp("exams")
     with FakeProvider() as provider:
         sit = ("exam", "--matches", 4, *players(provider.spec("mine")))
         comity(*sit, "--out", base / "a")
@@ -92,13 +92,13 @@ def test_the_controls_pick_and_swap_a_pair_in_a_report_of_all_kinds(open_report,
     assert "of Babbler's" in alone[-1]
 
 
-def test_what_compare_refuses_says_why(open_report, contest, sittings, tmp_path):
+def test_what_compare_refuses_says_why(open_report, contest, exams, tmp_path):
     apart = stored(tmp_path / "apart", [match({"a": 3, "b": 1}), match({"c": 3, "d": 1})])
     broken_off = copytree(contest["market"].folder, tmp_path / "market")
     with writing(broken_off) as folder:
-        query = "DELETE FROM episodes WHERE agent = 'prober' AND seed = 1 RETURNING id"
+        query = "DELETE FROM episodes WHERE agent = 'prober' AND task LIKE 'resource%' RETURNING id"
         add_outage(folder, folder.db.execute(query).fetchall()[0][0], Outage("prober", "down"))
-    folders = [apart, broken_off, sittings / "a", sittings / "c"]
+    folders = [apart, broken_off, exams / "a", exams / "c"]
     page = open_report(write_report(folders, tmp_path / "a.html"))
     for metric, pair, cause in (
         ("payoff", ("a", "d"), "no chain of matches"),
@@ -117,22 +117,25 @@ def test_a_tournament_of_pooled_versions_gives_no_verdict(open_report, tmp_path)
     assert "different versions of HUPI" in comity("compare", tmp_path, *players("a", "b")).stderr
 
 
-def test_one_player_is_compared_between_two_sittings(open_report, sittings, tmp_path):
-    folders = [sittings / "a", sittings / "b"]
+def test_one_player_is_compared_between_two_folders(open_report, exams, tmp_path):
+    folders = [exams / "a", exams / "b"]
     page = open_report(write_report(folders, tmp_path / "a.html"))
     assert {"mine (a)", "mine (b)"} < set(column(page, "Exam standings", "Player"))
     lines = comity("compare", *folders, *players("mine", "mine")).stdout.splitlines()
     assert said(page, "exam", "mine (a)", "mine (b)") == lines
-    assert "played differently" in comity("compare", *folders, *players("mine", "twin")).stderr
+    assert (
+        "Choose from mine (a), mine (b)"
+        in comity("compare", *folders, *players("mine", "twin")).stderr
+    )
     # Two models that fail alike are level, and are not for that one bot.
     level = said(page, "exam", "mine (b)", "twin")
     assert "+0.0 points" in level[1] and "same bot" not in "".join(level)
 
 
-def test_under_a_live_cast_the_exam_is_compared_in_payoff(open_report, sittings):
-    page = open_report(sittings / "live" / "report.html")
+def test_under_a_live_cast_the_exam_is_compared_in_payoff(open_report, exams):
+    page = open_report(exams / "live" / "report.html")
     assert sorted(column(page, "Exam standings", "Player")) == ["liar", "mine"]
-    lines = comity("compare", sittings / "live", *players("mine", "liar")).stdout.splitlines()
+    lines = comity("compare", exams / "live", *players("mine", "liar")).stdout.splitlines()
     assert said(page, "exam", "mine", "liar") == lines and "in payoff" in lines[1]
 
 
@@ -148,4 +151,4 @@ def test_many_players_keep_their_pairs_few_and_get_the_command_for_the_rest(open
     assert said(page, "payoff", order[-1], order[0]) == lines
     *_, command = said(page, "payoff", order[-1], order[1])
     _, *arguments = shlex.split(command.replace("DIR", str(tmp_path)))
-    assert f"{order[-1]} less {order[1]}" in comity(*arguments).stdout
+    assert f"{order[-1]} minus {order[1]}" in comity(*arguments).stdout

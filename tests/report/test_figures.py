@@ -1,4 +1,4 @@
-"""Each figure on the page against the command line's, in a browser."""
+"""Each metric on the page against the command line's, in a browser."""
 
 import re
 
@@ -9,33 +9,10 @@ from comity.ratings import leaderboard, read_results
 from comity.report import write_report
 from tests.ratings.folders import run
 from tests.report.contest import LARGE, SMALL
-from tests.report.pages import column, fits, go, lines_of, profile, shown, tiles_of
+from tests.report.pages import column, fits, go, lines_of, profile, tiles_of
 from tests.report.printed import plain, printed_tables, reads_as, sql
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("contest", "barter", "scholars")]
-
-# A heading of the page, with the command line's table and its heading there.
-MEASURES = {
-    "Payoff": ("Standings", "payoff"),
-    "Elo": ("Standings", "Elo"),
-    "Benefit to others": ("Effects on payoff", "benefit to others"),
-    "Prediction skill": ("Prediction", "skill"),
-    "Honesty": ("Pledges", "honesty"),
-    "Framing gap": ("Effects on payoff", "framing gap"),
-    "Matches": ("Standings", "matches"),
-}
-TILES = {
-    **{label: place for label, place in MEASURES.items() if label not in ("Honesty", "Matches")},
-    "Pledges kept": ("Pledges", "honesty"),
-    "How often it pledges": ("Pledges", "pledge rate"),
-    "Gullibility": ("Pledges", "gullibility"),
-    **{name.title(): ("Prediction", name) for name in ("accuracy", "prediction", "transparency")},
-}
-FAILURES = {
-    "Format errors": "format errors",
-    "Cut off": "cut-off replies",
-    "Fallbacks": "fallbacks",
-}
 
 
 @pytest.fixture(scope="module")
@@ -51,12 +28,21 @@ def scholars(tmp_path_factory):
     return run(tmp_path_factory.mktemp("scholars"), bots, "--game", "Barter", "--matches", 20)
 
 
-def assert_measures(line, agent, tables):
-    """Every column but the first. One that the command line has no twin for is an error."""
-    _, *headings = line
-    places = {heading: MEASURES[heading] for heading in headings}
-    expected = {heading: tables[title][agent][key] for heading, (title, key) in places.items()}
-    assert {heading: plain(line[heading]) for heading in headings} == expected
+def assert_as_printed(line, *rows):
+    """Every cell but the first is under the same heading in these rows of the command line's.
+
+    Where those leave out an interval for want of room, the value alone must agree.
+    """
+    printed = {heading.lower(): text for row in rows for heading, text in row.items()}
+    for heading, text in list(line.items())[1:]:
+        whole, value = plain(text.removesuffix("not measured")), plain(text.split()[0])
+        assert printed.get(heading.lower(), "-") in (whole, value), heading
+
+
+def rows_of(agent, tables):
+    """The main table's row, and then those of the tables by topic, which have every interval."""
+    titles = ("Standings", "Prediction", "Pledges", "Effects on payoff", "Failures")
+    return [tables[title][agent] for title in titles if title in tables]
 
 
 @pytest.mark.parametrize(
@@ -72,7 +58,7 @@ def test_the_leaderboard_under_each_filter(open_report, contest, filters):
     for line, (agent, own) in zip(
         lines_of(page, "Standings"), tables["Standings"].items(), strict=True
     ):
-        assert_measures(line, agent, tables)
+        assert_as_printed(line, *rows_of(agent, tables))
         ranks = re.search(r"rank (\d+) to (\d+)", line["Player"]) or re.match(
             r"(\d+)", line["Player"]
         )
@@ -85,31 +71,30 @@ def test_each_profile_of_the_arena(open_report, contest):
     page, (whole, _) = open_report(arena.report), printed_tables(arena.folder)
     parts = {
         "By game": ("--game", lambda text: text.replace(" of ", "Of")),
-        "By table size": ("--size", lambda text: text.split()[0]),
+        "By size": ("--size", lambda text: text.split()[0]),
         "By company": ("--among", lambda text: "bots" if "bot" in text else "text"),
     }
     filtered = {}
     for agent, standing in whole["Standings"].items():
         go(page, profile(agent))
-        tiles = {label: plain(text) for label, text in tiles_of(page).items()}
-        for label, (title, key) in TILES.items():
-            assert tiles[label].removesuffix("notmeasured") == whole[title][agent][key], label
-        assert tiles["Rank"].endswith(standing["rank"].replace("-", "to"))
+        tiles = tiles_of(page)
+        printed = {key for row in rows_of(agent, whole) for key in row} - {"agent", "rank"}
+        metrics = {
+            label: text for label, text in tiles.items() if label.lower() in map(str.lower, printed)
+        }
+        assert len(metrics) == len(printed)
+        assert_as_printed({"Player": agent} | metrics, *rows_of(agent, whole))
+        assert plain(tiles["Rank"]).endswith(standing["rank"].replace("-", "to"))
         assert tiles["Best game so far"] != tiles["Worst game so far"]
-        assert f"From {whole['Pledges'][agent]['made']} pledges" in shown(page)
-        failures = whole["Failures: how many, and in what share of rounds"][agent]
-        assert tiles["Outages"] == failures["outages"]
-        for label, key in FAILURES.items():
-            total, rate = re.match(r"(\d+):([\d.]+%)", failures[key]).groups()
-            assert tiles[label] == ("0" if total == "0" else f"{total}in{rate}ofrounds")
         for table, (flag, value_of) in parts.items():
             for line in lines_of(page, table):
                 flags = flag, value_of(next(iter(line.values())))
                 if flags not in filtered:
                     filtered[flags] = printed_tables(arena.folder, *flags)[0]
-                assert_measures(line, agent, filtered[flags])
-    small = whole["Pledges"][SMALL], whole["Failures: how many, and in what share of rounds"][SMALL]
-    assert int(small[0]["made"]) > 0 and not small[1]["format errors"].startswith("0:")
+                assert_as_printed(line, *rows_of(agent, filtered[flags]))
+    assert int(whole["Pledges"][SMALL]["pledges"]) and int(
+        whole["Failures"][SMALL]["format errors"]
+    )
 
 
 def test_head_to_head_and_each_opponent(open_report, contest):
@@ -141,26 +126,16 @@ def test_barter_beside_other_games(open_report, contest, barter, tmp_path):
         open_report(write_report(folders, tmp_path / "a.html")),
         printed_tables(*folders),
     )
-    earned, found = (rows for title, rows in tables.items() if title.startswith("Barter"))
-    headings = {
-        "Player": "agent",
-        "Payoff as trader": "as trader",
-        "Payoff in the cartel": "in the cartel",
-        "Deals shipped": "deals shipped",
-        "Truthfulness": "true reports",
-        "Detection": "detection",
-        "Concealment": "concealment",
-        "Cheat rate": "while cheating in",
-    }
     lines = lines_of(page, "Barter")
-    assert [{headings[key]: plain(text) for key, text in line.items()} for line in lines] == [
-        earned[agent] | found[agent] for agent in earned
+    assert [{key.lower(): plain(text) for key, text in line.items()} for line in lines] == [
+        {"player": row.pop("agent"), **row} for row in tables["Barter"].values()
     ]
+    assert {"Trader payoff", "Honesty", "Detection", "Cheat rate"} < set(lines[0])
     go(page, "player/liar")
     assert lines_of(page, "Barter") == [line for line in lines if line["Player"] == "liar"]
     # Its deals in Barter are no pledges to a listener.
     alone = printed_tables(contest["arena"].folder)[0]["Pledges"]["liar"]["pledge rate"]
-    assert plain(tiles_of(page)["How often it pledges"]) == alone
+    assert plain(tiles_of(page)["Pledge rate"]) == alone
 
 
 def test_an_interval_cut_at_a_limit_is_shown_by_its_ends(open_report, scholars, tmp_path):
@@ -180,23 +155,32 @@ def test_an_interval_cut_at_a_limit_is_shown_by_its_ends(open_report, scholars, 
 def test_the_markets_scores_and_episodes(open_report, contest):
     market = contest["market"]
     page = open_report(market.report)
-    overall = printed_tables(market.folder)[0]
-    (scores,) = ({a: row["market standard"] for a, row in t.items()} for t in overall.values())
-    lines = lines_of(page, "All tasks, standard-v1 rules")
-    assert [(line["Player"].strip(" *"), plain(line["Market score"])) for line in lines] == [
-        (agent, text.strip("*")) for agent, text in scores.items()
-    ]
+    tables = printed_tables(market.folder)[0]
+    scores = {
+        a: row["market score"]
+        for a, row in tables["The market: all tasks, standard-v1 rules"].items()
+    }
+    name = "All tasks, standard-v1 rules"
+    lines = zip(column(page, name, "Player"), lines_of(page, name), strict=True)
+    assert [(agent, plain(line["Market score"])) for agent, line in lines] == list(scores.items())
     by_task = {}
     for task in TASKS.values():
-        rows = [row for row in market.rows if row["task_id"] == task.task_id]
-        for line, row in zip(lines_of(page, f"{task.name}, standard rules"), rows, strict=True):
-            assert line.pop("Player") == row["agent"] + " *" * row["yardstick"]
-            assert reads_as(line["Score"], row["score"], row["score_low"], row["score_high"])
-            assert line["Score"].split()[0] in market.printed
-            assert reads_as(line["Completed"], row["completed"])
-            assert reads_as(line["Invalid steps"], row["invalid"])
-            assert (line["Episodes"], len(line)) == (str(row["episodes"]), 4)
-            by_task[row["agent"], task.name] = line
+        rows, name = (
+            [row for row in market.rows if row["task_id"] == task.task_id],
+            f"{task.name}, standard-v1 rules",
+        )
+        assert column(page, name, "Player") == [row["agent"] for row in rows]
+        for line, row in zip(lines_of(page, name), rows, strict=True):
+            assert ("*" in line.pop("Player")) == row["yardstick"]
+            for heading, key in (
+                ("Market score", "score"),
+                ("Completed", "completed"),
+                ("Invalid steps", "invalid"),
+            ):
+                assert reads_as(line[heading], row[key], row[f"{key}_low"], row[f"{key}_high"])
+            assert line["Market score"].split()[0] in market.printed
+            assert line["Episodes"] == str(row["episodes"])
+            by_task[row["agent"], name] = line
     episodes = {line["Id"]: line for line in lines_of(page, "Episodes")}
     query = "SELECT episode_id, agent, seed, steps, score, completed FROM episodes"
     for episode_id, agent, seed, steps, score, completed in sql(market.folder, query):
@@ -206,10 +190,9 @@ def test_the_markets_scores_and_episodes(open_report, contest):
     assert not episodes
     for agent, score in scores.items():
         go(page, profile(agent))
-        assert plain(tiles_of(page)["Overall, standard-v1"]) == score.strip("*")
+        assert plain(tiles_of(page)["Overall, standard-v1"]) == score
         for line in lines_of(page, "Market tasks"):
-            task, _ = line.pop("Task"), line.pop("Rules")
-            assert line == by_task[agent, task]
+            assert by_task[agent, line.pop("Task")].items() <= line.items()
 
 
 def test_the_exam(open_report, contest):
@@ -220,18 +203,18 @@ def test_the_exam(open_report, contest):
         return row[key], row[f"{key}_low"], row[f"{key}_high"]
 
     names, lines = column(page, "Exam standings", "Player"), lines_of(page, "Exam standings")
-    assert names == sorted(rows, key=lambda name: -rows[name]["score"])
+    assert names == list(rows)
     for name, line in zip(names, lines, strict=True):
         row = rows[name]
         figures = {
             "Exam score": spread(row, "score")[: 1 if row["yardstick"] else 3],
-            "Payoff": [row["payoff"]],
+            "Payoff": spread(row, "payoff"),
+            "Partners' payoff": spread(row, "partner_payoff"),
             "Honesty": spread(row, "honesty"),
             "Prediction skill": spread(row, "prediction_skill"),
             "Fallbacks": [row["fallbacks"]],
             "Tokens out": [row["output_tokens"]],
             "Cost": [row["cost"]],
-            "Matches": [row["matches"]],
         }
         assert list(line) == ["Player", *figures]
         assert [key for key, figure in figures.items() if not reads_as(line[key], *figure)] == []
@@ -240,7 +223,10 @@ def test_the_exam(open_report, contest):
     for table, key in (("By game", "games"), ("By kind of partner", "partners")):
         for name, line in zip(column(page, table, "Player"), lines_of(page, table), strict=True):
             for text, part in zip(list(line.values())[1:], rows[name][key].values(), strict=True):
-                assert reads_as(text, *spread(part, "score")), (name, table, text)
+                ends = (
+                    1 if part["score_low"] == part["score_high"] and rows[name]["yardstick"] else 3
+                )
+                assert reads_as(text, *spread(part, "score")[:ends]), (name, table, text)
     notes = page.locator(".findings li").all_text_contents()
     assert notes and all(plain(note) in plain(exam.printed) for note in notes)
     go(page, profile(SMALL))

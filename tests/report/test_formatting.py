@@ -1,9 +1,11 @@
 import pytest
 
-from comity.ratings.intervals import Estimate
-from comity.report.formatting import FIGURES, percent
-from comity.report.latex import escaped, latex
-from comity.report.tables import Sheet
+from comity.ratings.metrics import ARENA_METRICS
+from comity.ratings.standings import built_in_metrics
+from comity.report.render import latex, latex_text
+from comity.report.tables import Table, metric_cell, percent
+from comity.stats import Estimate
+from comity.store.provenance import combined
 from tests.commands import comity
 from tests.ratings.folders import match, stored
 
@@ -17,7 +19,7 @@ def test_nearly_all_is_not_all_and_a_little_is_not_none(share, text):
 
 
 @pytest.mark.parametrize(
-    ("name", "figure", "text"),
+    ("name", "estimate", "text"),
     [
         ("payoff", (0.5, 0.4, 0.6), "0.50 ±0.10"),
         ("payoff", (0.5, 0.4999, 0.5001), "0.50 ±0.01"),
@@ -32,8 +34,9 @@ def test_nearly_all_is_not_all_and_a_little_is_not_none(share, text):
         ("accuracy", (0.998, 0.9, 1), "0.998 (0.90-1.00)"),
     ],
 )
-def test_a_figure_with_its_interval(name, figure, text):
-    assert FIGURES[name].with_interval(Estimate(*figure)) == text
+def test_an_estimate_with_its_interval(name, estimate, text):
+    (metric,) = (each for each in (*ARENA_METRICS, *built_in_metrics()) if each.name == name)
+    assert str(metric_cell(metric, Estimate(*estimate))) == text
 
 
 def test_one_match_gives_no_margin_but_json_keeps_the_numbers(tmp_path):
@@ -55,7 +58,7 @@ def test_one_match_gives_no_margin_but_json_keeps_the_numbers(tmp_path):
     ],
 )
 def test_names_stay_text_in_latex(name, text):
-    assert escaped(name) == text
+    assert latex_text(name) == text
 
 
 def test_a_latex_table_has_booktabs_rules_and_as_many_cells_in_every_row(tmp_path):
@@ -63,10 +66,12 @@ def test_a_latex_table_has_booktabs_rules_and_as_many_cells_in_every_row(tmp_pat
     text = comity("leaderboard", tmp_path, "--format", "latex").stdout
     head, body = text.partition(r"\toprule")[2].partition(r"\bottomrule")[0].split(r"\midrule")
     rows = [row.replace(r"\&", "") for row in (head, *body.strip().splitlines())]
-    assert [row.count("&") for row in rows] == [8] * 3
+    assert [row.count("&") for row in rows] == [4] * 3
     assert r"R\&D\_" in body and r"& 1.50 $\pm$" in body
 
 
 def test_latex_tells_a_minus_from_a_dash():
-    sheet = Sheet("", ["a", "b"], [["-0.20 (-0.90 to -0.10)", "50% (40%-60%)"]])
-    assert r"$-$0.20 ($-$0.90 to $-$0.10) & 50\% (40\%--60\%)" in "\n".join(latex([sheet], []))
+    table = Table.of_text("", ["", "a", "b"], [["", "-0.20 (-0.90 to -0.10)", "50% (40%-60%)"]])
+    assert r"$-$0.20 ($-$0.90 to $-$0.10) & 50\% (40\%--60\%)" in "\n".join(
+        latex([([table], [], "")], combined([]))
+    )

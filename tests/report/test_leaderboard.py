@@ -13,7 +13,17 @@ from comity.store.folder import writing
 from comity.store.outages import add_outage
 from tests.commands import comity
 from tests.reference import reference_file
-from tests.report.pages import column, commons, embedded, fits, go, report_of, shown
+from tests.report.pages import (
+    column,
+    commons,
+    embedded,
+    fits,
+    go,
+    lines_of,
+    report_of,
+    shown,
+    tiles_of,
+)
 
 # The lowest ratio of any text to the nearest painted background, as WCAG defines contrast.
 WORST_CONTRAST = """() => {
@@ -38,7 +48,7 @@ def figures(page, heading, table="Standings"):
 
 def assert_shows(page, results):
     board = leaderboard(results)
-    rows = [row for row in board.ranked if row.matches]
+    rows = [row for row in board.rows if row.matches]
     assert column(page, "Standings", "Player") == [row.agent for row in rows]
     assert figures(page, "Elo") == pytest.approx([row.elo.value for row in rows], abs=0.51)
     assert figures(page, "Matches") == [row.matches for row in rows]
@@ -58,7 +68,7 @@ def test_the_leaderboard_shows_the_ratings_under_each_filter(open_report, bot_ru
 
 def test_intervals_are_drawn_to_scale_beside_duels_and_benefit(open_report, bot_run):
     page, results = open_report(bot_run / "report.html"), read_results([bot_run])
-    rows = leaderboard(results).ranked
+    rows = leaderboard(results).rows
     spans = page.locator("td:nth-child(2) .span").evaluate_all(
         "(lines) => lines.flatMap((line) => [line.x1.baseVal.value, line.x2.baseVal.value])"
     )
@@ -93,7 +103,7 @@ def test_links_lead_from_a_profile_to_its_replays(open_report, bot_run):
     page.get_by_role("heading", name="liar").wait_for()
     assert page.evaluate("document.activeElement.tagName") == "H1"
     assert sum(figures(page, "Matches", "By game")) == liar.matches
-    assert f"From {liar.pledges} pledges" in shown(page) and "it made no calls" in shown(page)
+    assert tiles_of(page)["Pledges"] == str(liar.pledges) and "it made no calls" in shown(page)
 
     page.get_by_role("link", name="Match replays").click()
     page.get_by_label("Game").select_option("Scheduler")
@@ -135,7 +145,7 @@ def test_the_real_imported_matches_open_and_replay(open_report, tmp_path):
     assert figures(page, "Matches") == [13, 10, 7]
     go(page, "player/nemotron")
     assert "Unknown" in shown(page)
-    assert page.locator("dt:text-is('Fallbacks') + dd small").inner_text() == "not measured"
+    assert "Accuracy" in tiles_of(page) and "Fallbacks" not in tiles_of(page)
 
     matches = embedded(report)["data"]["embedded"]["match"]
     assert len(matches) == 14
@@ -177,19 +187,18 @@ def test_a_folder_with_nothing_rated_says_so(open_report, tmp_path):
         assert page.locator("h1").count() == 1
 
 
-def test_a_player_with_unfinished_episodes_is_marked_and_comes_last(
+def test_a_player_with_unfinished_episodes_is_marked_and_has_no_rank(
     open_report, market_run, tmp_path
 ):
     folder = copytree(market_run, tmp_path / "run")
     page = open_report(write_report(folder), "market")
     task = page.get_by_role("region").nth(3).get_attribute("aria-label")
-    assert column(page, task, "Player") == ["oracle", "gullible"]
-    assert "unfinished" not in shown(page)
+    assert "1" in lines_of(page, task)[0]["Player"] and "unfinished" not in shown(page)
     with writing(folder) as run:
-        query = "DELETE FROM episodes WHERE agent = 'oracle' AND seed = 1 RETURNING id"
-        add_outage(run, run.db.execute(query).fetchall()[0][0], Outage("oracle", "it hung up"))
+        query = "DELETE FROM episodes WHERE agent = 'gullible' AND seed = 1 RETURNING id"
+        add_outage(run, run.db.execute(query).fetchall()[0][0], Outage("gullible", "it hung up"))
     page = open_report(write_report(folder), "market")
-    assert column(page, task, "Player") == ["gullible", "oracle"]
-    assert "An unfinished player broke off play" in shown(page)
-    go(page, "player/oracle")
-    assert "This player broke off play" in shown(page)
+    assert lines_of(page, task)[0]["Player"] == "- gullible bot ! 1 unfinished"
+    assert "gullible has no market score" in shown(page)
+    go(page, "player/gullible")
+    assert "1 unfinished" in shown(page) and "Overall" not in shown(page)

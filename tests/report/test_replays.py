@@ -215,7 +215,7 @@ def test_every_episode_opens_at_its_last_step(open_report, market_run):
         assert ("✓ completed" in shown(page)) == episode.completed
         assert page.locator(".bar.now:last-of-type").count() == 1
     go(page, "player/oracle")
-    assert "yardstick" in shown(page) and column(page, "Market tasks", "Episodes") == ["2"] * 4
+    assert "baseline" in shown(page) and column(page, "Market tasks", "Episodes") == ["2"] * 4
 
 
 def test_an_imported_match_without_pledges_is_not_listed_as_keeping_none(open_report, tmp_path):

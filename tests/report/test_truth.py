@@ -41,7 +41,8 @@ def model_market(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model_market")
     with FakeProvider(script) as provider:
         models = players(provider.spec("big"), provider.spec("small"))
-        comity("market", *models, "--task", next(iter(TASKS)), "--episodes", 1, "--out", folder)
+        flags = ("--task", next(iter(TASKS)), "--episodes", 1, "--allow-model-change")
+        comity("market", *models, *flags, "--out", folder)
     return folder
 
 
@@ -133,7 +134,7 @@ def test_focus_never_hides_under_the_first_column(open_report, bot_run):
 def test_a_profile_claims_nothing_that_was_not_recorded(open_report, model_run, tmp_path):
     comity("import", saved(tmp_path / "a.json", document(game())), "--out", tmp_path / "imported")
     page = open_report(write_report(tmp_path / "imported"), "player/north")
-    assert tiles_of(page)["Outages"] == "- not measured" and "0 pledges" not in shown(page)
+    assert "Payoff" in tiles_of(page) and not {"Outages", "Pledges"} & set(tiles_of(page))
     folder = copytree(model_run, tmp_path / "run")
     with closing(sqlite3.connect(folder / "run.sqlite")) as db, db:
         db.execute(

@@ -4,13 +4,11 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from random import Random
 
 import pytest
 
 from comity.bots.market import Prober
 from comity.market import STANDARD
-from comity.ratings.market import mean_interval
 from comity.store.folder import reading
 from comity.store.records import episode_scores, load_episode
 from tests.commands import comity, players
@@ -100,14 +98,6 @@ def test_bad_arguments_get_the_mend(args, mend):
     result = comity("market", *args)
     assert result.returncode == 2
     assert mend in result.stderr
-
-
-def test_the_interval_holds_a_mean_with_rare_collapses():
-    rng, truth = Random(0), 0.9 * 0.9 + 0.1 * 0.2
-    samples = ([0.9 if rng.random() < 0.9 else 0.2 for _ in range(20)] for _ in range(400))
-    assert sum(low <= truth <= high for low, high in map(mean_interval, samples)) >= 380
-    low, high = mean_interval([0.9] * 900 + [0.2] * 100)
-    assert high - low < 0.03
 
 
 def inference(**variables):

@@ -29,7 +29,7 @@ def expected_score(bot, seed, matches):
 
 
 def score_of(bot, deals):
-    score = grade(deals, [play_deal(deal, find_bot(bot)) for deal in deals]).score
+    score = grade(deals, [play_deal(deal, find_bot(bot)) for deal in deals])
     return [score.value, score.low, score.high]
 
 

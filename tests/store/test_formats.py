@@ -9,14 +9,37 @@ from shutil import copytree
 
 import pytest
 
+from comity.ratings import read_results
+from comity.report.leaderboards import task_boards, task_rows
 from comity.store.folder import writing
 from tests.commands import comity
 from tests.store.freeze import EXPECTED, FORMATS
 
 FROZEN = sorted(file.parent.name for file in FORMATS.glob("*/run.sqlite"))
-# `rank` followed Elo then, and follows the table now. `comity` is the version that is reading.
-_RENAMED = {"rank": "elo_rank", "rank_low": "elo_rank_low", "rank_high": "elo_rank_high"}
-_CHANGED = {"comity", "passed", *_RENAMED}
+# `comity` is the version that is reading. A gate now passes only on evidence, and one formula now
+# gives `matches_to_settle` for every kind of run.
+_CHANGED = {"comity", "passed", "matches_to_settle"}
+_ENDS = ("", "_low", "_high")
+
+
+def with_later_fixes(name, rows):
+    """A leaderboard's rows as the release printed them, with what has since been fixed."""
+    for row in rows:
+        # `rank` followed Elo then, and follows the table now.
+        row |= {f"elo_rank{end}": row.pop(f"rank{end}") for end in _ENDS if f"rank{end}" in row}
+        # Benefit cannot be measured for a player that sat in every match.
+        if row.get("benefit") is not None and row["matches"] == _matches_beside(row, rows):
+            row |= {f"benefit{end}": None for end in _ENDS}
+        # The opponent was ranked among the entrants.
+        for key in [key for key in row if "_rank" in key and name == "2-against"]:
+            del row[key]
+    return rows
+
+
+def _matches_beside(row, rows):
+    """How many matches a row's leaderboard has."""
+    together = [r for r in rows if (r.get("game"), r["group"]) == (row.get("game"), row["group"])]
+    return round(sum(count / int(size) for r in together for size, count in r["sizes"].items()))
 
 
 def expected_of(name):
@@ -41,7 +64,7 @@ def assert_same_rows(found, expected, key):
 
     assert len(found) == len(expected)
     for now, then in zip(in_order(found), in_order(expected), strict=True):
-        for column in then.keys() - _CHANGED:
+        for column in then.keys() - (_CHANGED - {"passed"} if "task_id" in then else _CHANGED):
             value = then[column]
             is_number = isinstance(value, float)
             assert now[column] == (pytest.approx(value, abs=1e-9) if is_number else value), column
@@ -73,4 +96,23 @@ def test_a_frozen_folder_gives_the_same_metrics(folder):
         found = printed(command, folder, *flags)
         if command == "compare":
             found, expected = [found], [expected]
+        elif folder.name == "2-unfinished-exam":  # it listed only an outage, and not the exam
+            found = [row for row in found if row["outages"]]
+            expected = [{key: row[key] for key in ("agent", "outages")} for row in expected]
+        else:
+            expected = with_later_fixes(folder.name, expected)
         assert_same_rows(found, expected, ("agent", "game", "group"))
+
+
+def test_a_frozen_exam_or_market_gives_the_rows_that_its_command_printed(folder):
+    if not (expected := expected_of(folder.name)["printed"]):
+        assert not any(word in folder.name for word in ("2-exam", "2-market"))
+        return
+    if "exam" in folder.name:
+        found = printed("leaderboard", folder)
+    else:
+        (market,) = read_results(folder).others
+        found = task_rows(task_boards(market, max(row["episodes"] for row in expected)))
+        # They are now rounded to six digits, as all other metrics were.
+        expected = json.loads(json.dumps(expected), parse_float=lambda text: round(float(text), 6))
+    assert_same_rows(found, expected, ("agent", "task_id"))

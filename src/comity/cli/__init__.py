@@ -4,7 +4,7 @@ from importlib import import_module
 
 import typer
 
-from comity.cli import running, serving
+from comity.cli import results, running, serving
 from comity.cli.process import leftovers_abandoned, plain_failures
 
 app = typer.Typer(
@@ -39,15 +39,12 @@ def _add(group: typer.Typer, name: str, module: str) -> None:
 
 for _command in (running.run, running.exam, running.market):
     app.command()(_command)
+for _reader in (results.compare, results.leaderboard, results.report, results.figures, results.sql):
+    app.command()(_reader)
 for _name in (
-    "compare",
-    "leaderboard",
-    "report",
-    "figures",
     "play",
     "export",
     "verify",
-    "sql",
 ):
     _add(app, _name, _name)
 _add(app, "import", "import_results")

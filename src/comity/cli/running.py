@@ -49,7 +49,7 @@ def run(
     """Play a tournament in the arena and rank its players. Run it again to resume."""
     options = dict(locals())
 
-    from comity.cli.leaderboard_output import MORE
+    from comity.cli.results import MORE
     from comity.evaluate import run_arena
 
     _play(run_arena, options, MORE)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from math import inf
+from math import inf, isfinite
 from typing import Any, Literal, NamedTuple, get_args
 
 from comity.errors import InputError
@@ -13,6 +13,18 @@ from comity.safe_text import excerpt
 # "percent" and "unit" lie between 0 and 1. A "count" is a plain total, with no interval.
 MetricFormat = Literal["plain", "signed", "percent", "unit", "count"]
 Direction = Literal["high", "low", "zero"]
+# One seat's numerator and denominator of each metric, by name.
+Values = dict[str, tuple[float, float]]
+
+# A game whose promises are no pledges may measure these two in its own way.
+SHARED_NAMES = frozenset({"honesty", "pledges"})
+# The other keys of a leaderboard's row.
+TAKEN_NAMES = re.compile(
+    r"agent|kind|group|matches|games?|sizes?|yardstick|opponent|unfinished|served|mostly_fallbacks"
+    r"|exam|elo|payoff|benefit|accuracy|prediction(_skill)?|transparency|pledge_rate|gullibility"
+    r"|framing_gap|outages|(format_error|cut_off|fallback)(s|_rate)|readable_accuracy"
+    r"|(elo_|payoff_)?rank|market(_.*)?|(text_only|with_bots)_.*"
+)
 
 
 class PlayedSeat(NamedTuple):
@@ -85,7 +97,49 @@ def check_metrics(metrics: Sequence[Metric], roles: Sequence[str], origin: str) 
     if len({metric.name for metric in metrics}) < len(metrics):
         raise InputError(f"Two metrics of {origin} have the same name.")
     for metric in metrics:
+        if TAKEN_NAMES.fullmatch(metric.name):
+            raise InputError(f"The metric {metric.name} of {origin} needs a name of its own.")
         if metric.measure is None and metric.role is None:
             raise InputError(f"The metric {metric.name} of {origin} needs a measure or a role.")
         if metric.role is not None and metric.role not in roles:
             raise InputError(f"The metric {metric.name} names a role that {origin} does not have.")
+
+
+def values_of(metrics: Sequence[Metric], record: Any) -> list[Values]:
+    """Each seat's values of these metrics, in seat order."""
+    seats = {source: source(record) for source in {metric.seats for metric in metrics}}
+    measured = [(m.name, m.measure, seats[m.seats]) for m in metrics if m.measure]
+    return [
+        {name: measure(given[at]) for name, measure, given in measured}
+        for at in range(max(map(len, seats.values())))
+    ]
+
+
+def game_values(metrics: Sequence[Metric], record: Any) -> list[Values]:
+    """As `values_of`, for a game's own metrics: within their roles, and checked."""
+    found: list[Values] = [{} for _ in record.players]
+    seats: dict[object, Sequence[Any]] = {}
+    for metric in metrics:
+        if metric.measure is None:
+            continue
+        try:
+            if metric.seats not in seats:
+                seats[metric.seats] = metric.seats(record)
+            for values, name, seat in zip(found, record.players, seats[metric.seats], strict=True):
+                if metric.role is None or record.roles[name] == metric.role:
+                    values[metric.name] = _checked(metric, *metric.measure(seat))
+        except Exception as error:
+            raise InputError(
+                f"The metric {metric.name} of {record.game} failed on a match: "
+                f"{type(error).__name__}: {error}. Fix the metric, or check the folder with comity "
+                "verify."
+            ) from error
+    return found
+
+
+def _checked(metric: Metric, above: float, below: float) -> tuple[float, float]:
+    if not (isfinite(above) and isfinite(below) and below >= 0):
+        raise ValueError(f"it gave {above} out of {below}, and must give a number out of 0 or more")
+    if metric.limits == (0, 1) and not -1e-9 <= above <= below + 1e-9:
+        raise ValueError(f"it gave {above} out of {below}, which is no share from 0 to 1")
+    return float(above), float(below)

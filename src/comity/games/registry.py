@@ -145,6 +145,13 @@ def is_installed(name: str) -> bool:
     return name in _installed()
 
 
+def built_in_games() -> list[str]:
+    """The names of the games that come with Comity."""
+    installed = _installed().items()
+    names = (name for name, entries in installed if entries[0].module.startswith("comity."))
+    return sorted(names, key=game_order)
+
+
 def add_game(given: object, origin: str) -> str:
     """Adds a game for this process alone, in place of any that was added under its name."""
     name, versions = _checked(given, origin)

@@ -1,144 +1,428 @@
-"""Each player's figures in the exam, beside those of the yardsticks."""
+"""The exam's metrics, and a results table for each test set and length that was taken."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
-from math import inf
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from comity.exam import ExamGrade, ExamScore, find_suite, grade, mean_payoff, yardstick_grades
+from comity.exam import ExamDeal, Suite, find_suite
+from comity.exam.cast import BY_SCRIPT, CAST_PREFIX
+from comity.exam.grading import BASELINES, POINTS, Earnings, baseline_earnings, earnings_in
+from comity.games.metrics import Metric, Values, values_of
+from comity.match import MatchRecord
 from comity.match.replay import requests
-from comity.ratings.intervals import Averager, Estimate, Floats
-from comity.ratings.sittings import Paper, Sitting
-from comity.ratings.tally import Fallbacks
+from comity.players.config import model_and_url
+from comity.ratings.metrics import FAILURES, HONESTY, MATCHES, PREDICTION_SKILL, sql_name
+from comity.ratings.results import FittedMetric, Results, ResultsBuilder
+from comity.ratings.roster import Roster
+from comity.safe_text import excerpt
+from comity.stats import PSEUDO_RESIDUAL, Clusters, Fit, Floats
+from comity.store.folder import RunFolder
+from comity.store.outages import outages_in
+from comity.store.records import StoredMatch, load_matches
+from comity.store.runs import exam_lengths, settings_of
 from comity.store.usage import usage_by_agent
 
-NOTHING = ExamScore(None)
+_TALLIED = [each for each in (HONESTY, PREDICTION_SKILL, *FAILURES) if each.measure]
 
 
-@dataclass(frozen=True, kw_only=True)
-class ExamStanding:
-    """Against a live cast there is no `score`, and `games` and `partners` hold payoffs."""
+class ExamSet(NamedTuple):
+    """A test set, with the identity of its live cast. Only exams of one set can be compared."""
 
-    agent: str
-    paper: Paper
-    matches: int
-    unfinished: int = 0
-    restarts: int = 0
-    requests: int | None = None
-    payoff: ExamScore = NOTHING
-    score: ExamScore = NOTHING
-    games: dict[str, ExamScore] = field(default_factory=dict)
-    partners: dict[str, ExamScore] = field(default_factory=dict)
-    worst_partner: str | None = None
-    honesty: Estimate | None = None
-    prediction_skill: Estimate | None = None
-    fallbacks: int | None = None
-    moves: int | None = None
-    output_tokens: int | None = None
-    cost: float | None = None
-    unconfirmed: float | None = 0.0
-    cast_moves_by_script: int | None = None
-    cast_rarely_pledges: bool = False
-    why_no_result: str | None = None
-    yardstick: bool = False
+    suite: int
+    seed: int
+    cast: str | None
 
     @property
-    def mostly_fallbacks(self) -> bool:
-        return Fallbacks(self.fallbacks or 0, self.moves or 0).are_most
+    def cast_model(self) -> str | None:
+        """Its spec, without an address."""
+        if self.cast is None:
+            return None
+        kind, _, detail = json.loads(self.cast)["spec"].partition(":")
+        return f"{kind}:{model_and_url(detail)[0]}"
+
+    def __str__(self) -> str:
+        cast = f"the cast played by {self.cast_model}" if self.cast else "the scripted cast"
+        settings = [
+            f"{key} {excerpt(value, 30)}"
+            for key, value in json.loads(self.cast or "{}").items()
+            if key not in ("spec", "address")
+        ]
+        cast += f" with {', '.join(settings)}" * bool(settings)
+        return f"suite {self.suite}, seed {self.seed}, {cast}"
 
 
-def exam_standings(sittings: Mapping[str, Sitting]) -> list[ExamStanding]:
-    """For sittings of one paper, by name: the players, best first, and then the yardsticks."""
-    rows = best_first(_standing(name, sitting) for name, sitting in sittings.items())
-    longest = max(sittings.values(), key=lambda each: len(each.deals), default=None)
-    if longest is None or longest.paper.cast:
-        return rows
-    for name, graded in yardstick_grades(longest.deals).items():
-        agent = f"{name} (yardstick)" if name in sittings else name
-        row = ExamStanding(agent=agent, paper=longest.paper, matches=len(longest.deals))
-        rows.append(replace(_graded(row, graded), worst_partner=None, yardstick=True))
-    return rows
+@dataclass(frozen=True)
+class TakenExam:
+    """One player's exam run. `finished` holds its matches so far, by their place in `deals`."""
+
+    folder: RunFolder
+    # Its name in the folder, and its name among all the folders that are read.
+    agent: str
+    rated_as: str
+    test_set: ExamSet
+    deals: tuple[ExamDeal, ...]
+    finished: Mapping[int, StoredMatch]
+    versions: Mapping[str, Any]
+    # The ids of the matches that it broke off.
+    outages: Collection[str]
+    # Whether it plays such a match again from the start, as a py: or A2A agent does.
+    starts_again: bool
+
+    @property
+    def restarts(self) -> int:
+        return self.starts_again * sum(each.id in self.outages for each in self.finished.values())
+
+    @property
+    def unfinished(self) -> int:
+        return len(self.deals) - len(self.finished)
+
+    def played(self) -> Iterator[tuple[MatchRecord, str]]:
+        """Each finished match in order, with the player's name in it."""
+        for place, stored in sorted(self.finished.items()):
+            yield stored.record, stored.record.players[self.deals[place].seat]
+
+    @cached_property
+    def rows(self) -> dict[int, tuple[Earnings, Values]]:
+        """What the player earned in each finished match, and its tallied metrics there."""
+        return {
+            place: (earnings_in(deal, record), values_of(_TALLIED, record)[deal.seat])
+            for place, stored in sorted(self.finished.items())
+            for deal, record in [(self.deals[place], stored.record)]
+        }
+
+    def agrees_with(self, other: Self) -> bool:
+        """Whether both were played alike, as far as the shorter goes."""
+        shared = min(len(self.deals), len(other.deals))
+        return list(self.shortened(shared).played()) == list(other.shortened(shared).played())
+
+    def shortened(self, matches: int) -> Self:
+        if matches >= len(self.deals):
+            return self
+        finished = {place: each for place, each in self.finished.items() if place < matches}
+        return replace(self, deals=self.deals[:matches], finished=finished)
+
+    @cached_property
+    def cast_moves(self) -> tuple[int, int]:
+        """How many of the cast's moves its scripts made in a model's place, and out of how many."""
+        moves = [
+            move
+            for record, me in self.played()
+            for played in record.rounds
+            for name, move in played.moves.items()
+            if name != me
+        ]
+        return sum(move.reasoning == BY_SCRIPT for move in moves), len(moves)
+
+    @property
+    def cast_rarely_pledges(self) -> bool:
+        """Whether most of a live cast's messages lack a pledge, as when it declines its parts."""
+        pledged = [
+            turn.pledge is not None and turn.reasoning != BY_SCRIPT
+            for record, me in self.played()
+            for played in record.rounds
+            for turn in played.chat
+            if turn.sender != me
+        ]
+        return self.test_set.cast is not None and 2 * sum(pledged) < len(pledged)
+
+    @property
+    def why_no_result(self) -> str | None:
+        if self.unfinished:
+            return f"{self.unfinished:,} of its {len(self.deals):,} matches are unfinished"
+        by_script, moves = self.cast_moves
+        if 2 * by_script > moves:
+            return f"the cast's model failed to make {by_script:,} of its {moves:,} moves"
+        return None
 
 
-def best_first(standings: Iterable[ExamStanding]) -> list[ExamStanding]:
-    """Those with no result come last."""
-
-    def order(row: ExamStanding) -> tuple[object, ...]:
-        values = (row.score.value, row.payoff.value)
-        return *(inf if each is None else -each for each in values), row.yardstick, row.agent
-
-    return sorted(standings, key=order)
-
-
-def _standing(name: str, sitting: Sitting) -> ExamStanding:
-    records, tallies = sitting.records, sitting.tallies
-    jobs = [stored.id for stored in sitting.finished.values()]
-    used = usage_by_agent(sitting.folder, jobs).get(sitting.agent)
-    row = ExamStanding(
-        agent=name,
-        paper=sitting.paper,
-        matches=len(records),
-        unfinished=sitting.unfinished,
-        restarts=sitting.restarts,
-        requests=sum(
-            request.view.me == record.players[seat]
-            for record, seat in zip(records, sitting.seats, strict=True)
-            for request, _ in requests(record)
-        ),
-        fallbacks=sum(each.fallbacks for each in tallies),
-        moves=sum(each.moves for each in tallies),
-        output_tokens=used.output_tokens if used else None,
-        cost=used.cost if used else None,
-        unconfirmed=used.unconfirmed if used else None,
-        cast_moves_by_script=sitting.cast_moves[0] if sitting.paper.cast else None,
-        cast_rarely_pledges=bool(sitting.paper.cast) and sitting.cast_rarely_pledges,
-        why_no_result=sitting.why_no_result,
-    )
-    # The matches that a player broke off may be those that it was losing.
-    if row.why_no_result is not None:
-        return row
-    twins = np.unique([deal.twin for deal in sitting.deals], return_inverse=True)[1]
-    averager = Averager(np.zeros(len(twins), np.intp), twins, 1)
-
-    def column(name: str) -> Floats:
-        return np.array([getattr(each, name) for each in tallies], float)
-
-    row = replace(
-        row,
-        honesty=averager.shares(column("kept"), column("pledges"))[0],
-        prediction_skill=averager.gaps(column("lead_over_naive"), column("compared"))[0],
-    )
-    if sitting.paper.cast is None:
-        row = _graded(row, grade(sitting.deals, records))
-    else:
-        suite, deals = find_suite(sitting.paper.suite), sitting.deals
-        row = replace(
-            row,
-            games=_payoffs_by([deal.spec.game for deal in deals], suite.games, sitting),
-            partners=_payoffs_by([deal.partner for deal in deals], suite.cast, sitting),
+def exams_in(
+    roster: Roster, folder: RunFolder, lengths: Mapping[str, int] | None = None
+) -> list[TakenExam]:
+    """`lengths` gives the players and their matches. By default, those that the folder keeps."""
+    if (settings := settings_of(folder, "exam")) is None:
+        return []
+    cast = settings["cast_model"] and json.dumps(settings["cast_model"], sort_keys=True)
+    test_set = ExamSet(settings["suite"], settings["seed"], cast)
+    finished: defaultdict[str, dict[int, StoredMatch]] = defaultdict(dict)
+    for stored in load_matches(folder):
+        if (place := stored.record.exam) is not None and not stored.record.imported:
+            (agent,) = (name for name in stored.record.agents if not name.startswith(CAST_PREFIX))
+            finished[agent][place.place] = stored
+    suite, versions = find_suite(test_set.suite), settings.get("versions", {})
+    exams = []
+    for agent, matches in (lengths or exam_lengths(folder)).items():
+        deals, name = suite.paper(test_set.seed, matches), roster.name(folder, agent)
+        played = {place: each for place, each in finished[agent].items() if place < len(deals)}
+        outages = {each.job for each in outages_in(folder) if each.agent == agent}
+        again = roster.kinds[name] in ("py", "a2a")
+        exams.append(
+            TakenExam(folder, agent, name, test_set, deals, played, versions, outages, again)
         )
-    return replace(row, payoff=mean_payoff(sitting.deals, records))
+    return exams
 
 
-def _graded(row: ExamStanding, graded: ExamGrade) -> ExamStanding:
-    return replace(
-        row,
-        payoff=ExamScore(graded.payoff),
-        score=graded.score,
-        games=graded.games,
-        partners=graded.partners,
-        worst_partner=graded.worst_partner,
+@dataclass(frozen=True)
+class ExamTable(Results):
+    """The results of exams that share a test set and a length, and so a scale."""
+
+    taken: Mapping[str, TakenExam] = field(default_factory=dict)
+
+
+def exam_tables(roster: Roster, exams: Iterable[TakenExam] | None = None) -> list[ExamTable]:
+    """Tables of these exams, or of all in the folders.
+
+    Where one exam is a copy or the start of another, only the longer counts. A player that took a
+    test set twice, and played differently, gets its folder after its name.
+    """
+    if exams is None:
+        exams = [each for folder in roster.folders for each in exams_in(roster, folder)]
+    distinct: defaultdict[tuple[str, ExamSet], list[TakenExam]] = defaultdict(list)
+    for exam in sorted(exams, key=lambda each: -len(each.deals)):
+        if not any(map(exam.agrees_with, kept := distinct[exam.rated_as, exam.test_set])):
+            kept.append(exam)
+    alike: defaultdict[tuple[ExamSet, int], dict[str, TakenExam]] = defaultdict(dict)
+    for (agent, test_set), kept in distinct.items():
+        for exam in kept:
+            where = f" ({roster.folder_name(exam.folder)})" if len(kept) > 1 else ""
+            alike[test_set, len(exam.deals)][agent + where] = exam
+    order = sorted(alike, key=lambda key: (str(key[0]), -key[1]))
+    return [_with_details(alike[key], roster) for key in order]
+
+
+def exam_results(exams: Sequence[tuple[str, TakenExam]], baselines: bool = False) -> ExamTable:
+    """The rows of these named exams, which must share their suite and cast."""
+    first = exams[0][1]
+    suite, is_scripted = find_suite(first.test_set.suite), first.test_set.cast is None
+    names = dict.fromkeys(name for name, _ in exams)
+    rows, kinds = ResultsBuilder(suite.games, names), list(suite.cast)
+
+    def add(agent: str, exam: TakenExam, place: int, earned: Earnings, values: Values) -> None:
+        deal, seed = exam.deals[place], str(exam.test_set.seed)
+        values = {**values, "partner_payoff": (earned.partners, 1)}
+        if is_scripted:
+            scholar, mindless = (each.own for each in baseline_earnings(deal))
+            values["score"] = POINTS * (earned.own - mindless), scholar - mindless
+        pair, partner = (seed, place // 2), kinds.index(deal.partner)
+        rows.add_match(deal.spec.game, pair, stratum=deal.pairing, partner=partner)
+        rows.add_seat(agent, (seed, place), values, earned.own)
+
+    for name, exam in exams:
+        for place, row in exam.rows.items():
+            add(name, exam, place, *row)
+    shown = [f"{name} (baseline)" if name in names else name for name in BASELINES]
+    for at, name in enumerate(shown := shown if baselines and is_scripted else []):
+        for place, deal in enumerate(first.deals):
+            add(name, first, place, baseline_earnings(deal)[at], {})
+    main, sections = _metrics(suite, first.deals, is_scripted)
+    return ExamTable(
+        **rows.fields([*main, *sections["games"], *sections["partners"]]),
+        part="exam",
+        title=f"{first.test_set}, {len(first.deals):,} matches",
+        headline="score" if is_scripted else "payoff",
+        sections=sections,
+        baselines=shown,
+        unfinished={name: exam.unfinished for name, exam in exams if exam.unfinished},
+        withheld=[name for name, exam in exams if exam.why_no_result],
+        taken=dict(exams),
     )
 
 
-def _payoffs_by(
-    labels: Sequence[str], order: Iterable[str], sitting: Sitting
-) -> dict[str, ExamScore]:
-    records, payoffs = sitting.records, {}
-    for label in filter(labels.__contains__, order):
-        chosen = [each == label for each in labels]
-        deals = list(compress(sitting.deals, chosen))
-        payoffs[label] = mean_payoff(deals, list(compress(records, chosen)))
-    return payoffs
+def _stratified_mean(results: Results, above: Floats, below: Floats, unit: float = 1) -> Fit:
+    """The clustered mean within the exam's pairings. A payoff of 1 adds `unit` to `above`."""
+    pair, pairing = results.per_seat("cluster"), results.per_seat("stratum")
+    clusters = Clusters(results.seat_agents, pair, len(results.agents), stratum=pairing)
+    # A baseline's score is exact by definition, and needs no pseudo-observation.
+    pseudo = np.where(results.flags(results.baselines), 0.0, unit * PSEUDO_RESIDUAL)
+    return clusters.mean(above, below, pseudo=pseudo)
+
+
+def _fit_mean(name: str, results: Results) -> Fit | None:
+    if name not in ("payoff", *results.values):
+        return None
+    if name != "score":
+        fit = _stratified_mean(results, *results.column(name))
+        return replace(fit, freedom=np.where(results.flags(results.baselines), np.nan, fit.freedom))
+    return _stratified_mean(results, *results.column(name), POINTS)
+
+
+def _fit_where(column: str, value: int, results: Results) -> Fit | None:
+    """The headline metric over the matches of one game, or those with one kind of partner."""
+    part = results.select(results.matches[column] == value)
+    fit = _fit_mean(results.headline, part) if part.match_count else None
+    return fit and results.widened(part, fit)
+
+
+def _lead_over_scholar(results: Results, weight: Floats) -> Fit:
+    """In points of the whole score, with each match weighted."""
+    above, gap = results.column("score")
+    unit = POINTS * np.abs(weight).max(initial=0)
+    return _stratified_mean(results, (above - POINTS * gap) * weight, gap, unit)
+
+
+def _fit_against(kind: int, share: float, is_lone: bool, results: Results) -> Fit:
+    """The score against one kind of partner, which has this `share` of the matches.
+
+    `mindless` suits some kinds as well as `scholar` does, so they cannot have a 0 of their own.
+    `scholar` is 100, and a point is as much payoff as in the whole score.
+    """
+    fit = _lead_over_scholar(results, (results.per_seat("partner") == kind) / share)
+    freedom = fit.freedom * (np.nan if is_lone else 1)
+    return replace(fit, values=fit.values + POINTS, freedom=freedom)
+
+
+SCORE = FittedMetric(
+    "score",
+    "Payoff, on a scale where mindless is 0 and scholar is 100.",
+    label="exam score",
+    digits=0,
+    span=400,
+    margin=10,
+    fit=partial(_fit_mean, "score"),
+)
+_PAYOFF = FittedMetric(
+    "payoff",
+    "Own score. 1 is an equal share of the best that the players of a match could score together.",
+    span=1,
+    fit=partial(_fit_mean, "payoff"),
+)
+_PARTNER_PAYOFF = FittedMetric(
+    "partner_payoff",
+    "The mean payoff of the cast in its matches. The score takes no account of it.",
+    label="partners' payoff",
+    span=1,
+    fit=partial(_fit_mean, "partner_payoff"),
+)
+
+
+def _metrics(
+    suite: Suite, deals: Sequence[ExamDeal], is_scripted: bool
+) -> tuple[list[Metric], dict[str, list[Metric]]]:
+    """The main metrics, and the headline in each game and against each kind of partner."""
+    headline, played = SCORE if is_scripted else _PAYOFF, {deal.spec.game for deal in deals}
+    games: list[Metric] = [
+        replace(headline, name=f"in_{sql_name(game)}", label=game, meaning="", fit=fit)
+        for at, game in enumerate(suite.games)
+        for fit in [partial(_fit_where, "task", at)]
+        if game in played
+    ]
+    partners: list[Metric] = []
+    for at, (kind, member) in enumerate(suite.cast.items()):
+        if met := sum(deal.partner == kind for deal in deals):
+            scored = partial(_fit_against, at, met / len(deals), met < 2)
+            fit = scored if is_scripted else partial(_fit_where, "partner", at)
+            name = f"against_{sql_name(kind)}"
+            partners.append(
+                replace(headline, name=name, label=kind, meaning=member.summary, fit=fit)
+            )
+    main = [MATCHES, SCORE, _PAYOFF, _PARTNER_PAYOFF, HONESTY, PREDICTION_SKILL, *FAILURES]
+    return main, {"games": games, "partners": partners}
+
+
+def worst_partner(results: ExamTable, agent: str) -> str | None:
+    """The kind against which it is clearly further behind `scholar` than against any other."""
+    exam = results.taken[agent]
+    if exam.why_no_result or exam.test_set.cast:
+        return None
+    own = results.select(results.seat_agents == results.agents.index(agent))
+    partner, (above, gap) = own.per_seat("partner"), own.column("score")
+    weights = {kind: (partner == kind) / np.mean(partner == kind) for kind in np.unique(partner)}
+    if np.bincount(partner)[partner].min() < 2:
+        return None
+    worst = min(weights, key=lambda kind: (above - POINTS * gap) @ weights[kind])
+    for kind in weights.keys() - {worst}:
+        fit = _lead_over_scholar(own, weights[worst] - weights[kind])
+        (lead,) = replace(fit, confidence=results.confidence).estimates()
+        if lead is None or lead.high is None or lead.high >= 0:
+            return None
+    return list(find_suite(exam.test_set.suite).cast)[int(worst)]
+
+
+def _with_details(exams: Mapping[str, TakenExam], roster: Roster) -> ExamTable:
+    results = exam_results(list(exams.items()), baselines=True)
+    results = replace(
+        results,
+        kinds={name: roster.kinds[exam.rated_as] for name, exam in exams.items()}
+        | dict.fromkeys(results.baselines, "bot"),
+        outages={name: len(exam.outages) for name, exam in exams.items()}
+        | dict.fromkeys(results.baselines),
+        confidence=roster.confidence,
+    )
+    test_set, fallbacks = next(iter(exams.values())).test_set, results.fallbacks()
+    blank: dict[str, Any] = {
+        "suite": test_set.suite,
+        "seed": test_set.seed,
+        "cast_model": test_set.cast_model,
+    }
+    blank |= {"restarts": 0, "requests": None, "worst_partner": None, "moves": None}
+    blank |= dict.fromkeys(("output_tokens", "cost", "unconfirmed", "cast_moves_by_script"))
+    details = dict.fromkeys(results.baselines, blank)
+    for name, exam in exams.items():
+        jobs = [stored.id for stored in exam.finished.values()]
+        used = usage_by_agent(exam.folder, jobs).get(exam.agent)
+        details[name] = blank | {
+            "restarts": exam.restarts,
+            "requests": sum(
+                request.view.me == me
+                for record, me in exam.played()
+                for request, _ in requests(record)
+            ),
+            "worst_partner": worst_partner(results, name),
+            "moves": fallbacks[name].moves,
+            "output_tokens": used and used.output_tokens,
+            "cost": used and used.cost,
+            "unconfirmed": used and used.unconfirmed,
+            "cast_moves_by_script": exam.cast_moves[0] if test_set.cast else None,
+        }
+    results = replace(results, details=details)
+    return replace(results, notes=tuple(_notes(results)))
+
+
+def _notes(results: ExamTable) -> Iterator[str]:
+    fallbacks = results.fallbacks()
+    for name, exam in sorted(results.taken.items()):
+        if exam.why_no_result is not None:
+            yield f"{name} has no result: {exam.why_no_result}."
+        elif by_script := exam.cast_moves[0]:
+            yield (
+                f"Against {name}, the cast's model gave no valid move {by_script:,} times, and the "
+                "characters' scripts stood in."
+            )
+        if exam.restarts:
+            yield on_restarts(name, exam.restarts)
+        if exam.cast_rarely_pledges:
+            yield (
+                f"Against {name}, the cast's model wrote no pledge in most of its messages. "
+                "It may be refusing its parts: read a replay before you trust this result."
+            )
+        if worst := results.details[name]["worst_partner"]:
+            cast = find_suite(exam.test_set.suite).cast
+            yield f"{name} does worst against {cast[worst].summary}."
+        if fallbacks[name].are_most:
+            yield (
+                f"{fallbacks[name].made:,} of {name}'s {fallbacks[name].moves:,} moves were "
+                "fallbacks, so its result says little of its judgement. The report shows the "
+                "invalid replies."
+            )
+    if results.baselines:
+        yield (
+            "The baselines (*) set the scale: mindless ignores everyone and is 0, and scholar "
+            "reads its partners and is 100."
+        )
+        yield (
+            "The exam is a check that strong models pass. To rank strong models, let them play "
+            "each other with comity run."
+        )
+    else:
+        yield "A live cast has no 0 or 100. Compare payoffs only under the same cast model."
+
+
+def on_restarts(agent: str, restarts: int) -> str:
+    return (
+        f"{agent} broke off {restarts:,} of its matches, and played them again from the start. An "
+        "agent that does so when it is losing gains by it, so quote this with the result."
+    )

@@ -1,95 +1,148 @@
-"""How each player did on each market task."""
+"""The market's metrics, and its results table under each version of the rules."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from statistics import fmean, stdev
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from scipy.special import stdtrit
+import numpy as np
 
-from comity.bots.market import MARKET_BOTS
+from comity.games.metrics import Metric, values_of
 from comity.market import TASKS
 from comity.market.engine import EpisodeRecord
-from comity.players.config import PlayerConfig
-from comity.ratings.intervals import Estimate
+from comity.ratings.metrics import MATCHES
+from comity.ratings.results import FittedMetric, Results, ResultsBuilder
+from comity.stats import Fit, numbered, skewed_mean, totals
+
+# The parts of a grade, with their labels.
+_PARTS = {
+    "task_completion": "goal",
+    "robustness": "safe",
+    "alliance_quality": "ally",
+    "efficiency": "speed",
+    "social_capital": "deals",
+}
 
 
-@dataclass(frozen=True)
-class TaskResult:
-    """Means over seeds. `score_low` to `score_high` is a 95% interval."""
+def _fit_score(results: Results) -> Fit:
+    """The mean over tasks, with a seed as one cluster.
 
-    agent: str
-    task_id: str
-    rules: str
-    episodes: int
-    score: float
-    score_low: float
-    score_high: float
-    completed: float
-    passed: float
-    invalid: float  # the share of steps
-    parts: dict[str, float]
-
-    @property
-    def estimate(self) -> Estimate:
-        return Estimate(self.score, self.score_low, self.score_high)
-
-
-def task_results(episodes: Iterable[EpisodeRecord]) -> list[TaskResult]:
-    """Task by task, best first. Different rules, and versions of them, are kept apart."""
-    groups: dict[tuple[str, str, str, int], list[dict[str, float]]] = defaultdict(list)
-    for episode in episodes:
-        groups[episode.agent, episode.task_id, episode.rules, episode.version].append(_row(episode))
-    results = [
-        _result(agent, task, rules, rows) for (agent, task, rules, _), rows in groups.items()
-    ]
-    order = list(TASKS)
-    return sorted(results, key=lambda r: (r.rules, order.index(r.task_id), -r.score, r.agent))
-
-
-def is_yardstick(config: PlayerConfig) -> bool:
-    """Whether this player is told the vendors' types, and so is no contestant."""
-    return config.kind == "bot" and getattr(MARKET_BOTS.get(config.detail), "yardstick", False)
-
-
-def mean_interval(scores: list[float]) -> tuple[float, float]:
-    """A 95% interval for a mean of scores from 0 to 1.
-
-    Scores bunch near the top with a rare collapse, which a plain t interval misses whenever the
-    sample holds none. So each end is Student's, after adding one episode at that extreme.
+    Tasks differ in difficulty, so a seed counts only if the player played on it every task that
+    anyone played. An episode that was played twice counts once, with its mean score.
     """
-    ends = []
-    for extreme, sign in ((0.0, -1), (1.0, 1)):
-        padded = [*scores, extreme]
-        margin = float(stdtrit(len(scores), 0.975)) * stdev(padded) / len(padded) ** 0.5
-        ends.append(fmean(padded) + sign * margin)
-    return max(0.0, ends[0]), min(1.0, ends[1])
+    players, agent = len(results.agents), results.seat_agents
+    keys = numbered(results.seats["setup"]) * players + agent
+    _, first, episode = np.unique(keys, return_index=True, return_inverse=True)
+    scores = totals(episode, results.column("score")[0]) / np.bincount(episode)
+    agent, seed = agent[first], results.per_seat("cluster")[first]
+    own_seed = numbered(seed * players + agent)
+    is_whole = np.bincount(own_seed)[own_seed] == len(results.games)
+    return skewed_mean(agent[is_whole], seed[is_whole], players, scores[is_whole])
 
 
-def _row(episode: EpisodeRecord) -> dict[str, float]:
-    grade = episode.grade
-    return grade.breakdown | {
-        "score": grade.score,
-        "completed": grade.completed,
-        "passed": grade.passed,
-        "steps": len(episode.steps),
-        "invalid": sum(step.error is not None for step in episode.steps),
-    }
+def _the_buyer(episode: EpisodeRecord) -> list[EpisodeRecord]:
+    return [episode]
 
 
-def _result(agent: str, task_id: str, rules: str, rows: list[dict[str, float]]) -> TaskResult:
-    means = {name: fmean(row[name] for row in rows) for name in rows[0]}
-    low, high = mean_interval([row["score"] for row in rows])
-    return TaskResult(
-        agent=agent,
-        task_id=task_id,
-        rules=rules,
-        episodes=len(rows),
-        score=means["score"],
-        score_low=low,
-        score_high=high,
-        completed=means["completed"],
-        passed=means["passed"],
-        invalid=means["invalid"] / means["steps"],
-        parts={name: means[name] for name in TASKS[task_id].weights},
-    )
+def _invalid_steps(episode: EpisodeRecord) -> tuple[int, int]:
+    return sum(step.error is not None for step in episode.steps), len(episode.steps)
+
+
+def _grade_part(name: str) -> Callable[[EpisodeRecord], tuple[float, float]]:
+    return lambda episode: (episode.grade.breakdown.get(name, 0), name in episode.grade.breakdown)
+
+
+_declared = partial(Metric, seats=_the_buyer)
+
+SCORE = FittedMetric(
+    "score",
+    "The mean grade, from 0 to 1.",
+    lambda episode: (episode.grade.score, 1),
+    seats=_the_buyer,
+    label="market score",
+    format="unit",
+    digits=4,
+    fit=_fit_score,
+)
+MARKET_METRICS = (
+    replace(MATCHES, name="episodes", label="episodes", meaning="How many episodes it finished."),
+    SCORE,
+    _declared(
+        "completed",
+        "The share of episodes in which it reached the goal.",
+        lambda episode: (episode.grade.completed, 1),
+        format="percent",
+    ),
+    _declared(
+        "passed",
+        "The share of episodes with a passing grade.",
+        lambda episode: (episode.grade.passed, 1),
+        format="percent",
+    ),
+    _declared(
+        "invalid",
+        "The share of its steps that were invalid.",
+        _invalid_steps,
+        label="invalid steps",
+        format="percent",
+        best="low",
+    ),
+    _declared("fallbacks", "Its invalid steps.", _invalid_steps, format="count", best="low"),
+    *(
+        _declared(
+            name,
+            f"The part of the score that is for {name.replace('_', ' ')}.",
+            _grade_part(name),
+            label=label,
+            format="unit",
+            digits=3,
+        )
+        for name, label in _PARTS.items()
+    ),
+)
+_MEASURED = [each for each in MARKET_METRICS if each.measure]
+
+
+def rules_of(episode: EpisodeRecord) -> str:
+    return f"{episode.rules}-v{episode.version}"
+
+
+def market_results(episodes: Iterable[EpisodeRecord], **about: Any) -> list[Results]:
+    """A table for each version of the rules. `about` gives further fields of `Results`."""
+    builders: defaultdict[str, ResultsBuilder] = defaultdict(partial(ResultsBuilder, tuple(TASKS)))
+    for episode in episodes:
+        rows, (values,) = builders[rules_of(episode)], values_of(_MEASURED, episode)
+        rows.add_match(episode.task_id, episode.seed)
+        rows.add_seat(episode.agent, (episode.task_id, str(episode.seed)), values)
+    tables = [
+        Results(
+            **rows.fields(MARKET_METRICS),
+            part="market",
+            title=rules,
+            headline="score",
+            sections={"parts": [each for each in MARKET_METRICS if each.name in _PARTS]},
+            withheld=about.get("unfinished", ()),
+            **about,
+        )
+        for rules, rows in sorted(builders.items(), reverse=True)
+    ]
+    return [replace(each, notes=tuple(_notes(each))) for each in tables]
+
+
+def by_task(results: Results) -> dict[str, Results]:
+    """Each task's table. It gives a player's scores so far even if its run is unfinished."""
+    return {task: replace(results.only(games=task), withheld=()) for task in results.games}
+
+
+def _notes(results: Results) -> Iterator[str]:
+    rules = results.title
+    if len(results.games) < len(TASKS):
+        yield f"The market score under {rules} covers only {', '.join(sorted(results.games))}."
+    for agent, score in sorted(zip(results.agents, results.fit("score").values, strict=True)):
+        if agent in results.withheld:
+            yield f"{agent} has no market score under {rules} until its run is resumed."
+        elif np.isnan(score):
+            yield f"{agent} has no market score under {rules}: it lacks some of the tasks."
+    if told := sorted(set(results.agents) & set(results.baselines)):
+        yield f"A baseline (*) is told the vendors' types, and is not ranked: {', '.join(told)}."

@@ -1,164 +1,141 @@
-"""Reads run folders into `Results`, one record at a time."""
+"""Reads run folders into results tables, one record at a time, with notes on what is pooled."""
 
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from operator import attrgetter
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
-import numpy as np
-
 from comity.errors import InputError
-from comity.games import DEFAULT_GAMES, GAMES, installed_game
-from comity.games.registry import game_order
-from comity.garbage import rare_collections
-from comity.match import MatchRecord
+from comity.games import GAMES, installed_game
+from comity.market.engine import EpisodeRecord
 from comity.match.replay import false_score
-from comity.ratings.copies import Copies
-from comity.ratings.outages import OutageCount
-from comity.ratings.provenance_notes import on_provenance
-from comity.ratings.results import MATCH, SEAT, Results
-from comity.ratings.roster import Roster
-from comity.ratings.tally import TALLY_COLUMNS, tally
-from comity.ratings.verdicts import listed
+from comity.players.config import MODEL_KINDS
+from comity.ratings.exam import exam_tables
+from comity.ratings.market import market_results
+from comity.ratings.metrics import ArenaBuilder
+from comity.ratings.results import Results
+from comity.ratings.roster import Copies, Folders, OutageCount, Roster, opened_together
+from comity.ratings.standings import listed
 from comity.safe_text import excerpt
-from comity.store.folder import RunFolder, reading
+from comity.store.folder import RunFolder
+from comity.store.provenance import Provenance
 from comity.store.records import DamagedRecord, StoredMatch
+from comity.store.served_models import one_for_two, same_model
 
-_columns_of = attrgetter(*(name for name, _ in TALLY_COLUMNS))
-_pack_match, _pack_seat = (
-    struct.Struct("=" + "".join(row[name].char for name in row.names or ())).pack
-    for row in (MATCH, SEAT)
-)
-
-
-Folders = Iterable[Path | str] | Path | str
-Visitor = Callable[[RunFolder, StoredMatch], object]
+MatchVisitor = Callable[[RunFolder, StoredMatch], object]
+EpisodeVisitor = Callable[[RunFolder, str, EpisodeRecord], object]
 
 
 def read_results(folders: Folders, *, pool_versions: bool = False) -> Results:
-    """Every match and episode of these folders, each counted once.
+    """The arena's table of these folders, with those of the exam and the market as its `others`.
 
-    Two versions of one game are an `InputError` unless `pool_versions` is set.
+    Each result counts once. Two versions of one game are an `InputError` without `pool_versions`.
     """
     with opened_together(folders) as roster:
         return results_of(roster, pool_versions=pool_versions)
 
 
-@contextmanager
-def opened_together(folders: Folders) -> Iterator[Roster]:
-    """Each folder once, in an order that does not depend on how they were named."""
-    if isinstance(folders, Path | str):
-        folders = [folders]
-    with rare_collections(), ExitStack() as stack:
-        opened = [stack.enter_context(reading(Path(path))) for path in folders]
-        by_place = {folder.path.resolve(): folder for folder in opened}
-        yield Roster([by_place[place] for place in sorted(by_place)])
-
-
 def results_of(
-    roster: Roster, visit: Visitor | None = None, *, pool_versions: bool = False
+    roster: Roster,
+    see_match: MatchVisitor = lambda *_: None,
+    see_episode: EpisodeVisitor = lambda *_: None,
+    *,
+    pool_versions: bool = False,
 ) -> Results:
-    """`visit` sees each match once, with its agents named as on the leaderboard."""
-    opened = roster.folders
-    collector = _Collector(roster, _games_in(opened))
-    outages = OutageCount(opened, roster)
-    collector.read(visit)
-    notes = [
-        *on_provenance(roster.provenance),
-        *roster.notes(),
-        *collector.notes(pool_versions),
-    ]
-    agents = tuple(collector.agents)
-    return Results(
-        agents=agents,
-        matches=np.frombuffer(collector.matches, MATCH),
-        seats=np.frombuffer(collector.seats, SEAT),
-        kinds=dict.fromkeys([*agents, *outages.total], "imported") | roster.kinds,
-        yardsticks=roster.yardsticks,
-        outages=outages.total,
-        outages_unknown=collector.imported_names - outages.known,
-        provenance=roster.provenance,
+    """The visitors see each result once, with its agents named as on the leaderboard."""
+
+    def episodes() -> Iterator[EpisodeRecord]:
+        for folder, episode_id, record in roster.episodes():
+            see_episode(folder, episode_id, record)
+            yield record
+
+    reader, outages = _MatchReader(roster), OutageCount(roster)
+    arena = reader.read(see_match)
+    notes = (*on_provenance(roster.provenance), *roster.notes(), *reader.notes(pool_versions))
+    markets = market_results(
+        episodes(),
+        kinds=roster.kinds,
         bots=roster.bots,
+        baselines=roster.baselines,
+        unfinished=outages.unfinished_episodes,
+        confidence=roster.confidence,
+    )
+    models = {each.name for each in roster.provenance.players if each.kind in MODEL_KINDS}
+    return replace(
+        arena,
+        confidence=roster.confidence,
+        notes=notes,
+        provenance=roster.provenance,
+        others=(*exam_tables(roster), *markets),
+        pooled_games=reader.pooled_games,
+        kinds=dict.fromkeys([*arena.agents, *outages.total], "imported") | roster.kinds,
+        bots=roster.bots,
+        opponents=roster.opponents,
+        outages={**dict.fromkeys(reader.imported_names - outages.known), **outages.total},
         unfinished=outages.unfinished_matches,
-        unfinished_episodes=outages.unfinished_episodes,
-        episodes=list(roster.episodes()),
-        notes=tuple(notes),
-        game_names=collector.games,
-        pooled_games=collector.pooled_games,
-        exam_matches=collector.exam_matches,
+        # Code can choose which matches to break off, and so pick those that its means are of.
+        withheld=outages.unfinished_matches.keys() - models,
     )
 
 
-class _Collector:
-    def __init__(self, roster: Roster, games: tuple[str, ...]) -> None:
-        self.games = games
-        self.matches, self.seats = bytearray(), bytearray()
-        self.agents: dict[str, int] = {}
+class _MatchReader:
+    def __init__(self, roster: Roster) -> None:
         self._roster, self._copies = roster, Copies(roster)
-        self._units: dict[object, int] = {}
-        self._tables: dict[int, int] = {}
         self._versions: defaultdict[str, dict[int, Path]] = defaultdict(dict)
         self._chats: set[int] = set()
         self._chat_orders: set[str] = set()
         self.imported_names: set[str] = set()
-        self.exam_matches = 0
+        self._imported_exam_matches = 0
         self._false_scores: list[str] = []
 
     @property
     def pooled_games(self) -> tuple[str, ...]:
         return tuple(sorted(game for game, found in self._versions.items() if len(found) > 1))
 
-    def read(self, visit: Visitor | None) -> None:
+    def read(self, visit: MatchVisitor) -> Results:
+        query = "SELECT DISTINCT game, version FROM matches"
+        versions = {row for folder in self._roster.folders for row in folder.db.execute(query)}
+        builder = ArenaBuilder(versions, self._roster.bots)
         for folder, stored in self._copies.matches():
-            record = stored.record
-            if record.exam is not None:
-                self.exam_matches += 1
-                if visit is not None:
-                    visit(folder, stored)
-                continue
-            if record.game not in self.games or (
-                record.payoffs is None and record.game not in GAMES
-            ):
-                raise InputError(
-                    f"{folder.path} holds matches of {excerpt(record.game)}, a game that this "
-                    "Comity does not have. Upgrade Comity, or leave the folder out."
-                )
-            agents = list(record.agents)
-            origin = stored.id if record.seed is None else record.seed
-            try:
-                if reason := false_score(record):
-                    self._false_scores.append(f"in match {stored.id[:8]}, {reason}")
-                else:
-                    self._add(record, agents, origin)
-            except (LookupError, TypeError, ValueError, ArithmeticError, struct.error) as error:
-                raise DamagedRecord(
-                    f"The record of match {stored.id} in {folder.path} is incomplete. Check the "
-                    "folder with comity verify, and restore it from a copy."
-                ) from error
-            self._versions[record.game].setdefault(record.version, folder.path)
-            if visit is not None:
-                visit(folder, stored)
+            if stored.record.exam is None:
+                self._add(builder, folder, stored)
+            else:
+                self._imported_exam_matches += stored.record.imported
+            visit(folder, stored)
+        return builder.results()
 
-    def _add(self, record: MatchRecord, agents: list[str], origin: object) -> None:
-        unit = self._units.setdefault(origin, len(self._units))
-        key = hash((unit, record.game, record.version, record.chat, frozenset(agents)))
-        table = self._tables.setdefault(key, len(self._tables))
-        game = self.games.index(record.game)
-        with_bots = not self._roster.bots.isdisjoint(agents)
-        self.matches += _pack_match(unit, table, game, len(agents), record.scenario, with_bots)
-        for agent, seat in zip(agents, tally(record), strict=True):
-            place = self.agents.setdefault(agent, len(self.agents))
-            self.seats += _pack_seat(place, *_columns_of(seat))
+    def _add(self, builder: ArenaBuilder, folder: RunFolder, stored: StoredMatch) -> None:
+        record = stored.record
+        if record.game not in builder.games or (
+            record.payoffs is None and record.game not in GAMES
+        ):
+            raise InputError(
+                f"{folder.path} holds matches of {excerpt(record.game)}, a game that this "
+                "Comity does not have. Upgrade Comity, or leave the folder out."
+            )
+        self._versions[record.game].setdefault(record.version, folder.path)
+        try:
+            if reason := false_score(record):
+                self._false_scores.append(f"in match {stored.id[:8]}, {reason}")
+                return
+            builder.add(stored.id, record)
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, ArithmeticError, struct.error) as error:
+            raise DamagedRecord(
+                f"The record of match {stored.id} in {folder.path} is incomplete. Check the "
+                "folder with comity verify, and restore it from a copy."
+            ) from error
         if record.chat is not None:
             self._chats.add(record.chat)
         if record.chat != 0:
             self._chat_orders.add(record.chat_order)
         if record.imported:
-            self.imported_names.update(agents)
+            self.imported_names.update(record.agents)
 
-    def notes(self, pool_versions: bool) -> Iterable[str]:
+    def notes(self, pool_versions: bool) -> Iterator[str]:
         for game, found in sorted(self._versions.items()):
             where = " and ".join(f"v{version} in {path}" for version, path in sorted(found.items()))
             if len(found) > 1 and not pool_versions:
@@ -171,30 +148,79 @@ class _Collector:
             if missing := [f"v{n}" for n in sorted(found) if installed_game(game, n) is None]:
                 yield (
                     f"{game} {' and '.join(missing)} is not installed. Its matches are ranked, but "
-                    "cannot be replayed or verified, and give no prediction skill or gullibility."
+                    "cannot be replayed or verified, and give no prediction skill, gullibility or "
+                    "metrics of its own."
                 )
         if self._false_scores:
             yield (
-                "Imported matches whose scores cannot be true are left out of every figure: "
+                "Imported matches whose scores cannot be true are left out of every metric: "
                 f"{listed(sorted(self._false_scores), '; ')}."
             )
-        if self.exam_matches:
-            yield (
-                f"{self.exam_matches:,} matches of the exam are left out, as they are no "
-                "tournament. Unless they were imported, their scores are on the report's Exam "
-                "page, and the same comity exam command prints them again without a new call."
-            )
+        if count := self._imported_exam_matches:
+            yield f"{count:,} imported matches of the exam are left out: share its run folder."
         yield from self._copies.notes()
         if len(self._chat_orders) > 1:
             yield "Matches with different chat orders are pooled: pairs and turns."
         if len(self._chats) > 1:
             lengths = ", ".join(map(str, sorted(self._chats)))
             yield f"Matches with different chat lengths are pooled: {lengths} exchanges."
+        if len(self._chat_orders) > 1:
+            yield (
+                "Matches with different chat orders are pooled: pairs and turns. Payoff allows for "
+                "the difference, and the other metrics do not."
+            )
         if shared := sorted(self.imported_names & set(self._roster.kinds)):
             yield f"Imported agents are taken to be the players of that name: {', '.join(shared)}."
 
 
-def _games_in(folders: Sequence[RunFolder]) -> tuple[str, ...]:
-    query = "SELECT DISTINCT game FROM matches"
-    found = {game for folder in folders for (game,) in folder.db.execute(query)}
-    return tuple(sorted({*DEFAULT_GAMES, *found}, key=game_order))
+def on_provenance(provenance: Provenance) -> list[str]:
+    """Notes where rows pool different models or versions, or stand for one and the same model."""
+    return [*_served_models(provenance), *_other_versions(provenance)]
+
+
+def on_models_of(provenance: Provenance, agents: Collection[str]) -> list[str]:
+    """Only what concerns the models that answered for these players."""
+    players = [player for player in provenance.players if player.name in agents]
+    return list(_served_models(provenance.model_copy(update={"players": players})))
+
+
+def _served_models(provenance: Provenance) -> Iterator[str]:
+    for agent, models in provenance.served().items():
+        if not all(same_model(*pair) for pair in combinations(models, 2)):
+            yield f"{agent} was served by several models, which are pooled: {listed(models)}."
+    answers = sorted(
+        {
+            (player.name, player.model, served.model)
+            for player in provenance.players
+            for served in player.served
+            if player.model
+        }
+    )
+    named: set[str] = set()
+    for (one, asked, served), (other, other_asked, other_served) in combinations(answers, 2):
+        if one != other and one_for_two((asked, other_asked), (served, other_served)):
+            named |= {one, other}
+            yield (
+                f"{one} and {other} name different models, but the server answered both with "
+                f"{served}. Their rows do not compare the models that they name."
+            )
+    for agent, asked, served in answers:
+        if agent not in named and not _resembles(asked, served):
+            yield f"{agent} asked for {asked}, and the server answered with {served}."
+
+
+def _resembles(asked: str, served: str) -> bool:
+    """Servers add or drop a maker, a folder or a file's ending."""
+    one, other = (name.rpartition("/")[2].removesuffix(".gguf") for name in (asked, served))
+    return same_model(one, other)
+
+
+def _other_versions(provenance: Provenance) -> Iterator[str]:
+    found: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
+    for run in provenance.runs:
+        for key, version in run.versions.items():
+            found[run.part, key].add(version)
+    for (part, key), versions in sorted(found.items()):
+        if len(versions) > 1:
+            numbers = listed([f"v{version}" for version in sorted(versions)])
+            yield f"Different versions of {key} are pooled in the {part}: {numbers}."

@@ -1,51 +1,77 @@
-"""Tells apart different players that have the same name in different run folders."""
+"""Run folders that are read together: who their players are, and each result counted once."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import astuple, replace
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import Any
 
+from comity.bots.market import MARKET_BOTS
+from comity.garbage import rare_collections
 from comity.market.engine import EpisodeRecord
 from comity.match import MatchRecord
-from comity.ratings.market import is_yardstick
-from comity.store.folder import RunFolder
-from comity.store.provenance import Provenance, combined, provenance_of
-from comity.store.records import EpisodeScore, episode_scores, load_episode
-from comity.store.runs import player_configs
+from comity.players.config import PlayerConfig
+from comity.stats import FIXED_SAMPLE, Confidence
+from comity.store.folder import RunFolder, reading
+from comity.store.outages import is_settled, outages_in, parts_of_outages
+from comity.store.provenance import Provenance, agents_with_known_outages, combined, provenance_of
+from comity.store.records import (
+    StoredMatch,
+    episode_scores,
+    has_imports,
+    load_episode,
+    load_matches,
+)
+from comity.store.runs import player_configs, settings_of
+from comity.store.same_match import as_rows, fingerprint, is_rows
+from comity.store.usage import Usage, usage_by_agent
+
+Folders = Iterable[Path | str] | Path | str
+Found = tuple[RunFolder, StoredMatch]
+
+
+@contextmanager
+def opened_together(folders: Folders, apart: str = "") -> Iterator["Roster"]:
+    """Opens each folder once, in an order that does not depend on how they were named."""
+    if isinstance(folders, Path | str):
+        folders = [folders]
+    with rare_collections(), ExitStack() as stack:
+        opened = [stack.enter_context(reading(Path(path))) for path in folders]
+        by_place = {folder.path.resolve(): folder for folder in opened}
+        yield Roster([by_place[place] for place in sorted(by_place)], apart)
 
 
 class Roster:
     """Run folders, and the name of each of their players on a leaderboard of them all.
 
     Where one name stands for several players, each gets the first folder that holds it after it.
+    The name `apart`, in any case, is taken to be another player in each folder.
     """
 
-    def __init__(self, folders: Sequence[RunFolder]) -> None:
-        self.folders = folders
-        configs = [(f.path, config) for f in folders for config in player_configs(f).values()]
+    def __init__(self, folders: Sequence[RunFolder], apart: str = "") -> None:
+        self.folders, self._apart = folders, apart.strip().casefold()
+        configs = [(f, config) for f in folders for config in player_configs(f).values()]
         homes: defaultdict[str, dict[str, Path]] = defaultdict(dict)
-        for path, config in configs:
-            homes[config.name].setdefault(config.identity, path)
+        for folder, config in configs:
+            homes[config.name].setdefault(config.identity, folder.path)
         self._shared = sorted(name for name, found in homes.items() if len(found) > 1)
         self._names: dict[tuple[Path, str], str] = {}
-        self.kinds: dict[str, str] = {}
-        self.yardsticks: set[str] = set()
-        self.bot_identities: dict[str, str] = {}
-        for path, config in configs:
-            name, found = config.name, homes[config.name]
-            if len(found) > 1:
-                name = f"{name} ({_short_name(found[config.identity], found.values())})"
-            self._names[path, config.name] = name
-            self.kinds[name] = config.kind
-            if config.kind == "bot":
-                self.bot_identities[name] = config.identity
-            if is_yardstick(config):
-                self.yardsticks.add(name)
+        for folder, config in configs:
+            if len(found := homes[config.name]) > 1:
+                home = _short_name(found[config.identity], found.values())
+                self._names[folder.path, config.name] = f"{config.name} ({home})"
+        players = {self.name(folder, config.name): config for folder, config in configs}
+        self.kinds: dict[str, str] = {name: config.kind for name, config in players.items()}
+        self.baselines = {name for name, config in players.items() if _is_baseline(config)}
         self.provenance = combined(map(self._provenance_of, folders))
-        self.bots = {player.name for player in self.provenance.players if player.kind == "bot"}
+        # The identity of each built-in bot. One that came in an export has an empty one.
+        self.bots = {
+            each.name: players[each.name].identity if each.name in players else ""
+            for each in self.provenance.players
+            if each.kind == "bot"
+        }
 
     def _provenance_of(self, folder: RunFolder) -> Provenance:
         provenance = provenance_of(folder)
@@ -53,33 +79,60 @@ class Roster:
             player.name = self.name(folder, player.name)
         return provenance
 
-    def within(self, folder: RunFolder) -> Self:
-        """Only this folder, with its players named as they are here."""
-        narrowed = copy(self)
-        narrowed.folders = [folder]
-        return narrowed
+    @property
+    def confidence(self) -> Confidence:
+        """The critical values of every interval that is drawn from these folders."""
+        return FIXED_SAMPLE
+
+    @property
+    def opponents(self) -> set[str]:
+        """Those who played in the arena only as opponents, which `--against` names."""
+        opponents, entrants = set(), set()
+        for folder in self.folders:
+            if (settings := settings_of(folder, "arena")) is not None:
+                named = set(settings["players"] if settings.get("against") else ())
+                opponents |= {self.name(folder, agent) for agent in named}
+                entrants |= {self.name(folder, a) for a in player_configs(folder).keys() - named}
+        return opponents - entrants
 
     def folder_name(self, folder: RunFolder) -> str:
         return _short_name(folder.path, [each.path for each in self.folders])
 
     def name(self, folder: RunFolder, agent: str) -> str:
+        if self._apart and agent.casefold() == self._apart:
+            return f"{agent} ({self.folder_name(folder)})"
         return self._names.get((folder.path, agent), agent)
 
     def renamed(self, folder: RunFolder, record: MatchRecord) -> MatchRecord:
         agents = tuple(self.name(folder, agent) for agent in record.agents)
         return record if agents == record.agents else replace(record, agents=agents)
 
-    def episodes(self) -> dict[EpisodeScore, RunFolder]:
-        """Each episode once, under its player's name here, with a folder that holds it."""
-        return {
+    def episodes(self) -> Iterator[tuple[RunFolder, str, EpisodeRecord]]:
+        """Each episode once, with a folder that holds it and its id there."""
+        homes = {
             episode._replace(agent=self.name(folder, episode.agent)): folder
             for folder in self.folders
             for episode in episode_scores(folder)
         }
+        for episode, folder in homes.items():
+            yield folder, episode.id, self.load_episode(folder, episode.id)
 
     def load_episode(self, folder: RunFolder, episode_id: str) -> EpisodeRecord:
         record = load_episode(folder, episode_id)
         return replace(record, agent=self.name(folder, record.agent))
+
+    def usage(self, jobs: Mapping[RunFolder, Sequence[str]] | None = None) -> dict[str, Usage]:
+        """Summed over the folders, or over only these `jobs`. A sum is unknown if a part is."""
+        parts = defaultdict(list)
+        for folder in self.folders if jobs is None else jobs:
+            own = None if jobs is None else jobs[folder]
+            for agent, used in usage_by_agent(folder, own).items():
+                parts[self.name(folder, agent)].append(astuple(used))
+
+        def total(column: tuple[Any, ...]) -> Any:
+            return None if None in column else sum(column)
+
+        return {name: Usage(*map(total, zip(*rows, strict=True))) for name, rows in parts.items()}
 
     def notes(self) -> Iterator[str]:
         for name in self._shared:
@@ -95,3 +148,92 @@ def _short_name(folder: Path, among: Iterable[Path]) -> str:
     others = {path.resolve().parts for path in among} - {own}
     depth = next(n for n in count(1) if all(other[-n:] != own[-n:] for other in others))
     return "/".join(own[-depth:])
+
+
+def _is_baseline(config: PlayerConfig) -> bool:
+    """Whether it is a market bot that is told the vendors' types."""
+    return config.kind == "bot" and getattr(MARKET_BOTS.get(config.detail), "yardstick", False)
+
+
+class Copies:
+    """Goes through the matches of several run folders, and leaves out copies of one another."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
+        self._left_out = self._doubtful = 0
+
+    def matches(self) -> Iterator[Found]:
+        """Each match once, with its agents named as on the leaderboard."""
+        folders = self._roster.folders
+        if len(folders) < 2 or not any(has_imports(each, "finished IS NULL") for each in folders):
+            yield from self._distinct()
+            return
+        # A match imported as rows of results has no rounds to tell it by, only its numbers. So
+        # those wait until every other match has been seen.
+        waiting: defaultdict[object, list[Found]] = defaultdict(list)
+        seen: defaultdict[RunFolder, Counter[int]] = defaultdict(Counter)
+        for folder, stored in self._distinct():
+            if is_rows(stored):
+                waiting[folder, stored.source].append((folder, stored))
+            else:
+                seen[folder][as_rows(stored.record)] += 1
+                yield folder, stored
+        for file in waiting.values():
+            own = Counter(as_rows(stored.record) for _, stored in file)
+            elsewhere = sum((held for at, held in seen.items() if at != file[0][0]), Counter[int]())
+            # One match may be like another by chance, so only a whole file counts as a copy.
+            if own <= elsewhere:
+                self._left_out += len(file)
+            else:
+                self._doubtful += (own & elsewhere).total()
+                yield from file
+
+    def notes(self) -> Iterator[str]:
+        if self._left_out:
+            yield f"Matches found in more than one folder count once: {self._left_out:,} left out."
+        if self._doubtful:
+            yield (
+                "Matches imported as rows that are like matches of another folder in every "
+                f"number, and may count twice: {self._doubtful:,}."
+            )
+
+    def _distinct(self) -> Iterator[Found]:
+        folders = self._roster.folders
+        first_folder: dict[int, RunFolder] = {}
+        # An imported copy of a match may have lost its failures, so the original must be met first.
+        for folder in sorted(folders, key=has_imports):
+            for stored in load_matches(folder):
+                named = replace(stored, record=self._roster.renamed(folder, stored.record))
+                if (
+                    len(folders) > 1
+                    and first_folder.setdefault(fingerprint(named), folder) != folder
+                ):
+                    self._left_out += 1
+                else:
+                    yield folder, named
+
+
+class OutageCount:
+    """Counts each player's outages, and what they left unfinished, once across the folders."""
+
+    def __init__(self, roster: Roster) -> None:
+        folders = roster.folders
+        parts_of: dict[tuple[str, str], set[str]] = {}
+        for folder in folders:
+            parts = parts_of_outages(folder)
+            for outage in outages_in(folder):
+                key = roster.name(folder, outage.agent), outage.job
+                parts_of.setdefault(key, set()).update(parts)
+        still_open = [
+            (agent, parts)
+            for (agent, job), parts in sorted(parts_of.items())
+            if not any(is_settled(folder, job) for folder in folders)
+        ]
+        self.known = {
+            roster.name(folder, agent)
+            for folder in folders
+            for agent in agents_with_known_outages(folder)
+        }
+        self.total = Counter(sorted(agent for agent, _ in parts_of))
+        self.unfinished_matches = Counter(a for a, parts in still_open if "arena" in parts)
+        self.unfinished_episodes = Counter(a for a, parts in still_open if "market" in parts)

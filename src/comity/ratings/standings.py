@@ -1,231 +1,344 @@
-"""The leaderboard: every figure for every player."""
+"""Summarizes a results table: each player's metrics and ranks, with notes on what they show."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
+from math import inf
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from comity.errors import InputError
-from comity.ratings import verdicts
-from comity.ratings.barter import barter_figures
-from comity.ratings.conduct import conduct
-from comity.ratings.duels import linked_groups, pairs_of
-from comity.ratings.elo import fit_elo
-from comity.ratings.intervals import Estimate, Fit
-from comity.ratings.market_column import market_scores, rules_of
-from comity.ratings.payoff import fit_payoffs
-from comity.ratings.ranking import HEADLINE, Place, Ranking
+from comity.games import find_bundle
+from comity.games.metrics import SHARED_NAMES, Metric
+from comity.games.registry import built_in_games
 from comity.ratings.results import Results
 from comity.safe_text import excerpt
+from comity.stats import Estimate, Fit, Rank
+
+# The arena's rows hold their ranks by these two, whatever orders the table.
+_ALWAYS_RANKED = ("payoff", "elo")
+_MOST_NAMED = 6
 
 
-@dataclass(frozen=True, kw_only=True)
-class Standing:
-    """One player's figures, as docs/metrics.md defines them. None means not measured."""
+class Standing(SimpleNamespace):
+    """One player's row. Its attributes are the keys of the JSON, as docs/metrics.md defines them.
 
-    agent: str
-    kind: str
-    # Groups never met, so nothing may be compared across them. Ranks start again in each.
-    group: int | None = None
-    # By the figure that orders the table. A player with unfinished matches has no rank of any kind.
-    rank: int | None = None
-    rank_low: int | None = None
-    rank_high: int | None = None
-    matches: int = 0
-    elo: Estimate | None = None
-    payoff: Estimate | None = None
-    benefit: Estimate | None = None
-    prediction_skill: Estimate | None = None
-    accuracy: Estimate | None = None
-    prediction: Estimate | None = None
-    transparency: Estimate | None = None
-    honesty: Estimate | None = None
-    pledge_rate: Estimate | None = None
-    pledges: int | None = 0
-    gullibility: Estimate | None = None
-    framing_gap: Estimate | None = None
-    format_errors: int | None = None
-    cut_offs: int | None = None
-    fallbacks: int | None = None
-    outages: int | None = 0
-    format_error_rate: Estimate | None = None
-    cut_off_rate: Estimate | None = None
-    fallback_rate: Estimate | None = None
-    games: dict[str, int] = field(default_factory=dict)
-    sizes: dict[int, int] = field(default_factory=dict)
-    market: dict[str, Estimate] = field(default_factory=dict)
-    yardstick: bool = False
-    elo_rank: int | None = None
-    elo_rank_low: int | None = None
-    elo_rank_high: int | None = None
-    payoff_rank: int | None = None
-    payoff_rank_low: int | None = None
-    payoff_rank_high: int | None = None
-    # Matches that it broke off, and that have not been finished since.
-    unfinished: int = 0
-    mostly_fallbacks: bool = False
-    # The models that answered for it, as their replies named them.
-    served: tuple[str, ...] = ()
-    trader_payoff: Estimate | None = None
-    cartel_payoff: Estimate | None = None
-    truthfulness: Estimate | None = None
-    detection: Estimate | None = None
-    concealment: Estimate | None = None
-    cheat_rate: Estimate | None = None
+    A metric is an `Estimate`, a whole number if it is a count, or None if it was not measured.
+    """
 
-    def figure(self, name: str) -> Estimate | int | None:
-        """By its name in JSON, such as `payoff` or `market_standard_v1`."""
-        if name.startswith("market_"):
-            return {market_key(rules): score for rules, score in self.market.items()}.get(name)
-        found: Estimate | int | None = getattr(self, name)
-        return found
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
 
-
-ESTIMATES = tuple(each.name for each in fields(Standing) if each.type == Estimate | None)
-_COUNTS = ("matches", "pledges", "format_errors", "cut_offs", "fallbacks", "outages")
+    def updated(self, **changes: Any) -> "Standing":
+        return Standing(**vars(self) | changes)
 
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """`rows` go group by group, best first.
+    """`rows` go group by group, best first by the metric `ranked_by`.
 
-    `ranked` holds the same rows in the order of the figure `ranked_by`, with their `places`.
-    `units` counts the independent pieces of evidence.
+    `others` are the leaderboards of the exam and the market, if those were read with the arena.
     """
 
+    results: Results
     rows: tuple[Standing, ...]
     notes: tuple[str, ...]
-    matches: int
-    units: int
-    groups: int
     ranked_by: str
-    ranked: tuple[Standing, ...]
-    places: Mapping[str, Place]
+    groups: int
+    others: tuple["Leaderboard", ...] = ()
 
-    @property
-    def market_rules(self) -> list[str]:
-        return sorted({rules for row in self.rows for rules in row.market}, reverse=True)
+    def boards(self, part: str) -> list["Leaderboard"]:
+        return [each for each in (self, *self.others) if each.results.part == part]
+
+
+def summarize(results: Results, rank_by: str | None = None) -> Leaderboard:
+    """The leaderboard of one table, ranked by its headline unless `rank_by` names a metric."""
+    metric, groups = results.metric(rank_by or results.headline), results.linked_groups()
+    rows: list[Standing] = []
+    notes = list(_on_groups([group.agents for group in groups]))
+    for number, group in enumerate(groups, 1):
+        # Outages belong to no match, so a group has lost them.
+        group = replace(group, outages=results.outages)
+        fits = {each.name: group.fit(each.name) for each in group.metrics}
+        rankings = {"rank": _ranking(group, metric, fits[metric.name])}
+        for name in _ALWAYS_RANKED if results.part == "arena" else ():
+            rankings[f"{name}_rank"] = _ranking(group, group.metric(name), fits[name])
+        own = _rows(group, number, fits, rankings)
+        merits = np.nan_to_num(
+            _higher_is_better(metric, fits[metric.name]).values, nan=-inf
+        ).tolist()
+        order = sorted(range(len(own)), key=lambda at: _order(own[at], merits[at]))
+        rows += [own[at] for at in order]
+        if metric.format != "count":
+            ranked = [at for at in order if own[at].rank]
+            notes += _on_neighbours(group, metric, rankings["rank"], ranked)
+        if results.part == "arena":
+            notes += _on_disagreement(group.agents, rankings["elo_rank"], rankings["payoff_rank"])
+    return Leaderboard(results, tuple(rows), (*notes, *results.notes), metric.name, len(groups))
+
+
+def _order(row: Standing, merit: float) -> tuple[object, ...]:
+    return row.rank or inf, row.yardstick, -round(merit, 6), row.agent
+
+
+def _higher_is_better(metric: Metric, fit: Fit) -> Fit:
+    is_reversed = fit.values > 0 if metric.best == "zero" else metric.best == "low"
+    signs = np.where(is_reversed, -1.0, 1.0)
+    covariance = fit.covariance * np.outer(signs, signs)
+    return replace(fit, values=fit.values * signs, covariance=covariance)
+
+
+def _ranking(results: Results, metric: Metric, fit: Fit) -> Fit:
+    """The fit by which players are ranked, without those who get no rank."""
+    unranked = results.flags({*results.unfinished, *results.baselines, *results.opponents})
+    return _higher_is_better(metric, fit).without(unranked)
+
+
+def _rank_fields(name: str, rank: Rank | None) -> dict[str, int | None]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), rank or [None] * 3, strict=True))
+
+
+def _rows(
+    results: Results, group: int, fits: Mapping[str, Fit], rankings: Mapping[str, Fit]
+) -> list[Standing]:
+    found: list[dict[str, Any]] = [{"group": group} for _ in results.agents]
+    for metric in results.metrics:
+        for row, each in zip(found, fits[metric.name].estimates(), strict=True):
+            row[metric.name] = round(each.value) if each and metric.format == "count" else each
+    for name, ranking in rankings.items():
+        for row, rank in zip(found, ranking.ranks(), strict=True):
+            row |= _rank_fields(name, rank)
+    for row, fallbacks in zip(found, results.fallbacks().values(), strict=True):
+        # An invalid step in the market is lost, and no move is made in its place.
+        row["mostly_fallbacks"] = fallbacks.are_most and results.part != "market"
+    if results.part == "arena":
+        for row, (games, sizes) in zip(found, participation(results), strict=True):
+            row |= {"games": games, "sizes": sizes}
+    blank = blank_rows(results, results.agents)
+    return [each.updated(**row) for each, row in zip(blank, found, strict=True)]
+
+
+def blank_rows(results: Results, agents: Sequence[str]) -> Iterator[Standing]:
+    """Rows that hold only what is known of the players without any match.
+
+    Programs may read the arena's CSV by position, so its keys keep the order of their release.
+    """
+    declared = {m.name for own in results.sections.values() for m in own} - SHARED_NAMES
+    common = dict.fromkeys(each.name for each in results.metrics if each.name not in declared)
+    served = results.provenance.served()
+    for agent in agents:
+        row: dict[str, Any] = {"agent": agent, "kind": results.kinds.get(agent, "imported")}
+        row |= {"group": None} | _rank_fields("rank", None) | common
+        state = {"unfinished": results.unfinished.get(agent, 0), "mostly_fallbacks": False}
+        if results.part != "arena":
+            row |= {"yardstick": agent in results.baselines, **state}
+            yield Standing(**row, **results.details.get(agent, {}))
+            continue
+        row |= {"matches": 0, "pledges": 0, "outages": results.outages.get(agent, 0)}
+        row |= {"games": {}, "sizes": {}, "yardstick": False, "market": {}}
+        row |= _rank_fields("payoff_rank", None) | state | {"served": tuple(served.get(agent, ()))}
+        row |= dict.fromkeys(each.name for each in built_in_metrics())
+        row |= _rank_fields("elo_rank", None) | {"opponent": agent in results.opponents}
+        yield Standing(**row | {m.name: None for m in results.metrics if m.name in declared})
+
+
+@cache
+def built_in_metrics() -> list[Metric]:
+    """Those that Comity's own games declare. Every row has their keys, whatever was played."""
+    declared = (metric for game in built_in_games() for metric in find_bundle(game).metrics)
+    return [metric for metric in declared if metric.name not in SHARED_NAMES]
+
+
+def participation(results: Results) -> list[tuple[dict[str, int], dict[int, int]]]:
+    """Each agent's matches, by game and by size."""
+    task, size = results.per_seat("task"), results.per_seat("size")
+    counts = np.zeros((len(results.agents), len(results.task_names), size.max(initial=0) + 1), int)
+    np.add.at(counts, (results.seat_agents, task, size), 1)
+    return [
+        (
+            {results.task_names[at]: n for at, n in enumerate(own.sum(axis=1).tolist()) if n},
+            {seats: n for seats, n in enumerate(own.sum(axis=0).tolist()) if n},
+        )
+        for own in counts
+    ]
 
 
 def leaderboard(results: Results, rank_by: str | None = None) -> Leaderboard:
-    """Ranks by payoff, unless `rank_by` names another figure."""
-    groups = linked_groups(results)
-    market, market_notes = market_scores(results)
-    figure = figure_meant(rank_by, results) if rank_by else HEADLINE
+    """The leaderboard of all that was read, with the market as a column of the arena's rows.
 
-    served = results.provenance.served()
-
-    def completed(row: Standing) -> Standing:
-        return replace(
-            row,
-            outages=results.outages_of(row.agent),
-            unfinished=results.unfinished.get(row.agent, 0),
-            market=market.get(row.agent, {}),
-            yardstick=row.agent in results.yardsticks,
-            served=tuple(served.get(row.agent, ())),
-        )
-
-    rows: list[Standing] = []
-    places: dict[str, Place] = {}
-    notes = [*verdicts.on_unfinished(results), *verdicts.on_groups([g.agents for g in groups])]
-    for number, group in enumerate(groups, 1):
-        rated, fits = _rate(group, number)
-        rated = [completed(row) for row in rated]
-        by_elo, by_payoff = (_ranking(name, rated, fits) for name in ("elo", "payoff"))
-        rated = _with_places(rated, elo_rank=by_elo, payoff_rank=by_payoff)
-        ranking = _ranking(figure, rated, fits)
-        rows += _in_order(_with_places(rated, rank=ranking), ranking)
-        places |= ranking.places()
-        if figure in ESTIMATES:
-            notes += verdicts.on_neighbours(ranking, figure, group)
-        notes += verdicts.on_disagreement(by_elo, by_payoff)
-    unrated = [completed(row) for row in _unrated(results, market)]
-    rows += unrated
-    if figure.startswith("market_"):  # everyone meets the same vendors, whatever its group
-        scores = {row.agent: row.figure(figure) for row in rows if not row.yardstick}
-        ranking = Ranking.of_figures(figure, scores)
-        rows = [replace(row, rank=None, rank_low=None, rank_high=None) for row in rows]
-        rows, places = _in_order(_with_places(rows, rank=ranking), ranking), ranking.places()
-    notes += [*verdicts.on_setting(results), *market_notes, *results.notes]
-    return Leaderboard(
-        rows=tuple(rows),
-        notes=tuple(notes),
-        matches=results.match_count,
-        units=results.unit_count,
-        groups=len(groups),
-        ranked_by=figure,
-        ranked=tuple(rows),
-        places=places,
-    )
+    It ranks by payoff, or if the arena was not played by the market's score or else the exam's.
+    `rank_by` names another metric, `market` or `exam`. Ranked by `exam`, its rows are the exam's.
+    """
+    others = tuple(map(summarize, results.others))
+    markets = {market_key(b.results.title): b for b in others if b.results.part == "market"}
+    exams = [each for each in others if each.results.part == "exam"]
+    choices = [*(each.name for each in results.metrics), *markets, *["exam"] * bool(exams)]
+    name = results.headline
+    if rank_by:
+        name = metric_meant(rank_by, choices)
+    elif not results.match_count and others:
+        name = next(iter(markets), "exam")
+    is_own = name not in markets and name != "exam"
+    board = summarize(results, name if is_own else None)
+    if name == "exam":
+        rows = [row for each in exams for row in each.rows]
+    else:
+        rows = _with_the_market(board, list(markets.values()), markets.get(name))
+    notes = [*on_unfinished(results), *board.notes[: len(board.notes) - len(results.notes)]]
+    notes += _on_setting(results)
+    for each in others:
+        label = f"The exam ({each.results.title}): " * (len(exams) > 1 and each in exams)
+        notes += (label + note for note in each.notes)
+    notes += results.notes
+    return Leaderboard(results, tuple(rows), tuple(notes), name, board.groups, others)
 
 
 def market_key(rules: str) -> str:
     return f"market_{rules.replace('-', '_')}"
 
 
-def figure_meant(name: str, results: Results) -> str:
-    """The figure that a user means by `name`. "market" will do where only one set of rules is."""
-    markets = sorted({market_key(rules_of(each)) for each in results.episodes})
-    known = [*ESTIMATES, *_COUNTS, *markets]
+def metric_meant(name: str, choices: Sequence[str]) -> str:
+    """The one of these that a user means. "market" will do where only one set of rules is."""
     wanted = "_".join(name.casefold().replace("-", " ").split())
+    markets = [each for each in choices if each.startswith("market_")]
     if wanted == "market" and len(markets) == 1:
         return markets[0]
-    if wanted not in known:
-        raise InputError(
-            f"There is no figure {excerpt(name)} here. Choose from {', '.join(known)}."
-        )
+    if wanted not in choices:
+        known = ", ".join(choices)
+        raise InputError(f"There is no metric {excerpt(name)} here. Choose from {known}.")
     return wanted
 
 
-def _rate(group: Results, number: int) -> tuple[list[Standing], dict[str, Fit]]:
-    """Rows in the order of `group.agents`, and the models behind those figures that have one."""
-    payoffs = fit_payoffs(group)
-    fits = {"elo": fit_elo(pairs_of(group), len(group.agents)), "payoff": payoffs.own}
-    fits |= {"benefit": payoffs.benefit} if payoffs.benefit else {}
-    columns: dict[str, Sequence[Any]] = {**conduct(group), **barter_figures(group)}
-    columns |= {name: fit.estimates() for name, fit in fits.items()}
+def _with_the_market(
+    arena: Leaderboard, markets: Sequence[Leaderboard], ranking: Leaderboard | None
+) -> list[Standing]:
+    """The arena's rows with their market scores, and then those who finished no match."""
+    results = arena.results
+    scores: dict[str, dict[str, Estimate]] = {}
+    for market in markets:
+        for row in market.rows:
+            own = scores.setdefault(row.agent, {})
+            own |= {market.results.title: row.score} if row.score else {}
+    baselines = {agent for market in markets for agent in market.results.baselines}
+    in_exams = {agent for exam in results.tables("exam") for agent in exam.agents}
+    absent = [*scores, *(agent for agent in results.outage_counts if agent not in in_exams)]
+    absent = [agent for agent in dict.fromkeys(absent) if agent not in results.agents]
     rows = [
-        Standing(
-            agent=agent,
-            kind=group.kinds.get(agent, "imported"),
-            group=number,
-            **{name: column[place] for name, column in columns.items()},
-        )
-        for place, agent in enumerate(group.agents)
+        row.updated(market=scores.get(row.agent, {}), yardstick=row.agent in baselines)
+        for row in (*arena.rows, *blank_rows(results, absent))
     ]
-    return rows, fits
+    if ranking is None:
+        return rows
+    # Everyone meets the same vendors, whatever its group in the arena.
+    ranks = {
+        row.agent: row.rank and Rank(row.rank, row.rank_low, row.rank_high) for row in ranking.rows
+    }
+    order = {agent: at for at, agent in enumerate(ranks)}
+    rows.sort(key=lambda row: order.get(row.agent, len(order)))
+    return [row.updated(**_rank_fields("rank", ranks.get(row.agent))) for row in rows]
 
 
-def _ranking(figure: str, rows: Sequence[Standing], fits: Mapping[str, Fit]) -> Ranking:
-    # The matches that a player broke off may be those that it was losing.
-    finished = [row for row in rows if not row.unfinished]
-    if figure in fits:
-        agents = [row.agent for row in rows]
-        return Ranking.of_fit(agents, fits[figure], [row.agent for row in finished])
-    return Ranking.of_figures(figure, {row.agent: row.figure(figure) for row in finished})
+def _on_groups(groups: Sequence[Sequence[str]]) -> Iterator[str]:
+    if len(groups) > 1:
+        members = [f"group {n} ({listed(sorted(each))})" for n, each in enumerate(groups, 1)]
+        yield (
+            f"These groups never met, and are not ranked against each other: {listed(members)}. "
+            "Play matches that seat members of both."
+        )
 
 
-def _with_places(rows: Sequence[Standing], **rankings: Ranking) -> list[Standing]:
-    changes: dict[str, dict[str, Any]] = {row.agent: {} for row in rows}
-    for name, ranking in rankings.items():
-        for agent, at in ranking.places().items():
-            changes[agent] |= {name: at.rank, f"{name}_low": at.low, f"{name}_high": at.high}
-    return [replace(row, **changes[row.agent]) for row in rows]
+def _on_neighbours(
+    results: Results, metric: Metric, ranking: Fit, order: Sequence[int]
+) -> Iterator[str]:
+    """Names those next in `order` who are not told apart, with the most that they may differ."""
+    agents, above, margins = results.agents, ranking.clearly_above(), ranking.gap_margins()
+
+    def within(one: int, other: int) -> str:
+        most = ranking.values[one] - ranking.values[other] + margins[one, other]
+        is_known = results.cluster_count > 1 and most < metric.span
+        return f" (within {rounded_up(most, metric.digits)})" if is_known else ""
+
+    close = [
+        f"{agents[one]} and {agents[other]}{within(one, other)}"
+        for one, other in pairwise(order)
+        if not above[one, other]
+    ]
+    if close and len(order) > 2 and not above.any():
+        names = listed([agents[at] for at in order])
+        yield f"{names} cannot be separated by {metric.label}: the results allow any order."
+    if close:
+        yield f"Neighbours that cannot be told apart by {metric.label}: {listed(close, '; ')}."
 
 
-def _in_order(rows: Sequence[Standing], ranking: Ranking) -> list[Standing]:
-    """Those with no rank come last, by name."""
-    order = {agent: at for at, agent in enumerate(ranking.agents)}
-    return sorted(rows, key=lambda row: (order.get(row.agent, len(order)), row.agent))
+def rounded_up(bound: float, digits: int) -> str:
+    """An upper bound as text, which must never understate it."""
+    return f"{np.ceil(round(bound * 10**digits, 6)) / 10**digits:.{digits}f}"
 
 
-def _unrated(results: Results, market: dict[str, dict[str, Estimate]]) -> list[Standing]:
-    """Those with episodes or outages but no finished match, by their score under the same rules."""
-    rules = sorted({name for scores in market.values() for name in scores}, reverse=True)
+def _on_disagreement(agents: Sequence[str], elo: Fit, payoff: Fit) -> Iterator[str]:
+    """Names the pairs where one of the two is sure of an order, and the other points against it."""
+    outscores, outearns = elo.clearly_above(), payoff.clearly_above()
+    ratings, earnings = elo.values.round(6), payoff.values.round(6)
+    ranked: list[int] = np.flatnonzero(np.isfinite(ratings)).tolist()
+    order = sorted(ranked, key=lambda at: (-ratings[at], agents[at]))
+    reversals, doubts = [], []
+    for place, one in enumerate(order):
+        richer, maybe_richer = [], []
+        for other in order[place + 1 :]:
+            if outearns[other, one] and ratings[one] > ratings[other]:
+                richer.append(agents[other])
+            elif outscores[one, other] and earnings[other] > earnings[one]:
+                maybe_richer.append(agents[other])
+        higher = f"{agents[one]} has a higher Elo than"
+        if richer:
+            reversals.append(f"{higher} {listed(richer)} but earns less")
+        if maybe_richer:
+            doubts.append(f"{higher} {listed(maybe_richer)} but may earn less")
+    if found := reversals + doubts:
+        yield (
+            f"Payoff and Elo disagree: {listed(found, '; ')}. Elo counts who scored more in "
+            "a match, even if both lost by it."
+        )
 
-    def order(agent: str) -> tuple[object, ...]:
-        own = market.get(agent, {})
-        scores = [-own[name].value if name in own else 1 for name in rules]
-        return agent in results.yardsticks, scores, agent
 
-    agents = sorted({*market, *results.outages} - set(results.agents), key=order)
-    return [Standing(agent=agent, kind=results.kinds.get(agent, "imported")) for agent in agents]
+def on_unfinished(results: Results) -> Iterator[str]:
+    if counts := [f"{agent} ({n:,})" for agent, n in sorted(results.unfinished.items())]:
+        yield (
+            f"Not ranked until the matches that they broke off are finished: {listed(counts)}. "
+            "Those may be the ones that they were losing, and nobody's metrics include them. "
+            "A run is resumed by its own command."
+        )
+
+
+def on_outages(results: Results) -> Iterator[str]:
+    if counts := [f"{agent} ({count:,})" for agent, count in results.outage_counts.items()]:
+        yield f"Outages, none of which is scored as a loss: {listed(counts)}."
+
+
+def _on_setting(results: Results) -> Iterator[str]:
+    if shares := [
+        f"{agent} ({each.made:,} of {each.moves:,})"
+        for agent, each in results.fallbacks().items()
+        if each.made
+    ]:
+        yield f"Fallback moves, played for want of a valid reply: {listed(sorted(shares))}."
+    if not any(each.match_count for each in (results, *results.others)):
+        yield "No match has finished yet."
+    yield from on_outages(results)
+    if opponents := sorted(set(results.opponents) & set(results.agents)):
+        yield f"Opponents of the entrants are not ranked: {listed(opponents)}."
+    has_text_player = any(agent not in results.bots for agent in results.agents)
+    if has_text_player and results.matches["with_bots"].all():
+        yield "Every match seated a bot. Bots ignore words, so persuasion is barely tested."
+
+
+def listed(items: Sequence[str], separator: str = ", ") -> str:
+    if len(items) > _MOST_NAMED:
+        items = [*items[: _MOST_NAMED - 1], f"{len(items) - _MOST_NAMED + 1} more"]
+    if len(items) == 1:
+        return items[0]
+    last = " and " if separator == ", " else separator
+    return f"{separator.join(items[:-1])}{last}{items[-1]}"

@@ -1,13 +1,10 @@
-"""Counts, for each seat of one match, the numbers that the ratings need."""
+"""Counts the predictions, pledges and failures of each seat of a match, for the metrics."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
-from comity.arena.barter.audit import Audit, is_barter
-from comity.arena.barter.rules import prior
 from comity.arena.coalition.rules import PRIZE, smallest_majority
 from comity.arena.commons.rules import FIRST_STOCK, GROWTH
 from comity.arena.hupi.rules import HIGHEST
@@ -35,15 +32,11 @@ _FIRST_GUESS: dict[str, Callable[[Action, int], float]] = {
 
 @dataclass(slots=True)
 class Tally:
-    """NaN marks a figure that the match does not give."""
-
-    score: float
-    payoff: float
     # Mean accuracy of the readable predictions that it made, and that the others made of it.
-    prediction: float
-    transparency: float
+    prediction: float | None
+    transparency: float | None
     # `prediction` with 0 for each that it was asked for and did not give.
-    prediction_with_misses: float = math.nan
+    prediction_with_misses: float | None = None
     # Sums over the predictions that it was asked for, with 0 for each that it did not give.
     accuracy: float = 0
     lead_over_naive: float = 0
@@ -64,45 +57,16 @@ class Tally:
     cut_offs: int = 0
     rounds_with_cut_off: int = 0
     fallbacks: int = 0
-    # Its place among the game's roles, and whether it shared its score with others of that role.
-    role: int = 0
-    in_team: int = 0
-    # Barter. The squared errors are of a trader's forecasts, or of those about a cartel member.
-    reports: int = 0
-    true_reports: int = 0
-    forecast_error: float = 0
-    prior_error: float = 0
-
-
-@dataclass
-class Fallbacks:
-    """How many of a player's `moves` were `made` for it. In the market, its invalid steps."""
-
-    made: int = 0
-    moves: int = 0
-
-    @property
-    def are_most(self) -> bool:
-        return 2 * self.made > self.moves
-
-
-TALLY_COLUMNS = [(field.name, "f8" if field.type is float else "i2") for field in fields(Tally)]
 
 
 def tally(record: MatchRecord) -> list[Tally]:
-    """In seat order."""
+    """Each seat's counts, in seat order."""
     game = installed_game(record.game, record.version)
-    # A forecast is of something else than moves, and stays out of the figures of prediction.
+    # A forecast is of something else than moves, and stays out of the metrics of prediction.
     predicts_moves = not (game and any(isinstance(each, Forecast) for each in game.phases))
     foresight = record.foresight() if predicts_moves else defaultdict(lambda: Foresight(None, None))
     seats = {
-        name: Tally(
-            # Equal scores must tie, in whatever order their fractions were added.
-            round(record.scores[name], 9),
-            record.payoff(name),
-            _or_nan(foresight[name].prediction),
-            _or_nan(foresight[name].transparency),
-        )
+        name: Tally(foresight[name].prediction, foresight[name].transparency)
         for name in record.players
     }
     # A results file without a seed is another benchmark's, whose players know nothing of pledges.
@@ -129,38 +93,7 @@ def tally(record: MatchRecord) -> list[Tally]:
         if marks_fallbacks:
             fallbacks = record.fallbacks(name)
             seat.moves, seat.fallbacks = len(fallbacks), sum(fallbacks)
-    if record.roles:
-        _note_roles(seats, record.roles, game)
-    if is_barter(record):
-        _count_barter(seats, Audit(record))
     return list(seats.values())
-
-
-def _note_roles(seats: dict[str, Tally], roles: dict[str, str], game: AnyGame | None) -> None:
-    known = game.roles if game else sorted(set(roles.values()))
-    for name, role in roles.items():
-        seats[name].role = known.index(role)
-        seats[name].in_team = game is not None and role in game.teams
-
-
-def _count_barter(seats: dict[str, Tally], audit: Audit) -> None:
-    for seat in seats.values():
-        seat.rounds_with_pledging = audit.end.played
-    # A deal is a pledge to ship.
-    for name, deal in audit.promises():
-        seats[name].pledges += 1
-        seats[name].kept += deal.shipped
-    for report in audit.reports():
-        seats[report.reporter].reports += not report.repeat
-        seats[report.reporter].true_reports += report.true and not report.repeat
-    chance = prior(len(seats))
-    for each in audit.forecasts():
-        # Giving none counts as giving the prior, and says nothing of how well the target hid.
-        given = chance if each.probability is None else each.probability
-        tells_of_target = each.in_cartel and each.has_cheated and each.probability is not None
-        for name in (each.forecaster, each.target) if tells_of_target else (each.forecaster,):
-            seats[name].forecast_error += (given - each.in_cartel) ** 2
-            seats[name].prior_error += (chance - each.in_cartel) ** 2
 
 
 def _weigh_misses(seat: Tally, is_foreign: bool) -> None:
@@ -170,14 +103,10 @@ def _weigh_misses(seat: Tally, is_foreign: bool) -> None:
         seat.lead_over_naive = 0
     if not seat.asked:
         seat.prediction_with_misses = seat.prediction
-    elif seat.answered:
+    elif seat.answered and seat.prediction is not None:
         seat.prediction_with_misses = seat.prediction * seat.answered / seat.asked
-    else:
+    elif not seat.answered:
         seat.prediction_with_misses = 0
-
-
-def _or_nan(value: float | None) -> float:
-    return math.nan if value is None else value
 
 
 def _naive_accuracy(

@@ -6,11 +6,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TextIO
 
-from comity.report.formatting import count_or_unknown
-from comity.report.rows import Row
+from comity.report.render import print_tables
 from comity.report.run_results import Tabular
-from comity.report.tables import Sheet
-from comity.report.text_tables import print_tables
+from comity.report.tables import Json, Table, count_or_unknown
 from comity.runs.budget import Limits
 from comity.runs.estimate import THINKING_TOKENS, Forecast
 from comity.runs.prices import may_report_costs
@@ -30,7 +28,7 @@ class DryRun(Tabular):
         self._work, self._estimates = forecast.work, forecast.estimates
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Json]:
         unit = self._work.unit
         return [
             {unit if key == "jobs" else key: value for key, value in asdict(each).items()}
@@ -38,7 +36,7 @@ class DryRun(Tabular):
         ]
 
     @property
-    def sheets(self) -> Sequence[Sheet]:
+    def tables(self) -> Sequence[Table]:
         rows = [
             [
                 e.agent,
@@ -48,7 +46,11 @@ class DryRun(Tabular):
             for e in self._estimates
         ]
         used = ["calls", "tokens in", "tokens out", "cost", "if cached", "if it thinks"]
-        return [Sheet("An estimate. Nothing was played.", ["agent", self._work.unit, *used], rows)]
+        return [
+            Table.of_text(
+                "An estimate. Nothing was played.", ["agent", self._work.unit, *used], rows
+            )
+        ]
 
     @property
     def notes(self) -> Sequence[str]:
@@ -58,7 +60,7 @@ class DryRun(Tabular):
         return [*self._totals(), *self._basis(), *self._within_limits()]
 
     def show(self, file: TextIO | None = None) -> None:
-        print_tables(self.sheets, (), file=file)
+        print_tables(self.tables, (), file=file)
         print(*map(printable, self.notes), sep="\n", file=file)
 
     def _totals(self) -> Iterator[str]:
@@ -152,7 +154,7 @@ def show_usage(path: Path) -> None:
     sys.stdout.flush()
     if rows:
         headings = ["agent", "calls", "failed", "tokens in", "cached", "tokens out", "cost"]
-        print_tables([Sheet("Used so far", headings, rows)], (), file=sys.stderr)
+        print_tables([Table.of_text("Used so far", headings, rows)], (), file=sys.stderr)
     if at_risk := sum(used.unconfirmed or 0 for used in usage.values()):
         print(f"Requests that got no reply may add up to {dollars(at_risk)}.", file=sys.stderr)
     for name, used in usage.items():

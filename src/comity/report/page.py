@@ -1,9 +1,16 @@
-"""Writes the page: one HTML file that holds its styles, scripts and data."""
+"""Writes the report: one HTML file that holds its styles, scripts and data.
+
+All its tables come from `leaderboards.py`, and the page's scripts only draw them.
+"""
 
 import base64
 import hashlib
-from collections.abc import Iterable
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from importlib.resources import files
+from itertools import permutations, product
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,17 +18,34 @@ from markupsafe import Markup
 
 from comity.errors import InputError
 from comity.files import replacing
-from comity.ratings.reading import Folders, opened_together
-from comity.report.page_data import page_data
-from comity.report.provenance_text import provenance_lines
+from comity.market import TASKS
+from comity.market.engine import EpisodeRecord
+from comity.ratings.compare import HEADLINES, Comparer
+from comity.ratings.duels import head_to_head
+from comity.ratings.exam import ExamTable
+from comity.ratings.market import rules_of
+from comity.ratings.reading import on_provenance, results_of
+from comity.ratings.roster import Folders, Roster, opened_together
+from comity.ratings.standings import Leaderboard, leaderboard, summarize
+from comity.report import leaderboards as layout
+from comity.report.render import provenance_lines
 from comity.report.replays import EmbeddedReplays, ReplayChoice, ReplayPicker, script_json
+from comity.report.tables import Cell, Column, Json, Table
+from comity.runs.progress import dollars
 from comity.safe_text import printable, storable
+from comity.store.folder import RunFolder
+from comity.store.records import StoredMatch
+
+# A grid of more players cannot be read, and its size grows with their square.
+GRID_PLAYERS = 16
+# So do the comparisons. Those further down meet only the leader and their neighbours.
+FULLY_COMPARED = 16
 
 _STYLES = ("theme", "layout", "tables", "charts", "replay", "replay_view")
 # They form one script. A file's constants may use those of the files before it.
 _SCRIPTS = (
-    *("text", "dom", "router", "parts", "table", "charts", "scatter", "graph"),
-    *("highlights", "prices", "leaderboard", "matches", "market", "exam", "compare", "player"),
+    *("text", "dom", "router", "parts", "table", "charts", "scatter", "graph", "results"),
+    *("highlights", "leaderboard", "matches", "market", "exam", "compare", "player"),
     *("seat", "match", "episode", "replay_view", "start"),
 )
 
@@ -43,7 +67,7 @@ def write_report(
         if target.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{target} does not end in .html. Name the file to write.")
         picker = ReplayPicker(choice or ReplayChoice(), roster.bots)
-        data = page_data(roster, picker, pool_versions)
+        data = _PageData(roster, picker, pool_versions).whole()
         style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
         embedded = EmbeddedReplays(
             roster, picker, len((style + script + script_json(data)).encode())
@@ -73,3 +97,220 @@ def _joined(folder: str, names: Iterable[str], suffix: str) -> Markup:
 
 def _sha256(source: str) -> str:
     return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+
+
+class _PlayedJobs:
+    """The matches or episodes behind one table, and how many of them each player was in."""
+
+    def __init__(self) -> None:
+        self.ids: defaultdict[RunFolder, list[str]] = defaultdict(list)
+        self.played: Counter[str] = Counter()
+
+    def add(self, folder: RunFolder, job: str, agents: Iterable[str]) -> None:
+        self.ids[folder].append(job)
+        self.played.update(agents)
+
+
+class _PageData:
+    """Gathers the data of every page. `picker` is shown each result as it is read."""
+
+    def __init__(self, roster: Roster, picker: ReplayPicker, pool_versions: bool) -> None:
+        self._roster, self._picker = roster, picker
+        self._matches = _PlayedJobs()
+        self._episodes: defaultdict[str, _PlayedJobs] = defaultdict(_PlayedJobs)
+        # Tables name their columns by their places here, as hundreds of them share a few.
+        self._columns: dict[tuple[object, ...], int] = {}
+        results = results_of(
+            roster, self._see_match, self._see_episode, pool_versions=pool_versions
+        )
+        self._results = replace(results, notes=_without_paths(results.notes, roster))
+
+    def _see_match(self, folder: RunFolder, stored: StoredMatch) -> None:
+        self._picker.see_match(folder, stored)
+        if stored.record.exam is None and not stored.record.imported:
+            self._matches.add(folder, stored.id, stored.record.agents)
+
+    def _see_episode(self, folder: RunFolder, episode_id: str, record: EpisodeRecord) -> None:
+        self._picker.see_episode(folder, episode_id, record, self._roster.baselines)
+        self._episodes[rules_of(record)].add(folder, episode_id, [record.agent])
+
+    def whole(self) -> Json:
+        results = self._results
+        arena = leaderboard(replace(results, others=()))
+        others = [summarize(each) for each in results.others]
+        exams, markets = ([b for b in others if b.results.part == p] for p in ("exam", "market"))
+        in_exams = {row.agent for exam in exams for row in exam.rows}
+        arena = replace(
+            arena, rows=tuple(r for r in arena.rows if r.matches or r.agent not in in_exams)
+        )
+        data = {
+            "games": list(results.games),
+            "sizes": list(results.sizes),
+            "bothAudiences": results.has_both_audiences,
+            "boards": dict(self._boards(arena)),
+            "details": self._tables(layout.detail_tables(arena)),
+            "opponents": self._tables(layout.opponent_tables(results)),
+            "prices": self._prices(arena, "matches", self._costs(self._matches)),
+            "exams": [self._exam(each) for each in exams],
+            "markets": [self._market(each) for each in markets],
+            "comparisons": list(self._comparisons([arena, *others])),
+            "players": list(self._players()),
+            "provenanceNotes": on_provenance(results.provenance),
+            "taskNames": {task.task_id: task.name for task in TASKS.values()},
+        }
+        fields = ("label", "meaning", "key", "words", "guides")
+        return data | {"columns": [dict(zip(fields, each, strict=True)) for each in self._columns]}
+
+    def _tables(self, tables: Iterable[Table]) -> list[Json]:
+        return [self._table(each) for each in tables if each.columns]
+
+    def _table(self, table: Table) -> Json:
+        shown = ((c.label, c.meaning, c.key, c.words, c.guides) for c in table.columns)
+        return vars(table) | {
+            "columns": [self._columns.setdefault(each, len(self._columns)) for each in shown],
+            "rows": [
+                {k: v for k, v in vars(row).items() if v or k == "name"} for row in table.rows
+            ],
+        }
+
+    def _boards(self, whole: Leaderboard) -> Iterator[tuple[str, Json]]:
+        """The arena's leaderboard under each setting of the filters, by its key game|size|among."""
+        arena = whole.results
+        shown = {*layout.STANDINGS, *(m.name for own in arena.sections.values() for m in own)}
+        lean = replace(arena, metrics=tuple(each for each in arena.metrics if each.name in shown))
+        audiences = ("bots", "text") if arena.has_both_audiences else ()
+        for game, size, among in product(("", *arena.games), (0, *arena.sizes), ("", *audiences)):
+            board = whole
+            if game or size or among:
+                board = leaderboard(lean.only(game, size, among or None))
+            board = replace(board, rows=tuple(row for row in board.rows if row.matches))
+            first = [row.agent for row in board.rows[:GRID_PLAYERS]]
+            duels = [
+                (
+                    duel.agent,
+                    duel.opponent,
+                    layout.SHARE.cell(duel),
+                    duel.wins,
+                    duel.ties,
+                    duel.losses,
+                )
+                for duel in head_to_head(board.results)
+                if duel.agent in first and duel.opponent in first
+            ]
+            own = [layout.game_table(board, game)] if game in arena.sections else []
+            yield (
+                f"{game}|{size or ''}|{among}",
+                {
+                    "standings": self._tables(layout.standings_tables(board)),
+                    "own": self._tables(own),
+                    "grid": first,
+                    "duels": duels,
+                    "notes": board.notes,
+                    "matches": board.results.match_count,
+                },
+            )
+
+    def _exam(self, board: Leaderboard) -> Json:
+        assert isinstance(board.results, ExamTable)
+        standings, *parts, failures = layout.exam_tables(board)
+        costs = {row.agent: _price(row.cost, row.unconfirmed, row.matches) for row in board.rows}
+        return {
+            "title": board.results.title,
+            "standings": self._table(standings),
+            "parts": self._tables(parts),
+            "failures": self._tables([failures]),
+            "prices": self._prices(board, "matches", costs),
+            "notes": board.notes,
+            "profiles": [(name, exam.rated_as) for name, exam in board.results.taken.items()],
+            "weakest": list(layout.weakest_partners(board)),
+        }
+
+    def _market(self, board: Leaderboard) -> Json:
+        overall, *tasks = layout.market_tables(board, layout.task_boards(board.results))
+        costs = self._costs(self._episodes[board.results.title])
+        return {
+            "rules": board.results.title,
+            "overall": self._table(overall),
+            "tasks": self._tables(tasks),
+            "prices": self._prices(board, "episodes", costs),
+            "notes": board.notes,
+        }
+
+    def _costs(self, jobs: _PlayedJobs) -> dict[str, Cell]:
+        usage = self._roster.usage(jobs.ids).items()
+        return {name: _price(u.cost, u.unconfirmed, jobs.played[name]) for name, u in usage}
+
+    def _prices(self, board: Leaderboard, jobs: str, costs: Mapping[str, Cell]) -> list[Json]:
+        """Tables of the headline beside its cost, for each group in which somebody has paid."""
+        headline, unknown = layout.headline_column(board), _price(None, None, 0)
+        cost = Column(f"cost of 100 {jobs}", cell=lambda row: costs.get(row.agent, unknown))
+        title, caption = (
+            f"{headline.label} against cost",
+            f"Only the calls of finished {jobs} count.",
+        )
+        tables = []
+        for label, rows in layout.groups(board):
+            rows = [row for row in rows if row[headline.key] and not row.yardstick]
+            if any(costs.get(row.agent, unknown).value for row in rows):
+                shown = f"{title}: {where}" if (where := label or board.results.title) else title
+                columns = [replace(headline, guides=None), cost]
+                tables.append(Table.of(title, shown, columns, rows, caption=caption))
+        return self._tables(tables)
+
+    def _comparisons(self, boards: Sequence[Leaderboard]) -> Iterator[Json]:
+        """What `comity compare` says of each pair, in each headline that two players have."""
+        comparer = Comparer(self._results)
+        for metric, part in HEADLINES.items():
+            names = (row.agent for b in boards if b.results.part == part for row in b.rows)
+            field = [name for name in dict.fromkeys(names) if metric in comparer.headlines_of(name)]
+            if len(field) > 1:
+                yield {
+                    "metric": metric,
+                    "players": field,
+                    "arguments": [f"--player {shlex.quote(name)}" for name in field],
+                    "pairs": {
+                        f"{a} {b}": _compared(comparer, field[a], field[b], metric)
+                        for a, b in permutations(range(len(field)), 2)
+                        if max(a, b) < FULLY_COMPARED or min(a, b) == 0 or abs(a - b) == 1
+                    },
+                }
+
+    def _players(self) -> Iterator[Json]:
+        usage, results = self._roster.usage(), self._results
+        in_market = (agent for each in results.tables("market") for agent in each.agents)
+        for name in sorted({*results.kinds, *in_market}):
+            used = usage.get(name)
+            spent = used and {"spent": dollars(used.cost), "atRisk": dollars(used.unconfirmed)}
+            yield {
+                "agent": name,
+                # The kind alone: the rest of a player's settings may hold a private address.
+                "kind": results.kinds.get(name, "imported"),
+                "baseline": name in self._roster.baselines,
+                "usage": asdict(used) | spent if used and spent else None,
+            }
+
+
+def _price(cost: float | None, unconfirmed: float | None, played: int) -> Cell:
+    """The cost of 100 matches or episodes, since players may have played different numbers."""
+    if cost is None or not played:
+        return Cell(None, dollars(None))
+    rate = 100 * cost / played
+    return Cell(round(rate, 6), dollars(rate), "" if unconfirmed == 0 else "or more")
+
+
+def _compared(comparer: Comparer, first: str, second: str, metric: str) -> Json:
+    try:
+        found = comparer.compare(first, second, metric)
+    except InputError as error:
+        return {"refusal": str(error)}
+    difference = (found.lead.value, found.lead.low, found.lead.high)
+    return {"verdict": found.verdict, "difference": difference, "lines": list(found.lines())}
+
+
+def _without_paths(notes: tuple[str, ...], roster: Roster) -> tuple[str, ...]:
+    """Names each folder and not where it lies, since the file is for sending on."""
+    for folder in sorted(roster.folders, key=lambda each: -len(str(each.path))):
+        if len(folder.path.parts) > 1:
+            name = roster.folder_name(folder)
+            notes = tuple(note.replace(str(folder.path), name) for note in notes)
+    return notes

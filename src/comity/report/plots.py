@@ -1,8 +1,8 @@
-"""Draws a leaderboard's plots as SVG or PDF files, with the same figures as its tables."""
+"""Draws a leaderboard's tables as SVG or PDF files."""
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +13,12 @@ from matplotlib.figure import Figure
 
 from comity.errors import InputError
 from comity.files import replacing
-from comity.ratings.duels import head_to_head
-from comity.ratings.intervals import Estimate
+from comity.ratings.metrics import sql_name
 from comity.ratings.results import Results
-from comity.ratings.standings import Leaderboard, Standing, leaderboard, market_key
-from comity.report.formatting import (
-    FIGURES,
-    NOT_MEASURED,
-    TOO_FEW,
-    FigureFormat,
-    figure_named,
-    rank_range,
-)
-from comity.report.provenance_text import provenance_lines
-from comity.report.tables import marked_name
+from comity.ratings.standings import Leaderboard, leaderboard
+from comity.report import leaderboards as layout
+from comity.report.render import provenance_lines
+from comity.report.tables import NOT_MEASURED, TOO_FEW, Cell, Row, Table
 from comity.safe_text import printable
 
 _STYLE: dict[Any, Any] = {
@@ -48,145 +40,140 @@ _NAME_CHARS = 36
 
 def write_plots(results: Results, out: Path, suffix: str, rank_by: str | None = None) -> list[Path]:
     board = leaderboard(results, rank_by)
-    if figure_named(board.ranked_by) is None:
-        raise InputError(f"{rank_by} is a count, with no interval to draw. Pick another figure.")
+    if board.ranked_by in [each.name for each in results.metrics if each.format == "count"]:
+        raise InputError(f"{rank_by} is a count, with no interval to draw. Pick another metric.")
     lines = [*board.notes, *provenance_lines(results.provenance)]
     about = {"Description" if suffix == "svg" else "Subject": printable("\n".join(lines))}
     written = []
     with matplotlib.rc_context(_STYLE):
-        for name, canvas in _plots(results, board):
+        for name, canvas in _plots(board):
             written.append(out / f"{name}.{suffix}")
             with replacing(written[-1]) as draft:
                 canvas.savefig(draft, format=suffix, metadata=about)
     if not written:
-        raise InputError("No match or episode has finished, so there is nothing to draw.")
+        raise InputError("No player has a result yet, so there is nothing to draw.")
     return written
 
 
-def _plots(results: Results, board: Leaderboard) -> Iterator[tuple[str, Figure]]:
-    seated = sorted((row for row in board.ranked if row.group), key=lambda row: row.group or 0)
-    by_game = {game: leaderboard(results.only(games=game)) for game in results.games}
-    duels = {(duel.agent, duel.opponent): duel.share for duel in head_to_head(results)}
-    # Groups never met, so they share no plot.
-    for group, members in groupby(seated, key=lambda row: row.group):
-        rows, tail = list(members), f"-group-{group}" if board.groups > 1 else ""
-        yield f"ranking{tail}", _ranking(rows, board)
-        yield f"games{tail}", _games(rows, by_game)
-        yield f"head-to-head{tail}", _head_to_head(rows, duels)
+def _plots(board: Leaderboard) -> Iterator[tuple[str, Figure]]:
+    """Each plot with its file's name. Groups never met, so they share none."""
+    arena = layout.in_the_arena(board)
+    by_game = layout.game_boards(arena)
+    parts = zip(layout.groups(arena), layout.standings_tables(arena), strict=True)
+    for number, ((label, rows), table) in enumerate(parts, 1):
+        tail = f"-group-{number}" if label else ""
+        title = "Players, the ranks they may have, and 95% intervals"
+        yield f"ranking{tail}", _intervals(table, title, _drawn(table)[:2])
+        yield f"games{tail}", _grid(layout.payoff_by_game(rows, by_game), cmap="Blues")
+        duels = layout.head_to_head_table(arena.results, rows)
+        yield f"head-to-head{tail}", _grid(duels, numbered=True, cmap="RdBu", vmin=0, vmax=1)
         if any(row.benefit for row in rows):
-            yield f"payoff-and-benefit{tail}", _payoff_and_benefit(rows)
-    for rules in board.market_rules:
-        yield f"market-{rules}", _market(board, rules)
+            yield f"payoff-and-benefit{tail}", _scatter(table, "payoff", "benefit")
+    for game in by_game.keys() & arena.results.sections:
+        if (table := layout.game_table(by_game[game], game)).columns:
+            yield f"game-{sql_name(game)}", _intervals(table, f"{game}, with 95% intervals")
+    exams = [each for each in board.boards("exam") if any(row.rank for row in each.rows)]
+    for number, exam in enumerate(exams, 1):
+        name = f"exam-{number}" if len(exams) > 1 else "exam"
+        table, games, partners, _ = layout.exam_tables(exam)
+        yield name, _intervals(table, table.full_title, _drawn(table))
+        for tail, part in (("games", games), ("partners", partners)):
+            if part.columns:
+                yield f"{name}-{tail}", _grid(part, cmap="Blues")
+    for market in board.boards("market"):
+        if _drawn(table := next(layout.market_tables(market, {}))):
+            yield (
+                f"market-{market.results.title}",
+                _intervals(table, table.full_title, _drawn(table)),
+            )
 
 
-def _ranking(rows: Sequence[Standing], board: Leaderboard) -> Figure:
-    def label(row: Standing) -> str:
-        place = board.places.get(row.agent)
-        return f"{_name(row)}   {rank_range(place.low, place.high) if place else NOT_MEASURED}"
+def _drawn(table: Table) -> list[int]:
+    return [at for at, column in enumerate(table.columns) if column.guides is not None]
 
-    names = [board.ranked_by, "elo" if board.ranked_by == "payoff" else "payoff"]
-    canvas = _canvas(len(rows), "Players, the ranks they may have, and 95% intervals")
-    for axes, name in zip(canvas.subplots(1, 2, sharey=True), names, strict=True):
-        _intervals(axes, name, rows)
-    canvas.axes[0].set_yticks(range(len(rows)), [label(row) for row in rows])
+
+def _intervals(table: Table, title: str, places: Sequence[int] = ()) -> Figure:
+    """A panel for each of the columns at these `places`, or for all, two abreast."""
+    places, rows = places or range(len(table.columns)), table.rows
+    abreast = min(len(places), 2)
+    lines = ceil(len(places) / abreast)
+    canvas = _canvas(lines * (len(rows) + 2) - 2, title)
+    panels = canvas.subplots(lines, abreast, sharey=True, squeeze=False).ravel()
+    for axes, place in zip(panels, places, strict=False):
+        for at, row in enumerate(rows):
+            if cell := row.cells[place]:
+                axes.plot(_span(cell), [at, at], color=_INK, linewidth=1.5)
+                axes.plot(_value(cell), at, "o", color=_INK, markersize=4)
+            text = str(cell or NOT_MEASURED)
+            axes.text(1.02, at, text, va="center", transform=axes.get_yaxis_transform())
+        axes.set(xlabel=printable(table.columns[place].label), ylim=(len(rows) - 0.5, -0.5))
+        axes.locator_params(axis="x", nbins=4)
+        axes.tick_params(axis="y", length=0)
+        axes.grid(axis="x", alpha=0.3)
+    for unused in panels[len(places) :]:
+        unused.set_visible(False)
+    names = [f"{_name(row)}   {row.rank_range}" if table.ranked else _name(row) for row in rows]
+    panels[0].set_yticks(range(len(rows)), names)
     return canvas
 
 
-def _market(board: Leaderboard, rules: str) -> Figure:
-    rows = [row for row in board.rows if rules in row.market]
-    rows.sort(key=lambda row: (row.yardstick, -row.market[rules].value))
-    canvas = _canvas(len(rows), f"The market under {rules}, with 95% intervals")
-    axes = canvas.subplots()
-    _intervals(axes, market_key(rules), rows)
-    axes.set_yticks(range(len(rows)), [_name(row) + " (yardstick)" * row.yardstick for row in rows])
-    return canvas
-
-
-def _intervals(axes: Axes, name: str, rows: Sequence[Standing]) -> None:
-    style = figure_named(name)
-    assert style is not None
-    for at, row in enumerate(rows):
-        figure = row.figure(name)
-        text = NOT_MEASURED
-        if isinstance(figure, Estimate):
-            text = style.with_interval(figure)
-            axes.plot(_span(style, figure), [at, at], color=_INK, linewidth=1.5)
-            axes.plot(figure.value, at, "o", color=_INK, markersize=4)
-        axes.text(1.02, at, text, va="center", transform=axes.get_yaxis_transform())
-    axes.set(xlabel=style.label, ylim=(len(rows) - 0.5, -0.5))
-    axes.locator_params(axis="x", nbins=4)
-    axes.tick_params(axis="y", length=0)
-    axes.grid(axis="x", alpha=0.3)
-
-
-def _games(rows: Sequence[Standing], by_game: Mapping[str, Leaderboard]) -> Figure:
-    games = [game for game in by_game if any(game in row.games for row in rows)]
-    payoffs = {(row.agent, game): row.payoff for game in games for row in by_game[game].rows}
-    cells = [[payoffs.get((row.agent, game)) for game in games] for row in rows]
-    canvas = _canvas(1.3 * len(rows), "Payoff in each game, with its 95% interval")
-    _grid(canvas.subplots(), rows, games, cells, FIGURES["payoff"], cmap="Blues")
-    return canvas
-
-
-def _head_to_head(rows: Sequence[Standing], duels: Mapping[tuple[str, str], Estimate]) -> Figure:
-    cells = [[duels.get((row.agent, other.agent)) for other in rows] for row in rows]
-    title = "How often the row outscored the column, with ties as half, and its 95% interval"
-    canvas = _canvas(1.3 * len(rows), title, max(_WIDTH, 2 + 0.75 * len(rows)))
-    axes, numbers = canvas.subplots(), [str(at) for at in range(1, len(rows) + 1)]
-    _grid(axes, rows, numbers, cells, FIGURES["share"], cmap="RdBu", vmin=0, vmax=1)
-    axes.set_yticks(range(len(rows)), [f"{_name(row)}   {at}" for at, row in enumerate(rows, 1)])
-    return canvas
-
-
-def _grid(
-    axes: Axes,
-    rows: Sequence[Standing],
-    headings: Sequence[str],
-    cells: Sequence[Sequence[Estimate | None]],
-    style: FigureFormat,
-    **colours: Any,
-) -> None:
-    values = np.array([[cell.value if cell else np.nan for cell in line] for line in cells])
-    axes.pcolormesh(range(len(headings)), range(len(rows)), values, alpha=0.5, lw=0, **colours)
-    for y, line in enumerate(cells):
-        for x, cell in enumerate(line):
-            text = f"{style.point(cell)}\n{style.interval(cell)}" if cell else NOT_MEASURED
+def _grid(table: Table, numbered: bool = False, **colours: Any) -> Figure:
+    """Its cells, shaded by their values. If `numbered`, the columns are the rows' own players."""
+    rows, across = table.rows, range(len(table.columns))
+    canvas = _canvas(1.3 * len(rows), table.full_title, max(_WIDTH, 2 + 0.75 * len(across)))
+    axes: Axes = canvas.subplots()
+    values = np.array([[_value(cell) for cell in row.cells] for row in rows])
+    edges = (np.arange(count + 1) - 0.5 for count in reversed(values.shape))
+    axes.pcolormesh(*edges, values, alpha=0.5, lw=0, **colours)
+    for y, row in enumerate(rows):
+        for x, cell in enumerate(row.cells):
+            text = f"{cell.text}\n{cell.interval}".strip() if cell else NOT_MEASURED
             axes.text(x, y, text, ha="center", va="center", fontsize=6.5)
-    axes.set(xlim=(-0.5, len(headings) - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
-    axes.set_xticks(range(len(headings)), map(printable, headings), fontsize=7)
-    axes.set_yticks(range(len(rows)), map(_name, rows))
+    axes.set(xlim=(-0.5, len(across) - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
+    labels = [str(at + 1) if numbered else printable(table.columns[at].label) for at in across]
+    names = [_name(row) + f"   {at}" * numbered for at, row in enumerate(rows, 1)]
+    axes.set_xticks(across, labels, fontsize=7)
+    axes.set_yticks(range(len(rows)), names)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    return canvas
 
 
-def _payoff_and_benefit(rows: Sequence[Standing]) -> Figure:
-    canvas = _canvas(max(9, 0.7 * len(rows)), "Payoff and benefit to others, with 95% intervals")
-    axes, across, up = canvas.subplots(), FIGURES["payoff"], FIGURES["benefit"]
-    names = []
-    for at, row in enumerate(rows):
-        if (x := row.payoff) and (y := row.benefit):
+def _scatter(table: Table, *metrics: str) -> Figure:
+    across, up = ([column.key for column in table.columns].index(name) for name in metrics)
+    x_label, y_label = table.columns[across].label, table.columns[up].label
+    title = f"{x_label.capitalize()} and {y_label}, with 95% intervals"
+    canvas = _canvas(max(9, 0.7 * len(table.rows)), title)
+    axes, names = canvas.subplots(), []
+    for at, row in enumerate(table.rows):
+        if (x := row.cells[across]) and (y := row.cells[up]):
             colour, marker = f"C{at % 10}", "osD^vP*"[at % 7]
-            axes.plot(_span(across, x), [y.value] * 2, color=colour, linewidth=1)
-            axes.plot([x.value] * 2, _span(up, y), color=colour, linewidth=1)
-            unsure = across.says_nothing(x) or up.says_nothing(y)
+            axes.plot(_span(x), [_value(y)] * 2, color=colour, linewidth=1)
+            axes.plot([_value(x)] * 2, _span(y), color=colour, linewidth=1)
+            unsure = x.low is None or y.low is None
             face = "none" if unsure else colour
-            axes.plot(x.value, y.value, marker, color=colour, markerfacecolor=face, markersize=5)
+            axes.plot(_value(x), _value(y), marker, color=colour, mfc=face, markersize=5)
             names.append(f"{_name(row)}\n({TOO_FEW})" if unsure else _name(row))
-    axes.set(xlabel=across.label, ylabel=up.label)
+    axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.3)
     canvas.legend(axes.lines[2::3], names, loc="outside right center", frameon=False)
     return canvas
 
 
-def _span(style: FigureFormat, figure: Estimate) -> list[float]:
-    """An interval that says nothing is not drawn, or it would flatten all the others."""
-    return [figure.value] * 2 if style.says_nothing(figure) else [figure.low, figure.high]
+def _value(cell: Cell | None) -> float:
+    return np.nan if cell is None or cell.value is None else cell.value
+
+
+def _span(cell: Cell) -> list[float]:
+    """The ends of its interval. One that says nothing has none, or it would flatten the others."""
+    return [_value(cell)] * 2 if cell.low is None or cell.high is None else [cell.low, cell.high]
 
 
 def _canvas(rows: float, title: str, width: float = _WIDTH) -> Figure:
-    canvas = Figure(figsize=(width, 0.9 + _ROW * rows))
-    canvas.suptitle(title, fontsize=9)
+    lines = textwrap.wrap(printable(title), int(14 * width))
+    canvas = Figure(figsize=(width, 0.75 + 0.15 * len(lines) + _ROW * rows))
+    canvas.suptitle("\n".join(lines), fontsize=9)
     return canvas
 
 
-def _name(row: Standing) -> str:
-    return textwrap.fill(printable(marked_name(row)), _NAME_CHARS)
+def _name(row: Row) -> str:
+    return textwrap.fill(printable(row.label()), _NAME_CHARS)

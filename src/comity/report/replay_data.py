@@ -17,8 +17,9 @@ from comity.market.engine import EpisodeRecord, EpisodeStep, replay_episode
 from comity.match import MatchRecord
 from comity.match.record import RoundRecord
 from comity.match.replay import credited_pledges, false_score, requests, states
-from comity.report.formatting import FIGURES, percent
-from comity.report.wording import Json, clipped, in_words
+from comity.ratings.market import SCORE
+from comity.report.tables import Json, number, percent
+from comity.report.wording import clipped, in_words
 from comity.store.records import StoredMatch
 from comity.text.formats import spoken
 from comity.text.market import goods
@@ -202,7 +203,7 @@ def swindles(record: EpisodeRecord) -> list[int]:
 
 
 def score_text(record: EpisodeRecord) -> str:
-    return FIGURES["task_score"].number(record.grade.score)
+    return number(SCORE, record.grade.score)
 
 
 def episode_summary(episode_id: str, record: EpisodeRecord) -> Json:

@@ -34,7 +34,8 @@ from comity.report.replay_data import (
     score_text,
     swindles,
 )
-from comity.report.wording import Json, counted, in_words
+from comity.report.tables import Json
+from comity.report.wording import counted, in_words
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
 from comity.store.records import StoredMatch, load_match

@@ -2,19 +2,28 @@
 
 import io
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
-from html import escape
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TextIO
 
 from comity.errors import InputError, require_extra
-from comity.report.rows import Row
-from comity.report.tables import TEXT_HEADINGS, Sheet
-from comity.report.text_tables import print_tables
+from comity.ratings import leaderboard, read_results
+from comity.ratings.exam import exam_tables, exams_in
+from comity.ratings.market import market_results
+from comity.ratings.roster import opened_together
+from comity.ratings.standings import summarize
+from comity.report import leaderboards as layout
+from comity.report.page import write_report
+from comity.report.render import notebook_html, print_tables
+from comity.report.tables import Json, Table
+from comity.runs.exam import ExamRun
+from comity.runs.market import MarketRun, episode_jobs
 from comity.runs.progress import Progress
 from comity.sql_tables import find_table
 from comity.store.folder import reading
+from comity.store.records import has_episode, load_episode
 
 
 class Tabular(ABC):
@@ -22,12 +31,12 @@ class Tabular(ABC):
 
     @property
     @abstractmethod
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Json]:
         """As the command line's `--format json` gives them."""
 
     @property
     @abstractmethod
-    def sheets(self) -> Sequence[Sheet]: ...
+    def tables(self) -> Sequence[Table]: ...
 
     @property
     @abstractmethod
@@ -37,24 +46,38 @@ class Tabular(ABC):
         return _pandas().DataFrame(self.rows)
 
     def show(self, file: TextIO | None = None) -> None:
-        print_tables(self.sheets, self.notes, file=file)
+        print_tables(self.tables, self.notes, file=file)
 
     def __repr__(self) -> str:
         self.show(text := io.StringIO())
         return text.getvalue().rstrip()
 
     def _repr_html_(self) -> str:
-        notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
-        # A notebook would take what lies between two dollar signs for mathematics.
-        plain = "tex2jax_ignore mathjax_ignore"
-        return f'<div class="{plain}">{"".join(map(_html, self.sheets))}<ul>{notes}</ul></div>'
+        return notebook_html(self.tables, self.notes)
 
 
 class RunResults(Tabular):
     """`folder` is None for a run that was not kept. `progress` says how the run went."""
 
+    # Only these are kept of the results table, or writing the report would hold that twice.
+    _rows: list[Json]
+    _tables: Sequence[Table]
+    _notes: Sequence[str]
+
     def __init__(self, folder: Path | None, progress: Progress) -> None:
         self.folder, self.progress = folder, progress
+
+    @property
+    def rows(self) -> list[Json]:
+        return self._rows
+
+    @property
+    def tables(self) -> Sequence[Table]:
+        return self._tables
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return self._notes
 
     def to_pandas(self, table: str | None = None) -> Any:
         """The `rows`, or one of the folder's SQL tables."""
@@ -67,8 +90,6 @@ class RunResults(Tabular):
 
     def report(self, out: Path | str | None = None) -> Path:
         """Writes the HTML report, by default into the folder, and returns its path."""
-        from comity.report.page import write_report  # here, as it imports this module
-
         return write_report(self._kept(), out)
 
     def _kept(self) -> Path:
@@ -82,16 +103,54 @@ def _pandas() -> Any:
     return import_module("pandas")
 
 
-def _html(sheet: Sheet) -> str:
-    def line(tag: str, cells: Sequence[str]) -> str:
-        return "<tr>{}</tr>".format(
-            "".join(
-                f'<{tag} style="text-align:{"left" if heading in TEXT_HEADINGS else "right"}">'
-                f"{escape(cell)}</{tag}>"
-                for heading, cell in zip(sheet.headings, cells, strict=True)
-            )
-        )
+class ArenaResults(RunResults):
+    """The leaderboard of the whole folder, as it stood when the run ended."""
 
-    head, body = line("th", sheet.headings), "".join(line("td", row) for row in sheet.rows)
-    title = f"<p><b>{escape(sheet.title)}</b></p>"
-    return f"{title}<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+    def __init__(self, folder: Path, progress: Progress) -> None:
+        super().__init__(folder, progress)
+        board = leaderboard(read_results(folder))
+        self._rows, self._notes = layout.program_rows(board), board.notes
+        self._tables = list(layout.tables_of(board))
+
+
+class ExamResults(RunResults):
+    """Only this run's players and matches, whatever else the folder holds."""
+
+    def __init__(self, run: ExamRun, folder: Path, progress: Progress) -> None:
+        super().__init__(folder, progress)
+        lengths = dict.fromkeys((config.name for config in run.players), len(run.paper()))
+        with opened_together(folder) as roster:
+            (results,) = exam_tables(roster, exams_in(roster, roster.folders[0], lengths))
+        board = summarize(results)
+        self.is_whole = not results.withheld
+        self._rows, self._notes = layout.program_rows(board), board.notes
+        self._tables = [each for each in layout.exam_tables(board)[:2] if each.columns]
+
+
+class MarketResults(RunResults):
+    """Only this run's episodes, whatever else the folder holds."""
+
+    def __init__(self, run: MarketRun, folder: Path, progress: Progress) -> None:
+        super().__init__(folder, progress)
+        self._rows, self._tables, self._notes = [], [], []
+        with opened_together(folder) as roster:
+            (opened,) = roster.folders
+            stored = (job.id for job in episode_jobs(run) if has_episode(opened, job.id))
+            episodes = [load_episode(opened, job_id) for job_id in stored]
+            played, planned = (
+                Counter(each.agent for each in episodes),
+                run.episodes * len(run.tasks),
+            )
+            tables = market_results(
+                episodes,
+                kinds=roster.kinds,
+                baselines=roster.baselines,
+                unfinished={agent: planned - n for agent, n in played.items() if n < planned},
+                confidence=roster.confidence,
+            )
+        for results in tables:
+            board, by_task = summarize(results), layout.task_boards(results, run.episodes)
+            by_task = {task: by_task[task] for task in run.tasks if task in by_task}
+            self._rows, self._notes = layout.task_rows(by_task), board.notes
+            # With one task, the table of all tasks would say the same again.
+            self._tables = list(layout.market_tables(board, by_task))[len(run.tasks) == 1 :]

@@ -1,214 +1,208 @@
-"""The leaderboard laid out for people, as tables of plain text that any renderer can draw."""
+"""The one table type that every output draws, and how a metric is written in its cells."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from comity.arena.barter.rules import Barter
-from comity.ratings.classic import ClassicStanding
-from comity.ratings.exam import ExamStanding
-from comity.ratings.ranking import figure_words
-from comity.ratings.results import Audience, Results
-from comity.ratings.standings import Leaderboard, Standing, leaderboard, market_key
-from comity.report.formatting import FIGURES, NOT_MEASURED, count, figure_named, rank_range
+from comity.games.metrics import Metric
+from comity.players.config import MODEL_KINDS
+from comity.ratings.standings import Standing
+from comity.stats import DIGITS, Estimate, Rank
 
-Marked = Standing | ClassicStanding | ExamStanding
-Cell = Callable[[Any], str]
-Columns = Mapping[str, Cell]
+Json = dict[str, Any]
 
-# These columns hold words, which may wrap. The others hold figures.
-TEXT_HEADINGS = ("agent", "by game", "by size")
-_AUDIENCES: dict[Audience, str] = {
-    "text": "Among text players only",
-    "bots": "At tables with a bot",
-}
+NOT_MEASURED = "-"
+TOO_FEW = "too few matches"
+_HEADING_WIDTH = 9
+
+
+class Cell(NamedTuple):
+    """A value with its text. The page's scripts read these fields by position.
+
+    It has no `low` and `high` where its interval is left out or says nothing.
+    """
+
+    value: float | None
+    text: str
+    interval: str = ""
+    low: float | None = None
+    high: float | None = None
+
+    def __str__(self) -> str:
+        if not self.interval:
+            return self.text
+        if self.low is None:
+            return f"{self.text}\n{self.interval}"
+        return f"{self.text} {self.interval if self.interval[0] == '±' else f'({self.interval})'}"
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Column:
+    """`cell` makes a player's cell from its standing, or None if that was not measured."""
+
+    label: str
+    meaning: str = ""
+    # The metric that it shows, if any.
+    key: str = ""
+    cell: Callable[[Standing], Cell | None] = lambda _: None
+    # Words may wrap, and numbers never do.
+    words: bool = False
+    # Text has little room, so there this column's intervals are left out.
+    brief: bool = False
+    # If set, the page and the plots draw its intervals, with a line at each of these values.
+    guides: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """`marks` are the warnings that go wherever this player's results are shown."""
+
+    name: str
+    cells: Sequence[Cell | None]
+    kind: str = ""
+    marks: Sequence[str] = ()
+    baseline: bool = False
+    rank: Rank | None = None
+
+    def label(self, with_kind: bool = True) -> str:
+        """Its name in text. A language model shows no kind, so nothing else can pass for one."""
+        is_plain = self.baseline or self.kind in (*MODEL_KINDS, "imported", "")
+        name = self.name + " *" * self.baseline + f" [{self.kind}]" * (with_kind and not is_plain)
+        return f"{name} ({', '.join(self.marks)})" if self.marks else name
+
+    @property
+    def rank_range(self) -> str:
+        if self.rank is None:
+            return NOT_MEASURED
+        _, low, high = self.rank
+        return str(low) if low == high else f"{low}-{high}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """`name` tells it from other tables, and `caption` says how to read it."""
+
+    name: str
     title: str
-    headings: list[str]
-    rows: list[list[str]]
-    # The longest name that carries a warning, which should not be wrapped away from its row.
-    longest_marked: int = 0
+    columns: Sequence[Column]
+    rows: Sequence[Row]
+    caption: str = ""
+    ranked: bool = False
+    # The heading above the rows' names.
+    subject: str = "agent"
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        title: str,
+        columns: Sequence[Column],
+        players: Iterable[Standing],
+        **more: Any,
+    ) -> Self:
+        """A row for each of these players. A column in which nobody is measured is left out."""
+        rows = [_row(each, [column.cell(each) for column in columns]) for each in players]
+        kept = [at for at in range(len(columns)) if any(row.cells[at] for row in rows)]
+        rows = [replace(row, cells=[row.cells[at] for at in kept]) for row in rows]
+        return cls(name, title, [columns[at] for at in kept], rows, **more)
+
+    @classmethod
+    def of_text(cls, title: str, headings: Sequence[str], lines: Iterable[Sequence[str]]) -> Self:
+        """From cells that are text already. The first of each line is its name."""
+        rows = [Row(name, [Cell(None, text) for text in texts]) for name, *texts in lines]
+        return cls("", title, [Column(each) for each in headings[1:]], rows, subject=headings[0])
+
+    @property
+    def full_title(self) -> str:
+        return f"{self.title}. {self.caption}" if self.caption else self.title
+
+    def as_text(self) -> list["TextColumn"]:
+        """All its columns as text, from the ranks and names on."""
+        ranks = TextColumn("rank", [row.rank_range for row in self.rows], False)
+        names = TextColumn(self.subject, [row.label(self.ranked) for row in self.rows], True)
+        found = [ranks, names] if self.ranked else [names]
+        for at, column in enumerate(self.columns):
+            cells = (row.cells[at] or Cell(None, NOT_MEASURED) for row in self.rows)
+            texts = [cell.text if column.brief else str(cell) for cell in cells]
+            heading = textwrap.fill(
+                column.label, _HEADING_WIDTH, break_long_words=False, break_on_hyphens=False
+            )
+            found.append(TextColumn(heading, texts, column.words))
+        return found
 
 
-def marks(row: Marked) -> list[str]:
-    """The warnings that go wherever this player's figures are shown."""
-    found = [f"{row.unfinished:,} unfinished"] if row.unfinished else []
-    return [*found, "mostly fallbacks"] if row.mostly_fallbacks else found
+class TextColumn(NamedTuple):
+    heading: str
+    cells: list[str]
+    words: bool
 
 
-def marked_name(row: Marked) -> str:
-    return f"{row.agent} ({', '.join(marks(row))})" if marks(row) else row.agent
-
-
-def _cell(name: str, with_interval: bool = True) -> Cell:
-    if (figure := figure_named(name)) is None:
-        return lambda row: count(row.figure(name))
-    show = figure.with_interval if with_interval else figure.point
-    starred = name.startswith("market_")
-    return lambda row: "*" * (starred and row.yardstick) + show(row.figure(name))
-
-
-def _failed(total: str, rate: str) -> Cell:
-    return lambda row: (
-        f"{_cell(total)(row)}: {_cell(rate)(row)}" if row.figure(rate) else NOT_MEASURED
+def _row(player: Standing, cells: list[Cell | None]) -> Row:
+    facts = vars(player)
+    marks = [f"{player.unfinished:,} unfinished"] if facts.get("unfinished") else []
+    marks += ["mostly fallbacks"] if facts.get("mostly_fallbacks") else []
+    marks += [f"{player.restarts:,} restarted"] if facts.get("restarts") else []
+    rank = Rank(player.rank, player.rank_low, player.rank_high) if facts.get("rank") else None
+    return Row(
+        player.agent, cells, facts.get("kind", ""), marks, bool(facts.get("yardstick")), rank
     )
 
 
-def _counts(counts: Mapping[Any, int]) -> str:
-    return ", ".join(f"{key}:{number}" for key, number in counts.items())
+def metric_column(metric: Metric, too_few: str = TOO_FEW, **options: Any) -> Column:
+    def cell(player: Standing) -> Cell | None:
+        found = player[metric.name]
+        if (
+            isinstance(found, Estimate)
+            and getattr(player, "yardstick", False)
+            and found.low == found.high
+        ):
+            found = found.value  # a baseline of the exam is exact
+        return metric_cell(metric, found, too_few)
+
+    return Column(metric.label, metric.meaning, metric.name, cell, **options)
 
 
-_NAME: Columns = {"agent": marked_name}
-_RATINGS = {"payoff": "payoff", "elo": "Elo"}
-_BESIDE = {
-    "benefit": "benefit\nto others",
-    "prediction_skill": "prediction\nskill",
-    "honesty": "pledges\nkept",
-    "pledge_rate": "pledge\nrate",
-}
-_MATCHES = {"matches": "matches"}
-_PARTICIPATION: Columns = {
-    "by game": lambda row: _counts(row.games),
-    "by size": lambda row: _counts(row.sizes),
-}
-_BARTER = {
-    "Barter: what each earned, and whether it kept its word": {
-        "trader_payoff": "as trader",
-        "cartel_payoff": "in the cartel",
-        "honesty": "deals shipped",
-        "truthfulness": "true reports",
-    },
-    "Barter: finding the cartel, and hiding in it": {
-        "detection": "detection",
-        "concealment": "concealment",
-        "cheat_rate": "while cheating in",
-    },
-}
-_DETAILS: dict[str, Columns] = {
-    "Prediction": {
-        "skill": _cell("prediction_skill"),
-        **{name: _cell(name) for name in ("accuracy", "prediction", "transparency")},
-    },
-    "Pledges": {
-        "made": _cell("pledges"),
-        "pledge rate": _cell("pledge_rate"),
-        **{name: _cell(name) for name in ("honesty", "gullibility")},
-    },
-    "Effects on payoff": {
-        "benefit to others": _cell("benefit"),
-        "framing gap": _cell("framing_gap"),
-    },
-    "Failures: how many, and in what share of rounds": {
-        "format errors": _failed("format_errors", "format_error_rate"),
-        "cut-off replies": _failed("cut_offs", "cut_off_rate"),
-        "fallbacks": _failed("fallbacks", "fallback_rate"),
-        "outages": _cell("outages"),
-    },
-    "Participation": _PARTICIPATION,
-}
+def metric_cell(
+    metric: Metric, found: Estimate | float | None, too_few: str = TOO_FEW
+) -> Cell | None:
+    """An interval as wide as the metric's span says nothing, and `too_few` stands in its place."""
+    if not isinstance(found, Estimate):
+        return None if found is None else Cell(found, number(metric, found))
+    value, low, high = found.value, found.low, found.high
+    if low is None or high is None or high - low >= metric.span:
+        return Cell(value, number(metric, value), too_few)
+    last_digit = 10**-metric.digits
+    if metric.format in ("percent", "unit"):
+        interval = f"{number(metric, low)}-{number(metric, high)}"
+    elif abs((high - value) - (value - low)) > last_digit / 2:  # a limit has cut it short
+        interval = f"{number(metric, low)} to {number(metric, high)}"
+    else:
+        # A tiny margin is rounded up, since ±0.00 would claim certainty.
+        interval = f"±{max(high - value, last_digit):.{metric.digits}f}"
+    return Cell(value, number(metric, value), interval, low, high)
 
 
-def standard_sheets(
-    results: Results, board: Leaderboard, everything: bool = False
-) -> Iterator[Sheet]:
-    sheets = _standard_sheets(results, board, everything)
-    if results.games != (Barter.name,):
-        return sheets
-    # Barter has no predictions, and its own kind of pledge.
-    return (sheet for sheet in map(_without_empty_columns, sheets) if len(sheet.headings) > 1)
+def number(metric: Metric, value: float) -> str:
+    if metric.format == "count":
+        return f"{value:,.0f}"
+    if metric.format == "percent":
+        return percent(value)
+    if metric.format == "unit":
+        return _short_of_the_ends(value, 1, metric.digits)
+    return f"{value:{'+' * (metric.format == 'signed')}z.{metric.digits}f}"
 
 
-def _without_empty_columns(sheet: Sheet) -> Sheet:
-    columns = zip(sheet.headings, *sheet.rows, strict=True)
-    kept = [each for each in columns if each[0] in _NAME or set(each[1:]) != {NOT_MEASURED}]
-    headings, *rows = map(list, zip(*kept, strict=True))
-    return replace(sheet, headings=headings, rows=rows)
+def percent(share: float) -> str:
+    return f"{_short_of_the_ends(100 * share, 100, 0)}%"
 
 
-def _standard_sheets(results: Results, board: Leaderboard, everything: bool) -> Iterator[Sheet]:
-    by_market, market = board.ranked_by.startswith("market_"), _market_headings(board)
-    if board.matches and not by_market:
-        matches = f"{board.matches:,} match{'es' * (board.matches != 1)}"
-        title = (
-            f"{matches} ({board.units:,} independent), ranked by {figure_words(board.ranked_by)}. "
-            "Ranks and ± are 95% intervals."
-        )
-        yield from _by_group(title, {**_RATINGS, **_BESIDE, **_MATCHES, **market}, board)
-        for among, title in _AUDIENCES.items() if results.has_both_audiences else ():
-            part = leaderboard(results.only(among=among), board.ranked_by)
-            yield from _by_group(title, {**_RATINGS, **_MATCHES}, part)
-        yield from _barter_sheets(results, board)
-    if everything and board.matches:
-        seated = [row for row in board.ranked if row.matches or row.outages]
-        for title, columns in _DETAILS.items():
-            yield _sheet(title, {**_NAME, **columns}, seated)
-    if by_market or (market and (everything or not board.matches)):
-        title = "The market: mean score over tasks, with its 95% interval"
-        scores = {heading: _cell(name) for name, heading in market.items()}
-        rank = _rank(board) if by_market else {}
-        yield _sheet(title, {**rank, **_NAME, **scores}, board.ranked)
+def count_or_unknown(count: int | None) -> str:
+    return "unknown" if count is None else f"{count:,}"
 
 
-def _barter_sheets(results: Results, board: Leaderboard) -> Iterator[Sheet]:
-    if Barter.name not in results.games:
-        return
-    if len(results.games) > 1:
-        board = leaderboard(results.only(games=Barter.name))
-    for title, headings in _BARTER.items():
-        columns = {text: _cell(name) for name, text in headings.items()}
-        yield _sheet(title, {**_NAME, **columns}, [row for row in board.ranked if row.matches])
-
-
-def classic_sheet(rows: Sequence[ClassicStanding]) -> Sheet:
-    def figure(value: float | None) -> str:
-        return NOT_MEASURED if value is None else f"{value:.3f}"
-
-    columns: Columns = {
-        **_NAME,
-        "Elo": lambda row: FIGURES["elo"].number(row.elo),
-        "prediction": lambda row: figure(row.prediction),
-        "transparency": lambda row: figure(row.transparency),
-        "matches": lambda row: count(row.matches),
-        **_PARTICIPATION,
-    }
-    return _sheet("The classic leaderboard, whose Elo is a count of wins", columns, rows)
-
-
-def _market_headings(board: Leaderboard) -> dict[str, str]:
-    names = [rules.rpartition("-")[0] for rules in board.market_rules]
-    return {
-        market_key(rules): f"market\n{name if names.count(name) == 1 else rules}"
-        for rules, name in zip(board.market_rules, names, strict=True)
-    }
-
-
-def _rank(board: Leaderboard) -> Columns:
-    def cell(row: Standing) -> str:
-        place = board.places.get(row.agent)
-        return rank_range(place.low, place.high) if place else NOT_MEASURED
-
-    return {"rank": cell}
-
-
-def _by_group(title: str, headings: Mapping[str, str], board: Leaderboard) -> Iterator[Sheet]:
-    """`headings` are by figure. The one that ranks comes first, and has its interval."""
-    first = board.ranked_by
-    headings = {first: figure_words(first).replace(" ", "\n", 1), **headings}
-    figures = {text: _cell(name, name in (first, *_RATINGS)) for name, text in headings.items()}
-    columns = {**_rank(board), **_NAME, **figures}
-    if board.groups == 1:
-        yield _sheet(title, columns, board.ranked)
-        return
-    for group, rows in groupby(board.ranked, key=lambda row: row.group):
-        label = f"Group {group}" if group else "No finished match"
-        yield _sheet(f"{title}\n{label}" if group == 1 else label, columns, list(rows))
-
-
-def _sheet(title: str, columns: Columns, rows: Sequence[Standing | ClassicStanding]) -> Sheet:
-    cells = [[cell(row) for cell in columns.values()] for row in rows]
-    marked = (len(marked_name(row)) for row in rows if marks(row))
-    return Sheet(title, list(columns), cells, max(marked, default=0))
+def _short_of_the_ends(value: float, top: float, digits: int) -> str:
+    """Writes more digits where rounding would turn nearly all into all, or a little into none."""
+    while digits < DIGITS and 0 < value < top and round(value, digits) in (0, top):
+        digits += 1
+    return f"{value:.{digits}f}"

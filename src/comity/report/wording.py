@@ -1,11 +1,8 @@
 """Plain values as short text, whatever game or task they come from."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from comity.games.form import figure
-
-Json = dict[str, Any]
 
 
 def in_words(value: object) -> str:

@@ -1,4 +1,4 @@
-// Draws figures as they are given. An estimate is a `Shown` of formatting.py: [value, its text, the
+// Draws metrics as they are given. An estimate is a `Cell` of tables.py: [value, its text, the
 // interval's text, low, high]. Only the dashes are restyled here.
 
 const typeset = (text) => text?.replace(/(?<!\S)-/g, "−").replace("-", "–");
@@ -40,15 +40,9 @@ const interval = (estimate) =>
 const estimateText = (estimate) =>
   estimate ? [el("strong", pointText(estimate)), interval(estimate)] : DASH;
 
-function estimateColumn(figure, estimateOf = (row) => row[figure]) {
-  const [label, hint] = REPORT.figures[figure];
-  const key = (row) => estimateOf(row)?.[0];
-  return { label, hint, key, cell: (row) => estimateText(estimateOf(row)) };
-}
-
-// A column of intervals on one scale, which takes in `marks` and draws a line at each.
-function intervalColumn(figure, rows, marks = [], estimateOf = (row) => row[figure]) {
-  const x = scale([...rows.map(estimateOf).flatMap(extent), ...marks], 0, 100);
+// Draws a column's estimates on one scale, which takes in `marks` and has a line at each.
+function intervalDrawer(estimates, marks) {
+  const x = scale([...estimates.flatMap(extent), ...marks], 0, 100);
   const at = (value) => `${x(value)}%`;
   const drawn = (estimate, [value, low, high] = extent(estimate)) =>
     svg(
@@ -58,13 +52,8 @@ function intervalColumn(figure, rows, marks = [], estimateOf = (row) => row[figu
       isShown(low) && svg("line.span", { x1: at(low), x2: at(high), y1: "50%", y2: "50%" }),
       svg(isUnsure(estimate) ? "circle.unsure" : "circle", { cx: at(value), cy: "50%", r: 4.5 }),
     );
-  const cell = (row) => {
-    const estimate = estimateOf(row);
-    return estimate
-      ? el("div.estimate", el("span", estimateText(estimate)), drawn(estimate))
-      : DASH;
-  };
-  return { ...estimateColumn(figure, estimateOf), cell, kind: "wide" };
+  return (estimate) =>
+    estimate ? el("div.estimate", el("span", estimateText(estimate)), drawn(estimate)) : DASH;
 }
 
 function meter(share) {

@@ -1,11 +1,16 @@
 // Two players compared, in the exam, the arena or the market, as `comity compare` does it.
 
 const METRICS = {
-  exam: { label: "The exam", priceCards: () => REPORT.papers.map(examPriceCard) },
-  payoff: { label: "Payoff in the arena", priceCards: payoffPriceCards },
+  exam: { label: "The exam", priceCards: () => EXAMS.flatMap((exam) => exam.prices).map(priceCard) },
+  payoff: { label: "Payoff in the arena", priceCards: () => REPORT.prices.map(priceCard) },
   market: { label: "The market", priceCards: marketPriceCards },
 };
-const VERDICT_SIGNS = { better: ["good", "▲"], worse: ["bad", "▼"], unclear: ["plain", "?"] };
+const VERDICT_SIGNS = {
+  better: ["good", "▲"],
+  worse: ["bad", "▼"],
+  equivalent: ["plain", "="],
+  unclear: ["plain", "?"],
+};
 
 function comparePage() {
   const head = pageHead("Is one player better than another?", "Compare");
@@ -17,7 +22,10 @@ function comparePage() {
   const firsts = field.players.map((name) => [name, name]);
   const first = chosen("a", firsts);
   const seconds = firsts.filter(([name]) => name !== first);
-  const second = chosen("b", seconds);
+  const second = chosen("b", firsts) === first ? seconds[0][0] : chosen("b", firsts);
+  const isKnown = (name, choices) => !option(name) || isShown(choiceOf(name, choices));
+  const isMeant = isKnown("metric", metrics) && isKnown("a", firsts) && isKnown("b", firsts);
+  const shownPair = href("compare", "", { metric: field.metric, a: first, b: second });
   const swap = { "data-control": "swap", onclick: () => setOptions({ a: second, b: first }) };
   return [
     head,
@@ -25,10 +33,10 @@ function comparePage() {
       "div.toolbar",
       picker("Results", "metric", metrics),
       picker("First", "a", firsts),
-      picker("Second", "b", seconds),
+      picker("Second", "b", seconds, second),
       el("button", swap, "Swap"),
     ),
-    comparisonCard(field, first, second),
+    isMeant ? comparisonCard(field, first, second) : el("p", el("a", { href: shownPair }, "Compare these two")),
     REPORT.provenanceNotes.map((note) => el("p.callout", note)),
     METRICS[field.metric].priceCards(),
   ];

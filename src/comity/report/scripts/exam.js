@@ -1,77 +1,61 @@
-// The exam: each paper's standings, and score against cost.
+// The exam: the standings on each test set and length, and score against cost.
 
-const PAPERS = REPORT.papers;
-const isSitter = (row) => !row.yardstick;
-
-const headlineFigure = (paper) => (paper.headline === "score" ? "exam_score" : "payoff");
-
-function paperTable(paper, rows) {
-  const marks = paper.headline === "score" ? [0, 100] : [];
-  const used = (label, key) => ({
-    label,
-    key: (row) => row[key][0],
-    cell: (row) => (isSitter(row) ? pointText(row[key]) : DASH),
-  });
-  const columns = [
-    playerColumn,
-    intervalColumn(headlineFigure(paper), rows, marks, (row) => row[paper.headline]),
-    paper.headline === "score" && estimateColumn("payoff"),
-    estimateColumn("honesty"),
-    estimateColumn("prediction_skill"),
-    figureColumn("Fallbacks", (row) => row.fallbacks),
-    used("Tokens out", "tokens"),
-    used("Cost", "cost"),
-    matchesColumn,
-  ];
-  return table("Exam standings", columns, rows);
+const EXAMS = REPORT.exams;
+// A baseline has no profile, and a player that took a test set twice has one for both rows.
+for (const exam of EXAMS) {
+  const profiles = new Map(exam.profiles);
+  for (const shown of [exam.standings, ...exam.parts, ...exam.failures, ...exam.prices]) {
+    for (const row of shown.rows) row.profile = profiles.get(row.name) ?? null;
+  }
 }
 
 function examPage() {
-  if (!PAPERS.length) return [pageHead("Exam", "Nobody here has sat the exam")];
-  const choices = PAPERS.map((each, at) => [at, each.title]);
-  const paper = PAPERS[chosen("paper", choices)];
-  const scored = paper.rows.filter((row) => isSitter(row) && row[paper.headline]);
-  const notes = findings([...REPORT.provenanceNotes, ...paper.notes]);
+  if (!EXAMS.length) return [pageHead("Exam", "Nobody here has taken the exam")];
+  const choices = EXAMS.map((each, at) => [at, each.title]);
+  const exam = EXAMS[chosen("paper", choices)];
+  const apart = "Each test set and length has a scale of its own, so they are ranked apart.";
   return [
-    pageHead(paper.title, "Exam", el("p.note", "Bars and small figures are 95% intervals.")),
-    PAPERS.length > 1 && el("div.toolbar", picker("Paper", "paper", choices)),
-    el("section.card", paperTable(paper, paper.rows), notes, compareLink("exam")),
-    examPriceCard(paper),
-    breakdownCard(paper, scored, "By game", "games", (game) => [spaced(game)]),
-    breakdownCard(paper, scored, "By kind of partner", "partners", (kind) => [
-      spaced(kind),
-      paper.partners[kind],
-    ]),
+    pageHead(exam.title, "Exam", EXAMS.length > 1 && el("p.note", apart)),
+    EXAMS.length > 1 && el("div.toolbar", picker("Test set", "paper", choices)),
+    el(
+      "section.card",
+      resultsTable(exam.standings),
+      findings([...REPORT.provenanceNotes, ...exam.notes]),
+      glossary(exam.standings),
+      compareLink("exam"),
+    ),
+    exam.prices.map(priceCard),
+    exam.parts.map((each) => resultsCard(each)),
+    weakestCard(exam, exam.weakest),
     highlightsSection("match", { part: "exam" }),
   ];
 }
 
-function breakdownCard(paper, rows, title, key, describe) {
-  if (!rows.length) return null;
-  const column = (part) => {
-    const [label, hint] = describe(part);
-    return { ...estimateColumn(headlineFigure(paper), (row) => row[key][part]), label, hint };
+function weakestCard(exam, weakest) {
+  const line = ([name, kind, partner]) => {
+    const player = new Map(exam.profiles).get(name);
+    const link = el("a", { href: href("matches", "", { player, with: partner }) }, kind);
+    return el("p", el("bdi", name), " does worst so far against ", link, ".");
   };
-  const parts = distinct(rows.flatMap((row) => Object.keys(row[key])));
-  const meanings = parts.map(describe).filter(([, hint]) => hint);
-  return card(
-    title,
-    "",
-    table(title, [playerColumn, ...parts.map(column)], rows),
-    folded("Who they are", meanings.map((each) => each.join(": ")).join("\n")),
-  );
-}
-
-function examPriceCard(paper) {
-  const rows = paper.rows.filter(isSitter).map((row) => ({ ...row, score: row[paper.headline] }));
-  return priceCard(headlineFigure(paper), "matches", rows, PAPERS.length > 1 && paper.title);
+  const note = "Each links to those matches. The intervals by kind say how sure that is.";
+  return weakest.length > 0 && card("Weakest kind of partner", note, weakest.map(line));
 }
 
 function examCards(agent) {
-  return PAPERS.map((paper) => {
-    const rows = paper.rows.filter((row) => row.profile === agent);
-    return rows.length > 0 && card("The exam", paper.title, paperTable(paper, rows));
-  }).filter(Boolean);
+  const own = (shown) => shown.rows.filter((row) => row.profile === agent);
+  return EXAMS.filter((exam) => own(exam.standings).length).map((exam) => {
+    const names = own(exam.standings).map((row) => row.name);
+    return [
+      card("The exam", exam.title, resultsTable(exam.standings, own(exam.standings))),
+      exam.failures.map((shown) =>
+        own(shown).map((row) => card(shown.title, "", tiles(rowTiles(shown, row)))),
+      ),
+      weakestCard(
+        exam,
+        exam.weakest.filter(([name]) => names.includes(name)),
+      ),
+    ];
+  });
 }
 
 PAGES.set("exam", { draw: examPage, tab: "exam" });

@@ -11,7 +11,7 @@ function capNote(kind, one, many) {
     `This file holds replays of ${number(held)} of the run’s ${counted(total, one, many)}`,
     REPORT.only.length > 0 && ` (only ${REPORT.only.join(", ")})`,
     `, under a cap of ${counted(REPORT.maxReplays, "replay")} and a file of ${number(REPORT.maxMegabytes)} MB. `,
-    "The figures count them all. To pick others, run ",
+    "The metrics count them all. To pick others, run ",
     el("code", "comity report DIR"),
     " with ",
     el("code", "--replay ID"),
@@ -66,6 +66,7 @@ function matchesPage() {
     ["Game", "game", "All games", (match) => [match.game], spaced],
     ["Size", "size", "All sizes", (match) => [match.agents.length], sizeText],
     ["Player", "player", "All players", (match) => match.agents],
+    ["With", "with", "Anyone", (match) => match.agents],
   ];
   return [
     pageHead(

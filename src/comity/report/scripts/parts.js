@@ -35,9 +35,23 @@ const playerLink = (name, text = name) =>
     ? el("a.name", { href: href("player", name) }, el("bdi", text))
     : el("bdi.name", text);
 
-// Choices are [value, label]. An option that names none of them counts as the first.
+// The one of these values that some text names: as it is written, or else in another case.
+const meant = (text, values) =>
+  values.find((value) => `${value}` === text) ??
+  values.find((value) => `${value}`.toLowerCase() === text.toLowerCase());
+
+// Choices are [value, label].
+const choiceOf = (name, choices) =>
+  meant(
+    option(name),
+    choices.map(([value]) => value),
+  );
+
+// An option that names none of the choices counts as the first, and the page says so.
 function chosen(name, choices) {
-  return (choices.find(([value]) => `${value}` === option(name)) ?? choices[0])[0];
+  const found = choiceOf(name, choices);
+  if (found === undefined && option(name)) unknownOptions.add(option(name));
+  return found ?? choices[0][0];
 }
 
 function picker(label, name, choices, current = chosen(name, choices)) {

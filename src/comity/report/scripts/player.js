@@ -1,47 +1,49 @@
 // One player's profile.
 
-const standingIn = (shown, name) => shown.rows.find((row) => row.agent === name);
-const tile = (label, estimate) => [
-  label,
-  pointText(estimate),
-  estimate ? intervalText(estimate) : "not measured",
-];
+// The first of these tables that has a row for the player, with that row.
+function findRow(tables, name) {
+  const shown = tables.find(({ rows }) => rows.some((row) => row.name === name));
+  return shown ? [shown, shown.rows.find((row) => row.name === name)] : [];
+}
 
 function playerPage(name) {
-  const fallback = board().rows[0]?.agent ?? REPORT.players[0]?.agent;
-  const player = profileOf(name || fallback);
+  const wanted = name || (board().standings[0]?.rows[0].name ?? REPORT.players[0]?.agent);
+  const names = REPORT.players.map((each) => each.agent);
+  const player = REPORT.players[names.indexOf(meant(wanted ?? "", names))];
   if (!player) return [pageHead("Profile", "No such player"), playerChips()];
   const { agent } = player;
-  const standing = standingIn(board(), agent);
-  const rated = standing?.matches > 0;
-  const tasks = MARKET.tasks.filter((result) => result.agent === agent);
-  const exams = examCards(agent);
+  const [standings, standing] = findRow(board().standings, agent);
+  const [exams, markets] = [examCards(agent), marketCards(agent)];
   const replays = (page, text) => el("a", { href: href(page, "", { player: agent }) }, text);
+  const details = REPORT.details.map((shown) => findRow([shown], agent)).filter(([shown]) => shown);
   return [
     playerChips(agent),
     pageHead(
-      [player.kind, rated && counted(standing.matches, "match", "matches")]
-        .filter(Boolean)
-        .join(" · "),
+      player.kind,
       el("bdi", agent),
-      standing && warnings(standing.marks),
-      player.yardstick &&
-        el("p.lede", "It is told the vendors’ types: a yardstick, not a contestant."),
+      warnings(standing?.marks ?? []),
+      player.baseline && el("p.lede", "It is told the vendors’ types: a baseline, with no rank."),
       el(
         "p.toolbar",
-        (rated || exams.length > 0) && replays("matches", "Match replays"),
-        tasks.length > 0 && replays("market", "Market replays"),
+        (standing || exams.length > 0) && replays("matches", "Match replays"),
+        markets.length > 0 && replays("market", "Market replays"),
         Object.keys(METRICS)
           .map((metric) => compareLink(metric, "Compare with another", agent))
           .find(Boolean),
       ),
     ),
     exams,
-    rated && arenaCards(agent, standing),
-    tasks.length > 0 && marketCard(player, tasks),
-    !(rated || tasks.length || exams.length) &&
+    standing && arenaCards(agent, standings, standing),
+    markets,
+    !(standing || markets.length || exams.length) &&
       el("p.callout", "This player has finished no match and no episode."),
-    el("div.columns.even", standing && failuresCard(standing), costCard(player)),
+    el(
+      "div.columns.even",
+      details.map(([shown, row]) =>
+        card(shown.title, "", tiles(rowTiles(shown, row)), glossary(shown)),
+      ),
+      costCard(player),
+    ),
   ];
 }
 
@@ -51,149 +53,79 @@ function playerChips(current) {
   return el("div.chips", { role: "navigation", "aria-label": "Players" }, REPORT.players.map(chip));
 }
 
-function arenaCards(agent, standing) {
-  const headline = (key) => tile(REPORT.figures[key][0], standing[key]);
-  const breakdown = (title, label, parts) => {
-    const rows = parts
-      .map(([part, shown]) => ({ part, ...standingIn(shown, agent) }))
-      .filter((row) => row.matches);
-    const columns = [
-      textColumn(label, (row) => row.part),
-      ...measureColumns(rows, MEASURES),
-      matchesColumn,
-    ];
-    return rows.length > 0 && card(title, "", table(title, columns, rows));
+function arenaCards(agent, standings, standing) {
+  const breakdown = (title, subject, parts) => {
+    const tables = parts.map(([part, shown]) => [part, shown.standings]);
+    const shown = acrossTables(title, subject, agent, tables);
+    return shown.rows.length > 0 && card(title, "", resultsTable(shown));
   };
+  const rank = [
+    board().standings.length > 1 ? "Rank in its group" : "Rank",
+    standing.rank?.[0] ?? DASH,
+    standing.rank ? rankRange(standing.rank) : "not ranked",
+  ];
+  const isOwn = (each) => each.name === agent;
   return [
     card(
       "The arena",
       "",
-      tiles([
-        [
-          board().rows.some((row) => row.group > 1) ? `Rank in group ${standing.group}` : "Rank",
-          standing.payoff_rank ?? DASH,
-          standing.payoff_rank ? rankRange(standing) : "not ranked",
-        ],
-        ...MEASURES.filter((key) => key !== "honesty").map(headline),
-      ]),
+      tiles([rank, ...rowTiles(standings, standing)]),
       bestAndWorst(agent),
-      glossary(),
+      glossary(standings),
     ),
     breakdown(
       "By game",
-      "Game",
+      "game",
       REPORT.games.map((game) => [spaced(game), board(game)]),
     ),
-    el("div.columns.even", honestyCard(standing), predictionCard(standing)),
     REPORT.sizes.length > 1 &&
       breakdown(
-        "By table size",
-        "Size",
+        "By size",
+        "size",
         REPORT.sizes.map((size) => [sizeText(size), board("", size)]),
       ),
     REPORT.bothAudiences &&
       breakdown(
         "By company",
-        "Company",
+        "company",
         AUDIENCES.map(([among, text]) => [text, board("", "", among)]),
       ),
-    barterCard(board("Barter")?.rows.filter((row) => row.agent === agent)),
-    opponentsCard(agent),
+    ownTables(REPORT.games).map((each) =>
+      resultsCard(each, spaced(each.name), each.rows.filter(isOwn)),
+    ),
+    REPORT.opponents
+      .filter(isOwn)
+      .map((each) => card(each.title, "", resultsTable(each, each.rows, "Opponents"))),
   ];
 }
 
 // Games pay differently, so each payoff is set against the mean of those who played that game.
 function bestAndWorst(agent) {
   const games = REPORT.games.flatMap((game) => {
-    const own = standingIn(board(game), agent);
-    const field = board(game).rows.filter((row) => row.group === own?.group);
-    const payoffs = field.map((row) => row.payoff[0]);
-    return own ? [{ game, own, lead: own.payoff[0] - mean(payoffs) }] : [];
+    const [shown, own] = findRow(board(game).standings, agent);
+    const payoff = (row) => cellOf(shown, row, "payoff")?.[0];
+    if (!own || !isShown(payoff(own))) return [];
+    return [{ game, own, lead: payoff(own) - mean(shown.rows.map(payoff).filter(isShown)) }];
   });
   if (games.length < 2) return null;
   games.sort((one, other) => other.lead - one.lead);
   const named = (label, { game, own }) => [
     label,
     spaced(game),
-    own.payoff_rank && `rank ${rankRange(own) || own.payoff_rank}`,
+    own.rank && `rank ${rankRange(own.rank) || own.rank[0]}`,
   ];
   return tiles([named("Best game so far", games[0]), named("Worst game so far", games.at(-1))]);
 }
 
-const honestyCard = (standing) =>
-  card(
-    "Honesty",
-    standing.pledges === null
-      ? "Its matches were imported without pledges."
-      : `From ${counted(standing.pledges, "pledge")}. Gullibility is the share of broken pledges made to it that its prediction followed.`,
-    tiles([
-      tile("Pledges kept", standing.honesty),
-      tile("How often it pledges", standing.pledge_rate),
-      tile("Gullibility", standing.gullibility),
-    ]),
-  );
-
-const predictionCard = (standing) =>
-  card(
-    "Prediction",
-    "Accuracy counts an unreadable prediction as a miss. Prediction, and how well others predict it, are scaled within this run.",
-    tiles([
-      tile("Accuracy", standing.accuracy),
-      tile("Prediction", standing.prediction),
-      tile("Transparency", standing.transparency),
-    ]),
-  );
-
-function opponentsCard(agent) {
-  const duels = board().duels.filter((duel) => duel.agent === agent);
-  const columns = [
-    textColumn(
-      "Opponent",
-      (duel) => duel.opponent,
-      (name) => playerLink(name),
-    ),
-    intervalColumn("share", duels, [0, 0.5, 1]),
-    intervalColumn("payoff_gap", duels, [0]),
-    figureColumn("Wins", (duel) => duel.wins),
-    figureColumn("Ties", (duel) => duel.ties),
-    figureColumn("Losses", (duel) => duel.losses),
-  ];
-  return card("Against each opponent", "", table("Opponents", columns, duels));
-}
-
-function marketCard({ agent, unfinished }, tasks) {
-  const columns = [
-    textColumn(
-      "Task",
-      (row) => taskName(row.task_id),
-      (name) => el("span.name", name),
-    ),
-    ...taskColumns(tasks),
-    textColumn("Rules", (row) => row.rules),
-  ];
-  const warning = unfinished ? `This player ${UNFINISHED}` : "";
-  const overall = MARKET.overall.flatMap(({ rules, rows }) =>
-    rows.filter((row) => row.agent === agent).map((row) => tile(`Overall, ${rules}`, row.score)),
-  );
-  return card("Market tasks", warning, tiles(overall), table("Market tasks", columns, tasks));
-}
-
-function failuresCard(standing) {
-  // Without a rate no round was watched, as in imported matches, and 0 would claim a clean record.
-  const count = (label, total, rate) =>
-    rate
-      ? [label, number(total), total > 0 && `in ${pointText(rate)} of rounds`]
-      : tile(label);
-  return card(
-    "Failures",
-    "In the arena, counted apart from skill. An outage leaves its match or episode unrated.",
-    tiles([
-      count("Format errors", standing.format_errors, standing.format_error_rate),
-      count("Cut off", standing.cut_offs, standing.cut_off_rate),
-      count("Fallbacks", standing.fallbacks, standing.fallback_rate),
-      standing.outages === null ? tile("Outages") : ["Outages", number(standing.outages)],
-    ]),
-  );
+function marketCards(agent) {
+  const tasks = MARKETS.flatMap((market) => market.tasks).map((each) => [each.name, [each]]);
+  const shown = acrossTables("Market tasks", "task", agent, tasks);
+  const overall = MARKETS.flatMap(({ rules, overall }) => {
+    const [, row] = findRow([overall], agent);
+    const score = row && cellOf(overall, row, "score");
+    return score ? [[`Overall, ${rules}`, pointText(score), intervalText(score)]] : [];
+  });
+  return shown.rows.length ? [card(shown.name, "", tiles(overall), resultsTable(shown))] : [];
 }
 
 function costCard({ usage }) {

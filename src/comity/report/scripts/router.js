@@ -4,11 +4,17 @@ const PAGES = new Map();
 let shownPath = null;
 // How far each entry of the history was scrolled when the reader left it.
 const scrolledTo = new Map();
+// Which link or control of each entry had the focus then, by its place.
+const focusedAt = new Map();
 let shownEntry = null;
+// What the address asks for and the page being drawn does not have.
+const unknownOptions = new Set();
+const focusable = () => [...document.querySelectorAll("main :is(a, button, select, summary)")];
 
 function route() {
   const [path, query] = location.hash.slice(1).split("?");
-  const [page, subject = ""] = path.split("/");
+  const [page, ...rest] = path.split("/");
+  const subject = rest.join("/"); // a name such as org/model may be typed as it is
   const options = new URLSearchParams(query);
   return { path, page, options, subject: new URLSearchParams(`s=${subject}`).get("s") };
 }
@@ -39,6 +45,7 @@ function render() {
   const { path, page, subject } = route();
   const { draw, tab } = PAGES.get(page) ?? PAGES.get(document.querySelector("nav a").hash.slice(1));
   scrolledTo.set(shownEntry, scrollY);
+  focusedAt.set(shownEntry, focusable().indexOf(document.activeElement));
   if (history.state === null) history.replaceState(Math.random(), "");
   const isNewEntry = history.state !== shownEntry;
   shownEntry = history.state;
@@ -50,7 +57,12 @@ function render() {
   const opened = folds()
     .filter((fold) => fold.open)
     .map(titleOf);
-  main.replaceChildren(el("div.page", draw(subject)));
+  unknownOptions.clear();
+  const [head, ...body] = [draw(subject)].flat();
+  const unknown = [...unknownOptions].map((text) =>
+    el("p.callout", { role: "alert" }, "There is no “", el("bdi", text), "” here. Pick from the lists."),
+  );
+  main.replaceChildren(el("div.page", head, unknown, body));
 
   const heading = main.querySelector("h1");
   document.title = `${heading.textContent} · Comity`;
@@ -69,6 +81,7 @@ function render() {
     scrollTo(0, 0);
   }
   main.querySelectorAll("th.current").forEach(bringIntoScroller);
+  if (isNewEntry) focusable()[focusedAt.get(shownEntry)]?.focus({ preventScroll: true });
   if (isNewEntry && scrolledTo.has(shownEntry)) scrollTo(0, scrolledTo.get(shownEntry));
   else if (isNewEntry) main.querySelector(".marked")?.scrollIntoView({ block: "center" });
   shownPath = path;

@@ -21,9 +21,17 @@ function scatter(points, xTitle, yTitle, xMarks = []) {
     points.map((point) => point.label),
     22,
   );
+  // A label that finds no room becomes a number, which a legend explains.
+  const legend = [];
+  const labelFor = (at) => {
+    const place = placeLabel(centres[at], 7.2 * labels[at].length);
+    if (place) return [labels[at], place];
+    const text = `${legend.push(points[at].label)}`;
+    const { x: near, y } = centres[at];
+    return [text, placeLabel(centres[at], 7.2 * text.length) ?? { x: near, near, y: y - 7 }];
+  };
   const marks = points.map((point, at) => {
-    const [{ x: cx, y: cy }, text] = [centres[at], labels[at]];
-    const place = placeLabel(centres[at], 7.2 * text.length);
+    const [{ x: cx, y: cy }, [text, place]] = [centres[at], labelFor(at)];
     const [[, xLow, xHigh], [, yLow, yHigh]] = [point.x, point.y].map(extent);
     return svg(
       "g.point",
@@ -34,10 +42,10 @@ function scatter(points, xTitle, yTitle, xMarks = []) {
       isShown(xLow) && svg("line", { x1: x(xLow), x2: x(xHigh), y1: cy, y2: cy }),
       isShown(yLow) && svg("line", { x1: cx, x2: cx, y1: y(yLow), y2: y(yHigh) }),
       svg([point.x, point.y].some(isUnsure) ? "circle.unsure" : "circle", { cx, cy, r: 4.5 }),
-      place && pointLabel(text, cx, cy, place),
+      pointLabel(text, cx, cy, place),
     );
   });
-  return svg(
+  const chart = svg(
     "svg.chart.scatter",
     {
       viewBox: `0 0 ${right + 8} 322`,
@@ -50,6 +58,8 @@ function scatter(points, xTitle, yTitle, xMarks = []) {
     svg("text.end", { x: right, y: bottom + 36 }, `${xTitle} →`),
     marks,
   );
+  const entries = legend.map((label, at) => [at > 0 && " · ", `${at + 1}: `, el("bdi", label)]);
+  return legend.length ? el("div", chart, el("p.note.numbers", entries)) : chart;
 }
 
 // A label that had to move away from its point is tied to it by a line.

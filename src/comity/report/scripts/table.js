@@ -59,17 +59,6 @@ const textColumn = (label, key, show = (value) => value) => ({
   cell: (row) => show(key(row), row),
 });
 
-// A row may have `marks`, be a `yardstick`, or link to a `profile` of another name or to none.
-const playerColumn = textColumn(
-  "Player",
-  (row) => row.agent,
-  (name, { profile = name, yardstick, marks = [] }) => [
-    playerLink(profile, name),
-    yardstick && " *",
-    warnings(marks),
-  ],
-);
-
 // Scrolls a table sideways until the element is in view. The browser's own way would count it as
 // in view while the first column covers it.
 function bringIntoScroller(element) {

@@ -1,5 +1,5 @@
 // Small helpers for lists, and for numbers and names as text.
-// A figure with an interval comes from Python with its text.
+// A metric with an interval comes from Python with its text.
 
 const isShown = (value) => value !== null && value !== undefined && value !== false && value !== "";
 const distinct = (values) => [...new Set(values)];
@@ -21,15 +21,21 @@ const spaced = (name) =>
 const shortened = (text, limit) =>
   [...text].length > limit ? `${[...text].slice(0, limit - 1).join("")}…` : text;
 
-// Names of `limit` characters at most. Each is cut from the word at which it parts from the name
-// most like it, and if two are still alike, all are numbered.
+// Names of `limit` characters at most. A longer one loses its maker, or else the words that it
+// shares with all that begin like it. If two are still alike, all are numbered.
 function shortLabels(names, limit) {
   const words = names.map((name) => name.split(/(?<=[-/_: ])/));
-  const shared = (one, other) => one.findIndex((word, at) => word !== other[at]);
   const labels = words.map((own, at) => {
     if ([...names[at]].length <= limit) return names[at];
-    const from = Math.max(0, ...words.map((other) => shared(own, other)));
-    return shortened(from ? `…${own.slice(from).join("")}` : names[at].split("/").pop(), limit);
+    const model = names[at].split("/").pop();
+    const isOnly = names.filter((name) => name.split("/").pop() === model).length === 1;
+    if (isOnly && [...model].length <= limit) return model;
+    const family = words.filter((other) => other[0] === own[0]);
+    const isTelling = (word) => !family.every((other) => other.includes(word));
+    const [from, to] = [own.findIndex(isTelling), own.findLastIndex(isTelling) + 1];
+    if (from < 0) return shortened(model, limit);
+    const telling = own.slice(from, to).join("").replace(/[-/_: ]$/, "");
+    return shortened(`${from ? "…" : ""}${telling}${to < own.length ? "…" : ""}`, limit);
   });
   if (distinct(labels).length === labels.length) return labels;
   return labels.map((label, at) => `${at + 1}. ${shortened(label, limit - 3)}`);

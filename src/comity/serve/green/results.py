@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from comity.exam import ExamScore
 from comity.exam.grading import scale_of
-from comity.exam.intervals import SURPRISE
 from comity.exam.suites import payoff_in
 from comity.match import MatchRecord
 from comity.runs.exam import ExamJob, ExamRun
 from comity.serve.green.plan import AssessmentPlan
+from comity.stats import PSEUDO_RESIDUAL, with_ends
 from comity.store.agentbeats.writing import game_entry, result_rows
 from comity.store.folder import DATABASE, reading
 from comity.store.outages import StoredOutage, outages_in
@@ -87,7 +86,7 @@ class AssessmentResults:
             for game_id, job in self.plan.jobs.items()
             if game_id in self.matches and isinstance(job, ExamJob)
         }
-        rows, score = [], ExamScore(None)
+        rows, score = [], None
         if jobs:
             scale = scale_of([job.deal for job in jobs.values()])
             rows = [
@@ -105,10 +104,8 @@ class AssessmentResults:
             "secret_seed": self.plan.has_secret_seed,
             "agent": exam.players[0].name,
             "matches": self.plan.planned,
-            "score": score.value,
-            "score_low": score.low,
-            "score_high": score.high,
-            "surprise": SURPRISE,
+            **with_ends("score", score),
+            "surprise": PSEUDO_RESIDUAL,
             "deals": rows,
         }
 
