@@ -18,7 +18,7 @@ _TERMS = {
 
 
 def describe_mechanics(task_id: str, rules: str | Rules = "standard") -> str:
-    """The same text for every seed: it holds nothing about any one deal."""
+    """The same text for every seed: it holds nothing about any one setup."""
     task, rules = get_task(task_id), get_rules(rules)
     paragraphs = (" ".join(topic(task, rules)) for topic in _TOPICS)
     return "\n".join(f"- {paragraph}" for paragraph in paragraphs if paragraph)
