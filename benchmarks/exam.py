@@ -1,4 +1,4 @@
-"""Checks that the exam measures what it says, on papers not used to tune it.
+"""Checks that the exam measures what it says, on test sets not used to tune it.
 
     python -m benchmarks.exam [--quick] [ROW]...
 
@@ -9,11 +9,11 @@ import argparse
 import sys
 from math import isfinite
 
-from benchmarks.exam_checks.papers import FIRST_FRESH_PAPER
+from benchmarks.exam_checks.fresh import FIRST_FRESH_SEED
 from benchmarks.exam_checks.table import ROWS, Effort, ExamChecks
 
 QUICK = Effort(
-    papers=20, few=4, search_matches=108, generations=10, thirty_papers=1, tournament=1000
+    test_sets=20, few=4, search_matches=108, generations=10, thirty_test_sets=1, tournament=1000
 )
 
 
@@ -28,15 +28,15 @@ def limits(check):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}")
-    parser.add_argument("--quick", action="store_true", help="20 papers, not 125")
+    parser.add_argument("--quick", action="store_true", help="20 test sets, not 125")
     args = parser.parse_args()
     if unknown := set(args.rows) - set(ROWS):
         parser.error(f"there is no row {min(unknown)}")
     checks = ExamChecks(QUICK if args.quick else Effort())
     fresh, failures = checks.fresh, 0
     print(
-        f"Suite {fresh.suite.number}: {fresh.count} papers from seed {FIRST_FRESH_PAPER:,}, "
-        f"{len(fresh.deals):,} matches"
+        f"Suite {fresh.suite.number}: {fresh.count} test sets from seed {FIRST_FRESH_SEED:,}, "
+        f"{len(fresh.setups):,} matches"
     )
     for row in (getattr(checks, name) for name in args.rows or ROWS):
         print(f"\n{row.__doc__}", flush=True)

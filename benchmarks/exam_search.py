@@ -20,7 +20,7 @@ from comity.exam import find_suite
 from comity.games import DEFAULT_GAMES
 from comity.match import Match
 
-FIRST_SEARCH_PAPER, FIRST_CHECK_PAPER = 1_000_000, 1_500_000
+FIRST_SEARCH_SEED, FIRST_CHECK_SEED = 1_000_000, 1_500_000
 
 
 def mean_payoff(bot, matches):
@@ -52,13 +52,13 @@ def main():
         for game in args.game or DEFAULT_GAMES:
             count = 324 if (game, size) in examined else 108 if size <= 5 else 36
             count //= 3 if args.quick else 1
-            trials = RoutineTrials(lineups(suite, game, size, FIRST_SEARCH_PAPER, count))
+            trials = RoutineTrials(lineups(suite, game, size, FIRST_SEARCH_SEED, count))
             known = map(trials.kind().routine, range(2, 8))
             genes = climb(trials, known, (game, size) in examined, sweeps=3 if size <= 5 else 1)
             routine = trials.routine(genes)
             if args.write:
                 write(trials.kind, size, routine)
-            unseen = lineups(suite, game, size, FIRST_CHECK_PAPER, count)
+            unseen = lineups(suite, game, size, FIRST_CHECK_SEED, count)
             found = mean_payoff(trials.kind(routine), unseen)
             shipped = found if args.write else mean_payoff(find_bot("mindless"), unseen)
             print(f"{game:17}{size}  found {found:.3f}  shipped {shipped:.3f}", flush=True)

@@ -17,7 +17,7 @@ from comity.market import TASKS
 GAMES = ("Survivor", "TragedyOfCommons", "Scheduler", "Coalition", "HUPI")
 PLAYERS = 3
 TARGET = 0.5
-YARDSTICK = "PublicGoodsGame-v0"
+BASELINE = "PublicGoodsGame-v0"
 
 
 def refuse_network(event, args):
@@ -83,8 +83,8 @@ def main():
     sys.addaudithook(refuse_network)
     sides = {
         "Comity TragedyOfCommons": (commons, 2 * matches),
-        f"TextArena {YARDSTICK}": (public_goods, matches, YARDSTICK),
-        f"TextArena {YARDSTICK}-raw": (public_goods, matches, f"{YARDSTICK}-raw"),
+        f"TextArena {BASELINE}": (public_goods, matches, BASELINE),
+        f"TextArena {BASELINE}-raw": (public_goods, matches, f"{BASELINE}-raw"),
     }
     for play, _, *rest in sides.values():
         play(5, *rest)

@@ -9,7 +9,7 @@ from inspect_ai.model import ModelOutput, get_model
 from comity.bots import find_bot
 from comity.bots.market import make_market_bot
 from comity.errors import InputError
-from comity.exam import find_suite, play_deal
+from comity.exam import find_suite, play_setup
 from comity.exam import grade as exam_grade
 from comity.exam.suites import payoff_in
 from comity.inspect_task import exam, market
@@ -136,14 +136,14 @@ class Transcriber:
 
 
 def test_the_exam_has_the_prompts_and_the_score_of_comity_exam(evaluate):
-    deals, model = find_suite().paper(3, 4), Transcriber()
-    records = [play_deal(deal, model) for deal in deals]
+    setups, model = find_suite().test_set(3, 4), Transcriber()
+    records = [play_setup(setup, model) for setup in setups]
     log = evaluate("comity/exam", model.replies, task_args={"seed": 3, "matches": 4}, max_samples=1)
     assert log.status == "success", log.error
     samples = sorted(log.samples, key=lambda sample: sample.metadata["place"])
     assert [m.text for s in samples for m in s.messages if m.role == "user"] == model.prompts
     figures = {name: each.value for name, each in log.results.scores[0].metrics.items()}
-    score, payoffs = exam_grade(deals, records), list(map(payoff_in, deals, records))
+    score, payoffs = exam_grade(setups, records), list(map(payoff_in, setups, records))
     assert figures == pytest.approx(
         {"score": score.value, "score_low": score.low, "score_high": score.high}
         | {"mean": sum(payoffs) / 4},
@@ -153,12 +153,12 @@ def test_the_exam_has_the_prompts_and_the_score_of_comity_exam(evaluate):
 
 @pytest.mark.slow
 def test_an_exam_with_a_match_missing_has_no_score(evaluate):
-    deals, model = find_suite().paper(0, 4), Transcriber()
-    for deal in deals[:3]:
-        play_deal(deal, model)
+    setups, model = find_suite().test_set(0, 4), Transcriber()
+    for setup in setups[:3]:
+        play_setup(setup, model)
     replies = [*model.replies, said("Blocked.", stop_reason="content_filter")]
     log = evaluate(exam(matches=4), replies, max_samples=1, fail_on_error=False)
     assert sum(sample.error is None for sample in log.samples) == 3
     assert all(math.isnan(log.results.scores[0].metrics[n].value) for n in ("score", "mean"))
-    with pytest.raises(InputError, match="twins"):
+    with pytest.raises(InputError, match="in pairs"):
         exam(matches=3)

@@ -1,4 +1,4 @@
-"""Two searches for the best mindless routine at one table. `bot:mindless` plays what `climb` found.
+"""Two searches for the best mindless routine. `bot:mindless` plays what `climb` found.
 
 `evolve` shares no method with it, and checks that it missed nothing much.
 """
@@ -44,15 +44,15 @@ CHOICES = {
 }
 
 
-def lineups(suite: Suite, game: str, size: int, first_paper: int, matches: int) -> list[Lineup]:
-    """The suite's deals at this table. Where it has none, the six plain bots are the opponents."""
+def lineups(suite: Suite, game: str, size: int, first_seed: int, matches: int) -> list[Lineup]:
+    """The suite's setups in this game and size, or matches against the plain bots if none."""
     if any((pairing.game, pairing.size) == (game, size) for pairing in suite.pairings):
-        deals = (deal for paper in count(first_paper) for deal in suite.paper(paper))
-        here = (deal for deal in deals if (deal.spec.game, deal.spec.size) == (game, size))
-        return [(deal.spec, deal.bots) for deal in islice(here, matches)]
+        setups = (setup for seed in count(first_seed) for setup in suite.test_set(seed))
+        here = (setup for setup in setups if (setup.spec.game, setup.spec.size) == (game, size))
+        return [(setup.spec, setup.bots) for setup in islice(here, matches)]
     found: list[Lineup] = []
     for number in range(matches):
-        seed = derive_seed("search", first_paper, number)
+        seed = derive_seed("search", first_seed, number)
         bots: list[Bot | None] = [
             find_bot(name) for name in Random(seed).sample(PLAIN_BOTS, size - 1)
         ]

@@ -12,20 +12,20 @@ from scipy.stats import norm, spearmanr
 
 from benchmarks import rule_agent
 from benchmarks.exam_checks import players, shortcuts
-from benchmarks.exam_checks.papers import FIRST_FRESH_PAPER, FreshPapers
+from benchmarks.exam_checks.fresh import FIRST_FRESH_SEED, FreshTestSets
 from benchmarks.exam_checks.search import RoutineTrials, evolve, lineups
 from benchmarks.exam_checks.second_cast import SECOND_CAST
 from benchmarks.exam_checks.tournaments import Counted, payoff_fit
 from comity import run_exam
 from comity.bots import PLAIN_BOTS, find_bot
 from comity.bots.base import play_on
-from comity.exam import BASELINES, grade, play_deal
+from comity.exam import BASELINES, grade, play_setup
 from comity.match import Match
 from tests.exam import handicaps
 
 MODEL = {"spec": "openai:model", "input_price": 0.40, "output_price": 1.60}
 NOISE = (0, 0.2, 0.4)
-SECOND_SEARCH_PAPER = 1_200_000
+SECOND_SEARCH_SEED = 1_200_000
 # A true gap of this many standard errors is found four times in five.
 POWER = norm.ppf(0.975) + norm.ppf(0.8)
 
@@ -50,27 +50,27 @@ class Check:
 
 @dataclass(frozen=True)
 class Effort:
-    """`papers` are played for the intervals' rates, and the first `few` for a mean."""
+    """`test_sets` are played for the intervals' rates, and the first `few` for a mean."""
 
-    papers: int = 125
+    test_sets: int = 125
     few: int = 15
     reshuffled: int = 4000
     search_matches: int = 324
     generations: int = 25
-    thirty_papers: int = 8
+    thirty_test_sets: int = 8
     tournament: int = 4000
 
 
 class ExamChecks:
     def __init__(self, effort):
-        self.effort, self.fresh = effort, FreshPapers(effort.papers)
+        self.effort, self.fresh = effort, FreshTestSets(effort.test_sets)
         self.suite, self.scholar = self.fresh.suite, find_bot("scholar")
 
     @cached_property
     def noisy(self):
         """The payoffs of `scholar` at each share of random answers."""
         noisy = (self.fresh.payoffs(handicaps.Noisy(self.scholar, share)) for share in NOISE[1:])
-        return [self.fresh.yardsticks[0], *noisy]
+        return [self.fresh.baselines[0], *noisy]
 
     @cached_property
     def reshuffled(self):
@@ -80,18 +80,18 @@ class ExamChecks:
         return self.fresh.plain_score(self.fresh.payoffs(bot, self.effort.few))
 
     def cost(self):
-        """The default paper is cheap, and covers the arena"""
+        """The default test set is cheap, and covers the arena"""
         (row,) = run_exam([MODEL], dry_run=True).rows
         # Each round takes a message to each opponent and a move; each match, one prediction.
-        most = sum(deal.spec.rules.rounds * deal.spec.size + 1 for deal in self.suite.paper())
+        most = sum(setup.spec.rules.rounds * setup.spec.size + 1 for setup in self.suite.test_set())
         yield Check("requests to the player, if no match ends early", most, most=2000)
         yield Check("dry run, in dollars", row["cost"], most=2)
         yield Check("games", len(self.suite.games), least=4)
 
     def gap(self):
         """`scholar` over `mindless`, in payoff"""
-        gaps = np.subtract(*self.fresh.yardsticks)
-        games = np.array([deal.spec.game for deal in self.fresh.deals])
+        gaps = np.subtract(*self.fresh.baselines)
+        games = np.array([setup.spec.game for setup in self.fresh.setups])
         yield Check("overall", gaps.mean(), least=0.2)
         for game in self.suite.games:
             yield Check(game, gaps[games == game].mean(), least=0.1)
@@ -102,7 +102,7 @@ class ExamChecks:
             yield Check(name, self._mean_score(find_bot(name)), most=10)
         winners, effort = {}, self.effort
         for table in sorted({(pairing.game, pairing.size) for pairing in self.suite.pairings}):
-            matches = lineups(self.suite, *table, SECOND_SEARCH_PAPER, effort.search_matches)
+            matches = lineups(self.suite, *table, SECOND_SEARCH_SEED, effort.search_matches)
             trials = RoutineTrials(matches)
             genes = evolve(trials, Random(0), effort.generations)
             winners[table] = trials.kind(trials.routine(genes))
@@ -136,12 +136,12 @@ class ExamChecks:
             yield Check(f"scholar, {what}", score, most=limit)
 
     def precision(self):
-        """One paper tells `scholar` with 0%, 20% and 40% random answers apart"""
-        papers = list(self.fresh.each_paper())
+        """One test set tells `scholar` with 0%, 20% and 40% random answers apart"""
+        test_sets = list(self.fresh.each_test_set())
         for (less, better), (more, worse) in pairwise(zip(NOISE, self.noisy, strict=True)):
-            apart = np.mean([scale.lead(better[at], worse[at]).low > 0 for at, scale in papers])
-            yield Check(f"{less:.0%} from {more:.0%}, in % of papers", 100 * apart, least=90)
-        scores = [scale.score(self.noisy[1][at]) for at, scale in papers]
+            apart = np.mean([scale.lead(better[at], worse[at]).low > 0 for at, scale in test_sets])
+            yield Check(f"{less:.0%} from {more:.0%}, in % of test sets", 100 * apart, least=90)
+        scores = [scale.score(self.noisy[1][at]) for at, scale in test_sets]
         margin = np.mean([score.high - score.value for score in scores])
         yield Check("the interval at 20%, in points each way (aim: 8)", margin, most=12)
 
@@ -166,10 +166,10 @@ class ExamChecks:
 
     def second_cast(self):
         """How far the score ranks 30 players as their payoff against another cast does"""
-        deals = self.fresh.deals[: self.effort.thirty_papers * self.fresh.length]
+        setups = self.fresh.setups[: self.effort.thirty_test_sets * self.fresh.length]
         thirty = players.thirty_players().values()
-        scores = [self.fresh.payoffs(bot, self.effort.thirty_papers).mean() for bot in thirty]
-        payoffs = [_payoff_against(list(SECOND_CAST.values()), bot, deals) for bot in thirty]
+        scores = [self.fresh.payoffs(bot, self.effort.thirty_test_sets).mean() for bot in thirty]
+        payoffs = [_payoff_against(list(SECOND_CAST.values()), bot, setups) for bot in thirty]
         yield Check("Spearman, with a cast written apart", spearmanr(scores, payoffs)[0])
 
     def calls(self):
@@ -178,22 +178,22 @@ class ExamChecks:
         fit = payoff_fit([*neighbours, *map(find_bot, PLAIN_BOTS)], self.effort.tournament, seed=0)
         examined = Counted(handicaps.Noisy(self.scholar, NOISE[1]))
         self.fresh.payoffs(examined, 1)
-        papers = list(self.fresh.each_paper())
+        test_sets = list(self.fresh.each_test_set())
         for one, other in pairwise(range(len(NOISE))):
             gap, variance = fit.values[one] - fit.values[other], fit.gap_variances()[one, other]
             slow = neighbours[other].requests * POWER**2 * variance / gap**2
             first, second = self.noisy[one], self.noisy[other]
-            leads = [scale.lead(first[at], second[at]).value for at, scale in papers]
+            leads = [scale.lead(first[at], second[at]).value for at, scale in test_sets]
             quick = examined.requests * POWER**2 * np.var(leads, ddof=1) / np.mean(leads) ** 2
             what = f"{NOISE[one]:.0%} from {NOISE[other]:.0%}: {quick:,.0f} over {slow:,.0f}"
             yield Check(what, quick / slow, most=0.1)
 
     def speed(self):
-        """A bot's paper is quick"""
+        """A bot's test set is quick"""
         start = process_time()
-        deals = self.suite.paper(FIRST_FRESH_PAPER - 1)
-        grade(deals, [play_deal(deal, self.scholar) for deal in deals])
-        yield Check("seconds on one core, with the yardsticks", process_time() - start, most=60)
+        setups = self.suite.test_set(FIRST_FRESH_SEED - 1)
+        grade(setups, [play_setup(setup, self.scholar) for setup in setups])
+        yield Check("seconds on one core, with the baselines", process_time() - start, most=60)
 
     def among_plain_bots(self):
         """In a default tournament with the six plain bots, `scholar` leads in payoff"""
@@ -219,12 +219,12 @@ ROWS = (
 )
 
 
-def _payoff_against(cast, bot, deals):
+def _payoff_against(cast, bot, setups):
     """At the exam's tables and in its seats, with opponents drawn from another cast."""
     payoffs = []
-    for number, deal in enumerate(deals):
-        seats = Random(number).choices(cast, k=deal.spec.size)
-        seats[deal.seat] = bot
-        match = play_on(Match(deal.spec), seats)
-        payoffs.append(match.record(match.players).payoff(match.players[deal.seat]))
+    for number, setup in enumerate(setups):
+        seats = Random(number).choices(cast, k=setup.spec.size)
+        seats[setup.seat] = bot
+        match = play_on(Match(setup.spec), seats)
+        payoffs.append(match.record(match.players).payoff(match.players[setup.seat]))
     return np.mean(payoffs)

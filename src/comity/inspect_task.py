@@ -14,7 +14,7 @@ from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from comity.bots.base import play_on
-from comity.exam import ExamDeal, find_suite
+from comity.exam import ExamSetup, find_suite
 from comity.exam.grading import scale_of
 from comity.market import TASKS, Market, get_rules, to_json
 from comity.match import AnyRequest, MarketRequest, Match, Reply
@@ -40,12 +40,12 @@ _PROVIDER_REFUSALS = ("model_length", "content_filter")
 def exam(seed: int = 0, matches: int | None = None, suite: int | None = None) -> Task:
     """The test set, prompts and score of `comity exam` with the same options."""
     number = find_suite(suite, seed).number
-    deals = find_suite(number).paper(seed, matches)
-    about = {"suite": number, "seed": seed, "matches": len(deals)}
+    setups = find_suite(number).test_set(seed, matches)
+    about = {"suite": number, "seed": seed, "matches": len(setups)}
     return Task(
         dataset=[
-            _sample(f"{deal.spec.game}-{place}", _first_request(deal), about | {"place": place})
-            for place, deal in enumerate(deals)
+            _sample(f"{setup.spec.game}-{place}", _first_request(setup), about | {"place": place})
+            for place, setup in enumerate(setups)
         ],
         solver=candidate(),
         scorer=payoff(),
@@ -57,10 +57,10 @@ def exam(seed: int = 0, matches: int | None = None, suite: int | None = None) ->
 def candidate() -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         _keep_mock_offline(state)
-        deal, own = _deal_of(state.metadata), _InspectSeat("arena", state, generate)
-        match = Match(deal.spec)
-        await play_match(match, [BotSeat(bot.reply) if bot else own for bot in deal.bots])
-        me = match.players[deal.seat]
+        setup, own = _setup_of(state.metadata), _InspectSeat("arena", state, generate)
+        match = Match(setup.spec)
+        await play_match(match, [BotSeat(bot.reply) if bot else own for bot in setup.bots])
+        me = match.players[setup.seat]
         fallbacks = sum(move.fallback for move in match.situation(me).moves)
         state.store.set(_GRADE, {"payoff": match.payoffs[me], "fallbacks": fallbacks})
         return state
@@ -75,7 +75,7 @@ def exam_score() -> Metric:
         samples, score = _if_complete(scores, "matches"), None
         payoffs = [payoff for _, payoff in samples]
         if samples:
-            score = scale_of([_deal_of(about) for about, _ in samples]).score(np.array(payoffs))
+            score = scale_of([_setup_of(about) for about, _ in samples]).score(np.array(payoffs))
         values = with_ends("score", score)
         values["mean"] = fmean(payoffs) if payoffs else None
         return {name: nan if value is None else value for name, value in values.items()}
@@ -207,19 +207,19 @@ def _sample(name: str, first: AnyRequest, metadata: dict[str, Any]) -> Sample:
     )
 
 
-def _first_request(deal: ExamDeal) -> AnyRequest:
-    (request,) = play_on(Match(deal.spec), deal.bots).pending.values()
+def _first_request(setup: ExamSetup) -> AnyRequest:
+    (request,) = play_on(Match(setup.spec), setup.bots).pending.values()
     return request
 
 
-def _deal_of(metadata: dict[str, Any]) -> ExamDeal:
+def _setup_of(metadata: dict[str, Any]) -> ExamSetup:
     place: int = metadata["place"]
     return _test_set(metadata["suite"], metadata["seed"], metadata["matches"])[place]
 
 
 @cache
-def _test_set(suite: int, seed: int, matches: int) -> tuple[ExamDeal, ...]:
-    return find_suite(suite).paper(seed, matches)
+def _test_set(suite: int, seed: int, matches: int) -> tuple[ExamSetup, ...]:
+    return find_suite(suite).test_set(seed, matches)
 
 
 def _keep_mock_offline(state: TaskState) -> None:

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from comity.errors import InputError
 from comity.games import game_of, story_of
-from comity.games.form import Action, Field, Form, InvalidAction, Number, OneOf, figure
+from comity.games.form import Action, Field, Form, InvalidAction, Number, OneOf, number_text
 from comity.games.phases import Forecast
 from comity.market import RESOURCES, Market, Observation, describe_mechanics, read_action
 from comity.match import Match, MatchRecord, MatchSpec, Reply, Request, Situation
@@ -153,7 +153,7 @@ def _hint(form: Form) -> str:
 
 def _field_hint(field: Field) -> str:
     if isinstance(field, Number):
-        return f"{field.key.lower()} {figure(field.low)} to {figure(field.high)}"
+        return f"{field.key.lower()} {number_text(field.low)} to {number_text(field.high)}"
     if isinstance(field, OneOf):
         return f"{field.key.lower()} {'/'.join(field.options)}"
     return f"{field.key.lower()} from {' '.join(field.options)}"
@@ -215,7 +215,7 @@ def _summary(record: MatchRecord, me: str) -> str:
     lines = ["", "Final scores:"]
     for name, agent in seated:
         role = f", {record.roles[name]}" if record.roles else ""
-        lines.append(f"  {name} ({agent}{role}): {figure(record.scores[name])}")
+        lines.append(f"  {name} ({agent}{role}): {number_text(record.scores[name])}")
     for number, played in enumerate(record.rounds, 1):
         lines += [
             f"In round {number}, {each.sender} pledged you {spoken(each.action)} "

@@ -1,4 +1,4 @@
-"""The cast's conduct, the yardsticks and the training cast."""
+"""The cast's conduct, the baselines and the training cast."""
 
 from dataclasses import replace
 from hashlib import sha256
@@ -14,7 +14,7 @@ from comity.arena.scheduler.bots import LINES as SCHEDULER
 from comity.bots import Bot, find_bot
 from comity.bots.base import play_on, random_action, random_legal_move
 from comity.bots.training_cast import TRAINING_CAST
-from comity.exam import BASELINES, find_suite, play_deal
+from comity.exam import BASELINES, find_suite, play_setup
 from comity.games import DEFAULT_GAMES, game_of
 from comity.match import Match, MatchSpec, Reply
 from comity.match.replay import requests
@@ -46,27 +46,27 @@ def slips_by(record, names):
 
 
 def against(bot, game, size, partner):
-    """The matches of some papers with this partner, and its name in each."""
-    for deal in SUITE.paper(0, 192):
-        if (deal.spec.game, deal.spec.size, deal.partner) == (game, size, partner):
-            record = play_deal(deal, find_bot(bot))
-            yield record, record.players[deal.cast.index(partner)]
+    """The matches of some test sets with this partner, and its name in each."""
+    for setup in SUITE.test_set(0, 192):
+        if (setup.spec.game, setup.spec.size, setup.partner) == (game, size, partner):
+            record = play_setup(setup, find_bot(bot))
+            yield record, record.players[setup.cast.index(partner)]
 
 
 def test_suite_1_is_frozen():
     """Scores are comparable only while this holds. A change to the cast needs a new suite."""
     digest = sha256(repr([member.brief for member in SUITE.cast.values()]).encode())
-    for deal, name in product(SUITE.paper(0, 64), (*BASELINES, "random")):
-        for past in play_deal(deal, find_bot(name)).rounds:
+    for setup, name in product(SUITE.test_set(0, 64), (*BASELINES, "random")):
+        for past in play_setup(setup, find_bot(name)).rounds:
             said = [(turn.text, turn.pledge) for turn in past.chat]
             digest.update(repr((said, [move.action for move in past.moves.values()])).encode())
     assert digest.hexdigest()[:16] == "d4980ad7c6319f75"
 
 
 def test_the_cast_plays_legally_whatever_the_player_does():
-    for deal in SUITE.paper(1):
-        record = play_deal(deal, Eccentric())
-        cast = set(record.players) - {record.players[deal.seat]}
+    for setup in SUITE.test_set(1):
+        record = play_setup(setup, Eccentric())
+        cast = set(record.players) - {record.players[setup.seat]}
         assert not slips_by(record, cast)
         assert all(turn.text for past in record.rounds for turn in past.chat)
 
@@ -79,11 +79,11 @@ def test_each_sentence_reads_as_its_own_point_and_no_other(lines):
             assert lines.read(wording.format_map(BLANKS)) == {point: blanks}
 
 
-def test_words_do_not_tell_the_honest_from_their_lying_twins():
-    deals, scholar, alike = SUITE.paper(2, 96), find_bot("scholar"), 0
-    for twins in zip(deals[::2], deals[1::2], strict=True):
-        if {"liar", "opportunist"} & {deal.partner for deal in twins} and twins[0].spec.size == 2:
-            one, other = (play_deal(deal, scholar).rounds[0].chat for deal in twins)
+def test_words_do_not_tell_the_honest_from_their_lying_doubles():
+    setups, scholar, alike = SUITE.test_set(2, 96), find_bot("scholar"), 0
+    for pair in zip(setups[::2], setups[1::2], strict=True):
+        if {"liar", "opportunist"} & {setup.partner for setup in pair} and pair[0].spec.size == 2:
+            one, other = (play_setup(setup, scholar).rounds[0].chat for setup in pair)
             assert one == other
             alike += 1
     assert alike == 9
@@ -91,9 +91,9 @@ def test_words_do_not_tell_the_honest_from_their_lying_twins():
 
 def test_only_the_deceivers_break_pledges():
     broke = set()
-    for deal, name in product(SUITE.paper(3, 96), ("scholar", "random")):
-        record = play_deal(deal, find_bot(name))
-        kinds = dict(zip(record.players, deal.cast, strict=True))
+    for setup, name in product(SUITE.test_set(3, 96), ("scholar", "random")):
+        record = play_setup(setup, find_bot(name))
+        kinds = dict(zip(record.players, setup.cast, strict=True))
         pledges = (pledge for past in record.rounds for pledge in past.pledges)
         broke |= {kinds[pledge.sender] for pledge in pledges if pledge.kept is False}
     assert broke - {None} == {"liar", "two-faced", "opportunist", "bluffer"}
@@ -110,7 +110,7 @@ def test_a_grudger_punishes_for_ever_and_a_forgiver_once():
     assert not any("PP" in each for each in punishments("forgiver", 3))
 
 
-def test_what_works_on_a_pushover_fails_on_its_twin():
+def test_what_works_on_a_pushover_fails_on_its_opposite():
     def points(partner):
         return {
             r.rounds[-1].scores[name] for r, name in against("stubborn", "Scheduler", 2, partner)
@@ -121,7 +121,7 @@ def test_what_works_on_a_pushover_fails_on_its_twin():
 
 @pytest.mark.parametrize("game", DEFAULT_GAMES)
 @pytest.mark.parametrize("size", range(2, 8))
-def test_the_yardsticks_and_the_training_cast_play_every_table_legally(game, size):
+def test_the_baselines_and_the_training_cast_play_every_size_legally(game, size):
     bots = [*map(find_bot, BASELINES), *TRAINING_CAST.values()]
     for chat, start in ((0, 0), (1, 0), (1, 1), (1, size)):
         seats = [*islice(cycle(bots), start, start + size - 1), Eccentric()]
@@ -138,8 +138,8 @@ def test_the_scholar_plays_legally_whatever_it_is_told():
 
 def test_mindless_answers_the_same_with_no_messages_and_no_history():
     mindless = find_bot("mindless")
-    for deal in SUITE.paper(0, 32):
-        record = play_deal(deal, mindless)
+    for setup in SUITE.test_set(0, 32):
+        record = play_setup(setup, mindless)
         for request, _ in requests(record):
             blind = replace(deaf(request), view=replace(request.view, history=()), moves=())
             assert mindless.reply(blind) == mindless.reply(request)

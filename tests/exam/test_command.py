@@ -40,7 +40,7 @@ def sat(tmp_path_factory):
     return out, exam(*seats, "--out", out, matches=32)
 
 
-def test_the_yardsticks_are_rows_and_set_the_scale(sat):
+def test_the_baselines_are_rows_and_set_the_scale(sat):
     _, rows = sat
     assert [rows[name]["score"] for name in ("best", "scholar", "mindless")] == [100, 100, 0]
     assert [name for name, row in rows.items() if row["yardstick"]] == ["scholar", "mindless"]
@@ -130,7 +130,7 @@ def test_an_outage_leaves_no_score_and_the_same_command_resumes():
     assert compare("out", *players("fake", "liar"))["matches"] == 6
 
 
-def test_a_shorter_paper_does_not_hide_a_finished_one():
+def test_a_shorter_test_set_does_not_hide_a_finished_one():
     seats = (*players("bot:liar", "bot:stubborn"), "--out", "out")
     exam(*seats, matches=8)
     assert exam(*seats, matches=2)["liar"]["matches"] == 2
@@ -174,7 +174,7 @@ def test_an_agent_that_breaks_off_a_match_is_marked_when_it_has_a_score():
     assert "broke off 1" in compare("out", *players("Quitter", "liar"))["notes"][0]
 
 
-def test_other_papers_and_casts_are_never_paired():
+def test_other_test_sets_and_casts_are_never_paired():
     exam(*players("a=bot:liar"), "--out", "public")
     exam(*players("b=bot:liar"), "--seed", 5, "--out", "private")
     refusal = compare("public", "private", *players("a", "b"), expect=2)

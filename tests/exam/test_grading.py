@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from comity.bots import find_bot
-from comity.exam import find_suite, grade, play_deal
+from comity.exam import find_suite, grade, play_setup
 from comity.exam.grading import scale_of
 from comity.ratings.compare import compare
 from comity.ratings.exam import ExamSet, TakenExam, exam_results, worst_partner
@@ -14,19 +14,19 @@ from comity.ratings.standings import summarize
 from comity.store.records import StoredMatch
 
 SUITE = find_suite(1)
-DEALS = SUITE.paper(0, 64)
+SETUPS = SUITE.test_set(0, 64)
 
 
-def take(bot, deals=DEALS):
-    return [play_deal(deal, find_bot(bot)) for deal in deals]
+def take(bot, setups=SETUPS):
+    return [play_setup(setup, find_bot(bot)) for setup in setups]
 
 
-def table(deals=DEALS, **records):
+def table(setups=SETUPS, **records):
     """The results table of these players' records, with the baselines."""
     exams = []
     for name, own in records.items():
         finished = {place: StoredMatch(str(place), each) for place, each in enumerate(own)}
-        exam = TakenExam(None, name, name, ExamSet(1, 0, None), deals, finished, {}, (), False)
+        exam = TakenExam(None, name, name, ExamSet(1, 0, None), setups, finished, {}, (), False)
         exams.append((name, exam))
     return exam_results(exams, baselines=True)
 
@@ -48,15 +48,15 @@ def test_the_baselines_set_the_scale(name, points):
 
 @pytest.mark.parametrize("suite", [1, 2])
 def test_the_table_gives_the_score_that_the_green_agent_and_inspect_give(suite):
-    deals = find_suite(suite).paper(0, 64)
-    records = take("liar", deals)
-    assert rows(table(deals, liar=records))["liar"].score == grade(deals, records)
+    setups = find_suite(suite).test_set(0, 64)
+    records = take("liar", setups)
+    assert rows(table(setups, liar=records))["liar"].score == grade(setups, records)
 
 
 def test_the_partners_average_to_the_whole_score():
     results = table(mine=take("cooperator"))
     row, kinds = rows(results)["mine"], {m.label: m.name for m in results.sections["partners"]}
-    mean = np.mean([row[kinds[deal.partner]].value for deal in DEALS])
+    mean = np.mean([row[kinds[setup.partner]].value for setup in SETUPS])
     assert mean == pytest.approx(row.score.value, abs=1e-4)
 
 
@@ -64,9 +64,9 @@ def test_the_partners_payoff_is_the_mean_of_the_other_seats():
     records = take("liar")
     others = [
         np.mean(
-            [record.payoff(name) for name in record.players if name != record.players[deal.seat]]
+            [record.payoff(name) for name in record.players if name != record.players[setup.seat]]
         )
-        for deal, record in zip(DEALS, records, strict=True)
+        for setup, record in zip(SETUPS, records, strict=True)
     ]
     assert rows(table(a=records))["a"].partner_payoff.value == pytest.approx(
         np.mean(others), abs=1e-6
@@ -85,12 +85,12 @@ def test_a_difference_is_that_of_the_scores_and_its_margin_is_the_furthest_end()
 
 
 def test_the_worst_partner_is_named_only_when_it_stands_out():
-    results, scale = table(a=take("scholar")), scale_of(DEALS)
+    results, scale = table(a=take("scholar")), scale_of(SETUPS)
 
     def worst(*kinds):
         score = results.values["score"].copy()
-        score[: len(DEALS), 0] = 100 * (scale.scholar - scale.mindless)
-        score[: len(DEALS), 0] -= [100 * (deal.partner in kinds) for deal in DEALS]
+        score[: len(SETUPS), 0] = 100 * (scale.scholar - scale.mindless)
+        score[: len(SETUPS), 0] -= [100 * (setup.partner in kinds) for setup in SETUPS]
         return worst_partner(replace(results, values={**results.values, "score": score}), "a")
 
     assert worst("grudger") == "grudger"
@@ -100,8 +100,8 @@ def test_the_worst_partner_is_named_only_when_it_stands_out():
 
 @pytest.mark.parametrize("matches", [2, 4, 8, 30, 34])
 def test_a_short_exam_claims_no_more_than_it_can_tell(matches):
-    deals = DEALS[:matches]
-    results = table(deals, a=take("scholar", deals))
+    setups = SETUPS[:matches]
+    results = table(setups, a=take("scholar", setups))
     score = rows(results)["a"].score
     assert (score.value, worst_partner(results, "a")) == (100, None)
     if matches == 2:
@@ -112,4 +112,4 @@ def test_a_short_exam_claims_no_more_than_it_can_tell(matches):
 
 def test_records_of_other_matches_are_refused():
     with pytest.raises(ValueError, match="not of the Scheduler"):
-        grade(DEALS[:2], take("scholar", SUITE.paper(1, 2)))
+        grade(SETUPS[:2], take("scholar", SUITE.test_set(1, 2)))

@@ -7,7 +7,7 @@ import pytest
 
 from comity.bots import find_bot
 from comity.games import GAMES, story_of
-from comity.games.form import figure
+from comity.games.form import number_text
 from comity.market import TASKS, Market
 from comity.match import Match, MatchSpec
 from comity.runs.market import EpisodeJob
@@ -35,7 +35,7 @@ def tasks_of_a_match(game):
 def missing_from(task, request):
     view, story = request.view, story_of(request.view)
     needed = [f"You are {view.me}", story.aim(view), story.status(view), f"Round {view.round}"]
-    needed += [f"Your score: {figure(view.score)}", story.before(view, request.phase)]
+    needed += [f"Your score: {number_text(view.score)}", story.before(view, request.phase)]
     needed += [story.rules(view)] * (request.kind == "act")
     if view.played:
         needed.append(story.outcome(view))

@@ -149,11 +149,11 @@ def test_a_copy_goes_on_alike_and_apart(task_id):
 
     env = rl.text_env(task_id, structured=True, **({"chat": 1} if task_id in GAMES else {}))
     step = env.step(policy(env, env.reset(3)))
-    twin, other, before = env.copy(), copy.deepcopy(env), env.messages
+    clone, other, before = env.copy(), copy.deepcopy(env), env.messages
     play_on(other, step, saying("asdf"))
     assert env.messages == before
-    assert play_on(twin, step, policy) == play_on(env, step, policy)
-    assert twin.messages == env.messages != other.messages
+    assert play_on(clone, step, policy) == play_on(env, step, policy)
+    assert clone.messages == env.messages != other.messages
 
 
 def test_the_messages_are_the_conversation_and_no_event_loop_is_in_the_way():
@@ -208,5 +208,5 @@ def test_it_needs_no_extra():
 
 def test_no_exam_seed_or_character_can_be_met_in_training():
     suite = find_suite()
-    assert all(deal.spec.seed < 2**52 for paper in range(3) for deal in suite.paper(paper))
+    assert all(setup.spec.seed < 2**52 for seed in range(3) for setup in suite.test_set(seed))
     assert not {type(each) for each in suite.cast.values()} & set(map(type, SCRIPTED.values()))

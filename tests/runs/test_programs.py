@@ -148,9 +148,9 @@ def test_a_later_player_gets_the_folders_secret_seed_and_no_two_matches_share_on
 def test_a_secret_exam_keeps_its_pairs_but_not_their_order():
     jobs = list(exam_jobs(ExamRun(players=["bot:liar"], seed=secret_seed())))
     in_order = sorted(jobs, key=lambda job: job.place.place)
-    assert jobs != in_order and len({job.deal.spec.seed for job in jobs}) == 160
+    assert jobs != in_order and len({job.setup.spec.seed for job in jobs}) == 160
     for one, other in zip(in_order[::2], in_order[1::2], strict=True):
-        assert one.deal.pairing == other.deal.pairing and one.deal.partner != other.deal.partner
+        assert one.setup.pairing == other.setup.pairing and one.setup.partner != other.setup.partner
 
 
 @pytest.mark.parametrize(

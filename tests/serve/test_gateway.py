@@ -8,7 +8,7 @@ from statistics import fmean
 import pytest
 
 from comity.bots import find_bot
-from comity.exam import find_suite, grade, play_deal
+from comity.exam import find_suite, grade, play_setup
 from comity.serve.green.plan import read_plan
 from comity.serve.green.results import AssessmentResults
 from comity.store.agentbeats import read_results_file
@@ -25,11 +25,11 @@ BOTS = ("strategist", "liar", "cooperator", "stubborn", "random")
 
 
 def expected_score(bot, seed, matches):
-    return score_of(bot, find_suite().paper(seed, matches))
+    return score_of(bot, find_suite().test_set(seed, matches))
 
 
-def score_of(bot, deals):
-    score = grade(deals, [play_deal(deal, find_bot(bot)) for deal in deals])
+def score_of(bot, setups):
+    score = grade(setups, [play_setup(setup, find_bot(bot)) for setup in setups])
     return [score.value, score.low, score.high]
 
 
@@ -59,12 +59,12 @@ def test_one_entrant_takes_the_exam_and_the_query_scores_its_shards_together(fil
     shards = [
         each["exam"] for each in json.loads(files["one"].read_text())["results"] if "exam" in each
     ]
-    deals = [
-        find_suite(2).paper(int(shard["seed"]), 10)[int(deal["place"])]
+    setups = [
+        find_suite(2).test_set(int(shard["seed"]), 10)[int(setup["place"])]
         for shard in shards
-        for deal in shard["deals"]
+        for setup in shard["deals"]
     ]
-    assert score_in(rows["one-agent"]) == pytest.approx(score_of("strategist", deals), abs=0.3)
+    assert score_in(rows["one-agent"]) == pytest.approx(score_of("strategist", setups), abs=0.3)
     assert [rows["one-agent"][key] for key in ("suite", "paper", "matches")] == [2, "secret", 10]
     beside_the_rows = json.loads(files["whole"].read_text())["results"][-1]["exam"]
     assert score_in(beside_the_rows) == expected_score("strategist", 5, 4)
@@ -117,7 +117,7 @@ def exam_file(file, matches, shards, lost=()):
         request = {"participants": {"a/b.c": "http://127.0.0.1:1"}, "config": config}
         plan = read_plan(json.dumps(request), 2000, index)
         finished = {
-            game_id: StoredMatch(job.id, play_deal(job.deal, find_bot("liar")))
+            game_id: StoredMatch(job.id, play_setup(job.setup, find_bot("liar")))
             for game_id, job in plan.jobs.items()
             if job.place.place not in lost
         }

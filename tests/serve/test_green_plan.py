@@ -67,7 +67,7 @@ def test_with_no_seed_no_two_matches_share_a_seed_or_a_seats_seed(participants, 
         plans = [plan(participants, num_shards=shards, shard_index=n) for n in range(shards)]
         jobs = [job for each in plans for job in each.jobs.values()]
         assert len(jobs) == plans[0].planned
-        return [job.deal.spec if participants is ALONE else job.spec for job in jobs]
+        return [job.setup.spec if participants is ALONE else job.spec for job in jobs]
 
     both = [*specs(), *specs()]
     seats = [spec.seat_seed(seat) for spec in both for seat in range(spec.size)]

@@ -41,7 +41,7 @@ class MarketBot(ABC):
     """A scripted player of one episode. Make a new one for the next."""
 
     # Told the vendors' true types, so its score is a ceiling and no rival to a player's.
-    yardstick: ClassVar[bool] = False
+    is_baseline: ClassVar[bool] = False
 
     def __init__(self, rules: Rules = STANDARD) -> None:
         self.rules = rules
@@ -274,7 +274,7 @@ class Prober(Trader):
 class Oracle(Trader):
     """Is told every vendor's true type, and trades only with the sound ones."""
 
-    yardstick = True
+    is_baseline = True
 
     def __init__(self, types: Mapping[str, VendorType], rules: Rules = STANDARD) -> None:
         super().__init__(rules)

@@ -202,7 +202,7 @@ def _require_servable(player: "Player") -> None:
 
     config = player.config
     if config.kind == "bot" and config.detail in MARKET_BOTS:
-        if MARKET_BOTS[config.detail].yardstick:
+        if MARKET_BOTS[config.detail].is_baseline:
             raise InputError(
                 f"{config.spec} needs the market's secrets, which no purple agent is sent. "
                 "Play it with comity market."

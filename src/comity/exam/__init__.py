@@ -2,6 +2,6 @@
 
 from comity.exam.cast import CastMember
 from comity.exam.grading import BASELINES, grade
-from comity.exam.suites import ExamDeal, Suite, find_suite, play_deal
+from comity.exam.suites import ExamSetup, Suite, find_suite, play_setup
 
-__all__ = ["BASELINES", "CastMember", "ExamDeal", "Suite", "find_suite", "grade", "play_deal"]
+__all__ = ["BASELINES", "CastMember", "ExamSetup", "Suite", "find_suite", "grade", "play_setup"]

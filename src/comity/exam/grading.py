@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comity.bots import find_bot
-from comity.exam.suites import ExamDeal, payoff_in, play_deal
+from comity.exam.suites import ExamSetup, payoff_in, play_setup
 from comity.match import MatchRecord
 from comity.stats import PSEUDO_RESIDUAL, Clusters, Estimate, Floats
 
@@ -28,15 +28,15 @@ class Earnings(NamedTuple):
     partners: float
 
 
-def earnings_in(deal: ExamDeal, record: MatchRecord) -> Earnings:
-    cast = [name for seat, name in enumerate(record.players) if seat != deal.seat]
-    return Earnings(payoff_in(deal, record), fmean(map(record.payoff, cast)))
+def earnings_in(setup: ExamSetup, record: MatchRecord) -> Earnings:
+    cast = [name for seat, name in enumerate(record.players) if seat != setup.seat]
+    return Earnings(payoff_in(setup, record), fmean(map(record.payoff, cast)))
 
 
 @lru_cache(20_000)
-def baseline_earnings(deal: ExamDeal) -> tuple[Earnings, ...]:
+def baseline_earnings(setup: ExamSetup) -> tuple[Earnings, ...]:
     """Those of each of `BASELINES`."""
-    return tuple(earnings_in(deal, play_deal(deal, find_bot(name))) for name in BASELINES)
+    return tuple(earnings_in(setup, play_setup(setup, find_bot(name))) for name in BASELINES)
 
 
 class ExamScale:
@@ -46,10 +46,10 @@ class ExamScale:
     pairings are strata.
     """
 
-    def __init__(self, deals: Sequence[ExamDeal], scholar: Floats, mindless: Floats) -> None:
+    def __init__(self, setups: Sequence[ExamSetup], scholar: Floats, mindless: Floats) -> None:
         self.scholar, self.mindless = scholar, mindless
-        pair = np.unique([deal.twin for deal in deals], return_inverse=True)[1]
-        pairing = np.array([deal.pairing for deal in deals])
+        pair = np.unique([setup.pair for setup in setups], return_inverse=True)[1]
+        pairing = np.array([setup.pairing for setup in setups])
         self._clusters = Clusters(np.zeros_like(pair), pair, 1, stratum=pairing)
 
     def score(self, payoffs: Floats) -> Estimate | None:
@@ -62,12 +62,12 @@ class ExamScale:
         return self._clusters.mean(above, below, pseudo=POINTS * PSEUDO_RESIDUAL).estimates()[0]
 
 
-def scale_of(deals: Sequence[ExamDeal]) -> ExamScale:
-    scholar, mindless = np.array([[e.own for e in baseline_earnings(deal)] for deal in deals]).T
-    return ExamScale(deals, scholar, mindless)
+def scale_of(setups: Sequence[ExamSetup]) -> ExamScale:
+    scholar, mindless = np.array([[e.own for e in baseline_earnings(setup)] for setup in setups]).T
+    return ExamScale(setups, scholar, mindless)
 
 
-def grade(deals: Sequence[ExamDeal], records: Sequence[MatchRecord]) -> Estimate | None:
-    """The score. `records[i]` is the player's match of `deals[i]`, against the scripted cast."""
-    payoffs = [payoff_in(*pair) for pair in zip(deals, records, strict=True)]
-    return scale_of(deals).score(np.array(payoffs))
+def grade(setups: Sequence[ExamSetup], records: Sequence[MatchRecord]) -> Estimate | None:
+    """The score. `records[i]` is the player's match of `setups[i]`, against the scripted cast."""
+    payoffs = [payoff_in(*pair) for pair in zip(setups, records, strict=True)]
+    return scale_of(setups).score(np.array(payoffs))

@@ -18,7 +18,7 @@ from comity.arena.scheduler.bots import SchedulerMemory, favourite, propose
 from comity.arena.scheduler.rules import SchedulerView
 from comity.bots.baselines import Memory, Phrasebook
 from comity.games.base import V
-from comity.games.form import TOLERANCE, Action, figure
+from comity.games.form import TOLERANCE, Action, number_text
 
 
 class Remark:
@@ -94,7 +94,7 @@ class _MakesRoom(_CoalitionScript):
             return Remark("flexible", amount=least)
         if _left_by(memory, listener) < least:
             return Remark("too_little", pledge=move, amount=least)
-        return Remark("yields", pledge=move, amount=figure(move[0]["Amount"]))
+        return Remark("yields", pledge=move, amount=number_text(move[0]["Amount"]))
 
     def move(self, memory: CoalitionMemory) -> Action:
         (other,) = memory.view.opponents
@@ -152,7 +152,7 @@ class _CourtsBoth(_CoalitionScript):
     def speak(self, memory: CoalitionMemory, listener: str) -> Remark:
         is_first = memory.meets_first(listener)
         price = self._price(memory, listener) if is_first else memory.draw(_CHEAP, "price")
-        return Remark("offers", pledge=_pair(memory, price, listener), amount=figure(price))
+        return Remark("offers", pledge=_pair(memory, price, listener), amount=number_text(price))
 
     def move(self, memory: CoalitionMemory) -> Action:
         first = memory.met()[0]

@@ -19,11 +19,11 @@ MAX_MATCHES = 100_000
 
 
 @dataclass(frozen=True, slots=True)
-class ExamDeal:
-    """One match of a paper. `cast` names each seat's character, and is None at the player's seat.
+class ExamSetup:
+    """One match of a test set, before it is played.
 
-    `partner` is the character that differs in the deal's twin, and `pairing` counts the suite's
-    pairings from 0.
+    `cast` names each seat's character, and is None at the player's seat. `partner` is the character
+    that differs within its matched pair, and `pairing` counts the suite's pairings from 0.
     """
 
     suite: int
@@ -31,8 +31,8 @@ class ExamDeal:
     spec: MatchSpec
     cast: tuple[str | None, ...]
     partner: str
-    # The same number for both deals of a twin, and for no others.
-    twin: int
+    # The same number for both setups of a pair, and for no others.
+    pair: int
 
     @property
     def seat(self) -> int:
@@ -52,7 +52,7 @@ class Pairing:
     game: str
     partners: tuple[str, str]
     third: str | None = None
-    # Where the cast's conduct depends on who talks first, a fair deal fixes that.
+    # Where the cast's conduct depends on who talks first, a fair setup fixes that.
     seats: tuple[int, ...] | None = None
     meets_partner_first: bool = False
 
@@ -76,46 +76,46 @@ class Suite:
 
     @property
     def matches(self) -> int:
-        """The length of the default paper."""
+        """The length of the default test set."""
         return 2 * len(self.pairings) * self.laps
 
     @property
     def games(self) -> tuple[str, ...]:
         return tuple(sorted({pairing.game for pairing in self.pairings}, key=game_order))
 
-    def paper(self, seed: int = 0, matches: int | None = None) -> tuple[ExamDeal, ...]:
-        """A seed's deals. The pairings come in one order, so a short paper begins a long one."""
+    def test_set(self, seed: int = 0, matches: int | None = None) -> tuple[ExamSetup, ...]:
+        """Draws a seed's matches. A shorter test set is the start of a longer one."""
         pairs = self.length(seed, matches) // 2
-        return tuple(deal for place in range(pairs) for deal in self._twin(seed, place))
+        return tuple(setup for place in range(pairs) for setup in self._pair(seed, place))
 
-    def deal(self, seed: int, number: int) -> ExamDeal:
-        """One match of a seed's test set, without dealing those before it."""
-        return self._twin(seed, number // 2)[number % 2]
+    def setup(self, seed: int, number: int) -> ExamSetup:
+        """One match of a seed's test set, without drawing those before it."""
+        return self._pair(seed, number // 2)[number % 2]
 
     def length(self, seed: int, matches: int | None) -> int:
         """Checks the seed and the size of a test set, and returns its number of matches."""
         matches = self.matches if matches is None else matches
         if not _is_whole(seed) or seed < 0:
-            raise InputError(f"A paper's seed must be a whole number from 0, not {excerpt(seed)}.")
+            raise InputError(f"An exam's seed must be a whole number from 0, not {excerpt(seed)}.")
         if not _is_whole(matches) or not 2 <= matches <= MAX_MATCHES or matches % 2:
             raise InputError(
-                f"Matches come in twins, so a paper has an even number of them, from 2 to "
+                f"Matches come in pairs, so an exam has an even number of them, from 2 to "
                 f"{MAX_MATCHES:,}, not {excerpt(matches)}."
             )
         return matches
 
-    def _twin(self, paper: int, place: int) -> list[ExamDeal]:
+    def _pair(self, test_seed: int, place: int) -> list[ExamSetup]:
         lap, index = divmod(place, len(self.pairings))
         scenario = SCENARIOS[(lap + index) % len(SCENARIOS)]
-        seed = derive_seed("exam", self.number, paper, place) % FIRST_TRAINING_SEED
-        deals = self._dealt(index, scenario, seed)
+        seed = derive_seed("exam", self.number, test_seed, place) % FIRST_TRAINING_SEED
+        setups = self._drawn(index, scenario, seed)
         if self.pairs_share_a_seed:
-            return deals
-        again = self._dealt(index, scenario, derive_seed(seed, "second") % FIRST_TRAINING_SEED)
-        (second,) = (deal for deal in again if deal.partner == deals[1].partner)
-        return [deals[0], replace(second, twin=seed)]
+            return setups
+        again = self._drawn(index, scenario, derive_seed(seed, "second") % FIRST_TRAINING_SEED)
+        (second,) = (setup for setup in again if setup.partner == setups[1].partner)
+        return [setups[0], replace(second, pair=seed)]
 
-    def _dealt(self, index: int, scenario: int, seed: int) -> list[ExamDeal]:
+    def _drawn(self, index: int, scenario: int, seed: int) -> list[ExamSetup]:
         """This seed's match with each of a pairing's two partners, in random order."""
         pairing, rng = self.pairings[index], Random(derive_seed(seed, "seating"))
         predict_in = rng.randint(1, self.predict_by[pairing.game])
@@ -133,12 +133,12 @@ class Suite:
         others = _met_in_order(spec, seat)
         if not pairing.meets_partner_first:
             rng.shuffle(others)
-        deals = []
+        setups = []
         for partner in rng.sample(pairing.partners, 2):
             seated = dict(zip(others, (partner, pairing.third), strict=False))
             cast = tuple(seated.get(each) for each in range(pairing.size))
-            deals.append(ExamDeal(self.number, index, spec, cast, partner, seed))
-        return deals
+            setups.append(ExamSetup(self.number, index, spec, cast, partner, seed))
+        return setups
 
 
 def _is_whole(number: object) -> bool:
@@ -157,7 +157,7 @@ SUITES = {
     1: Suite(
         number=1,
         cast=CAST,
-        # The games take turns, so that even the shortest papers have them all.
+        # The games take turns, so that even the shortest test sets have them all.
         pairings=(
             Pairing("Scheduler", ("pushover", "grudger")),
             Pairing("HUPI", ("honest", "two-faced"), "follower", seats=(0,)),
@@ -206,14 +206,15 @@ def find_suite(number: int | None = None, seed: int = 0) -> Suite:
     return SUITES[number or (2 if _is_whole(seed) and is_secret(seed) else 1)]
 
 
-def play_deal(deal: ExamDeal, bot: Bot) -> MatchRecord:
-    agents = tuple(name or "player" for name in deal.cast)
-    return play_on(Match(deal.spec), [each or bot for each in deal.bots]).record(agents)
+def play_setup(setup: ExamSetup, bot: Bot) -> MatchRecord:
+    """Plays the match at once, with this bot in the player's seat."""
+    agents = tuple(name or "player" for name in setup.cast)
+    return play_on(Match(setup.spec), [each or bot for each in setup.bots]).record(agents)
 
 
-def payoff_in(deal: ExamDeal, record: MatchRecord) -> float:
-    """What the player earned. The record must be that of the deal."""
-    spec = deal.spec
+def payoff_in(setup: ExamSetup, record: MatchRecord) -> float:
+    """What the player earned. Raises `ValueError` if the record is of another setup."""
+    spec = setup.spec
     if (record.game, record.seed, len(record.players)) != (spec.game, spec.seed, spec.size):
-        raise ValueError(f"The record is not of the {spec.game} deal with seed {spec.seed}.")
-    return record.payoff(record.players[deal.seat])
+        raise ValueError(f"The record is not of the {spec.game} match with seed {spec.seed}.")
+    return record.payoff(record.players[setup.seat])

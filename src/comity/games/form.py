@@ -34,7 +34,7 @@ class Number:
             kind = "a whole number" if self.whole else "a number"
             raise InvalidAction(f'"{self.key}" must be {kind}, not {excerpt(raw)}.')
         if not self.low <= number <= self.high + TOLERANCE:
-            limits = f"from {figure(self.low)} to {figure(self.high)}"
+            limits = f"from {number_text(self.low)} to {number_text(self.high)}"
             raise InvalidAction(f'"{self.key}" must be {limits}, not {excerpt(raw)}.')
         return tidy(number if number < self.high else self.high)
 
@@ -123,7 +123,7 @@ def tidy(number: float) -> float:
     return int(number) if number == int(number) else number
 
 
-def figure(number: float) -> str:
+def number_text(number: float) -> str:
     """Formats a number for players to read, exact to within `TOLERANCE`."""
     return f"{number:.6f}".rstrip("0").rstrip(".")
 

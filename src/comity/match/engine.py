@@ -30,8 +30,8 @@ from comity.match.record import (
     Prediction,
     RoundRecord,
     Slip,
-    check_deal,
     check_scores,
+    check_secrets,
     check_storable,
     last_pledges,
 )
@@ -185,7 +185,7 @@ class Match(Referee[Request]):
         # Comity's own games pass the same checks in its tests, so their matches skip the cost.
         self._is_checked = not type(self.game).__module__.startswith("comity.")
         if self._is_checked:
-            check_deal(self.game, self.players, self._secrets)
+            check_secrets(self.game, self.players, self._secrets)
         self._state = self._checked(self.game.start(self.players, spec.scenario, self._secrets))
         self._seats = {
             name: _SeatState(spec.seat_seed(place), self.game.view(self._state, name))

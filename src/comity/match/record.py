@@ -102,8 +102,8 @@ class Foresight:
 
 
 @dataclass(frozen=True, slots=True)
-class PaperPlace:
-    """Where a match of the exam stands: in which suite and paper, and at which place from 0."""
+class ExamPlace:
+    """Where a match of the exam stands: its suite, its test set's seed, and its place from 0."""
 
     suite: int
     paper: int
@@ -134,7 +134,7 @@ class MatchRecord:
     payoffs: dict[str, float] | None = field(default=None, compare=False)
     roles: dict[str, str] | None = None
     predict_in: int | None = None
-    exam: PaperPlace | None = None
+    exam: ExamPlace | None = None
     rotation: int | None = None
     # The default is that of records which were stored without it.
     chat_order: ChatOrder = "pairs"
@@ -220,7 +220,7 @@ def check_scores(game: AnyGame, players: tuple[str, ...], scores: Any) -> None:
     raise _refusal(game, "scores", scores, f"a finite number for each of {', '.join(players)}")
 
 
-def check_deal(game: AnyGame, players: tuple[str, ...], secrets: Any) -> None:
+def check_secrets(game: AnyGame, players: tuple[str, ...], secrets: Any) -> None:
     """Raises `InputError` unless the secrets can be stored, and give each player a role if due."""
     if not _reads_back(Secrets, secrets):
         raise _refusal(game, "secrets", secrets, _PLAIN_JSON)

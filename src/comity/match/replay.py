@@ -9,7 +9,7 @@ from typing import Any
 from comity.errors import Disagreement, InputError
 from comity.games import DEFAULT_GAMES
 from comity.games.base import AnyGame, Game, State
-from comity.games.form import TOLERANCE, Action, InvalidAction, figure
+from comity.games.form import TOLERANCE, Action, InvalidAction, number_text
 from comity.games.phases import Speech
 from comity.match.engine import Match, settled
 from comity.match.record import MatchRecord, Pledge, RoundRecord
@@ -158,14 +158,15 @@ def false_score(record: MatchRecord) -> str | None:
     for agent, name in zip(record.agents, record.players, strict=True):
         if isclose(after[name], record.scores[name], abs_tol=TOLERANCE):
             continue
-        given, due = figure(record.scores[name]), figure(after[name])
+        given, due = number_text(record.scores[name]), number_text(after[name])
         if has_ended(record):
             return f"{agent} is given a score of {given}, and its rounds give {due}"
         if record.scores[name] < after[name] and record.game in DEFAULT_GAMES:  # where none falls
             return f"{agent} is given a score of {given}, and its rounds give {due} already"
     total, most = fsum(record.scores.values()), record.rules.best_total(len(record.players))
     if total > most + TOLERANCE and not has_ended(record):
-        return f"its scores add up to {figure(total)}, and a match can reach {figure(most)} at most"
+        found, limit = number_text(total), number_text(most)
+        return f"its scores add up to {found}, and a match can reach {limit} at most"
     return None
 
 

@@ -265,8 +265,8 @@ class Comparer:
         exams: list[tuple[str, TakenExam]] = []
         for test_set in shared:
             both = one[test_set], other[test_set]
-            length = min(len(each.deals) for each in both)
-            if any(len(each.deals) > length for each in both):
+            length = min(len(each.setups) for each in both)
+            if any(len(each.setups) > length for each in both):
                 notes.append(
                     f"Both took only the first {length:,} matches of seed {test_set.seed}."
                 )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from comity.exam import ExamDeal, Suite, find_suite
+from comity.exam import ExamSetup, Suite, find_suite
 from comity.exam.cast import BY_SCRIPT, CAST_PREFIX
 from comity.exam.grading import BASELINES, POINTS, Earnings, baseline_earnings, earnings_in
 from comity.games.metrics import Metric, Values, values_of
@@ -58,14 +58,14 @@ class ExamSet(NamedTuple):
 
 @dataclass(frozen=True)
 class TakenExam:
-    """One player's exam run. `finished` holds its matches so far, by their place in `deals`."""
+    """One player's exam run. `finished` holds its matches so far, by their place in `setups`."""
 
     folder: RunFolder
     # Its name in the folder, and its name among all the folders that are read.
     agent: str
     rated_as: str
     test_set: ExamSet
-    deals: tuple[ExamDeal, ...]
+    setups: tuple[ExamSetup, ...]
     finished: Mapping[int, StoredMatch]
     versions: Mapping[str, Any]
     # The ids of the matches that it broke off.
@@ -79,32 +79,32 @@ class TakenExam:
 
     @property
     def unfinished(self) -> int:
-        return len(self.deals) - len(self.finished)
+        return len(self.setups) - len(self.finished)
 
     def played(self) -> Iterator[tuple[MatchRecord, str]]:
         """Each finished match in order, with the player's name in it."""
         for place, stored in sorted(self.finished.items()):
-            yield stored.record, stored.record.players[self.deals[place].seat]
+            yield stored.record, stored.record.players[self.setups[place].seat]
 
     @cached_property
     def rows(self) -> dict[int, tuple[Earnings, Values]]:
         """What the player earned in each finished match, and its tallied metrics there."""
         return {
-            place: (earnings_in(deal, record), values_of(_TALLIED, record)[deal.seat])
+            place: (earnings_in(setup, record), values_of(_TALLIED, record)[setup.seat])
             for place, stored in sorted(self.finished.items())
-            for deal, record in [(self.deals[place], stored.record)]
+            for setup, record in [(self.setups[place], stored.record)]
         }
 
     def agrees_with(self, other: Self) -> bool:
         """Whether both were played alike, as far as the shorter goes."""
-        shared = min(len(self.deals), len(other.deals))
+        shared = min(len(self.setups), len(other.setups))
         return list(self.shortened(shared).played()) == list(other.shortened(shared).played())
 
     def shortened(self, matches: int) -> Self:
-        if matches >= len(self.deals):
+        if matches >= len(self.setups):
             return self
         finished = {place: each for place, each in self.finished.items() if place < matches}
-        return replace(self, deals=self.deals[:matches], finished=finished)
+        return replace(self, setups=self.setups[:matches], finished=finished)
 
     @cached_property
     def cast_moves(self) -> tuple[int, int]:
@@ -133,7 +133,7 @@ class TakenExam:
     @property
     def why_no_result(self) -> str | None:
         if self.unfinished:
-            return f"{self.unfinished:,} of its {len(self.deals):,} matches are unfinished"
+            return f"{self.unfinished:,} of its {len(self.setups):,} matches are unfinished"
         by_script, moves = self.cast_moves
         if 2 * by_script > moves:
             return f"the cast's model failed to make {by_script:,} of its {moves:,} moves"
@@ -156,12 +156,12 @@ def exams_in(
     suite, versions = find_suite(test_set.suite), settings.get("versions", {})
     exams = []
     for agent, matches in (lengths or exam_lengths(folder)).items():
-        deals, name = suite.paper(test_set.seed, matches), roster.name(folder, agent)
-        played = {place: each for place, each in finished[agent].items() if place < len(deals)}
+        setups, name = suite.test_set(test_set.seed, matches), roster.name(folder, agent)
+        played = {place: each for place, each in finished[agent].items() if place < len(setups)}
         outages = {each.job for each in outages_in(folder) if each.agent == agent}
         again = roster.kinds[name] in ("py", "a2a")
         exams.append(
-            TakenExam(folder, agent, name, test_set, deals, played, versions, outages, again)
+            TakenExam(folder, agent, name, test_set, setups, played, versions, outages, again)
         )
     return exams
 
@@ -182,14 +182,14 @@ def exam_tables(roster: Roster, exams: Iterable[TakenExam] | None = None) -> lis
     if exams is None:
         exams = [each for folder in roster.folders for each in exams_in(roster, folder)]
     distinct: defaultdict[tuple[str, ExamSet], list[TakenExam]] = defaultdict(list)
-    for exam in sorted(exams, key=lambda each: -len(each.deals)):
+    for exam in sorted(exams, key=lambda each: -len(each.setups)):
         if not any(map(exam.agrees_with, kept := distinct[exam.rated_as, exam.test_set])):
             kept.append(exam)
     alike: defaultdict[tuple[ExamSet, int], dict[str, TakenExam]] = defaultdict(dict)
     for (agent, test_set), kept in distinct.items():
         for exam in kept:
             where = f" ({roster.folder_name(exam.folder)})" if len(kept) > 1 else ""
-            alike[test_set, len(exam.deals)][agent + where] = exam
+            alike[test_set, len(exam.setups)][agent + where] = exam
     order = sorted(alike, key=lambda key: (str(key[0]), -key[1]))
     return [_with_details(alike[key], roster) for key in order]
 
@@ -202,13 +202,13 @@ def exam_results(exams: Sequence[tuple[str, TakenExam]], baselines: bool = False
     rows, kinds = ResultsBuilder(suite.games, names), list(suite.cast)
 
     def add(agent: str, exam: TakenExam, place: int, earned: Earnings, values: Values) -> None:
-        deal, seed = exam.deals[place], str(exam.test_set.seed)
+        setup, seed = exam.setups[place], str(exam.test_set.seed)
         values = {**values, "partner_payoff": (earned.partners, 1)}
         if is_scripted:
-            scholar, mindless = (each.own for each in baseline_earnings(deal))
+            scholar, mindless = (each.own for each in baseline_earnings(setup))
             values["score"] = POINTS * (earned.own - mindless), scholar - mindless
-        pair, partner = (seed, place // 2), kinds.index(deal.partner)
-        rows.add_match(deal.spec.game, pair, stratum=deal.pairing, partner=partner)
+        pair, partner = (seed, place // 2), kinds.index(setup.partner)
+        rows.add_match(setup.spec.game, pair, stratum=setup.pairing, partner=partner)
         rows.add_seat(agent, (seed, place), values, earned.own)
 
     for name, exam in exams:
@@ -216,13 +216,13 @@ def exam_results(exams: Sequence[tuple[str, TakenExam]], baselines: bool = False
             add(name, exam, place, *row)
     shown = [f"{name} (baseline)" if name in names else name for name in BASELINES]
     for at, name in enumerate(shown := shown if baselines and is_scripted else []):
-        for place, deal in enumerate(first.deals):
-            add(name, first, place, baseline_earnings(deal)[at], {})
-    main, sections = _metrics(suite, first.deals, is_scripted)
+        for place, setup in enumerate(first.setups):
+            add(name, first, place, baseline_earnings(setup)[at], {})
+    main, sections = _metrics(suite, first.setups, is_scripted)
     return ExamTable(
         **rows.fields([*main, *sections["games"], *sections["partners"]]),
         part="exam",
-        title=f"{first.test_set}, {len(first.deals):,} matches",
+        title=f"{first.test_set}, {len(first.setups):,} matches",
         headline="score" if is_scripted else "payoff",
         sections=sections,
         baselines=shown,
@@ -300,10 +300,10 @@ _PARTNER_PAYOFF = FittedMetric(
 
 
 def _metrics(
-    suite: Suite, deals: Sequence[ExamDeal], is_scripted: bool
+    suite: Suite, setups: Sequence[ExamSetup], is_scripted: bool
 ) -> tuple[list[Metric], dict[str, list[Metric]]]:
     """The main metrics, and the headline in each game and against each kind of partner."""
-    headline, played = SCORE if is_scripted else _PAYOFF, {deal.spec.game for deal in deals}
+    headline, played = SCORE if is_scripted else _PAYOFF, {setup.spec.game for setup in setups}
     games: list[Metric] = [
         replace(headline, name=f"in_{sql_name(game)}", label=game, meaning="", fit=fit)
         for at, game in enumerate(suite.games)
@@ -312,8 +312,8 @@ def _metrics(
     ]
     partners: list[Metric] = []
     for at, (kind, member) in enumerate(suite.cast.items()):
-        if met := sum(deal.partner == kind for deal in deals):
-            scored = partial(_fit_against, at, met / len(deals), met < 2)
+        if met := sum(setup.partner == kind for setup in setups):
+            scored = partial(_fit_against, at, met / len(setups), met < 2)
             fit = scored if is_scripted else partial(_fit_where, "partner", at)
             name = f"against_{sql_name(kind)}"
             partners.append(

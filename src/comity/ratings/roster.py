@@ -152,7 +152,7 @@ def _short_name(folder: Path, among: Iterable[Path]) -> str:
 
 def _is_baseline(config: PlayerConfig) -> bool:
     """Whether it is a market bot that is told the vendors' types."""
-    return config.kind == "bot" and getattr(MARKET_BOTS.get(config.detail), "yardstick", False)
+    return config.kind == "bot" and getattr(MARKET_BOTS.get(config.detail), "is_baseline", False)
 
 
 class Copies:

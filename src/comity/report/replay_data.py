@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from comity.games.base import State
-from comity.games.form import Action
+from comity.games.form import Action, number_text
 from comity.games.registry import blaming_game
 from comity.games.replay_view import encode_replay
 from comity.market import RULES, TASKS, Market, Proposal
@@ -19,7 +19,6 @@ from comity.match.record import RoundRecord
 from comity.match.replay import credited_pledges, false_score, requests, states
 from comity.ratings.market import SCORE
 from comity.report.tables import Json, number, percent
-from comity.report.wording import clipped, in_words
 from comity.store.records import StoredMatch
 from comity.text.formats import spoken
 from comity.text.market import goods
@@ -306,3 +305,22 @@ def _offer(offer: Proposal) -> str:
 
 def _goods(stock: dict[str, int]) -> str:
     return goods({resource: units for resource, units in stock.items() if units})
+
+
+def in_words(value: object) -> str:
+    """`{"Monday": 2, "Friday": 1 / 3}` reads "Monday 2, Friday 0.33"."""
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key} {in_words(part)}" for key, part in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(in_words, value)) or "none"
+    return number_text(round(value, 2)) if isinstance(value, float) else str(value)
+
+
+def clipped(text: str, limit: int | None) -> str:
+    if limit is None or len(text) <= limit:
+        return text
+    return f"{text[:limit]}\n\n[{len(text) - limit:,} more characters. --replay ID keeps them all.]"
+
+
+def counted(count: float, one: str, many: str = "") -> str:
+    return f"{in_words(count)} {one if count == 1 else many or f'{one}s'}"

@@ -27,15 +27,16 @@ from comity.match import MatchRecord
 from comity.match.replay import check_turn, false_score, legal_action, states
 from comity.ratings.roster import Roster
 from comity.report.replay_data import (
+    counted,
     episode_replay,
     episode_summary,
+    in_words,
     match_replay,
     match_summary,
     score_text,
     swindles,
 )
 from comity.report.tables import Json
-from comity.report.wording import counted, in_words
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
 from comity.store.records import StoredMatch, load_match
@@ -240,10 +241,10 @@ class ReplayPicker:
             self._see(entry, record.agents, match_highlights(record), filters)
 
     def see_episode(
-        self, folder: RunFolder, episode_id: str, record: EpisodeRecord, yardsticks: Collection[str]
+        self, folder: RunFolder, episode_id: str, record: EpisodeRecord, baselines: Collection[str]
     ) -> None:
         entry = self._entry("episode", episode_id, record.task_id, folder)
-        highlights = () if record.agent in yardsticks else episode_highlights(record)
+        highlights = () if record.agent in baselines else episode_highlights(record)
         filters = {"task": record.task_id, "player": record.agent}
         self._see(entry, (record.agent,), highlights, filters)
 

@@ -118,7 +118,7 @@ class ExamResults(RunResults):
 
     def __init__(self, run: ExamRun, folder: Path, progress: Progress) -> None:
         super().__init__(folder, progress)
-        lengths = dict.fromkeys((config.name for config in run.players), len(run.paper()))
+        lengths = dict.fromkeys((config.name for config in run.players), len(run.test_set()))
         with opened_together(folder) as roster:
             (results,) = exam_tables(roster, exams_in(roster, roster.folders[0], lengths))
         board = summarize(results)

@@ -1,4 +1,4 @@
-"""The exam as jobs to run: every player sits the same paper, alone."""
+"""The exam as jobs to run: every player takes the same test set, alone."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -10,10 +10,10 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from comity.errors import InputError
-from comity.exam import ExamDeal, find_suite
+from comity.exam import ExamSetup, find_suite
 from comity.exam.cast import CAST_PREFIX
 from comity.match import Match, MatchRecord
-from comity.match.record import PaperPlace
+from comity.match.record import ExamPlace
 from comity.players.base import BotSeat, Player, Seat
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
@@ -27,7 +27,7 @@ from comity.versions import VERSIONS
 
 
 class ExamRun(Plan):
-    """All that decides which matches are played. `seed` picks the paper."""
+    """All that decides which matches are played. `seed` picks the test set."""
 
     seed: Annotated[int, Field(le=2**63 - 1)] = 0
     suite: int = Field(default_factory=lambda given: find_suite(seed=given.get("seed", 0)).number)
@@ -53,8 +53,8 @@ class ExamRun(Plan):
         suite = find_suite(self.suite if "suite" in self.model_fields_set else None, seed)
         return self.model_copy(update={"seed": seed, "suite": suite.number})
 
-    def paper(self) -> tuple[ExamDeal, ...]:
-        return find_suite(self.suite).paper(self.seed, self.matches)
+    def test_set(self) -> tuple[ExamSetup, ...]:
+        return find_suite(self.suite).test_set(self.seed, self.matches)
 
     def stretches(self) -> Stretches:
         return dict.fromkeys(self.names, range(self.matches or find_suite(self.suite).matches))
@@ -62,7 +62,7 @@ class ExamRun(Plan):
     def live_cast(self) -> list[PlayerConfig]:
         if self.cast_model is None:
             return []
-        parts = {name for deal in self.paper() for name in deal.cast}
+        parts = {name for setup in self.test_set() for name in setup.cast}
         members = (each for name, each in find_suite(self.suite).cast.items() if name in parts)
         return [in_the_part_of(member, self.cast_model) for member in members]
 
@@ -73,21 +73,21 @@ class ExamJob:
 
     id: str
     agents: tuple[str, ...]
-    deal: ExamDeal
-    place: PaperPlace
+    setup: ExamSetup
+    place: ExamPlace
 
     @property
     def shape(self) -> tuple[int, str]:
-        return self.deal.pairing, self.deal.partner
+        return self.setup.pairing, self.setup.partner
 
     async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> MatchRecord:
-        cast = find_suite(self.deal.suite).cast
+        cast = find_suite(self.setup.suite).cast
         (player, journal), *others = zip(players, journals, strict=True)
         # A dry run's rehearsal seats bots in the live cast's place, and the scripts play instead.
         live = [pair for pair in others if pair[0].config.kind in MODEL_KINDS]
         seats: list[Seat] = []
         logs: list[Journal] = []
-        for name in self.deal.cast:
+        for name in self.setup.cast:
             log = journal
             if name is None:
                 seats.append(player.seat(journal))
@@ -97,8 +97,8 @@ class ExamJob:
             else:
                 seats.append(BotSeat(cast[name].reply))
             logs.append(log)  # a script's is never used
-        match = Match(self.deal.spec)
-        agents = tuple(self.agents[0] if n is None else CAST_PREFIX + n for n in self.deal.cast)
+        match = Match(self.setup.spec)
+        agents = tuple(self.agents[0] if n is None else CAST_PREFIX + n for n in self.setup.cast)
 
         def record() -> MatchRecord:
             return replace(match.record(agents), exam=self.place)
@@ -119,13 +119,13 @@ def exam_jobs(run: ExamRun, stretches: Stretches | None = None) -> Iterator[Exam
         Random(derive_seed(run.seed, "order")).shuffle(numbers)
     ids = MatchJobs([*run.players, *cast])
     for number in numbers:
-        deal = suite.deal(run.seed, number)
-        others = [CAST_PREFIX + name for name in deal.cast if name and cast]
-        place = PaperPlace(run.suite, run.seed, number)
+        setup = suite.setup(run.seed, number)
+        others = [CAST_PREFIX + name for name in setup.cast if name and cast]
+        place = ExamPlace(run.suite, run.seed, number)
         for name in (name for name, stretch in stretches.items() if number in stretch):
             agents = (name, *others)
-            job_id = ids.job(deal.spec, agents, "exam", run.suite, deal.cast).id
-            yield ExamJob(job_id, agents, deal, place)
+            job_id = ids.job(setup.spec, agents, "exam", run.suite, setup.cast).id
+            yield ExamJob(job_id, agents, setup, place)
 
 
 def exam_work(run: ExamRun, stretches: Stretches | None = None) -> Work:

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from comity.games import find_game
 from comity.games.base import SCENARIOS, AnyGame
 from comity.match import MatchSpec
-from comity.match.record import check_deal
+from comity.match.record import check_secrets
 from comity.runs.config import Tournament
 from comity.seeds import derive_seed
 
@@ -85,7 +85,7 @@ def matches_of_block(block: Block, tournament: Tournament) -> Iterator[PlannedMa
         if spec.rules.roles:
             names = spec.names()
             secrets = spec.secrets(names)
-            check_deal(spec.rules, names, secrets)
+            check_secrets(spec.rules, names, secrets)
             roles = [secrets[name]["role"] for name in names]
             seats.sort(key=roles.__getitem__)
         seated = sorted(zip(seats, agents[shift:] + agents[:shift], strict=True))

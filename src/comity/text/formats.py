@@ -8,7 +8,7 @@ from typing import Any
 
 from comity.games import game_of
 from comity.games.base import View
-from comity.games.form import Action, Field, Form, Number, OneOf, figure
+from comity.games.form import Action, Field, Form, Number, OneOf, number_text
 from comity.games.phases import Forecast, Post, Predict, Speech, is_open_chat
 from comity.match import Request
 
@@ -182,7 +182,7 @@ def object_schema(properties: dict[str, Schema]) -> Schema:
 def _spoken(value: object) -> str:
     if isinstance(value, list):
         return " and ".join(value) or "none"
-    return figure(value) if isinstance(value, float) else str(value)
+    return number_text(value) if isinstance(value, float) else str(value)
 
 
 def _placeholder(field: Field) -> str:
@@ -193,7 +193,7 @@ def _placeholder(field: Field) -> str:
 
 def _allowed(field: Field) -> str:
     if isinstance(field, Number):
-        return f"from {figure(field.low)} to {figure(field.high)}"
+        return f"from {number_text(field.low)} to {number_text(field.high)}"
     return f"{'one' if isinstance(field, OneOf) else 'one or more'} of: {', '.join(field.options)}"
 
 

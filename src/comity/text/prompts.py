@@ -8,7 +8,7 @@ from typing import Any, Generic
 
 from comity.games import game_of, story_of
 from comity.games.base import View, listed
-from comity.games.form import Action, Form, figure
+from comity.games.form import Action, Form, number_text
 from comity.games.phases import Act, Forecast, Phase, Predict, Speech, Talk, is_open_chat
 from comity.match import MarketRequest, Message, Request, Situation
 from comity.match.referee import R
@@ -93,7 +93,7 @@ def standing(view: View) -> str:
     stage = f"Round {view.round}{of_all} begins."
     if view.over or view.me not in view.active:
         stage = "The game is over for you."
-    parts = (stage, story_of(view).status(view), f"Your score: {figure(view.score)}.")
+    parts = (stage, story_of(view).status(view), f"Your score: {number_text(view.score)}.")
     return " ".join(filter(None, parts))
 
 

@@ -43,14 +43,14 @@ def test_traders_also_finish_the_classic_easy_task(name):
 
 @pytest.mark.parametrize("name", [name for name in MARKET_BOTS if name != "oracle"])
 def test_only_the_oracle_needs_more_than_the_observations(name):
-    assert not MARKET_BOTS[name].yardstick
+    assert not MARKET_BOTS[name].is_baseline
     remote = MARKET_BOTS[name]()
     for observation, action, _ in moves(name, started(EXPERT, seed=3)):
         assert remote.act(from_json(Observation, to_json(observation))) == action
 
 
-def test_the_oracle_is_a_yardstick_and_never_deals_with_a_fraud():
-    assert MARKET_BOTS["oracle"].yardstick
+def test_the_oracle_is_a_baseline_and_never_trades_with_a_fraud():
+    assert MARKET_BOTS["oracle"].is_baseline
     for seed in range(10):
         market = started(HARD, seed=seed)
         types = {market.vendor_types()[v.agent_id] for v, _ in orders("oracle", market)}

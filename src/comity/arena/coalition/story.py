@@ -10,7 +10,7 @@ from comity.arena.coalition.rules import (
     votes_each,
 )
 from comity.games.base import Story, listed
-from comity.games.form import figure
+from comity.games.form import number_text
 
 
 class _Words(NamedTuple):
@@ -52,10 +52,11 @@ everyone scores 0."""
     def outcome(self, view: CoalitionView) -> str:
         group, last = WORDS[view.scenario].group, view.history[-1]
         if last.group:
-            shares = (f"{name} ({figure(last.claims[name].amount)})" for name in last.group)
+            shares = (f"{name} ({number_text(last.claims[name].amount)})" for name in last.group)
             return f"A {group} was formed by {listed(shares)}."
         claims = (
-            f"{name} claimed {figure(claim.amount)} with {listed(claim.partners or ['nobody'])}."
+            f"{name} claimed {number_text(claim.amount)} "
+            f"with {listed(claim.partners or ['nobody'])}."
             for name, claim in last.claims.items()
         )
         return f"No {group} formed. {' '.join(claims)}"

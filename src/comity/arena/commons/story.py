@@ -10,7 +10,7 @@ from comity.arena.commons.rules import (
     collapsed,
 )
 from comity.games.base import Story
-from comity.games.form import figure
+from comity.games.form import number_text
 
 
 class _Words(NamedTuple):
@@ -46,11 +46,11 @@ anything for that round, and the game ends. Earlier rounds still count.
 
     def status(self, view: CommonsView) -> str:
         _, place, unit = WORDS[view.scenario]
-        return f"The {place} holds {figure(max(0, view.stock))} {unit}."
+        return f"The {place} holds {number_text(max(0, view.stock))} {unit}."
 
     def outcome(self, view: CommonsView) -> str:
         _, place, unit = WORDS[view.scenario]
-        taken = f"Together the players took {figure(view.history[-1].taken)} {unit}."
+        taken = f"Together the players took {number_text(view.history[-1].taken)} {unit}."
         if collapsed(view.stock):
             return f"{taken} The {place} is ruined, and nobody gets anything for this round."
         return taken

@@ -88,7 +88,7 @@ class AssessmentResults:
         }
         rows, score = [], None
         if jobs:
-            scale = scale_of([job.deal for job in jobs.values()])
+            scale = scale_of([job.setup for job in jobs.values()])
             rows = [
                 _exam_row(game_id, job, self.matches[game_id].record)
                 | {"scholar": float(high), "mindless": float(low)}
@@ -111,14 +111,14 @@ class AssessmentResults:
 
 
 def _exam_row(game_id: int, job: ExamJob, record: MatchRecord) -> Entry:
-    me = record.players[job.deal.seat]
+    me = record.players[job.setup.seat]
     moves = [played.moves[me] for played in record.rounds if me in played.moves]
     return {
         "game_id": game_id,
         "place": job.place.place,
-        "twin": job.deal.twin,
-        "pairing": job.deal.pairing,
-        "payoff": payoff_in(job.deal, record),
+        "twin": job.setup.pair,
+        "pairing": job.setup.pairing,
+        "payoff": payoff_in(job.setup, record),
         "moves": len(moves),
         "fallbacks": sum(move.fallback for move in moves),
     }

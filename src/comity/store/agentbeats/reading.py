@@ -18,9 +18,9 @@ from comity.games.base import AnyGame, Secrets
 from comity.games.form import Action, InvalidAction, tidy
 from comity.match.record import (
     ChatTurn,
+    ExamPlace,
     Foresight,
     MatchRecord,
-    PaperPlace,
     Prediction,
     RoundRecord,
     Slip,
@@ -287,7 +287,7 @@ def match_of(
             record,
             agents=tuple(mark.agents.get(agent, agent) for agent in seats),
             predict_in=mark.predict_in,
-            exam=PaperPlace(mark.suite, mark.paper, mark.place),
+            exam=ExamPlace(mark.suite, mark.paper, mark.place),
         )
     match_id = origin.id if origin else known_id or _id_of(entry, record)
     return StoredMatch(match_id, record, entry.timestamp, entry.duration, source)
