@@ -167,7 +167,7 @@ def binds_nothing(monkeypatch, tmp_path):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("COMITY_TOKEN", raising=False)
-    monkeypatch.setattr(listener_module, "listen", refuse)
+    monkeypatch.setattr("comity.serve.sockets.listen", refuse)
     monkeypatch.setattr("comity.players.model.ModelPlayer.check", passes)
 
 

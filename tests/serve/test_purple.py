@@ -16,6 +16,7 @@ from comity.players.a2a.player import EXTENSION
 from comity.providers.outages import Outage
 from comity.runs.market import EpisodeJob
 from comity.serve import listener
+from comity.serve.sockets import listen, url_of
 from tests.commands import comity
 from tests.fake_provider import FakeProvider, completion, error
 from tests.peers.scripted import played, purple
@@ -310,7 +311,7 @@ def test_the_card_is_what_the_sdk_would_write():
 def test_a_silent_provider_does_not_hold_up_the_start(monkeypatch):
     monkeypatch.setattr(serving, "CHECK_SECONDS", 0.1)
     monkeypatch.setattr(listener, "serve", lambda *_: print("serving"))
-    with listener.listen("127.0.0.1", 0) as silent:
-        spec = f"m=openai:m@{listener.url_of(silent)}"
+    with listen("127.0.0.1", 0) as silent:
+        spec = f"m=openai:m@{url_of(silent)}"
         result = comity("serve", "purple", "--player", spec, "--port", 0)
     assert (result.stdout, result.stderr) == ("serving\n", "Warning: m has not answered yet.\n")
