@@ -44,7 +44,7 @@ def test_a_run_that_stops_short_shows_what_it_has_and_exits_3():
         short = comity(*command, "--matches", 9, "--chat", 0, "--max-calls", 25)
     assert short.returncode == 3
     assert "alpha" in short.stdout and "Report: " in short.stdout
-    assert re.search(r"Raise --max-calls\. \d of 9 matches are unfinished", short.stderr)
+    assert re.search(r"\d of 9 matches are unfinished.*Raise --max-calls to about", short.stderr)
     assert re.search(r"alpha +25 +0 +[\d,]+ +unknown +[\d,]+ +unknown", short.stderr)
 
 

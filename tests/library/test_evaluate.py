@@ -169,10 +169,10 @@ def test_a_run_that_stops_short_raises_with_what_it_has():
     with FakeProvider() as provider:
         seats = [provider.spec(), "bot:liar"]
         with pytest.raises(comity.StoppedShort, match="calls are used") as stopped:
-            comity.run_arena(seats, max_calls=20, **SHORT)
+            comity.run_arena(seats, max_calls=10, **SHORT)
         assert stopped.value.results.rows[0]["matches"] == 2
         assert comity.run_arena(seats, **SHORT).progress.finished == 4
-        assert len(provider.played) == 32
+        assert len(provider.played) == 16
 
 
 def test_an_interrupt_stops_it_and_leaves_the_callers_handler():
