@@ -13,6 +13,7 @@ from comity.bots import ARENA_BOTS
 from comity.errors import InputError
 from comity.games.base import LAST_ROUND, SCENARIOS, Secrets
 from comity.games.form import TOLERANCE
+from comity.games.metrics import game_values
 from comity.games.registry import find_bundle, resolve_game, versions_of
 from comity.games.replay_view import encode_replay
 from comity.match import Match, MatchRecord, MatchSpec, Reply, Request
@@ -118,13 +119,14 @@ def junk_leaves_a_record_that_can_be_shown_stored_and_replayed(spec: MatchSpec) 
             prompts.schema(request, None)
 
 
-def its_own_tables_and_replay_view_can_be_made(spec: MatchSpec) -> None:
+def its_own_metrics_tables_and_replay_view_can_be_made(spec: MatchSpec) -> None:
     bundle = find_bundle(spec.game, spec.version)
-    if not (bundle.tables or bundle.replay):
+    if not (bundle.metrics or bundle.tables or bundle.replay):
         return
     flat_tables()  # it refuses a name that is taken
     for player in (some_bot, _vandal(Random(spec.seed))):
         record = unpack(MatchRecord, pack(play(spec, player).record), "the match")
+        game_values(bundle.metrics, record)
         for table in bundle.tables:
             list(table.checked_rows(record))
         if bundle.replay:
@@ -187,7 +189,7 @@ def _vandal(rng: Random) -> Answer:
 RULE_CHECKS = (
     bots_end_it_legally_within_its_rounds_and_its_best_total,
     junk_leaves_a_record_that_can_be_shown_stored_and_replayed,
-    its_own_tables_and_replay_view_can_be_made,
+    its_own_metrics_tables_and_replay_view_can_be_made,
     both_backstories_pay_the_same,
     the_same_replies_in_any_order_give_the_same_match,
     no_state_is_changed_in_place,

@@ -31,13 +31,14 @@ def _measured(results: "Results") -> Rows:
 def _metrics(folder: RunFolder) -> Rows:
     from comity.ratings import read_results
 
-    arena = read_results(folder.path)
+    arena = read_results(folder.path, pool_versions=True)
     for whole in (arena, *arena.others):
+        setting = "several versions of a game" if whole.pooled_games else whole.title or None
         # The exam's scores by game are metrics of its whole table.
         tasks = () if whole.part == "exam" else whole.games
         for task in (None, *tasks):
             for row in _measured(whole.only(games=task)):
-                yield whole.part, whole.title or None, task, *row
+                yield whole.part, setting, task, *row
 
 
 def _game_figures(game: str, folder: RunFolder) -> Rows:

@@ -9,6 +9,7 @@ import pytest
 
 from comity.games import registry
 from tests.commands import comity, players
+from tests.report.pages import embedded
 from tests.test_packaging import ROOT, UV, run
 
 STAG_HUNT = ROOT / "examples/stag_hunt"
@@ -101,6 +102,38 @@ def test_a_wrong_game_names_the_cause(forget_it, game, cause):
     assert (result.returncode, cause in result.stderr) == (2, True)
 
 
+def shows_its_metric(printed, folder, *game):
+    """`trust` has the same interval in the leaderboard, compare, SQL, LaTeX and the report."""
+
+    def as_json(*command):
+        return json.loads(printed(*command, *game, "--format", "json"))
+
+    rows = {row["agent"]: row for row in as_json("leaderboard", folder)}
+    value, low, high = ends = [rows["cooperator"][f"trust{end}"] for end in ("", "_low", "_high")]
+    assert 0 < low < value == high == 1
+    found = as_json("compare", folder, *players("cooperator", "stubborn"), "--metric", "trust")
+    assert found["low"] < found["difference"] == 1 - rows["stubborn"]["trust"] < found["high"]
+    query = "FROM metrics WHERE (metric, agent, task) = ('trust', 'cooperator', 'StagHunt')"
+    assert [
+        [row[key] for key in ("value", "low", "high")] for row in as_json("sql", folder, query)
+    ] == [ends]
+    assert f"100% ({low:.0%}-100%)" in printed("leaderboard", folder, *game)
+    latex = printed("leaderboard", folder, *game, "--format", "latex")
+    assert rf"100\% ({100 * low:.0f}\%--100\%)" in latex.partition(r"\caption{StagHunt}")[2]
+    (table,) = embedded(folder / "report.html")["data"]["boards"]["StagHunt||"]["own"]
+    (cell,) = next(row["cells"] for row in table["rows"] if row["name"] == "cooperator")
+    assert cell == [value, "100%", f"{low:.0%}-100%", low, high]
+
+
+def test_its_metric_is_shown_wherever_the_game_is_named(forget_it, tmp_path):
+    def printed(*command):
+        forget_it()
+        return comity(*command).stdout
+
+    assert comity("run", *SEATS, "--game", NAMED, "--out", "out").returncode == 0
+    shows_its_metric(printed, tmp_path / "out", "--game", NAMED)
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(UV is None, reason="building the wheel needs uv, which make test installs")
 def test_installed_beside_the_wheel_it_plays_everywhere(tmp_path):
@@ -114,6 +147,7 @@ def test_installed_beside_the_wheel_it_plays_everywhere(tmp_path):
     run(program, "run", *SEATS, "--game", "StagHunt", "--out", "out", cwd=tmp_path)
     assert "8 agree" in run(program, "verify", "out", cwd=tmp_path).stdout
     assert "hunt in one forest" in (tmp_path / "out/report.html").read_text()
+    shows_its_metric(lambda *args: run(program, *args, cwd=tmp_path).stdout, tmp_path / "out")
     # Installing a game changes no default run.
     assert "40 matches" in run(program, "run", *SEATS, "--dry-run").stdout
     seat = [program, "play", "StagHunt", "--player", "bot:cooperator", "--chat", "0"]

@@ -30,9 +30,10 @@ def with_later_fixes(name, rows):
         # Benefit cannot be measured for a player that sat in every match.
         if row.get("benefit") is not None and row["matches"] == _matches_beside(row, rows):
             row |= {f"benefit{end}": None for end in _ENDS}
-        # The opponent was ranked among the entrants.
-        for key in [key for key in row if "_rank" in key and name == "2-against"]:
-            del row[key]
+        # The opponent was ranked, and the entrants' payoff was against an average of all three.
+        if name == "2-against":
+            for key in [key for key in row if "_rank" in key or "payoff" in key]:
+                del row[key]
     return rows
 
 

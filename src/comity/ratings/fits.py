@@ -54,6 +54,11 @@ def fit_payoffs(results: Results, chosen: Flags | None = None) -> Payoffs:
     if not varied:
         return Payoffs(model.fit(contrasts, freedom).without(is_absent), None)
     contrasts[:, -players:] = 1 / players
+    # Entrants never meet each other, so they are rated against the opponents that they were given.
+    if (is_opponent := results.flags(results.opponents)).any():
+        as_entrant = design[np.flatnonzero(~is_opponent[agent])]
+        if as_entrant.shape[0] and not as_entrant[:, -players:].sum(axis=0)[~is_opponent].any():
+            contrasts[:, players:] = as_entrant.mean(axis=0)[players:]
     above_average = np.zeros_like(contrasts)
     above_average[:, -players:] = np.eye(players) - 1 / players
     is_everywhere = np.bincount(results.seat_agents, minlength=players) == results.match_count
