@@ -165,7 +165,8 @@ def test_an_agent_that_breaks_off_its_losses_gets_no_rank_and_no_mean(url, agent
     assert (query("payoff", broken), query("classic", broken)) == ([row], [])
     assert comity("import", broken, "--out", tmp_path / "run").returncode == 0
     board = json.loads(comity("leaderboard", tmp_path / "run", "--format", "json").stdout)
-    assert [row["rank"] for row in board if row["agent"] == "c"] == [None]
+    (own,) = (row for row in board if row["agent"] == "c")
+    assert [own[key] for key in ("rank", "payoff", "elo", "unfinished")] == [None, None, None, 1]
 
     whole = saved("whole.json", assess(url, agent.url, agent.url, agent.url))
     rated = {row["id"]: row["payoff"] for row in query("payoff", whole)}
@@ -279,10 +280,9 @@ def test_results_survive_a_restart_in_a_folder_that_the_command_line_reads(agent
         around = f"../{tmp_path.name}/{result['id']}"
         assert call(url, "tasks/get", id=around)["error"]["code"] == -32001
     assert comity("verify", tmp_path / result["id"]).returncode == 0
-    counted = comity(
-        "sql", tmp_path / result["id"], "SELECT count(*) FROM matches", "--format", "csv"
-    )
-    assert counted.stdout.split()[-1] == "4"
+    shown = comity("leaderboard", tmp_path / result["id"], "--format", "json").stdout
+    (row,) = (row for row in json.loads(shown) if row["agent"] == "a")
+    assert row["score"] == pytest.approx(entries(result)[-1]["exam"]["score"], abs=0.01)
 
 
 @pytest.mark.parametrize("by_task_id", [True, False])

@@ -159,15 +159,15 @@ PAID = ("--player", "openai:m@http://127.0.0.1:1/v1")
 def binds_nothing(monkeypatch, tmp_path):
     """Ends `comity serve` where it would bind its socket."""
 
-    def refuse(host, port):
-        raise InputError(f"It would bind {host}.")
+    def refuse(self, address):
+        raise InputError(f"It would bind {address[0]}.")
 
     async def passes(self):
         return
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("COMITY_TOKEN", raising=False)
-    monkeypatch.setattr("comity.serve.sockets.listen", refuse)
+    monkeypatch.setattr("socket.socket.bind", refuse)
     monkeypatch.setattr("comity.players.model.ModelPlayer.check", passes)
 
 
@@ -181,7 +181,7 @@ def test_a_server_that_spends_or_calls_out_is_not_opened_by_accident(server, mon
 
     for host in ("0.0.0.0", "::", "0"):
         assert "Set COMITY_TOKEN to require a token, or give --open" in said("--host", host)
-    assert "It would bind localhost" in said("--host", "localhost")
+    assert "It would bind 127.0.0.1" in said("--host", "localhost")
     assert "It would bind 0.0.0.0" in said("--host", "0.0.0.0", "--open")
     monkeypatch.setenv("COMITY_TOKEN", "open-sesame")
     assert "It would bind 0.0.0.0" in said("--host", "0.0.0.0")

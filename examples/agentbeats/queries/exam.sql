@@ -33,12 +33,12 @@ totals AS (
     FROM pairs GROUP BY file HAVING sum(gap) > 1e-9
 ),
 -- The interval is that of `comity exam`: the variance of pairs within each pairing. Pairings with
--- one pair are pooled, and if there is only one such, one other pairing joins it.
+-- one pair are pooled, and if there is only one such, the first other pairing joins it.
 counted AS (SELECT *, count(*) OVER (PARTITION BY file, pairing) = 1 AS lone FROM pairs),
 grouped AS (
     SELECT *, CASE WHEN lone OR (lones = 1 AND pairing = joins) THEN -1 ELSE pairing END AS pool
     FROM counted JOIN (
-        SELECT file, count_if(lone) AS lones, arg_min(pairing, twin) FILTER (NOT lone) AS joins
+        SELECT file, count_if(lone) AS lones, min(pairing) FILTER (NOT lone) AS joins
         FROM counted GROUP BY file
     ) USING (file)
 ),
