@@ -125,7 +125,7 @@ def test_a_bot_tells_another_assessor_why_it_cannot_play():
 
 def test_a_model_plays_under_another_assessor():
     replies = [
-        "I will betray Bo</think>Let us share.",
+        "I will betray Bo</think><message>Let us share.</message>",
         "<prediction>{'Price': 9}</prediction>",
         completion("<think>hm", "length"),
         '<think><decision>[{"Price": 1}]</decision></think><decision>[{"Price": 2}]</decision>',
@@ -147,7 +147,7 @@ def test_a_model_plays_under_another_assessor():
 
 
 def test_a_providers_outage_is_a_failed_task_that_leaves_no_trace_in_the_history():
-    replies = [error(500, "Overloaded"), "Hello."]
+    replies = [error(500, "Overloaded"), "<message>Hello.</message>"]
     with FakeProvider(lambda _: replies.pop(0)) as model, purple(model.spec(), retries=0) as url:
         assessor = Assessor(url).opened()
         assessor.send("observe", "Bo won.")
@@ -208,7 +208,7 @@ def test_the_card_names_card_url_whose_path_is_served_too():
 
 
 def test_the_model_and_key_come_from_the_environment():
-    with FakeProvider(lambda _: "Hi.", key="sk-secret") as model:
+    with FakeProvider(lambda _: "<message>Hi.</message>", key="sk-secret") as model:
         env = {"PLATFORM": "OPENAI", "MODEL": "m", "API_KEY": "sk-secret"}
         with serving_command("purple", env=env | {"OPENAI_BASE_URL": model.url}) as url:
             assert Assessor(url).opened().send("chat", "Talk.") == ("answered", "Hi.")
@@ -243,7 +243,7 @@ def test_a_refused_key_is_a_plain_failure_for_the_caller_and_explained_in_the_lo
 
 def test_a_strangers_host_is_refused_before_any_paid_call():
     with (
-        FakeProvider(lambda _: "Hi.") as model,
+        FakeProvider(lambda _: "<message>Hi.</message>") as model,
         purple(model.spec(), card_url="http://Team.test/") as url,
     ):
         assessor, task = Assessor(url).opened(), json.dumps({"task": "chat"})
@@ -297,7 +297,7 @@ def test_a_request_that_a2a_cannot_hold_gets_a_plain_error_and_the_context_lives
 
 
 def test_a_lone_surrogate_inside_a_task_reaches_the_model_as_a_replacement():
-    with FakeProvider(lambda _: "Hi.") as model, purple(model.spec()) as url:
+    with FakeProvider(lambda _: "<message>Hi.</message>") as model, purple(model.spec()) as url:
         assert Assessor(url).opened().send("chat", "Talk \ud800.") == ("answered", "Hi.")
     assert "Talk \ufffd." in model.played[0].messages[-1]["content"]
 

@@ -9,7 +9,7 @@ from tests.games.rules import bid, claim, fire, propose, take
 
 
 def duel(game, bot, opponent, chat=1):
-    return seated(MatchSpec(game, 2, seed=1, chat=chat), bot, opponent)
+    return seated(MatchSpec(game, 2, seed=1, chat=chat, chat_order="pairs"), bot, opponent)
 
 
 def candid(action):
