@@ -28,9 +28,7 @@ class Policy:
 
     def __call__(self, messages, schema):
         # Without a bound, a small model spends all its tokens inside the first string.
-        for field in schema["properties"].values():
-            if field.get("type") == "string":
-                field["maxLength"] = self.options.text_chars
+        bound_strings(schema, self.options.text_chars)
         choice = self.client.chat.completions.create(
             model=self.options.model,
             messages=messages,
@@ -43,6 +41,13 @@ class Policy:
         ).choices[0]
         text = choice.message.content or ""
         return TextAction(text=text, truncated=choice.finish_reason == "length")
+
+
+def bound_strings(schema, chars):
+    if schema.get("type") == "string":
+        schema["maxLength"] = chars
+    for field in schema.get("properties", {}).values():
+        bound_strings(field, chars)
 
 
 def rollout(env, start, policy):
@@ -76,7 +81,7 @@ def main(options):
     headers = {"Authorization": f"Bearer {token}"} if token else None
     with ComityEnv(options.env, headers=headers).sync() as env:
         for seed in range(options.groups):
-            # One seed gives the whole group the same deal, opponents and luck.
+            # One seed gives the whole group the same secrets, opponents and luck.
             start = {"task_id": options.task, "split": "train", "seed": seed, "structured": True}
             start |= options.settings
             group = [rollout(env, start, policy) for _ in range(options.group_size)]
@@ -98,5 +103,5 @@ if __name__ == "__main__":
     parser.add_argument("--groups", type=int, default=2)
     parser.add_argument("--group-size", type=int, default=4)
     parser.add_argument("--max-tokens", type=int, default=400)
-    parser.add_argument("--text-chars", type=int, default=200, help="per reasoning and message")
+    parser.add_argument("--text-chars", type=int, default=200, help="per message")
     main(parser.parse_args())

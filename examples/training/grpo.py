@@ -28,7 +28,7 @@ def make_trainer(options):
     settings, rollout = options.settings, grpo.Rollout()
     sizes = {"num_generations": 8, "max_completion_length": 256, "max_steps": options.steps or 200}
     if options.tiny:
-        settings = {"size": 2, "chat": 0, "predict_in": 4} | settings
+        settings = {"size": 2, "chat": 0, "chat_order": "pairs", "predict_in": 4} | settings
         rollout = grpo.Rollout(max_tokens=560, prefill=up_to_the_number, stop=["]"])
         sizes = {"num_generations": 2, "max_completion_length": 6, "max_steps": options.steps or 5}
         sizes |= {"use_cpu": True, "bf16": False, "gradient_checkpointing": False, "top_k": 10}

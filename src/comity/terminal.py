@@ -57,8 +57,8 @@ class Dialogue:
                 if typed.lower() != "/rules":
                     return read(typed)
                 self.tell(self._rules)
-            except (InputError, InvalidAction) as slip:
-                self.tell(f"  {slip} Try again.")
+            except (InputError, InvalidAction) as error:
+                self.tell(f"  {error} Try again.")
 
 
 def choose(typed: str, options: Sequence[str]) -> str:
@@ -271,7 +271,7 @@ def play_market(market: Market) -> None:
 
 def _checked(market: Market, typed: str) -> object:
     action = read_action(_action(market.observe(), typed))
-    # Tried on a copy, so that a slip costs no step. Being invalid never depends on a secret.
+    # Tried on a copy, so that an invalid action costs no step. Validity is no secret.
     if (error := market.copy().step(action).info.error) is not None:
         raise InputError(error)
     return action

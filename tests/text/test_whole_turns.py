@@ -18,6 +18,8 @@ from comity.text.replies import read_reply
 from tests.commands import comity as command
 from tests.commands import players
 from tests.fake_provider import FakeProvider
+from tests.peers.scripted import played
+from tests.serve.test_purple import purple
 
 SPEC = MatchSpec("TragedyOfCommons", 3, seed=1)
 ME, ONE, TWO = (SPEC.names()[seat] for seat in SPEC.speaking_order(1))
@@ -119,22 +121,22 @@ def test_predictions_and_the_move_come_in_one_reply_and_each_stands_alone(text, 
     while not match.done:
         match.submit(next(iter(match.pending)), Reply(action=[{"Amount": 40}]))
     verify(record := match.record(("a", "b", "c")))
-    played = record.rounds[0]
-    made = {p.target: p.action[0]["Amount"] for p in played.predictions if p.action}
-    assert (made, played.moves[ME].action) == (guesses, [{"Amount": 5}])
-    assert [each.kind for each in played.slips if each.player == ME] == invalid
+    first = record.rounds[0]
+    made = {p.target: p.action[0]["Amount"] for p in first.predictions if p.action}
+    assert (made, first.moves[ME].action) == (guesses, [{"Amount": 5}])
+    assert [each.kind for each in first.slips if each.player == ME] == invalid
 
 
 @pytest.mark.parametrize("chat_order", ["turns", "pairs"])
 @pytest.mark.parametrize("game", ["Barter", *(name for name in GAMES if name != "Barter")])
 def test_a_seat_has_one_schema_which_admits_its_moves_and_none_asks_for_reasoning(game, chat_order):
-    played = play(MatchSpec(game, 5, seed=2, chat=1, chat_order=chat_order), some_bot)
-    for name, exchanges in played.exchanges.items():
+    match = play(MatchSpec(game, 5, seed=2, chat=1, chat_order=chat_order), some_bot)
+    for name, exchanges in match.exchanges.items():
         prompts = prompt_set("arena", structured=True)
         (schema,) = {json.dumps(prompts.schema(request, None)) for request, _ in exchanges}
         decision = jsonschema.Draft202012Validator(json.loads(schema)["properties"]["decision"])
         assert all(decision.is_valid(r.action) for asked, r in exchanges if asked.kind == "act")
-        shown = " ".join([schema, *played.prompts(name), *played.prompts(name, structured=True)])
+        shown = " ".join([schema, *match.prompts(name), *match.prompts(name, structured=True)])
         assert "reasoning" not in shown and "think" not in shown
 
 
@@ -185,3 +187,14 @@ def test_the_flag_chooses_the_order_and_a_folder_keeps_to_one(tmp_path):
         assert (refused.returncode, "chat_order" in refused.stderr) == (2, True)
     pooled = command("leaderboard", tmp_path / "pairs", tmp_path / "turns")
     assert "chat orders" in " ".join((pooled.stdout + pooled.stderr).split())
+
+
+def test_a_model_served_over_a2a_takes_the_same_calls_and_plays_the_same_match():
+    spec, bots = MatchSpec("HUPI", 3, seed=1, chat=2), ["bot:liar", "bot:random"]
+    with FakeProvider() as provider:
+        direct = played(spec, [provider.spec(), *bots])
+        calls = len(provider.played)
+        with purple(provider.spec()) as url:
+            served = played(spec, [f"a2a:{url}", *bots])
+    assert served.rounds == direct.rounds
+    assert len(provider.played) == 2 * calls <= 2 * 4 * (2 + 1)

@@ -59,7 +59,7 @@ def command(
         print("\nYou left before the end.")
     except Outage as outage:
         raise StoppedShort(f"An opponent dropped out ({outage}).") from outage
-    print(f"For the same deal again, add --seed {seed}")
+    print(f"For the same setup again, add --seed {seed}")
 
 
 def _opponents(

@@ -26,10 +26,10 @@ from comity.games.phases import (
 )
 from comity.match.record import (
     ChatTurn,
+    InvalidReply,
     MatchRecord,
     Prediction,
     RoundRecord,
-    Slip,
     check_scores,
     check_secrets,
     check_storable,
@@ -170,7 +170,7 @@ class _SeatState:
     agenda: tuple[Step, ...] = ()
     predicted: tuple[Any, Guesses] | None = None
     move: Move = _IDLE
-    slips: tuple[Slip, ...] = ()
+    invalid: tuple[InvalidReply, ...] = ()
     # Someone has written to it since its last turn began.
     has_unread: bool = False
 
@@ -265,10 +265,10 @@ class Match(Referee[Request]):
 
     def _note_invalid(self, request: Request, reply: Reply, reason: str) -> None:
         player, reason = request.view.me, storable(reason, MAX_MESSAGE_CHARS)
-        slip = Slip(
+        invalid = InvalidReply(
             player, request.turn, request.kind, reason, bool(reply.cut_off), bool(reply.ask_again)
         )
-        self._seats[player].slips += (slip,)
+        self._seats[player].invalid += (invalid,)
 
     def _insists(self, request: Request) -> bool:
         is_forecast = isinstance(request.phase_rules, Forecast)
@@ -277,7 +277,7 @@ class Match(Referee[Request]):
     def _again(self, request: Request, reason: str) -> Request:
         seat = self._seats[request.view.me]
         seat.turn += 1
-        return replace(request, turn=seat.turn, rejection=seat.slips[-1].reason)
+        return replace(request, turn=seat.turn, rejection=seat.invalid[-1].reason)
 
     def _default(self, request: Request, last: Reply, reason: str) -> ChatTurn | Guesses | Move:
         if request.kind == "act":
@@ -440,14 +440,14 @@ class Match(Referee[Request]):
                 if reasoning:
                     reasons[name] = reasoning
         pledges = last_pledges(game, self._chat, {n: s.view for n, s in seats.items()}, moves)
-        slips = tuple(slip for seat in seats.values() for slip in seat.slips)
+        invalid = tuple(each for seat in seats.values() for each in seat.invalid)
         self.rounds += (
             RoundRecord(
-                self._chat, tuple(predictions), reasons, moves, pledges, slips, self.scores
+                self._chat, tuple(predictions), reasons, moves, pledges, invalid, self.scores
             ),
         )
         self._chat = ()
         for name, seat in seats.items():
             seat.view = game.view(self._state, name)
             seat.moves += (moves[name],)
-            seat.move, seat.predicted, seat.slips = _IDLE, None, ()
+            seat.move, seat.predicted, seat.invalid = _IDLE, None, ()

@@ -66,8 +66,8 @@ class Pledge:
 
 
 @dataclass(frozen=True, slots=True)
-class Slip:
-    """A reply that was refused."""
+class InvalidReply:
+    """A reply that was refused. Records and SQL store these as `slips`."""
 
     player: str
     turn: int
@@ -84,12 +84,12 @@ class RoundRecord:
     prediction_reasoning: dict[str, str]
     moves: dict[str, Move]
     pledges: tuple[Pledge, ...]
-    slips: tuple[Slip, ...]
+    slips: tuple[InvalidReply, ...]
     scores: dict[str, float]
 
     def gave_up_on(self, player: str) -> bool:
         """Whether one of its messages was refused at every try."""
-        turns = {slip.turn for slip in self.slips if slip.player == player and slip.kind == "chat"}
+        turns = {each.turn for each in self.slips if (each.player, each.kind) == (player, "chat")}
         return any(turns.issuperset(range(turn, turn + TRIES)) for turn in turns)
 
 
@@ -114,7 +114,7 @@ class ExamPlace:
 class MatchRecord:
     """`agents[i]` sat as `players[i]`. Everything else is keyed by the names in `players`.
 
-    An imported match keeps its `published` figures, and may have no seed and no rounds. If a round
+    An imported match keeps its `published` metrics, and may have no seed and no rounds. If a round
     of it broke the rules, `defect` says how, and `rounds` holds those before it.
     """
 

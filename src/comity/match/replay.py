@@ -131,9 +131,11 @@ def _drive(match: Match, record: MatchRecord) -> Iterator[tuple[Request, Reply]]
 
 def _recorded_reply(played: RoundRecord, request: Request) -> Reply:
     me, number = request.view.me, request.view.round
-    for slip in played.slips:
-        if (slip.player, slip.turn) == (me, request.turn):
-            return Reply(problem=slip.reason, cut_off=slip.cut_off, ask_again=slip.ask_again)
+    for invalid in played.slips:
+        if (invalid.player, invalid.turn) == (me, request.turn):
+            return Reply(
+                problem=invalid.reason, cut_off=invalid.cut_off, ask_again=invalid.ask_again
+            )
     if request.kind == "chat":
         own = [turn for turn in played.chat if (turn.sender, turn.phase) == (me, request.phase)]
         if request.lap:

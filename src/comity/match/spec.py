@@ -71,7 +71,7 @@ class MatchSpec:
         return derive_seed(self.seed, "seat", seat, *self._which_rotation)
 
     def dealing_order(self) -> list[int]:
-        """The seats that get the deal's first draw, its second, and so on."""
+        """The seats that get the setup's first draw, its second, and so on."""
         seats = list(range(self.size))
         if self.rotation is not None:
             self.rng("seats", self.rotation).shuffle(seats)

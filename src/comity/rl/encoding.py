@@ -225,7 +225,7 @@ def _layout(widest: Form, view: View) -> _Slots:
 
 
 class ArenaCoder:
-    """Encodes views and decodes moves for one game and table size. It keeps no state."""
+    """Encodes views and decodes moves for one game and number of seats. It keeps no state."""
 
     def __init__(self, game: AnyGame, size: int) -> None:
         if game.has_own_phases:

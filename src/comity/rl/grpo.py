@@ -66,7 +66,7 @@ class Rollout:
     stop: Sequence[str] = ()
 
     def __call__(self, prompts: Sequence[str], trainer: Any) -> dict[str, Any]:
-        """TRL repeats each row for its group, and the same row gives the same deal."""
+        """TRL repeats each row for its group, and the same row gives the same episode."""
         limit = self.max_tokens or trainer.model.config.get_text_config().max_position_embeddings
         room = limit - trainer.args.max_completion_length
         sequences = [self._begin(row, trainer) for row in prompts]

@@ -145,30 +145,30 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
 class SeatEnv(gymnasium.Env[Features, Any]):
     """A match in which bots hold every seat but one."""
 
-    def __init__(self, table: ArenaEnv) -> None:
-        self._table = table
-        (self._agent,) = table.possible_agents
-        self.observation_space = table.observation_space(self._agent)
-        self.action_space = table.action_space(self._agent)
+    def __init__(self, match: ArenaEnv) -> None:
+        self._match = match
+        (self._agent,) = match.possible_agents
+        self.observation_space = match.observation_space(self._agent)
+        self.action_space = match.action_space(self._agent)
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[Features, Info]:
-        observations, infos = self._table.reset(seed)
+        observations, infos = self._match.reset(seed)
         super().reset(seed=None if seed is None else int(seed))
         return observations[self._agent], infos[self._agent]
 
     def step(self, action: Any) -> tuple[Features, float, bool, bool, Info]:
         me = self._agent
-        observations, rewards, ended, _, infos = self._table.step({me: action})
+        observations, rewards, ended, _, infos = self._match.step({me: action})
         return observations[me], rewards[me], ended[me], False, infos[me]
 
     def action_masks(self) -> NDArray[np.bool_]:
-        return self._table.action_masks(self._agent)
+        return self._match.action_masks(self._agent)
 
     def copy(self) -> Self:
         """An independent environment at the same round, with the same luck to come."""
-        return type(self)(self._table.copy())
+        return type(self)(self._match.copy())
 
 
 def parallel_env(game: str, players: int = 3, *, bots: Bots = 0, split: str = "train") -> ArenaEnv:
@@ -180,10 +180,10 @@ def arena_env(
     game: str, players: int = 3, *, bots: Sequence[str] | None = None, split: str = "train"
 ) -> SeatEnv:
     """One seat against the named bots, or against bots drawn from `split` each match."""
-    table = ArenaEnv(game, players, players - 1 if bots is None else bots, split)
-    if len(table.possible_agents) != 1:
+    match = ArenaEnv(game, players, players - 1 if bots is None else bots, split)
+    if len(match.possible_agents) != 1:
         raise InputError(f"A match of {players} needs {players - 1} bots. Name one for each seat.")
-    return SeatEnv(table)
+    return SeatEnv(match)
 
 
 def _count(bots: Bots, players: int) -> int:

@@ -34,7 +34,8 @@ def _matches(folder: RunFolder) -> Rows:
         record = match.record
         setup = (record.game, record.version, record.scenario, len(record.players), record.seed)
         exam = (record.exam.suite, record.exam.paper) if record.exam else (None, None)
-        yield match.id, *setup, record.chat, len(record.rounds), match.source, match.seconds, *exam
+        played = (len(record.rounds), match.source, match.seconds)
+        yield match.id, *setup, record.chat, *played, *exam, record.chat_order
 
 
 def _seats(folder: RunFolder) -> Rows:
@@ -142,7 +143,7 @@ def _json(value: object) -> str | None:
 _OWN_TABLES = {
     "matches": FlatTable(
         "match_id TEXT, game TEXT, version INT, scenario INT, size INT, seed BIGINT, chat INT,"
-        " rounds INT, source TEXT, seconds DOUBLE, suite INT, paper BIGINT",
+        " rounds INT, source TEXT, seconds DOUBLE, suite INT, paper BIGINT, chat_order TEXT",
         _matches,
     ),
     "seats": FlatTable(

@@ -17,7 +17,7 @@ from comity.text.market import order_as_meant
 from comity.text.parsing import Answer, Tag, answer_of, merged, parse_json, split_tags
 from comity.text.reasoning import SPECIAL_TOKEN, is_named
 
-MAX_REMEMBERED_CHARS = 12_000
+MAX_REMEMBERED_CHARS = 16_000  # room for a message of full length to each of six listeners
 
 _TAGS = ("message", "pledge", "prediction", "decision")
 # Looser than a tag that is read, so that no misspelt one passes as plain words.

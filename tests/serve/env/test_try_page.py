@@ -26,7 +26,7 @@ def test_a_visitor_can_finish_every_task_with_the_forms(url):
             page.click("text='Start'")
             page.wait_for_selector("#reply:not([hidden])")
             if task == "HUPI":
-                page.fill("[aria-label=message]", "<b>Hello</b>")
+                page.locator("[aria-label=text]").first.fill("<b>Hello</b>")
             while not page.inner_text("#status"):
                 page.evaluate("byId('reply').requestSubmit()")
                 page.wait_for_function("!byId('reply').hidden || byId('status').textContent")

@@ -20,10 +20,10 @@ from comity.match.record import (
     ChatTurn,
     ExamPlace,
     Foresight,
+    InvalidReply,
     MatchRecord,
     Prediction,
     RoundRecord,
-    Slip,
     last_pledges,
 )
 from comity.match.replay import check_turn, false_score, has_ended, legal_action
@@ -402,11 +402,11 @@ def _predictions(
     return tuple(predictions), reasons
 
 
-def _refused_replies(played: Round, views: Views, losses: Counter[str]) -> Iterator[Slip]:
+def _refused_replies(played: Round, views: Views, losses: Counter[str]) -> Iterator[InvalidReply]:
     for each in played.refused:
         if player := meant(each.player, views):
             reason = _cut(each.reason, losses)
-            yield Slip(player, each.turn, each.kind, reason, each.cut_off, each.ask_again)
+            yield InvalidReply(player, each.turn, each.kind, reason, each.cut_off, each.ask_again)
         else:
             losses[f"refused replies {_NOBODY}"] += 1
 
