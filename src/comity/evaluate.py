@@ -16,6 +16,7 @@ from comity.players.config import ClassConfig
 from comity.report.costs import DryRun
 from comity.report.run_results import ArenaResults, ExamResults, MarketResults, RunResults, Tabular
 from comity.runs.arena import arena_work
+from comity.runs.batches import work_in
 from comity.runs.config import Tournament
 from comity.runs.estimate import Forecast, done_in
 from comity.runs.exam import ExamRun, exam_work
@@ -26,8 +27,10 @@ from comity.runs.progress import REFRESH_SECONDS, Progress, ProgressDisplay
 from comity.runs.resume import P, place
 from comity.runs.runner import Run
 from comity.runs.settings import RunSettings, read_settings
+from comity.runs.settling import on_margin_reached, refuse_endless
 from comity.runs.signals import on_stop_signal
 from comity.safe_text import excerpt
+from comity.store.folder import reading
 from comity.user_code import note_play
 
 # Each a spec such as "bot:liar", a dict of a player's settings, or an agent's class.
@@ -113,6 +116,8 @@ def _evaluate(
     home = settings.working_folder
     plan, folder, note = place(settings.plan, work_of, settings.out, home)
     work = work_of(plan)
+    if plan.until_settled:
+        refuse_endless(plan, work.players, None if dry_run else settings.limits)
     classes = [config for config in work.players if isinstance(config, ClassConfig)]
     if classes and settings.cluster is not None:
         raise InputError(
@@ -124,6 +129,7 @@ def _evaluate(
     try:
         with ExitStack() as stack:
             stack.callback(os.chdir, home)
+            work = work_in(home / folder, plan, work, dry_run)
             run = Run(work, home / folder, settings.limits, settings.cluster, cores)
             if dry_run or settings.limits.budget is not None:
                 forecast = run_aside(Forecast.of(work, done_in(home / folder, work)))
@@ -140,6 +146,9 @@ def _evaluate(
     except StoppedShort as stopped:
         if run.progress.finished or run.progress.calls:
             stopped.results = results_of(plan, folder, run.progress)
+        if plan.until_settled and run.progress.finished:
+            with reading(home / folder) as opened:
+                stopped.args = (f"{stopped} {on_margin_reached(opened, plan)}",)
         if settings.out is None and classes:
             stopped.args = (f"{stopped} With an agent class, that takes out={str(folder)!r}.",)
         raise

@@ -12,6 +12,13 @@ MaxCalls = Annotated[int | None, Option(help="The most requests that the folder 
 Budget = Annotated[float | None, Option(metavar="USD", help="The most that it may ever spend.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Estimate the cost and the intervals, and stop.")]
 Cluster = Annotated[str | None, Option(metavar="local|ADDRESS", help="Play on a Dask cluster.")]
+UntilSettled = Annotated[
+    bool | None,
+    Option("--until-settled", help="Play until neighbours are told apart or within the margin."),
+]
+Margin = Annotated[
+    float | None, Option(help="A difference too small to matter. Default: 0.05, or 10 exam points.")
+]
 AllowModelChange = Annotated[
     bool | None, Option("--allow-model-change", help="Go on if another model starts to answer.")
 ]

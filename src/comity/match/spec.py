@@ -91,15 +91,8 @@ class MatchSpec:
         return dealt | later | {LAST_ROUND: game.last_round(self.rng("end", *later.values()))}
 
     def speaking_order(self, round_number: int) -> list[int]:
-        """The seats in the order of their turns in one round.
-
-        Each `size` rounds are the rows of a random Latin square, so that every seat speaks once in
-        every place before any has a place twice.
-        """
-        square, row = divmod(round_number - 1, self.size)
-        rng = self.rng("speaking", square, *self._which_rotation)
-        seats, rows, columns = (rng.sample(range(self.size), self.size) for _ in range(3))
-        return [seats[(rows[row] + column) % self.size] for column in columns]
+        """The seats in the order of their turns in one round."""
+        return speaking_order(self.seed, self.size, round_number)
 
     def conversations(self, active: tuple[str, ...], round_number: int) -> list[tuple[str, str]]:
         """Every pair once, opener first, in round-robin order so that disjoint pairs overlap."""
@@ -113,6 +106,18 @@ class MatchSpec:
                     pairs.append((one, other) if coins >> len(pairs) & 1 else (other, one))
             circle.insert(1, circle.pop())
         return pairs
+
+
+def speaking_order(seed: int, size: int, round_number: int) -> list[int]:
+    """The seats of a match with this seed, in the order of their turns in one round.
+
+    Each `size` rounds are the rows of a random Latin square, so that every seat speaks once in
+    every place before any has a place twice.
+    """
+    square, row = divmod(round_number - 1, size)
+    rng = Random(derive_seed(seed, "speaking", square))
+    seats, rows, columns = (rng.sample(range(size), size) for _ in range(3))
+    return [seats[(rows[row] + column) % size] for column in columns]
 
 
 def sizes_in_words(game: AnyGame) -> str:

@@ -17,7 +17,7 @@ from comity.ratings.exam import ExamTable, TakenExam, exam_results, on_restarts
 from comity.ratings.reading import on_models_of, results_of
 from comity.ratings.results import Fallbacks, Part, Results
 from comity.ratings.roster import Roster, opened_together
-from comity.ratings.standings import listed, metric_meant, rounded_up
+from comity.ratings.standings import listed, metric_meant, on_stopping, rounded_up
 from comity.safe_text import excerpt
 from comity.stats import PSEUDO_RESIDUAL, Clusters, Estimate, Fit, Ints, totals
 from comity.store.folder import DATABASE
@@ -187,6 +187,8 @@ class Comparer:
             found = self._in_the_market(pair)
         else:
             found = self._in_the_arena(pair, name)
+        table = self._results.tables(HEADLINES.get(name, "arena"))[0]
+        found = replace(found, notes=(*found.notes, *on_stopping(table)))
         bots = self._results.bots
         if (
             found.paired

@@ -350,7 +350,7 @@ def _with_details(exams: Mapping[str, TakenExam], roster: Roster) -> ExamTable:
         | dict.fromkeys(results.baselines, "bot"),
         outages={name: len(exam.outages) for name, exam in exams.items()}
         | dict.fromkeys(results.baselines),
-        confidence=roster.confidence,
+        confidence=roster.confidence("exam"),
     )
     test_set, fallbacks = next(iter(exams.values())).test_set, results.fallbacks()
     blank: dict[str, Any] = {

@@ -3,6 +3,7 @@
 Payoff and benefit to others come from one regression over all seats:
 
     payoff = the level of the game, size and role + own effect + the opponents' mean effect
+             + the game's effect of speaking late in the first round
 
 Elo is a Bradley-Terry fit to every two players who shared a match and a role.
 """
@@ -41,14 +42,15 @@ def fit_payoffs(results: Results, chosen: Flags | None = None) -> Payoffs:
     players = len(results.agents)
     varied = bool(results.matches["size"].min() < players)
     chosen = np.ones(len(results.seats), bool) if chosen is None else chosen
-    design, payoff, agent, cluster = _observations(results, chosen, varied)
-    model = _Regression(design, payoff, cluster, np.isin(np.arange(design.shape[1]), agent))
+    design, payoff, weight, agent, cluster = _observations(results, chosen, varied)
+    root, free = np.sqrt(weight), np.isin(np.arange(design.shape[1]), agent)
+    model = _Regression(csr_array(diags_array(root) @ design), root * payoff, cluster, free)
     freedom = (
         np.bincount(np.unique(cluster * players + agent) % players, None, players).astype(float) - 1
     )
 
     # Each player's own effect, at the mean level, against the mean of all players as opponents.
-    contrasts = np.tile(design.mean(axis=0), (players, 1))
+    contrasts = np.tile(design.T @ weight / weight.sum(), (players, 1))
     contrasts[:, :players] = np.eye(players)
     is_absent = freedom < 0
     if not varied:
@@ -70,8 +72,12 @@ def fit_payoffs(results: Results, chosen: Flags | None = None) -> Payoffs:
 
 def _observations(
     results: Results, chosen: Flags, with_opponents: bool
-) -> tuple[csr_array, Floats, Ints, Ints]:
-    """The design, payoffs, agents and clusters. An agent's chosen seats in a lineup are one row."""
+) -> tuple[csr_array, Floats, Floats, Ints, Ints]:
+    """The design, payoffs, weights, agents and clusters.
+
+    An agent's chosen seats in a lineup are one row. The speaking order is drawn at random, so a
+    term for it takes luck out of the estimate and leaves what is estimated as it is.
+    """
     keys, first, row = results.lineup_places()
     agent, seats = keys % len(results.agents), np.flatnonzero(chosen)
     counts = np.bincount(row[seats], minlength=len(keys))
@@ -80,12 +86,16 @@ def _observations(
     level = numbered(results.levels()[seats])
     own, lineups = _indicators(agent), results.per_seat("lineup")[first]
     blocks = [own, csr_array((shares, (row[seats], level)), (len(keys), level.max() + 1))]
+    if (speaks := results.seats["speaks"][seats]).any():
+        game = numbered(results.per_seat("task")[seats])
+        blocks.append(csr_array((speaks * shares, (row[seats], game)), (len(keys), game.max() + 1)))
     if with_opponents:
         in_lineup, size = _indicators(numbered(lineups)), results.per_seat("size")[first]
         blocks.append(diags_array(1 / (size - 1)) @ (in_lineup @ (in_lineup.T @ own) - own))
     rows = np.flatnonzero(counts)
     cluster = numbered(results.per_seat("cluster")[first[rows]])
-    return csr_array(hstack(blocks))[rows], payoff[rows], agent[rows], cluster
+    weight = np.exp(np.repeat(results.matches["log_weight"], results.matches["size"])[first[rows]])
+    return csr_array(hstack(blocks))[rows], payoff[rows], weight, agent[rows], cluster
 
 
 class _Regression:

@@ -18,6 +18,7 @@ from comity.games.base import MAX_PLAYERS, SCENARIOS
 from comity.games.metrics import SHARED_NAMES, Metric, game_values, values_of
 from comity.games.registry import built_in_games, game_order
 from comity.match import MatchRecord
+from comity.match.spec import speaking_order
 from comity.ratings.fits import fit_elo, fit_payoffs, pairs_of
 from comity.ratings.results import FittedMetric, Results, ResultsBuilder
 from comity.ratings.tally import Tally, tally
@@ -235,7 +236,7 @@ class ArenaBuilder:
                 own = replace(own, name=f"{sql_name(game)}_{metric.name}")
             self._declared.setdefault(game, {})[metric.name] = own
 
-    def add(self, match_id: str, record: MatchRecord) -> None:
+    def add(self, match_id: str, record: MatchRecord, weight: float = 1) -> None:
         agents, game = record.agents, installed_game(record.game, record.version)
         values = values_of(_MEASURED, record)
         if record.game in self._declared and game and record.rounds:
@@ -253,10 +254,12 @@ class ArenaBuilder:
             scenario=record.scenario,
             in_turns=in_turns,
             with_bots=not self._bots.isdisjoint(agents),
+            weight=weight,
         )
         roles: Mapping[str, str] = record.roles or {}
         known = game.roles if game else sorted(set(roles.values()))
-        for agent, name, seat in zip(agents, record.players, values, strict=True):
+        seats = zip(agents, record.players, values, speaking_places(record), strict=True)
+        for agent, name, seat, speaks in seats:
             others = tuple("" if each == agent else each for each in agents)
             self._rows.add_seat(
                 agent,
@@ -267,12 +270,22 @@ class ArenaBuilder:
                 round(record.scores[name], 9),
                 known.index(roles[name]) if roles else 0,
                 game is not None and roles.get(name) in game.teams,
+                speaks,
             )
 
     def results(self) -> Results:
         by_game = {game: list(own.values()) for game, own in self._declared.items()}
         declared = [m for own in by_game.values() for m in own if m.name not in SHARED_NAMES]
         return Results(**self._rows.fields([*ARENA_METRICS, *declared]), sections=by_game)
+
+
+def speaking_places(record: MatchRecord) -> list[float]:
+    """Each seat's place in the first round's turns, from -0.5 to 0.5. All are 0 without turns."""
+    size = len(record.players)
+    if record.chat_order != "turns" or not record.chat or record.seed is None:
+        return [0] * size
+    order = speaking_order(record.seed, size, 1)
+    return [order.index(seat) / (size - 1) - 0.5 for seat in range(size)]
 
 
 def arena_results(matches: Iterable[tuple[str, MatchRecord]]) -> Results:

@@ -60,12 +60,12 @@ def results_of(
         bots=roster.bots,
         baselines=roster.baselines,
         unfinished=outages.unfinished_episodes,
-        confidence=roster.confidence,
+        confidence=roster.confidence("market"),
     )
     models = {each.name for each in roster.provenance.players if each.kind in MODEL_KINDS}
     return replace(
         arena,
-        confidence=roster.confidence,
+        confidence=roster.confidence("arena"),
         notes=notes,
         provenance=roster.provenance,
         others=(*exam_tables(roster), *markets),
@@ -84,6 +84,7 @@ class _MatchReader:
     def __init__(self, roster: Roster) -> None:
         self._roster, self._copies = roster, Copies(roster)
         self._versions: defaultdict[str, dict[int, Path]] = defaultdict(dict)
+        self._weights = {folder: roster.weights(folder) for folder in roster.folders}
         self._chats: set[int] = set()
         self._chat_orders: set[str] = set()
         self.imported_names: set[str] = set()
@@ -120,7 +121,7 @@ class _MatchReader:
             if reason := false_score(record):
                 self._false_scores.append(f"in match {stored.id[:8]}, {reason}")
                 return
-            builder.add(stored.id, record)
+            builder.add(stored.id, record, self._weights[folder].get(frozenset(record.agents), 1))
         except InputError:
             raise
         except (LookupError, TypeError, ValueError, ArithmeticError, struct.error) as error:

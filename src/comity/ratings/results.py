@@ -9,6 +9,7 @@ from array import array
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import log
 from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
 
 import numpy as np
@@ -30,17 +31,20 @@ Audience = Literal["bots", "text"]
 
 # A cluster is all that shares a seed. A lineup is one game among the same agents within a cluster.
 # A task is a game or a market task. Only the exam has strata and kinds of partner.
+# A match weighs less in payoff if a board played its group more often than others.
 MATCH = np.dtype(
     [
         *(("cluster", "i4"), ("lineup", "i4"), ("task", "i2"), ("size", "i2"), ("scenario", "i2")),
         *(("stratum", "i2"), ("partner", "i2"), ("in_turns", "?"), ("with_bots", "?")),
+        ("log_weight", "f8"),
     ]
 )
 # Two seats have the same `setup` if their matches differ only in who sat in that seat.
+# `speaks` is its place in the first round's turns, from -0.5 for the first to 0.5 for the last.
 SEAT = np.dtype(
     [
         *(("agent", "i4"), ("setup", "i8"), ("payoff", "f8"), ("score", "f8")),
-        *(("role", "i2"), ("in_team", "?")),
+        *(("role", "i2"), ("in_team", "?"), ("speaks", "f4")),
     ]
 )
 
@@ -327,11 +331,12 @@ class ResultsBuilder:
         partner: int = 0,
         in_turns: bool = False,
         with_bots: bool = False,
+        weight: float = 1,
     ) -> None:
         """Its `size` seats must be added next."""
         number = self._clusters.setdefault(cluster, len(self._clusters))
         place = self._lineups.setdefault(hash((number, task, lineup)), len(self._lineups))
-        rest = size, scenario, stratum, partner, in_turns, with_bots
+        rest = size, scenario, stratum, partner, in_turns, with_bots, log(weight)
         self._matches += _pack_match(number, place, self._task_names.index(task), *rest)
 
     def add_seat(
@@ -343,9 +348,10 @@ class ResultsBuilder:
         score: float = 0,
         role: int = 0,
         in_team: bool = False,
+        speaks: float = 0,
     ) -> None:
         place = self._agents.setdefault(agent, len(self._agents))
-        self._seats += _pack_seat(place, hash(setup), payoff, score, role, in_team)
+        self._seats += _pack_seat(place, hash(setup), payoff, score, role, in_team, speaks)
         for name, pair in values.items():
             self._column(name).extend(pair)
         self._rows += 1

@@ -13,7 +13,8 @@ from comity.garbage import rare_collections
 from comity.market.engine import EpisodeRecord
 from comity.match import MatchRecord
 from comity.players.config import PlayerConfig
-from comity.stats import FIXED_SAMPLE, Confidence
+from comity.stats import FIXED_SAMPLE, Confidence, sequential
+from comity.store.batches import group_weights, settled_among
 from comity.store.folder import RunFolder, reading
 from comity.store.outages import is_settled, outages_in, parts_of_outages
 from comity.store.provenance import Provenance, agents_with_known_outages, combined, provenance_of
@@ -79,10 +80,15 @@ class Roster:
             player.name = self.name(folder, player.name)
         return provenance
 
-    @property
-    def confidence(self) -> Confidence:
-        """The critical values of every interval that is drawn from these folders."""
-        return FIXED_SAMPLE
+    def confidence(self, part: str) -> Confidence:
+        """The critical values of every interval of the arena, the exam or the market here."""
+        players = max((settled_among(folder, part) for folder in self.folders), default=0)
+        return sequential(players) if players else FIXED_SAMPLE
+
+    def weights(self, folder: RunFolder) -> dict[frozenset[str], float]:
+        """The weight of each group's matches in this folder, if it is a board."""
+        weights = group_weights(folder).items()
+        return {frozenset(self.name(folder, agent) for agent in group): w for group, w in weights}
 
     @property
     def opponents(self) -> set[str]:

@@ -16,7 +16,7 @@ from comity.games.metrics import SHARED_NAMES, Metric
 from comity.games.registry import built_in_games
 from comity.ratings.results import Results
 from comity.safe_text import excerpt
-from comity.stats import Estimate, Fit, Rank
+from comity.stats import FIXED_SAMPLE, Estimate, Fit, Rank
 
 # The arena's rows hold their ranks by these two, whatever orders the table.
 _ALWAYS_RANKED = ("payoff", "elo")
@@ -77,6 +77,7 @@ def summarize(results: Results, rank_by: str | None = None) -> Leaderboard:
             notes += _on_neighbours(group, metric, rankings["rank"], ranked)
         if results.part == "arena":
             notes += _on_disagreement(group.agents, rankings["elo_rank"], rankings["payoff_rank"])
+    notes += on_stopping(results)
     return Leaderboard(results, tuple(rows), (*notes, *results.notes), metric.name, len(groups))
 
 
@@ -271,6 +272,14 @@ def _on_neighbours(
         yield f"{names} cannot be separated by {metric.label}: the results allow any order."
     if close:
         yield f"Neighbours that cannot be told apart by {metric.label}: {listed(close, '; ')}."
+
+
+def on_stopping(results: Results) -> Iterator[str]:
+    if results.confidence != FIXED_SAMPLE:
+        yield (
+            "A run here used --until-settled, so the intervals are wider: they hold whenever it "
+            "stopped, and for all pairs of players at once."
+        )
 
 
 def rounded_up(bound: float, digits: int) -> str:

@@ -9,6 +9,7 @@ from typing import TextIO
 from comity.report.render import print_tables
 from comity.report.run_results import Tabular
 from comity.report.tables import Json, Table, count_or_unknown
+from comity.runs.batches import MOST_FORESEEN
 from comity.runs.budget import Limits
 from comity.runs.estimate import THINKING_TOKENS, Forecast
 from comity.runs.prices import may_report_costs
@@ -57,7 +58,7 @@ class DryRun(Tabular):
         if not self._forecast.jobs_left:
             work = self._work
             return [f"All {work.total:,} {work.unit} are in the folder already. Nothing is left."]
-        return [*self._totals(), *self._basis(), *self._within_limits()]
+        return [*self._totals(), *self._on_settling(), *self._basis(), *self._within_limits()]
 
     def show(self, file: TextIO | None = None) -> None:
         print_tables(self.tables, (), file=file)
@@ -82,6 +83,15 @@ class DryRun(Tabular):
             used = f"about {calls:,} calls, unknown tokens" if calls else "unknown calls"
         yield f"{forecast.jobs_left:,} {work.unit}, {used} and {price}."
         yield f"The whole run gives {self._precision(1)}."
+
+    def _on_settling(self) -> Iterator[str]:
+        work = self._work
+        if work.margin is not None:
+            yield (
+                f"The run stops once it is settled at a margin of {work.margin:g}. These figures "
+                f"are for level players, up to the limit or {MOST_FORESEEN:,} more {work.unit}. "
+                "Clear gaps take fewer, and gaps of half the margin may take three times as many."
+            )
 
     def _basis(self) -> Iterator[str]:
         """Says what the figures rest on."""

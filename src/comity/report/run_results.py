@@ -12,12 +12,13 @@ from comity.errors import InputError, require_extra
 from comity.ratings import leaderboard, read_results
 from comity.ratings.exam import exam_tables, exams_in
 from comity.ratings.market import market_results
-from comity.ratings.roster import opened_together
+from comity.ratings.roster import OutageCount, opened_together
 from comity.ratings.standings import summarize
 from comity.report import leaderboards as layout
 from comity.report.page import write_report
 from comity.report.render import notebook_html, print_tables
 from comity.report.tables import Json, Table
+from comity.runs.batches import stretches_in
 from comity.runs.exam import ExamRun
 from comity.runs.market import MarketRun, episode_jobs
 from comity.runs.progress import Progress
@@ -118,9 +119,10 @@ class ExamResults(RunResults):
 
     def __init__(self, run: ExamRun, folder: Path, progress: Progress) -> None:
         super().__init__(folder, progress)
-        lengths = dict.fromkeys((config.name for config in run.players), len(run.test_set()))
         with opened_together(folder) as roster:
-            (results,) = exam_tables(roster, exams_in(roster, roster.folders[0], lengths))
+            (opened,) = roster.folders
+            lengths = {name: len(each) for name, each in stretches_in(opened, run).items()}
+            (results,) = exam_tables(roster, exams_in(roster, opened, lengths))
         board = summarize(results)
         self.is_whole = not results.withheld
         self._rows, self._notes = layout.program_rows(board), board.notes
@@ -135,21 +137,25 @@ class MarketResults(RunResults):
         self._rows, self._tables, self._notes = [], [], []
         with opened_together(folder) as roster:
             (opened,) = roster.folders
-            stored = (job.id for job in episode_jobs(run) if has_episode(opened, job.id))
-            episodes = [load_episode(opened, job_id) for job_id in stored]
+            jobs = episode_jobs(run, stretches_in(opened, run))
+            episodes = [load_episode(opened, job.id) for job in jobs if has_episode(opened, job.id)]
             played, planned = (
                 Counter(each.agent for each in episodes),
                 run.episodes * len(run.tasks),
             )
+            unfinished = {agent: planned - n for agent, n in played.items() if n < planned}
+            if run.until_settled:  # it has no set length, so only what was broken off is missing
+                unfinished = dict(OutageCount(roster).unfinished_episodes)
             tables = market_results(
                 episodes,
                 kinds=roster.kinds,
                 baselines=roster.baselines,
-                unfinished={agent: planned - n for agent, n in played.items() if n < planned},
-                confidence=roster.confidence,
+                unfinished=unfinished,
+                confidence=roster.confidence("market"),
             )
         for results in tables:
-            board, by_task = summarize(results), layout.task_boards(results, run.episodes)
+            board = summarize(results)
+            by_task = layout.task_boards(results, None if run.until_settled else run.episodes)
             by_task = {task: by_task[task] for task in run.tasks if task in by_task}
             self._rows, self._notes = layout.task_rows(by_task), board.notes
             # With one task, the table of all tasks would say the same again.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from math import inf
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
@@ -20,11 +21,34 @@ Size = Annotated[int, Field(ge=MIN_PLAYERS, le=MAX_PLAYERS)]
 
 
 class Plan(BaseModel):
-    """The settings that decide what is played."""
+    """The settings that decide what is played.
+
+    With `until_settled`, the number of matches or episodes is only a limit, and none by default.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     players: tuple[PlayerConfig, ...] = ()
+    until_settled: bool = False
+    # The difference that is too small to matter. None is the default of the metric that ranks.
+    margin: float | None = None
+
+    @model_validator(mode="after")
+    def _can_settle(self) -> Self:
+        if self.margin is not None and not 0 < self.margin < inf:
+            raise InputError(
+                f"The margin must be a number above 0, not {self.margin:g}. No number of matches "
+                "can show that two players are exactly equal."
+            )
+        if self.margin is not None and not self.until_settled:
+            raise InputError("A margin says when a run is settled. Give --until-settled with it.")
+        return self
+
+    @property
+    def limit(self) -> int | None:
+        """The number of matches or episodes, if one was given."""
+        counts = self.model_fields_set & {"matches", "episodes"}
+        return next((getattr(self, name) for name in counts), None)
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -22,6 +22,8 @@ from comity.store.records import RecordRow, record_row
 PROBE_PREFIX = "probe-"
 # The record of a match in play is stored after a round, but no more often than this.
 SHOW_SECONDS = 0.5
+# The planned length of a run that has yet to settle.
+OPEN_ENDED = 2**62
 
 
 class Playable(Protocol):

@@ -6,6 +6,7 @@ played on or paid for again unasked.
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -13,7 +14,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from comity.errors import InputError
 from comity.players.config import ClassConfig
 from comity.runs.config import Plan
-from comity.runs.jobs import Work
+from comity.runs.jobs import OPEN_ENDED, Work
 from comity.seeds import identify, is_secret, secret_seed
 from comity.store.runs import StoredRun, stored_runs
 from comity.versions import VERSIONS
@@ -34,6 +35,8 @@ class Placed(NamedTuple, Generic[P]):
 def place(plan: P, work_of: Callable[[P], Work], out: Path | None, home: Path) -> Placed[P]:
     """Finds the run's folder and seed without writing. A relative folder is meant from `home`."""
     work = work_of(plan)
+    if plan.until_settled:
+        work = replace(work, total=OPEN_ENDED)
     folder, note = (out, None) if out else _default_folder(work, home)
     stored = stored_runs(home / folder)
     for run in stored.values():

@@ -23,7 +23,7 @@ from comity.runs.executors import (
     WorkerLost,
     make_players,
 )
-from comity.runs.jobs import Probe, Work
+from comity.runs.jobs import OPEN_ENDED, Probe, Work
 from comity.runs.journal import RunJournal
 from comity.runs.prices import may_report_costs, reprice
 from comity.runs.progress import REFRESH_SECONDS, Progress
@@ -59,7 +59,7 @@ class Run:
         self._run_journal: RunJournal | None = None
         self._scheduler: JobScheduler | None = None
         self._task: asyncio.Task[None] | None = None
-        self._is_playing = self._is_interrupted = False
+        self._is_playing = self._is_interrupted = self._is_settled = False
         # The limits that would finish the run, once one of its own has stopped it.
         self._higher_limits = ""
 
@@ -99,7 +99,8 @@ class Run:
             raise InputError(f"{error}.") from None
         except (Outage, Halted) as error:
             reasons = [str(error)]
-        if self.progress.finished < self._work.total:
+        is_unsettled = self._work.following and not self._is_settled
+        if is_unsettled or self.progress.finished < self.progress.total:
             raise StoppedShort(self._why_short(reasons))
 
     async def _play(self) -> None:
@@ -116,32 +117,52 @@ class Run:
                 cards = await executor.check()
                 _refuse_other_cards(folder, cards)
             run_journal = self._run_journal = self._open_journal(folder)
-            scheduler = self._scheduler = JobScheduler(
-                work, executor, run_journal, self._limits.concurrency
-            )
-            if not await scheduler.has_work():
-                work.record_plan(folder)
-                return
-            if cards is None:
-                cards = await executor.check()
-            try:
-                await self._probe(executor, run_journal)
-            except Halted:
-                await self._find_higher_limits(run_journal)
-                raise
-            # Only now, so that a mistyped model can be fixed in the same folder.
-            versions = {"comity": version("comity"), "python": platform.python_version()}
-            claim(folder, work.name, work.settings, versions, work.players, work.total)
-            store_cards(folder, cards)
-            work.record_plan(folder)
-            self._is_playing = True
-            watching = asyncio.create_task(self._warn_of_the_budget(run_journal))
-            try:
-                await scheduler.run()
-            finally:
-                if not watching.cancel():
-                    watching.result()
+            while True:
+                scheduler = self._scheduler = JobScheduler(
+                    work, executor, run_journal, self._limits.concurrency
+                )
+                if await scheduler.has_work():
+                    if not self._is_playing:
+                        await self._begin(executor, run_journal, cards)
+                    work.record_plan(folder)
+                    await self._play_jobs(scheduler, run_journal)
+                elif work.following is None:
+                    work.record_plan(folder)
+                if work.following is None or self.progress.finished < self.progress.total:
+                    return
+                if (batch := work.following(folder)) is None:
+                    break
+                work = batch
+                self.progress.total += work.total
+            self._is_settled = True
+            self.progress.note(f"Settled at a margin of {work.margin:g}.")
+
+    async def _begin(
+        self, executor: LocalExecutor, run_journal: RunJournal, cards: Cards | None
+    ) -> None:
+        """Checks the players, and only then records the run, so that a typo can still be fixed."""
+        work, folder = self._work, run_journal.folder
+        if cards is None:
+            cards = await executor.check()
+        try:
+            await self._probe(executor, run_journal)
+        except Halted:
             await self._find_higher_limits(run_journal)
+            raise
+        versions = {"comity": version("comity"), "python": platform.python_version()}
+        planned = OPEN_ENDED if work.following else work.total
+        claim(folder, work.name, work.settings, versions, work.players, planned)
+        store_cards(folder, cards)
+        self._is_playing = True
+
+    async def _play_jobs(self, scheduler: JobScheduler, run_journal: RunJournal) -> None:
+        watching = asyncio.create_task(self._warn_of_the_budget(run_journal))
+        try:
+            await scheduler.run()
+        finally:
+            if not watching.cancel():
+                watching.result()
+        await self._find_higher_limits(run_journal)
 
     def _executor(self) -> LocalExecutor:
         work, players = self._work, self._players
@@ -151,7 +172,7 @@ class Run:
 
             return DaskExecutor(players, work.part, self._cluster, self._cores, self.progress)
         only_bots = all(config.kind == "bot" for config in work.players)
-        if only_bots and self._cores > 1 and work.total >= MIN_JOBS:
+        if only_bots and self._cores > 1 and (work.following or work.total >= MIN_JOBS):
             return ProcessExecutor(players, self._cores)
         return LocalExecutor(players)
 
@@ -202,7 +223,9 @@ class Run:
                 return
 
     async def _find_higher_limits(self, run_journal: RunJournal) -> None:
-        if (budget := run_journal.budget).is_reached:
+        if (budget := run_journal.budget).is_reached and self._work.following:
+            self._higher_limits = "the limit"
+        elif budget.is_reached:
             forecast = await self._forecast(run_journal)
             self._higher_limits = forecast.higher_limits(self._limits, budget.refused_hold)
 
@@ -224,10 +247,12 @@ class Run:
         if self._scheduler:
             reasons += self._scheduler.reasons
         said = ". ".join(list(dict.fromkeys(reasons))[:4])
-        left, total = self._work.total - self.progress.finished, self._work.total
+        left, total = self.progress.total - self.progress.finished, self.progress.total
         advice = f"Raise {self._higher_limits}" if self._higher_limits else "Run the command again"
         if not self._is_playing:
             return f"{said}. Nothing was played this time. {advice} to finish the run."
+        if self._work.following:
+            return f"{said}. {advice} to go on."
         return (
             f"{said}. {left} of {total} {self._work.unit} are unfinished and unrated. "
             f"{advice} to finish them."

@@ -3,62 +3,167 @@
 A ranking is *settled* once every two neighbours are told apart, or shown to lie within the margin.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
+from math import inf
 
 import numpy as np
 
-from comity.stats import FIXED_SAMPLE, Fit, Flags, Floats, sequential
+from comity.errors import InputError, StoppedShort
+from comity.players.config import PlayerConfig
+from comity.ratings.compare import Comparer
+from comity.ratings.exam import SCORE
+from comity.ratings.metrics import PAYOFF
+from comity.ratings.reading import results_of
+from comity.ratings.results import Results
+from comity.ratings.roster import Roster
+from comity.ratings.standings import rounded_up
+from comity.runs.budget import Limits
+from comity.runs.config import Plan, Tournament
+from comity.runs.exam import ExamRun
+from comity.runs.market import MarketRun
+from comity.runs.prices import Pricing, prices_of
+from comity.stats import DIGITS, FIXED_SAMPLE, Fit, sequential
+from comity.store.folder import RunFolder
 
 # The standard deviation of one match's or episode's result among scripted players, by kind of run.
 _SPREADS = {"arena": 0.6, "exam": 75.0, "market": 0.2}
 # With fewer matches or episodes than this, a player has no interval and so no rank to speak of.
 FEWEST_RESULTS = 2
+# Each batch adds this share to what has been played, so a run passes its goal by little.
+GROWTH = 0.2
+# A margin of more than this many times the default spans every score, and says nothing.
+_WIDEST = 40
+# Level players seem a little apart, so their difference may be this many times its reach.
+_LEVEL_GAP = 1.25
 
 
-@dataclass(frozen=True)
-class Standing:
-    """What the results so far say of the order of some players. `fit` has them in that order."""
+def settled_at(
+    players: Sequence[str], fit: Fit, paired: Callable[[str, str], float] | None = None
+) -> dict[str, float]:
+    """For each player, the least margin at which its place is settled. `fit` has them in order.
 
-    players: tuple[str, ...]
-    fit: Fit
-
-    @cached_property
-    def _gaps(self) -> Floats:
-        gaps: Floats = np.abs(self.fit.values[:, None] - self.fit.values)
-        return gaps
-
-    @cached_property
-    def _margins(self) -> Floats:
-        """[a, b] is the least margin at which the two are settled: 0 if they are told apart."""
-        above = self.fit.clearly_above()
-        widest = np.nan_to_num(self._gaps + self.fit.gap_margins(), nan=np.inf)
-        return np.where(above | above.T | np.eye(len(above), dtype=bool), 0, widest)
-
-    @cached_property
-    def _neighbours(self) -> Flags:
-        found = np.zeros_like(self._gaps, bool)
-        for one, other in pairwise(np.argsort(-self.fit.values, kind="stable")):
-            found[one, other] = found[other, one] = True
-        return found
-
-    def margins(self) -> Floats:
-        """For each player, the least margin at which its place is settled.
-
-        A lone player has no neighbour, and is settled once its own interval is that narrow.
-        """
-        if len(self.players) > 1:
-            margins: Floats = np.where(self._neighbours, self._margins, 0).max(axis=1)
-            return margins
-        (own,) = self.fit.estimates()
+    That is 0 if it is told apart from its neighbours. `paired` gives the same figure for two
+    players by another estimate, which must settle too. A lone player is settled once its own
+    interval is that narrow.
+    """
+    if np.isnan(fit.values).any():
+        return dict.fromkeys(players, inf)
+    if len(players) == 1:
+        (own,) = fit.estimates()
         if own is None or own.low is None or own.high is None:
-            return np.array([np.inf])
-        return np.array([max(own.high - own.value, own.value - own.low)])
+            return {players[0]: inf}
+        return {players[0]: max(own.high - own.value, own.value - own.low)}
+    above, reach = fit.clearly_above(), np.nan_to_num(fit.gap_margins(), nan=inf)
+    # Rounded as in the table, so that the order in which results were added up decides nothing.
+    values = fit.values.round(DIGITS)
+    margins = dict.fromkeys(players, 0.0)
+    for one, other in pairwise(np.argsort(-values, kind="stable")):
+        widest = round(float(values[one] - values[other] + reach[one, other]), DIGITS)
+        pair = players[one], players[other]
+        margin = max(0 if above[one, other] else widest, paired(*pair) if paired else 0)
+        margins |= {name: max(margins[name], margin) for name in pair}
+    return margins
 
-    @property
-    def margin_reached(self) -> float:
-        return float(self.margins().max())
+
+def margin_of(plan: Plan) -> float:
+    """The plan's margin. The default is that of `comity compare`."""
+    is_in_points = isinstance(plan, ExamRun) and plan.cast_model is None
+    return plan.margin or (SCORE if is_in_points else PAYOFF).margin
+
+
+def margins_in(folder: RunFolder, plan: Plan) -> dict[str, float]:
+    """`settled_at` for the plan's ranked players, by the folder's leaderboard and `compare`.
+
+    Raises `StoppedShort` if one of them has no rank that more matches could give it.
+    """
+    results = results_of(Roster([folder]))
+    if isinstance(plan, ExamRun):
+        metric, tables = "exam", results.tables("exam")
+    elif isinstance(plan, MarketRun):
+        metric, tables = "market", [each.only(plan.tasks) for each in results.tables("market")]
+    else:
+        metric, tables = "payoff", results.linked_groups()
+    table = next((each for each in tables if set(plan.names) <= set(each.agents)), None)
+    if table is None:
+        return dict.fromkeys(plan.names, inf)
+    if unranked := sorted({*table.unfinished, *table.withheld}.intersection(plan.names)):
+        raise StoppedShort(
+            f"{unranked[0]} has no rank, so the run cannot settle. The notes say why."
+        )
+    players = [name for name in plan.names if name not in table.baselines]
+    is_paired = not isinstance(plan, Tournament) or plan.against
+    paired = partial(_compared, Comparer(results), metric) if is_paired else None
+    return settled_at(players, _fit_of(table, players), paired)
+
+
+def _fit_of(table: Results, players: Sequence[str]) -> Fit:
+    """The fit of the metric that ranks, narrowed to some of the table's players."""
+
+    def narrowed(fit: Fit) -> Fit:
+        ends = fit.ends and (narrowed(fit.ends[0]), narrowed(fit.ends[1]))
+        rows = fit.values[at], fit.covariance[np.ix_(at, at)], fit.freedom[at]
+        return Fit(*rows, fit.limits, fit.confidence, ends=ends)
+
+    at = np.array([table.agents.index(name) for name in players], np.intp)
+    return narrowed(table.fit(table.headline))
+
+
+def _compared(comparer: Comparer, metric: str, first: str, second: str) -> float:
+    """The least margin at which `comity compare` gives these two a verdict."""
+    try:
+        found = comparer.compare(first, second, metric)
+    except InputError:  # too few shared results
+        return inf
+    if found.verdict in ("better", "worse"):
+        return 0
+    return inf if found.margin_reached is None else found.margin_reached
+
+
+def on_margin_reached(folder: RunFolder, plan: Plan) -> str:
+    """Says how far a run that stopped short has come."""
+    try:
+        reached = max(margins_in(folder, plan).values(), default=0)
+    except StoppedShort:
+        reached = inf
+    margin = margin_of(plan)
+    if reached <= margin:
+        return f"The results so far are settled at a margin of {margin:g}."
+    said = f"It is not settled at a margin of {margin:g}."
+    if reached > _WIDEST * margin_of(plan.model_copy(update={"margin": None})):
+        return f"{said} The results are too few to have reached any."
+    return f"{said} The margin reached is {rounded_up(reached, 1 if reached > 5 else 3)}."
+
+
+def refuse_endless(plan: Plan, players: Sequence[PlayerConfig], limits: Limits | None) -> None:
+    """Raises if a run that settles could spend without limit, or could never settle.
+
+    `limits` is None for a dry run, which is the way to choose one.
+    """
+    paid = (
+        each.name
+        for each in players
+        if each.kind not in ("bot", "py") and not Pricing(each, prices_of(each)).is_free
+    )
+    is_unlimited = limits and (plan.limit, limits.budget, limits.max_calls) == (None, None, None)
+    if is_unlimited and (name := next(paid, None)):
+        count = "--episodes" if isinstance(plan, MarketRun) else "--matches"
+        raise InputError(
+            f"--until-settled needs a limit, since {name} may cost money and close players take "
+            f"very long to settle. Give --budget, --max-calls or {count}."
+        )
+    if not isinstance(plan, Tournament):
+        return
+    if plan.against and len(plan.players) == 1:
+        raise InputError("--until-settled with --against needs two players to tell apart.")
+    mixed = [size for size in plan.games_by_size if size > len(plan.required)]
+    if plan.required and len(mixed) < 2 and min(plan.games_by_size) < len(plan.players):
+        raise InputError(
+            "At one size, no matches can tell a required player's own payoff from its effect on "
+            "the others, so the run would never settle. Allow two sizes, or drop --required."
+        )
 
 
 def expected_reach(kind: str, results: float, players: int = 1, settling: bool = False) -> float:
@@ -70,3 +175,12 @@ def expected_reach(kind: str, results: float, players: int = 1, settling: bool =
     confidence = sequential(players) if settling else FIXED_SAMPLE
     critical = (confidence.gap if players > 1 else confidence.own)(np.array(max(results - 1, 1.0)))
     return float(critical * _SPREADS[kind] * np.sqrt(min(players, 2) / results))
+
+
+def results_to_settle(kind: str, players: int, margin: float) -> int:
+    """About how many results each player needs to settle at this margin, if all are level."""
+
+    def is_enough(results: int) -> bool:
+        return _LEVEL_GAP * expected_reach(kind, results, players, settling=True) <= margin
+
+    return bisect_left(range(10**15), True, FEWEST_RESULTS, key=is_enough)

@@ -74,6 +74,12 @@ def claim(
         )
 
 
+def set_planned(folder: RunFolder, part: str, planned: int) -> None:
+    """Records the length of a run that learnt it only by playing."""
+    with folder.db:
+        folder.db.execute("UPDATE runs SET planned = ? WHERE part = ?", (planned, part))
+
+
 def stored_runs(path: Path) -> dict[str, StoredRun]:
     """A folder's runs by their kind. One that cannot be read has none: writing to it says why."""
     with suppress(InputError, OSError), reading(path) as folder:

@@ -64,6 +64,11 @@ _STEPS = (
     ALTER TABLE calls ADD COLUMN outline TEXT;
     ALTER TABLE calls ADD COLUMN prompt TEXT;
     CREATE TABLE unfinished (job TEXT PRIMARY KEY, kind TEXT NOT NULL, record BLOB NOT NULL);
+    CREATE TABLE batches (
+        part TEXT NOT NULL, number INTEGER NOT NULL, settling INTEGER NOT NULL,
+        players TEXT NOT NULL, plan TEXT NOT NULL, PRIMARY KEY (part, number)
+    );
+    CREATE TABLE weights (agents TEXT PRIMARY KEY, weight REAL NOT NULL);
     """,
 )
 FORMAT_VERSION = len(_STEPS)
