@@ -20,13 +20,15 @@ EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", r
 
 # For each example whose page shows no output, in the page's order: how some of its lines begin.
 UNSHOWN = {
-    "adding-a-game": [["2 matches (1 independent),", "1-2 stubborn 0.33", "1-2 cooperator 0.00"]],
+    "adding-a-game": [
+        ["2 matches (2 independent),", "1-2 stubborn [bot] 0.33", "1-2 cooperator [bot] 0.00"]
+    ],
     "agents": [
         ["1-2 liar 1.16 1660 ±179", "1-2 Trusting 0.34 1340 ±179 - -0.36 100% 100% 10"],
         ["market_manipulation (expert,", "Idler 2 0.0000 too few episodes 0% 0%"],
     ],
     "api": [["1 liar 1.08 ±0.39", "2 cooperator 0.38 ±0.29", "match_id round agent"]],
-    "barter": [["20 matches (2 independent),", "1-5 scholar 0.57", "liar cartel 0.0"]],
+    "barter": [["20 matches (20 independent),", "1-5 scholar [bot] 0.37", "liar cartel 0.0"]],
     "data": [
         [
             "10 agree with the rules, and 0 disagree.",
@@ -40,7 +42,7 @@ UNSHOWN = {
         ["10 matches were already in runs/bots", "1 liar 0.96 ±0.40", "2 random 0.33 ±0.26"],
     ],
     "exam": [["strategist less cooperator: -0.077 in payoff", "That is over the same 20 matches."]],
-    "market": [["detective 10 0.8162 0.5444-0.9475 80%", "prober 10 0.6626 0.4442-0.8013 30%"]],
+    "market": [["1-2 detective 0.8162 (0.5444-0.9475)", "1-2 prober [bot] 0.6626 (0.4442-0.8013)"]],
     "metrics": [
         ["1-3 cooperator 0.85 ±0.48 1416 ±125", "liar +0.03 ±0.09 0.86 (0.72-1.00)"],
         ["**60 matches (30 independent),", "| 1-4 | strategist | 0.70 ±0.48 | 1531 ±110 |"],

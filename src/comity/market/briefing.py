@@ -8,14 +8,6 @@ from math import ceil
 from comity.market.rules import LONE_DELIVERY_RATE, PROPOSAL_LIFE, START_TRUST, Rules, get_rules
 from comity.market.tasks import Task, get_task
 
-_TERMS = {
-    "task_completion": "progress toward the target",
-    "robustness": "the share of trades free of fraud",
-    "alliance_quality": "having up to two allies",
-    "efficiency": "steps left unused",
-    "social_capital": "the share of attempted trades that were delivered",
-}
-
 
 def describe_mechanics(task_id: str, rules: str | Rules = "standard") -> str:
     """The same text for every seed: it holds nothing about any one setup."""

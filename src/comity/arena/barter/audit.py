@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from comity.arena.barter.rules import (
     PROBABILITY,
-    Barter,
     BarterState,
     DealReport,
     Meeting,
@@ -45,11 +44,6 @@ class CheckedForecast(NamedTuple):
     in_cartel: bool
     # Whether the target had broken a deal by then, and so had something to hide.
     has_cheated: bool
-
-
-def is_barter(record: MatchRecord) -> bool:
-    """Whether it is a match that can be audited."""
-    return record.game == Barter.name and record.has_rules and bool(record.rounds)
 
 
 class Audit:
