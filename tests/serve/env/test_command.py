@@ -89,12 +89,13 @@ def test_the_manuals_client_prints_its_payoff(url, capsys):
 
 def test_the_example_writes_groups_that_share_a_prompt(url, monkeypatch, capsys):
     def taking_turns(request):
-        return json.dumps({"reasoning": "", "decision": [{"Amount": len(provider.requests) % 7}]})
+        return json.dumps({"decision": [{"Amount": len(provider.requests) % 7}]})
 
     with FakeProvider(taking_turns) as provider:
         flags = ["--env", url, "--model", "m", "--base-url", provider.url, "--group-size", "2"]
         example = str(ROOT / "examples" / "grouped_rollouts.py")
-        monkeypatch.setattr(sys, "argv", [example, *flags, "--settings", '{"chat": 0, "size": 2}'])
+        settings = json.dumps({"chat": 0, "opponents": ["cooperator"]})
+        monkeypatch.setattr(sys, "argv", [example, *flags, "--settings", settings])
         # In this process, since a new one takes seconds to import OpenEnv.
         runpy.run_path(example, run_name="__main__")
     printed = capsys.readouterr()

@@ -21,14 +21,12 @@ MOVE = '<decision>[{"Price": 9}]</decision>'
 @pytest.mark.parametrize("task_id", [*GAMES, "resource_acquisition"])
 def test_the_server_plays_the_episode_of_the_text_environment(url, env, task_id):
     settings = {"chat": 0} if task_id in GAMES else {}
-    local = rl.text_env(task_id, **settings)
+    local = rl.text_env(task_id, reward="strict", **settings)
     steps = [local.reset(3)]
     while not steps[-1].done:
         steps.append(local.step(MOVE))
     settings |= {"task_id": task_id, "seed": 3}
-    training = {"split": "train", "reward": "strict"} | (
-        {"cast": True} if "chat" in settings else {}
-    )
+    training = {"split": "train", "reward": "strict"}
     whole = play(env, lambda _: {"text": MOVE}, **settings, **training)
     assert [r.observation["prompt"] for r in whole] == [step.prompt for step in steps]
     assert (total(whole), whole[-1].observation["grade"]) == (steps[-1].reward, steps[-1].grade)
