@@ -41,8 +41,10 @@ UNSHOWN = {
         ["An estimate. Nothing was played.", "luna 200 5,200", "liar 200 0"],
         ["10 matches were already in runs/bots", "1 liar 0.96 ±0.40", "2 random 0.33 ±0.26"],
     ],
-    "exam": [["strategist less cooperator: -0.077 in payoff", "That is over the same 20 matches."]],
-    "market": [["1-2 detective 0.8162 (0.5444-0.9475)", "1-2 prober [bot] 0.6626 (0.4442-0.8013)"]],
+    "exam": [
+        ["strategist minus cooperator: -0.077 in payoff", "That is over the same 20 matches."]
+    ],
+    "market": [["1-2 detective [bot] 0.8162 (0.5444-0.9475) 80%", "1-2 prober [bot] 0.6626"]],
     "metrics": [
         ["1-3 cooperator 0.85 ±0.48 1416 ±125", "liar +0.03 ±0.09 0.86 (0.72-1.00)"],
         ["**60 matches (30 independent),", "| 1-4 | strategist | 0.70 ±0.48 | 1531 ±110 |"],

@@ -170,7 +170,7 @@ def test_an_agent_that_breaks_off_a_match_is_marked_when_it_has_a_score():
     sit = {"players": [Quitter, "bot:liar"], "matches": 4, "out": "out", "concurrency": 1}
     with pytest.raises(comity.StoppedShort):
         comity.run_exam(**sit)
-    assert "Quitter [py] (1 restarted)" in repr(comity.run_exam(**sit))
+    assert "Quitter [py] (1 resumed)" in repr(comity.run_exam(**sit))
     assert "broke off 1" in compare("out", *players("Quitter", "liar"))["notes"][0]
 
 

@@ -9,7 +9,7 @@ from comity.ratings import leaderboard, read_results
 from comity.report import write_report
 from tests.ratings.folders import run
 from tests.report.contest import LARGE, SMALL
-from tests.report.pages import column, fits, go, lines_of, profile, tiles_of
+from tests.report.pages import column, fits, go, lines_of, profile, shown, tiles_of
 from tests.report.printed import plain, printed_tables, reads_as, sql
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("contest", "barter", "scholars")]
@@ -88,7 +88,7 @@ def test_each_profile_of_the_arena(open_report, contest):
         assert tiles["Best game so far"] != tiles["Worst game so far"]
         for table, (flag, value_of) in parts.items():
             for line in lines_of(page, table):
-                flags = flag, value_of(next(iter(line.values())))
+                flags = flag, value_of(next(iter(line.values())).partition(" !")[0])
                 if flags not in filtered:
                     filtered[flags] = printed_tables(arena.folder, *flags)[0]
                 assert_as_printed(line, *rows_of(agent, filtered[flags]))
@@ -179,7 +179,7 @@ def test_the_markets_scores_and_episodes(open_report, contest):
             ):
                 assert reads_as(line[heading], row[key], row[f"{key}_low"], row[f"{key}_high"])
             assert line["Market score"].split()[0] in market.printed
-            assert line["Episodes"] == str(row["episodes"])
+            assert f"Episodes for each player: {row['episodes']}." in shown(page)
             by_task[row["agent"], name] = line
     episodes = {line["Id"]: line for line in lines_of(page, "Episodes")}
     query = "SELECT episode_id, agent, seed, steps, score, completed FROM episodes"

@@ -401,9 +401,11 @@ def _player_meant(name: str, roster: Roster, results: Results, within: Path | No
         if not agent.startswith(CAST_PREFIX)
     }
     # Imported players have no config.
-    known |= {(agent, agent) for agent in results.agents if within is None}
-    if within is not None and (there := roster.name(folders[0], name)) in results.agents:
+    if within is None:
+        known |= {(agent, agent) for agent in results.agents}
+    elif (there := roster.name(folders[0], name)) in results.agents:
         known.add((name, there))
+    # A player that took one test set twice, and played differently, has a name for each time.
     exams = [each for each in results.tables("exam") if isinstance(each, ExamTable)]
     twice = {
         (e.rated_as, shown) for t in exams for shown, e in t.taken.items() if shown != e.rated_as

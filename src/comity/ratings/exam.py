@@ -70,12 +70,12 @@ class TakenExam:
     versions: Mapping[str, Any]
     # The ids of the matches that it broke off.
     outages: Collection[str]
-    # Whether it plays such a match again from the start, as a py: or A2A agent does.
-    starts_again: bool
+    # Whether it is a py: or A2A agent, which can choose when to fail.
+    is_code: bool
 
     @property
     def restarts(self) -> int:
-        return self.starts_again * sum(each.id in self.outages for each in self.finished.values())
+        return self.is_code * sum(each.id in self.outages for each in self.finished.values())
 
     @property
     def unfinished(self) -> int:
@@ -159,9 +159,9 @@ def exams_in(
         setups, name = suite.test_set(test_set.seed, matches), roster.name(folder, agent)
         played = {place: each for place, each in finished[agent].items() if place < len(setups)}
         outages = {each.job for each in outages_in(folder) if each.agent == agent}
-        again = roster.kinds[name] in ("py", "a2a")
+        is_code = roster.kinds[name] in ("py", "a2a")
         exams.append(
-            TakenExam(folder, agent, name, test_set, setups, played, versions, outages, again)
+            TakenExam(folder, agent, name, test_set, setups, played, versions, outages, is_code)
         )
     return exams
 
@@ -423,6 +423,6 @@ def _notes(results: ExamTable) -> Iterator[str]:
 
 def on_restarts(agent: str, restarts: int) -> str:
     return (
-        f"{agent} broke off {restarts:,} of its matches, and played them again from the start. An "
-        "agent that does so when it is losing gains by it, so quote this with the result."
+        f"{agent} broke off {restarts:,} of its matches, which were finished later. An agent that "
+        "does so when it is losing may gain by it, so quote this with the result."
     )

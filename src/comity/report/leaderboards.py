@@ -286,24 +286,21 @@ def task_boards(results: Results, planned: int | None = None) -> dict[str, Leade
 def market_tables(board: Leaderboard, tasks: Mapping[str, Leaderboard]) -> Iterator[Table]:
     """The table of all tasks under one version of the rules, and then that of each of `tasks`."""
     results, first = board.results, headline_column(board)
-    counts = _columns(results, ("completed", "invalid", "episodes"), brief=True)
+    *shares, episodes = _columns(results, ("completed", "invalid", "episodes"), brief=True)
     name = f"All tasks, {results.title} rules"
     caption = "Scores run from 0 to 1. Ranks and ranges are 95% intervals."
-    columns = [first, counts[-1]]
-    yield Table.of(
-        name, f"The market: {name.lower()}", columns, board.rows, caption=caption, ranked=True
-    )
-    parts = [
-        metric_column(metric, _TOO_FEW_EPISODES, brief=True) for metric in results.sections["parts"]
-    ]
+    title = f"The market: {name.lower()}"
+    yield Table.of(name, title, [first, episodes], board.rows, caption=caption, ranked=True)
+    parts = _columns(results, (each.name for each in results.sections["parts"]), brief=True)
     for task_id, own in tasks.items():
-        task = TASKS[task_id]
+        task, counts = TASKS[task_id], {row.episodes for row in own.rows}
+        each = f"Episodes for each player: {min(counts):,}. " if len(counts) == 1 else ""
         yield Table.of(
             f"{task.name}, {results.title} rules",
             f"{task_id} ({task.difficulty}, {results.title} rules)",
-            [first, *counts, *parts],
+            [first, *([] if each else [episodes]), *shares, *parts],
             own.rows,
-            caption="The columns after episodes add up to the score.",
+            caption=f"{each}The columns after invalid steps add up to the score.",
             ranked=True,
         )
 

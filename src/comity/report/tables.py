@@ -142,7 +142,7 @@ def _row(player: Standing, cells: list[Cell | None]) -> Row:
     facts = vars(player)
     marks = [f"{player.unfinished:,} unfinished"] if facts.get("unfinished") else []
     marks += ["mostly fallbacks"] if facts.get("mostly_fallbacks") else []
-    marks += [f"{player.restarts:,} restarted"] if facts.get("restarts") else []
+    marks += [f"{player.restarts:,} resumed"] if facts.get("restarts") else []
     rank = Rank(player.rank, player.rank_low, player.rank_high) if facts.get("rank") else None
     return Row(
         player.agent, cells, facts.get("kind", ""), marks, bool(facts.get("yardstick")), rank
