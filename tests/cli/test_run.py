@@ -177,5 +177,6 @@ def test_names_are_known_in_another_case_or_unicode_form():
     assert "30 matches" in with_config(config, "--dry-run").stdout
     config = 'rules = "Classic"\ntask = "Resource_Acquisition"\nplayer = "bot:prober"\nepisodes = 1'
     assert (
-        "resource_acquisition (easy, classic rules)" in with_config(config, command="market").stdout
+        "resource_acquisition (easy, classic-v1 rules)"
+        in with_config(config, command="market").stdout
     )

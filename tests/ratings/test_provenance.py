@@ -115,7 +115,7 @@ def test_every_export_says_what_was_really_used(swapped, tmp_path, style):
     assert (about["comity"], about["games"]) == (version("comity"), ["HUPI v1"])
     assert about["first"].startswith(time.strftime("%Y-", time.gmtime()))
     assert (arena["programs"]["comity"], list(arena["versions"])) == (about["comity"], ["prompts"])
-    assert (big["model"], big["served"]) == ("big", [{"model": "tiny-1b", "calls": 16}])
+    assert (big["model"], big["served"]) == ("big", [{"model": "tiny-1b", "calls": 8}])
     assert (big["settings"]["top_p"], "temperature" in big["settings"]) == ([0.9], False)
     assert big["settings"]["extra_body"][0]["top_k"] == 20
 
@@ -125,7 +125,7 @@ def test_pages_and_tables_give_the_provenance_but_nothing_private(swapped, tmp_p
     flags = [("--format", "latex"), ("--format", "markdown"), ("--all",)]
     texts = [comity("leaderboard", swapped, *each).stdout for each in flags]
     for text in (*texts, write_report(swapped).read_text("utf-8")):
-        for fact in (f"Comity {version('comity')}", "HUPI v1", "prompts v", "tiny-1b (16 calls)"):
+        for fact in (f"Comity {version('comity')}", "HUPI v1", "prompts v", "tiny-1b (8 calls)"):
             assert fact in " ".join(text.split())
     for text in (*texts, (tmp_path / "a.json").read_text()):
         assert not any(private in text for private in ("127.0.0.1", "my recipe", "my name"))
