@@ -48,6 +48,7 @@ for _name in (
 ):
     _add(app, _name, _name)
 _add(app, "import", "import_results")
+app.command()(serving.view)
 app.command()(serving.stage_space)
 
 serve = typer.Typer(no_args_is_help=True, help="Serve the tasks over OpenEnv, HTTP or A2A.")

@@ -1,4 +1,4 @@
-"""The commands that serve: comity serve env, green and purple, and comity stage-space."""
+"""The commands that serve: comity view, comity serve env, green and purple, and stage-space."""
 
 import os
 import shlex
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from comity.cli.options import OutsideGames, PoolVersions
 from comity.errors import InputError, require_extra
 from comity.safe_text import excerpt, printable
 
@@ -29,6 +30,21 @@ _OUT = Path("runs/green")
 _PLATFORMS = ("OPENAI", "OPENROUTER")
 # AgentBeats gives all of its agents 30 s to start.
 CHECK_SECONDS = 3
+
+
+def view(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Run folders, shown together.")],
+    port: Port = 7878,
+    game: OutsideGames = None,
+    pool_versions: PoolVersions = False,
+) -> None:
+    """Serve the report on loopback, live while a run writes, with every match and call."""
+    from comity.serve.sockets import listen
+    from comity.serve.viewer import serve, viewer_app
+
+    app = viewer_app(folders, game or (), pool_versions)
+    with listen("127.0.0.1", port, "--port") as listener:
+        serve(app, listener)
 
 
 def env(

@@ -5,8 +5,9 @@ node, so a game adds no script, style or markup to the page.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 Tone = Literal["plain", "good", "bad", "warn"]
@@ -43,6 +44,9 @@ class ReplayView(ABC):
 
 
 Encoded = tuple[Any, ...]
+# In the viewer, the call behind each message, prediction and move of a record, by that one's `id`.
+Calls = Mapping[int, str]
+NO_CALLS: Calls = MappingProxyType({})
 
 
 @dataclass
@@ -55,6 +59,7 @@ class _Encoder:
     seats: dict[str, int]
     rounds: int
     clip: Callable[[str], str]
+    calls: Calls
     numbers: dict[Encoded, int] = field(default_factory=dict)
     # A grid is large and shown in every round, so it is also encoded only once.
     grids: dict["Grid", Encoded] = field(default_factory=dict)
@@ -63,7 +68,14 @@ class _Encoder:
         return self.numbers.setdefault(part.encoded(self), len(self.numbers))
 
     def all(self, parts: Iterable["str | Part"]) -> Encoded:
-        return tuple([part if isinstance(part, str) else self.number(part) for part in parts])
+        shown = filter(self._shows, parts)
+        return tuple([part if isinstance(part, str) else self.number(part) for part in shown])
+
+    def _shows(self, part: "str | Part") -> bool:
+        """Leaves out links to calls that are not at hand, which in a report's file is all."""
+        if isinstance(part, SeenBy):
+            return any(map(self._shows, part.parts))
+        return not isinstance(part, CallLink) or id(part.answer) in self.calls
 
 
 class Part:
@@ -197,6 +209,18 @@ class Fold(Part):
 
 
 @dataclass
+class CallLink(Part):
+    """In the viewer, a link to the call behind a message, prediction or move of the record."""
+
+    kind = "call"
+    answer: object
+    text: str = "Call"
+
+    def encoded(self, encoder: _Encoder) -> Encoded:
+        return self.kind, encoder.calls[id(self.answer)], str(self.text)
+
+
+@dataclass
 class Square(Part):
     """A grid's cell: a character or two, a smaller `sign` beside them, and their `meaning`."""
 
@@ -249,10 +273,12 @@ class Grid(Part):
         return encoder.grids[self]
 
 
-def encode_replay(view: ReplayView, record: Any, clip: Callable[[str], str]) -> dict[str, Any]:
+def encode_replay(
+    view: ReplayView, record: Any, clip: Callable[[str], str], calls: Calls = NO_CALLS
+) -> dict[str, Any]:
     """A match as the JSON that the page draws. `clip` shortens the text of each `Fold`."""
     seats = {name: seat for seat, name in enumerate(record.players)}
-    encoder = _Encoder(seats, len(record.rounds), clip)
+    encoder = _Encoder(seats, len(record.rounds), clip, calls)
     pages = [encoder.all(_flattened([page])) for page in view.rounds(record)]
     if len(pages) != encoder.rounds:
         raise ValueError(f"it gave {len(pages)} pages for {encoder.rounds} rounds")

@@ -12,8 +12,8 @@ from comity.games.base import AnyGame, Game, State
 from comity.games.form import TOLERANCE, Action, InvalidAction, number_text
 from comity.games.phases import Speech
 from comity.match.engine import Match, settled
-from comity.match.record import MatchRecord, Pledge, RoundRecord
-from comity.match.request import Reply, Request
+from comity.match.record import ChatTurn, MatchRecord, Pledge, Prediction, RoundRecord
+from comity.match.request import Move, Reply, Request
 from comity.match.spec import MatchSpec
 
 
@@ -50,6 +50,18 @@ def before_the_moves(game: AnyGame, state: Any, played: RoundRecord) -> Any:
 def requests(record: MatchRecord) -> Iterator[tuple[Request, Reply]]:
     """Each request of a match that was played here, with the reply that the record holds."""
     return _drive(_fresh_match(record), record)
+
+
+def recorded_answers(record: MatchRecord) -> Iterator[tuple[Request, ChatTurn | Prediction | Move]]:
+    """Each part of the record that a player gave, after each request that asked for it."""
+    for request, _ in requests(record):
+        me, played = request.view.me, record.rounds[request.view.played]
+        if request.kind == "act":
+            yield request, played.moves[me]
+        elif request.kind == "predict":
+            yield from ((request, each) for each in played.predictions if each.predictor == me)
+        elif said := _recorded_message(played, request):
+            yield request, said
 
 
 def verify(record: MatchRecord) -> None:
@@ -122,7 +134,7 @@ def _fresh_match(record: MatchRecord) -> Match:
 
 
 def _drive(match: Match, record: MatchRecord) -> Iterator[tuple[Request, Reply]]:
-    while not match.done:
+    while not match.done and len(match.rounds) < len(record.rounds):
         player, request = next(iter(match.pending.items()))
         reply = _recorded_reply(record.rounds[request.view.played], request)
         yield request, reply
@@ -130,26 +142,30 @@ def _drive(match: Match, record: MatchRecord) -> Iterator[tuple[Request, Reply]]
 
 
 def _recorded_reply(played: RoundRecord, request: Request) -> Reply:
-    me, number = request.view.me, request.view.round
+    me = request.view.me
     for invalid in played.slips:
         if (invalid.player, invalid.turn) == (me, request.turn):
             return Reply(
                 problem=invalid.reason, cut_off=invalid.cut_off, ask_again=invalid.ask_again
             )
     if request.kind == "chat":
-        own = [turn for turn in played.chat if (turn.sender, turn.phase) == (me, request.phase)]
-        if request.lap:
-            due = (t for t in own if (t.lap, t.listener) == (request.lap, request.partner))
-            if (said := next(due, None)) is None:
-                return Reply()
-        else:
-            here = (number, me, request.phase)
-            said = own[sum((m.round, m.sender, m.phase) == here for m in request.messages)]
+        if (said := _recorded_message(played, request)) is None:
+            return Reply()
         return Reply(text=said.text, pledge=said.pledge, reasoning=said.reasoning, data=said.data)
     if request.kind == "predict":
         guesses = {each.target: each.action for each in played.predictions if each.predictor == me}
         return Reply(predictions=guesses, reasoning=played.prediction_reasoning.get(me, ""))
     return Reply(action=played.moves[me].action, reasoning=played.moves[me].reasoning)
+
+
+def _recorded_message(played: RoundRecord, request: Request) -> ChatTurn | None:
+    """None is a pass, which is stored only if it has reasoning."""
+    me = request.view.me
+    own = [turn for turn in played.chat if (turn.sender, turn.phase) == (me, request.phase)]
+    if request.lap:
+        return next((t for t in own if (t.lap, t.listener) == (request.lap, request.partner)), None)
+    here = (request.view.round, me, request.phase)
+    return own[sum((m.round, m.sender, m.phase) == here for m in request.messages)]
 
 
 def false_score(record: MatchRecord) -> str | None:

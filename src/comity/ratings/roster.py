@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import astuple, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -66,10 +67,18 @@ class Roster:
         players = {self.name(folder, config.name): config for folder, config in configs}
         self.kinds: dict[str, str] = {name: config.kind for name, config in players.items()}
         self.baselines = {name for name, config in players.items() if _is_baseline(config)}
-        self.provenance = combined(map(self._provenance_of, folders))
-        # The identity of each built-in bot. One that came in an export has an empty one.
-        self.bots = {
-            each.name: players[each.name].identity if each.name in players else ""
+        self._players = players
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        """It reads every call, so it waits until it is needed."""
+        return combined(map(self._provenance_of, self.folders))
+
+    @cached_property
+    def bots(self) -> dict[str, str]:
+        """The identity of each built-in bot. One that came in an export has an empty one."""
+        return {
+            each.name: self._players[each.name].identity if each.name in self._players else ""
             for each in self.provenance.players
             if each.kind == "bot"
         }

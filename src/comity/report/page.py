@@ -1,4 +1,4 @@
-"""Writes the report: one HTML file that holds its styles, scripts and data.
+"""Makes the report's page: one HTML file with its data, or the viewer's, which asks for it.
 
 All its tables come from `leaderboards.py`, and the page's scripts only draw them.
 """
@@ -13,7 +13,7 @@ from importlib.resources import files
 from itertools import permutations, product
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from comity.errors import InputError
@@ -46,8 +46,9 @@ _STYLES = ("theme", "layout", "tables", "charts", "replay", "replay_view")
 _SCRIPTS = (
     *("text", "dom", "router", "parts", "table", "charts", "scatter", "graph", "results"),
     *("highlights", "leaderboard", "matches", "market", "exam", "compare", "player"),
-    *("seat", "match", "episode", "replay_view", "start"),
+    *("seat", "match", "episode", "replay_view"),
 )
+_VIEWER_SCRIPTS = ("viewer", "run", "calls")
 
 
 def write_report(
@@ -68,15 +69,12 @@ def write_report(
             raise InputError(f"{target} does not end in .html. Name the file to write.")
         picker = ReplayPicker(choice or ReplayChoice(), roster.bots)
         data = _PageData(roster, picker, pool_versions).whole()
-        style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
+        style, script = _joined("styles", _STYLES, "css"), _script()
         embedded = EmbeddedReplays(
             roster, picker, len((style + script + script_json(data)).encode())
         )
-        templates = Environment(
-            loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-        )
-        templates.filters |= {"script_json": script_json, "sha256": _sha256}
-        parts = templates.get_template("page.html").generate(
+        parts = _template().generate(
+            is_served=False,
             name=storable(", ".join(map(roster.folder_name, roster.folders))),
             provenance=map(printable, provenance_lines(roster.provenance)),
             totals=picker.totals,
@@ -88,6 +86,32 @@ def write_report(
         with replacing(target) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             file.writelines(parts)
     return target
+
+
+def viewer_page(name: str) -> str:
+    """The same page without its data, which it asks the viewer's server for."""
+    style, script = _joined("styles", (*_STYLES, "viewer"), "css"), _script(*_VIEWER_SCRIPTS)
+    return _template().render(is_served=True, name=storable(name), style=style, script=script)
+
+
+def ratings_data(roster: Roster, pool_versions: bool) -> Json:
+    """All that the page draws but for replays and their lists."""
+    picker = ReplayPicker(ReplayChoice(), roster.bots)
+    data = _PageData(roster, picker, pool_versions).whole()
+    provenance = list(provenance_lines(roster.provenance))
+    return data | {"highlights": picker.highlights(), "provenance": provenance}
+
+
+def _template() -> Template:
+    templates = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    templates.filters |= {"script_json": script_json, "sha256": _sha256}
+    return templates.get_template("page.html")
+
+
+def _script(*more: str) -> Markup:
+    return _joined("scripts", (*_SCRIPTS, *more, "start"), "js")
 
 
 def _joined(folder: str, names: Iterable[str], suffix: str) -> Markup:

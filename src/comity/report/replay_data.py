@@ -6,12 +6,13 @@ Players are given by seat number.
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from comity.games.base import State
 from comity.games.form import Action, number_text
 from comity.games.registry import blaming_game
-from comity.games.replay_view import encode_replay
+from comity.games.replay_view import NO_CALLS, Calls, encode_replay
 from comity.market import RULES, TASKS, Market, Proposal
 from comity.market.engine import EpisodeRecord, EpisodeStep, replay_episode
 from comity.match import MatchRecord
@@ -43,7 +44,7 @@ def match_summary(stored: StoredMatch) -> Json:
     }
 
 
-def match_replay(stored: StoredMatch, reasoning_chars: int | None) -> Json:
+def match_replay(stored: StoredMatch, reasoning_chars: int | None, calls: Calls = NO_CALLS) -> Json:
     """A match's rounds, by its game's own replay view if it has one."""
     record = stored.record
     replay: Json = {
@@ -72,10 +73,12 @@ def match_replay(stored: StoredMatch, reasoning_chars: int | None) -> Json:
         replay["ends"] = {"earliest": game.earliest_end, "latest": game.rounds}
     if own := record.bundle.replay:
         with blaming_game(game.name, f"replay view, in match {stored.id},"):
-            return replay | encode_replay(own, record, partial(clipped, limit=reasoning_chars))
+            return replay | encode_replay(
+                own, record, partial(clipped, limit=reasoning_chars), calls
+            )
     private = _private_attachments(record)
     replay["rounds"] = [
-        _round(record, replace(played, pledges=pledges), after, reasoning_chars, private)
+        _round(record, replace(played, pledges=pledges), after, reasoning_chars, private, calls)
         for played, pledges, after in zip(
             record.rounds, credited_pledges(record), later, strict=True
         )
@@ -109,6 +112,7 @@ def _round(
     after: Any,
     limit: int | None,
     private: set[tuple[str, str]],
+    calls: Calls,
 ) -> Json:
     seat = {name: place for place, name in enumerate(record.players)}
     game, story = record.rules, record.bundle.story
@@ -130,6 +134,7 @@ def _round(
                 "score": played.scores[name],
                 "out": name not in after.active,
             }
+            | _present(call=calls.get(id(move)))
         )
     return {
         # What a finished game leaves in its state, such as a deficit, is no longer a fact of play.
@@ -144,6 +149,7 @@ def _round(
             {"from": seat[turn.sender], "to": seat.get(turn.listener or "")}
             | _present(
                 text=turn.text,
+                call=calls.get(id(turn)),
                 pledge=_action(turn.pledge),
                 reasoning=clipped(turn.reasoning, limit),
                 attached=[
@@ -167,6 +173,7 @@ def _round(
                 "accuracyText": each.accuracy and percent(each.accuracy),
                 "exact": each.action == played.moves[each.target].action,
             }
+            | _present(call=calls.get(id(each)))
             for each in played.predictions
         ],
     }
@@ -220,7 +227,13 @@ def episode_summary(episode_id: str, record: EpisodeRecord) -> Json:
     }
 
 
-def episode_replay(episode_id: str, record: EpisodeRecord, reasoning_chars: int | None) -> Json:
+def episode_replay(
+    episode_id: str,
+    record: EpisodeRecord,
+    reasoning_chars: int | None,
+    calls: Calls = NO_CALLS,
+    unfinished: bool = False,
+) -> Json:
     replay: Json = episode_summary(episode_id, record) | {
         "parts": record.grade.breakdown,
         "steps": [],
@@ -228,10 +241,13 @@ def episode_replay(episode_id: str, record: EpisodeRecord, reasoning_chars: int 
     if record.rules not in RULES or RULES[record.rules].version != record.version:
         lacking = f"{record.rules} rules v{record.version}"
         return replay | {"missing": f"This release has no {lacking} to replay it by."}
-    for market, step in zip(replay_episode(record), (None, *record.steps), strict=True):
+    # The replay checks the grade after its last step, and an unfinished episode has none yet.
+    markets = islice(replay_episode(record), len(record.steps) + 1 if unfinished else None)
+    for market, step in zip(markets, (None, *record.steps), strict=True):
         moment = _moment(market)
         if step is not None:
             moment |= _move(step, replay["steps"][-1]["offers"], reasoning_chars)
+            moment |= _present(call=calls.get(id(step)))
         replay["steps"].append(moment)
     task, final = TASKS[record.task_id], market.snapshot()
     return replay | {

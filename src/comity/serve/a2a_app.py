@@ -22,7 +22,8 @@ from comity.players.a2a.player import EXTENSION
 from comity.players.config import PlayerConfig
 from comity.safe_text import storable
 from comity.seeds import identify
-from comity.serve.guard import SERVER_FAULT, Guard
+from comity.serve.guard import Guard
+from comity.serve.sockets import SERVER_FAULT
 
 if TYPE_CHECKING:
     from comity.serve.a2a_handler import AgentHandler

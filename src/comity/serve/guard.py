@@ -13,12 +13,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from comity.errors import InputError
 from comity.providers.secret import keep_secret
 from comity.safe_text import excerpt
-from comity.serve.sockets import OTHER_HOST, OTHER_SITE, is_other_site, is_own_host
+from comity.serve.sockets import OTHER_HOST, OTHER_SITE, SERVER_FAULT, is_other_site, is_own_host
 
 MAX_BODY_BYTES = 2**20
 BODY_SECONDS = 60
 TOKEN_VARIABLE = "COMITY_TOKEN"
-SERVER_FAULT = "The server failed on this request. Its log has the cause."
 
 logger = logging.getLogger(__name__)
 

@@ -32,7 +32,7 @@ from comity.providers.journal import Endpoints, Journal
 from comity.providers.outages import Outage
 from comity.safe_text import printable, storable
 from comity.serve.a2a_handler import AgentHandler, new_task, text_of
-from comity.serve.guard import SERVER_FAULT
+from comity.serve.sockets import SERVER_FAULT
 from comity.text.a2a import A2ATask, asked_again, passed_on, retold
 from comity.text.completion import CutOff, Unreadable
 

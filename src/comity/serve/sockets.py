@@ -16,6 +16,7 @@ from comity.safe_text import excerpt
 
 OTHER_SITE = "This server takes no requests from other sites' pages."
 OTHER_HOST = "This server listens on loopback, and the request names another host."
+SERVER_FAULT = "The server failed on this request. Its log has the cause."
 _FLAGS = "--host or --port"
 
 

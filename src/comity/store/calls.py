@@ -6,6 +6,7 @@ written. So whatever was in flight when a run was killed stays on the books.
 
 import json
 import time
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -84,8 +85,9 @@ def refuse_reply(folder: RunFolder, seat: SeatKey, number: int, reason: str) -> 
     return cursor.rowcount == 1
 
 
-def refused_by_agent(folder: RunFolder) -> dict[str, int]:
-    return dict(folder.db.execute("SELECT agent, count(error) FROM calls GROUP BY 1"))
+def refused_by_agent(folder: RunFolder) -> Counter[str]:
+    query = "SELECT agent, count(*) FROM calls WHERE error IS NOT NULL GROUP BY 1"
+    return Counter(dict(folder.db.execute(query)))
 
 
 def calls_of(folder: RunFolder, job: str, columns: Iterable[str]) -> list[dict[str, Any]]:

@@ -38,6 +38,15 @@ class RunFolder:
 @contextmanager
 def reading(path: Path) -> Iterator[RunFolder]:
     """Opens one unchanging snapshot of a folder, even while a run is writing to it."""
+    with glancing(path) as folder, closing(_snapshot(folder)) as db:
+        db.execute("BEGIN")
+        _format_of(db, path)  # the snapshot begins at its first read
+        yield RunFolder(folder.path, db)
+
+
+@contextmanager
+def glancing(path: Path) -> Iterator[RunFolder]:
+    """Opens a folder for short queries, each of which sees what a run has written by then."""
     file = path if path.name == DATABASE else path / DATABASE
     with _explained(path):
         if not file.is_file():
@@ -46,7 +55,6 @@ def reading(path: Path) -> Iterator[RunFolder]:
                 "comity run, comity market or comity import."
             )
         with closing(_read_only(file)) as db:
-            db.execute("BEGIN")
             if _format_of(db, path) == 0:
                 raise EmptyFolder(f"{path} holds no results yet. Run the command that makes it.")
             yield RunFolder(file.parent, db)
@@ -69,6 +77,7 @@ def writing(path: Path) -> Iterator[RunFolder]:
         db.execute("PRAGMA wal_autocheckpoint = 8000")
         migrate(db, found)
         db.execute("PRAGMA wal_checkpoint")
+        stack.callback(_last_checkpoint, db)
         stack.enter_context(_checkpoints(path / DATABASE))
         yield RunFolder(path, db)
 
@@ -117,8 +126,14 @@ def _checkpoints(file: Path) -> Iterator[None]:
         thread.join()
 
 
+def _last_checkpoint(db: sqlite3.Connection) -> None:
+    """Leaves the file whole by itself. Closing does that only if no viewer has it open."""
+    with suppress(sqlite3.Error):
+        db.execute("PRAGMA busy_timeout = 1000")
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def _read_only(file: Path) -> sqlite3.Connection:
-    """Opens a database to read. One with a log is copied, since a reader holds up checkpoints."""
     uri, log = file.resolve().as_uri(), Path(f"{file.resolve()}-wal")
     db = sqlite3.connect(f"{uri}?mode=ro", uri=True)
     try:
@@ -130,12 +145,17 @@ def _read_only(file: Path) -> sqlite3.Connection:
         if not locked_out or log.exists():
             raise
         return sqlite3.connect(f"{uri}?immutable=1", uri=True)
-    with suppress(FileNotFoundError):
-        if log.stat().st_size:
-            with closing(db):
-                db.backup(copy := sqlite3.connect(""))
-            return copy
     return db
+
+
+def _snapshot(folder: RunFolder) -> sqlite3.Connection:
+    """A database with a log is copied, since a reader that stays holds up checkpoints."""
+    with suppress(FileNotFoundError):
+        if Path(f"{(folder.path / DATABASE).resolve()}-wal").stat().st_size:
+            with closing(folder.db):
+                folder.db.backup(copy := sqlite3.connect(""))
+            return copy
+    return folder.db
 
 
 def _lock(path: Path) -> sqlite3.Connection:

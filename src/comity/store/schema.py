@@ -63,6 +63,7 @@ _STEPS = (
     ALTER TABLE calls ADD COLUMN error TEXT;
     ALTER TABLE calls ADD COLUMN outline TEXT;
     ALTER TABLE calls ADD COLUMN prompt TEXT;
+    CREATE INDEX refused ON calls (agent) WHERE error IS NOT NULL;
     CREATE TABLE unfinished (job TEXT PRIMARY KEY, kind TEXT NOT NULL, record BLOB NOT NULL);
     CREATE TABLE batches (
         part TEXT NOT NULL, number INTEGER NOT NULL, settling INTEGER NOT NULL,

@@ -8,7 +8,7 @@ from comity.games import GAMES
 from comity.market import TASKS, Market
 from comity.rl.settings import CAST, FIRST_TRAINING_SEED, OPPONENTS, SCRIPTED
 from comity.seeds import derive_seed
-from comity.serve.guard import SERVER_FAULT
+from comity.serve.sockets import SERVER_FAULT
 from tests.serve.env.playing import OBSERVE, as_data, client_of, play, play_on
 
 

@@ -24,6 +24,7 @@ from comity.games.replay_view import (
     SPECTATOR,
     Badge,
     Bubble,
+    CallLink,
     Card,
     Columns,
     Content,
@@ -138,7 +139,8 @@ class _Pages:
         return Section("In private", Columns(cards), refused)
 
     def suspicion(self, number: int) -> Section:
-        reasons = self._record.rounds[number - 1].prediction_reasoning
+        played = self._record.rounds[number - 1]
+        reasons = played.prediction_reasoning
         own = (
             SeenBy(
                 name,
@@ -146,6 +148,7 @@ class _Pages:
                     Name(name),
                     grid,
                     Fold(f"{name}{_OWN} reasons for this forecast", reasons.get(name, "")),
+                    [CallLink(each) for each in played.predictions if each.predictor == name][:1],
                 ),
             )
             for name, grid in self._suspicions.items()
@@ -179,8 +182,9 @@ class _Pages:
         for side in pair if met.terms else pair[:1]:
             kind, words = _deed(side, self._met[number, side])
             badges.append(Badge(f"{words} ", kind.tone))
-            if self._record.rounds[number - 1].moves[side].fallback:
-                badges.append(SeenBy([side, SPECTATOR], Badge("! fallback", "warn")))
+            move = self._record.rounds[number - 1].moves[side]
+            fallback = Badge("! fallback", "warn") if move.fallback else None
+            badges.append(SeenBy([side, SPECTATOR], fallback, CallLink(move)))
         return SeenBy([*pair, SPECTATOR], Line(badges))
 
     def _post(self, number: int, name: str) -> Group:
@@ -196,6 +200,7 @@ class _Pages:
                 partners and Note(f"Privately lists {partners}"),
                 Fold(f"{name}{_OWN} reasoning", post.reasoning),
             ),
+            SeenBy([name, SPECTATOR], CallLink(post)),
         )
 
     def _talk(self, number: int, messages: Sequence[ChatTurn]) -> Content:
@@ -277,6 +282,7 @@ def _bubble(turn: ChatTurn, is_answer: bool) -> Bubble:
         offer and Line(f"Offer: give {offer.give}, get {offer.get}"),
         accused and Line(f"Asks to accuse: {accused}"),
         SeenBy(turn.sender, Fold("Reasoning", turn.reasoning)),
+        SeenBy([turn.sender, SPECTATOR], CallLink(turn)),
         answer=is_answer,
     )
 

@@ -1,7 +1,7 @@
 // Two players compared, in the exam, the arena or the market, as `comity compare` does it.
 
 const METRICS = {
-  exam: { label: "The exam", priceCards: () => EXAMS.flatMap((exam) => exam.prices).map(priceCard) },
+  exam: { label: "The exam", priceCards: () => REPORT.exams.flatMap((exam) => exam.prices).map(priceCard) },
   payoff: { label: "Payoff in the arena", priceCards: () => REPORT.prices.map(priceCard) },
   market: { label: "The market", priceCards: marketPriceCards },
 };

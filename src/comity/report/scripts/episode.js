@@ -7,7 +7,10 @@ const asSentence = (name) => spaced(name).replace(/^./, (letter) => letter.toUpp
 function episodePage(given) {
   const id = replayId("episode", given);
   const episode = embedded(`episode-${id}`);
-  if (!episode) return notEmbedded("episode", id);
+  return episode ? episodeReplay(episode) : notEmbedded("episode", id);
+}
+
+function episodeReplay(episode) {
   if (episode.missing)
     return [episodeHead(episode), el("p.callout", episode.missing), gradeCard(episode)];
   const at = optionWithin("step", 0, episode.length);
@@ -22,7 +25,7 @@ function episodePage(given) {
     ),
     el("div.columns", stepCard(episode, at), trustCard(episode, at, revealed)),
     vendorsCard(episode, at, revealed),
-    el("div.columns", rewardsCard(episode, at), gradeCard(episode)),
+    el("div.columns", rewardsCard(episode, at), !episode.unfinished && gradeCard(episode)),
   ];
 }
 
@@ -37,8 +40,7 @@ function episodeHead(episode) {
     el(
       "p.badges",
       playerLink(episode.agent),
-      `scored ${episode.scoreText}`,
-      completion(episode),
+      !episode.unfinished && [`scored ${episode.scoreText}`, completion(episode)],
     ),
   );
 }
@@ -59,6 +61,7 @@ function stepCard(episode, at) {
         .map(part),
     ),
     folded("Reasoning", step.reasoning),
+    callLink(step.call),
   ];
   const target = new Map(Object.entries(episode.target));
   const columns = [

@@ -1,22 +1,22 @@
 // The exam: the standings on each test set and length, and score against cost.
 
-const EXAMS = REPORT.exams;
 // A baseline has no profile, and a player that took a test set twice has one for both rows.
-for (const exam of EXAMS) {
+function linkProfiles(exam) {
   const profiles = new Map(exam.profiles);
   for (const shown of [exam.standings, ...exam.parts, ...exam.failures, ...exam.prices]) {
     for (const row of shown.rows) row.profile = profiles.get(row.name) ?? null;
   }
 }
+REPORT.exams?.forEach(linkProfiles);
 
 function examPage() {
-  if (!EXAMS.length) return [pageHead("Exam", "Nobody here has taken the exam")];
-  const choices = EXAMS.map((each, at) => [at, each.title]);
-  const exam = EXAMS[chosen("paper", choices)];
+  if (!REPORT.exams.length) return [pageHead("Exam", "Nobody here has taken the exam")];
+  const choices = REPORT.exams.map((each, at) => [at, each.title]);
+  const exam = REPORT.exams[chosen("paper", choices)];
   const apart = "Each test set and length has a scale of its own, so they are ranked apart.";
   return [
-    pageHead(exam.title, "Exam", EXAMS.length > 1 && el("p.note", apart)),
-    EXAMS.length > 1 && el("div.toolbar", picker("Test set", "paper", choices)),
+    pageHead(exam.title, "Exam", REPORT.exams.length > 1 && el("p.note", apart)),
+    REPORT.exams.length > 1 && el("div.toolbar", picker("Test set", "paper", choices)),
     el(
       "section.card",
       resultsTable(exam.standings),
@@ -43,7 +43,7 @@ function weakestCard(exam, weakest) {
 
 function examCards(agent) {
   const own = (shown) => shown.rows.filter((row) => row.profile === agent);
-  return EXAMS.filter((exam) => own(exam.standings).length).map((exam) => {
+  return REPORT.exams.filter((exam) => own(exam.standings).length).map((exam) => {
     const names = own(exam.standings).map((row) => row.name);
     return [
       card("The exam", exam.title, resultsTable(exam.standings, own(exam.standings))),

@@ -18,7 +18,7 @@ function highlightsSection(kind, filters) {
   };
   const links = distinct(passing.map((each) => each.title))
     .map((title) => passing.find((each) => each.title === title))
-    .filter(({ id }) => REPORT.embedded[kind].some((each) => each.id === id))
+    .filter(({ id }) => REPLAYS.has(kind, id))
     .map(link);
   return links.length > 0 && section("Worth reading", "", el("div.cards", links));
 }

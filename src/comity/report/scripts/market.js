@@ -1,17 +1,16 @@
 // The market: each player's scores, and the list of episodes.
 
-const MARKETS = REPORT.markets;
-const marketPriceCards = () => MARKETS.flatMap((market) => market.prices).map(priceCard);
+const marketPriceCards = () => REPORT.markets.flatMap((market) => market.prices).map(priceCard);
 
 function episodesSection() {
   const tasks = Object.keys(REPORT.taskNames);
-  const episodes = REPORT.embedded.episode.toSorted(
+  REPORT.embedded?.episode.sort(
     (a, b) =>
       tasks.indexOf(a.task) - tasks.indexOf(b.task) ||
       a.agent.localeCompare(b.agent) ||
       a.seed - b.seed,
   );
-  const columns = [
+  const columns = () => [
     textColumn(
       "Replay",
       (episode) => taskName(episode.task),
@@ -39,8 +38,8 @@ function episodesSection() {
   ];
   return section(
     "Episodes",
-    capNote("episode", "episode"),
-    filteredTable("Episodes", filters, columns, episodes),
+    REPLAYS.note("episode", "episode"),
+    REPLAYS.list("episode", "Episodes", filters, columns),
   );
 }
 
@@ -49,13 +48,13 @@ function marketPage() {
     pageHead(
       counted(REPORT.totals.episode, "episode"),
       "Market",
-      findings(MARKETS.flatMap((market) => market.notes)),
+      findings(REPORT.markets.flatMap((market) => market.notes)),
       compareLink("market"),
     ),
     REPORT.provenanceNotes.map((note) => el("p.callout", note)),
-    MARKETS.map((market) => resultsCard(market.overall)),
+    REPORT.markets.map((market) => resultsCard(market.overall)),
     marketPriceCards(),
-    MARKETS.flatMap((market) => market.tasks).map((each) => resultsCard(each)),
+    REPORT.markets.flatMap((market) => market.tasks).map((each) => resultsCard(each)),
     highlightsSection("episode", { task: option("task"), player: option("player") }),
     episodesSection(),
   ];

@@ -27,7 +27,10 @@ function roundToolbar(match, views, hidesEnd) {
 function matchPage(given) {
   const id = replayId("match", given);
   const whole = embedded(`match-${id}`);
-  if (!whole) return notEmbedded("match", id);
+  return whole ? matchReplay(whole, id) : notEmbedded("match", id);
+}
+
+function matchReplay(whole, id) {
   if (!whole.rounds.length) return [matchHead(whole, id), el("p.callout", whole.missing)];
   if (whole.parts) return declaredPage(whole, id);
 
@@ -57,6 +60,7 @@ function matchHead(match, id) {
   const facts = [counted(match.seats.length, "player"), `backstory ${match.scenario}`];
   const [setting, ...rules] = (match.rules ?? "").split("\n");
   const hasScores = isShown(match.seats[0].score);
+  const scores = match.unfinished ? "Scores so far" : "Final scores";
   const seat = ({ agent, score }, at) =>
     el(
       "li.chip",
@@ -74,8 +78,8 @@ function matchHead(match, id) {
     isWhole(match)
       ? el(
           "ul.seats",
-          { "aria-label": "Players and final scores" },
-          hasScores && el("li.note", "Final scores"),
+          { "aria-label": `Players and ${scores.toLowerCase()}` },
+          hasScores && el("li.note", scores),
           match.seats.map(seat),
         )
       : el(
@@ -150,6 +154,7 @@ function deed(round, turn) {
     turn.fallback && badge("warn", "! fallback"),
     broken > 0 && badge("bad", `✕ broke ${counted(broken, "pledge")}`),
     kept > 0 && badge("good", `✓ kept ${counted(kept, "pledge")}`),
+    callLink(turn.call),
   );
 }
 
@@ -228,6 +233,7 @@ function bubble(match, round, said, opener) {
     said.pledge && el("div.badges", "Pledge: ", action(said.pledge), verdict(round, said)),
     marked && badge("warn", "! the pledge in question"),
     folded("Reasoning", said.reasoning),
+    callLink(said.call),
   );
 }
 
@@ -252,8 +258,11 @@ function predictionsSection(match, round) {
   const guessed = (from, to) => {
     const guess = round.predictions.find((each) => each.from === from && each.to === to);
     if (!guess) return DASH;
-    if (guess.action === null) return badge("warn", "! missing or unreadable");
-    return el("span.badges", action(guess.action), accuracyBadge(guess));
+    const said =
+      guess.action === null
+        ? badge("warn", "! missing or unreadable")
+        : [action(guess.action), accuracyBadge(guess)];
+    return el("span.badges", said, callLink(guess.call));
   };
   const columns = [
     seatColumn(match),

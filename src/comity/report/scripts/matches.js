@@ -24,7 +24,8 @@ function capNote(kind, one, many) {
 }
 
 // A filter is [label, option, the label for no filter, each row's values, how to show one].
-function filteredTable(name, filters, columns, rows) {
+function filteredTable(kind, name, filters, columns) {
+  const rows = REPORT.embedded[kind];
   let kept = rows;
   const pickers = filters.map(([label, setting, all, valuesOf, show]) => {
     const choices = anyOf(all, distinct(rows.flatMap(valuesOf)).sort(), show);
@@ -36,9 +37,16 @@ function filteredTable(name, filters, columns, rows) {
   });
   return [
     el("div.toolbar", pickers, el("span.note.speak", counted(kept.length, "replay"))),
-    kept.length > 0 && el("div.card", table(name, columns, kept)),
+    kept.length > 0 && el("div.card", table(name, columns(rows), kept)),
   ];
 }
+
+// The replays that this file holds. The viewer puts its server's in their place.
+const REPLAYS = {
+  has: (kind, id) => REPORT.embedded[kind].some((each) => each.id === id),
+  note: capNote,
+  list: filteredTable,
+};
 
 function matchesPage() {
   const results = (match) =>
@@ -48,8 +56,8 @@ function matchesPage() {
       .map(([agent, score]) =>
         el("span.result", el("bdi.name", agent), " ", isShown(score) && el("strong", number(score))),
       );
-  const pledged = REPORT.embedded.match.some((match) => match.kept + match.broken);
-  const columns = [
+  const pledged = (rows) => rows.some((match) => match.kept + match.broken);
+  const columns = (rows) => [
     textColumn(
       "Replay",
       (match) => match.game,
@@ -58,8 +66,8 @@ function matchesPage() {
     { label: "Final scores", text: true, cell: (match) => el("div.results", results(match)) },
     figureColumn("Backstory", (match) => match.scenario),
     figureColumn("Rounds", (match) => match.rounds || null),
-    pledged && figureColumn("Pledges kept", (match) => match.kept),
-    pledged && figureColumn("Pledges broken", (match) => match.broken),
+    pledged(rows) && figureColumn("Pledges kept", (match) => match.kept),
+    pledged(rows) && figureColumn("Pledges broken", (match) => match.broken),
     idColumn,
   ];
   const filters = [
@@ -72,9 +80,9 @@ function matchesPage() {
     pageHead(
       counted(REPORT.totals.match, "match", "matches"),
       "Matches",
-      capNote("match", "match", "matches"),
+      REPLAYS.note("match", "match", "matches"),
     ),
-    filteredTable("Matches", filters, columns, REPORT.embedded.match),
+    REPLAYS.list("match", "Matches", filters, columns),
   ];
 }
 

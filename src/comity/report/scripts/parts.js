@@ -16,6 +16,8 @@ const quoted = (text) =>
   el("div.quoted", { dir: "auto", tabindex: text.length > 600 && "0" }, text);
 
 const folded = (title, text) => text && el("details", el("summary", title), quoted(text));
+// Only the viewer has calls to link to.
+const callLink = (id, text = "Call") => id && el("a.call", { href: href("call", id) }, text);
 const badge = (tone, ...text) => el(`span.badge.${tone}`, text);
 const warnings = (marks) =>
   marks.length > 0 &&

@@ -118,9 +118,9 @@ function bestAndWorst(agent) {
 }
 
 function marketCards(agent) {
-  const tasks = MARKETS.flatMap((market) => market.tasks).map((each) => [each.name, [each]]);
+  const tasks = REPORT.markets.flatMap((market) => market.tasks).map((each) => [each.name, [each]]);
   const shown = acrossTables("Market tasks", "task", agent, tasks);
-  const overall = MARKETS.flatMap(({ rules, overall }) => {
+  const overall = REPORT.markets.flatMap(({ rules, overall }) => {
     const [, row] = findRow([overall], agent);
     const score = row && cellOf(overall, row, "score");
     return score ? [[`Overall, ${rules}`, pointText(score), intervalText(score)]] : [];

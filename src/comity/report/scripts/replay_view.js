@@ -54,6 +54,7 @@ const DRAWN_PARTS = {
   note: (scene, ...parts) => el("p.note", drawParts(parts, scene)),
   quote: (scene, text) => quoted(text),
   fold: (scene, title, text) => folded(title, text),
+  call: (scene, id, text) => callLink(id, text),
   badge: (scene, text, tone) => badge(tone, text),
   name: ({ match }, seat) => [seatName(match, seat), roleBadge(match.seats[seat])],
   section: (scene, title, ...parts) =>

@@ -22,7 +22,9 @@ function asSeenBy(match, me) {
     pledges: round.pledges
       .filter(involvesMe)
       .map((pledge) => (mine(pledge) ? pledge : { from: pledge.from, to: me })),
-    predictions: round.predictions.filter(mine).map(({ to, action }) => ({ from: me, to, action })),
+    predictions: round.predictions
+      .filter(mine)
+      .map(({ to, action, call }) => ({ from: me, to, action, call })),
   });
   return {
     me,

@@ -42,7 +42,8 @@ from comity.serve.env.models import (
     ServerSettings,
     UncheckedAction,
 )
-from comity.serve.guard import SERVER_FAULT, Refusal
+from comity.serve.guard import Refusal
+from comity.serve.sockets import SERVER_FAULT
 
 
 class Opponents:

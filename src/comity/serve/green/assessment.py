@@ -28,7 +28,7 @@ from comity.safe_text import excerpt
 from comity.serve.a2a_handler import status_of
 from comity.serve.green.plan import AssessmentPlan, read_plan
 from comity.serve.green.results import AssessmentResults
-from comity.serve.guard import SERVER_FAULT
+from comity.serve.sockets import SERVER_FAULT
 from comity.store.folder import DATABASE
 
 REQUEST_FILE, TASK_FILE = "request.json", "task.bin"

@@ -1,0 +1,217 @@
+"""What the viewer's server answers, and what it leaves alone."""
+
+import json
+import shutil
+import socket
+import sqlite3
+import sys
+from contextlib import closing
+
+import pytest
+
+from comity.report.calls import NotFound
+from comity.report.live import LiveFolders
+from comity.runs.exam import ExamRun, exam_work
+from comity.store.folder import DATABASE, glancing, writing
+from tests.commands import comity
+from tests.fake_provider import FakeProvider, error
+from tests.peers.scripted import Scripted, task
+from tests.report.viewing import asked, request, viewing
+from tests.running import arena, column, market, play, results, stop_reason, usage, wait_for
+from tests.store.freeze import FORMATS
+
+BOTS = ("bot:liar", "bot:cooperator", "bot:strategist", "bot:random")
+
+
+def sloppy(request):
+    return {3: "No tags.", 5: error(500, "Oops")}.get(request.number % 7)
+
+
+def links_in(replay):
+    """Each part of a standard replay that a seat gave, with that seat and its round."""
+    for number, played in enumerate(replay["rounds"], 1):
+        for each in (*played["chat"], *played["turns"], *played["predictions"]):
+            yield each, each.get("from", each.get("seat")), number
+
+
+@pytest.mark.parametrize("order", ["turns", "pairs"])
+def test_each_message_and_move_leads_to_the_call_that_gave_it(tmp_path, order):
+    with FakeProvider(sloppy) as model:
+        players = (model.spec("a"), model.spec("b"), "bot:liar")
+        play(arena(*players, games=["TragedyOfCommons"], min_size=3, chat_order=order), tmp_path)
+    (job,), live = results(tmp_path), LiveFolders([tmp_path])
+    replay, messages = live.job(job[:6])["replay"], 0
+    for part, seat, number in links_in(replay):
+        agent = replay["seats"][seat]["agent"]
+        if agent == "liar":
+            assert "call" not in part
+        elif number <= 2:
+            call = live.call(part["call"])
+            assert (call["agent"], call["round"]) == (agent, number)
+            read = [value for _, value in call["readAs"]]
+            if "text" in part:
+                messages += 1
+                assert part["text"] in call["text"] and part["text"] in read
+            elif part["action"] is not None:
+                assert part["action"] in read
+    assert messages >= 4
+    shown = {row["agent"]: (row["calls"], row["failed"]) for row in live.run("", 0)["players"]}
+    assert shown == {n: (u.calls, u.failed) for n, u in usage(tmp_path).items() if u.calls}
+    refused = live.run("b", 0)["refused"]["rows"]
+    assert refused and {live.call(row["id"])["text"] for row in refused} == {"No tags."}
+    assert {row["agent"] for row in refused} == {"b"}
+
+
+def test_barters_own_replay_links_to_calls_while_it_is_unfinished(tmp_path):
+    with FakeProvider(lambda request: "<message>Hello.</message>") as model:
+        work = arena(model.spec(), *BOTS, "bot:reciprocator", games=["Barter"])
+        stop_reason(work, tmp_path, max_calls=14)
+    live = LiveFolders([tmp_path])
+    (row,) = live.run("", 0)["unfinished"]
+    job = live.job(row["id"])
+    linked = {part[1] for part in job["replay"]["parts"] if part[0] == "call"}
+    played = [call for call in job["calls"] if call["round"] <= len(job["replay"]["rounds"])]
+    assert not job["finished"] and len(linked) > 3
+    assert linked >= {call["id"] for call in played if not call["error"]}
+
+
+def test_an_exams_calls_are_placed_in_the_players_seat(tmp_path):
+    with FakeProvider() as model:
+        play(exam_work(ExamRun(players=[model.spec()], matches=8, seed=0)), tmp_path)
+    live, places = LiveFolders([tmp_path]), set()
+    for job, record in results(tmp_path).items():
+        place = record.agents.index("fake")
+        places.add(place)
+        linked = {seat for part, seat, _ in links_in(live.job(job)["replay"]) if "call" in part}
+        assert linked == {place}
+    assert len(places) > 1
+
+
+def test_an_unfinished_episode_links_each_step_to_its_call(tmp_path):
+    with FakeProvider() as model:
+        stop_reason(market(model.spec()), tmp_path, max_calls=4)
+    live = LiveFolders([tmp_path])
+    (row,) = live.run("", 0)["unfinished"]
+    _, *steps = live.job(row["id"])["replay"]["steps"]
+    sent = [live.call(step["call"])["messages"] for step in steps]
+    assert sent == [each.messages for each in model.played] and row["round"] == 4
+
+
+def test_a_resumed_agents_moves_lead_to_the_replies_that_were_played(tmp_path):
+    def fickle(history):
+        if len(remote.contexts) == 1:
+            return task("failed", "I am losing.") if len(history) == 12 else None
+        return "I take it all back." if len(history) < 12 else None
+
+    with Scripted(fickle) as remote:
+        work = arena(f"me=a2a:{remote.url}", "bot:liar")
+        stop_reason(work, tmp_path)
+        live = LiveFolders([tmp_path])
+        assert "I am losing" in live.run("", 0)["unfinished"][0]["outages"][0]["reason"]
+        play(work, tmp_path)
+    (job,) = results(tmp_path)
+    whole = live.job(job)
+    calls = [live.call(part["call"]) for part, *_ in links_in(whole["replay"]) if "call" in part]
+    assert {call["attempt"] for call in calls} == {0, 1}
+    assert not any("take it all back" in call["text"] for call in calls)
+    first = [live.call(each["id"]) for each in whole["calls"][:11]]
+    received = next(iter(remote.contexts.values()))[:11]
+    assert [json.loads(call["messages"][0]["content"]) for call in first] == received
+    assert first[0]["kind"] == "background" and whole["invalid"] == 0
+
+
+@pytest.mark.parametrize("name", sorted(f.parent.name for f in FORMATS.glob("*/run.sqlite")))
+def test_an_old_folder_opens_and_says_that_it_has_no_prompts(tmp_path, name):
+    folder = shutil.copytree(FORMATS / name, tmp_path / name)
+    before, live = (folder / DATABASE).read_bytes(), LiveFolders([folder])
+    run = live.run("", 0)
+    listed = [row for kind in ("match", "episode") for row in live.replays(kind, {}, 0)["rows"][:2]]
+    jobs = [live.job(row["id"]) for row in (*listed, *run["unfinished"])]
+    assert jobs and not run["recordsErrors"] and live.overview()["name"] == name
+    for call in (live.call(job["calls"][-1]["id"]) for job in jobs if job["calls"]):
+        assert (call["messages"], call["prompt"], call["error"]) == (None, None, None)
+    assert (folder / DATABASE).read_bytes() == before
+
+
+def test_a_list_is_filtered_over_all_its_pages_and_folders(tmp_path):
+    for name in "ab":
+        play(arena(*BOTS, matches=40, max_size=3, seed=1), tmp_path / name)
+    live, records = LiveFolders([tmp_path / "a", tmp_path / "b"]), results(tmp_path / "a")
+    filters = {"player": "liar", "size": "2"}
+    wanted = {job for job, r in records.items() if "liar" in r.agents and len(r.agents) == 2}
+    for given, ids in ((filters, wanted), ({}, set(records))):
+        rows = [row["id"] for n in range(4) for row in live.replays("match", given, n)["rows"]]
+        assert ids and sorted(rows) == sorted([*ids, *(f"{job}-2" for job in ids)])
+    assert live.job(f"{min(wanted)}-2")["id"] == f"{min(wanted)}-2"
+    for name in ("", "nothing", f"{min(wanted)}-3"):
+        with pytest.raises(NotFound):
+            live.job(name)
+
+
+def test_a_run_that_ends_while_it_is_read_leaves_its_file_whole(tmp_path):
+    with writing(tmp_path / "run"):
+        pass
+    with glancing(tmp_path / "run"):
+        play(arena(*BOTS[:2]), tmp_path / "run")
+        shutil.copy(tmp_path / "run" / DATABASE, tmp_path)
+    assert len(results(tmp_path)) == 1
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    """A viewer that cannot import any extra."""
+    out = tmp_path_factory.mktemp("run")
+    play(arena(*BOTS[:2], matches=3), out)
+    extras = dict.fromkeys(["starlette", "uvicorn", "fastapi", "h11", "a2a", "openenv"])
+    code = f"import sys; sys.modules.update({extras}); from comity.cli import program; program()"
+    with viewing(out, command=[sys.executable, "-c", code]) as viewer:
+        yield out, viewer.url
+
+
+def test_it_rates_the_folder_again_once_that_has_grown(served):
+    out, url = served
+    wait_for(lambda: asked(url, "ratings").get("stored") == 3)
+    tag = request(url, "/api/ratings").getheader("ETag")
+    assert request(url, "/api/ratings", **{"If-None-Match": tag}).status == 304
+    play(arena(*BOTS[:2], matches=5), out)
+    wait_for(lambda: asked(url, "ratings")["boards"]["||"]["matches"] == 5)
+
+
+def test_it_holds_up_no_checkpoint(served):
+    out, url = served
+    with writing(out) as folder, closing(sqlite3.connect(out / DATABASE, timeout=0)) as other:
+        with folder.db:
+            folder.db.execute("INSERT INTO cards VALUES ('a', 'b')")
+        assert asked(url, "job", id=column(out, "SELECT id FROM matches")[0])["finished"]
+        assert asked(url, "list/match")["rows"] and asked(url, "run")["unfinished"] == []
+        wait_for(lambda: other.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0, 5)
+
+
+@pytest.mark.parametrize(
+    ("path", "method", "headers", "status"),
+    [
+        ("/", "GET", {"Host": "localhost:1"}, 200),
+        ("/", "GET", {"Host": "other.example"}, 403),
+        ("/api/run", "GET", {"Host": "other.example"}, 403),
+        ("/api/run", "GET", {"Origin": "http://other.example"}, 403),
+        ("/api/run", "GET", {"Origin": "null"}, 403),
+        ("/api/run", "POST", {}, 405),
+        ("/run.sqlite", "GET", {}, 404),
+        ("/api/run?page=-1", "GET", {}, 404),
+        ("/api/list/players", "GET", {}, 404),
+        ("/api/call?id=%00%ff'.1.x", "GET", {}, 404),
+    ],
+)
+def test_it_answers_only_its_own_pages_questions(served, path, method, headers, status):
+    response = request(served[1], path, method, **headers)
+    assert response.status == status and "Traceback" not in response.text
+    assert response.getheader("X-Content-Type-Options") == "nosniff"
+    assert response.getheader("Access-Control-Allow-Origin") is None
+
+
+def test_a_bad_folder_or_port_is_named(served, tmp_path):
+    missing = comity("view", tmp_path / "none")
+    assert missing.returncode == 2 and "is not a run folder" in missing.stderr
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        refused = comity("view", served[0], "--port", taken.getsockname()[1])
+    assert refused.returncode == 2 and refused.stderr.endswith("Change --port.\n")
