@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from comity.evaluate import run_arena, run_exam, run_market
     from comity.market import Market, MarketAction, Observation
     from comity.match import Match, MatchSpec, Reply, Request
+    from comity.providers.outages import Overflow
+    from comity.scaffold import model
 
     __version__: str
 
@@ -23,11 +25,13 @@ __all__ = [
     "Match",
     "MatchSpec",
     "Observation",
+    "Overflow",
     "Reply",
     "Request",
     "StoppedShort",
     "bot",
     "check_game",
+    "model",
     "run_arena",
     "run_exam",
     "run_market",
@@ -36,6 +40,8 @@ __all__ = [
 _HOMES = {
     "bot": "bots",
     "check_game": "conformance",
+    "model": "scaffold",
+    "Overflow": "providers.outages",
     **dict.fromkeys(("InputError", "StoppedShort"), "errors"),
     **dict.fromkeys(("run_arena", "run_exam", "run_market"), "evaluate"),
     **dict.fromkeys(("Market", "MarketAction", "Observation"), "market"),

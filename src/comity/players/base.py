@@ -14,7 +14,8 @@ from comity.errors import InputError
 from comity.market import Market, MarketAction
 from comity.match import AnyRequest, MarketRequest, Reply, Situation
 from comity.match.request import MAX_REASONING_CHARS, RunKind
-from comity.players.config import PlayerConfig, endpoint_of
+from comity.players.config import MODEL_KINDS, PlayerConfig, endpoint_of
+from comity.players.conversation import Conversation
 from comity.providers.journal import Caller, CallPolicy, Journal
 from comity.providers.secret import without_secrets
 from comity.safe_text import excerpt, storable
@@ -47,6 +48,15 @@ class Player(ABC):
     @abstractmethod
     def seat(self, journal: Journal, market: Market | None = None) -> Seat:
         """Makes a seat for a match, or for an episode of `market`, which only an oracle reads."""
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether it can hold a `conversation`, as a model or a text agent can."""
+        return self.config.kind in MODEL_KINDS
+
+    def conversation(self, system: str, journal: Journal) -> Conversation:
+        """Starts a conversation in words, for a player that `reads_text`."""
+        raise NotImplementedError
 
     def caller(self, journal: Journal) -> Caller:
         """Makes the calls of one seat of a player that is outside this process."""

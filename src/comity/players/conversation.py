@@ -1,7 +1,8 @@
-"""One seat's messages with a model. They grow only at the end, so prompt caches apply."""
+"""One seat's messages with a model or a text agent. They grow at the end, so caches apply."""
 
 import json
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, NoReturn
 
@@ -36,7 +37,7 @@ DROPS_SILENTLY = (
 Recap = Callable[[], str]
 
 
-class _Transcript(NamedTuple):
+class Transcript(NamedTuple):
     """A system message, then turns of a prompt and its reply. Each turn has a place in `recaps`."""
 
     messages: Messages
@@ -49,12 +50,18 @@ class _Transcript(NamedTuple):
     # For each reply, the most tokens that its reasoning items add to later requests.
     reasoning_tokens: tuple[int, ...] = ()
 
-    def asking(self, prompt: str, recap: Recap | None) -> "_Transcript":
+    @classmethod
+    def fixed(cls, messages: Sequence[Message]) -> "Transcript":
+        """Any messages, as a transcript of which no turn may be dropped."""
+        floor = TokenFloor().plus(" ".join(message["content"] for message in messages))
+        return cls(Messages.of(list(messages)), floor=floor)
+
+    def asking(self, prompt: str, recap: Recap | None) -> "Transcript":
         messages, recaps = self.messages.plus("user", prompt), (*self.recaps, recap)
         floor = self.floor.plus(prompt)
         return self._replace(messages=messages, recaps=recaps, floor=floor)
 
-    def answered(self, call: Call, reply: str, schema_chars: int) -> "_Transcript":
+    def answered(self, call: Call, reply: str, schema_chars: int) -> "Transcript":
         counted, tokens = self.counted, self.tokens
         if call.input_tokens is not None:
             counted, tokens = len(self.messages.each), call.input_tokens
@@ -70,20 +77,20 @@ class _Transcript(NamedTuple):
             reasoning_tokens=(*self.reasoning_tokens, handed_back),
         )
 
-    def without(self, turns: int) -> "_Transcript":
+    def without(self, turns: int) -> "Transcript":
         """Drops the oldest turns, and words the first prompt that is left as a recap."""
         system, (first, *rest) = self.messages.each[0], self.messages.each[1 + 2 * turns :]
         recap = self.recaps[turns]
         first = {"role": "user", "content": recap()} if recap else first
         items = self.messages.reasoning_items[turns:]
-        return _Transcript(
+        return Transcript(
             Messages.of([system, first, *rest], items, outdated=len(items)),
             self.recaps[turns:],
             self.dropped + turns,
             reasoning_tokens=self.reasoning_tokens[turns:],
         )
 
-    def shorter(self) -> "_Transcript":
+    def shorter(self) -> "Transcript":
         """Drops a third of the turns at once, so that the next many calls again share a prefix."""
         return self.without(max(1, len(self.recaps) // 3))
 
@@ -98,23 +105,13 @@ class _Transcript(NamedTuple):
         return self.tokens + text + sum(self.reasoning_tokens[counted_replies:])
 
 
-class Conversation:
-    def __init__(
-        self,
-        provider: Provider,
-        caller: Caller,
-        system: str,
-        answers: AnswerCheck,
-        counts: TokenCounts,
-    ) -> None:
-        self._provider, self._caller = provider, caller
-        self._answers, self._counts = answers, counts
-        self._transcript = _Transcript(
-            Messages.of([{"role": "system", "content": system}]), floor=TokenFloor().plus(system)
-        )
+class Conversation(ABC):
+    """Keeps the messages. A subclass finds the reply to each prompt."""
+
+    def __init__(self, system: str) -> None:
+        self._transcript = Transcript.fixed([{"role": "system", "content": system}])
         # Of every prompt so far. The replies between them come from the same journal.
         self._digest = identify(system)
-        self._is_context_full = False
         # The last prompt and its raw reply. A call stores only what its prompt adds to them.
         self._earlier: list[Message] = []
 
@@ -132,20 +129,9 @@ class Conversation:
         """
         asked = self._transcript.asking(prompt, recap)
         schema_chars = len(json.dumps(schema)) if schema else 0
-        # The next try would be cut off as well, with even less room.
-        sent = asked.shorter() if self._is_context_full and len(asked.recaps) > 1 else asked
-        turn = _Turn(self._provider, self._answers, self._counts, sent, schema, schema_chars)
         digest = identify(self._digest, prompt)
-
-        async def attempt() -> Call:
-            call = await turn.attempt()
-            return replace(call, prompt=Prompt.of(turn.transcript.messages.each, self._earlier))
-
-        call = await self._caller.call(attempt, turn, digest)
+        call = await self._answer(asked, digest, schema, schema_chars)
         self._digest = digest
-        self._answers.note(call)
-        self._counts.note(call)
-        self._is_context_full = _cut_off_by_context(call)
         # Taken from the call, so that a replayed one leaves the same conversation behind.
         if lost := call.settings.get("dropped", 0) - asked.dropped:
             asked = asked.without(lost)
@@ -156,17 +142,48 @@ class Conversation:
         self._transcript = asked.answered(call, remembered(said), schema_chars)
         return said
 
+    @abstractmethod
+    async def _answer(
+        self, asked: Transcript, digest: str, schema: Schema | None, schema_chars: int
+    ) -> Call:
+        """Gets a reply. Its `dropped` setting counts the turns that were left out of the prompt."""
+
+
+class ModelConversation(Conversation):
+    def __init__(
+        self,
+        provider: Provider,
+        caller: Caller,
+        system: str,
+        answers: AnswerCheck,
+        counts: TokenCounts,
+    ) -> None:
+        super().__init__(system)
+        self._provider, self._caller = provider, caller
+        self._answers, self._counts = answers, counts
+        self._is_context_full = False
+
+    async def _answer(
+        self, asked: Transcript, digest: str, schema: Schema | None, schema_chars: int
+    ) -> Call:
+        # The next try would be cut off as well, with even less room.
+        sent = asked.shorter() if self._is_context_full and len(asked.recaps) > 1 else asked
+        turn = Turn(self._provider, self._answers, self._counts, sent, schema, schema_chars)
+        call = await turn.call(self._caller, digest, lambda each: Prompt.of(each, self._earlier))
+        self._is_context_full = _cut_off_by_context(call)
+        return call
+
 
 @dataclass(slots=True)
-class _Turn:
+class Turn:
     """One prompt, through all its attempts."""
 
     provider: Provider
     answers: AnswerCheck
     counts: TokenCounts
-    transcript: _Transcript
-    schema: Schema | None
-    schema_chars: int
+    transcript: Transcript
+    schema: Schema | None = None
+    schema_chars: int = 0
     allowed: int | None = None
     # The context has less left than the budget allows, so it bounds the reply by itself. The
     # request then goes with no limit, as it would without a budget.
@@ -183,7 +200,21 @@ class _Turn:
     def allow(self, output_tokens: int | None) -> None:
         self.allowed = output_tokens
 
-    async def attempt(self) -> Call:
+    async def call(
+        self, caller: Caller, digest: str | None, stored_as: Callable[[list[Message]], Prompt]
+    ) -> Call:
+        """Replays the call, or makes it. `stored_as` describes the messages that were sent."""
+
+        async def attempt() -> Call:
+            call = await self._attempt()
+            return replace(call, prompt=stored_as(self.transcript.messages.each))
+
+        call = await caller.call(attempt, self, digest)
+        self.answers.note(call)
+        self.counts.note(call)
+        return call
+
+    async def _attempt(self) -> Call:
         provider, sent = self.provider, self.transcript
         room = None if self.is_cramped else self.allowed
         try:
@@ -239,6 +270,8 @@ class _Turn:
         raise Retry(DROPS_SILENTLY, call=call, weight=0)
 
     def _drop_history(self, overflow: Overflow) -> None:
+        if not self.transcript.recaps:  # an agent's own messages
+            raise overflow from None
         if len(self.transcript.recaps) == 1:
             reason = f"even with no history, {overflow.reason}"
             raise type(overflow)(overflow.player, reason, overflow.call) from None

@@ -1,6 +1,7 @@
 """A language model as a player."""
 
 import asyncio
+from collections.abc import Sequence
 from importlib import import_module
 
 from comity.errors import require_extra
@@ -8,11 +9,13 @@ from comity.market import Market
 from comity.match import AnyRequest, Reply, Request
 from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig, address_of
-from comity.players.conversation import Conversation
+from comity.players.conversation import Conversation, ModelConversation, Transcript, Turn
 from comity.players.server_checks import AnswerCheck, TokenCounts
 from comity.providers.base import Provider
+from comity.providers.call import Call
 from comity.providers.journal import Journal
 from comity.providers.outages import Misconfigured, NothingWritten, Outage, Overflow, Refused, Retry
+from comity.providers.prompt import Message, Prompt
 from comity.providers.request import Address, Dialect
 from comity.text.formats import object_schema, text_schema
 from comity.text.prompts import prompt_set
@@ -66,6 +69,17 @@ class ModelPlayer(Player):
     def conversation(self, system: str, journal: Journal) -> Conversation:
         return self._conversation(system, journal, self._answers, self._counts)
 
+    async def complete(
+        self,
+        messages: Sequence[Message],
+        journal: Journal,
+        digest: str | None = None,
+        prompt: Prompt | None = None,
+    ) -> Call:
+        """Makes one call with an agent's own messages. `prompt` is how they are to be stored."""
+        turn = Turn(self._connected(), self._answers, self._counts, Transcript.fixed(messages))
+        return await turn.call(self.caller(journal), digest, lambda sent: prompt or Prompt.of(sent))
+
     async def check(self) -> None:
         """Makes a free health check, and raises `Outage` if no connection can be made."""
         provider, reason = self._connected(), ""
@@ -108,7 +122,7 @@ class ModelPlayer(Player):
         self, system: str, journal: Journal, answers: AnswerCheck, counts: TokenCounts
     ) -> Conversation:
         system = "\n\n".join(filter(None, [self.config.system_prompt, system]))
-        return Conversation(self._connected(), self.caller(journal), system, answers, counts)
+        return ModelConversation(self._connected(), self.caller(journal), system, answers, counts)
 
     def _connected(self) -> Provider:
         """Makes the provider at first use. A dry run needs neither a key nor its slow imports."""
@@ -118,7 +132,9 @@ class ModelPlayer(Player):
 
 
 class ModelSeat(Seat):
-    def __init__(self, player: ModelPlayer, journal: Journal) -> None:
+    """Puts each request into words and reads the reply, for a model or a text agent."""
+
+    def __init__(self, player: Player, journal: Journal) -> None:
         self._player, self._journal = player, journal
         self.conversation: Conversation | None = None
 

@@ -46,6 +46,8 @@ class Call:
     digest: str | None = None
     # JSON of what the provider wants back with this reply in later requests. It may be opaque.
     reasoning_items: str | None = None
+    # It is what a text agent's `respond` returned, which took no request of its own.
+    is_response: bool = False
     # These are stored for readers, and a replayed call lacks them.
     prompt: Prompt | None = None
     topic: Topic = NO_TOPIC
@@ -64,6 +66,9 @@ class PlannedCall:
     min_output_tokens: int = 0
     # It goes to an agent that remembers each request. Such an agent's fatal error stops no others.
     stateful: bool = False
+    # For a call that a `py:` agent makes: its model's settings as JSON, and whether it is a probe.
+    agents_model: str | None = None
+    is_probe: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,10 +8,11 @@ import heapq
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from random import SystemRandom
+from types import MappingProxyType
 from typing import Protocol
 
 from comity.providers.call import NO_TOPIC, Call, PlannedCall
@@ -92,6 +93,8 @@ class Journal:
     Journals that share `endpoints` share each address's cap and rate limit.
     """
 
+    # The calls of earlier tries at this seat, by number.
+    paid: Mapping[int, Call] = MappingProxyType({})
     # The JSON of the replies that a stateful player gave in earlier tries at this seat.
     replies: Sequence[str] = ()
     # What the seat is being asked, and the number of the last call that it made for that, if any.
@@ -103,7 +106,7 @@ class Journal:
 
     def recall(self, number: int) -> Call | None:
         """The stored reply to the call of this number, if there is one."""
-        return None
+        return self.paid.get(number)
 
     async def call(self, number: int, planned: PlannedCall, send: Send) -> Call:
         """Makes one request when its address has room."""
@@ -112,6 +115,9 @@ class Journal:
 
     async def keep(self, number: int, reply: str) -> None:
         """Stores a stateful player's reply before it is used. It counts as no call."""
+
+    async def responded(self, number: int, response: Call) -> None:
+        """Stores a text agent's words, with their prompt, before they are used. It is free."""
 
     async def refused(self, number: int | None, reason: str) -> None:
         """Notes why the seat's reply was refused. `number` is the call that brought it, if any."""

@@ -55,6 +55,10 @@ class Halted(Exception):
     """The run sends no more requests for this match. No player is at fault."""
 
 
+class Unpriced(Exception):
+    """The budget has no price for an agent's model, and the reply to a probe may bring one."""
+
+
 class Retry(Exception):
     """Raised by an attempt that may be made again. The arguments are those of `Failure`.
 

@@ -291,6 +291,9 @@ def _player(player: PlayerOrigin) -> str:
         models = [f"{each.model} ({each.calls:,} calls)" for each in player.served]
         parts.append(f"served by {', '.join(models)}" if models else "no reply named its model")
         parts += [*_pairs(player.settings)] or ["the server's own settings"]
+    if player.called:
+        models = [f"{each.model} ({each.calls:,} calls)" for each in player.called]
+        parts += [f"it called {', '.join(models)}", *_pairs(player.settings)]
     return f"Player {player.name}: {'; '.join(parts)}."
 
 

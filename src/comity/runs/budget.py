@@ -51,7 +51,7 @@ class Budget:
     """Counts requests and money, and sets aside the most that a request can cost before it goes."""
 
     def __init__(self, folder: RunFolder, limits: Limits, players: Sequence[PlayerConfig]) -> None:
-        self.limits = limits
+        self.limits, self._folder = limits, folder
         earlier = {name: Pricing(c, own_prices(c)) for name, c in player_configs(folder).items()}
         playing = {config.name: Pricing(config, prices_of(config)) for config in players}
         self.pricings = earlier | playing
@@ -72,6 +72,9 @@ class Budget:
         # The longest reply of each model, which players of one model share.
         self._longest: Counter[str | None] = Counter()
         self._reasoners = {config.name for config in players if is_set_to_reason(config)}
+        # Who gives its prices in code: `py:` agents, and the models that they call.
+        self._in_code = {name for name, each in self.pricings.items() if each.config.kind == "py"}
+        self._agents_models: set[tuple[str, str]] = set()
         self._settled = asyncio.Event()
         for bill in bills(folder):
             self._recount(bill, playing.get(bill.agent))
@@ -86,6 +89,30 @@ class Budget:
         guessed = sum(self.pricings[name].dearest * n for name, n in self._unbounded.items())
         return self.spent + self._unconfirmed + guessed
 
+    def open_account(self, account: str, agent: str, config: PlayerConfig) -> None:
+        """Prices a model that a `py:` agent calls, which from now on counts as a player does.
+
+        The folder's sums are counted already. Its bills still teach the model's rates, and bound
+        the requests that were lost with nothing set aside.
+        """
+        pricing = self.pricings[account] = Pricing(config, prices_of(config))
+        is_counted = (agent, pricing.model) in self._agents_models
+        self._agents_models.add((agent, pricing.model))
+        self._in_code.add(account)
+        if is_set_to_reason(config):
+            self._reasoners.add(account)
+        for bill in bills(self._folder):
+            if (bill.agent, bill.terms.model) != (agent, pricing.model):
+                continue
+            pricing.learn(bill.usage)
+            if bill.is_lost and bill.terms.reserved is None and not is_counted:
+                most = pricing.ceiling(bill.terms.most_input or 0, self._reply_limit(account))
+                self._lose(account, most)
+
+    def lacks_a_price(self, agent: str) -> bool:
+        """Whether there is a budget, and nothing bounds the cost of this agent's next call."""
+        return self.limits.budget is not None and self.pricings[agent].ceiling(1, 1) is None
+
     def awaits_a_cost(self, agent: str) -> bool:
         """Whether the budget has yet to see what any call of this agent cost."""
         pricing = self.pricings[agent]
@@ -95,9 +122,9 @@ class Budget:
         """Raises if there is a budget, and these or earlier calls cannot be counted against it."""
         if self.limits.budget is None:
             return
-        unbounded = (name for name in agents if self.pricings[name].ceiling(1, 1) is None)
+        unbounded = filter(self.lacks_a_price, agents)
         if unknown := {*unbounded, *filter(self._is_uncountable, self.pricings)}:
-            raise InputError(f"{_unknown(min(unknown))}.")
+            raise InputError(f"{self._unknown(min(unknown))}.")
 
     def hold(self, agent: str, planned: PlannedCall) -> Hold | None:
         """Counts a request, and sets money aside for it.
@@ -110,12 +137,12 @@ class Budget:
             raise Halted(f"all {self.limits.max_calls:,} calls are used")
         is_budgeted = budget is not None and not pricing.is_free
         if is_budgeted and self._is_uncountable(agent):
-            raise Halted(_unknown(agent))
+            raise Halted(self._unknown(agent))
         room = None
         if is_budgeted and not planned.output_tokens:
             room = max(self._reply_limit(agent), planned.min_output_tokens)
         terms = pricing.terms(planned.input_tokens, planned.output_tokens or room)
-        if is_budgeted and not self._affords(terms.reserved):
+        if is_budgeted and not self._affords(terms.reserved, planned.is_probe):
             if self.in_flight:
                 return None
             self.is_reached, self.refused_hold = True, max(self.refused_hold, terms.reserved or 0)
@@ -158,11 +185,12 @@ class Budget:
         least = MIN_REASONING_TOKENS if agent in self._reasoners else MIN_REPLY_TOKENS
         return min(MAX_REPLY_TOKENS, max(least, 3 * self._longest[self.pricings[agent].model]))
 
-    def _affords(self, most: float | None) -> bool:
+    def _affords(self, most: float | None, is_agents_probe: bool) -> bool:
         left = self._money_left()
-        # Only a probe has no ceiling. It is how the prices are learnt, and it goes alone.
+        # Only a probe has no ceiling. It is how the prices are learnt, and it goes alone, but
+        # for an agent's: that comes in mid-run, when calls may be in flight until the end.
         if most is None:
-            return left > 0 and not self.in_flight
+            return left > self._held and (is_agents_probe or not self.in_flight)
         # A kill forfeits every hold, so no request joins those that hold half of what is left.
         return most <= left - self._held + 1e-12 and self._held <= left / 2
 
@@ -224,15 +252,15 @@ class Budget:
         if amount is None and agent in self.pricings:
             self._unbounded[agent] += 1
 
+    def _unknown(self, agent: str) -> str:
+        place = "comity.model()" if agent in self._in_code else "a config file"
+        return (
+            f"--budget cannot be kept, because the cost of {agent}'s calls is unknown: it has no "
+            f"prices, or its replies report no usage. Set its input_price and output_price in "
+            f"{place} (0 if it is free), or limit the run with --max-calls"
+        )
+
 
 def is_set_to_reason(config: PlayerConfig) -> bool:
     in_the_body = not {"thinking", "reasoning"}.isdisjoint(config.extra_body or ())
     return in_the_body or config.reasoning_effort not in (None, "none")
-
-
-def _unknown(agent: str) -> str:
-    return (
-        f"--budget cannot be kept, because the cost of {agent}'s calls is unknown: it has no "
-        "prices, or its replies report no usage. Set its input_price and output_price in a config "
-        "file (0 if it is free), or limit the run with --max-calls"
-    )

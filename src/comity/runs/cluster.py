@@ -141,7 +141,11 @@ class _Link(_Peer):
         if task := asyncio.current_task():
             calling.add(task)
             task.add_done_callback(calling.discard)
-        return await journals[place[1]].call(number, planned, partial(self.ask, "send", place))
+        send = partial(self.ask, "send", place, number)
+        return await journals[place[1]].call(number, planned, send)
+
+    async def responded(self, place: _Place, number: int, response: Call) -> None:
+        await self.jobs[place[0]][0][place[1]].responded(number, response)
 
     async def keep(self, place: _Place, number: int, reply: str) -> None:
         await self.jobs[place[0]][0][place[1]].keep(number, reply)
@@ -349,15 +353,15 @@ class _Worker(_Peer):
         self.players = make_players(configs, part)
         self.heard = time.monotonic()
         self.lease: asyncio.Task[None] | None = None
-        # For each seat that has asked the driver for a call, the function that sends its request.
-        self.senders: dict[_Place, Send] = {}
+        # For each call that a seat has asked the driver for, the function that sends its request.
+        self.senders: dict[tuple[_Place, int], Send] = {}
 
     async def play(self, ticket: int, job: Playable, stored: Sequence[_Stored]) -> RecordRow | None:
         journals = [_RemoteJournal(self, (ticket, seat), each) for seat, each in enumerate(stored)]
         return await played(job, self.players, journals)
 
-    async def send(self, place: _Place, output_tokens: int | None) -> Call:
-        return await self.senders[place](output_tokens)
+    async def send(self, place: _Place, number: int, output_tokens: int | None) -> Call:
+        return await self.senders[place, number](output_tokens)
 
     async def close(self) -> None:
         await _cancelled(self._answering.values())
@@ -370,18 +374,18 @@ class _RemoteJournal(Journal):
     def __init__(self, worker: _Worker, place: _Place, stored: _Stored) -> None:
         super().__init__()
         self._worker, self._place = worker, place
-        self._paid, self.replies = stored
-
-    def recall(self, number: int) -> Call | None:
-        return self._paid.get(number)
+        self.paid, self.replies = stored
 
     async def call(self, number: int, planned: PlannedCall, send: Send) -> Call:
-        self._worker.senders[self._place] = send
+        self._worker.senders[self._place, number] = send
         try:
             call: Call = await self._worker.ask("call", self._place, number, planned)
             return call
         finally:
-            del self._worker.senders[self._place]
+            del self._worker.senders[self._place, number]
+
+    async def responded(self, number: int, response: Call) -> None:
+        await self._worker.ask("responded", self._place, number, response)
 
     async def keep(self, number: int, reply: str) -> None:
         await self._worker.ask("keep", self._place, number, reply)

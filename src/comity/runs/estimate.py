@@ -63,7 +63,8 @@ class _Used:
     """What a player's stored replies really took: those in finished jobs, in begun ones, and all.
 
     `told` is of all the replies that gave their tokens, and `paid` is their cost at today's prices.
-    `held` is what stays set aside for the replies of unknown cost.
+    `held` is what stays set aside for the replies of unknown cost. Of a `py:` agent only the
+    finished jobs count, at their stored cost, and `unpriced` of their calls have none.
     """
 
     finished: Load = field(default_factory=Load)
@@ -72,6 +73,7 @@ class _Used:
     replies: int = 0
     paid: float = 0
     held: float = 0
+    unpriced: int = 0
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,9 @@ async def estimate(work: Work, done: Done | None = None) -> list[CostEstimate]:
         if (count := max(0, round(jobs[name]))) == 0 or config.kind == "bot":
             estimates.append(CostEstimate(name, count, 0, 0, 0, 0, 0, 0))
             continue
+        if config.kind == "py" and used.finished.calls:
+            estimates.append(_as_so_far(name, count, used, done.results[name]))
+            continue
         real, rehearsed = used.finished, finished[name]
         if done.results[name] < _ENOUGH_JOBS:
             real, rehearsed = real.plus(used.begun, 1), rehearsed.plus(begun[name], 1)
@@ -111,6 +116,15 @@ async def estimate(work: Work, done: Done | None = None) -> list[CostEstimate]:
         pricing = done.pricings.get(name) or Pricing(config, prices_of(config))
         estimates.append(_priced(config, pricing, count, left, used))
     return estimates
+
+
+def _as_so_far(agent: str, jobs: int, used: _Used, finished: int) -> CostEstimate:
+    """Scales a `py:` agent's finished jobs, since no rehearsal can tell what its code will ask."""
+    load = Load().plus(used.finished, jobs / finished)
+    cost = None if used.unpriced else used.paid * jobs / finished
+    calls, sent, made = map(round, (load.calls, load.input_tokens, load.output_tokens))
+    measured = round(used.finished.calls)
+    return CostEstimate(agent, jobs, calls, sent, made, cost, cost, cost, measured_calls=measured)
 
 
 def _still_to_come(whole: Load, used: _Used, jobs: int) -> Load:
@@ -349,11 +363,17 @@ def _used(folder: RunFolder, done: Done) -> dict[str, _Used]:
     for bill in bills(folder):
         pricing, call = done.pricings.get(bill.agent), bill.usage
         is_in_play = bill.table == "calls" and not bill.job.startswith(PROBE_PREFIX)
-        if not (is_in_play and pricing and pricing.model == bill.terms.model):
+        if not (is_in_play and pricing):
             continue
         used = by_player[bill.agent]
-        used.replies += 1
         load = Load(1, call.input_tokens or 0, 0, call.output_tokens or 0)
+        if pricing.config.kind == "py" and bill.job in finished:
+            used.finished = used.finished.plus(load, 1)
+            used.paid += call.cost or 0
+            used.unpriced += call.cost is None
+        if pricing.model != bill.terms.model:
+            continue
+        used.replies += 1
         if call.input_tokens is not None and call.output_tokens is not None:
             used.told = used.told.plus(load, 1)
             used.paid += pricing.cost_today(call) or 0

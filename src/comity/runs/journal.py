@@ -4,14 +4,17 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from uuid import uuid4
 
+from comity.players.config import PlayerConfig
 from comity.players.conversation import DROPS_SILENTLY
 from comity.providers.call import Call, Failure, PlannedCall
 from comity.providers.journal import Endpoints, Journal, Rank, Send
-from comity.providers.outages import Fatal, Halted, Outage, Retry
+from comity.providers.outages import Fatal, Halted, Outage, Retry, Unpriced
 from comity.providers.request import ADAPTATIONS
 from comity.runs.budget import Budget, Hold
-from comity.runs.jobs import Playable
+from comity.runs.jobs import PROBE_PREFIX, Playable
+from comity.runs.prices import may_report_costs
 from comity.runs.progress import PlayerProgress, Progress
 from comity.runs.served_models import ServedModels
 from comity.store import calls
@@ -40,6 +43,9 @@ class RunJournal:
     wanted: Counter[str] = field(default_factory=Counter)
     # Near the end of a run the longest seats go first, or they would end it one call at a time.
     longest_first: bool = False
+    # For each `py:` agent that calls models, the budget's name for each, by its settings.
+    accounts: dict[str, dict[str, str]] = field(default_factory=dict)
+    probed: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         refused = calls.refused_by_agent(self.folder)
@@ -50,7 +56,7 @@ class RunJournal:
     def journals(self, job: Playable, afresh: Collection[str] = ()) -> list["SeatJournal"]:
         """One for each seat. Those of the agents in `afresh` replay none of their stored calls."""
         earlier = calls.last_attempts(self.folder, job.id)
-        replies = replies_in(self.folder, job.id) if afresh else {}
+        replies = replies_in(self.folder, job.id)
         journals = []
         for seat, agent in enumerate(job.agents):
             attempt = earlier[seat] + (agent in afresh) if seat in earlier else 0
@@ -59,6 +65,25 @@ class RunJournal:
             journals.append(journal := SeatJournal(self, key, paid))
             journal.replies = replies.get(seat, ())
         return journals
+
+    def account_of(self, agent: str, planned: PlannedCall) -> str:
+        """The name under which the budget prices a call. Raises if the budget cannot hold it."""
+        if (settings := planned.agents_model) is None:
+            return agent
+        accounts, budget = self.accounts.setdefault(agent, {}), self.budget
+        if settings not in accounts:
+            config = PlayerConfig.model_validate_json(settings)
+            name = f"{config.name} in {agent}"
+            accounts[settings] = f"{name} ({len(accounts)})" if name in budget.pricings else name
+            budget.open_account(accounts[settings], agent, config)
+            if self.served is not None:
+                self.served.watch(accounts[settings], agent, config)
+        account = accounts[settings]
+        if budget.lacks_a_price(account) and not planned.is_probe:
+            if account not in self.probed and may_report_costs(budget.pricings[account].config):
+                raise Unpriced
+            budget.refuse_unpriced([account])
+        return account
 
     def halt(self, reason: str) -> None:
         self.halted = self.halted or reason
@@ -71,14 +96,12 @@ class SeatJournal(Journal):
         super().__init__(run_journal.endpoints)
         self.paid, self.agent = paid, seat.agent
         self._run_journal, self._seat = run_journal, seat
-        self.calls_made = len(paid)
+        made = [call for call in paid.values() if not call.is_response]
+        self.calls_made, self.spent = len(made), sum(call.cost or 0 for call in made)
         # Set by the scheduler: the job's place in the plan, and what this seat is likely to take.
         self.order, self.calls_expected = 0, 0.0
         self._wants: str | None = None
         self._has_asked = False
-
-    def recall(self, number: int) -> Call | None:
-        return self.paid.get(number)
 
     def want(self, address: str | None) -> None:
         """The address where this seat has a call open, if any."""
@@ -100,26 +123,31 @@ class SeatJournal(Journal):
         """Checks the limits, sets money aside, sends one request, prices it and records it."""
         run, budget, folder = self._run_journal, self._run_journal.budget, self._run_journal.folder
         self._refuse_if_halted()
+        account, seat = run.account_of(self.agent, planned), self._seat
+        if planned.is_probe:  # it is part of no match
+            seat = SeatKey(f"{PROBE_PREFIX}{uuid4().hex}", 0, 0, self.agent)
         self._has_asked = True
         self.want(planned.address)
         endpoint, rank = run.endpoints[planned.address], self._rank()
         while True:
             async with endpoint.slot(planned.requests_per_minute, rank):
                 self._refuse_if_halted()
-                if hold := budget.hold(self.agent, planned):
+                if hold := budget.hold(account, planned):
                     # Stored before it is sent, so that its hold outlives a kill.
-                    request = calls.add_request(folder, self._seat, hold.terms)
+                    request = calls.add_request(folder, seat, hold.terms)
                     try:
                         call = await send(hold.output_tokens)
                         if run.served is not None:
-                            run.served.check(self.agent, self._seat.job, call)
-                        call = budget.pricings[self.agent].priced(call)
-                        calls.answer_request(folder, request, self._seat, number, call)
+                            run.served.check(account, seat.job, call)
+                        call = budget.pricings[account].priced(call)
+                        calls.answer_request(folder, request, seat, number, call)
                     except BaseException as error:
                         self._record_failure(request, hold, _failure(error, planned))
                         raise
                     budget.settle(hold, call)
                     self._note_reply(call)
+                    if planned.is_probe:
+                        run.probed.add(account)
                     return call
             # Requests in flight hold the money. It then queues again, to keep to the rate limit.
             await budget.next_settlement()
@@ -127,6 +155,9 @@ class SeatJournal(Journal):
 
     async def keep(self, number: int, reply: str) -> None:
         add_reply(self._run_journal.folder, self._seat.job, self._seat.seat, number, reply)
+
+    async def responded(self, number: int, response: Call) -> None:
+        calls.add_response(self._run_journal.folder, self._seat, number, response)
 
     async def refused(self, number: int | None, reason: str) -> None:
         run = self._run_journal
@@ -150,7 +181,7 @@ class SeatJournal(Journal):
         return 0, self.order
 
     def _note_reply(self, call: Call) -> None:
-        self.calls_made += 1
+        self.calls_made, self.spent = self.calls_made + 1, self.spent + (call.cost or 0)
         self._run_journal.progress.of(self.agent).add(1, call.cost)
         self.want(None)
         for note in _notes_on(call):
@@ -161,7 +192,7 @@ class SeatJournal(Journal):
         run, said = self._run_journal, f"{self.agent}: {failure.reason}"
         if failure.fatal:
             run.halt(said)
-        call = failure.call and run.budget.pricings[self.agent].priced(failure.call)
+        call = failure.call and run.budget.pricings[hold.agent].priced(failure.call)
         if call and call.cost is None and call.output_tokens is None:
             call = None
         if failure.needs_room:

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from comity.errors import InputError, StoppedShort, require_extra
+from comity.players.agent_calls import agent_at_work
 from comity.players.base import Player
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Endpoints
@@ -106,6 +107,7 @@ class Run:
     async def _play(self) -> None:
         work = self._work
         async with AsyncExitStack() as stack:
+            stack.enter_context(agent_at_work())
             executor = self._executor()
             stack.push_async_callback(executor.close)
             # A run that cannot start leaves no folder, and one that has ended needs no model.
@@ -199,7 +201,9 @@ class Run:
             if config.is_anonymous:
                 self.progress.note(f"{config.name} is {config.spec}. Name it with NAME=a2a:URL.")
             if config.kind == "py" and self._limits.budget is not None:
-                self.progress.note(f"{config.name}: the budget does not see what its code spends.")
+                self.progress.note(
+                    f"{config.name}: the budget sees only what its code spends by comity.model."
+                )
 
     async def _warn_of_the_budget(self, run_journal: RunJournal) -> None:
         """Says once if the run is heading past its budget. It first looks at a tenth of it."""

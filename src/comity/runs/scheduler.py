@@ -10,6 +10,7 @@ from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import dataclass
 
+from comity.errors import InputError
 from comity.players.config import endpoint_of
 from comity.providers.outages import Fatal, Filtered, Halted, JournalMismatch, Outage
 from comity.runs.executors import LocalExecutor, WorkerLost
@@ -38,6 +39,15 @@ class _Running:
     seats: list[tuple[SeatJournal, Load]]
 
 
+@dataclass(slots=True)
+class _Use:
+    """What a `py:` player's finished seats took, which stands in for a rehearsal."""
+
+    seats: int = 0
+    calls: int = 0
+    cost: float = 0
+
+
 class JobScheduler:
     """Reads the plan lazily, starts its unfinished jobs, and stores their records."""
 
@@ -50,6 +60,7 @@ class JobScheduler:
         self._unread = work.total
         self._addresses = {c.name: url for c in work.players if (url := endpoint_of(c))}
         self._classes = {config.name for config in work.players if config.kind == "py"}
+        self._used: dict[str, _Use] = {}
         self._backlog: dict[Needs, deque[tuple[int, Job]]] = {}
         self._waiting = self._skipped = 0
         self._running: dict[asyncio.Task[None], _Running] = {}
@@ -134,14 +145,24 @@ class JobScheduler:
         # A short queue at each address, so that it never waits for a match to think.
         short = (self._run_journal.wanted[address] < cap + cap // 2 for address in addresses)
         is_open = self._run_journal.longest_first or all(short)
-        return is_open and all(self._busy[name] < cap for name in classes)
+        return is_open and all(self._busy[name] < self._places_of(name) for name in classes)
+
+    def _places_of(self, name: str) -> int:
+        """A `py:` player's jobs at once. Under a limit its first goes alone, to show its cost."""
+        is_unknown = self._run_journal.budget.is_limited and name not in self._used
+        return 1 if is_unknown else self._concurrency
+
+    def _makes_calls(self, needs: Needs) -> bool:
+        return bool(needs[0] or needs[1] & self._run_journal.accounts.keys())
 
     async def _start_jobs(self) -> bool:
         """Starts the jobs that have room, in the plan's order. False if none could start."""
         run_journal, started = self._run_journal, False
         is_ending = self._unread + self._waiting <= 2 * (self._concurrency - 1)
         run_journal.longest_first = is_ending and not run_journal.budget.is_limited
-        ready = [needs for needs in self._backlog if not (self._at_limit and needs[0])]
+        ready = [
+            needs for needs in self._backlog if not (self._at_limit and self._makes_calls(needs))
+        ]
         while ready := [needs for needs in ready if self._can_start(needs)]:
             needs = self._next_of(ready)
             order, job = self._take(needs)
@@ -149,7 +170,7 @@ class JobScheduler:
                 self._skipped += 1
             elif not await self._start(job, order, needs):
                 self._put_back(job, order, needs)
-                ready = [needs for needs in ready if not needs[0]]
+                ready = [needs for needs in ready if not self._makes_calls(needs)]
                 continue
             started = True
         return started
@@ -187,10 +208,11 @@ class JobScheduler:
             for p in players
         ]
         is_mismatched = job.id in self._mismatched
-        afresh = job.agents if is_mismatched else self._stateful.intersection(job.agents)
+        # A `py:` player's calls are to models, so they can be replayed.
+        afresh = job.agents if is_mismatched else self._stateful - self._classes
         journals = self._run_journal.journals(job, afresh)
         running = _Running(job, order, needs, list(zip(journals, loads, strict=True)))
-        if needs[0] and not self._can_finish(running):
+        if self._makes_calls(needs) and not self._can_finish(running):
             return False
         self._mismatched.discard(job.id)
         for journal, load in running.seats:
@@ -205,7 +227,7 @@ class JobScheduler:
 
     def _can_finish(self, new: _Running) -> bool:
         budget = self._run_journal.budget
-        others = [each for each in self._running.values() if each.needs[0]]
+        others = [each for each in self._running.values() if self._makes_calls(each.needs)]
         if not budget.is_limited or not others:
             return True
         calls = cost = 0.0
@@ -216,6 +238,9 @@ class JobScheduler:
                 # A conversation grows, so its later calls are the dear ones.
                 tokens = load.input_tokens, load.output_tokens
                 cost += budget.likely_cost(journal.agent, load.calls, *tokens) * (1 - done**2)
+            elif used := self._used.get(journal.agent):
+                calls += max(0, used.calls / used.seats - journal.calls_made)
+                cost += max(0, used.cost / used.seats - journal.spent)
         return budget.covers(calls, cost)
 
     async def _play(self, job: Job, journals: list[SeatJournal]) -> None:
@@ -224,6 +249,11 @@ class JobScheduler:
         add_record(self._run_journal.folder, row)
         if not self._stateful.isdisjoint(job.agents):
             remove_replies(self._run_journal.folder, job.id)
+        for journal in journals:
+            if journal.agent in self._classes:
+                used = self._used.setdefault(journal.agent, _Use())
+                used.seats, used.calls = used.seats + 1, used.calls + journal.calls_made
+                used.cost += journal.spent
         self._progress.finished += 1
         if self._addresses or self._classes:
             self._progress.among_bots += self._needs(job.agents) == _NOTHING
@@ -248,7 +278,7 @@ class JobScheduler:
         elif isinstance(error, Halted):
             self.reasons[str(error)] = None
             self._at_limit |= str(error) not in self._run_journal.down.values()
-            if not running.needs[0]:  # it makes no call, so it is the executor that cannot go on
+            if not self._makes_calls(running.needs):  # so it is the executor that cannot go on
                 self._run_journal.halt(str(error))
         elif isinstance(error, WorkerLost):
             self._put_back(running.job, running.order, running.needs)
@@ -261,14 +291,16 @@ class JobScheduler:
             remove_replies(self._run_journal.folder, running.job.id)
             self._put_back(running.job, running.order, running.needs)
         else:
+            self._run_journal.halt(str(error))
             raise error
 
     async def _let_calls_land(self) -> None:
         """Waits for the calls in flight, which are paid for, where a later run replays them."""
-        if self._failure is not None:
+        if not isinstance(self._failure, InputError | None):
             return
+        replayed = (self._addresses.keys() - self._stateful) | self._run_journal.accounts.keys()
         for task, running in self._running.items():
-            if not (self._addresses.keys() - self._stateful).intersection(running.job.agents):
+            if replayed.isdisjoint(running.job.agents):
                 task.cancel()
         deadline = time.monotonic() + GRACE_SECONDS
         while self._running and self._run_journal.budget.in_flight and time.monotonic() < deadline:

@@ -26,11 +26,20 @@ class ServedModels:
         allow_change: bool,
     ) -> None:
         self._progress, self._allow_change = progress, allow_change
-        models = [config for config in players if config.kind in MODEL_KINDS]
-        self._asked = {config.name: model_and_url(config.detail)[0] for config in models}
-        self._unnamed = {config.name for config in models if _NAMES_NO_MODEL.match(config.spec)}
-        stored = served_models(folder, leave_out=PROBE_PREFIX) if models else {}
-        self._served = {c.name: stored.get((c.name, model_id(c)), []) for c in models}
+        self._asked: dict[str, str] = {}
+        self._unnamed: set[str] = set()
+        self._served: dict[str, list[str]] = {}
+        self._stored = served_models(folder, leave_out=PROBE_PREFIX)
+        for config in players:
+            if config.kind in MODEL_KINDS:
+                self.watch(config.name, config.name, config)
+
+    def watch(self, name: str, agent: str, config: PlayerConfig) -> None:
+        """Watches a model under `name`. Its calls are stored as those of `agent`."""
+        self._asked[name] = model_and_url(config.detail)[0]
+        self._served[name] = self._stored.setdefault((agent, model_id(config)), [])
+        if _NAMES_NO_MODEL.match(config.spec):
+            self._unnamed.add(name)
 
     def check(self, agent: str, job: str, call: Call) -> None:
         """Raises `Fatal` for a reply from another model than was asked for or has answered."""

@@ -6,7 +6,7 @@ import logging
 import time
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from a2a.helpers import new_text_message
@@ -27,7 +27,6 @@ from comity.match import MarketRequest, Request
 from comity.match.request import TRIES
 from comity.players.a2a.player import EXTENSION, SeatData, read_seat_data, restored
 from comity.players.base import Player, Seat, reply_as_json
-from comity.players.config import MODEL_KINDS
 from comity.providers.journal import Endpoints, Journal
 from comity.providers.outages import Outage
 from comity.safe_text import printable, storable
@@ -38,7 +37,6 @@ from comity.text.completion import CutOff, Unreadable
 
 if TYPE_CHECKING:
     from comity.players.conversation import Conversation
-    from comity.players.model import ModelPlayer
 
 MAX_CONTEXT_BYTES = 8 * 2**20
 logger = logging.getLogger(__name__)
@@ -106,14 +104,13 @@ class PurpleSeat:
             # It reaches the model with the next question, and costs no call of its own.
             self._observed.append(retold(a2a_task))
             return ""
-        if self._player.config.kind not in MODEL_KINDS:
+        if not self._player.reads_text:
             raise InputError(
                 f"{self._player.name} reads no text, and this assessor sends no {EXTENSION}. "
-                "Play it under Comity, or serve a language model."
+                "Play it under Comity, or serve a language model or a text agent."
             )
         if self._conversation is None:
-            model = cast("ModelPlayer", self._player)
-            self._conversation = model.conversation(self._background, self._journal)
+            self._conversation = self._player.conversation(self._background, self._journal)
         prompt = "\n\n".join([*self._observed, retold(a2a_task)])
         for _ in range(TRIES):
             completion = await self._conversation.say(prompt)

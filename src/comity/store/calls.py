@@ -15,10 +15,11 @@ from comity.providers.call import Call, Failure
 from comity.providers.prompt import Message, Prompt, with_reply, without_system_role
 from comity.safe_text import storable
 from comity.store.folder import RunFolder, selected
-from comity.store.usage import Terms
+from comity.store.usage import IS_REQUEST, RESPONSE, Terms
 from comity.text.completion import MAX_REPLY_CHARS, Completion
 
 MAX_REASON_CHARS = 2_000
+_NO_TERMS = Terms(RESPONSE, None, None, None)
 
 
 class SeatKey(NamedTuple):
@@ -32,11 +33,16 @@ class SeatKey(NamedTuple):
 
 def add_request(folder: RunFolder, seat: SeatKey, terms: Terms) -> int:
     with folder.db:
-        cursor = folder.db.execute(
-            "INSERT INTO unanswered (job, agent, sent, model, most_input, most_output, reserved)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (seat.job, seat.agent, time.time(), *terms),
-        )
+        return _new_request(folder, seat, terms)
+
+
+def _new_request(folder: RunFolder, seat: SeatKey, terms: Terms) -> int:
+    """Enters a request as unanswered. The caller commits."""
+    cursor = folder.db.execute(
+        "INSERT INTO unanswered (job, agent, sent, model, most_input, most_output, reserved)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (seat.job, seat.agent, time.time(), *terms),
+    )
     return cursor.lastrowid or 0
 
 
@@ -60,6 +66,11 @@ def answer_request(folder: RunFolder, request: int, seat: SeatKey, number: int, 
             ),
         )
         folder.db.execute("DELETE FROM unanswered WHERE id = ?", (request,))
+
+
+def add_response(folder: RunFolder, seat: SeatKey, number: int, response: Call) -> None:
+    """Stores a text agent's words among its seat's calls, marked as having taken no request."""
+    answer_request(folder, _new_request(folder, seat, _NO_TERMS), seat, number, response)
 
 
 def fail_request(folder: RunFolder, request: int, failure: Failure) -> None:
@@ -99,18 +110,22 @@ def calls_of(folder: RunFolder, job: str, columns: Iterable[str]) -> list[dict[s
 
 def whole_prompt(folder: RunFolder, seat: SeatKey, number: int) -> list[Message] | None:
     """The messages that a call sent, or None if it builds on any that were not recorded."""
-    rows = folder.db.execute(
-        f"SELECT {selected(folder, 'calls', ['prompt', 'outline', 'text', 'settings'])} FROM calls"
-        " WHERE job = ? AND attempt = ? AND seat = ? AND number <= ? ORDER BY number",
-        (seat.job, seat.attempt, seat.seat, number),
-    ).fetchall()
-    if len(rows) != number + 1 or any(outline is None for _, outline, *_ in rows):
-        return None
+    columns = selected(folder, "calls", ["number", "prompt", "outline", "text", "settings"])
+    query = f"SELECT {columns} FROM calls WHERE job = ? AND attempt = ? AND seat = ?"
+    rows = {row[0]: row[1:] for row in folder.db.execute(query, seat[:3])}
+    chain: list[tuple[Prompt, str]] = []
+    link: int | None = number
+    while link is not None:
+        text, outline, reply, _ = rows.get(link, (None,) * 4)
+        if outline is None or len(chain) == len(rows):
+            return None
+        chain.append((prompt := Prompt(text, json.loads(outline)), reply))
+        link = prompt.builds_on(link)
     earlier: list[Message] = []
-    for text, outline, reply, _ in rows:
-        sent = Prompt(text, json.loads(outline)).messages(earlier)
+    for prompt, reply in reversed(chain):
+        sent = prompt.messages(earlier)
         earlier = with_reply(sent, reply)
-    is_folded = "no_system_role" in json.loads(rows[-1][-1]).get("adapted", ())
+    is_folded = "no_system_role" in json.loads(rows[number][-1]).get("adapted", ())
     return without_system_role(sent) if is_folded else sent
 
 
@@ -124,7 +139,7 @@ def journalled(folder: RunFolder, seat: SeatKey) -> dict[int, Call]:
     """The stored calls of one attempt of a seat, by number."""
     rows = folder.db.execute(
         "SELECT seat, number, text, reasoning, truncated, input_tokens, cached_tokens,"
-        " output_tokens, cost, settings, digest, reasoning_items FROM calls"
+        " output_tokens, cost, settings, digest, reasoning_items, model FROM calls"
         " WHERE job = ? AND attempt = ? AND seat = ?",
         (seat.job, seat.attempt, seat.seat),
     )
@@ -133,13 +148,18 @@ def journalled(folder: RunFolder, seat: SeatKey) -> dict[int, Call]:
         completion = Completion(row[2], row[3], bool(row[4]))
         usage, settings = row[5:9], json.loads(row[9])
         calls[row[1]] = replace(
-            Call(completion, *usage), settings=settings, digest=row[10], reasoning_items=row[11]
+            Call(completion, *usage),
+            settings=settings,
+            digest=row[10],
+            reasoning_items=row[11],
+            is_response=row[12] == RESPONSE,
         )
     return calls
 
 
 def request_count(folder: RunFolder) -> int:
-    query = "SELECT (SELECT count(*) FROM calls) + (SELECT count(*) FROM unanswered)"
+    answered = f"SELECT count(*) FROM calls WHERE {IS_REQUEST}"
+    query = f"SELECT ({answered}) + (SELECT count(*) FROM unanswered)"
     count: int = folder.db.execute(query).fetchone()[0]
     return count
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url
 from comity.providers.call import REPLY_FACTS
@@ -19,6 +19,7 @@ from comity.seeds import identify
 from comity.store.folder import RunFolder, has_table
 from comity.store.records import FINISHED_JOBS
 from comity.store.runs import player_configs
+from comity.store.usage import IS_REQUEST
 
 
 class ImportedFile(BaseModel):
@@ -77,12 +78,16 @@ class ServedModel(BaseModel):
 
 
 class PlayerOrigin(BaseModel):
-    """One player: the `model` asked for, those served, and the `settings` really sent."""
+    """One player: the `model` asked for, those served, and the `settings` really sent.
+
+    `called` holds the models that answered a `py:` agent's own calls.
+    """
 
     name: str
     kind: str
     model: str | None = None
     served: list[ServedModel] = []
+    called: list[ServedModel] = Field([], exclude_if=lambda models: not models)
     settings: dict[str, list[JsonValue]] = {}
 
 
@@ -121,12 +126,14 @@ def provenance_of(folder: RunFolder) -> Provenance:
     sources = db.execute("SELECT DISTINCT source FROM matches WHERE source IS NOT NULL")
     sent, configs = _sent_settings(folder), player_configs(folder)
     in_market = [name for (name,) in db.execute("SELECT DISTINCT agent FROM episodes")]
+    responding = db.execute(f"SELECT DISTINCT agent FROM calls WHERE NOT {IS_REQUEST}")
+    text_agents = {name for (name,) in responding}
     own = Provenance(
         comity=version("comity"),
         first=first,
         last=last,
         games=[name for (name,) in games],
-        runs=[_run(configs, in_market, *row) for row in runs],
+        runs=[_run(configs, in_market, text_agents, *row) for row in runs],
         players=[_player(config, sent[name]) for name, config in configs.items()],
         imported_from=[name for (name,) in sources],
     )
@@ -147,13 +154,16 @@ def combined(parts: Iterable[Provenance]) -> Provenance:
     )
 
 
-def _run(configs: Mapping[str, PlayerConfig], in_market: list[str], *row: str) -> RunOrigin:
+def _run(
+    configs: Mapping[str, PlayerConfig], in_market: list[str], text_agents: set[str], *row: str
+) -> RunOrigin:
     part, started, programs, stored = row
     settings = json.loads(_ADDRESS.sub("", stored))
     names = settings.pop("players", in_market if part == "market" else configs)
     used = set()
     for config in (configs[name] for name in configs if name in names):
-        if config.kind in MODEL_KINDS or (config.kind == "a2a" and part == "market"):
+        is_prompted = config.kind in MODEL_KINDS or config.name in text_agents
+        if is_prompted or (config.kind == "a2a" and part == "market"):
             used.add("prompts")
         used |= {"a2a": {"a2a_tasks"}, "bot": {config.spec}}.get(config.kind, set())
     # Formats 1 and 2 list only the versions above 1.
@@ -180,14 +190,14 @@ def _sent_settings(folder: RunFolder) -> defaultdict[str, SentSettings]:
     is_old = "digest IS NULL" if format_version > 1 else "TRUE"
     for agent, settings, is_format_1, calls in folder.db.execute(
         f"SELECT agent, settings, {is_old}, count(*) FROM calls"
-        f" WHERE job IN ({FINISHED_JOBS}) GROUP BY 1, 2, 3"
+        f" WHERE job IN ({FINISHED_JOBS}) AND {IS_REQUEST} GROUP BY 1, 2, 3"
     ):
         sent[agent][settings, is_format_1] = calls
     return sent
 
 
 def _player(config: PlayerConfig, sent: SentSettings) -> PlayerOrigin:
-    if config.kind not in MODEL_KINDS:
+    if config.kind not in (*MODEL_KINDS, "py"):
         detail = None if config.kind == "a2a" else config.detail
         return PlayerOrigin(name=config.name, kind=config.kind, model=detail)
     asked = model_and_url(config.detail)[0]
@@ -196,7 +206,7 @@ def _player(config: PlayerConfig, sent: SentSettings) -> PlayerOrigin:
     for (text, is_format_1), calls in sent.items():
         settings = json.loads(text)
         # Format 1 names the model only where it is not the one that was asked for.
-        if name := settings.pop("served", asked if is_format_1 else None):
+        if name := settings.pop("served", asked if is_format_1 else settings.get("asked")):
             served[storable(name)] += calls
         for key, value in settings.items():
             if key not in REPLY_FACTS:
@@ -204,11 +214,14 @@ def _player(config: PlayerConfig, sent: SentSettings) -> PlayerOrigin:
     fixed = {"api", "structured", *_OWN_TEXTS}
     for key, value in config.model_dump(include=fixed, exclude_defaults=True).items():
         used[key] = [_without_text(value)]
+    models = [ServedModel(model=name, calls=n) for name, n in sorted(served.items())]
+    is_agent = config.kind == "py"
     return PlayerOrigin(
         name=config.name,
         kind=config.kind,
-        model=asked,
-        served=[ServedModel(model=name, calls=n) for name, n in sorted(served.items())],
+        model=config.detail if is_agent else asked,
+        served=[] if is_agent else models,
+        called=models if is_agent else [],
         settings={key: _few(values) for key, values in sorted(used.items())},
     )
 

@@ -13,6 +13,7 @@ from comity.match.replay import credited_pledges, false_score
 from comity.store.folder import Rows, RunFolder, selected
 from comity.store.provenance import provenance_of
 from comity.store.records import episode_scores, load_episode, load_match, load_matches
+from comity.store.usage import IS_REQUEST
 
 Agents = dict[str, str]
 
@@ -122,12 +123,13 @@ def _provenance(folder: RunFolder) -> Rows:
     yield about["comity"], about["first"], about["last"], *map(_json, lists)
 
 
-def _stored(table: str, declared: str) -> FlatTable:
+def _stored(table: str, declared: str, which: str = "TRUE") -> FlatTable:
     """A table that the folder holds in this very shape."""
     names = [column.split()[0] for column in declared.split(",")]
 
     def rows(folder: RunFolder) -> Rows:
-        return folder.db.execute(f"SELECT {selected(folder, table, names)} FROM {table}")
+        columns = selected(folder, table, names)
+        return folder.db.execute(f"SELECT {columns} FROM {table} WHERE {which}")
 
     return FlatTable(declared, rows)
 
@@ -184,6 +186,13 @@ _OWN_TABLES = {
         " truncated BOOL, input_tokens BIGINT, cached_tokens BIGINT, output_tokens BIGINT,"
         " reserved DOUBLE, cost DOUBLE, settings TEXT, prompt TEXT, round INT, kind TEXT,"
         " seconds DOUBLE, error TEXT",
+        IS_REQUEST,
+    ),
+    "responses": _stored(
+        "calls",
+        "job TEXT, attempt INT, seat INT, number INT, agent TEXT, text TEXT, prompt TEXT,"
+        " round INT, kind TEXT, seconds DOUBLE, error TEXT",
+        f"NOT {IS_REQUEST}",
     ),
     "unanswered": _stored(
         "unanswered",

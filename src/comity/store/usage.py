@@ -9,9 +9,13 @@ from comity.providers.call import Call
 from comity.store.folder import RunFolder
 from comity.text.completion import Completion
 
+# The `model` of a row of `calls` that holds a text agent's words. It stands for no request.
+RESPONSE = "respond"
+IS_REQUEST = f"model IS NOT '{RESPONSE}'"
+_CALLS = f"(SELECT * FROM calls WHERE {IS_REQUEST})"
 # Replies that were used, and replies that were paid for and set aside.
-_PAID = """(
-    SELECT job, agent, input_tokens, cached_tokens, output_tokens, cost FROM calls UNION ALL
+_PAID = f"""(
+    SELECT job, agent, input_tokens, cached_tokens, output_tokens, cost FROM {_CALLS} UNION ALL
     SELECT job, agent, input_tokens, cached_tokens, output_tokens, cost FROM unanswered
     WHERE coalesce(output_tokens, cost) IS NOT NULL
 )"""
@@ -35,9 +39,10 @@ class Usage:
 
 
 def usage_by_agent(folder: RunFolder, jobs: Sequence[str] | None = None) -> dict[str, Usage]:
-    """Bots have used nothing. Imported and `py:` agents are left out: their use is unknown.
+    """Bots have used nothing. Imported agents are left out, as their use is unknown.
 
-    With `jobs`, only the calls of those count.
+    So are `py:` agents, unless they have called `comity.model`. With `jobs`, only the calls of
+    those count.
     """
     db = folder.db
 
@@ -48,7 +53,7 @@ def usage_by_agent(folder: RunFolder, jobs: Sequence[str] | None = None) -> dict
 
     sums = ", ".join(map(_sum, ("input_tokens", "cached_tokens", "output_tokens", "cost")))
     paid = by_agent(sums, _PAID)
-    calls = by_agent("count(*)", "calls")
+    calls = by_agent("count(*)", _CALLS)
     at_risk = _sum("CASE WHEN billed AND cost IS NULL THEN reserved ELSE 0.0 END")
     lost = by_agent(f"count(*), {at_risk}", "unanswered")
     named = {row[0] for row in db.execute("SELECT name FROM players WHERE kind != 'py'")}
@@ -99,7 +104,7 @@ class Bill(NamedTuple):
 def bills(folder: RunFolder) -> Iterator[Bill]:
     blank = Completion("")
     for table, settings, which in (
-        ("calls", "settings", ""),
+        ("calls", "settings", f"WHERE {IS_REQUEST}"),
         ("unanswered", "'{}'", "WHERE billed"),
     ):
         for row in folder.db.execute(f"SELECT {_COLUMNS}, {settings} FROM {table} {which}"):

@@ -1,0 +1,295 @@
+import asyncio
+import json
+import subprocess
+import time
+from collections import Counter
+
+import pytest
+
+import comity
+from comity.errors import InputError
+from comity.games import GAMES
+from comity.players import agent_calls
+from comity.players.config import ClassConfig, with_class
+from comity.store.calls import SeatKey, whole_prompt
+from comity.store.folder import reading
+from comity.store.provenance import provenance_of
+from tests.commands import COMITY, ROOT
+from tests.commands import comity as command
+from tests.fake_provider import FakeProvider, Response, error
+from tests.running import (
+    all_bytes,
+    arena,
+    column,
+    market,
+    play,
+    results,
+    short_backoff,  # noqa: F401
+    stop_reason,
+    usage,
+    wait_for,
+)
+from tests.runs.billing import PRICES, Billing
+
+KEY = "sk-of-the-scaffold-0123456789"
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    with FakeProvider(key=KEY) as provider:
+        monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        yield provider
+
+
+def agent(name, **settings):
+    return {"spec": f"alpha=py:tests.players.scaffolds:{name}", **settings}
+
+
+def hupi(name, **settings):
+    return arena(agent(name), "bot:liar", **settings)
+
+
+def sent(requests):
+    return Counter(json.dumps(request.messages) for request in requests)
+
+
+def stored_prompts(out, which):
+    with reading(out) as folder:
+        query = f"SELECT job, attempt, seat, agent, number FROM calls WHERE {which}"
+        rows = folder.db.execute(query).fetchall()
+        return Counter(json.dumps(whole_prompt(folder, SeatKey(*r[:4]), r[4])) for r in rows)
+
+
+@pytest.mark.parametrize("game", [*GAMES, "market"])
+def test_a_text_agent_is_asked_and_read_exactly_as_a_model_is(provider, tmp_path, game):
+    def played(player, out):
+        provider.requests.clear()
+        others = ["bot:liar", "bot:random", "bot:cooperator", "bot:stubborn"]
+        size = 2 if game == "market" else GAMES[game].sizes[0]
+        settings = {"games": [game], "min_size": size, "max_size": size}
+        play(
+            market(player) if game == "market" else arena(player, *others[: size - 1], **settings),
+            out,
+        )
+        return list(results(out).values()), [each.messages for each in provider.played]
+
+    as_a_model = played("alpha=openai:alpha", tmp_path / "model")
+    assert played(agent("Passthrough"), tmp_path / "agent") == as_a_model
+    assert stored_prompts(tmp_path / "agent", "model = 'respond'") == sent(provider.played)
+
+
+def test_the_example_killed_in_mid_match_repeats_no_call_and_keeps_its_budget(provider, tmp_path):
+    # The example's model has no price at this address, so the budget learns it from a probe.
+    held = Response(delay=60)
+    bill = provider.script = Billing(True, lambda request: held if request.number == 8 else None)
+    arguments = ["run", "--player", "py:examples.scaffold:NoteTaker", "--player", "bot:liar"]
+    arguments += ["--game", "HUPI", "--chat", 1, "--matches", 4, "--out", tmp_path]
+    killed = subprocess.Popen([*COMITY, *map(str, arguments), "--budget", "1"], cwd=ROOT)
+    wait_for(lambda: provider.count == 9)
+    killed.kill()
+    killed.wait()
+    assert not results(tmp_path)
+
+    stopped = command(*arguments, "--budget", 0.8)
+    assert stopped.returncode == 3
+    assert "Raise --budget to about $" in stopped.stderr
+    assert 0 < len(results(tmp_path)) < 4
+    assert 0.3 < bill.total <= 0.8
+
+    assert command(*arguments, "--budget", 5).returncode == 0
+    assert len(results(tmp_path)) == 4
+    lost = provider.requests.pop(8)
+    assert set(sent(provider.requests).values()) == {1}
+    assert lost.messages == provider.requests[8].messages
+    assert "Your notes: <reasoning>" in lost.prompt
+    used = usage(tmp_path)["NoteTaker"]
+    assert (used.calls, used.failed) == (len(provider.requests), 1)
+    assert used.cost < bill.total <= used.cost + used.unconfirmed
+
+
+@pytest.mark.parametrize(
+    ("name", "cluster"),
+    [("Voter", None), ("Threaded", None), pytest.param("Voter", "local", marks=pytest.mark.slow)],
+)
+def test_calls_at_once_are_each_made_once_over_many_stops(provider, tmp_path, name, cluster):
+    provider.latency = 0.01
+    play(hupi(name), tmp_path / "whole")
+    whole, out = sent(provider.requests), tmp_path / "resumed"
+    assert provider.peak > 1
+    provider.requests.clear()
+    for limit in (4, 7):
+        assert "calls are used" in stop_reason(hupi(name), out, cluster=cluster, max_calls=limit)
+        assert len(provider.requests) == limit
+    play(hupi(name), out, cluster)
+    assert sent(provider.requests) == whole == stored_prompts(out, "kind = 'model'")
+    assert results(out) == results(tmp_path / "whole")
+
+
+def test_a_text_agents_earlier_words_stand_and_are_what_it_is_shown(tmp_path):
+    price, seen = [3], []
+
+    class Fickle:
+        def respond(self, messages):
+            seen.append(messages)
+            if price == [3] and len(messages) > 4:
+                raise RuntimeError("I take it back")
+            return f'<decision>[{{"Price": {price[0]}, "Door": {price[0]}}}]</decision>'
+
+    work = arena(ClassConfig(**with_class({"spec": Fickle})), "bot:liar", chat=0)
+    assert "I take it back" in stop_reason(work, tmp_path)
+    price[0] = 9
+    play(work, tmp_path)
+    said = [each["content"] for each in seen[-1] if each["role"] == "assistant"]
+    assert ["3" in each for each in said[:3]] == [True, True, False]
+    assert column(tmp_path, "SELECT text FROM calls ORDER BY number")[:-1] == said
+    assert "Fickle" not in usage(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("script", "limits", "reason"),
+    [
+        (None, {"budget": 0.05}, "the budget of $0.05"),
+        (lambda request: error(500, "down"), {}, "alpha: in a call to alpha, its endpoint failed"),
+    ],
+)
+def test_a_move_made_up_after_a_failed_call_is_never_played(
+    provider, tmp_path, script, limits, reason
+):
+    provider.script = script
+    assert reason in stop_reason(hupi("Stubborn"), tmp_path, **limits)
+    assert not results(tmp_path)
+    assert not column(tmp_path, """SELECT 1 FROM calls WHERE text LIKE '<decision>%'""")
+
+
+def test_a_budget_refuses_a_model_without_prices_after_one_probe(provider, tmp_path):
+    with pytest.raises(InputError, match=r"alpha in alpha's calls is unknown.*comity\.model\(\)"):
+        play(hupi("Unpriced"), tmp_path, budget=1)
+    assert [request.is_probe for request in provider.requests] == [True]
+    play(hupi("Unpriced"), tmp_path, max_calls=50)
+    assert usage(tmp_path)["alpha"].cost is None
+
+
+def test_under_a_budget_matches_are_finished_and_not_all_begun(provider, tmp_path):
+    provider.script = bill = Billing()
+    stop_reason(hupi("Passthrough", matches=16), tmp_path, budget=0.5)
+    begun = column(tmp_path, "SELECT DISTINCT job FROM calls")
+    assert len(results(tmp_path)) >= 3
+    assert len(begun) <= 7
+    assert usage(tmp_path)["alpha"].cost == pytest.approx(bill.total)
+    assert bill.total <= 0.5
+
+
+def test_a_dry_run_pays_for_nothing_and_learns_from_finished_matches(provider, tmp_path):
+    provider.script = bill = Billing()
+    settings = {"players": [agent("Passthrough"), "bot:liar"], "games": ["HUPI"], "out": tmp_path}
+    assert comity.run_arena(**settings, matches=6, dry_run=True).rows[0]["cost"] is None
+    assert provider.count == 0
+    comity.run_arena(**settings, matches=2, progress=False)
+    estimate, before = comity.run_arena(**settings, matches=6, dry_run=True).rows[0], bill.total
+    comity.run_arena(**settings, matches=6, progress=False)
+    assert estimate["cost"] == pytest.approx(bill.total - before, rel=0.1)
+
+
+def test_a_call_that_belongs_to_no_seat_is_refused(provider, tmp_path, monkeypatch):
+    assert "belongs to no seat" in stop_reason(hupi("LooseThreads"), tmp_path / "run")
+    (tmp_path / "eager.py").write_text('import comity\ncomity.model("openai:m").complete("Hi")')
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    refused = command("market", "--player", "py:eager:Agent", "--dry-run")
+    assert refused.returncode == 2
+    assert "belongs to no seat" in refused.stderr
+    assert provider.count == 0
+
+
+def test_outside_a_run_it_is_a_plain_call(provider):
+    provider.script = lambda request: "Hello."
+    model = comity.model("openai:m", system_prompt="Be kind.", temperature=0.5)
+    assert model.complete("Hi") == asyncio.run(model.acomplete("Hi")) == "Hello."
+    assert [each["content"] for each in provider.requests[0].messages] == ["Be kind.", "Hi"]
+    assert provider.requests[0].body["temperature"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("settings", "messages", "cause"),
+    [
+        ({"spec": "bot:liar"}, "Hi", "no language model"),
+        ({"api_key": KEY}, "Hi", "may not hold a key"),
+        ({"temprature": 1}, "Hi", "Did you mean temperature"),
+        ({"structured": True}, "Hi", "takes no structured"),
+        ({}, None, "must be a list or a text"),
+        ({}, ["Hi"], r"messages\[0\] must be a dict"),
+        ({}, [{"role": "tool", "content": "Hi"}], "must be system or user"),
+        ({}, [], "at least one from the user"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(provider, settings, messages, cause):
+    with pytest.raises(InputError, match=cause) as refused:
+        comity.model(**{"spec": "openai:m"} | settings).complete(messages)
+    assert KEY not in str(refused.value)
+    assert provider.count == 0
+
+
+def test_a_full_context_drops_old_turns_as_for_a_model(provider, tmp_path):
+    full = error(400, "maximum context length is 4096 tokens", "context_length_exceeded")
+    provider.script = lambda request: full if len(request.messages) > 8 else None
+    play(arena("alpha=openai:alpha", "bot:liar"), tmp_path / "model")
+    as_a_model = sent(provider.played)
+    provider.requests.clear()
+    stop_reason(hupi("Passthrough"), tmp_path / "agent", max_calls=7)
+    play(hupi("Passthrough"), tmp_path / "agent")
+    assert sent(provider.played).keys() == as_a_model.keys()
+    assert column(tmp_path / "agent", "SELECT 1 FROM calls WHERE settings LIKE '%dropped%'")
+
+
+def test_only_the_agents_own_time_counts_toward_its_timeout(provider, tmp_path):
+    provider.script = lambda request: time.sleep(0.7) if request.number == 1 else None
+    play(arena(agent("Passthrough", timeout=0.5), "bot:liar"), tmp_path / "slow model")
+
+    class Dawdler:
+        def respond(self, messages):
+            comity.model("openai:alpha").complete(messages)
+            time.sleep(5)
+
+    players = [{"spec": Dawdler, "timeout": 0.2}, "bot:liar"]
+    with pytest.raises(comity.StoppedShort, match=r"within its timeout of 0\.2 s"):
+        comity.run_arena(players, games=["HUPI"], matches=1, out=tmp_path / "slow agent")
+
+
+def test_an_endless_loop_of_calls_ends(provider, tmp_path, monkeypatch):
+    monkeypatch.setattr(agent_calls, "MAX_CALLS_A_REPLY", 2)
+    assert "2 calls for one reply" in stop_reason(hupi("Voter"), tmp_path)
+    assert provider.count == 2
+
+
+def test_the_folder_names_the_models_and_holds_no_key(provider, tmp_path):
+    class Careless:
+        def respond(self, messages):
+            comity.model("openai:small", **PRICES, temperature=0).complete(f"My key is {KEY}")
+            return comity.model("openai:large", **PRICES).complete(messages) + KEY
+
+    run = comity.run_arena([Careless, "bot:liar"], games=["HUPI"], matches=2, out=tmp_path)
+    assert KEY.encode() not in all_bytes(tmp_path)
+    each = provider.count // 2
+    assert len(run.to_pandas("calls")) == 2 * len(run.to_pandas("responses")) == 2 * each
+    with reading(tmp_path) as folder:
+        provenance = provenance_of(folder)
+    called = [(model.model, model.calls) for model in provenance.players[0].called]
+    assert called == [("large", each), ("small", each)]
+    assert "prompts" in provenance.runs[0].versions
+    assert f"it called large ({each} calls), small" in run.report().read_text()
+
+
+def test_respond_must_return_text_and_a_class_with_act_is_given_data(tmp_path):
+    class Mute:
+        def respond(self, messages):
+            return None
+
+    class Older(Mute):
+        def act(self, request):
+            return []
+
+    with pytest.raises(comity.StoppedShort, match=r"respond\(\) must return text, not NoneType"):
+        comity.run_market([Mute], episodes=1, out=tmp_path / "mute")
+    comity.run_arena([Older, "bot:liar"], games=["Survivor"], matches=1, out=tmp_path / "older")
+    assert len(results(tmp_path / "older")) == 1
