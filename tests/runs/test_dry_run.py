@@ -187,7 +187,7 @@ def test_a_budget_too_small_for_any_ranking_is_refused_before_any_call(part):
 
 
 def test_a_long_exam_is_estimated_without_dealing_it(monkeypatch):
-    dealt, deal = [], Suite._dealt
-    monkeypatch.setattr(Suite, "_dealt", lambda *given: dealt.append(1) or deal(*given))
+    dealt, deal = [], Suite._drawn
+    monkeypatch.setattr(Suite, "_drawn", lambda *given: dealt.append(1) or deal(*given))
     (row,) = comity.run_exam(["openai:any"], matches=100_000, dry_run=True).rows
     assert row["matches"] == 100_000 and len(dealt) < 3000
