@@ -89,7 +89,8 @@ def test_the_manuals_client_prints_its_payoff(url, capsys):
 
 def test_the_example_writes_groups_that_share_a_prompt(url, monkeypatch, capsys):
     def taking_turns(request):
-        return json.dumps({"decision": [{"Amount": len(provider.requests) % 7}]})
+        take = [{"Amount": len(provider.requests) % 7}]
+        return json.dumps({"prediction": take, "decision": take})
 
     with FakeProvider(taking_turns) as provider:
         flags = ["--env", url, "--model", "m", "--base-url", provider.url, "--group-size", "2"]
