@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import signal
+import threading
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
@@ -13,6 +15,7 @@ from typing import Any, TypeVar
 from comity.errors import InputError, StoppedShort
 from comity.garbage import rare_collections
 from comity.players.config import ClassConfig
+from comity.players.human import HumanPlayer, Quit
 from comity.report.costs import DryRun
 from comity.report.run_results import ArenaResults, ExamResults, MarketResults, RunResults, Tabular
 from comity.runs.arena import arena_work
@@ -124,6 +127,14 @@ def _evaluate(
             f"A cluster's workers cannot be handed the class {classes[0].name}. Put it in a "
             "module, and name it py:module:Class."
         )
+    people = [config.name for config in work.players if config.kind == "human"]
+    if len(people) > 1:
+        raise InputError(
+            f"{people[0]} and {people[1]} would share one terminal, and see each other's secrets. "
+            "Give each person a run; comity report and leaderboard read several folders."
+        )
+    if people and settings.cluster is not None:
+        raise InputError(f"A cluster's workers have no terminal for {people[0]}. Drop --cluster.")
     if type(cores) is not int or cores < 1:
         raise InputError(f"cores must be a whole number from 1, not {excerpt(cores)}.")
     try:
@@ -131,6 +142,8 @@ def _evaluate(
             stack.callback(os.chdir, home)
             work = work_in(home / folder, plan, work, dry_run)
             run = Run(work, home / folder, settings.limits, settings.cluster, cores)
+            if plan.until_settled:
+                run.vet = lambda model: refuse_endless(plan, [model], settings.limits)
             if dry_run or settings.limits.budget is not None:
                 forecast = run_aside(Forecast.of(work, done_in(home / folder, work)))
                 if dry_run:
@@ -141,7 +154,7 @@ def _evaluate(
                 run.progress.note(note)
             for config in classes:
                 stack.callback(note_play, config.agent_class, config.source)
-            display = stack.enter_context(ProgressDisplay()) if shows_progress else None
+            display = stack.enter_context(ProgressDisplay(not people)) if shows_progress else None
             play_in_foreground(run, display.update if display else lambda _: None)
     except StoppedShort as stopped:
         if run.progress.finished or run.progress.calls:
@@ -165,14 +178,18 @@ def run_aside(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def play_in_foreground(run: Run, watch: Callable[[Progress], object]) -> None:
-    """Plays a run on a thread of its own, while this one shows progress and passes on Ctrl-C."""
-    loop = asyncio.new_event_loop()
+    """Plays a run on a thread of its own, while this one shows progress and passes on Ctrl-C.
+
+    A person's questions are asked here too.
+    """
+    loop, interrupted = asyncio.new_event_loop(), threading.Event()
 
     def play() -> None:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             runner.run(run.play())
 
     def interrupt(*_: object) -> None:
+        interrupted.set()
         with suppress(RuntimeError):  # the run has just ended
             loop.call_soon_threadsafe(run.interrupt)
 
@@ -180,8 +197,26 @@ def play_in_foreground(run: Run, watch: Callable[[Progress], object]) -> None:
         playing = thread.submit(play)
         try:
             while not playing.done():
-                wait([playing], REFRESH_SECONDS)
+                if run.person is None or interrupted.is_set():
+                    wait([playing], REFRESH_SECONDS)
+                elif not _attend(run.person, run.progress):
+                    interrupt()
                 watch(run.progress)
         finally:
             interrupt()  # or a failure here would wait for the whole run
     playing.result()
+
+
+def _attend(person: HumanPlayer, progress: Progress) -> bool:
+    """Asks the person's next question, if there is one. Returns False if they have left."""
+
+    def heading() -> str:
+        return f"Finished so far: {progress.finished:,} of {progress.total:,} {progress.unit}."
+
+    try:
+        with on_stop_signal(signal.default_int_handler):
+            person.attend(REFRESH_SECONDS, heading)
+    except (Quit, KeyboardInterrupt):
+        print("\nYour replies so far are stored.")
+        return False
+    return True

@@ -11,6 +11,7 @@ from comity.errors import InputError
 from comity.games import GAMES
 from comity.players import agent_calls
 from comity.players.config import ClassConfig, with_class
+from comity.report.live import LiveFolders
 from comity.store.calls import SeatKey, whole_prompt
 from comity.store.folder import reading
 from comity.store.provenance import provenance_of
@@ -189,6 +190,29 @@ def test_a_dry_run_pays_for_nothing_and_learns_from_finished_matches(provider, t
     estimate, before = comity.run_arena(**settings, matches=6, dry_run=True).rows[0], bill.total
     comity.run_arena(**settings, matches=6, progress=False)
     assert estimate["cost"] == pytest.approx(bill.total - before, rel=0.1)
+
+
+def test_a_run_with_no_end_and_no_limit_is_refused_before_an_agents_first_call(provider, tmp_path):
+    with pytest.raises(InputError, match="--until-settled needs a limit"):
+        comity.run_arena([agent("Passthrough"), "bot:liar"], until_settled=True, out=tmp_path)
+    assert provider.count == 0
+
+
+def test_the_viewer_leads_from_a_move_to_the_agents_words_and_lists_its_own_calls(
+    provider, tmp_path
+):
+    provider.script = lambda request: "No tags." if request.number == 0 else None
+    play(hupi("Passthrough"), tmp_path)
+    live = LiveFolders([tmp_path])
+    job = live.job(*results(tmp_path))
+    own, response = (live.call(each["id"]) for each in job["calls"][:2])
+    assert own["messages"] == response["messages"] == provider.requests[0].messages
+    assert (own["kind"], own["error"], own["isResponse"]) == ("model", None, False)
+    assert response["isResponse"] and "<message" in response["error"]
+    (move,) = (turn for turn in job["replay"]["rounds"][0]["turns"] if "call" in turn)
+    assert live.call(move["call"])["isResponse"]
+    (row,) = live.run("", 0)["players"]
+    assert (row["calls"], row["invalid"]) == (provider.count, 1)
 
 
 def test_a_call_that_belongs_to_no_seat_is_refused(provider, tmp_path, monkeypatch):

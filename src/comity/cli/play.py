@@ -31,8 +31,9 @@ def command(
     from comity.games.registry import resolve_game
     from comity.market import TASKS, Market
     from comity.match import MatchSpec
+    from comity.players.human import Quit
     from comity.providers.outages import Outage
-    from comity.terminal import Quit, play_arena, play_market
+    from comity.terminal import play_arena, play_market
 
     seed = randbelow(10**6) if seed is None else seed
     try:

@@ -36,7 +36,7 @@ def run(
         Option(help="turns, or SocialCOMPACT's pairs, which takes more calls. Default: turns."),
     ] = None,
     seed: Annotated[
-        int | None, Option(help="Default: 0, or a secret one for py: and A2A players.")
+        int | None, Option(help="Default: 0, or a secret one for py:, A2A and human.")
     ] = None,
     out: Annotated[Path | None, Option(help="The run folder. Default: one in runs/.")] = None,
     until_settled: shared.UntilSettled = None,
@@ -65,7 +65,7 @@ def exam(
     ] = None,
     seed: Annotated[
         int | None,
-        Option(help="The test set. Default: 0, or a secret one for py: and A2A players."),
+        Option(help="The test set. Default: 0, or a secret one for py:, A2A and human."),
     ] = None,
     matches: Annotated[
         int | None, Option(help="For each player. Default: the whole test set.")
@@ -99,7 +99,7 @@ def market(
     rules: Annotated[str | None, Option(help="standard (the default) or classic.")] = None,
     seed: Annotated[
         int | None,
-        Option(help="The first seed. Default: 0, or a secret one for py: and A2A players."),
+        Option(help="The first seed. Default: 0, or a secret one for py:, A2A and human."),
     ] = None,
     episodes: Annotated[int | None, Option(help="Seeds per task and player. Default: 20.")] = None,
     out: Annotated[Path | None, Option(help="The run folder. Bots need none.")] = None,

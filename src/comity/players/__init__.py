@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from comity.errors import InputError
 from comity.players.base import Player
 from comity.players.config import MODEL_KINDS, PlayerConfig
 
@@ -14,6 +15,11 @@ _CLASSES = {
 
 
 def make_player(config: PlayerConfig) -> Player:
+    """Makes any player but a person, who needs a run to attend to the terminal."""
+    if config.kind == "human":
+        raise InputError(
+            f"{config.name} is a person, who can be a player only in comity run, exam and market."
+        )
     module, name = _CLASSES[config.kind]
     player: Player = getattr(import_module(f"{__name__}.{module}"), name)(config)
     return player

@@ -17,7 +17,7 @@ from comity.seeds import identify
 from comity.user_code import agent_fingerprint, source_hash
 
 MODEL_KINDS = ("openai", "anthropic", "azure", "openrouter", "hf", "ollama", "inspect")
-KINDS = ("bot", *MODEL_KINDS, "a2a", "py")
+KINDS = ("bot", *MODEL_KINDS, "a2a", "py", "human")
 MAX_NAME_CHARS = 80
 # The kinds that take `service_tier`. Gemini is called as `openai`.
 _FLEX_KINDS = ("openai", "azure", "openrouter")
@@ -151,8 +151,8 @@ class PlayerConfig(BaseModel):
 
     @property
     def remembers(self) -> bool:
-        """Whether it is a program, which can remember other matches and work out a known seed."""
-        return self.kind in ("py", "a2a")
+        """Whether it is a program or a person, who can remember other matches and a known seed."""
+        return self.kind in ("py", "a2a", "human")
 
     @property
     def is_anonymous(self) -> bool:
@@ -220,7 +220,9 @@ def _named(given: dict[str, Any]) -> dict[str, Any]:
     head, colon, detail = given["spec"].strip().partition(":")
     name, _, kind = head.rpartition("=")
     kind, detail = kind.strip().lower(), detail.strip()
-    if kind not in KINDS or not detail:
+    if kind == "human" and colon:
+        raise InputError("A person takes no detail. Write human, or NAME=human.")
+    if kind not in KINDS or not (detail or kind == "human"):
         raise InputError(
             f"{excerpt(head + colon)} does not name a player. Write [NAME=]KIND:DETAIL, such as "
             f"bot:random or openai:MODEL. The kinds are {', '.join(KINDS)}."
@@ -240,7 +242,7 @@ def _named(given: dict[str, Any]) -> dict[str, Any]:
             f"key_env of {name} must name an environment variable in capitals, such as "
             "MY_API_KEY. Do not put the key itself there."
         )
-    return given | {"spec": f"{kind}:{detail}", "name": name}
+    return given | {"spec": f"{kind}{colon}{detail}", "name": name}
 
 
 def _default_name(kind: str, detail: str) -> str:
@@ -256,7 +258,7 @@ def _default_name(kind: str, detail: str) -> str:
         if kind == "inspect" and "/" not in model:
             raise InputError("Name Inspect's provider too, as in inspect:bedrock/MODEL.")
         return model
-    return detail.rpartition(":")[2]
+    return detail.rpartition(":")[2] or kind
 
 
 def address_of(config: PlayerConfig) -> Address:

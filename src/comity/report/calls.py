@@ -29,6 +29,7 @@ from comity.store.records import (
     load_match,
     load_unfinished,
 )
+from comity.store.usage import RESPONSE
 from comity.text.formats import spoken
 
 Answer = ChatTurn | Prediction | Move | EpisodeStep
@@ -36,7 +37,7 @@ Answer = ChatTurn | Prediction | Move | EpisodeStep
 _COLUMNS = (
     *("attempt", "seat", "number", "agent", "kind", "round", "turn", "seconds", "error", "cost"),
     *("input_tokens", "cached_tokens", "output_tokens", "truncated"),
-    *("text", "reasoning", "prompt", "settings"),
+    *("text", "reasoning", "prompt", "settings", "model"),
 )
 _LISTED = ("id", "agent", "place", "kind", "round", "seconds", "error", "cost", "output_tokens")
 _EXCERPT_CHARS = 140
@@ -129,6 +130,7 @@ class ViewedJob:
         return call | {
             "job": self.summary(),
             "name": names.get(call["place"]),
+            "isResponse": call["model"] == RESPONSE,
             "messages": whole_prompt(self._folder, seat, call["number"]),
             "settings": json.loads(call["settings"]),
             "cost": cost_text(call["cost"]),

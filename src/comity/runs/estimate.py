@@ -103,7 +103,7 @@ async def estimate(work: Work, done: Done | None = None) -> list[CostEstimate]:
     for config in work.players:
         name, used = config.name, done.used.get(config.name, _Used())
         # A long plan is only sampled, so a player that has finished may come out below nothing.
-        if (count := max(0, round(jobs[name]))) == 0 or config.kind == "bot":
+        if (count := max(0, round(jobs[name]))) == 0 or config.kind in ("bot", "human"):
             estimates.append(CostEstimate(name, count, 0, 0, 0, 0, 0, 0))
             continue
         if config.kind == "py" and used.finished.calls:

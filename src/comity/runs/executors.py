@@ -11,6 +11,7 @@ from comity.match.request import RunKind
 from comity.players import make_player
 from comity.players.base import Player
 from comity.players.config import PlayerConfig
+from comity.players.human import HumanPlayer
 from comity.providers.journal import Journal
 from comity.runs.jobs import Playable, played
 from comity.runs.journal import SeatJournal
@@ -52,7 +53,7 @@ class LocalExecutor:
 
 
 def make_players(configs: Iterable[PlayerConfig], part: RunKind) -> dict[str, Player]:
-    players = {config.name: make_player(config) for config in configs}
+    players = {c.name: HumanPlayer(c) if c.kind == "human" else make_player(c) for c in configs}
     for player in players.values():
         player.require(part)
     return players

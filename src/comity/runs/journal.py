@@ -46,6 +46,8 @@ class RunJournal:
     # For each `py:` agent that calls models, the budget's name for each, by its settings.
     accounts: dict[str, dict[str, str]] = field(default_factory=dict)
     probed: set[str] = field(default_factory=set)
+    # Raises if the run may not call such a model.
+    vet: Callable[[PlayerConfig], None] | None = None
 
     def __post_init__(self) -> None:
         refused = calls.refused_by_agent(self.folder)
@@ -73,6 +75,8 @@ class RunJournal:
         accounts, budget = self.accounts.setdefault(agent, {}), self.budget
         if settings not in accounts:
             config = PlayerConfig.model_validate_json(settings)
+            if self.vet is not None:
+                self.vet(config)
             name = f"{config.name} in {agent}"
             accounts[settings] = f"{name} ({len(accounts)})" if name in budget.pricings else name
             budget.open_account(accounts[settings], agent, config)

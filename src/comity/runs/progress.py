@@ -78,10 +78,13 @@ def dollars(amount: float | None) -> str:
 
 
 class ProgressDisplay:
-    def __init__(self) -> None:
+    """With `is_live` off, as for a person's prompts, it shows only notes and the last totals."""
+
+    def __init__(self, is_live: bool = True) -> None:
+        self._is_live = is_live
         self._notes_shown = 0
         self._console = Console(file=sys.stderr, highlight=False, force_jupyter=False)
-        self._cell = _NotebookBar() if Console().is_jupyter else None
+        self._cell = _NotebookBar() if is_live and Console().is_jupyter else None
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._is_terminal = sys.stderr.isatty() and not self._console.is_dumb_terminal
         self._next_line = time.monotonic() + LINE_SECONDS / 5
@@ -90,7 +93,7 @@ class ProgressDisplay:
         self._start: tuple[float, float] | None = None
 
     def __enter__(self) -> Self:
-        if self._is_terminal:
+        if self._is_live and self._is_terminal:
             self._live.start()
         return self
 
@@ -110,6 +113,8 @@ class ProgressDisplay:
         for note in progress.notes[self._notes_shown :]:
             self._print(note)
         self._notes_shown = len(progress.notes)
+        if not self._is_live:
+            return
         if self._start is None and progress.paced > 0:
             self._start = time.monotonic(), progress.paced
         error = [printable(f"Last error: {progress.last_error}")] if progress.last_error else []

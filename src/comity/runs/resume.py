@@ -90,7 +90,7 @@ def _numbered(stem: Path, work: Work, home: Path) -> tuple[Path, str | None]:
     if run is None or run.results < min(run.planned or 0, work.total):
         return last, None
     return numbered(unused), (
-        f"{last} holds a finished run of these players. A py: or A2A player may have changed "
+        f"{last} holds a finished run of these players. A program or person may have changed "
         f"since, so this one starts anew. To reuse or extend that run, give --out {last}."
     )
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +12,7 @@ from comity.errors import InputError, StoppedShort, require_extra
 from comity.players.agent_calls import agent_at_work
 from comity.players.base import Player
 from comity.players.config import MODEL_KINDS, PlayerConfig
+from comity.players.human import HumanPlayer
 from comity.providers.journal import Endpoints
 from comity.providers.outages import Halted, Misconfigured, Outage
 from comity.runs.budget import Budget, Limits
@@ -56,6 +57,9 @@ class Run:
         self._work, self._out, self._limits = work, out, limits
         self._cluster, self._cores = cluster, cores
         self._players = players or make_players(work.players, work.part)
+        self.person = next((p for p in self._players.values() if isinstance(p, HumanPlayer)), None)
+        # Given each model that a `py:` agent calls, before its first call. It may raise.
+        self.vet: Callable[[PlayerConfig], None] | None = None
         self.progress = Progress(work.total, unit=work.unit)
         self._run_journal: RunJournal | None = None
         self._scheduler: JobScheduler | None = None
@@ -188,7 +192,8 @@ class Run:
                 "wrong, set reprice = true in the config file."
             )
         served = ServedModels(folder, self._work.players, progress, limits.allow_model_change)
-        return RunJournal(folder, budget, Endpoints(limits.concurrency), progress, served)
+        endpoints = Endpoints(limits.concurrency)
+        return RunJournal(folder, budget, endpoints, progress, served, vet=self.vet)
 
     async def _probe(self, executor: LocalExecutor, run_journal: RunJournal) -> None:
         players = self._work.players

@@ -26,7 +26,7 @@ from comity.store.runs import remove_replies
 MAX_BACKLOG, MAX_QUEUES = 50_000, 500
 _TICK = 0.02
 
-# What a job waits for: its addresses, and its `py:` players. Bots wait for nothing.
+# What a job waits for: its addresses, and its `py:` players and person. Bots wait for nothing.
 Needs = tuple[frozenset[str], frozenset[str]]
 _NOTHING: Needs = (frozenset(), frozenset())
 
@@ -60,6 +60,7 @@ class JobScheduler:
         self._unread = work.total
         self._addresses = {c.name: url for c in work.players if (url := endpoint_of(c))}
         self._classes = {config.name for config in work.players if config.kind == "py"}
+        self._people = {config.name for config in work.players if config.kind == "human"}
         self._used: dict[str, _Use] = {}
         self._backlog: dict[Needs, deque[tuple[int, Job]]] = {}
         self._waiting = self._skipped = 0
@@ -136,7 +137,7 @@ class JobScheduler:
 
     def _needs(self, agents: tuple[str, ...]) -> Needs:
         addresses = frozenset(self._addresses[name] for name in agents if name in self._addresses)
-        return addresses, frozenset(self._classes.intersection(agents))
+        return addresses, frozenset((self._classes | self._people).intersection(agents))
 
     def _has_room(self, needs: Needs) -> bool:
         (addresses, classes), cap = needs, self._concurrency
@@ -148,9 +149,9 @@ class JobScheduler:
         return is_open and all(self._busy[name] < self._places_of(name) for name in classes)
 
     def _places_of(self, name: str) -> int:
-        """A `py:` player's jobs at once. Under a limit its first goes alone, to show its cost."""
+        """A player's jobs at once. Under a limit a class's first goes alone, to show its cost."""
         is_unknown = self._run_journal.budget.is_limited and name not in self._used
-        return 1 if is_unknown else self._concurrency
+        return 1 if is_unknown or name in self._people else self._concurrency
 
     def _makes_calls(self, needs: Needs) -> bool:
         return bool(needs[0] or needs[1] & self._run_journal.accounts.keys())

@@ -145,7 +145,7 @@ def refuse_endless(plan: Plan, players: Sequence[PlayerConfig], limits: Limits |
     paid = (
         each.name
         for each in players
-        if each.kind not in ("bot", "py") and not Pricing(each, prices_of(each)).is_free
+        if each.kind not in ("bot", "py", "human") and not Pricing(each, prices_of(each)).is_free
     )
     is_unlimited = limits and (plan.limit, limits.budget, limits.max_calls) == (None, None, None)
     if is_unlimited and (name := next(paid, None)):

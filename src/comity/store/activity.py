@@ -12,6 +12,7 @@ from pydantic_core import from_json
 
 from comity.store.folder import RunFolder, has_table, selected
 from comity.store.records import FINISHED_JOBS
+from comity.store.usage import IS_REQUEST
 
 Row = dict[str, Any]
 
@@ -60,7 +61,7 @@ class Tally:
             for agent, calls, *rest in db.execute(
                 "SELECT agent, count(*), iif(count(cost) = count(*), total(cost), NULL),"
                 f" count({seconds}), total({seconds}) FROM calls"
-                " WHERE rowid > ? AND rowid <= ? GROUP BY 1",
+                f" WHERE rowid > ? AND rowid <= ? AND {IS_REQUEST} GROUP BY 1",
                 (self._read, end),
             ):
                 self._sums[agent] += Totals(calls, 0, 0, *rest)

@@ -87,7 +87,7 @@ class PlayerOrigin(BaseModel):
     kind: str
     model: str | None = None
     served: list[ServedModel] = []
-    called: list[ServedModel] = Field([], exclude_if=lambda models: not models)
+    called: list[ServedModel] = Field(default=[], exclude_if=lambda models: not models)
     settings: dict[str, list[JsonValue]] = {}
 
 

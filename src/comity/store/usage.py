@@ -41,8 +41,8 @@ class Usage:
 def usage_by_agent(folder: RunFolder, jobs: Sequence[str] | None = None) -> dict[str, Usage]:
     """Bots have used nothing. Imported agents are left out, as their use is unknown.
 
-    So are `py:` agents, unless they have called `comity.model`. With `jobs`, only the calls of
-    those count.
+    So are people, and `py:` agents that have not called `comity.model`. With `jobs`, only the
+    calls of those count.
     """
     db = folder.db
 
@@ -56,7 +56,9 @@ def usage_by_agent(folder: RunFolder, jobs: Sequence[str] | None = None) -> dict
     calls = by_agent("count(*)", _CALLS)
     at_risk = _sum("CASE WHEN billed AND cost IS NULL THEN reserved ELSE 0.0 END")
     lost = by_agent(f"count(*), {at_risk}", "unanswered")
-    named = {row[0] for row in db.execute("SELECT name FROM players WHERE kind != 'py'")}
+    named = {
+        row[0] for row in db.execute("SELECT name FROM players WHERE kind NOT IN ('py', 'human')")
+    }
     return {
         name: Usage(*calls.get(name, (0,)), *paid.get(name, (0, 0, 0, 0.0)), *lost.get(name, ()))
         for name in sorted({*named, *paid, *lost})

@@ -1,6 +1,12 @@
 // The viewer's replays, with the calls behind them, and the page of one call.
 
-const KINDS = { chat: "Message", predict: "Prediction", act: "Move", trade: "Action" };
+const KINDS = {
+  chat: "Message",
+  predict: "Prediction",
+  act: "Move",
+  trade: "Action",
+  model: "Agent’s own call",
+};
 const kindOf = ({ kind }) => (Object.hasOwn(KINDS, kind) ? KINDS[kind] : capital(kind ?? "call"));
 const topicOf = (call) =>
   kindOf(call) + (call.round ? `, ${call.kind === "trade" ? "step" : "round"} ${call.round}` : "");
@@ -95,6 +101,7 @@ function readingCard(call) {
   const whyNot = [
     [call.error, ""],
     [call.kind === null, "This was not recorded. The replay shows what was played."],
+    [call.kind === "model", "The agent’s code made this call, and the game did not read its reply."],
     [call.turn === null, "The game did not read this reply."],
     [!call.isPlayed, `It was accepted. What was played shows here once the ${roundWord(call.job)} ends.`],
     [true, call.kind === "chat" ? "It passed, and sent nothing." : "Nothing was played from it."],
@@ -141,11 +148,15 @@ function callPage(id) {
         readingCard(call),
         card(
           "Usage",
-          "",
+          call.isResponse && "A text agent gave this reply. Its own calls show the tokens and cost.",
           tiles([
-            ["Input tokens", count(call.input_tokens), cached],
-            ["Output tokens", count(call.output_tokens)],
-            ["Cost", call.cost],
+            ...(call.isResponse
+              ? []
+              : [
+                  ["Input tokens", count(call.input_tokens), cached],
+                  ["Output tokens", count(call.output_tokens)],
+                  ["Cost", call.cost],
+                ]),
             ["Time", isShown(call.seconds) ? secondsText(call.seconds) : "unknown"],
           ]),
           Object.keys(call.settings).length > 0 &&
