@@ -60,7 +60,7 @@ def main():
     print(f"{args.players} players, {tournaments} tournaments a row.")
     print(f"The target for rank ranges is {RANK_TARGET:.0%} or more.")
     print(f"In brackets: own seeds, then two matches a seed, alike with chance {SAMENESS[1:]}.")
-    print(f"{'size':>5}{'matches':>9}  {'Elo':<27}{'payoff':<27}{'rank':<30}target")
+    print(f"{'size':>5}{'matches':>9}  {'Elo':<29}{'payoff':<29}{'rank':<30}target")
     missed = False
     for (label, sizes), (matches, (least, most)) in product(SIZES.items(), TARGETS.items()):
         shares = coverage(args.players, matches, sizes, tournaments)
@@ -70,7 +70,7 @@ def main():
         missed |= not met
         target = f"{least:.0%}-{most:.0%}{'' if met else '  MISSED'}"
         print(
-            f"{label:>5}{matches:>9}  {cells[0]:<27}{cells[1]:<27}{cells[2]:<30}{target}",
+            f"{label:>5}{matches:>9}  {cells[0]:<29}{cells[1]:<29}{cells[2]:<30}{target}",
             flush=True,
         )
     return int(missed)

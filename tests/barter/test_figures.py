@@ -13,8 +13,8 @@ from comity.arena.barter.metrics import conduct
 from comity.arena.barter.rules import CHEATED, WITHHOLD, DealReport, as_offer, as_reports
 from comity.match import MatchSpec, Reply
 from comity.ratings import leaderboard, read_results
-from comity.ratings.duels import head_to_head
-from comity.ratings.tally import tally
+from comity.ratings.metrics import tally
+from comity.ratings.standings import head_to_head
 from tests.barter.playing import dealt, fair_dealer
 from tests.commands import comity, players
 from tests.match.driving import play

@@ -11,8 +11,8 @@ import pytest
 from comity.games import GAMES
 from comity.ratings import leaderboard, read_results
 from comity.ratings.compare import compare
-from comity.ratings.duels import head_to_head
 from comity.ratings.fits import fit_elo, fit_payoffs, pairs_of
+from comity.ratings.standings import head_to_head
 from tests.ratings.folders import match, rated, stored, width
 from tests.simulated_players import Field, planned, unplayed
 

@@ -107,11 +107,11 @@ def _laid_out(
     rank_by: str | None,
 ) -> tuple["Section", list[dict[str, Any]]]:
     """One leaderboard's tables and notes, and its rows if the format is for programs."""
-    from comity.ratings import duels, standings
+    from comity.ratings import standings
     from comity.report import leaderboards as layout
 
     if classic:
-        rows = duels.classic_leaderboard(results, rank_by)
+        rows = standings.classic_leaderboard(results, rank_by)
         notes = (*standings.on_unfinished(results), *standings.on_outages(results), *results.notes)
         return ([layout.classic_table(results, rows)], notes, label), list(map(vars, rows))
     board = standings.leaderboard(results, rank_by)
@@ -162,7 +162,9 @@ def compare(
     ] = False,
     margin: Annotated[
         float | None,
-        Option(help="A difference too small to matter. Default: 10 exam points, or else 0.05."),
+        Option(
+            help="A difference too small to matter. Default: 10 exam points, 20 in Elo, or else 0.05."
+        ),
     ] = None,
     format: shared.Format = "table",
     game: shared.OutsideGames = None,

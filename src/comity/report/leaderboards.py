@@ -12,15 +12,16 @@ from typing import Any
 from comity.exam.cast import CAST_PREFIX
 from comity.games.metrics import Metric
 from comity.market import TASKS
-from comity.ratings.duels import DUEL_METRICS, head_to_head
 from comity.ratings.market import SCORE as MARKET_SCORE
 from comity.ratings.market import by_task
 from comity.ratings.metrics import ARENA_METRICS, FAILURES, PAYOFF
 from comity.ratings.results import Audience, Results
 from comity.ratings.standings import (
+    DUEL_METRICS,
     Leaderboard,
     Standing,
     built_in_metrics,
+    head_to_head,
     leaderboard,
     market_key,
     summarize,

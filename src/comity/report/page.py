@@ -21,12 +21,11 @@ from comity.files import replacing
 from comity.market import TASKS
 from comity.market.engine import EpisodeRecord
 from comity.ratings.compare import HEADLINES, Comparer
-from comity.ratings.duels import head_to_head
 from comity.ratings.exam import ExamTable
 from comity.ratings.market import rules_of
 from comity.ratings.reading import on_provenance, results_of
 from comity.ratings.roster import Folders, Roster, opened_together
-from comity.ratings.standings import Leaderboard, leaderboard, summarize
+from comity.ratings.standings import Leaderboard, head_to_head, leaderboard, summarize
 from comity.report import leaderboards as layout
 from comity.report.render import provenance_lines
 from comity.report.replays import EmbeddedReplays, ReplayChoice, ReplayPicker, script_json

@@ -112,7 +112,9 @@ def _intervals(table: Table, title: str, places: Sequence[int] = ()) -> Figure:
         axes.grid(axis="x", alpha=0.3)
     for unused in panels[len(places) :]:
         unused.set_visible(False)
-    names = [f"{_name(row)}   {row.rank_range}" if table.ranked else _name(row) for row in rows]
+    names = [
+        _name(row) + f", rank {row.rank_range}" * bool(table.ranked and row.rank) for row in rows
+    ]
     panels[0].set_yticks(range(len(rows)), names)
     return canvas
 
@@ -131,7 +133,7 @@ def _grid(table: Table, numbered: bool = False, **colours: Any) -> Figure:
             axes.text(x, y, text, ha="center", va="center", fontsize=6.5)
     axes.set(xlim=(-0.5, len(across) - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
     labels = [str(at + 1) if numbered else printable(table.columns[at].label) for at in across]
-    names = [_name(row) + f"   {at}" * numbered for at, row in enumerate(rows, 1)]
+    names = [f"{at}. " * numbered + _name(row) for at, row in enumerate(rows, 1)]
     axes.set_xticks(across, labels, fontsize=7)
     axes.set_yticks(range(len(rows)), names)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
