@@ -18,6 +18,7 @@ from comity.store.provenance import provenance_of
 from tests.commands import COMITY, ROOT
 from tests.commands import comity as command
 from tests.fake_provider import FakeProvider, Response, error
+from tests.providers.fakes import FakeEndpoint
 from tests.running import (
     all_bytes,
     arena,
@@ -30,7 +31,7 @@ from tests.running import (
     usage,
     wait_for,
 )
-from tests.runs.billing import PRICES, Billing
+from tests.runs.billing import PRICES, Billing, for_every_protocol
 
 KEY = "sk-of-the-scaffold-0123456789"
 
@@ -224,6 +225,15 @@ def test_a_call_that_belongs_to_no_seat_is_refused(provider, tmp_path, monkeypat
     assert refused.returncode == 2
     assert "belongs to no seat" in refused.stderr
     assert provider.count == 0
+
+
+@for_every_protocol
+def test_every_protocol_takes_an_agents_own_messages(protocol, monkeypatch):
+    monkeypatch.setenv("FAKE_API_KEY", KEY)
+    messages = [{"content": "One", "role": "user"}, {"role": "user", "content": "Two"}]
+    with FakeEndpoint(protocol, lambda request: "Hello.") as endpoint:
+        assert comity.model(**endpoint.player()).complete(messages) == "Hello."
+    assert endpoint.requests[0].messages == messages
 
 
 def test_outside_a_run_it_is_a_plain_call(provider):

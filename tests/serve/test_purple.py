@@ -146,6 +146,16 @@ def test_a_model_plays_under_another_assessor():
     assert all(text in turns[-1] for text in ("Bo won.", '"Stocks": 0', '[{"Price": int}]'))
 
 
+def test_a_text_agent_plays_under_another_assessor(monkeypatch):
+    with FakeProvider(lambda _: "<message>Let us share.</message>") as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "unused")
+        with purple("py:tests.players.scaffolds:Passthrough") as url:
+            said = {"from": "Bo", "to": "Ada", "message": "Split it?"}
+            assert Assessor(url).opened().send("chat", "Talk.", said)[1] == "Let us share."
+    assert 'Bo says to you: "Split it?"' in model.requests[0].prompt
+
+
 def test_a_providers_outage_is_a_failed_task_that_leaves_no_trace_in_the_history():
     replies = [error(500, "Overloaded"), "<message>Hello.</message>"]
     with FakeProvider(lambda _: replies.pop(0)) as model, purple(model.spec(), retries=0) as url:
