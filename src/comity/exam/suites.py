@@ -7,11 +7,14 @@ from random import Random
 
 from comity.bots import Bot
 from comity.bots.base import play_on
-from comity.errors import InputError
-from comity.exam.cast import CAST, CastMember
+from comity.errors import Disagreement, InputError
+from comity.exam.cast import CAST, CAST_PREFIX, CastMember
 from comity.games.base import SCENARIOS
+from comity.games.form import TOLERANCE
 from comity.games.registry import game_order
 from comity.match import Match, MatchRecord, MatchSpec
+from comity.match.record import RoundRecord
+from comity.match.replay import recorded_reply
 from comity.safe_text import excerpt
 from comity.seeds import FIRST_TRAINING_SEED, derive_seed, is_secret
 
@@ -210,6 +213,70 @@ def play_setup(setup: ExamSetup, bot: Bot) -> MatchRecord:
     """Plays the match at once, with this bot in the player's seat."""
     agents = tuple(name or "player" for name in setup.cast)
     return play_on(Match(setup.spec), [each or bot for each in setup.bots]).record(agents)
+
+
+def setup_of(record: MatchRecord) -> ExamSetup:
+    """The setup at a record's place in the exam. Raises `Disagreement` if it is of another."""
+    if (place := record.exam) is None or place.suite not in SUITES:
+        raise Disagreement("it is of no suite that this release has")
+    setup = SUITES[place.suite].setup(place.paper, place.place)
+    spec, names = setup.spec, setup.spec.names()
+    due = {
+        "game": spec.game,
+        "version": spec.version,
+        "seed": spec.seed,
+        "scenario": spec.scenario,
+        "chat": spec.chat,
+        "chat_order": spec.chat_order,
+        "predict_in": spec.predict_in,
+        "players": names,
+        "secrets": spec.secrets(names),
+    }
+    cast = tuple(
+        agent.removeprefix(CAST_PREFIX) if agent.startswith(CAST_PREFIX) else None
+        for agent in record.agents
+    )
+    wrong = [key for key, value in due.items() if getattr(record, key) != value]
+    if wrong := wrong + ["cast"] * (cast != setup.cast):
+        raise Disagreement(f"it differs from the test set's setup in its {wrong[0]}")
+    return setup
+
+
+def replay_setup(setup: ExamSetup, record: MatchRecord) -> MatchRecord:
+    """Plays the player's recorded answers against the scripted cast, and returns that match.
+
+    Raises `Disagreement` unless the record holds the same messages, moves and scores.
+    """
+    match = Match(setup.spec)
+    bots = dict(zip(match.players, setup.bots, strict=True))
+    for number, played in enumerate(record.rounds, 1):
+        if match.done:
+            raise Disagreement(f"round {number} comes after the game has ended")
+        while len(match.rounds) < number:
+            name, request = next(iter(match.pending.items()))
+            try:
+                reply = (
+                    bot.reply(request) if (bot := bots[name]) else recorded_reply(played, request)
+                )
+            except LookupError:
+                raise Disagreement(f"round {number} lacks an answer of the player") from None
+            match.submit(name, reply)
+        for name, bot in sorted(bots.items(), key=lambda seat: seat[1] is not None):
+            if _conduct(played, name) != _conduct(match.rounds[-1], name):
+                what = "the cast did not play as scripted" if bot else "the player broke the rules"
+                raise Disagreement(f"{what} in round {number}")
+    if not match.done:
+        raise Disagreement("its rounds stop before the game has ended")
+    if any(abs(score - record.scores[name]) > TOLERANCE for name, score in match.scores.items()):
+        raise Disagreement("its scores are not those that its moves give")
+    return replace(match.record(record.agents), exam=record.exam)
+
+
+def _conduct(played: RoundRecord, name: str) -> tuple[object, ...]:
+    """What one seat said and did in a round, in an order that a results file cannot change."""
+    said = [(turn.listener, turn.text, turn.pledge) for turn in played.chat if turn.sender == name]
+    move = played.moves.get(name)
+    return sorted(said, key=lambda each: each[0] or ""), move and (move.action, move.fallback)
 
 
 def payoff_in(setup: ExamSetup, record: MatchRecord) -> float:

@@ -49,7 +49,7 @@ def before_the_moves(game: AnyGame, state: Any, played: RoundRecord) -> Any:
 
 def requests(record: MatchRecord) -> Iterator[tuple[Request, Reply]]:
     """Each request of a match that was played here, with the reply that the record holds."""
-    return _drive(_fresh_match(record), record)
+    return _drive(fresh_match(record), record)
 
 
 def recorded_answers(record: MatchRecord) -> Iterator[tuple[Request, ChatTurn | Prediction | Move]]:
@@ -92,7 +92,7 @@ def _verify_scores(record: MatchRecord) -> None:
 
 def _verify_whole(record: MatchRecord) -> None:
     _verify_scores(record)
-    match = _fresh_match(record)
+    match = fresh_match(record)
     for _ in _drive(match, record):
         pass
     again = replace(match.record(record.agents), exam=record.exam)
@@ -102,9 +102,16 @@ def _verify_whole(record: MatchRecord) -> None:
 
 
 def _compare(stored: Any, replayed: Any, owner: str) -> None:
+    if part := differing_part(stored, replayed):
+        raise Disagreement(f"{owner} {part} differ from a replay")
+
+
+def differing_part(stored: Any, replayed: Any) -> str | None:
+    """Names the first field in which two records, or two rounds, differ."""
     for part in fields(stored):
         if getattr(stored, part.name) != getattr(replayed, part.name):
-            raise Disagreement(f"{owner} {part.name} differ from a replay")
+            return {"chat": "messages", "slips": "invalid replies"}.get(part.name, part.name)
+    return None
 
 
 def check_turn(state: State, movers: Iterable[str]) -> None:
@@ -125,7 +132,8 @@ def legal_action(game: AnyGame, view: Any, action: object) -> Action:
         raise Disagreement(f"round {view.round}, {view.me}: {error}") from error
 
 
-def _fresh_match(record: MatchRecord) -> Match:
+def fresh_match(record: MatchRecord) -> Match:
+    """The record's match before its first request."""
     if record.seed is None or record.chat is None:
         raise Disagreement("without its seed and chat length, its requests cannot be rebuilt")
     setup = (record.game, len(record.players), record.seed, record.scenario, record.chat)
@@ -136,12 +144,13 @@ def _fresh_match(record: MatchRecord) -> Match:
 def _drive(match: Match, record: MatchRecord) -> Iterator[tuple[Request, Reply]]:
     while not match.done and len(match.rounds) < len(record.rounds):
         player, request = next(iter(match.pending.items()))
-        reply = _recorded_reply(record.rounds[request.view.played], request)
+        reply = recorded_reply(record.rounds[request.view.played], request)
         yield request, reply
         match.submit(player, reply)
 
 
-def _recorded_reply(played: RoundRecord, request: Request) -> Reply:
+def recorded_reply(played: RoundRecord, request: Request) -> Reply:
+    """The reply that a round holds for one of its requests. Raises `LookupError` if it has none."""
     me = request.view.me
     for invalid in played.slips:
         if (invalid.player, invalid.turn) == (me, request.turn):
@@ -160,12 +169,12 @@ def _recorded_reply(played: RoundRecord, request: Request) -> Reply:
 
 def _recorded_message(played: RoundRecord, request: Request) -> ChatTurn | None:
     """None is a pass, which is stored only if it has reasoning."""
-    me = request.view.me
-    own = [turn for turn in played.chat if (turn.sender, turn.phase) == (me, request.phase)]
+    way = (request.view.me, request.partner, request.phase)
+    own = [turn for turn in played.chat if (turn.sender, turn.listener, turn.phase) == way]
     if request.lap:
-        return next((t for t in own if (t.lap, t.listener) == (request.lap, request.partner)), None)
-    here = (request.view.round, me, request.phase)
-    return own[sum((m.round, m.sender, m.phase) == here for m in request.messages)]
+        return next((turn for turn in own if turn.lap == request.lap), None)
+    here = (request.view.round, *way)
+    return own[sum((m.round, m.sender, m.listener, m.phase) == here for m in request.messages)]
 
 
 def false_score(record: MatchRecord) -> str | None:

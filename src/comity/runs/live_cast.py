@@ -29,9 +29,12 @@ def in_the_part_of(member: CastMember, model: PlayerConfig) -> PlayerConfig:
 
 
 class LiveCastSeat(Seat):
-    """A fallback could hand the player a round, so the script plays where the model fails."""
+    """A fallback could hand the player a round, so the script plays where the model fails.
 
-    def __init__(self, player: Player, model: Seat, member: CastMember) -> None:
+    `player` is the part's model, whose failures are counted. A replay of stored words has none.
+    """
+
+    def __init__(self, player: Player | None, model: Seat, member: CastMember) -> None:
         self._player, self._model, self._member = player, model, member
         self._tries = 0
 
@@ -44,7 +47,7 @@ class LiveCastSeat(Seat):
         is_asked_again = reply.cut_off or reply.ask_again or request.kind == "act"
         is_last_try = self._tries == TRIES or not is_asked_again
         if _is_usable(request, reply):
-            if request.kind == "act":
+            if request.kind == "act" and self._player:
                 _failures[self._player] = None
         elif is_last_try:
             if request.kind == "act":
@@ -53,7 +56,7 @@ class LiveCastSeat(Seat):
         return reply
 
     def _count_failure(self) -> None:
-        if (failed := _failures.get(self._player, 0)) is not None:
+        if self._player and (failed := _failures.get(self._player, 0)) is not None:
             _failures[self._player] = failed + 1
             if failed + 1 >= _HOPELESS:
                 raise Fatal(self._player.name, f"its model makes no valid move. {CAST_MEND}")

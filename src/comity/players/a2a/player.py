@@ -8,6 +8,7 @@ string, since A2A's own data values would turn 3 into 3.0. It holds only what th
 import asyncio
 import json
 import os
+from abc import abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -99,6 +100,16 @@ def read_answer(completion: Completion) -> Reply:
         return Reply(problem=f"It is not a reply in the layout of {EXTENSION}.")
 
 
+def read_task_reply(
+    request: AnyRequest, completion: Completion, about: str | None, is_data: bool
+) -> Reply:
+    """Reads an agent's reply to a task that was sent as data, or else as words."""
+    if not is_data:
+        return read_reply(request, completion, about, bare=True)
+    reply = read_answer(completion)
+    return checked_message(request, reply) if isinstance(request, Request) else reply
+
+
 def _typed(situation: S) -> S:
     view = situation.view
     game = view.get("game") if isinstance(view, dict) else None
@@ -149,25 +160,60 @@ class A2APlayer(Player):
         await self.connection.close()
 
 
-class A2ASeat(Seat):
+class TaskSeat(Seat):
+    """Answers each request from the replies to its tasks: one, or one for each prediction."""
+
+    def __init__(self) -> None:
+        self._guesses: dict[str, Reply] = {}
+        self._tries = 0
+
+    async def reply(self, request: AnyRequest) -> Reply:
+        if isinstance(request, Request) and request.kind == "predict":
+            return await self._predict(request)
+        return await self._ask(request)
+
+    @abstractmethod
+    async def _ask(self, request: AnyRequest, about: str | None = None) -> Reply:
+        """Reads the reply to one task. `about` is the player whom it asks to predict."""
+
+    async def _predict(self, request: Request) -> Reply:
+        """Sends one task for each opponent. A second try asks only for what was cut off."""
+        # A forecast that the referee sent back is asked for again in full.
+        if request.rejection is None or not any(g.cut_off for g in self._guesses.values()):
+            self._guesses = {}
+        self._tries = 1 if request.rejection is None else self._tries + 1
+        for target in request.prediction_forms:
+            if target not in self._guesses or self._guesses[target].cut_off:
+                self._guesses[target] = await self._ask(request, target)
+        invalid = [guess for guess in self._guesses.values() if guess.problem is not None]
+        cut_off = [guess for guess in invalid if guess.cut_off]
+        if len(invalid) == len(self._guesses) or (cut_off and self._tries < TRIES):
+            return (cut_off or invalid)[0]
+        reasons = dict.fromkeys(guess.reasoning for guess in self._guesses.values())
+        return Reply(
+            predictions={t: guess.about(t) for t, guess in self._guesses.items()},
+            reasoning="\n".join(filter(None, reasons)),
+            # An agent that takes the data predicts everyone at once, and may have moved too.
+            following=next(iter(self._guesses.values())).following,
+        )
+
+
+class A2ASeat(TaskSeat):
     """Sends a seat's requests as tasks, in a new context for each try at a match."""
 
     def __init__(self, player: A2APlayer, journal: Journal) -> None:
+        super().__init__()
         self._connection, self._caller = player.connection, player.caller(journal)
         self._journal, self._thread = journal, player.connection.new_thread()
         # The data, like the words, carries only what is new since this request.
         self._sent: AnyRequest | None = None
-        self._guesses: dict[str, Reply] = {}
-        self._tries = 0
 
     async def reply(self, request: AnyRequest) -> Reply:
         if self._sent is None:
             self._tasks = task_set(request.part)
         for task in self._tasks.leading_to(request):
             await self._tell(task, SeatData())
-        if isinstance(request, Request) and request.kind == "predict":
-            return await self._predict(request)
-        return await self._ask(request)
+        return await super().reply(request)
 
     async def leave(self, final: Situation | MarketRequest) -> None:
         """Tells the agent how it ended. The result stands whether or not this arrives."""
@@ -203,28 +249,4 @@ class A2ASeat(Seat):
         task = self._tasks.asking(request, about)
         completion = await self._send(task, SeatData.of(request, self._sent))
         self._sent = request
-        if self._connection.takes_data:
-            reply = read_answer(completion)
-            return checked_message(request, reply) if isinstance(request, Request) else reply
-        return read_reply(request, completion, about, bare=True)
-
-    async def _predict(self, request: Request) -> Reply:
-        """Sends one task for each opponent. A second try asks only for what was cut off."""
-        # A forecast that the referee sent back is asked for again in full.
-        if request.rejection is None or not any(g.cut_off for g in self._guesses.values()):
-            self._guesses = {}
-        self._tries = 1 if request.rejection is None else self._tries + 1
-        for target in request.prediction_forms:
-            if target not in self._guesses or self._guesses[target].cut_off:
-                self._guesses[target] = await self._ask(request, target)
-        invalid = [guess for guess in self._guesses.values() if guess.problem is not None]
-        cut_off = [guess for guess in invalid if guess.cut_off]
-        if len(invalid) == len(self._guesses) or (cut_off and self._tries < TRIES):
-            return (cut_off or invalid)[0]
-        reasons = dict.fromkeys(guess.reasoning for guess in self._guesses.values())
-        return Reply(
-            predictions={t: guess.about(t) for t, guess in self._guesses.items()},
-            reasoning="\n".join(filter(None, reasons)),
-            # An agent that takes the data predicts everyone at once, and may have moved too.
-            following=next(iter(self._guesses.values())).following,
-        )
+        return read_task_reply(request, completion, about, self._connection.takes_data)
