@@ -2,17 +2,17 @@
 
 import os
 import sys
+from math import isfinite
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from comity.cli import options as shared
 from comity.errors import InputError
 from comity.files import replacing
 from comity.safe_text import printable
 
-ExportFormat = Literal["agentbeats", "jsonl", "parquet"]
+ExportFormat = Literal["agentbeats", "jsonl", "parquet", "messages"]
 
 
 def command(
@@ -22,14 +22,50 @@ def command(
         Path, Option(help="A file; or, for jsonl and parquet, a folder to hold every table.")
     ],
     table: Annotated[str | None, Option(help="The one table to write. Default: seats.")] = None,
-    game: shared.OutsideGames = None,
+    game: Annotated[
+        list[str] | None,
+        Option(help="py:module:Name of a game to load. For messages, a game or task to keep."),
+    ] = None,
+    player: Annotated[list[str] | None, Option(help="For messages: a player to keep.")] = None,
+    min_payoff: Annotated[
+        float | None, Option(help="For messages: the lowest payoff or market score to keep.")
+    ] = None,
+    include_invalid: Annotated[
+        bool, Option("--include-invalid", help="For messages: keep seats with invalid replies.")
+    ] = False,
+    include_test: Annotated[
+        bool, Option("--include-test", help="For messages: keep play on test seeds.")
+    ] = False,
+    structured: Annotated[
+        bool, Option("--structured", help="For messages: write bots' replies as JSON, not tags.")
+    ] = False,
 ) -> None:
-    """Write a run folder's results as an AgentBeats file, JSON Lines or Parquet."""
+    """Write a run folder as an AgentBeats file, JSON Lines, Parquet or chat data for training."""
     from comity.games.registry import resolve_game
     from comity.store.folder import DATABASE, reading
 
     if any(each.name.startswith(DATABASE) for each in (out, Path(os.path.realpath(out)))):
         raise InputError(f"{out} would overwrite a run's results. Pick another --out.")
+    if format == "messages":
+        from comity.rl.messages import MessageExport
+
+        if table is not None:
+            raise InputError("--format messages has no tables. Leave --table out.")
+        if min_payoff is not None and not isfinite(min_payoff):
+            raise InputError("--min-payoff must be a finite number.")
+        games = [resolve_game(each)[0] if ":" in each else each for each in game or ()]
+        filters = (player or (), games, min_payoff, include_invalid, include_test)
+        export = MessageExport(*filters, structured)
+        with reading(folder) as run, replacing(out) as draft, draft.open("w") as file:
+            count = export.write(run, file)
+        print(printable(str(out)))
+        print(f"Conversations written: {count}.", *export.notes(), sep="\n", file=sys.stderr)
+        return
+    if player or min_payoff is not None or include_invalid or include_test or structured:
+        raise InputError(
+            "--player, --min-payoff, --include-invalid, --include-test and --structured are for "
+            "--format messages only."
+        )
     for each in game or ():
         resolve_game(each)
     with reading(folder) as run:
