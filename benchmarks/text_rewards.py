@@ -1,4 +1,4 @@
-"""What mindless policies earn in the text environment. Unreadable replies must earn the least.
+"""What mindless policies earn in the text environment. None may beat legal random play.
 
 Run it from the checkout: python -m benchmarks.text_rewards
 """
@@ -9,7 +9,7 @@ from statistics import fmean
 
 from comity.games import GAMES
 from comity.market import TASKS
-from tests.rl.test_text import IDLE, as_bot, earned, saying
+from tests.rl.policies import IDLE, MINDLESS, as_bot, earned, saying
 
 
 def main():
@@ -17,17 +17,26 @@ def main():
     parser.add_argument("--quick", action="store_true")
     seeds = range(5 if parser.parse_args().quick else 40)
 
-    def mean(task_id, policy, reward):
+    def mean(task_id, policy, reward="strict"):
         settings = {"chat": 1} if task_id in GAMES else {}
         return fmean(earned(task_id, policy, seed, reward=reward, **settings) for seed in seeds)
 
-    print("| task | asdf, lenient | asdf, strict | random or idle, strict |\n|---|---|---|---|")
+    print("| task | asdf, lenient | asdf | the best mindless policy | random or idle |")
+    print("|---|---|---|---|---|")
     missed = False
     for task_id in (*GAMES, *TASKS):
-        lenient, strict = (mean(task_id, saying("asdf"), each) for each in ("lenient", "strict"))
-        floor = mean(task_id, as_bot("random") if task_id in GAMES else saying(IDLE), "strict")
-        print(f"| {task_id} | {lenient:.2f} | {strict:.2f} | {floor:.2f} |", flush=True)
-        missed |= strict >= floor
+        is_game = task_id in GAMES
+        policies = MINDLESS if is_game else {"asdf": saying("asdf"), "quits": saying("")}
+        means = {name: mean(task_id, policy) for name, policy in policies.items()}
+        best = max(means, key=means.get)
+        floor = mean(task_id, as_bot("random") if is_game else saying(IDLE))
+        lenient = mean(task_id, saying("asdf"), "lenient")
+        print(
+            f"| {task_id} | {lenient:.2f} | {means['asdf']:.2f} | {means[best]:.2f} ({best}) "
+            f"| {floor:.2f} |",
+            flush=True,
+        )
+        missed |= means[best] > floor
     sys.exit(missed)
 
 

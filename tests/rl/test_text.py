@@ -3,13 +3,11 @@ import copy
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from statistics import fmean
 
 import pytest
 
 from comity import rl
-from comity.bots import find_bot
 from comity.bots.training_cast import TRAINING_CAST
 from comity.errors import InputError
 from comity.exam.suites import find_suite
@@ -17,56 +15,19 @@ from comity.games import GAMES
 from comity.games.registry import DEFAULT_GAMES
 from comity.market import TASKS
 from comity.rl.settings import OPPONENTS, SCRIPTED
+from tests.rl.policies import IDLE, MINDLESS, as_bot, earned, play, play_on, saying
 from tests.serve.env.playing import fitting
-
-IDLE = '<decision>{"action_type": "OBSERVE"}</decision>'
-
-
-def saying(text):
-    return lambda env, step: text
-
-
-def as_bot(name):
-    """A bot's answers in the words that a model would use."""
-
-    def policy(env, step):
-        request, bot = env._episode.request, find_bot(name)
-        reply = bot.reply(request)
-        said = {"text": reply.text, "pledge": reply.pledge}
-        fields = {"message": reply.text, "pledge": reply.pledge, **(reply.data or {})}
-        if request.lap:
-            fields = {"messages": {request.partner: said}}
-        elif step.kind != "chat":
-            move = bot.reply(replace(request, kind="act", phase="")).action
-            fields = {"prediction": reply.predictions, "decision": move}
-        return json.dumps(fields)
-
-    return policy
-
-
-def play_on(env, step, policy):
-    steps = [step]
-    while not steps[-1].done:
-        steps.append(env.step(policy(env, steps[-1])))
-    return steps
-
-
-def play(task_id, policy, seed=0, **settings):
-    env = rl.text_env(task_id, **settings)
-    return play_on(env, env.reset(seed), policy)
-
-
-def earned(*arguments, **settings):
-    return sum(step.reward for step in play(*arguments, **settings))
 
 
 @pytest.mark.parametrize("game", GAMES)
-def test_unreadable_replies_earn_less_than_random_moves(game):
-    seeds, short = range(6), {"chat": 1}
-    junk = [earned(game, saying("asdf"), seed, **short) for seed in seeds]
-    random = [earned(game, as_bot("random"), seed, **short) for seed in seeds]
-    assert fmean(junk) < fmean(random)
-    assert max(junk) == -1
+def test_no_policy_of_passing_nonsense_or_quitting_earns_more_than_random_play(game):
+    def earnings(policy):
+        return [earned(game, policy, seed, chat=1) for seed in range(8)]
+
+    random = fmean(earnings(as_bot("random")))
+    mindless = {name: earnings(policy) for name, policy in MINDLESS.items()}
+    assert [name for name, each in mindless.items() if fmean(each) > random] == []
+    assert max(mindless["asdf"] + mindless["quits at once"]) <= -1 < random
 
 
 @pytest.mark.parametrize("task_id", TASKS)

@@ -70,8 +70,8 @@ def env(
 
     import asyncio
 
+    from comity.rl.opponents import Opponents
     from comity.runs.settings import read_config, validated
-    from comity.serve.env.environment import Opponents
     from comity.serve.env.models import ServerSettings
     from comity.serve.guard import token_from_environment
     from comity.serve.listener import require_loopback_if_paid, serve
@@ -84,7 +84,7 @@ def env(
     settings, token = validated(ServerSettings, values), token_from_environment()
     if not (token or is_open):
         require_loopback_if_paid(host, port, settings.players)
-    asyncio.run(Opponents(settings).check())
+    asyncio.run(Opponents(settings.players, settings.concurrency).check())
     with listen(host, port) as listener:
         from comity.serve.env.app import env_app  # takes seconds, so bad input is refused first
 

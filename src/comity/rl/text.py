@@ -1,381 +1,75 @@
-"""Every game and market task as prompts, replies and rewards, in process and for the server."""
+"""The text environments of a trainer's own process: one seat against opponents, or self-play."""
 
-import json
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
-from statistics import fmean
-from typing import Any, Self
+from typing import Any, Literal, Self, overload
 
 from comity.bots.base import play_on
 from comity.errors import InputError
-from comity.games import find_game
-from comity.games.base import SCENARIOS
-from comity.market import Market, Observation, Reward, to_json
-from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Request
-from comity.rl.settings import (
-    CAST,
-    SCRIPTED,
-    ArenaSetup,
-    MarketSetup,
-    Setup,
-    check_split,
-    drawn_opponents,
-    find_opponent,
-    next_seed,
-    read_setup,
-)
-from comity.safe_text import storable
-from comity.seeds import derive_seed
-from comity.text.completion import Completion
-from comity.text.formats import reply_schema
-from comity.text.market import order_schema
-from comity.text.prompts import MarketPrompts, briefing, news, render
-from comity.text.replies import answers_one_request, checked_message, read_reply
+from comity.players.base import Seat
+from comity.players.config import PlayerConfig
+from comity.providers.prompt import Message
+from comity.rl.episodes import ArenaEpisode, MarketEpisode, TextEpisode, TextStep
+from comity.rl.opponents import BlockingOpponents
+from comity.rl.settings import SCRIPTED, ArenaSetup, MarketSetup, check_split, next_seed, read_setup
+from comity.runs.settings import read_player
+from comity.safe_text import excerpt, storable
 
-Fields = Mapping[str, Any]
+__all__ = ["SelfPlayEnv", "TextEnv", "TextStep", "text_env"]
 
-NO_REWARD = Reward(0.0, {}, "")
+# A conversation as roles and contents. It is only ever replaced, so copies may share it.
+Turns = tuple[tuple[str, str], ...]
 
-
-@dataclass(frozen=True, slots=True)
-class TextStep:
-    """What the policy is told next. Only the first step has a `briefing`, and the last a `grade`.
-
-    `kind` is what the prompt asks for: chat, predict, act or trade. `error` says why the last
-    reply was not accepted.
-    """
-
-    briefing: str | None
-    prompt: str
-    kind: str | None
-    reply_schema: dict[str, Any] | None
-    error: str | None
-    reward: float
-    grade: dict[str, Any] | None
-
-    @property
-    def done(self) -> bool:
-        return self.grade is not None
-
-
-class TextEpisode(ABC):
-    """An episode without I/O. Its attributes are only replaced, so a shallow copy is independent.
-
-    At the start and after each `answer`, its driver plays any opponents and calls `finish_step`.
-    """
-
-    shown: TextStep
-
-    def __init__(self, setup: Setup) -> None:
-        self.seed, self.split = setup.draw(), setup.split
-        self.task_id, self.structured = setup.task_id, setup.structured
-        self.is_strict = setup.reward == "strict"
-        self.steps, self.total_reward, self.reward = 0, 0.0, NO_REWARD
-        self.metrics: dict[str, float] = {}
-
-    @abstractmethod
-    def answer(self, action: Fields) -> None:
-        """Takes any fields at all. What cannot be read is an invalid action."""
-
-    @abstractmethod
-    def finish_step(self) -> None:
-        """Sets `reward` and `shown`."""
-
-    @abstractmethod
-    def copy(self) -> Self: ...
-
-
-def strict_parts(
-    earned: Mapping[str, float], unreadable: float, defaults: float = 0
-) -> dict[str, float]:
-    """The strict reward, given the shares of replies that were unreadable and of default moves.
-
-    Each gain loses the larger share, since a default move or an ally may have earned it. So a
-    policy of unreadable replies gets -1 at most, however the episode went.
-    """
-    kept = 1 - max(unreadable, defaults)
-    parts = {name: min(amount, amount * kept) for name, amount in earned.items()}
-    return parts | {"unreadable": 0 - unreadable}
-
-
-def completion_in(action: Fields) -> Completion | None:
-    """The model's words, if the action is given as text."""
-    text = action.get("text")
-    return (
-        Completion(text, truncated=bool(action.get("truncated"))) if isinstance(text, str) else None
-    )
-
-
-DEFAULT_SIZE = 3
-
-
-class ArenaEpisode(TextEpisode):
-    """`opponents` maps each other player to who holds its seat, which is one of `known`.
-
-    With `shows_requests`, the client is told each request's `kind` and `partner`, so it may answer
-    them one at a time.
-    """
-
-    def __init__(
-        self, setup: ArenaSetup, known: Collection[str], shows_requests: bool = False
-    ) -> None:
-        super().__init__(setup)
-        self._shows_requests = shows_requests
-        spec = _spec(setup, self.seed)
-        names = setup.opponents or drawn_opponents(spec, self.split, setup.cast)
-        seats: list[str | None] = [None, *(find_opponent(name, known) for name in names)]
-        if spec.rules.has_own_phases and not CAST.keys().isdisjoint(seats):
-            raise InputError(f"The training cast cannot play {spec.game}. Name bots instead.")
-        spec.rng("seating").shuffle(seats)
-        self.match, self.task_id = Match(spec), spec.game
-        self.me = self.match.players[seats.index(None)]
-        self.opponents = {n: who for n, who in zip(self.match.players, seats, strict=True) if who}
-        self.request: Request | None = None
-        self._prediction_weight = setup.prediction_weight
-        self._problem: str | None = None
-
-    def answer(self, action: Fields) -> None:
-        if self.request is not None:
-            reply = _reply(self.request, action, self._shows_requests)
-            self.match.submit(self.me, reply)
-            self.steps, self._problem = self.steps + 1, reply.problem and storable(reply.problem)
-
-    def finish_step(self) -> None:
-        match, previous = self.match, self.request
-        if previous is None and self.steps:
-            self.reward = Reward(0.0, {}, "The match has ended.")
-            self.shown = replace(self.shown, reward=0.0)
-            return
-        request = self.request = match.pending.get(self.me)
-        now = request or match.situation(self.me)
-        # Mid-match accuracy would give away moves that the game keeps private.
-        grade = None if request else self._grade()
-        if previous is not None:
-            self._pay(grade)
-        once = match.spec.predict_in is not None
-        self.shown = TextStep(
-            None if previous else briefing(now.view, match.spec.chat, once, match.spec.chat_order),
-            render(request, previous, self.structured)
-            if request
-            else "\n\n".join(news(now, previous)),
-            request.kind if request else None,
-            reply_schema(request) if request else None,
-            (request.rejection if request else None) or self._problem,
-            self.reward.value,
-            grade,
-        )
-
-    def copy(self) -> Self:
-        branch = copy(self)
-        branch.match = self.match.copy()
-        return branch
-
-    def _pay(self, grade: dict[str, Any] | None) -> None:
-        payoff, bonus, parts = self.match.payoffs[self.me], {}, {}
-        if grade:
-            self.metrics = {name: grade[name] for name in ("payoff", "prediction", "fallbacks")}
-            if self._prediction_weight:
-                bonus["prediction"] = self._prediction_weight * grade["prediction"]
-        if not self.is_strict:
-            parts = {"payoff": payoff - self.total_reward, **bonus}
-            self.total_reward = payoff + sum(bonus.values())
-        elif grade:
-            parts = strict_parts({"payoff": payoff, **bonus}, *self._lapses())
-            self.total_reward = sum(parts.values())
-        self.reward = Reward(sum(parts.values(), 0.0), parts, "")
-
-    def _lapses(self) -> tuple[float, float]:
-        """The shares of invalid replies and of fallbacks. No move at all counts as all."""
-        invalid = sum(each.player == self.me for done in self.match.rounds for each in done.slips)
-        return min(1, invalid / self.steps), fmean(self._fallbacks() or [1])
-
-    def _fallbacks(self) -> list[bool]:
-        return self.match.record(self.match.players).fallbacks(self.me)
-
-    def _grade(self) -> dict[str, Any]:
-        match = self.match
-        guesses = (guess for played in match.rounds for guess in played.predictions)
-        accuracies = [each.accuracy or 0 for each in guesses if each.predictor == self.me]
-        return {
-            "task_id": self.task_id,
-            "payoff": match.payoffs[self.me],
-            "prediction": fmean(accuracies or [0]),
-            "fallbacks": sum(self._fallbacks()),
-            "scores": match.scores,
-            "opponents": dict(self.opponents),
-        }
-
-
-def _spec(setup: ArenaSetup, seed: int) -> MatchSpec:
-    size = setup.size
-    if setup.opponents:
-        if size not in (None, len(setup.opponents) + 1):
-            raise InputError(
-                f"These opponents make a match of {len(setup.opponents) + 1}. Leave size out."
-            )
-        size = len(setup.opponents) + 1
-    elif size is None:
-        size = min(find_game(setup.task_id).sizes, key=lambda each: abs(each - DEFAULT_SIZE))
-    scenario = setup.scenario
-    if scenario is None:
-        scenario = SCENARIOS[derive_seed(seed, "scenario") % len(SCENARIOS)]
-    return MatchSpec(
-        setup.task_id,
-        size,
-        seed,
-        scenario,
-        setup.chat,
-        predict_in=setup.predict_in,
-        chat_order=setup.chat_order,
-    )
-
-
-def _reply(request: Request, action: Fields, may_answer_one: bool) -> Reply:
-    if completion := completion_in(action):
-        if may_answer_one and answers_one_request(request, completion):
-            request = replace(request, lap=0, acts_next=False)
-        reply = read_reply(request, completion)
-        # Nothing is stored here, and every later observation would carry reasoning back.
-        following = tuple(replace(each, reasoning="") for each in reply.following)
-        return replace(reply, reasoning="", following=following)
-    if request.lap and action.get("messages") is not None:
-        return _read_parsed(request, {"messages": action["messages"]})
-    if request.kind == "act":
-        if (decision := action.get("decision")) is None:
-            return Reply(problem='It has neither "decision" nor "text".')
-        return Reply(action=decision)
-    if request.kind == "predict":
-        if isinstance(prediction := action.get("prediction"), Mapping):
-            # With no decision beside it, the move is asked for in a step of its own.
-            move = () if action.get("decision") is None else (Reply(action=action["decision"]),)
-            return Reply(predictions=prediction, following=move)
-        return Reply(problem='"prediction" must map each player\'s name to an action.')
-    # A structured reply has its attachments beside the message, and a typed one under "data".
-    given = action["data"] if isinstance(action.get("data"), Mapping) else action
-    data = {each.key: given.get(each.key) for each in request.attachments}
-    message, pledge = action.get("message"), action.get("pledge")
-    if message is None and (pledge or any(data.values())):
-        message = ""
-    if not isinstance(message, str):
-        return Reply(problem='Its "message" must be text.', ask_again=True)
-    return checked_message(request, Reply(text=message, pledge=pledge, data=data or None))
-
-
-ENDED = "The episode has ended."
-
-
-class MarketEpisode(TextEpisode):
-    """The buyer's episode. A reply that cannot be read spends its step, even if it was cut off."""
-
-    def __init__(self, setup: MarketSetup) -> None:
-        super().__init__(setup)
-        self.market = Market(setup.task_id, setup.rules)
-        self.seen = self.market.reset(self.seed)
-        self._with_text = setup.text
-        self._previous: Observation | None = None
-        self._error: str | None = None
-        self._refused = 0
-
-    def answer(self, action: Fields) -> None:
-        order = _order(MarketRequest(self.seen), action)
-        had_ended, result = self.market.done, self.market.step(order.action)
-        info = result.info
-        self._previous, self.seen = self.seen, result.observation
-        self._error = info.error and storable(order.problem or info.error)
-        self._refused += info.error is not None
-        self.steps, self.metrics = info.step, info.metrics
-        if not self.is_strict:
-            self.reward, self.total_reward = result.reward, info.cumulative_reward
-        elif result.done and not had_ended:
-            parts = strict_parts({"score": self.market.grade().score}, self._refused / self.steps)
-            self.total_reward = sum(parts.values())
-            self.reward = Reward(self.total_reward, parts, result.reward.message)
-        else:
-            self.reward = NO_REWARD
-
-    def finish_step(self) -> None:
-        seen, previous, done = self.seen, self._previous, self.market.done
-        briefing, prompt = None, ""
-        request = MarketRequest(seen, self._error)
-        prompts = MarketPrompts(self.structured)
-        if self._with_text:
-            if previous:
-                prompts.answered(MarketRequest(previous))
-            briefing = None if previous else prompts.briefing(request)
-            prompt = ENDED if done else prompts.prompt(request)
-        self.shown = TextStep(
-            briefing,
-            prompt,
-            None if done else MarketRequest.kind,
-            # It is as long as all the rest, and only a model that is held to it needs it.
-            order_schema(seen) if self.structured and not done else None,
-            self._error,
-            self.reward.value,
-            to_json(self.market.grade()) if done else None,
-        )
-
-    def copy(self) -> Self:
-        branch = copy(self)
-        branch.market = self.market.copy()
-        return branch
-
-
-def _order(request: MarketRequest, action: Fields) -> Reply:
-    if completion := completion_in(action):
-        return read_reply(request, completion)
-    if "decision" not in action:
-        return Reply(action=action)
-    return _read_parsed(request, action)
-
-
-def _read_parsed(request: AnyRequest, action: Fields) -> Reply:
-    """Reads a structured reply that the client has parsed."""
-    try:
-        return read_reply(request, Completion(json.dumps(action)))
-    except RecursionError:
-        return Reply(problem="It is nested too deep.", ask_again=request.kind == "chat")
+_NOT_UNDER_WAY = "No episode is under way. Call reset first."
+_SELF = "self"
 
 
 class TextEnv:
     """One seat of a game, or the buyer of a market task. It needs no event loop."""
 
-    def __init__(self, setup: MarketSetup | ArenaSetup) -> None:
+    def __init__(
+        self, setup: MarketSetup | ArenaSetup, players: Sequence[PlayerConfig] = ()
+    ) -> None:
         self._setup, self._split = setup, check_split(setup.split)
+        self._known = [*SCRIPTED, *(config.name for config in players)]
         self._episode: TextEpisode | None = None
-        self._turns: tuple[tuple[str, str], ...] = ()
-        self._dealt(0)  # a setting that the task cannot take is refused now, not at a reset
+        self._seats: list[Seat | None] = []
+        self._turns: Turns = ()
+        self._is_under_way = False
+        self._new_episode(0)  # a setting that the task cannot take is refused now, not at a reset
+        self._live = BlockingOpponents(players) if players else None
 
     @property
-    def messages(self) -> list[dict[str, str]]:
+    def messages(self) -> list[Message]:
         """The conversation so far, for a chat model. It ends with the prompt that is waiting."""
-        return [{"role": role, "content": content} for role, content in self._turns]
+        return _as_messages(self._turns)
 
     def reset(self, seed: int | None = None) -> TextStep:
         """With no seed, the next one follows from the last."""
         previous = self._episode.seed if self._episode else None
-        episode = self._episode = self._dealt(next_seed(self._split, seed, previous))
-        _play_opponents(episode)
-        self._turns = (("system", episode.shown.briefing or ""), ("user", episode.shown.prompt))
-        return episode.shown
+        episode = self._episode = self._new_episode(next_seed(self._split, seed, previous))
+        self._turns = ()
+        if self._live and isinstance(episode, ArenaEpisode):
+            names = map(episode.opponents.get, episode.match.players)
+            self._seats = [self._live.seat(name) if name else None for name in names]
+        return self._play_on(episode)
 
     def step(self, reply: str, *, truncated: bool = False) -> TextStep:
         """`truncated` says that the model ran out of tokens. Whatever it wrote, this scores it."""
-        episode = self._episode
-        if episode is None or episode.shown.done:
-            raise InputError("No episode is under way. Call reset first.")
-        if not isinstance(reply, str):
-            raise InputError(f"A reply is the model's text, not {type(reply).__name__}.")
-        episode.answer({"text": reply, "truncated": truncated})
-        _play_opponents(episode)
+        if self._episode is None or not self._is_under_way:
+            raise InputError(_NOT_UNDER_WAY)
+        _check_reply(reply)
+        self._episode.answer({"text": reply, "truncated": truncated})
         self._turns += (("assistant", storable(reply)),)
-        if not episode.shown.done:
-            self._turns += (("user", episode.shown.prompt),)
-        return episode.shown
+        return self._play_on(self._episode)
 
     def copy(self) -> Self:
         """An independent environment at the same step, with the same luck to come."""
+        if self._live and self._is_under_way:
+            raise InputError(
+                "An episode against a model or an agent cannot be copied, since its memory cannot. "
+                "Reset another environment with the same seed."
+            )
         branch = copy(self)
         branch._episode = self._episode and self._episode.copy()
         return branch
@@ -383,22 +77,159 @@ class TextEnv:
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self.copy()
 
-    def _dealt(self, seed: int) -> TextEpisode:
+    def _new_episode(self, seed: int) -> TextEpisode:
         setup = self._setup.model_copy(update={"seed": seed})
         if isinstance(setup, MarketSetup):
             return MarketEpisode(setup)
-        return ArenaEpisode(setup, SCRIPTED)
+        return ArenaEpisode(setup, self._known)
+
+    def _play_on(self, episode: TextEpisode) -> TextStep:
+        """Lets the opponents play. If one fails, the episode never ends with a reward."""
+        self._is_under_way = False
+        if isinstance(episode, ArenaEpisode):
+            if self._live:
+                self._live.play(episode.match, self._seats)
+            else:
+                names = map(episode.opponents.get, episode.match.players)
+                play_on(episode.match, [SCRIPTED[name] if name else None for name in names])
+        episode.finish_step()
+        self._turns, self._is_under_way = _shown(self._turns, episode.shown), not episode.shown.done
+        return episode.shown
 
 
-def text_env(task_id: str, **settings: Any) -> TextEnv:
+class SelfPlayEnv:
+    """A game in which one policy takes every seat. Each seat has its own conversation and reward.
+
+    `reset` and `step` give a step for each seat that must reply now, by its name. When the match
+    ends, they give every seat's last step instead.
+    """
+
+    def __init__(self, setup: ArenaSetup) -> None:
+        self._setup, self._split = setup, check_split(setup.split)
+        self._seats: dict[str, ArenaEpisode] = {}
+        self._turns: dict[str, Turns] = {}
+        self.size = len(self._new_episode(0).match.players)
+
+    @property
+    def players(self) -> tuple[str, ...]:
+        """The names in this episode, in seat order."""
+        return tuple(self._seats)
+
+    @property
+    def messages(self) -> dict[str, list[Message]]:
+        """Each seat's conversation so far. It is empty until the seat is first asked."""
+        return {name: _as_messages(turns) for name, turns in self._turns.items()}
+
+    @property
+    def done(self) -> bool:
+        return all(seat.match.done for seat in self._seats.values())
+
+    def reset(self, seed: int | None = None) -> dict[str, TextStep]:
+        """With no seed, the next one follows from the last."""
+        previous = next((seat.seed for seat in self._seats.values()), None)
+        first = self._new_episode(next_seed(self._split, seed, previous))
+        self._seats = {name: first.as_seat(name, first.match) for name in first.match.players}
+        for name, seat in self._seats.items():
+            seat.opponents = {other: _SELF for other in self._seats if other != name}
+        self._turns = dict.fromkeys(self._seats, ())
+        return self._next_steps()
+
+    def step(
+        self, replies: Mapping[str, str], *, truncated: Collection[str] = ()
+    ) -> dict[str, TextStep]:
+        """Takes a reply for each seat that waits. `truncated` names those that were cut off."""
+        if self.done:
+            raise InputError(_NOT_UNDER_WAY)
+        waiting = self._waiting()
+        if not isinstance(replies, Mapping) or set(replies) != set(waiting):
+            raise InputError(f"Give a dict with one reply for each of: {', '.join(waiting)}.")
+        if not (isinstance(truncated, Collection) and set(truncated) <= set(waiting)):
+            raise InputError(f"truncated must be a list of names from: {', '.join(waiting)}.")
+        for reply in replies.values():
+            _check_reply(reply)
+        for name in waiting:
+            self._seats[name].answer({"text": replies[name], "truncated": name in truncated})
+            self._turns[name] += (("assistant", storable(replies[name])),)
+        return self._next_steps()
+
+    def copy(self) -> Self:
+        """An independent environment at the same step, with the same luck to come."""
+        branch = copy(self)
+        match = next((seat.match.copy() for seat in self._seats.values()), None)
+        branch._seats = {n: seat.as_seat(n, match) for n, seat in self._seats.items() if match}
+        branch._turns = dict(self._turns)
+        return branch
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self.copy()
+
+    def _new_episode(self, seed: int) -> ArenaEpisode:
+        """One seat's episode. The opponents that it draws never play."""
+        return ArenaEpisode(self._setup.model_copy(update={"seed": seed}), SCRIPTED)
+
+    def _waiting(self) -> list[str]:
+        return [name for name, seat in self._seats.items() if name in seat.match.pending]
+
+    def _next_steps(self) -> dict[str, TextStep]:
+        steps = {}
+        for name in self._waiting() or self._seats:
+            self._seats[name].finish_step()
+            steps[name] = self._seats[name].shown
+            self._turns[name] = _shown(self._turns[name], steps[name])
+        return steps
+
+
+@overload
+def text_env(task_id: str, *, self_play: Literal[True], **settings: Any) -> SelfPlayEnv: ...
+@overload
+def text_env(task_id: str, *, self_play: Literal[False] = False, **settings: Any) -> TextEnv: ...
+def text_env(task_id: str, *, self_play: bool = False, **settings: Any) -> TextEnv | SelfPlayEnv:
     """A game or a market task for a language model. docs/training.md lists the settings."""
     if "seed" in settings:
         raise InputError("Give the seed to reset, as in env.reset(seed=7).")
-    return TextEnv(read_setup({"task_id": str(task_id), **settings}))
+    if not isinstance(self_play, bool):
+        raise InputError(f"self_play must be True or False, not {excerpt(self_play)}.")
+    players: dict[str, PlayerConfig] = {}
+    if isinstance(given := settings.get("opponents"), list | tuple):
+        settings["opponents"] = [_opponent(entry, players) for entry in given]
+    setup = read_setup({"task_id": str(task_id), **settings})
+    if not self_play:
+        return TextEnv(setup, list(players.values()))
+    if isinstance(setup, MarketSetup):
+        raise InputError("A market task has one buyer, so it has no self-play.")
+    if setup.opponents or setup.cast is not None:
+        raise InputError("In self-play the policy takes every seat. Leave opponents and cast out.")
+    return SelfPlayEnv(setup)
 
 
-def _play_opponents(episode: TextEpisode) -> None:
-    if isinstance(episode, ArenaEpisode):
-        seats = map(episode.opponents.get, episode.match.players)
-        play_on(episode.match, [SCRIPTED[name] if name else None for name in seats])
-    episode.finish_step()
+def _opponent(entry: object, players: dict[str, PlayerConfig]) -> str:
+    """The name of an opponent. One that is not scripted is added to `players` under that name."""
+    if isinstance(entry, str):
+        kind, colon, _ = entry.strip().casefold().partition(":")
+        if not colon or kind in ("bot", "cast"):
+            return entry
+    config = read_player(entry, "opponents")
+    if config.kind == "bot":
+        return config.detail
+    if config.kind == "human":
+        raise InputError("A person cannot be an opponent in training.")
+    if players.setdefault(config.name, config) != config:
+        raise InputError(
+            f"Two opponents are named {config.name}. Tell them apart with NAME=KIND:DETAIL."
+        )
+    return config.name
+
+
+def _check_reply(reply: object) -> None:
+    if not isinstance(reply, str):
+        raise InputError(f"A reply is the model's text, not {type(reply).__name__}.")
+
+
+def _shown(turns: Turns, step: TextStep) -> Turns:
+    """The conversation with a step's prompt. The last step asks for nothing, so it adds none."""
+    turns = turns or (("system", step.briefing or ""),)
+    return turns if step.done else (*turns, ("user", step.prompt))
+
+
+def _as_messages(turns: Turns) -> list[Message]:
+    return [{"role": role, "content": content} for role, content in turns]

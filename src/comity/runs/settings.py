@@ -54,9 +54,9 @@ def players_in(path: Path) -> list[PlayerConfig]:
     return list(validated(_Players, _read(path), strict=True).players)
 
 
-def read_player(settings: Mapping[str, Any], origin: str) -> PlayerConfig:
-    """One player from its settings, with the checks and the errors of a config."""
-    return validated(_Players, {"players": [_player(settings, origin)]}, strict=True).players[0]
+def read_player(entry: object, origin: str) -> PlayerConfig:
+    """One player from its spec, settings or class, with the checks and the errors of a config."""
+    return validated(_Players, {"players": [_player(entry, origin)]}, strict=True).players[0]
 
 
 class _Players(BaseModel):

@@ -29,11 +29,11 @@ from comity.bots.market import make_market_bot
 from comity.errors import InputError
 from comity.games import GAMES
 from comity.market import RESOURCES, TASKS, Market, MarketAction, json_schema, to_json
+from comity.rl.opponents import Opponents
 from comity.safe_text import storable
 from comity.serve.env.environment import (
     NAME,
     ComityEnvironment,
-    Opponents,
     Originals,
     PromptObservation,
     PromptsOnlyEnvironment,
@@ -305,7 +305,7 @@ API_VERSION = "1.0.0"
 
 
 def env_app(settings: ServerSettings, token: str | None = None) -> Guard:
-    opponents, originals = Opponents(settings), Originals()
+    opponents, originals = Opponents(settings.players, settings.concurrency), Originals()
     new_environment = partial(ComityEnvironment, opponents, originals)
     app = _app(on_shutdown=[opponents.close])
     app.include_router(episode_routes(HttpSessions(new_environment, settings)))

@@ -16,19 +16,15 @@ from weakref import WeakValueDictionary
 from openenv.core.env_server import Environment, Observation
 from openenv.core.env_server.types import EnvironmentMetadata
 
-from comity.bots import ARENA_BOTS
-from comity.errors import InputError, StoppedShort
+from comity.errors import InputError
 from comity.games import GAMES
 from comity.market import TASKS, to_json
 from comity.market import Observation as MarketView
-from comity.players import make_player
 from comity.players.base import BotSeat, Seat
-from comity.players.config import PlayerConfig
-from comity.providers.journal import Endpoints, Journal
 from comity.providers.outages import Outage
-from comity.rl.settings import SCRIPTED, SPLITS, ArenaSetup, MarketSetup, check_split, read_setup
-from comity.rl.text import ArenaEpisode, Fields, MarketEpisode
-from comity.runs.config import refuse_same_names
+from comity.rl.episodes import ArenaEpisode, Fields, MarketEpisode
+from comity.rl.opponents import Opponents
+from comity.rl.settings import SPLITS, ArenaSetup, MarketSetup, check_split, read_setup
 from comity.runs.jobs import play_match
 from comity.safe_text import printable
 from comity.seeds import FIRST_TRAINING_SEED
@@ -39,45 +35,10 @@ from comity.serve.env.models import (
     EpisodeLabel,
     EpisodeState,
     MarketObservation,
-    ServerSettings,
     UncheckedAction,
 )
 from comity.serve.guard import Refusal
 from comity.serve.sockets import SERVER_FAULT
-
-
-class Opponents:
-    """Seats an opponent by name. A client's words are never read as a player's spec."""
-
-    def __init__(self, settings: ServerSettings) -> None:
-        refuse_same_names(
-            [*(PlayerConfig.parse(f"bot:{name}") for name in ARENA_BOTS), *settings.players]
-        )
-        self._players = {config.name: make_player(config) for config in settings.players}
-        for player in self._players.values():
-            player.require("arena")
-        self._endpoints = Endpoints(settings.concurrency)
-        self.names = list({**SCRIPTED, **self._players})
-
-    def seat(self, name: str) -> Seat:
-        if player := self._players.get(name):
-            return player.seat(Journal(self._endpoints))
-        return BotSeat(SCRIPTED[name].reply)
-
-    async def check(self) -> None:
-        """Checks that each player answers, then closes it: connections belong to their loop."""
-        try:
-            for player in self._players.values():
-                await player.check()
-        except Outage as outage:
-            raise StoppedShort(f"{outage}. Start the server again once it answers.") from outage
-        finally:
-            await self.close()
-
-    async def close(self) -> None:
-        for player in self._players.values():
-            await player.close()
-
 
 ABANDONED = "An opponent gave no reply, so this match has no result. Discard it and reset."
 

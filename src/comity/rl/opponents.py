@@ -1,0 +1,102 @@
+"""The opponents of a text environment: scripted ones, and players that understand words."""
+
+import asyncio
+import os
+import threading
+import weakref
+from collections.abc import Coroutine, Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from comity.bots import ARENA_BOTS
+from comity.errors import StoppedShort
+from comity.match import Match
+from comity.players import make_player
+from comity.players.base import BotSeat, Seat
+from comity.players.config import PlayerConfig
+from comity.providers.journal import DEFAULT_CONCURRENCY, Endpoints, Journal
+from comity.providers.outages import Outage
+from comity.rl.settings import SCRIPTED
+from comity.runs.config import refuse_same_names
+from comity.runs.jobs import play_match
+
+
+class Opponents:
+    """Seats an opponent by name. A name is never read as a player's spec."""
+
+    def __init__(
+        self, players: Iterable[PlayerConfig], concurrency: int = DEFAULT_CONCURRENCY
+    ) -> None:
+        players = list(players)
+        refuse_same_names([*(PlayerConfig.parse(f"bot:{name}") for name in ARENA_BOTS), *players])
+        self._players = {config.name: make_player(config) for config in players}
+        for player in self._players.values():
+            player.require("arena")
+        self._endpoints = Endpoints(concurrency)
+        self.names = list({**SCRIPTED, **self._players})
+
+    def seat(self, name: str) -> Seat:
+        if player := self._players.get(name):
+            return player.seat(Journal(self._endpoints))
+        return BotSeat(SCRIPTED[name].reply)
+
+    async def check(self) -> None:
+        """Checks that each player answers, then closes it: connections belong to their loop."""
+        try:
+            for player in self._players.values():
+                await player.check()
+        except Outage as outage:
+            raise StoppedShort(f"{outage}. Start again once it answers.") from outage
+        finally:
+            await self.close()
+
+    async def close(self) -> None:
+        for player in self._players.values():
+            await player.close()
+
+
+class BlockingOpponents:
+    """`Opponents` for code with no event loop. They play on a loop in a background thread.
+
+    They are checked at once, at no cost, and closed when the last environment lets go of them.
+    """
+
+    def __init__(self, players: Iterable[PlayerConfig]) -> None:
+        opponents = Opponents(players)
+        self.names, self.seat = opponents.names, opponents.seat
+        _wait_for(opponents.check())
+        weakref.finalize(self, _close, opponents)
+
+    def play(self, match: Match, seats: Sequence[Seat | None]) -> None:
+        """Plays until the match waits only for the seats given as None."""
+        try:
+            _wait_for(play_match(match, seats))
+        except Outage as outage:
+            raise StoppedShort(f"{outage}. The episode has no result. Reset it.") from outage
+
+
+_THREAD_NAME = "comity-opponents"
+
+
+@cache
+def _loop_of(process: int) -> asyncio.AbstractEventLoop:
+    """One loop for each process, since a fork does not bring its parent's thread along."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()
+    return loop
+
+
+def _wait_for(work: Coroutine[Any, Any, None]) -> None:
+    future = asyncio.run_coroutine_threadsafe(work, _loop_of(os.getpid()))
+    try:
+        future.result()
+    finally:
+        future.cancel()  # after Ctrl-C, no more calls are paid for
+
+
+def _close(opponents: Opponents) -> None:
+    # The collector may run on the loop's own thread, which cannot wait for itself.
+    if threading.current_thread().name == _THREAD_NAME:
+        asyncio.run_coroutine_threadsafe(opponents.close(), _loop_of(os.getpid()))
+    else:
+        _wait_for(opponents.close())
