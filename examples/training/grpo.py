@@ -1,9 +1,11 @@
 """Trains a language model on whole episodes with TRL's GRPOTrainer.
 
-    pip install . 'trl>=1.20,<1.21'
+    pip install . 'trl>=1.21'
     python examples/training/grpo.py Qwen/Qwen2.5-1.5B-Instruct --task HUPI --task Scheduler
 
-On a CPU, --tiny takes five steps on episodes of a few turns. It shows the plumbing, and no more:
+Add --settings '{"self_play": true}' for self-play, or '{"opponents": ["ollama:qwen3"]}' for a model
+as the opponent. On a CPU, --tiny takes five steps on episodes of a few turns.
+It shows the plumbing, and no more:
 
     python examples/training/grpo.py HuggingFaceTB/SmolLM2-135M-Instruct --tiny
 """
@@ -13,6 +15,7 @@ import json
 import re
 
 from datasets import Dataset
+from transformers import AutoTokenizer
 from trl import GRPOConfig, GRPOTrainer
 
 from comity.rl import grpo
@@ -29,7 +32,7 @@ def make_trainer(options):
     sizes = {"num_generations": 8, "max_completion_length": 256, "max_steps": options.steps or 200}
     if options.tiny:
         settings = {"size": 2, "chat": 0, "chat_order": "pairs", "predict_in": 4} | settings
-        rollout = grpo.Rollout(max_tokens=560, prefill=up_to_the_number, stop=["]"])
+        rollout = grpo.Rollout(max_tokens=560, prefill=up_to_the_number, stop="]")
         sizes = {"num_generations": 2, "max_completion_length": 6, "max_steps": options.steps or 5}
         sizes |= {"use_cpu": True, "bf16": False, "gradient_checkpointing": False, "top_k": 10}
     config = GRPOConfig(
@@ -41,9 +44,13 @@ def make_trainer(options):
         report_to="none",
         **sizes,
     )
+    # Both refuse what cannot work, before the model is loaded.
+    tokenizer = AutoTokenizer.from_pretrained(options.model)
+    grpo.check_template(tokenizer)
     rows = grpo.episodes(options.task or ["HUPI"], config.max_steps, **settings)
     return GRPOTrainer(
         model=options.model,
+        processing_class=tokenizer,
         args=config,
         train_dataset=Dataset.from_list(rows),
         rollout_func=rollout,
