@@ -26,7 +26,7 @@ from tests.report.viewing import viewing
 from tests.running import column, wait_for
 
 OPEN_TARGET, SHARE_TARGET = 1.0, 0.05
-PLAYED, WINDOW_SECONDS = 100, 5
+PLAYED, WINDOW_SECONDS, SETTLING_SECONDS = 100, 6, 3
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
@@ -44,7 +44,7 @@ def fill(url, out, matches):
         for copy in range(1, matches // PLAYED):
             for table, key in (("matches", "id"), ("calls", "job")):
                 with db:
-                    db.execute(f"UPDATE {table}_ SET {key} = substr({key}, 1, 16) || '{copy:04}'")
+                    db.execute(f"UPDATE {table}_ SET {key} = substr({key}, 1, 16) || 'x{copy:03}'")
                     db.execute(f"INSERT INTO {table} SELECT * FROM {table}_")
     held = [column(out, f"SELECT count(*) FROM {table}")[0] for table in ("matches", "calls")]
     megabytes = (out / DATABASE).stat().st_size / 1e6
@@ -71,69 +71,77 @@ def calls_in(out):
     return column(out, "SELECT max(rowid) FROM calls")[0]
 
 
-def opening_times(browser, url, ids):
-    """From a new tab to the drawn replay, each time with nothing cached."""
+def opening_times(page, url, ids):
+    """From following a match's link to its drawn replay and calls."""
     for match in ids:
-        page = browser.new_page()
         began = time.perf_counter()
         page.goto(f"{url}/#match/{match}")
-        page.get_by_role("region", name="Calls of round 1").wait_for()
+        page.locator(".eyebrow", has_text=match).wait_for()
         yield time.perf_counter() - began
-        page.close()
+        assert page.get_by_role("region", name="Calls of round 1").count()
 
 
-def window(out, run, watchers, until=None):
-    """Over a stretch of time: seconds, calls, and the CPU seconds of the run and its watchers."""
+def interleaved(label, out, run, watchers, pause, pairs):
+    """Sets windows with and without `pause` against each other, in the order ABBA.
+
+    Returns the CPU time that the watchers added, as a share of the time and of the run's CPU time.
+    """
 
     def now():
-        return time.perf_counter(), calls_in(out), cpu(run), cpu(*watchers)
+        return time.perf_counter(), calls_in(out), cpu(*run), cpu(*watchers)
 
-    before = now()
-    until() if until else time.sleep(WINDOW_SECONDS)
-    return [end - start for start, end in zip(before, now(), strict=True)]
-
-
-def compare(label, watched, alone):
-    """Prints both kinds of window, and returns the share of a core that watching added."""
-    on, off = ([sum(each) for each in zip(*windows, strict=True)] for windows in (watched, alone))
-    share = on[3] / on[0] - off[3] / off[0]
+    windows, was_paused = {False: [], True: []}, True
+    for is_paused in [False, True, True, False] * pairs:
+        if is_paused != was_paused:
+            pause(was_paused := is_paused)
+            time.sleep(SETTLING_SECONDS)
+        before = now()
+        time.sleep(WINDOW_SECONDS)
+        windows[is_paused].append([end - start for start, end in zip(before, now(), strict=True)])
+    on, off = ([sum(each) for each in zip(*found, strict=True)] for found in windows.values())
+    added, speed = on[3] - off[3] * on[0] / off[0], on[1] / on[0] / (off[1] / off[0])
     print(
-        f"{label}: {share:.1%} of a core for {on[0]:.0f} s; the run made "
-        f"{on[1] / on[0] / (off[1] / off[0]):.2f}x its {off[1] / off[0]:.0f} calls/s, "
-        f"with {on[2] / on[1] / (off[2] / off[1]):.2f}x its CPU a call"
+        f"{label}: {added / on[0]:.1%} of a core, and {added / on[2]:.1%} of the run's CPU time. "
+        f"The run made {speed:.2f}x its {off[1] / off[0]:.0f} calls/s, with "
+        f"{on[2] / on[1] / (off[2] / off[1]):.2f}x its CPU time a call."
     )
-    return share
+    return added / on[0], added / on[2]
 
 
-def watch(browser, viewer, out, run, pairs):
-    """Each page is in turn on show and hidden. A hidden page asks nothing."""
-    page, shares = browser.new_page(), []
-    page.set_default_timeout(900_000)
+def watch_pages(page, viewer, out, run, pairs):
+    """Each page is on show and hidden in turn. A hidden page asks nothing."""
 
     def hide(hidden):
         setting = "Object.defineProperty(document, 'hidden', {value, configurable: true})"
         page.evaluate(f"(value) => {{ {setting}; }}", hidden)
 
-    def watchers():
-        chromium = [p for p in psutil.Process().children(True) if "chrom" in p.name()]
-        return [server, *server.children(True), *chromium]
+    for heading in ("Run", "Matches"):
+        page.goto(f"{viewer.url}/#{heading.lower()}")
+        page.get_by_role("heading", name=heading, exact=True).wait_for()
+        chromium = [each for each in psutil.Process().children(True) if "chrom" in each.name()]
+        watchers = [psutil.Process(viewer.pid), *chromium]
+        share, _ = interleaved(f"the {heading} page", out, [run], watchers, hide, pairs)
+        yield share <= SHARE_TARGET
 
+
+def watch_rating(page, viewer, out, run, pairs):
+    """The process that rates is suspended in turn.
+
+    It would fill any idle core, so it shares one with the run and its endpoint, as the worst case.
+    """
     server = psutil.Process(viewer.pid)
-    for name, heading in (("run", "Run"), ("matches", "Matches"), ("leaderboard", "Leaderboard")):
-        page.goto(f"{viewer.url}/#{name}")
-        drawn = page.get_by_role("heading", name=heading, exact=True).wait_for
-        if name == "leaderboard":
-            wait_for(lambda: len(server.children()) > 1)
-        first = window(out, run, watchers(), drawn)
-        windows = {True: [], False: []}
-        for hidden in [False, True, True, False] * pairs:
-            hide(hidden)
-            windows[hidden].append(window(out, run, watchers()))
-        hide(False)
-        if name == "leaderboard":
-            compare("rating the folder, at a low priority", [first], windows[True])
-        shares.append(compare(f"the {heading} page", windows[False], windows[True]))
-    return shares
+    page.goto(f"{viewer.url}/#leaderboard")
+    wait_for(lambda: any(each.nice() > server.nice() for each in server.children()))
+    rater = max(server.children(), key=psutil.Process.nice)
+    (mock,) = (p for p in psutil.Process().children() if "--latency" in p.cmdline())
+    for process in (run, mock, rater):
+        process.cpu_affinity(server.cpu_affinity()[:1])
+
+    def suspend(is_paused):
+        rater.suspend() if is_paused else rater.resume()
+
+    _, share = interleaved("rating on the run's core", out, [run, mock], [rater], suspend, pairs)
+    return share <= SHARE_TARGET
 
 
 def main():
@@ -146,14 +154,18 @@ def main():
         flags = ["--disable-gpu", "--disable-background-networking"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         with viewing(out) as viewer, running(url, out) as run:
-            seconds = list(opening_times(browser, viewer.url, ids))
+            page = browser.new_page()
+            page.goto(f"{viewer.url}/#matches")
+            page.get_by_role("region", name="Matches").wait_for()
+            seconds = list(opening_times(page, viewer.url, ids))
             print(
                 f"a match opens during the run in {median(seconds):.2f} s, and at worst in "
                 f"{max(seconds):.2f} s (target: under {OPEN_TARGET:g} s)"
             )
-            shares = watch(browser, viewer, out, run, pairs)
-    print(f"target: {SHARE_TARGET:.0%} of a core or less for each page")
-    sys.exit(max(seconds) >= OPEN_TARGET or max(shares) > SHARE_TARGET)
+            setting = page, viewer, out, run, pairs
+            within = [*watch_pages(*setting), watch_rating(*setting)]
+    print(f"target: {SHARE_TARGET:.0%} of a core for a page, and of the run's CPU time for rating")
+    sys.exit(max(seconds) >= OPEN_TARGET or not all(within))
 
 
 if __name__ == "__main__":

@@ -35,6 +35,8 @@ from comity.serve.sockets import (
 
 # After rating, it rests for this many times the CPU time that it took.
 REST = 50
+# At this priority it gets about 2% of a core that a run wants too.
+_NICENESS = 18
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -93,13 +95,15 @@ class Ratings:
         if self._task:
             self._task.cancel()
         if self._pool:
-            self._pool.shutdown(wait=False, cancel_futures=True)
+            for rater in multiprocessing.active_children():  # it may have minutes to go
+                rater.kill()
+            self._pool.shutdown(cancel_futures=True)
 
 
 def _start_rater(games: Sequence[str]) -> None:
     follow_the_driver()
     if hasattr(os, "nice"):
-        os.nice(10)
+        os.nice(_NICENESS)
     for game in games:
         load_game(game)
 

@@ -3,8 +3,10 @@
 
 // Between two rounds of questions, the page waits this many times as long as they cost it and the
 // server, so that watching takes little from a run.
-const REST = 50;
-const LEAST_WAIT_MS = 1000;
+const REST = 80;
+const [LEAST_WAIT_MS, MOST_WAIT_MS] = [1000, 20_000];
+// What drawing a page again counts as. A browser tells no CPU time.
+const DRAWING_MS = 35;
 const RATED_PAGES = ["leaderboard", "exam", "market", "compare", "player"];
 
 // By path: the last answer as text and as a value, and its tag.
@@ -187,7 +189,6 @@ render = async () => {
 // Draws new data, and leaves open folds, scrolled text and the focus as they were.
 async function redraw() {
   await gather();
-  const started = performance.now();
   const all = (selector) => [...document.querySelectorAll(`main ${selector}`)];
   const opened = all("details").map((fold) => fold.open);
   const scrolled = all(".quoted").map((box) => box.scrollTop);
@@ -196,7 +197,7 @@ async function redraw() {
   all("details").forEach((fold, at) => (fold.open = opened[at] ?? fold.open));
   all(".quoted").forEach((box, at) => (box.scrollTop = scrolled[at] ?? 0));
   if (document.activeElement === document.body) focusable()[focused]?.focus({ preventScroll: true });
-  spent += 2 * (performance.now() - started);
+  spent += DRAWING_MS;
 }
 
 // Drawing again would close an open list, or drop a selection.
@@ -218,7 +219,7 @@ async function follow() {
       isStale = false;
       await redraw();
     }
-    restsUntil = performance.now() + REST * spent - LEAST_WAIT_MS;
+    restsUntil = performance.now() + Math.min(REST * spent, MOST_WAIT_MS) - LEAST_WAIT_MS;
   }
 }
 follow();
