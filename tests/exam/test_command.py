@@ -137,15 +137,6 @@ def test_a_shorter_test_set_does_not_hide_a_finished_one():
     assert compare("out", *players("liar", "stubborn"))["matches"] == 8
 
 
-def test_an_imported_exam_is_not_compared_and_the_refusal_says_why():
-    exam(*players("bot:liar", "bot:stubborn"), "--out", "out", matches=2)
-    command("export", "out", "--format", "agentbeats", "--out", "exam.json")
-    command("import", "exam.json", "--out", "copy")
-    refusal = compare("copy", *players("liar", "stubborn"), expect=2)
-    assert "named 'liar'. An imported exam is not scored" in refusal
-    assert "imported" not in compare("out", *players("liar", "nobody"), expect=2)
-
-
 def test_a_dry_run_does_not_count_an_agents_unknown_use_as_nothing():
     class Mine:
         def act(self, request):

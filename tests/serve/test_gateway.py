@@ -53,7 +53,7 @@ def files(tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_one_entrant_takes_the_exam_and_the_query_scores_its_shards_together(files):
+def test_one_entrant_takes_the_exam_and_the_query_scores_its_shards_together(files, tmp_path):
     rows = {row["id"]: row for row in query("exam", *files.values())}
     assert rows.keys() == {"one-agent", "whole-agent"}
     shards = [
@@ -68,6 +68,10 @@ def test_one_entrant_takes_the_exam_and_the_query_scores_its_shards_together(fil
     assert [rows["one-agent"][key] for key in ("suite", "paper", "matches")] == [2, "secret", 10]
     beside_the_rows = json.loads(files["whole"].read_text())["results"][-1]["exam"]
     assert score_in(beside_the_rows) == expected_score("strategist", 5, 4)
+    assert comity("import", files["one"], "--out", tmp_path / "shards").returncode == 0
+    imported = json.loads(comity("leaderboard", tmp_path / "shards", "--format", "json").stdout)
+    (score,) = (row["score"] for row in imported if not row["yardstick"])
+    assert score == pytest.approx(score_of("strategist", setups)[0], abs=0.01)
 
 
 @pytest.mark.slow
@@ -147,7 +151,7 @@ def test_an_exported_exam_comes_back_as_an_exam(tmp_path):
     paper = ("--seed", 2**60 + 1, "--matches", 10)
     assert comity("exam", "--player", "bot:liar", *paper, "--out", sat).returncode == 0
     assert comity("export", sat, "--format", "agentbeats", "--out", file).returncode == 0
-    assert "matches of the exam" in comity("import", file, "--out", back).stderr
+    assert comity("import", file, "--out", back).stderr == ""
     assert "Imported 0 matches" in comity("import", file, "--out", sat).stdout
     marks = []
     for path in (sat, back):

@@ -21,7 +21,6 @@ from comity.ratings.standings import listed, metric_meant, on_stopping, rounded_
 from comity.safe_text import excerpt
 from comity.stats import PSEUDO_RESIDUAL, Clusters, Estimate, Fit, Ints, totals
 from comity.store.folder import DATABASE
-from comity.store.records import has_imports
 from comity.store.runs import player_configs
 
 # What `--metric` calls each part's headline, in the order in which a default is sought.
@@ -272,7 +271,7 @@ class Comparer:
                 notes.append(
                     f"Both took only the first {length:,} matches of seed {test_set.seed}."
                 )
-            if both[0].versions != both[1].versions:
+            if both[0].versions != both[1].versions and not any(each.source for each in both):
                 notes.append("They took it under different versions of the prompts or the bots.")
             exams += [(a, exam.shortened(length)) for a, exam in zip(pair, both, strict=True)]
         for agent, exam in exams:
@@ -410,6 +409,7 @@ def _player_meant(name: str, roster: Roster, results: Results, within: Path | No
     twice = {
         (e.rated_as, shown) for t in exams for shown, e in t.taken.items() if shown != e.rated_as
     }
+    known |= {(e.agent, e.rated_as) for t in exams for e in t.taken.values() if e.folder in folders}
     known = {each for each in known if each[1] not in dict(twice)} | twice
     alike = [names for names in known if name.strip().casefold() in map(str.casefold, names)]
     meant = sorted({rated for _, rated in [names for names in alike if name in names] or alike})
@@ -417,7 +417,7 @@ def _player_meant(name: str, roster: Roster, results: Results, within: Path | No
         choices = ", ".join(meant or sorted({rated for _, rated in known}))
         what = "Several players are" if meant else "No player here is"
         fix = f" Choose from {choices}." * bool(choices)
-        if not (meant or results.match_count) and any(map(has_imports, roster.folders)):
-            fix += " An imported exam is not scored: name the run folder in which it was taken."
+        barred = (exam for _, exam in roster.imported_exams if exam.fault and not meant)
+        fix += "".join(f" {exam.note}" for exam in barred if exam.claimed.agent == name)
         raise InputError(f"{what} named {excerpt(name)}.{fix}")
     return meant[0]

@@ -72,6 +72,8 @@ class TakenExam:
     outages: Collection[str]
     # Whether it is a py: or A2A agent, which can choose when to fail.
     is_code: bool
+    # The results file that it was imported from.
+    source: str | None = None
 
     @property
     def restarts(self) -> int:
@@ -166,6 +168,27 @@ def exams_in(
     return exams
 
 
+def exams_imported(roster: Roster) -> list[TakenExam]:
+    """The imported exams that passed their check, with their matches as they were replayed."""
+    return [
+        TakenExam(
+            folder,
+            claimed.agent,
+            roster.name(folder, claimed.agent),
+            ExamSet(claimed.suite, claimed.seed, None),
+            find_suite(claimed.suite).test_set(claimed.seed, claimed.length),
+            exam.matches,
+            {},
+            claimed.restarted,
+            not exam.is_model,
+            exam.source,
+        )
+        for folder, exam in roster.imported_exams
+        for claimed in [exam.claimed]
+        if exam.fault is None
+    ]
+
+
 @dataclass(frozen=True)
 class ExamTable(Results):
     """The results of exams that share a test set and a length, and so a scale."""
@@ -177,10 +200,11 @@ def exam_tables(roster: Roster, exams: Iterable[TakenExam] | None = None) -> lis
     """Tables of these exams, or of all in the folders.
 
     Where one exam is a copy or the start of another, only the longer counts. A player that took a
-    test set twice, and played differently, gets its folder after its name.
+    test set twice, and played differently, gets its folder or its file after its name.
     """
     if exams is None:
         exams = [each for folder in roster.folders for each in exams_in(roster, folder)]
+        exams += exams_imported(roster)
     distinct: defaultdict[tuple[str, ExamSet], list[TakenExam]] = defaultdict(list)
     for exam in sorted(exams, key=lambda each: -len(each.setups)):
         if not any(map(exam.agrees_with, kept := distinct[exam.rated_as, exam.test_set])):
@@ -188,8 +212,10 @@ def exam_tables(roster: Roster, exams: Iterable[TakenExam] | None = None) -> lis
     alike: defaultdict[tuple[ExamSet, int], dict[str, TakenExam]] = defaultdict(dict)
     for (agent, test_set), kept in distinct.items():
         for exam in kept:
-            where = f" ({roster.folder_name(exam.folder)})" if len(kept) > 1 else ""
-            alike[test_set, len(exam.setups)][agent + where] = exam
+            table, where = alike[test_set, len(exam.setups)], exam.source
+            where = where or roster.folder_name(exam.folder)
+            name = f"{agent} ({where})" if len(kept) > 1 else agent
+            table[f"{agent} ({where}, {len(table) + 1})" if name in table else name] = exam
     order = sorted(alike, key=lambda key: (str(key[0]), -key[1]))
     return [_with_details(alike[key], roster) for key in order]
 
@@ -346,7 +372,7 @@ def _with_details(exams: Mapping[str, TakenExam], roster: Roster) -> ExamTable:
     results = exam_results(list(exams.items()), baselines=True)
     results = replace(
         results,
-        kinds={name: roster.kinds[exam.rated_as] for name, exam in exams.items()}
+        kinds={n: "imported" if e.source else roster.kinds[e.rated_as] for n, e in exams.items()}
         | dict.fromkeys(results.baselines, "bot"),
         outages={name: len(exam.outages) for name, exam in exams.items()}
         | dict.fromkeys(results.baselines),
@@ -391,6 +417,11 @@ def _notes(results: ExamTable) -> Iterator[str]:
             yield (
                 f"Against {name}, the cast's model gave no valid move {by_script:,} times, and the "
                 "characters' scripts stood in."
+            )
+        if exam.source:
+            yield (
+                f"{name}'s score is recomputed from the moves in {exam.source}. Nothing proves who "
+                "made those moves."
             )
         if exam.restarts:
             yield on_restarts(name, exam.restarts)

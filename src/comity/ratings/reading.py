@@ -20,7 +20,7 @@ from comity.ratings.roster import Copies, Folders, OutageCount, Roster, opened_t
 from comity.ratings.standings import listed
 from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
-from comity.store.provenance import Provenance
+from comity.store.provenance import Provenance, imported_files
 from comity.store.records import DamagedRecord, StoredMatch
 from comity.store.served_models import one_for_two, same_model
 
@@ -88,7 +88,7 @@ class _MatchReader:
         self._chats: set[int] = set()
         self._chat_orders: set[str] = set()
         self.imported_names: set[str] = set()
-        self._imported_exam_matches = 0
+        self._imported_exam_matches: set[str] = set()
         self._false_scores: list[str] = []
 
     @property
@@ -102,8 +102,8 @@ class _MatchReader:
         for folder, stored in self._copies.matches():
             if stored.record.exam is None:
                 self._add(builder, folder, stored)
-            else:
-                self._imported_exam_matches += stored.record.imported
+            elif stored.record.imported:
+                self._imported_exam_matches.add(stored.id)
             visit(folder, stored)
         return builder.results()
 
@@ -157,11 +157,15 @@ class _MatchReader:
                 "Imported matches whose scores cannot be true are left out of every metric: "
                 f"{listed(sorted(self._false_scores), '; ')}."
             )
-        if count := self._imported_exam_matches:
-            yield f"{count:,} imported matches of the exam are left out: share its run folder."
+        yield from (exam.note for _, exam in self._roster.imported_exams if exam.fault)
+        files = (file for folder in self._roster.folders for file in imported_files(folder))
+        in_exams = {each for file in files for exam in file.exams for each in exam.matches}
+        if count := len(self._imported_exam_matches - in_exams):
+            yield (
+                f"{count:,} imported matches of the exam are in no listed exam, and are left out. "
+                "If an earlier release imported them, import their file again."
+            )
         yield from self._copies.notes()
-        if len(self._chat_orders) > 1:
-            yield "Matches with different chat orders are pooled: pairs and turns."
         if len(self._chats) > 1:
             lengths = ", ".join(map(str, sorted(self._chats)))
             yield f"Matches with different chat lengths are pooled: {lengths} exchanges."

@@ -17,6 +17,7 @@ from comity.players.config import PlayerConfig
 from comity.stats import FIXED_SAMPLE, Confidence, sequential
 from comity.store.batches import group_weights, settled_among
 from comity.store.folder import RunFolder, reading
+from comity.store.imported_exams import CheckedExam, imported_exams
 from comity.store.outages import is_settled, outages_in, parts_of_outages
 from comity.store.provenance import Provenance, agents_with_known_outages, combined, provenance_of
 from comity.store.records import (
@@ -73,6 +74,10 @@ class Roster:
     def provenance(self) -> Provenance:
         """It reads every call, so it waits until it is needed."""
         return combined(map(self._provenance_of, self.folders))
+
+    @cached_property
+    def imported_exams(self) -> list[tuple[RunFolder, CheckedExam]]:
+        return [(folder, exam) for folder in self.folders for exam in imported_exams(folder)]
 
     @cached_property
     def bots(self) -> dict[str, str]:

@@ -28,6 +28,7 @@ from comity.providers.journal import Journal
 from comity.runs.live_cast import LiveCastSeat
 from comity.store.calls import calls_of
 from comity.store.folder import RunFolder
+from comity.store.provenance import imported_files
 from comity.store.records import DamagedRecord, episode_scores, load_episode, load_match, match_ids
 from comity.store.runs import player_kinds, settings_of
 from comity.store.usage import RESPONSE
@@ -123,6 +124,8 @@ class _Auditor:
     def __init__(self, folder: RunFolder, runner: asyncio.Runner) -> None:
         self._folder, self._runner, self._kinds = folder, runner, player_kinds(folder)
         self._runs = {part: settings_of(folder, part) or {} for part in ("arena", "exam", "market")}
+        exams = (exam for file in imported_files(folder) for exam in file.exams)
+        self._scripted_imports = {each for e in exams if not e.live_cast for each in e.matches}
 
     def match(self, match_id: str) -> Finding:
         label = f"match {match_id}"
@@ -134,6 +137,8 @@ class _Auditor:
             if record.game not in GAMES:
                 return Finding(label, missing_game=f"{record.game} v{record.version}")
             verify(record)
+            if match_id in self._scripted_imports:
+                replay_setup(setup_of(record), record)
             if record.imported:
                 return Finding(label, replayed=bool(record.rounds), replies=frozenset(["imported"]))
             return Finding(label, replies=self._played_here(match_id, record))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from comity.store.folder import RunFolder, has_table
 from comity.store.outages import broken_jobs
+from comity.store.provenance import imported_files
 from comity.store.records import record_ids
 
 
@@ -55,11 +56,13 @@ def group_weights(folder: RunFolder) -> dict[frozenset[str], float]:
 
 
 def settled_among(folder: RunFolder, part: str) -> int:
-    """How many players a run here has looked at to decide when to stop. 0 if none has."""
+    """How many players a run, here or imported, looked at to decide when to stop. 0 if none did."""
+    imported = max((file.settled.get(part, 0) for file in imported_files(folder)), default=0)
     if not has_table(folder, "batches"):
-        return 0
+        return imported
     query = "SELECT players FROM batches WHERE part = ? AND settling"
-    return len({name for (row,) in folder.db.execute(query, (part,)) for name in json.loads(row)})
+    own = {name for (row,) in folder.db.execute(query, (part,)) for name in json.loads(row)}
+    return max(len(own), imported)
 
 
 def touched_jobs(folder: RunFolder) -> set[str]:

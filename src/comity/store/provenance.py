@@ -22,6 +22,18 @@ from comity.store.runs import player_configs
 from comity.store.usage import IS_REQUEST
 
 
+class ImportedExam(BaseModel):
+    """One player's exam as its file states it. `matches` and `restarted` hold match ids."""
+
+    agent: str
+    suite: int
+    seed: int
+    length: int
+    live_cast: bool
+    matches: list[str]
+    restarted: list[str]
+
+
 class ImportedFile(BaseModel):
     """An imported results file. It lists no outages for the agents in `outages_unknown`."""
 
@@ -29,6 +41,9 @@ class ImportedFile(BaseModel):
     agents: list[str]
     outages_unknown: list[str]
     provenance: JsonValue = None
+    exams: list[ImportedExam] = Field([], exclude_if=lambda exams: not exams)
+    # For each kind of run that played until it was settled, among how many players.
+    settled: dict[str, int] = Field({}, exclude_if=lambda settled: not settled)
 
 
 def add_imported_file(folder: RunFolder, file: ImportedFile) -> None:

@@ -10,6 +10,7 @@ from comity.safe_text import folded
 from comity.seeds import identify
 from comity.store.agentbeats.reading import ResultsFile
 from comity.store.folder import RunFolder
+from comity.store.imported_exams import checked_exams
 from comity.store.outages import add_imported_outage
 from comity.store.provenance import add_imported_file
 from comity.store.records import StoredMatch, add_match, load_match, load_matches, remove_match
@@ -63,14 +64,21 @@ class _Importer:
     def add(self, file: ResultsFile) -> None:
         self._taken, self._events = set(), Counter()
         rows = [match for match in file.matches if match.id in file.row_ids[match.id]]
-        for match in file.matches:
-            if match.id not in file.row_ids[match.id]:
-                self._add_whole(match, file.row_ids[match.id])
+        stored_as = {
+            match.id: self._add_whole(match, file.row_ids[match.id])
+            for match in file.matches
+            if match.id not in file.row_ids[match.id]
+        }
         self._add_rows([m for m in rows if self._ids.isdisjoint(file.row_ids[m.id])], len(rows))
         for outage in file.outages:
             if add_imported_outage(self._folder, *outage):
                 self._admit([outage.agent])
-        add_imported_file(self._folder, file.about)
+        about = file.about.model_copy(deep=True)
+        for exam in about.exams:
+            exam.matches = [stored_as[each] for each in exam.matches]
+            exam.restarted = [stored_as[each] for each in exam.restarted]
+        add_imported_file(self._folder, about)
+        self.result.notes += [e.note for e in checked_exams(self._folder, about) if e.fault]
         source = file.about.source
         self.result.notes += [f"{source}: {what}: {n:,}." for what, n in self._events.items()]
 
@@ -83,7 +91,8 @@ class _Importer:
                 names = " and ".join(map(repr, alike))
                 yield f"{names} differ only in case or spacing, and are rated as different agents."
 
-    def _add_whole(self, match: StoredMatch, row_ids: Iterable[str]) -> None:
+    def _add_whole(self, match: StoredMatch, row_ids: Iterable[str]) -> str:
+        """Returns the id under which the folder then holds the match."""
         known, copy = self._by_outline[outline(match.record)], self._copy_of(match)
         rows = next((each for each in row_ids if each in known and known[each].is_rows), None)
         if rows is not None:
@@ -93,16 +102,17 @@ class _Importer:
             times = {held.finished for _, held in self._alike(match) if not held.is_rows}
             if times and (match.finished is None or times & {None, match.finished}):
                 self._events["matches added as new, though like others in every value"] += 1
-            self._store(match)
+            held_as = self._store(match)
         elif copy.source is not None and _detail(match) > _detail(copy):
             self._forget(copy)
-            self._store(match)
+            held_as = self._store(match)
             self._events["matches that replace a less complete copy, imported before"] += 1
         else:
-            self._taken.add(copy.id)
+            self._taken.add(held_as := copy.id)
         is_new = copy is None and rows is None
         self.result.added += is_new
         self.result.held += not is_new
+        return held_as
 
     def _copy_of(self, match: StoredMatch) -> StoredMatch | None:
         """The stored match that is this one, though one of the two may lack some of its words."""
@@ -153,7 +163,7 @@ class _Importer:
             if held.as_rows == rows and each not in self._taken:
                 yield each, held
 
-    def _store(self, match: StoredMatch) -> None:
+    def _store(self, match: StoredMatch) -> str:
         if match.id in self._ids:  # the same job, played again to another end
             match = replace(match, id=_second_id(match))
         self._admit(match.record.agents)
@@ -161,6 +171,7 @@ class _Importer:
             raise InputError(f"{match.source} gives two matches the id {match.id}. Fix one.")
         self._remember(match)
         self._taken.add(match.id)
+        return match.id
 
     def _admit(self, agents: Iterable[str]) -> None:
         if shared := sorted(self._own_players.intersection(agents)):

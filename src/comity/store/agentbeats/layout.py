@@ -108,6 +108,28 @@ class ExamMark(LenientModel):
     agents: dict[Name, Name] = {}
 
 
+class ExamEntry(LenientModel):
+    """One player's exam: its test set, its length, and by their game ids the matches it holds.
+
+    The green agent's entry lists no `games`, and stands for all of that player and test set.
+    """
+
+    agent: Name
+    suite: Annotated[int, Field(ge=1, le=10**6)]
+    seed: Annotated[int, Field(ge=0, lt=2**63)]
+    matches: Annotated[int, Field(ge=0, le=10**6)]
+    live_cast: bool = False
+    games: list[int] | None = None
+    restarted: list[int] = []
+
+
+class Listings(LenientModel):
+    """What our own exports say of whole runs."""
+
+    exams: list[ExamEntry] = []
+    settled: dict[Name, Annotated[int, Field(ge=0, le=10**6)]] = {}
+
+
 class Origin(LenientModel):
     """What our own exports add, so that a match is known again wherever it turns up."""
 
@@ -189,6 +211,7 @@ class Entries:
     batches: list[Batch] = field(default_factory=list)
     participants: list[str] = field(default_factory=list)
     provenance: Provenance | None = None
+    listings: Listings = field(default_factory=Listings)
 
 
 def read_entries(data: bytes) -> Entries:
@@ -205,6 +228,7 @@ def read_entries(data: bytes) -> Entries:
     if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
         raise InputError('It has no list of "results". Name an AgentBeats results file.')
     found, loose = Entries(), Batch(dropouts=_dropouts(top))
+    found.listings = parsed(Listings, top.get("comity") or {}, "comity")
     for place, given in enumerate(listed, 1):
         entry = in_any_case(given)
         if "agent" in entry and "results" not in entry:
@@ -215,6 +239,11 @@ def read_entries(data: bytes) -> Entries:
         if isinstance(rows := entry.get("results"), list):
             checked = [parsed(Row, row, f"row {at}") for at, row in enumerate(rows, 1)]
             found.batches.append(Batch(checked, _dropouts(entry)))
+            if entry.get("exam") is not None:
+                exam = parsed(ExamEntry, entry["exam"], "exam")
+                found.listings.exams += [exam] * (
+                    exam not in found.listings.exams
+                )  # shards repeat it
         elif not games or "results" in entry or "outages" in entry:
             raise InputError(f"Entry {place} is neither a game nor result rows. Remove it.")
     if loose.rows or loose.dropouts is not None:

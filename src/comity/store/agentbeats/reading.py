@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from comity.arena.scheduler.rules import OPTIONS, Scheduler
 from comity.errors import Disagreement, InputError
+from comity.exam.cast import CAST_PREFIX
 from comity.files import read_bytes
 from comity.games import find_game, installed_game
 from comity.games.base import AnyGame, Secrets
@@ -33,6 +34,7 @@ from comity.seeds import identify
 from comity.store.agentbeats.layout import (
     Batch,
     Entries,
+    ExamEntry,
     GameEntry,
     Round,
     Row,
@@ -42,7 +44,7 @@ from comity.store.agentbeats.layout import (
     read_entries,
     rekeyed,
 )
-from comity.store.provenance import ImportedFile
+from comity.store.provenance import ImportedExam, ImportedFile
 from comity.store.records import StoredMatch
 from comity.text.completion import Completion, Unreadable
 from comity.text.parsing import answer_of
@@ -94,6 +96,7 @@ class _Reader:
         self._entries, self._source = entries, source
         self._found = ResultsFile(ImportedFile(source=source, agents=[], outages_unknown=[]))
         self._losses: Counter[str] = Counter()
+        self._exam_matches: list[tuple[int, StoredMatch]] = []
         self._agents = agent_names(_groups(entries), entries.participants)
 
     def read(self) -> ResultsFile:
@@ -177,7 +180,7 @@ class _Reader:
         self._found.row_ids[match.id] = self._found.row_ids.get(match.id, ()) + row_ids
         record = match.record
         if record.exam is not None:
-            self._losses["matches of the exam, kept for replay and SQL but not scored here"] += 1
+            self._exam_matches.append((entry.gameid, match))
         if reason := false_score(record):
             self._note(entry.gameid, f"{reason}. The match is kept, and enters no rating.")
         elif record.defect:
@@ -190,11 +193,50 @@ class _Reader:
 
     def _describe(self) -> None:
         about, entries = self._found.about, self._entries
+        about.exams, about.settled = list(self._exams()), entries.listings.settled
         about.agents = about.outages_unknown = sorted(set(self._agents.values()))
         if entries.provenance:
             about.provenance = entries.provenance.model_dump()
         if any(batch.dropouts is not None for batch in entries.batches):
             about.outages_unknown = entries.provenance.outages_unknown if entries.provenance else []
+
+    def _exams(self) -> Iterator[ImportedExam]:
+        """The exams that the file lists. Earlier releases list none, so theirs are inferred."""
+        entries = self._entries
+        taken: defaultdict[tuple[str, int, int], list[int]] = defaultdict(list)
+        ids, places = defaultdict(list), {}
+        for game_id, match in self._exam_matches:
+            mark, agents = match.record.exam, match.record.agents
+            assert mark is not None
+            player = next((each for each in agents if not each.startswith(CAST_PREFIX)), agents[0])
+            taken[player, mark.suite, mark.paper].append(game_id)
+            ids[game_id].append(match.id)
+            places[game_id] = mark.place
+        runs = entries.provenance.runs if entries.provenance else []
+        listed = entries.listings.exams or [
+            ExamEntry(
+                agent=agent,
+                suite=suite,
+                seed=seed,
+                matches=max(places[each] for each in games) // 2 * 2 + 2,
+                live_cast=any(run.settings.get("cast_model") for run in runs),
+            )
+            for (agent, suite, seed), games in taken.items()
+        ]
+        dropouts = [each for batch in entries.batches for each in batch.dropouts or ()]
+        for exam in listed:
+            agent = self._agents.get(exam.agent, exam.agent)
+            games = taken[agent, exam.suite, exam.seed] if exam.games is None else exam.games
+            restarted = {*exam.restarted, *(d.game_id for d in dropouts if d.agent == exam.agent)}
+            yield ImportedExam(
+                agent=agent,
+                suite=exam.suite,
+                seed=exam.seed,
+                length=exam.matches,
+                live_cast=exam.live_cast,
+                matches=[each for game in dict.fromkeys(games) for each in ids[game]],
+                restarted=[each for game in sorted(restarted & {*games}) for each in ids[game]],
+            )
 
 
 def _groups(entries: Entries) -> Iterator[list[str]]:

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, fields
 from typing import Any, TextIO
 
@@ -12,10 +13,17 @@ from comity.match.record import MatchRecord, RoundRecord
 from comity.match.replay import states
 from comity.seeds import derive_seed
 from comity.store.agentbeats.layout import ABSENT
+from comity.store.batches import settled_among
 from comity.store.folder import RunFolder
 from comity.store.outages import is_settled, outages_in, parts_of_outages
-from comity.store.provenance import agents_with_known_outages, provenance_of
+from comity.store.provenance import (
+    ImportedExam,
+    agents_with_known_outages,
+    imported_files,
+    provenance_of,
+)
 from comity.store.records import StoredMatch, load_match, match_ids
+from comity.store.runs import exam_lengths, settings_of
 
 Entry = dict[str, Any]
 
@@ -31,11 +39,19 @@ def write_results(folder: RunFolder, file: TextIO) -> None:
     first_id = 1 + derive_seed(*ids, ended) % (2**31 - 1 - len(jobs))
     game_ids = {job: first_id + place for place, job in enumerate(jobs)}
     rows: list[Entry] = []
+    own_exams: defaultdict[str, dict[str, int]] = defaultdict(dict)
     file.write('{"results": [\n')
     for number, match_id in enumerate(ids, 1):
         match = load_match(folder, match_id)
         file.write(json.dumps({f"Game{number}": game_entry(match, game_ids[match_id])}) + ",\n")
         rows += result_rows(match, game_ids[match_id])
+        if (mark := match.record.exam) is not None and not match.record.imported:
+            for agent in match.record.agents:
+                own_exams[agent][match_id] = mark.place
+    listings = {
+        "exams": [_exam_entry(exam, game_ids) for exam in _exams(folder, own_exams)],
+        "settled": {part: n for part in ("arena", "exam") if (n := settled_among(folder, part))},
+    }
     dropouts = [
         {
             "game_id": game_ids[outage.job],
@@ -50,8 +66,39 @@ def write_results(folder: RunFolder, file: TextIO) -> None:
     file.write(
         f"{json.dumps({'results': rows, 'outages': dropouts})}\n],\n"
         f'"participants": {json.dumps(participants)},\n'
+        f'"comity": {json.dumps(listings)},\n'
         f'"provenance": {json.dumps(provenance.model_dump())}}}\n'
     )
+
+
+def _exams(folder: RunFolder, places: Mapping[str, Mapping[str, int]]) -> Iterator[ImportedExam]:
+    """The folder's own exams, given each agent's matches with their places, then those imported."""
+    settings, outages = settings_of(folder, "exam") or {}, outages_in(folder)
+    for agent, length in exam_lengths(folder).items():
+        matches = [match_id for match_id, place in places[agent].items() if place < length]
+        broken_off = {outage.job for outage in outages if outage.agent == agent}
+        yield ImportedExam(
+            agent=agent,
+            suite=settings["suite"],
+            seed=settings["seed"],
+            length=length,
+            live_cast=bool(settings["cast_model"]),
+            matches=matches,
+            restarted=[each for each in matches if each in broken_off],
+        )
+    yield from (exam for file in imported_files(folder) for exam in file.exams)
+
+
+def _exam_entry(exam: ImportedExam, game_ids: Mapping[str, int]) -> Entry:
+    return {
+        "agent": exam.agent,
+        "suite": exam.suite,
+        "seed": str(exam.seed),
+        "matches": exam.length,
+        "live_cast": exam.live_cast,
+        "games": [game_ids[each] for each in exam.matches if each in game_ids],
+        "restarted": [game_ids[each] for each in exam.restarted if each in game_ids],
+    }
 
 
 def result_rows(match: StoredMatch, game_id: int) -> list[Entry]:
