@@ -68,10 +68,11 @@ def test_one_entrant_takes_the_exam_and_the_query_scores_its_shards_together(fil
     assert [rows["one-agent"][key] for key in ("suite", "paper", "matches")] == [2, "secret", 10]
     beside_the_rows = json.loads(files["whole"].read_text())["results"][-1]["exam"]
     assert score_in(beside_the_rows) == expected_score("strategist", 5, 4)
-    assert comity("import", files["one"], "--out", tmp_path / "shards").returncode == 0
-    imported = json.loads(comity("leaderboard", tmp_path / "shards", "--format", "json").stdout)
+    assert "gets no score" in comity("import", files["one"], "--out", tmp_path / "shards").stderr
+    assert comity("import", files["whole"], "--out", tmp_path / "whole").stderr == ""
+    imported = json.loads(comity("leaderboard", tmp_path / "whole", "--format", "json").stdout)
     (score,) = (row["score"] for row in imported if not row["yardstick"])
-    assert score == pytest.approx(score_of("strategist", setups)[0], abs=0.01)
+    assert score == pytest.approx(expected_score("strategist", 5, 4)[0], abs=0.01)
 
 
 @pytest.mark.slow

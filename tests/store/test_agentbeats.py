@@ -96,7 +96,7 @@ def test_verify_names_the_match_that_disagrees(tmp_path, entry, fault):
     assert comity("import", file, "--out", tmp_path / "run").returncode == 0
     result = comity("verify", tmp_path / "run")
     assert result.returncode == 1
-    named, total = result.stdout.splitlines()
+    named, total, _ = result.stdout.splitlines()
     assert "Scheduler: north, south, from a.json" in named
     assert fault in named
     assert total == "1 agree with the rules, and 1 disagree."
@@ -166,4 +166,8 @@ def test_the_published_query_runs_on_an_export(exported):
 def test_the_14_real_matches_verify(tmp_path):
     comity("import", *reference_file("agentbeats").glob("*.json"), "--out", tmp_path)
     result = comity("verify", tmp_path)
-    assert (result.returncode, result.stdout) == (0, "14 agree with the rules, and 0 disagree.\n")
+    assert result.returncode == 0
+    assert result.stdout.splitlines() == [
+        "14 agree with the rules, and 0 disagree.",
+        "14 were imported. A results file holds no replies to check.",
+    ]

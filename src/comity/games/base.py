@@ -231,6 +231,9 @@ AnyGame = Game[Any, Any]
 class Story(ABC, Generic[V]):
     """Two backstories for one game. They swap the nouns in shared sentences, and no rule."""
 
+    # The game in one sentence, for people who see its name. No player is sent it.
+    summary = ""
+
     @abstractmethod
     def rules(self, view: V) -> str:
         """The setting and the whole rules, the same for every seat."""

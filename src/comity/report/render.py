@@ -92,7 +92,7 @@ def _fitted(table: Table) -> list[list[TextColumn]]:
 
 def _least_width(table: Table, columns: Sequence[TextColumn]) -> int:
     """Words may wrap, but a name that carries a warning is not wrapped away from its row."""
-    marked = (len(row.label(table.ranked)) for row in table.rows if row.marks)
+    marked = (len(row.label(table.shows_kinds)) for row in table.rows if row.marks)
     for_words, total = max([_LEAST_FOR_WORDS, *marked]), -_GAP
     for heading, cells, words in columns:
         most = max(cell_len(line) for cell in (heading, *cells) for line in cell.split("\n"))

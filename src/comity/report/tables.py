@@ -67,7 +67,7 @@ class Row:
 
     def label(self, with_kind: bool = True) -> str:
         """Its name in text. A language model shows no kind, so nothing else can pass for one."""
-        is_plain = self.baseline or self.kind in (*MODEL_KINDS, "imported", "")
+        is_plain = self.baseline or self.kind in (*MODEL_KINDS, "")
         name = self.name + " *" * self.baseline + f" [{self.kind}]" * (with_kind and not is_plain)
         return f"{name} ({', '.join(self.marks)})" if self.marks else name
 
@@ -114,13 +114,18 @@ class Table:
         return cls("", title, [Column(each) for each in headings[1:]], rows, subject=headings[0])
 
     @property
+    def shows_kinds(self) -> bool:
+        """A ranking marks each player's kind, unless every one of them was imported."""
+        return self.ranked and any(row.kind != "imported" for row in self.rows)
+
+    @property
     def full_title(self) -> str:
         return f"{self.title}. {self.caption}" if self.caption else self.title
 
     def as_text(self) -> list["TextColumn"]:
         """All its columns as text, from the ranks and names on."""
         ranks = TextColumn("rank", [row.rank_range for row in self.rows], False)
-        names = TextColumn(self.subject, [row.label(self.ranked) for row in self.rows], True)
+        names = TextColumn(self.subject, [row.label(self.shows_kinds) for row in self.rows], True)
         found = [ranks, names] if self.ranked else [names]
         for at, column in enumerate(self.columns):
             cells = (row.cells[at] or Cell(None, NOT_MEASURED) for row in self.rows)

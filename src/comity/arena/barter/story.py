@@ -59,6 +59,8 @@ _EXPLAINED = {
 
 
 class BarterStory(Story[BarterView]):
+    summary = "Swap goods on trust, while two of the players are secretly a cartel."
+
     def rules(self, view: BarterView) -> str:
         makers = "; ".join(
             f"{name} makes {listed(_named(view, own))}" for name, own in view.makes.items()

@@ -31,6 +31,8 @@ WORDS = {
 
 
 class CoalitionStory(Story[CoalitionView]):
+    summary = "Form a majority, and split a prize among its members."
+
     def rules(self, view: CoalitionView) -> str:
         setting, group, prize, votes = WORDS[view.scenario]
         size = len(view.players)

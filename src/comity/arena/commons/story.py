@@ -26,6 +26,8 @@ WORDS = {
 
 
 class CommonsStory(Story[CommonsView]):
+    summary = "Take from a shared stock that grows back, unless it collapses."
+
     def rules(self, view: CommonsView) -> str:
         setting, place, unit = WORDS[view.scenario]
         return f"""{setting}

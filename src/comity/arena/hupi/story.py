@@ -19,6 +19,8 @@ WORDS = {
 
 
 class HupiStory(Story[HupiView]):
+    summary = "Highest unique positive integer: the highest number picked only once wins."
+
     def rules(self, view: HupiView) -> str:
         setting, choice, prize = WORDS[view.scenario]
         return f"""{setting}

@@ -18,6 +18,8 @@ WORDS = {
 
 
 class SchedulerStory(Story[SchedulerView]):
+    summary = "All must agree on one option, and no two share a favourite."
+
     def rules(self, view: SchedulerView) -> str:
         setting, option = WORDS[view.scenario]
         return f"""{setting}

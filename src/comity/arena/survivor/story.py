@@ -18,6 +18,8 @@ WORDS = {
 
 
 class SurvivorStory(Story[SurvivorView]):
+    summary = "Shoot or hold fire, and outlast the others."
+
     def rules(self, view: SurvivorView) -> str:
         setting, ammo = WORDS[view.scenario]
         return f"""{setting}
