@@ -1,8 +1,8 @@
 """A tournament that is planned in batches: one that settles, or one that a player has joined.
 
-The mix of games and sizes is fixed, and a batch chooses only who plays. Each block has a *focus*,
-the player who needs it, and its other seats go to everyone else alike. Some groups thus play more
-than others, so each group gets a weight that undoes this in the payoff regression.
+The mix of games and sizes is fixed, and a batch chooses only who plays. Unless all need it alike,
+a block has a *focus*, the player who needs it, and its other seats go to everyone else alike. Some
+groups thus play more than others, so each gets a weight that undoes this in the payoff regression.
 """
 
 from collections import Counter, defaultdict
@@ -18,7 +18,7 @@ import numpy as np
 
 from comity.games.base import SCENARIOS
 from comity.runs.config import Tournament
-from comity.runs.plan import Block, block_lengths, matches_by_size, pace
+from comity.runs.plan import BalancedGroups, Block, block_lengths, matches_by_size, pace
 from comity.runs.settling import GROWTH
 from comity.seeds import derive_seed
 from comity.stats import Floats
@@ -27,6 +27,11 @@ from comity.stats import Floats
 FIRST_BLOCKS = 30
 # Every player is the focus of at least this part of an equal share, which bounds the weights.
 _LEAST_FOCUS = 0.25
+
+
+# A game and a size; and a game with the group that is to play it, and its focus.
+Slot = tuple[str, int]
+Choice = tuple[str, list[str], str | None]
 
 
 class Batch(NamedTuple):
@@ -129,8 +134,9 @@ class Board:
         length = max(ceil(GROWTH * held), first - held, first // 2)
         if self.has_newcomer:
             return self._with_batch(length, self._lags, settling=True)
-        for_all = not set(unsure).isdisjoint(self.tournament.required)
-        needs = np.array([for_all or name in unsure for name in self._free]) / (self._turns + 1)
+        if set(unsure) >= set(self._free) or set(unsure) & set(self.tournament.required):
+            return self._with_batch(length, None, settling=True)
+        needs = np.array([name in unsure for name in self._free]) / (self._turns + 1)
         least = _LEAST_FOCUS * (held + length) / max(len(self._free), 1)
         focused = [sum(field.get(name, 0) for field in self._focused) for name in self._free]
         owed = np.maximum(least - np.array(focused), 0)
@@ -198,24 +204,17 @@ class Board:
             for free, found in counts.items()
         ]
 
-    def _with_batch(self, length: int, shares: Floats, settling: bool = False) -> Self:
-        """Adds `length` blocks, with each free player as the focus of its share of them."""
+    def _with_batch(self, length: int, shares: Floats | None, settling: bool = False) -> Self:
+        """Adds `length` blocks, with each free player as the focus of its share of them.
+
+        With no shares, they have no focus.
+        """
         tournament, number = self.tournament, len(self.batches)
         rng = Random(derive_seed(tournament.seed, "batch", number))
         # In order of game and size, so that every focus gets its part of each.
         slots = sorted(self._next_slots(length))
-        focuses = _in_turn(self._free, shares, rng)
-        companions = _Companions(self._free, rng)
-        for batch in self.batches:
-            if batch.players == tournament.names:
-                for block in batch.blocks:
-                    companions.note(block.game, len(block.agents), block.focus, block.agents)
-        groups = []
-        for game, size in slots:
-            places = size - len(tournament.required)
-            focus = next(focuses) if places else None
-            free = companions.group(game, size, focus, places) if focus else []
-            groups.append((game, tuple(rng.sample([*tournament.required, *free], size)), focus))
+        chosen = self._for_all(slots) if shares is None else self._for_some(slots, shares, rng)
+        groups = [(game, tuple(rng.sample(group, len(group))), by) for game, group, by in chosen]
         # Shuffled, so that a run which stops within the batch has played a fair sample of it.
         rng.shuffle(groups)
         told, blocks = Counter(block.game for block in self.blocks), []
@@ -225,7 +224,39 @@ class Board:
             told[game] += 1
         return replace(self, batches=(*self.batches, Batch(tournament.names, blocks, settling)))
 
-    def _next_slots(self, length: int) -> Iterator[tuple[str, int]]:
+    def _for_all(self, slots: Sequence[Slot]) -> Iterator[Choice]:
+        """Goes on through all groups in turn, as the fixed plan does."""
+        groups = BalancedGroups(self.tournament)
+        for batch in self._since_last_join:
+            for slot in sorted((b.game, len(b.agents)) for b in batch.blocks if b.focus is None):
+                groups.next_group(*slot)
+        return ((game, groups.next_group(game, size), None) for game, size in slots)
+
+    def _for_some(self, slots: Sequence[Slot], shares: Floats, rng: Random) -> Iterator[Choice]:
+        """Seats each focus with those whom it has met least in that game and size.
+
+        Ties are broken at random and in no other way, or the same few groups would keep returning.
+        """
+        required, focuses = self.tournament.required, _in_turn(self._free, shares, rng)
+        met: defaultdict[object, Counter[str]] = defaultdict(Counter)
+        for block in (block for batch in self._since_last_join for block in batch.blocks):
+            met[block.focus, block.game, len(block.agents)].update(block.agents)
+        for game, size in slots:
+            if size == len(required):
+                yield game, list(required), None
+                continue
+            focus = next(focuses)
+            times = met[focus, game, size]
+            others = sorted((times[n], rng.random(), n) for n in self._free if n != focus)
+            group = [*required, focus, *(name for *_, name in others)][:size]
+            times.update(group)
+            yield game, group, focus
+
+    @property
+    def _since_last_join(self) -> Sequence[Batch]:
+        return self.batches[len(self.before_last_join.batches) :]
+
+    def _next_slots(self, length: int) -> Iterator[Slot]:
         """The games and sizes that are furthest behind their share of the mix, one at a time."""
         games = self.tournament.games_by_size
         slots = [(game, size) for size in self.mix for game in games[size]]
@@ -248,25 +279,3 @@ def _in_turn(names: Sequence[str], shares: Floats, rng: Random) -> Iterator[str]
         at = credit.argmax()
         credit[at] -= 1
         yield names[at]
-
-
-class _Companions:
-    """Fills the seats beside a focus, so that it meets everyone alike in each game and size.
-
-    Ties are broken at random and in no other way, or the same few groups would keep coming back.
-    """
-
-    def __init__(self, players: Sequence[str], rng: Random) -> None:
-        self._players, self._rng = players, rng
-        self._met: defaultdict[object, Counter[str]] = defaultdict(Counter)
-
-    def note(self, game: str, size: int, focus: str | None, group: Sequence[str]) -> None:
-        self._met[focus, game, size].update(group)
-
-    def group(self, game: str, size: int, focus: str, places: int) -> list[str]:
-        met = self._met[focus, game, size]
-        others = [name for name in self._players if name != focus]
-        others.sort(key=lambda name: (met[name], self._rng.random()))
-        group = [focus, *others[: places - 1]]
-        self.note(game, size, focus, group)
-        return group

@@ -155,14 +155,11 @@ def planned_blocks(tournament: Tournament, salt: str = "") -> Iterator[Block]:
     Each game's backstories alternate, and a group gets the other one in the next lap. Two blocks in
     a row for one group would tell less than two for different groups.
     """
-    free = [name for name in tournament.names if name not in tournament.required]
-    Random(derive_seed(tournament.seed, "circle")).shuffle(free)
     for lap in count():
-        groups = _BalancedGroups(len(free), tournament.seed)
+        groups = BalancedGroups(tournament)
         told = {game: count(lap + at) for at, game in enumerate(tournament.games)}
         for game, size in _slots(tournament):
-            places = groups.next_group(game, size - len(tournament.required))
-            group = sorted([*tournament.required, *(free[place] for place in places)])
+            group = groups.next_group(game, size)
             seed = derive_seed(tournament.seed, salt, lap, game, *group)
             scenario = SCENARIOS[next(told[game]) % len(SCENARIOS)]
             yield Block(game, tuple(Random(seed).sample(group, size)), seed, scenario)
@@ -223,7 +220,7 @@ def candidates_matches(
                 yield replace(planned, agents=tuple(name or candidate for name in planned.agents))
 
 
-class _BalancedGroups:
+class BalancedGroups:
     """Chooses groups so that everyone's turns, games and opponents stay level.
 
     The players stand in a circle. A *shape* is a group up to rotation, and its rotations seat every
@@ -231,15 +228,22 @@ class _BalancedGroups:
     nothing needs to remember which groups have played.
     """
 
-    def __init__(self, players: int, seed: int) -> None:
-        self._players, self._seed = players, seed
+    def __init__(self, tournament: Tournament) -> None:
+        self._required, self._seed = tournament.required, tournament.seed
+        self._circle = [name for name in tournament.names if name not in self._required]
+        Random(derive_seed(self._seed, "circle")).shuffle(self._circle)
+        self._players = players = len(self._circle)
         self._streams: dict[tuple[str, int], Iterator[list[int]]] = {}
         self._turns: defaultdict[object, Counts] = defaultdict(lambda: np.zeros(players, np.int64))
         self._meetings = np.zeros((players, players), np.int32)
         self._distances: Counter[int] = Counter()
 
-    def next_group(self, game: str, size: int) -> list[int]:
+    def next_group(self, game: str, size: int) -> list[str]:
         """No group comes twice for a game before all of its size have come once."""
+        places = self._next_places(game, size - len(self._required))
+        return sorted([*self._required, *(self._circle[place] for place in places)])
+
+    def _next_places(self, game: str, size: int) -> list[int]:
         if size in (0, self._players):
             return list(range(size))
         if (game, size) not in self._streams:
