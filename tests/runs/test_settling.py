@@ -13,8 +13,8 @@ import pytest
 import comity
 from comity.errors import StoppedShort
 from comity.stats import sequential, student
+from tests.commands import ROOT, players
 from tests.commands import comity as command
-from tests.commands import players
 from tests.fake_provider import FakeProvider
 from tests.running import column, exit_with, in_a_process, results, wait_for
 
@@ -177,12 +177,11 @@ def test_the_market_settles_and_leaves_out_whom_it_does_not_rank(tmp_path):
 
 def test_a_player_joins_a_settled_folder_and_gets_most_of_the_new_matches(settled, tmp_path):
     out, before = copytree(settled, tmp_path / "board"), results(settled)
-    run(*BOTS, *players("bot:stubborn"), *QUICK, *SETTLED, "--out", out)
+    run(*BOTS, *players("bot:stubborn"), *QUICK, "--until-settled", "--margin", 0.3, "--out", out)
     added = [record for job, record in results(out).items() if job not in before]
     assert before.items() <= results(out).items()
-    assert seats(added).most_common()[0][0] == "stubborn"
-    assert seats(added)["stubborn"] > 0.7 * len(added)
-    assert set(verdicts(out, 0.15)) <= {"better", "equivalent"}
+    assert seats(added)["stubborn"] > 0.8 * len(added)
+    assert set(verdicts(out, 0.3)) <= {"better", "equivalent"}
     missing = run(*BOTS, *QUICK, *SETTLED, "--out", out, code=2)
     assert "stubborn, who is not named" in missing.stderr
 
@@ -223,6 +222,32 @@ def test_a_player_joins_a_run_that_its_limit_stopped_and_no_call_is_made_twice(t
     assert seats(added)["delta"] >= len(added) - 1 > 5
     assert column(tmp_path, "SELECT count(*) FROM calls WHERE attempt = 0") == [provider.count]
     assert begun <= set(column(tmp_path, "SELECT id FROM matches"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ((*BOTS, "--required", "random", "--max-size", 2), "would never settle"),
+        ((*BOTS[:2], "--against", "bot:liar"), "needs two players"),
+    ],
+)
+def test_a_run_that_could_never_settle_is_refused(flags, cause, tmp_path):
+    assert cause in run(*flags, "--until-settled", "--out", tmp_path, code=2).stderr
+
+
+def test_a_full_folder_takes_no_player_until_its_limit_is_raised(settled):
+    flags = (*BOTS, *players("bot:liar"), *QUICK, *SETTLED, "--matches", 10, "--out", settled)
+    assert "Raise --matches" in run(*flags, code=2).stderr
+
+
+def test_an_unsettled_run_of_a_program_resumes_in_its_default_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    copytree(ROOT / "examples", "examples")
+    flags = (*players("py:examples.my_agent:Trusting", "bot:random"), *QUICK, "--until-settled")
+    for matches in (4, 6):
+        run(*flags, "--matches", matches, code=3)
+    (folder,) = (tmp_path / "runs").iterdir()
+    assert len(results(folder)) == 6
 
 
 def test_other_settings_are_still_refused_on_a_board(settled):

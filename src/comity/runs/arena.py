@@ -66,12 +66,17 @@ class MatchJobs:
 
 
 def match_jobs(tournament: Tournament, stretches: Stretches | None = None) -> Iterator[MatchJob]:
-    """The plan's jobs. With `against`, those of each candidate's stretch of it."""
+    """The plan's jobs. With `against`, `stretches` narrows them to a part for each candidate."""
     jobs = MatchJobs(tournament.everyone, tournament.game_sources)
-    planned = (
-        candidates_matches(tournament, stretches) if stretches else planned_matches(tournament)
-    )
+    if tournament.against:
+        planned = candidates_matches(tournament, stretches or _whole_stretches(tournament))
+    else:
+        planned = planned_matches(tournament)
     return (jobs.job(each.spec, each.agents) for each in planned)
+
+
+def _whole_stretches(tournament: Tournament) -> Stretches:
+    return dict.fromkeys(tournament.names, range(match_count(for_one_candidate(tournament))))
 
 
 def fixed_settings(tournament: Tournament) -> dict[str, Any]:
@@ -112,8 +117,7 @@ def arena_work(tournament: Tournament, stretches: Stretches | None = None) -> Wo
     if not tournament.against:
         jobs, counted = partial(match_jobs, tournament), partial(census, tournament)
         return Work("arena", settings, tournament.players, jobs, match_count(tournament), counted)
-    whole = range(match_count(for_one_candidate(tournament)))
-    stretches = stretches or dict.fromkeys(tournament.names, whole)
+    stretches = stretches or _whole_stretches(tournament)
     total = sum(each.stop - each.start for each in stretches.values())
     return Work(
         "arena", settings, tournament.everyone, partial(match_jobs, tournament, stretches), total

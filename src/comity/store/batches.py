@@ -56,13 +56,12 @@ def group_weights(folder: RunFolder) -> dict[frozenset[str], float]:
 
 
 def settled_among(folder: RunFolder, part: str) -> int:
-    """How many players a run, here or imported, looked at to decide when to stop. 0 if none did."""
+    """The most players that a run, here or imported, compared to decide when to stop, or 0."""
     imported = max((file.settled.get(part, 0) for file in imported_files(folder)), default=0)
     if not has_table(folder, "batches"):
         return imported
     query = "SELECT players FROM batches WHERE part = ? AND settling"
-    own = {name for (row,) in folder.db.execute(query, (part,)) for name in json.loads(row)}
-    return max(len(own), imported)
+    return max([imported, *(len(json.loads(row)) for (row,) in folder.db.execute(query, (part,)))])
 
 
 def touched_jobs(folder: RunFolder) -> set[str]:
