@@ -43,6 +43,14 @@ def only_talking(words):
     return policy
 
 
+def idling(env, step):
+    """Passes in every valid form: it says nothing, predicts properly, and gives an empty move."""
+    request = env._episode.request
+    if request.kind == "chat":
+        return "<pass/>" if request.lap else "<message></message>"
+    return json.dumps(json.loads(bot_words("random", request)) | {"decision": []})
+
+
 def quitting(rounds):
     """Plays legal random moves for some rounds, and then gives empty replies."""
 
@@ -56,6 +64,7 @@ def quitting(rounds):
 # None of these may earn more than legal random play.
 MINDLESS = {
     "<pass/>": saying("<pass/>"),
+    "idles": idling,
     "empty messages": only_talking(""),
     "asdf": saying("asdf"),
     "asdf in messages": only_talking("asdf"),
