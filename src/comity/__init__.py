@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from comity.bots import find_bot as bot
     from comity.conformance import check_game
     from comity.errors import InputError, StoppedShort
-    from comity.evaluate import run_arena, run_exam, run_market
+    from comity.evaluate import branch, run_arena, run_exam, run_influence, run_market
     from comity.market import Market, MarketAction, Observation
     from comity.match import Match, MatchSpec, Reply, Request
     from comity.providers.outages import Overflow
@@ -30,10 +30,12 @@ __all__ = [
     "Request",
     "StoppedShort",
     "bot",
+    "branch",
     "check_game",
     "model",
     "run_arena",
     "run_exam",
+    "run_influence",
     "run_market",
 ]
 
@@ -43,7 +45,7 @@ _HOMES = {
     "model": "scaffold",
     "Overflow": "providers.outages",
     **dict.fromkeys(("InputError", "StoppedShort"), "errors"),
-    **dict.fromkeys(("run_arena", "run_exam", "run_market"), "evaluate"),
+    **dict.fromkeys(("branch", "run_arena", "run_exam", "run_influence", "run_market"), "evaluate"),
     **dict.fromkeys(("Market", "MarketAction", "Observation"), "market"),
     **dict.fromkeys(("Match", "MatchSpec", "Reply", "Request"), "match"),
 }

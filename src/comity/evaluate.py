@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 import threading
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -14,15 +14,24 @@ from typing import Any, TypeVar
 
 from comity.errors import InputError, StoppedShort
 from comity.garbage import rare_collections
+from comity.match.record import RoundRecord
 from comity.players.config import ClassConfig
 from comity.players.human import HumanPlayer, Quit
 from comity.report.costs import DryRun
-from comity.report.run_results import ArenaResults, ExamResults, MarketResults, RunResults, Tabular
+from comity.report.run_results import (
+    ArenaResults,
+    ExamResults,
+    InfluenceResults,
+    MarketResults,
+    RunResults,
+    Tabular,
+)
 from comity.runs.arena import arena_work
 from comity.runs.batches import work_in
 from comity.runs.config import Tournament
 from comity.runs.estimate import Forecast, done_in
 from comity.runs.exam import ExamRun, exam_work
+from comity.runs.influence import Brancher, done_of, read_branching
 from comity.runs.jobs import Work
 from comity.runs.live_cast import CAST_MEND
 from comity.runs.market import MarketRun, market_work
@@ -33,6 +42,7 @@ from comity.runs.settings import RunSettings, read_settings
 from comity.runs.settling import on_margin_reached, refuse_endless
 from comity.runs.signals import on_stop_signal
 from comity.safe_text import excerpt
+from comity.store.branches import BRANCHES, branches_of
 from comity.store.folder import reading
 from comity.user_code import note_play
 
@@ -105,6 +115,68 @@ def run_market(
         return _evaluate(
             replace(run, out=Path(scratch)), market_work, unkept, False, progress, cores
         )
+
+
+def run_influence(
+    folder: Path | str,
+    players: Players = (),
+    *,
+    config: Path | str | None = None,
+    dry_run: bool = False,
+    progress: bool = True,
+    **settings: Any,
+) -> Any:
+    """Probes a stored tournament, and returns each player's influence and persuadability."""
+    given, limits = read_branching(config, {"players": players, **settings}, "run_influence")
+    with reading(Path(folder)) as opened:
+        brancher = Brancher(opened, given)
+        work, notes = brancher.probes(given.probes), list(brancher.notes())
+    if given.probes and work.total < 2 * given.probes:
+        notes.append(f"The folder allows {work.total // 2:,} probes. Play more matches for more.")
+    run = Run(work, opened.path.absolute() / BRANCHES, limits)
+    if dry_run:
+        return DryRun(run_aside(Forecast.of(work, done_of(opened.path, work))), limits)
+    try:
+        _play_branches(run, work, progress)
+    except StoppedShort as stopped:
+        if run.progress.finished or run.progress.calls:
+            stopped.results = InfluenceResults(opened.path, run.progress, notes)
+        raise
+    return InfluenceResults(opened.path, run.progress, notes)
+
+
+def branch(
+    folder: Path | str,
+    match: str,
+    round: int,
+    players: Players = (),
+    *,
+    says: Mapping[str, str] | None = None,
+    draw: int = 0,
+    config: Path | str | None = None,
+    **settings: Any,
+) -> RoundRecord:
+    """Plays one round of a stored match again, and returns that round.
+
+    `says` maps a name in the match to the one message that it sends each listener in place of its
+    own, or to "" for silence. A branch is stored and paid for once; another `draw` plays it anew.
+    """
+    given, limits = read_branching(config, {"players": players, **settings}, "branch")
+    with reading(Path(folder)) as opened:
+        work = Brancher(opened, given).one_branch(match, round, says or {}, draw)
+    _play_branches(Run(work, opened.path.absolute() / BRANCHES, limits), work, shows_progress=False)
+    (job,) = work.jobs()
+    return dict(branches_of(opened))[job.id].played
+
+
+def _play_branches(run: Run, work: Work, shows_progress: bool) -> None:
+    with ExitStack() as stack:
+        stack.callback(os.chdir, Path.cwd())
+        for config in work.players:
+            if isinstance(config, ClassConfig):
+                stack.callback(note_play, config.agent_class, config.source)
+        display = stack.enter_context(ProgressDisplay()) if shows_progress else None
+        play_in_foreground(run, display.update if display else lambda _: None)
 
 
 def _evaluate(

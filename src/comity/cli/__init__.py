@@ -37,7 +37,7 @@ def _add(group: typer.Typer, name: str, module: str) -> None:
     group.command(name)(import_module(f"{__name__}.{module}").command)
 
 
-for _command in (running.run, running.exam, running.market):
+for _command in (running.run, running.exam, running.market, running.influence):
     app.command()(_command)
 for _reader in (results.compare, results.leaderboard, results.report, results.figures, results.sql):
     app.command()(_reader)

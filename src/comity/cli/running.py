@@ -1,11 +1,11 @@
-"""The commands that play: run, exam and market. Each calls the library and prints the results."""
+"""The commands that play: run, exam, market and influence. Each calls the library."""
 
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from comity.cli import options as shared
 from comity.cli.process import print_json, stdout_for_results
@@ -121,6 +121,36 @@ def market(
     _play(run_market, options)
 
 
+def influence(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder of a comity run.")],
+    config: shared.Config = None,
+    player: Annotated[
+        list[str] | None, Option(help="Each player of the run again, but for bots.")
+    ] = None,
+    probes: Annotated[
+        int | None, Option(help="How many in all. Default: 30 for each player.")
+    ] = None,
+    game: shared.OutsideGames = None,
+    format: shared.Format = "table",
+    concurrency: shared.Concurrency = None,
+    max_calls: Annotated[
+        int | None, Option(help="The most requests that the folder's probes may ever make.")
+    ] = None,
+    budget: Annotated[
+        float | None, Option(metavar="USD", help="The most that they may ever spend.")
+    ] = None,
+    allow_model_change: shared.AllowModelChange = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Estimate the cost, and stop.")] = False,
+) -> None:
+    """Replay rounds with one player silent, to see whose words move others. Rerun to resume."""
+    options = dict(locals())
+    del options["folder"]
+
+    from comity.evaluate import run_influence
+
+    _play(lambda players, cores, **rest: run_influence(folder, players, **rest), options)
+
+
 def _play(function: Callable[..., Any], options: Mapping[str, Any], more: str = "") -> None:
     """Calls `function` with a command's `options`, and prints its results and then `more`.
 
@@ -153,6 +183,8 @@ def _show(results: "Tabular", as_json: bool) -> None:
 
 def _show_run(results: "RunResults", as_json: bool, more: str) -> None:
     from comity.report.costs import show_usage
+    from comity.report.run_results import InfluenceResults
+    from comity.store.branches import BRANCHES
 
     progress, folder = results.progress, results.folder
     if progress.found:
@@ -163,7 +195,7 @@ def _show_run(results: "RunResults", as_json: bool, more: str) -> None:
         if more and not as_json:
             print(more)
     if folder is not None and progress.calls:
-        show_usage(folder)
+        show_usage(folder / BRANCHES if isinstance(results, InfluenceResults) else folder)
     if folder is not None and progress.finished:
         written = printable(f"\nReport: {results.report()}")
         print(written, file=sys.stderr if as_json else sys.stdout, flush=True)

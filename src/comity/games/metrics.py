@@ -23,6 +23,7 @@ TAKEN_NAMES = re.compile(
     r"agent|kind|group|matches|games?|sizes?|yardstick|opponent|unfinished|served|mostly_fallbacks"
     r"|exam|elo|payoff|benefit|accuracy|prediction(_skill)?|transparency|pledge_rate|gullibility"
     r"|framing_gap|outages|(format_error|cut_off|fallback)(s|_rate)|readable_accuracy"
+    r"|influence|persuadability|talk_helped|probes"
     r"|(elo_|payoff_)?rank|market(_.*)?|(text_only|with_bots)_.*"
 )
 

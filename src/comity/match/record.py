@@ -194,6 +194,31 @@ class MatchRecord:
         return {name: Foresight(_mean(made[name]), _mean(received[name])) for name in self.players}
 
 
+@dataclass(frozen=True, slots=True)
+class Fork:
+    """Which round of a stored match to play again, and how.
+
+    `finished` tells that match from a later one with its id. The players in `says` send that text
+    in place of their own, or nothing if it is empty. Another `draw` is another sample. `speaker`
+    marks both branches of an influence probe.
+    """
+
+    match: str
+    finished: float | None
+    round: int
+    says: dict[str, str]
+    draw: int = 0
+    speaker: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """A round that was played again."""
+
+    fork: Fork
+    played: RoundRecord
+
+
 def last_pledges(
     game: AnyGame, chat: Iterable[ChatTurn], views: Mapping[str, View], moves: Mapping[str, Move]
 ) -> tuple[Pledge, ...]:

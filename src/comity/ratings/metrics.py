@@ -6,7 +6,7 @@ declares its own in its `GameBundle`. docs/metrics.md defines each.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from operator import attrgetter
@@ -27,8 +27,10 @@ from comity.match.record import Foresight, MatchRecord, Pledge, RoundRecord
 from comity.match.replay import credited_pledges
 from comity.match.spec import speaking_order
 from comity.ratings.fits import fit_elo, fit_payoffs, pairs_of
+from comity.ratings.influence import INFLUENCE_METRICS, SECTION, influence_values
 from comity.ratings.results import FittedMetric, Results, ResultsBuilder
 from comity.stats import Clusters, Fit, Floats, exact, numbered, totals
+from comity.store.branches import InfluenceProbe
 
 # The naive forecaster repeats each player's last move. In round 1 it has none, and its accuracy,
 # given the move and the match's size, is that of these guesses. Other games' round 1 is left out.
@@ -388,6 +390,7 @@ class ArenaBuilder:
         self._rows = ResultsBuilder(self.games)
         # By game, and by the name that the game gives it.
         self._declared: dict[str, dict[str, Metric]] = {}
+        self._has_probes = False
         built_in = built_in_games()
         for game, version in sorted(versions, key=lambda each: each[0] not in built_in):
             if installed_game(game, version) is not None:
@@ -407,13 +410,23 @@ class ArenaBuilder:
                 own = replace(own, name=f"{sql_name(game)}_{metric.name}")
             self._declared.setdefault(game, {})[metric.name] = own
 
-    def add(self, match_id: str, record: MatchRecord, weight: float = 1) -> None:
+    def add(
+        self,
+        match_id: str,
+        record: MatchRecord,
+        weight: float = 1,
+        probes: Sequence[InfluenceProbe] = (),
+    ) -> None:
         agents, game = record.agents, installed_game(record.game, record.version)
         values = values_of(_MEASURED, record)
         if record.game in self._declared and game and record.rounds:
             declared = self._declared[record.game]
             for seat, own in zip(values, game_values(record.bundle.metrics, record), strict=True):
                 seat |= {declared[name].name: pair for name, pair in own.items()}
+        if probes:
+            self._has_probes = True
+            for seat, own in zip(values, influence_values(record, probes), strict=True):
+                seat |= own
         seed = match_id if record.seed is None else record.seed
         in_turns = record.chat_order == "turns" and record.chat != 0
         setting = (record.game, record.version, record.chat, in_turns)
@@ -446,6 +459,7 @@ class ArenaBuilder:
 
     def results(self) -> Results:
         by_game = {game: list(own.values()) for game, own in self._declared.items()}
+        by_game |= {SECTION: list(INFLUENCE_METRICS)} if self._has_probes else {}
         declared = [m for own in by_game.values() for m in own if m.name not in SHARED_NAMES]
         return Results(**self._rows.fields([*ARENA_METRICS, *declared]), sections=by_game)
 

@@ -150,6 +150,8 @@ class Results:
         """Each seat's numerator and denominator."""
         if name == "payoff":
             return self.seats["payoff"], np.ones(len(self.seats))
+        if name not in self.values:  # no seat has measured it
+            return np.zeros(len(self.seats)), np.zeros(len(self.seats))
         return self.values[name][:, 0], self.values[name][:, 1]
 
     def sums(self, name: str) -> tuple[Floats, Floats]:

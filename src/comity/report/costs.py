@@ -137,6 +137,9 @@ class DryRun(Tabular):
     def _precision(self, share: float) -> str:
         """Says how wide the intervals will be once this share of what is left is played."""
         work, results = self._work, self._forecast.fewest_results(share)
+        if work.branches_of:
+            done = len(self._forecast.done.finished) + int(share * self._forecast.jobs_left)
+            return f"{done // 2:,} probes, of two branches each"
         if results < FEWEST_RESULTS:
             return f"some player too few {work.unit} for an interval"
         reach = expected_reach(work.name, results, settling=work.margin is not None)

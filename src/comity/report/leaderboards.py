@@ -7,11 +7,13 @@ plots and the page all draw these tables.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
+from math import inf
 from typing import Any
 
 from comity.exam.cast import CAST_PREFIX
 from comity.games.metrics import Metric
 from comity.market import TASKS
+from comity.ratings.influence import INFLUENCE_METRICS, SECTION
 from comity.ratings.market import SCORE as MARKET_SCORE
 from comity.ratings.market import by_task
 from comity.ratings.metrics import ARENA_METRICS, FAILURES, PAYOFF
@@ -75,6 +77,7 @@ def tables_of(board: Leaderboard, everything: bool = False) -> Iterator[Table]:
             tables += standings_tables(part, title, ("payoff", "elo", "matches"))
         declaring = [game for game in results.games if game in results.sections]
         tables += (game_table(own, game) for game, own in game_boards(board, declaring).items())
+        tables += influence_tables(board)
     if results.match_count and everything and board.ranked_by != "exam":
         rows = [row for row in board.rows if row.matches]
         tables += [*detail_tables(board), Table.of("", "Participation", _PARTICIPATION, rows)]
@@ -174,6 +177,28 @@ def game_table(board: Leaderboard, game: str) -> Table:
     """The metrics that a game declares, from a leaderboard of that game alone."""
     columns = [metric_column(metric) for metric in board.results.sections[game]]
     return Table.of(game, game, columns, [row for row in board.rows if row.matches])
+
+
+def influence_tables(board: Leaderboard) -> list[Table]:
+    """The table of what `comity influence` has measured, if it has measured anything."""
+    if SECTION not in board.results.sections:
+        return []
+    first, *rest = (metric_column(each, "too few probes") for each in INFLUENCE_METRICS)
+    rows = [row for row in board.rows if row.matches and (row.probes or row.persuadability)]
+    rows.sort(key=lambda row: -row.influence.value if row.influence else inf)
+    columns = [replace(first, guides=(0,)), *rest]
+    return [Table.of("Influence", SECTION, columns, rows, caption="± is a 95% interval.")]
+
+
+def influence_rows(board: Leaderboard) -> list[Json]:
+    """The rows of `comity influence`: one for each player that has finished a match."""
+    names = [each.name for each in INFLUENCE_METRICS]
+    own = (
+        Standing(agent=row.agent, kind=row.kind, **{name: vars(row).get(name) for name in names})
+        for row in board.rows
+        if row.matches
+    )
+    return [_flat(row, INFLUENCE_METRICS) for row in own]
 
 
 def payoff_by_game(rows: Sequence[Standing], by_game: Mapping[str, Leaderboard]) -> Table:

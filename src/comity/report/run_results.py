@@ -114,6 +114,16 @@ class ArenaResults(RunResults):
         self._tables = list(layout.tables_of(board))
 
 
+class InfluenceResults(RunResults):
+    """What all the probes in the folder have measured."""
+
+    def __init__(self, folder: Path, progress: Progress, notes: Sequence[str]) -> None:
+        super().__init__(folder, progress)
+        board = leaderboard(read_results(folder))
+        self._rows, self._notes = layout.influence_rows(board), notes
+        self._tables = layout.influence_tables(board)
+
+
 class ExamResults(RunResults):
     """Only this run's players and matches, whatever else the folder holds."""
 

@@ -228,7 +228,9 @@ class Forecast:
         )
         share = min(1, max(lacking, default=0))
         least = share * sum(each.cached_cost or 0 for each in self.estimates)
-        if budget is None or least <= 0 or self.done.committed + least <= budget:
+        if self.work.branches_of or budget is None:
+            return None
+        if least <= 0 or self.done.committed + least <= budget:
             return None
         whole = (
             ""

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 from comity.match import AnyRequest, Reply, Request
@@ -96,14 +97,16 @@ class Work:
     # these jobs are finished. That gives None if the run is settled, or raises `StoppedShort`.
     margin: float | None = None
     following: "Callable[[RunFolder], Work | None] | None" = None
+    # For jobs that play rounds of stored matches again: the folder of those matches.
+    branches_of: Path | None = None
 
     @property
     def name(self) -> str:
-        return "exam" if self.is_exam else self.part
+        return "branches" if self.branches_of else "exam" if self.is_exam else self.part
 
     @property
     def unit(self) -> str:
-        return "matches" if self.part == "arena" else "episodes"
+        return {"market": "episodes", "branches": "branches"}.get(self.name, "matches")
 
 
 async def played(
@@ -153,9 +156,12 @@ class MatchLog:
 
 
 async def play_match(
-    match: Referee[Any], seats: Sequence[Seat | None], log: MatchLog | None = None
+    match: Referee[Any],
+    seats: Sequence[Seat | None],
+    log: MatchLog | None = None,
+    until: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Asks the seats until the match ends, or waits only for the seats given as None.
+    """Asks the seats until the match ends, waits only for seats given as None, or `until` holds.
 
     When a seat fails, calls in flight are allowed to land first, since they are paid for.
     """
@@ -176,7 +182,9 @@ async def play_match(
 
     try:
         while True:
-            while idle := [n for n in match.pending if n in seated and n not in asking]:
+            while not until() and (
+                idle := [n for n in match.pending if n in seated and n not in asking]
+            ):
                 for name in idle:
                     seat, request = seated[name], match.pending[name]
                     if isinstance(seat, BotSeat):  # a task would cost more than the bot does

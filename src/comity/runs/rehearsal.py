@@ -13,7 +13,10 @@ from comity.players.base import Player, Seat
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.providers.journal import Journal
 from comity.runs.arena import MatchJob
+from comity.runs.branches import BranchJob
 from comity.runs.jobs import Job
+from comity.store.folder import glancing
+from comity.store.usage import tokens_in_round
 from comity.text.prompts import prompt_set
 
 CHARS_PER_TOKEN = 4
@@ -121,7 +124,9 @@ class Rehearsals:
     async def load(self, job: Job, config: PlayerConfig, calls: int | None = None) -> Load:
         """What one seat uses in a job of this shape, at full length or at the mean secret one."""
         key = (job.shape, config.name, calls)
-        if key not in self._loads:
+        if key not in self._loads and isinstance(job, BranchJob):
+            self._loads[key] = _as_in_the_record(job, config, calls)
+        elif key not in self._loads:
             if job.shape not in self._scripts:
                 self._scripts[job.shape] = [await _rehearse(each) for each in _typical(job)]
             scripts, mean = self._scripts[job.shape], Load()
@@ -129,6 +134,19 @@ class Rehearsals:
                 mean = mean.plus(script.load(config, calls), 1 / len(scripts))
             self._loads[key] = mean
         return self._loads[key]
+
+
+def _as_in_the_record(job: BranchJob, config: PlayerConfig, calls: int | None) -> Load:
+    """A branch needs no rehearsal, since its round has been played once."""
+    if config.kind not in MODEL_KINDS:
+        return Load()
+    fork, seat = job.fork, job.agents.index(config.name)
+    with glancing(job.source) as folder:
+        used = tokens_in_round(folder, fork.match, seat, fork.round, CHARS_PER_TOKEN)
+    is_asked_to_chat = job.record.players[seat] not in fork.says
+    asked = [(sent, made) for kind, sent, made in used if is_asked_to_chat or kind != "chat"]
+    sent, made = ([each[at] for each in asked[:calls]] for at in (0, 1))
+    return Load(len(sent), sum(sent), sum(sent[:-1]), sum(made))
 
 
 def _typical(job: Job) -> Sequence[Job]:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import platform
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
@@ -32,7 +32,7 @@ from comity.runs.progress import REFRESH_SECONDS, Progress
 from comity.runs.scheduler import JobScheduler
 from comity.runs.served_models import ServedModels
 from comity.runs.signals import GRACE_SECONDS
-from comity.store.folder import DATABASE, RunFolder, writing
+from comity.store.folder import DATABASE, RunFolder, glancing, writing
 from comity.store.runs import claim, refuse_other_run, store_cards, stored_cards
 
 _INTERRUPTED = "it was interrupted"
@@ -191,7 +191,10 @@ class Run:
                 f"{name}: its earlier calls keep the prices that they were made at. If those were "
                 "wrong, set reprice = true in the config file."
             )
-        served = ServedModels(folder, self._work.players, progress, limits.allow_model_change)
+        # A branch must be answered by the model that played its match.
+        source = self._work.branches_of
+        with glancing(source) if source else nullcontext(folder) as played:
+            served = ServedModels(played, self._work.players, progress, limits.allow_model_change)
         endpoints = Endpoints(limits.concurrency)
         return RunJournal(folder, budget, endpoints, progress, served, vet=self.vet)
 

@@ -135,13 +135,15 @@ def last_attempts(folder: RunFolder, job: str) -> dict[int, int]:
     return dict(folder.db.execute(query, (job,)))
 
 
-def journalled(folder: RunFolder, seat: SeatKey) -> dict[int, Call]:
+def journalled(
+    folder: RunFolder, seat: SeatKey, before_round: int | None = None
+) -> dict[int, Call]:
     """The stored calls of one attempt of a seat, by number."""
     rows = folder.db.execute(
         "SELECT seat, number, text, reasoning, truncated, input_tokens, cached_tokens,"
         " output_tokens, cost, settings, digest, reasoning_items, model FROM calls"
-        " WHERE job = ? AND attempt = ? AND seat = ?",
-        (seat.job, seat.attempt, seat.seat),
+        " WHERE job = ? AND attempt = ? AND seat = ? AND (? OR round < ?)",
+        (seat.job, seat.attempt, seat.seat, before_round is None, before_round),
     )
     calls: dict[int, Call] = {}
     for row in rows:

@@ -17,9 +17,12 @@ from pydantic import TypeAdapter, ValidationError
 from comity.errors import InputError
 from comity.market.engine import EpisodeRecord
 from comity.match import MatchRecord
+from comity.match.record import Branch
 from comity.store.folder import RunFolder, has_table, insert
 
 T = TypeVar("T")
+
+BRANCH_PREFIX = "branch-"
 
 
 class DamagedRecord(InputError):
@@ -150,6 +153,8 @@ def record_row(job_id: str, record: object, seconds: float) -> RecordRow:
         return RecordRow("matches", match_row(StoredMatch(job_id, record, time.time(), seconds)))
     if isinstance(record, EpisodeRecord):
         return RecordRow("episodes", episode_row(job_id, record, seconds))
+    if isinstance(record, Branch):
+        return RecordRow("branches", (job_id, record.fork.match, record.fork.round, pack(record)))
     raise TypeError(f"A run folder has no table for a {type(record).__name__}.")
 
 
@@ -182,11 +187,14 @@ def load_unfinished(folder: RunFolder, job_id: str) -> MatchRecord | EpisodeReco
 
 
 def has_record(folder: RunFolder, job_id: str) -> bool:
+    if job_id.startswith(BRANCH_PREFIX):
+        return bool(folder.db.execute("SELECT 1 FROM branches WHERE id = ?", (job_id,)).fetchone())
     return has_match(folder, job_id) or has_episode(folder, job_id)
 
 
 def record_ids(folder: RunFolder) -> set[str]:
-    return {job for (job,) in folder.db.execute(FINISHED_JOBS)}
+    branches = " UNION ALL SELECT id FROM branches" * has_table(folder, "branches")
+    return {job for (job,) in folder.db.execute(FINISHED_JOBS + branches)}
 
 
 def replies_of_unfinished(folder: RunFolder) -> dict[str, dict[str, int]]:

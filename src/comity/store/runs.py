@@ -41,9 +41,9 @@ def refuse_other_run(
         stored = identities.get(config.name, config.identity)
         # A player that has finished nothing, perhaps for a fault now fixed, may still change.
         if stored != config.identity and config.name in agents_with_results(folder, imported=False):
-            _refuse_changes(folder, f"another player named {config.name}", stored, config.identity)
+            refuse_changes(folder, f"another player named {config.name}", stored, config.identity)
     for (stored,) in folder.db.execute("SELECT settings FROM runs WHERE part = ?", (part,)):
-        _refuse_changes(folder, "a run with other settings", stored, json.dumps(settings))
+        refuse_changes(folder, "a run with other settings", stored, json.dumps(settings))
 
 
 def claim(
@@ -133,7 +133,16 @@ def agents_with_results(folder: RunFolder, imported: bool) -> Iterator[str]:
         yield from load_match(folder, match_id).record.agents
 
 
-def _refuse_changes(folder: RunFolder, what: str, stored: str, given: str) -> None:
+_RESUME_OR_MOVE = (
+    "Change that back to resume, or pick another --out; comity leaderboard, report and compare "
+    "read several folders."
+)
+
+
+def refuse_changes(
+    folder: RunFolder, what: str, stored: str, given: str, advice: str = _RESUME_OR_MOVE
+) -> None:
+    """Raises, naming each change, unless these two JSON objects are equal."""
     old, new = json.loads(stored), json.loads(given)
     changes = [
         f"{key} was {json.dumps(old.get(key))} and is now {json.dumps(new.get(key))}"
@@ -141,10 +150,7 @@ def _refuse_changes(folder: RunFolder, what: str, stored: str, given: str) -> No
         if old.get(key) != new.get(key)
     ]
     if changes:
-        raise InputError(
-            f"{folder.path} holds {what}: {'; '.join(changes)}. Change that back to resume, or "
-            "pick another --out; comity leaderboard, report and compare read several folders."
-        )
+        raise InputError(f"{folder.path} holds {what}: {'; '.join(changes)}. {advice}")
 
 
 def set_exam_length(folder: RunFolder, agents: Iterable[str], matches: int) -> None:

@@ -70,6 +70,9 @@ _STEPS = (
         players TEXT NOT NULL, plan TEXT NOT NULL, PRIMARY KEY (part, number)
     );
     CREATE TABLE weights (agents TEXT PRIMARY KEY, weight REAL NOT NULL);
+    CREATE TABLE branches (
+        id TEXT PRIMARY KEY, match TEXT NOT NULL, round INTEGER NOT NULL, record BLOB NOT NULL
+    );
     """,
 )
 FORMAT_VERSION = len(_STEPS)

@@ -65,6 +65,21 @@ def usage_by_agent(folder: RunFolder, jobs: Sequence[str] | None = None) -> dict
     }
 
 
+def tokens_in_round(
+    folder: RunFolder, job: str, seat: int, number: int, chars_per_token: float
+) -> list[tuple[str, float, float]]:
+    """The kind, input and output of a seat's calls in a round. Untold tokens go by the text."""
+    own = "job = :job AND seat = :seat"
+    return folder.db.execute(
+        "SELECT kind, sent, made FROM (SELECT round, kind, coalesce(input_tokens,"
+        " total(length(prompt) + length(text)) OVER (ORDER BY number) / :chars) AS sent,"
+        " coalesce(output_tokens, length(text || reasoning) / :chars) AS made FROM calls"
+        f" WHERE {own} AND attempt = (SELECT max(attempt) FROM calls WHERE {own}))"
+        " WHERE round = :round",
+        {"job": job, "seat": seat, "round": number, "chars": chars_per_token},
+    ).fetchall()
+
+
 def _sum(value: str) -> str:
     return f"CASE WHEN count({value}) = count(*) THEN sum({value}) END"
 
