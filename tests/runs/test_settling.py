@@ -12,6 +12,9 @@ import pytest
 
 import comity
 from comity.errors import StoppedShort
+from comity.runs.arena import arena_work
+from comity.runs.batches import work_in
+from comity.runs.config import Tournament
 from comity.stats import sequential, student
 from tests.commands import ROOT, players
 from tests.commands import comity as command
@@ -207,6 +210,16 @@ def test_a_player_joins_a_run_of_fixed_length_and_catches_up(length, tmp_path):
     assert "--until-settled" not in command("leaderboard", tmp_path).stdout
     run(*BOTS, *players("bot:liar"), *QUICK, "--matches", 90, "--out", tmp_path)
     assert len(results(tmp_path)) == 90
+
+
+def test_the_dry_run_of_a_long_board_counts_the_new_players_share(tmp_path):
+    settings = {"games": ["Scheduler"], "chat": 1, "out": tmp_path, "progress": False}
+    comity.run_arena(BOTS[1::2], matches=12, **settings)
+    foreseen = comity.run_arena([*BOTS[1::2], "bot:liar"], matches=2100, dry_run=True, **settings)
+    counted = {row["agent"]: row["matches"] for row in foreseen.rows}
+    plan = Tournament(players=[*BOTS[1::2], "bot:liar"], games=["Scheduler"], chat=1, matches=2100)
+    jobs = work_in(tmp_path, plan, arena_work(plan)).jobs()
+    assert counted == seats(jobs) - seats(results(tmp_path).values())
 
 
 def test_a_player_joins_a_run_that_its_limit_stopped_and_no_call_is_made_twice(tmp_path):

@@ -7,6 +7,7 @@ at any concurrency, and after a kill.
 
 import os
 from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,10 +21,10 @@ from comity.errors import InputError, StoppedShort
 from comity.exam import find_suite
 from comity.exam.suites import MAX_MATCHES as MAX_EXAM_MATCHES
 from comity.runs.arena import MatchJob, MatchJobs, arena_work, fixed_settings
-from comity.runs.board import FIRST_BLOCKS, Batch, Board
+from comity.runs.board import FIRST_BLOCKS, Batch, Board, Slot
 from comity.runs.config import MAX_MATCHES, Plan, Tournament
 from comity.runs.exam import ExamRun, exam_work
-from comity.runs.jobs import Stretches, Work
+from comity.runs.jobs import Census, Stretches, Work
 from comity.runs.market import MAX_EPISODES, MarketRun, market_work
 from comity.runs.plan import (
     Block,
@@ -201,7 +202,8 @@ class _BoardBatches(_Batches):
         total = min(self.board.match_count, self.limit) - start
         batches = self.board.batches[len(after.board.batches) if after else 0 :]
         jobs = partial(self._jobs, batches, total)
-        return Work("arena", self.settings, self.plan.players, jobs, total, record_plan=self._store)
+        work = Work("arena", self.settings, self.plan.players, jobs, total)
+        return replace(work, census=partial(self._census, batches, total), record_plan=self._store)
 
     def extended(self, unsure: Collection[str]) -> Self:
         return replace(self, board=self.board.toward_settled(unsure))
@@ -215,6 +217,17 @@ class _BoardBatches(_Batches):
         jobs_of = _block_jobs(self.plan)
         jobs = (job for batch in batches for block in batch.blocks for job in jobs_of(block))
         return islice(jobs, total)
+
+    def _census(self, batches: Sequence[Batch], total: int) -> Census:
+        """Counts every match, since the first ones are no sample of a new player's."""
+        blocks = (b for batch in batches for b in batch.blocks for _ in range(b.match_count))
+        examples: dict[Slot, Block] = {}
+        seats: defaultdict[Slot, Counter[str]] = defaultdict(Counter)
+        for block in islice(blocks, total):
+            examples[block.game, len(block.agents)] = block
+            seats[block.game, len(block.agents)].update(block.agents)
+        jobs_of = _block_jobs(self.plan)
+        return [(jobs_of(block)[0], seats[slot]) for slot, block in examples.items()]
 
     def _store(self, folder: RunFolder) -> None:
         stored = (StoredBatch(*batch) for batch in self.board.batches)
