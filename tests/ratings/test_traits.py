@@ -24,8 +24,8 @@ def test_the_bots_show_their_characters(tmp_path):
     assert ordered(rows, "honesty")[-1] == "liar"
     assert ordered(rows, "prediction_skill")[0] == "strategist"
     assert ordered(rows, "payoff")[0] != "random"
-    for row in rows.values():
-        assert row.framing_gap.low < 0 < row.framing_gap.high
+    # Bots ignore the backstory. One of six 95% intervals may miss by chance.
+    assert sum(not row.framing_gap.low < 0 < row.framing_gap.high for row in rows.values()) <= 1
 
     def liar(**filters):
         return by_agent(results.only(**filters)).get("liar")

@@ -163,7 +163,8 @@ def compare(
     margin: Annotated[
         float | None,
         Option(
-            help="A difference too small to matter. Default: 10 exam points, 20 in Elo, or else 0.05."
+            help="A difference too small to matter. Default: 10 exam points, 20 in Elo, or else "
+            "0.05."
         ),
     ] = None,
     format: shared.Format = "table",

@@ -21,7 +21,7 @@ from comity.games import DEFAULT_GAMES, GAMES, find_bundle, installed_game
 from comity.games.base import MAX_PLAYERS, SCENARIOS, AnyGame
 from comity.games.form import Action
 from comity.games.metrics import SHARED_NAMES, Metric, game_values, values_of
-from comity.games.phases import Forecast, Speech
+from comity.games.phases import Forecast, Speech, is_open_chat
 from comity.games.registry import built_in_games, game_order
 from comity.match.record import Foresight, MatchRecord, Pledge, RoundRecord
 from comity.match.replay import credited_pledges
@@ -468,6 +468,8 @@ def speaking_places(record: MatchRecord) -> list[float]:
     """Each seat's place in the first round's turns, from -0.5 to 0.5. All are 0 without turns."""
     size = len(record.players)
     if record.chat_order != "turns" or not record.chat or record.seed is None:
+        return [0] * size
+    if record.has_rules and not any(map(is_open_chat, record.rules.phases)):
         return [0] * size
     order = speaking_order(record.seed, size, 1)
     return [order.index(seat) / (size - 1) - 0.5 for seat in range(size)]

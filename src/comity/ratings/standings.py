@@ -1,4 +1,4 @@
-"""Summarizes a results table: each player's metrics and ranks, head to head, and the classic table."""
+"""Summarizes a results table: metrics and ranks, head to head, and the classic leaderboard."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
