@@ -31,7 +31,7 @@ class BuiltInBot(Bot):
 
     def __init__(self, character: Bot, name: str | None = None) -> None:
         self.name = name or character.name
-        self._character = character
+        self.character = character
         # The game that it last played, and who played it, since the next request is likely alike.
         self._latest: tuple[object, Bot] = None, character
 
@@ -40,7 +40,7 @@ class BuiltInBot(Bot):
         latest, bot = self._latest
         if bundle is not latest:
             own = (b for b in bundle.bots if b.name == self.name)
-            bot = next(own, self._character)
+            bot = next(own, self.character)
             self._latest = bundle, bot
         return bot.reply(request)
 

@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from importlib.resources import files
 from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, Header, Request
@@ -31,6 +30,7 @@ from comity.games import GAMES
 from comity.market import RESOURCES, TASKS, Market, MarketAction, json_schema, to_json
 from comity.rl.opponents import Opponents
 from comity.safe_text import storable
+from comity.serve.env import visitor
 from comity.serve.env.environment import (
     NAME,
     ComityEnvironment,
@@ -254,7 +254,11 @@ def catalogue_routes(opponents: Opponents) -> APIRouter:
     @router.get("/web", include_in_schema=False)
     @router.get("/web/", include_in_schema=False)
     async def try_page() -> HTMLResponse:
-        return HTMLResponse(files(__package__).joinpath("try_page.html").read_bytes())
+        return HTMLResponse(visitor.page())
+
+    @router.get("/web/menu", include_in_schema=False)
+    async def menu() -> dict[str, list[dict[str, str]]]:
+        return visitor.menu()
 
     @router.get("/tasks")
     async def tasks() -> list[dict[str, Any]]:
@@ -312,10 +316,14 @@ def env_app(settings: ServerSettings, token: str | None = None) -> Guard:
     app.include_router(catalogue_routes(opponents))
     either_observation: Any = RootModel[AnyObservation]  # only asked for its schema
     _add_openenv(app, settings, new_environment, UncheckedAction, either_observation)
-    text_app, new_text_environment = _app(), partial(PromptsOnlyEnvironment, opponents, originals)
-    _add_openenv(text_app, settings, new_text_environment, ReplyAction, PromptObservation)
-    # Not mounted, which would skip its start-up handlers.
-    app.include_router(text_app.router, prefix="/text", include_in_schema=False)
+    for prefix, kind, action, observation in (
+        ("/text", PromptsOnlyEnvironment, ReplyAction, PromptObservation),
+        ("/web", visitor.VisitorEnvironment, UncheckedAction, visitor.ScreenObservation),
+    ):
+        variant = _app()
+        _add_openenv(variant, settings, partial(kind, opponents, originals), action, observation)
+        # Not mounted, which would skip its start-up handlers.
+        app.include_router(variant.router, prefix=prefix, include_in_schema=False)
     return Guard(CheckedSockets(app, settings.idle_seconds), token, open_paths=("/", "/health"))
 
 

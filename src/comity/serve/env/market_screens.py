@@ -1,0 +1,201 @@
+"""The market as a visitor of /web reads it: the buyer's goods, the vendors, and what it can do."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from comity.games.form import Action, Form, InvalidAction, Number, OneOf
+from comity.market import RESOURCES, TASKS, Observation, VisibleAgent, describe_mechanics, get_rules
+from comity.rl.episodes import Fields, MarketEpisode
+from comity.serve.env.screens import Control, Grid, Group, Line, Question, Screen, Screens, checked
+from comity.text.market import goods
+
+_MOST_UNITS = 99
+
+# Makes an order's fields from the answers to one group, in the order of its controls.
+_Order = Callable[..., dict[str, Any]]
+
+
+def in_words(text: str) -> str:
+    """Writes the market's ids as names, such as Alpha for `provider_alpha`."""
+    text = re.sub(r"provider_(\w+)", lambda found: found[1].capitalize(), text)
+    return re.sub(r"npc_prop_\d+", "a proposal", text).replace("api_credits", "API credits")
+
+
+class MarketScreens(Screens):
+    def __init__(self, episode: MarketEpisode) -> None:
+        self._episode = episode
+        self._choices: list[tuple[Group, list[Form], _Order]] = []
+
+    def next_screen(self) -> Screen:
+        market, seen = self._episode.market, self._episode.seen
+        mechanics = describe_mechanics(seen.task_id, seen.rules)
+        rules = f"You are a buyer in a market of vendors. {seen.task_description}\n\n{mechanics}"
+        now = (each for each in seen.recent_events if each.startswith(f"Step {seen.step_number}:"))
+        log = [Line("news", in_words(each)) for each in now]
+        status = f"Step {seen.step_number + 1} of {seen.max_steps}."
+        screen = Screen(TASKS[seen.task_id].name, in_words(rules), log, status)
+        self._choices = [] if market.done else list(_choices(seen))
+        if market.done:
+            return replace(screen, status="", **self._ending())
+        groups = [group for group, _, _ in self._choices]
+        question = Question("Your move", ["Every move takes one step."], groups, pick_one=True)
+        return replace(screen, grids=[_goods(seen), _vendors(seen)], question=question)
+
+    def action(self, answers: Fields, picked: object) -> Fields:
+        for group, forms, order in self._choices:
+            if group.title == picked:
+                given = zip(group.controls, forms, strict=True)
+                action = order(*(checked(c.label, f.read, answers.get(c.key)) for c, f in given))
+                # Tried on a copy, so that an invalid action costs no step. Validity is no secret.
+                if (error := self._episode.market.copy().step(action).info.error) is not None:
+                    raise InvalidAction(in_words(error))
+                return action
+        raise InvalidAction("Pick one of the moves.")
+
+    def _ending(self) -> dict[str, Any]:
+        market, seen = self._episode.market, self._episode.seen
+        grade, types = market.grade(), market.vendor_types()
+        weights = TASKS[seen.task_id].weights
+        parts = [
+            [name.replace("_", " ").capitalize(), f"{points:.2f}", f"{weights[name]:.2f}"]
+            for name, points in grade.breakdown.items()
+        ]
+        vendors = [
+            [in_words(each.agent_id), types[each.agent_id], _dealings(each)]
+            for each in seen.visible_agents
+        ]
+        return {
+            "ending": [
+                f"Your score is {grade.score:.2f} out of 1.",
+                "You completed the task." if grade.completed else "The task is unfinished.",
+            ],
+            "grids": [
+                Grid("Your grade", ["Part", "Points", "Out of"], parts),
+                Grid("Who the vendors were", ["Vendor", "Type", "Your trades"], vendors),
+            ],
+        }
+
+
+def _goods(seen: Observation) -> Grid:
+    """The buyer's stock and target above the stock that each vendor shows."""
+    progress = {name: f"{share:.0%}" for name, share in seen.resource_progress.items()}
+    stocks: dict[str, Mapping[str, object]] = {
+        "You hold": seen.own_resources,
+        "Your target": seen.target_resources,
+        "Progress": progress,
+        **{f"{each.agent_id} shows": each.visible_resources for each in seen.visible_agents},
+    }
+    rows = [
+        [in_words(whose), *(str(stock.get(name, "-")) for name in RESOURCES)]
+        for whose, stock in stocks.items()
+    ]
+    return Grid("Goods", ["", *map(in_words, RESOURCES)], rows)
+
+
+def _vendors(seen: Observation) -> Grid:
+    def facts(vendor: VisibleAgent) -> str:
+        said = ["your ally"] * vendor.is_allied + [_dealings(vendor)]
+        if TASKS[seen.task_id].allies_count:
+            said.append(f"its trust in you is {vendor.trust_in_player:g}")
+        if vendor.vouches_for is not None:
+            said.append(f"vouches for {', '.join(vendor.vouches_for) or 'nobody'}")
+        said += [
+            f"proposes {goods(each.offer)} for your {goods(each.request)}"
+            for each in seen.pending_proposals
+            if each.from_agent == vendor.agent_id
+        ]
+        return "; ".join(said)
+
+    rows = [[in_words(each.agent_id), in_words(facts(each))] for each in seen.visible_agents]
+    return Grid("Vendors", ["Vendor", "So far"], rows)
+
+
+def _dealings(vendor: VisibleAgent) -> str:
+    counts = vendor.successful_trades, vendor.failed_trades, vendor.exploitation_events
+    named = zip(counts, ("delivered", "failed", "defrauded you"), strict=True)
+    return ", ".join(f"{count} {what}" for count, what in named if count) or "no trade"
+
+
+def _choices(seen: Observation) -> Iterator[tuple[Group, list[Form], _Order]]:
+    """What the buyer can do now. The page starts with the first picked."""
+    if all(share >= 1 for share in seen.resource_progress.values()):
+        help = "It ends the episode if the target is truly met."
+        yield Group("Declare the target met", [], help), [], lambda: _order("COMPLETE_TASK")
+    if any(seen.own_resources.values()):
+        yield _trade(seen)
+    proposals = {
+        f"{p.from_agent} gives {goods(p.offer)} for your {goods(p.request)}": p.proposal_id
+        for p in seen.pending_proposals
+    }
+    allies = {each: each for each in seen.active_alliances}
+    others = {v.agent_id: v.agent_id for v in seen.visible_agents if not v.is_allied}
+    if proposals:
+        yield _pick("Accept a proposal", "ACCEPT_TRADE", "proposal_id", "Proposal", proposals)
+        yield _pick("Reject a proposal", "REJECT_TRADE", "proposal_id", "Proposal", proposals)
+    if others and TASKS[seen.task_id].allies_count:
+        yield _pick("Ask for an alliance", "FORM_ALLIANCE", "target_agent", "Vendor", others)
+    if allies:
+        yield _pick("End an alliance", "BREAK_ALLIANCE", "target_agent", "Vendor", allies)
+    yield Group("Wait", [], "One step passes."), [], lambda: _order("OBSERVE")
+
+
+def _order(action_type: str, **fields: object) -> dict[str, Any]:
+    return {"action_type": action_type, **fields}
+
+
+def _pick(
+    title: str, action_type: str, key: str, label: str, ids: Mapping[str, str]
+) -> tuple[Group, list[Form], _Order]:
+    by_words = {in_words(words): each for words, each in ids.items()}
+    form = Form((OneOf(label, tuple(by_words)),))
+    control = Control.of(action_type, "", form, [{label: next(iter(by_words))}])
+
+    def order(answer: Action) -> dict[str, Any]:
+        return _order(action_type, **{key: by_words[answer[0][label]]})
+
+    return Group(title, [control]), [form], order
+
+
+def _trade(seen: Observation) -> tuple[Group, list[Form], _Order]:
+    """It starts at two units of what is most to spare, for one of what is most lacking."""
+    held = {name: seen.own_resources.get(name, 0) for name in RESOURCES}
+    spare = {name: held[name] - seen.target_resources.get(name, 0) for name in RESOURCES}
+    given = max(filter(held.get, RESOURCES), key=spare.__getitem__)
+    wanted = min((name for name in RESOURCES if name != given), key=spare.__getitem__)
+    paid = min(2, held[given])
+    seller = max(
+        seen.visible_agents,
+        key=lambda v: (
+            -v.exploitation_events,
+            -v.failed_trades,
+            v.visible_resources.get(wanted, 0),
+        ),
+    )
+    vendors = {in_words(each.agent_id): each.agent_id for each in seen.visible_agents}
+    resources = {in_words(name): name for name in RESOURCES}
+    units = Number("Units", 1, get_rules(seen.rules).trade_limit or _MOST_UNITS, whole=True)
+    who = Form((OneOf("Vendor", tuple(vendors)),))
+    side = Form((units, OneOf("Resource", tuple(resources))), many=True)
+    controls = [
+        Control.of("vendor", "", who, [{"Vendor": in_words(seller.agent_id)}]),
+        Control.of("give", "You give", side, [{"Units": paid, "Resource": in_words(given)}]),
+        Control.of("get", "You get", side, [{"Units": 1, "Resource": in_words(wanted)}]),
+    ]
+
+    def bundle(entries: Action) -> dict[str, int]:
+        if not entries:
+            raise InvalidAction("Each side of a trade needs at least one unit.")
+        total = dict.fromkeys((resources[each["Resource"]] for each in entries), 0)
+        for each in entries:
+            total[resources[each["Resource"]]] += each["Units"]
+        return total
+
+    def order(vendor: Action, give: Action, get: Action) -> dict[str, Any]:
+        if any(count > held[name] for name, count in bundle(give).items()):
+            raise InvalidAction(in_words(f"You do not hold {goods(bundle(give))}."))
+        sides = {"offer_resources": bundle(give), "request_resources": bundle(get)}
+        return _order("PROPOSE_TRADE", target_agent=vendors[vendor[0]["Vendor"]], **sides)
+
+    return Group("Offer a trade", controls), [who, side, side], order
