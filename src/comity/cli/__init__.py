@@ -39,7 +39,10 @@ def _add(group: typer.Typer, name: str, module: str) -> None:
 
 for _command in (running.run, running.exam, running.market, running.influence):
     app.command()(_command)
-for _reader in (results.compare, results.leaderboard, results.report, results.figures, results.sql):
+for _reader in (
+    *(results.compare, results.leaderboard, results.report),
+    *(results.transcript, results.figures, results.sql),
+):
     app.command()(_reader)
 for _name in (
     "play",

@@ -1,4 +1,4 @@
-"""The commands that read results: leaderboard, compare, figures, report and sql."""
+"""The commands that read results: leaderboard, compare, figures, report, transcript and sql."""
 
 import json
 import math
@@ -229,6 +229,7 @@ def report(
     max_replays: Annotated[int | None, Option(help="How many to embed. Default: 300.")] = None,
     max_mb: Annotated[float | None, Option(help="The file size to stop at. Default: 10.")] = None,
     pool_versions: shared.PoolVersions = False,
+    title: Annotated[str | None, Option(help="Its heading. Default: the folders' names.")] = None,
 ) -> None:
     """Write one HTML file with the leaderboard, profiles and replays, and print its path."""
     from comity.report import ReplayChoice, write_report
@@ -240,7 +241,22 @@ def report(
         max_replays=ReplayChoice.max_replays if max_replays is None else max_replays,
         max_mb=ReplayChoice.max_mb if max_mb is None else max_mb,
     )
-    print(write_report(folders, out, choice, pool_versions=pool_versions))
+    print(write_report(folders, out, choice, pool_versions=pool_versions, title=title))
+
+
+def transcript(
+    folder: Annotated[Path, Argument(help="A run folder.")],
+    match: Annotated[str, Argument(metavar="ID", help="A match's or episode's id, or its start.")],
+    reasoning: Annotated[bool, Option("--reasoning", help="Add the players' reasoning.")] = False,
+    game: shared.OutsideGames = None,
+) -> None:
+    """Print one match or market episode as Markdown, for a paper."""
+    from comity.report.transcript import transcript_of
+
+    _loaded(game)
+    text = transcript_of(folder, match, reasoning)
+    stdout_as_utf8()
+    print(text)
 
 
 def sql(

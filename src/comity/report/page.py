@@ -18,6 +18,7 @@ from markupsafe import Markup
 
 from comity.errors import InputError
 from comity.files import replacing
+from comity.games import GAMES, find_bundle
 from comity.market import TASKS
 from comity.market.engine import EpisodeRecord
 from comity.ratings.compare import HEADLINES, Comparer
@@ -31,7 +32,7 @@ from comity.report.render import provenance_lines
 from comity.report.replays import EmbeddedReplays, ReplayChoice, ReplayPicker, script_json
 from comity.report.tables import Cell, Column, Json, Table
 from comity.runs.progress import dollars
-from comity.safe_text import printable, storable
+from comity.safe_text import is_one_line, printable, storable
 from comity.store.folder import RunFolder
 from comity.store.records import StoredMatch
 
@@ -39,6 +40,7 @@ from comity.store.records import StoredMatch
 GRID_PLAYERS = 16
 # So do the comparisons. Those further down meet only the leader and their neighbours.
 FULLY_COMPARED = 16
+MAX_TITLE_CHARS = 200
 
 _STYLES = ("theme", "layout", "tables", "charts", "replay", "replay_view")
 # They form one script. A file's constants may use those of the files before it.
@@ -56,11 +58,15 @@ def write_report(
     choice: ReplayChoice | None = None,
     *,
     pool_versions: bool = False,
+    title: str | None = None,
 ) -> Path:
     """Write the report and return its path.
 
-    By default it is report.html in the run folder, or for several in the working folder.
+    By default it is report.html in the run folder, or for several in the working folder. A `title`
+    heads every page in place of the folders' names.
     """
+    if title is not None and not (is_one_line(title) and len(title) <= MAX_TITLE_CHARS):
+        raise InputError(f"A title is one line of 1 to {MAX_TITLE_CHARS} characters.")
     with opened_together(folders) as roster:
         home = roster.folders[0].path if len(roster.folders) == 1 else Path()
         target = Path(out) if out else home.resolve() / "report.html"
@@ -74,7 +80,8 @@ def write_report(
         )
         parts = _template().generate(
             is_served=False,
-            name=storable(", ".join(map(roster.folder_name, roster.folders))),
+            name=storable(title or ", ".join(map(roster.folder_name, roster.folders))),
+            title=title and storable(title),
             provenance=map(printable, provenance_lines(roster.provenance)),
             totals=picker.totals,
             data=data,
@@ -90,7 +97,9 @@ def write_report(
 def viewer_page(name: str) -> str:
     """The same page without its data, which it asks the viewer's server for."""
     style, script = _joined("styles", (*_STYLES, "viewer"), "css"), _script(*_VIEWER_SCRIPTS)
-    return _template().render(is_served=True, name=storable(name), style=style, script=script)
+    return _template().render(
+        is_served=True, title=None, name=storable(name), style=style, script=script
+    )
 
 
 def ratings_data(roster: Roster, pool_versions: bool) -> Json:
@@ -179,10 +188,17 @@ class _PageData:
             "comparisons": list(self._comparisons([arena, *others])),
             "players": list(self._players()),
             "provenanceNotes": on_provenance(results.provenance),
+            "gameSummaries": self._summaries(),
             "taskNames": {task.task_id: task.name for task in TASKS.values()},
         }
         fields = ("label", "meaning", "key", "words", "guides")
         return data | {"columns": [dict(zip(fields, each, strict=True)) for each in self._columns]}
+
+    def _summaries(self) -> dict[str, str]:
+        """Each installed game of these folders in one sentence."""
+        query = "SELECT DISTINCT game FROM matches"
+        played = {game for folder in self._roster.folders for (game,) in folder.db.execute(query)}
+        return {game: find_bundle(game).story.summary for game in GAMES if game in played}
 
     def _tables(self, tables: Iterable[Table]) -> list[Json]:
         return [self._table(each) for each in tables if each.columns]

@@ -110,20 +110,20 @@ def markdown(sections: Iterable[Section], provenance: Provenance) -> Iterator[st
 
     for tables, notes, label in (*sections, ([], provenance_lines(provenance), "Provenance")):
         if label:
-            yield f"## {_markdown_text(label)}\n"
+            yield f"## {markdown_text(label)}\n"
         for table in tables:
             columns = table.as_text()
-            yield f"**{_markdown_text(table.full_title)}**\n"
-            yield line(_markdown_text(column.heading) for column in columns)
+            yield f"**{markdown_text(table.full_title)}**\n"
+            yield line(markdown_text(column.heading) for column in columns)
             yield line("---" if column.words else "---:" for column in columns)
-            yield from (line(map(_markdown_text, each)) for each in _lines(columns))
+            yield from (line(map(markdown_text, each)) for each in _lines(columns))
             yield ""
         if notes:
-            yield from (f"- {_markdown_text(note)}" for note in notes)
+            yield from (f"- {markdown_text(note)}" for note in notes)
             yield ""
 
 
-def _markdown_text(text: str) -> str:
+def markdown_text(text: str) -> str:
     text = " ".join(printable(text).split()).replace("&", "&amp;").replace("<", "&lt;")
     return re.sub(r"[\\`*_\[\]|>~#$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
 

@@ -57,7 +57,7 @@ def match_replay(stored: StoredMatch, reasoning_chars: int | None, calls: Calls 
         ],
         "imported": record.imported,
         "rounds": [],
-        "missing": _missing(record),
+        "missing": why_incomplete(record),
     }
     if not (record.rounds and record.has_rules):
         return replay
@@ -76,7 +76,7 @@ def match_replay(stored: StoredMatch, reasoning_chars: int | None, calls: Calls 
             return replay | encode_replay(
                 own, record, partial(clipped, limit=reasoning_chars), calls
             )
-    private = _private_attachments(record)
+    private = private_attachments(record)
     replay["rounds"] = [
         _round(record, replace(played, pledges=pledges), after, reasoning_chars, private, calls)
         for played, pledges, after in zip(
@@ -86,7 +86,8 @@ def match_replay(stored: StoredMatch, reasoning_chars: int | None, calls: Calls 
     return replay
 
 
-def _missing(record: MatchRecord) -> str:
+def why_incomplete(record: MatchRecord) -> str:
+    """Why a match cannot be shown or rated in full, or "" if it can."""
     if not record.has_rules:
         return (
             f"{record.game} v{record.version} is not installed, so this match cannot be replayed."
@@ -98,7 +99,7 @@ def _missing(record: MatchRecord) -> str:
     return "" if record.rounds else "This match came without rounds, so only its scores are known."
 
 
-def _private_attachments(record: MatchRecord) -> set[tuple[str, str]]:
+def private_attachments(record: MatchRecord) -> set[tuple[str, str]]:
     """The phase and key of each attachment that listeners are not shown."""
     if not any(turn.data for played in record.rounds for turn in played.chat):
         return set()

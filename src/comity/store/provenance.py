@@ -41,9 +41,9 @@ class ImportedFile(BaseModel):
     agents: list[str]
     outages_unknown: list[str]
     provenance: JsonValue = None
-    exams: list[ImportedExam] = Field([], exclude_if=lambda exams: not exams)
+    exams: list[ImportedExam] = Field(default=[], exclude_if=lambda exams: not exams)
     # For each kind of run that played until it was settled, among how many players.
-    settled: dict[str, int] = Field({}, exclude_if=lambda settled: not settled)
+    settled: dict[str, int] = Field(default={}, exclude_if=lambda settled: not settled)
 
 
 def add_imported_file(folder: RunFolder, file: ImportedFile) -> None:

@@ -26,6 +26,7 @@ function examPage() {
     ),
     exam.prices.map(priceCard),
     exam.parts.map((each) => resultsCard(each)),
+    gamesInWords(),
     weakestCard(exam, exam.weakest),
     highlightsSection("match", { part: "exam" }),
   ];
@@ -48,7 +49,7 @@ function examCards(agent) {
     return [
       card("The exam", exam.title, resultsTable(exam.standings, own(exam.standings))),
       exam.failures.map((shown) =>
-        own(shown).map((row) => card(shown.title, "", tiles(rowTiles(shown, row)))),
+        own(shown).map((row) => card(shown.title, "", tiles(rowTiles(shown, row)), glossary(shown))),
       ),
       weakestCard(
         exam,

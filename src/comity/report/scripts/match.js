@@ -72,7 +72,7 @@ function matchHead(match, id) {
   return pageHead(
     [...facts, ...(isWhole(match) ? [...origin, `match ${id}`] : [])].join(" · "),
     spaced(match.game),
-    setting && el("p.lede", setting),
+    setting && el("p.lede", setting, " ", REPORT.gameSummaries?.[match.game]),
     rules.length > 0 &&
       folded(match.imported ? "Rules, in Comity’s words" : "Rules", rules.join("\n")),
     isWhole(match)
@@ -120,6 +120,7 @@ function movesCard(match, at) {
     "",
     el("p.outcome.speak", told.join(" ")),
     table("Moves", columns, round.turns),
+    terms(round.pledges.length && "pledge", round.turns.some((turn) => turn.fallback) && "fallback"),
     round.turns.map((turn) => [
       folded(`${match.seats[turn.seat].name}’s reasoning`, turn.reasoning),
       folded(`${match.seats[turn.seat].name}’s refused replies`, turn.slips.join("\n")),

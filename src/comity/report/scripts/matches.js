@@ -81,6 +81,8 @@ function matchesPage() {
       counted(REPORT.totals.match, "match", "matches"),
       "Matches",
       REPLAYS.note("match", "match", "matches"),
+      terms("pledge", "backstory", REPORT.exams?.length && "cast"),
+      gamesInWords(),
     ),
     REPLAYS.list("match", "Matches", filters, columns),
   ];

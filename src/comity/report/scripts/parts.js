@@ -18,6 +18,23 @@ const quoted = (text) =>
 const folded = (title, text) => text && el("details", el("summary", title), quoted(text));
 // Only the viewer has calls to link to.
 const callLink = (id, text = "Call") => id && el("a.call", { href: href("call", id) }, text);
+// What the pages' own words mean. Each page explains those that it uses, where it uses them.
+const TERMS = {
+  pledge: "A pledge is a move that a player says it will make in this round. It binds nobody.",
+  fallback: "A fallback is a default move, played for a player that gave no legal one in three tries.",
+  backstory: "Each game has two backstories, which change its words and none of its rules.",
+  cast: "The cast are the exam’s opponents. Each plays one fixed character.",
+};
+const terms = (...names) =>
+  names.some(Boolean) && el("p.note.terms", names.filter(Boolean).map((name) => TERMS[name]).join(" "));
+
+function gamesInWords(games = Object.keys(REPORT.gameSummaries ?? {})) {
+  const lines = games
+    .filter((game) => REPORT.gameSummaries?.[game])
+    .map((game) => `${spaced(game)}. ${REPORT.gameSummaries[game]}`);
+  return lines.length === 1 ? el("p.note", lines) : folded("What the games are", lines.join("\n"));
+}
+
 const badge = (tone, ...text) => el(`span.badge.${tone}`, text);
 const warnings = (marks) =>
   marks.length > 0 &&

@@ -57,7 +57,8 @@ function arenaCards(agent, standings, standing) {
   const breakdown = (title, subject, parts) => {
     const tables = parts.map(([part, shown]) => [part, shown.standings]);
     const shown = acrossTables(title, subject, agent, tables);
-    return shown.rows.length > 0 && card(title, "", resultsTable(shown));
+    const games = subject === "game" && gamesInWords(REPORT.games);
+    return shown.rows.length > 0 && card(title, "", resultsTable(shown), games);
   };
   const rank = [
     board().standings.length > 1 ? "Rank in its group" : "Rank",

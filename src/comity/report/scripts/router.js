@@ -1,5 +1,6 @@
 // The fragment holds all state, as #page/subject?option=value, so every view can be linked to.
 
+const TITLE = document.title;
 const PAGES = new Map();
 let shownPath = null;
 // How far each entry of the history was scrolled when the reader left it.
@@ -65,7 +66,7 @@ function render() {
   main.replaceChildren(el("div.page", head, unknown, body));
 
   const heading = main.querySelector("h1");
-  document.title = `${heading.textContent} · Comity`;
+  document.title = `${heading.textContent} · ${TITLE}`;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#${tab}` ? "page" : null;
   }
