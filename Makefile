@@ -7,7 +7,6 @@ BOTS := random cooperator reciprocator stubborn liar strategist
 .PHONY: demo test test-slow check lock
 
 demo: .venv/base.stamp
-	$(BIN)/comity exam $(addprefix --player bot:,reciprocator liar strategist)
 	$(BIN)/comity run $(addprefix --player bot:,$(BOTS)) --matches 200
 
 test: .venv/dev.stamp

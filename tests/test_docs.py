@@ -97,6 +97,14 @@ def test_a_pages_examples_print_what_they_should(page, tmp_path):
             assert any(line.startswith(f"{start} ") for line in lines), f"{start}\n{printed}"
 
 
+def test_the_readme_quotes_the_dry_run_of_its_first_example(tmp_path):
+    readme = (ROOT / "README.md").read_text()
+    example = re.search(r"^MODELS=.*\n.*--dry-run\n", readme, re.MULTILINE)[0]
+    quoted = re.search(r"estimates (\S+) calls and (\S+) for .*\n.* or (\S+) if", readme).groups()
+    printed = " ".join(printed_by("sh", example, tmp_path).split())
+    assert re.search(r"about (\S+) calls, .*? about (\S+), or (\S+) if", printed).groups() == quoted
+
+
 def test_no_two_pages_play_into_one_folder():
     """A reader who follows both would have the second run refused."""
     outs = [set(re.findall(r"""(?:--out |out=")([\w/.]+)""", page.read_text())) for page in PAGES]

@@ -261,14 +261,6 @@ def test_a_wrong_flag_is_exit_2_with_its_cause(flags, cause, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_readme_gives_the_true_dry_run():
-    readme = " ".join((ROOT / "README.md").read_text().split())
-    calls, cost = re.search(r"estimates ([\d,]+) calls and (\$[\d.]+)", readme).groups()
-    spec = re.search(r"comity exam --player (\S+) --dry-run", readme)[1]
-    (row,) = comity.run_exam([spec], dry_run=True).rows
-    assert (calls, cost) == (f"{row['calls']:,}", f"${row['cost']:.2f}")
-
-
 def test_payoffs_are_paired_against_the_same_opponents_and_not_in_a_tournament():
     seats = players("a=bot:strategist", "b=bot:strategist", "bot:random")
     against = ("--against", "bot:liar", "--against", "bot:cooperator")
