@@ -24,10 +24,11 @@ UNSHOWN = {
         ["2 matches (2 independent),", "1-2 stubborn [bot] 0.33", "1-2 cooperator [bot] 0.00"]
     ],
     "agents": [
-        ["1-2 liar 1.16 1660 ±179", "1-2 Trusting 0.34 1340 ±179 - -0.36 100% 100% 10"],
-        ["market_manipulation (expert,", "Idler 2 0.0000 too few episodes 0% 0%"],
+        ["10 matches (10 independent),"],  # its seed is secret, so its scores vary
+        [],  # it only defines a class
+        ["market_manipulation (expert,", "1 Idler [py] 0.0000 0% 0%"],
     ],
-    "api": [["1 liar 1.08 ±0.39", "2 cooperator 0.38 ±0.29", "match_id round agent"]],
+    "api": [["1 liar [bot] 1.13 ±0.23", "2 cooperator [bot] 0.35 ±0.21", "match_id round agent"]],
     "barter": [["20 matches (20 independent),", "1-5 scholar [bot] 0.37", "liar cartel 0.0"]],
     "data": [
         [
@@ -35,22 +36,23 @@ UNSHOWN = {
             "reciprocator 1.0",
             "tables/seats.parquet",
             "Imported 10 matches into runs/imported; 0 were there.",
-        ]
+        ],
+        ["Imported 16 matches into runs/mine;", "1-2 liar [imported] -101 ±111"],
     ],
     "evaluate": [
-        ["An estimate. Nothing was played.", "luna 200 5,200", "liar 200 0"],
-        ["10 matches were already in runs/bots", "1 liar 0.96 ±0.40", "2 random 0.33 ±0.26"],
+        ["An estimate. Nothing was played.", "luna 200 4,160", "liar 200 0"],
+        ["10 matches were already in runs/bots", "1 liar [bot] 1.05", "2 random [bot] 0.33"],
     ],
     "exam": [
         ["strategist minus cooperator: -0.077 in payoff", "That is over the same 20 matches."]
     ],
     "market": [["1-2 detective [bot] 0.8162 (0.5444-0.9475) 80%", "1-2 prober [bot] 0.6626"]],
     "metrics": [
-        ["1-3 cooperator 0.85 ±0.48 1416 ±125", "liar +0.03 ±0.09 0.86 (0.72-1.00)"],
-        ["**60 matches (30 independent),", "| 1-4 | strategist | 0.70 ±0.48 | 1531 ±110 |"],
-        ["stubborn 1628.773119 1049.355561 2208.190678"],
+        ["1-3 cooperator [bot] 0.83 ±0.24 1408 ±92", "liar +0.03"],
+        ["**60 matches (60 independent),", r"| 1-3 | cooperator \[bot\] | 0.88 ±0.21 |"],
+        ["stubborn 1678.854103 1377.219115 1980.489091"],
     ],
-    "report": [["1-3 cooperator 0.79", "liar.html"]],
+    "report": [["1-3 cooperator [bot] 0.89", "liar.html"]],
     "training": [["['player_0', 'player_1', 'player_2']"]],
 }
 
