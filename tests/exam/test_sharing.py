@@ -13,6 +13,7 @@ from comity.store.agentbeats import game_entry
 from comity.store.records import StoredMatch
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider
+from tests.report.pages import embedded
 from tests.store.freeze import FORMATS
 
 
@@ -70,6 +71,11 @@ def test_it_stands_beside_the_importers_own_with_the_same_metrics(theirs, docume
     compared = ran("compare", mine, *players("alpha", "liar"), "--format", "json")
     assert json.loads(compared.stdout)["matches"] == 8
     ran("verify", mine), ran("report", mine)
+    profiles = embedded(mine / "report.html")["data"]["players"]
+    assert {each["agent"]: each["kind"] for each in profiles} == {
+        "alpha": "imported",
+        "liar": "bot",
+    }
     # It survives a second trip, and counts once beside the folder that it came from.
     imported(exported(mine, tmp_path / "again.json"), tmp_path / "third")
     assert board(tmp_path / "third")["alpha"]["score"] == due["score"]

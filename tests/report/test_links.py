@@ -28,6 +28,8 @@ def test_an_address_gives_what_was_meant_or_a_message(open_report, bot_run):
     assert (
         page.get_by_label("Game").input_value() == "HUPI" and not page.get_by_role("alert").count()
     )
+    go(page, "matches?game=hupi")
+    assert set(column(page, "Matches", "Replay")) == {"HUPI"}
     go(page, "leaderboard?game=chess")
     assert "There is no “chess” here" in page.get_by_role("alert").inner_text()
     go(page, "compare?a=liar&b=nobody")

@@ -255,6 +255,7 @@ class _PageData:
         costs = {row.agent: _price(row.cost, row.unconfirmed, row.matches) for row in board.rows}
         return {
             "title": board.results.title,
+            "games": list(board.results.games),
             "standings": self._table(standings),
             "parts": self._tables(parts),
             "failures": self._tables([failures]),
@@ -317,7 +318,9 @@ class _PageData:
     def _players(self) -> Iterator[Json]:
         usage, results = self._roster.usage(), self._results
         in_market = (agent for each in results.tables("market") for agent in each.agents)
-        for name in sorted({*results.kinds, *in_market}):
+        exams = (each for each in results.tables("exam") if isinstance(each, ExamTable))
+        in_exams = (exam.rated_as for table in exams for exam in table.taken.values())
+        for name in sorted({*results.kinds, *in_market, *in_exams}):
             used = usage.get(name)
             spent = used and {"spent": dollars(used.cost), "atRisk": dollars(used.unconfirmed)}
             yield {

@@ -15,7 +15,12 @@ function examPage() {
   const exam = REPORT.exams[chosen("paper", choices)];
   const apart = "Each test set and length has a scale of its own, so they are ranked apart.";
   return [
-    pageHead(exam.title, "Exam", REPORT.exams.length > 1 && el("p.note", apart)),
+    pageHead(
+      exam.title,
+      "Exam",
+      REPORT.exams.length > 1 && el("p.note", apart),
+      wordsAndGames(["cast", "pledge", "fallback"], exam.games),
+    ),
     REPORT.exams.length > 1 && el("div.toolbar", picker("Test set", "paper", choices)),
     el(
       "section.card",
@@ -26,7 +31,6 @@ function examPage() {
     ),
     exam.prices.map(priceCard),
     exam.parts.map((each) => resultsCard(each)),
-    gamesInWords(),
     weakestCard(exam, exam.weakest),
     highlightsSection("match", { part: "exam" }),
   ];
@@ -49,7 +53,7 @@ function examCards(agent) {
     return [
       card("The exam", exam.title, resultsTable(exam.standings, own(exam.standings))),
       exam.failures.map((shown) =>
-        own(shown).map((row) => card(shown.title, "", tiles(rowTiles(shown, row)), glossary(shown))),
+        own(shown).map((row) => card(shown.title, "", tiles(rowTiles(shown, row)), glossary(shown, "What these mean"))),
       ),
       weakestCard(
         exam,

@@ -25,7 +25,7 @@ function leaderboardPage() {
       `${counted(shown.matches, "match", "matches")} · ${counted(players, "player")}`,
     ),
     "Leaderboard",
-    gamesInWords(set.game ? [set.game] : REPORT.games),
+    wordsAndGames(["pledge"], set.game ? [set.game] : REPORT.games),
   );
   const notes = findings(shown.notes);
   if (!board().matches) {

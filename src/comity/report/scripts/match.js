@@ -72,7 +72,8 @@ function matchHead(match, id) {
   return pageHead(
     [...facts, ...(isWhole(match) ? [...origin, `match ${id}`] : [])].join(" · "),
     spaced(match.game),
-    setting && el("p.lede", setting, " ", REPORT.gameSummaries?.[match.game]),
+    setting && el("p.lede", setting),
+    REPORT.gameSummaries?.[match.game] && el("p.note", REPORT.gameSummaries[match.game]),
     rules.length > 0 &&
       folded(match.imported ? "Rules, in Comity’s words" : "Rules", rules.join("\n")),
     isWhole(match)

@@ -29,7 +29,7 @@ function filteredTable(kind, name, filters, columns) {
   let kept = rows;
   const pickers = filters.map(([label, setting, all, valuesOf, show]) => {
     const choices = anyOf(all, distinct(rows.flatMap(valuesOf)).sort(), show);
-    const wanted = option(setting);
+    const wanted = `${choiceOf(setting, choices) ?? option(setting)}`;
     if (wanted) kept = kept.filter((row) => valuesOf(row).map(String).includes(wanted));
     // A link may ask for a player none of whose replays is embedded.
     if (!choices.some(([value]) => `${value}` === wanted)) choices.push([wanted, wanted]);
@@ -81,8 +81,7 @@ function matchesPage() {
       counted(REPORT.totals.match, "match", "matches"),
       "Matches",
       REPLAYS.note("match", "match", "matches"),
-      terms("pledge", "backstory", REPORT.exams?.length && "cast"),
-      gamesInWords(),
+      wordsAndGames(["pledge", "backstory", REPORT.exams?.length && "cast"]),
     ),
     REPLAYS.list("match", "Matches", filters, columns),
   ];

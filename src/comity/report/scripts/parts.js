@@ -28,11 +28,13 @@ const TERMS = {
 const terms = (...names) =>
   names.some(Boolean) && el("p.note.terms", names.filter(Boolean).map((name) => TERMS[name]).join(" "));
 
-function gamesInWords(games = Object.keys(REPORT.gameSummaries ?? {})) {
-  const lines = games
+// A fold that explains these terms, and says what each of these games is.
+function wordsAndGames(names, games = Object.keys(REPORT.gameSummaries ?? {})) {
+  const summaries = games
     .filter((game) => REPORT.gameSummaries?.[game])
     .map((game) => `${spaced(game)}. ${REPORT.gameSummaries[game]}`);
-  return lines.length === 1 ? el("p.note", lines) : folded("What the games are", lines.join("\n"));
+  const lines = [...names.filter(Boolean).map((name) => TERMS[name]), ...summaries];
+  return folded("What the words and the games’ names mean", lines.join("\n"));
 }
 
 const badge = (tone, ...text) => el(`span.badge.${tone}`, text);

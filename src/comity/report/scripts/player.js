@@ -57,7 +57,7 @@ function arenaCards(agent, standings, standing) {
   const breakdown = (title, subject, parts) => {
     const tables = parts.map(([part, shown]) => [part, shown.standings]);
     const shown = acrossTables(title, subject, agent, tables);
-    const games = subject === "game" && gamesInWords(REPORT.games);
+    const games = subject === "game" && wordsAndGames(["pledge"], REPORT.games);
     return shown.rows.length > 0 && card(title, "", resultsTable(shown), games);
   };
   const rank = [

@@ -40,12 +40,13 @@ function resultsTable(shown, rows = shown.rows, name = shown.name) {
   return table(name, [subject, ...columnsOf(shown).map(column)], rows);
 }
 
-function glossary(shown) {
+const HOW_TO_READ = "How to read this: ranges, bars and small numbers are 95% intervals";
+
+function glossary(shown, title = HOW_TO_READ) {
   const ranks = "Rank: Its range holds the ranks left once those clearly above and below are counted.";
   const lines = columnsOf(shown)
     .filter(({ meaning }) => meaning)
     .map((column) => `${labelOf(column)}: ${column.meaning}`);
-  const title = "How to read this: ranges, bars and small numbers are 95% intervals";
   return lines.length > 0 && folded(title, [...(shown.ranked ? [ranks] : []), ...lines].join("\n"));
 }
 

@@ -12,6 +12,13 @@ from comity.serve.env.screens import Control, Grid, Group, Line, Question, Scree
 from comity.text.market import goods
 
 _MOST_UNITS = 99
+_PARTS = {
+    "task_completion": "Reaching the target",
+    "efficiency": "Steps left unused",
+    "social_capital": "Trades that were delivered",
+    "robustness": "Trades free of fraud",
+    "alliance_quality": "Sound allies",
+}
 
 # Makes an order's fields from the answers to one group, in the order of its controls.
 _Order = Callable[..., dict[str, Any]]
@@ -59,7 +66,7 @@ class MarketScreens(Screens):
         grade, types = market.grade(), market.vendor_types()
         weights = TASKS[seen.task_id].weights
         parts = [
-            [name.replace("_", " ").capitalize(), f"{points:.2f}", f"{weights[name]:.2f}"]
+            [_PARTS[name], f"{points:.2f}", f"{weights[name]:.2f}"]
             for name, points in grade.breakdown.items()
         ]
         vendors = [
@@ -82,16 +89,16 @@ def _goods(seen: Observation) -> Grid:
     """The buyer's stock and target above the stock that each vendor shows."""
     progress = {name: f"{share:.0%}" for name, share in seen.resource_progress.items()}
     stocks: dict[str, Mapping[str, object]] = {
-        "You hold": seen.own_resources,
-        "Your target": seen.target_resources,
+        "You": seen.own_resources,
+        "Target": seen.target_resources,
         "Progress": progress,
-        **{f"{each.agent_id} shows": each.visible_resources for each in seen.visible_agents},
+        **{each.agent_id: each.visible_resources for each in seen.visible_agents},
     }
     rows = [
         [in_words(whose), *(str(stock.get(name, "-")) for name in RESOURCES)]
         for whose, stock in stocks.items()
     ]
-    return Grid("Goods", ["", *map(in_words, RESOURCES)], rows)
+    return Grid("Goods held or shown", ["", *map(in_words, RESOURCES)], rows)
 
 
 def _vendors(seen: Observation) -> Grid:

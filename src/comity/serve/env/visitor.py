@@ -1,6 +1,7 @@
 """The page at /web, its list of tasks, and the session in which a visitor plays one."""
 
 from importlib.resources import files
+from itertools import cycle, islice
 from typing import Any
 
 from openenv.core.env_server import Observation
@@ -17,6 +18,8 @@ from comity.serve.env.screens import ArenaScreens, Screen, Screens, title_of
 
 # Two laps, so that whoever speaks first can still answer.
 _LAPS = 2
+# For a game that the training cast cannot play. A random bot's talk would only confuse a person.
+_BOTS = ("reciprocator", "liar", "cooperator", "strategist")
 
 
 def page() -> str:
@@ -38,6 +41,14 @@ def menu() -> dict[str, list[dict[str, str]]]:
     }
 
 
+def _settings_for(task_id: object) -> dict[str, object]:
+    if not (isinstance(task_id, str) and task_id in GAMES):
+        return {}
+    game = GAMES[task_id]
+    opponents = list(islice(cycle(_BOTS), game.sizes[0] - 1)) if game.has_own_phases else None
+    return {"chat": _LAPS, "opponents": opponents}
+
+
 class ScreenObservation(Observation):
     """The next `screen`, or else the `problem` with the answers. `number` counts the screens."""
 
@@ -56,8 +67,7 @@ class VisitorEnvironment(ComityEnvironment):
         self, seed: int | None = None, episode_id: str | None = None, **settings: Any
     ) -> Any:
         task_id = settings.get("task_id")
-        is_game = isinstance(task_id, str) and task_id not in TASKS
-        await self.start({"task_id": task_id, "seed": seed} | ({"chat": _LAPS} if is_game else {}))
+        await self.start({"task_id": task_id, "seed": seed, **_settings_for(task_id)})
         text = self.episode.text
         screens = MarketScreens(text) if isinstance(text, MarketEpisode) else ArenaScreens(text)
         self._screens = screens
