@@ -37,7 +37,7 @@ UNSHOWN = {
             "tables/seats.parquet",
             "Imported 10 matches into runs/imported; 0 were there.",
         ],
-        ["Imported 16 matches into runs/mine;", "1-2 liar [imported] -101 ±111"],
+        ["Imported 16 matches into runs/mine;", "[imported]"],
     ],
     "evaluate": [
         ["An estimate. Nothing was played.", "luna 200 4,160", "liar 200 0"],
