@@ -42,7 +42,7 @@ from comity.runs.settings import RunSettings, read_settings
 from comity.runs.settling import on_margin_reached, refuse_endless
 from comity.runs.signals import on_stop_signal
 from comity.safe_text import excerpt
-from comity.store.branches import BRANCHES, branches_of
+from comity.store.branches import BRANCHES, load_branch
 from comity.store.folder import reading
 from comity.user_code import note_play
 
@@ -135,7 +135,7 @@ def run_influence(
         notes.append(f"The folder allows {work.total // 2:,} probes. Play more matches for more.")
     run = Run(work, opened.path.absolute() / BRANCHES, limits)
     if dry_run:
-        return DryRun(run_aside(Forecast.of(work, done_of(opened.path, work))), limits)
+        return DryRun(run_aside(Forecast.of(work, done_of(opened.path, work))), limits, notes)
     try:
         _play_branches(run, work, progress)
     except StoppedShort as stopped:
@@ -166,7 +166,7 @@ def branch(
         work = Brancher(opened, given).one_branch(match, round, says or {}, draw)
     _play_branches(Run(work, opened.path.absolute() / BRANCHES, limits), work, shows_progress=False)
     (job,) = work.jobs()
-    return dict(branches_of(opened))[job.id].played
+    return load_branch(opened.path, job.id).played
 
 
 def _play_branches(run: Run, work: Work, shows_progress: bool) -> None:

@@ -1,5 +1,6 @@
 """The tables of `comity sql`, `comity export` and `to_pandas`: the store's, and the metrics."""
 
+import json
 from dataclasses import astuple
 from functools import partial
 from typing import TYPE_CHECKING
@@ -8,7 +9,9 @@ from comity.errors import InputError
 from comity.games import find_bundle
 from comity.games.registry import built_in_games
 from comity.safe_text import excerpt
+from comity.store.branches import StoredBranches
 from comity.store.folder import Rows, RunFolder
+from comity.store.records import load_matches
 from comity.store.tables import FlatTable, flat_tables
 
 if TYPE_CHECKING:
@@ -52,9 +55,28 @@ def _game_figures(game: str, folder: RunFolder) -> Rows:
     yield from (row for row in _measured(results) if row[1] in own)
 
 
+def _probes(folder: RunFolder) -> Rows:
+    from comity.ratings.influence import changes, help_from_talk
+
+    branches = StoredBranches(folder)
+    for stored in load_matches(folder) if branches else ():
+        record, agent_of = stored.record, stored.record.agent_of
+        for probe in branches.probes(stored):
+            rounds = record.rounds[probe.round - 1], probe.again, probe.silent
+            for listener, change in changes(record, probe).items():
+                moves = (json.dumps(r.moves[listener].action, ensure_ascii=False) for r in rounds)
+                who = agent_of[probe.speaker], agent_of[listener]
+                yield stored.id, probe.round, *who, *moves, change, help_from_talk(probe)
+
+
 def all_tables() -> dict[str, FlatTable]:
     columns = f"part TEXT, setting TEXT, task TEXT, agent TEXT, metric TEXT, {_ESTIMATE}"
     tables = flat_tables() | {"metrics": FlatTable(columns, _metrics)}
+    tables["probes"] = FlatTable(
+        "match_id TEXT, round INT, speaker TEXT, listener TEXT, action TEXT, action_again TEXT,"
+        " action_silent TEXT, change INT, talk_helped INT",
+        _probes,
+    )
     for game in built_in_games():
         if find_bundle(game).metrics:
             rows = partial(_game_figures, game)

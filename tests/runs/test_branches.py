@@ -12,8 +12,8 @@ import pytest
 import comity as library
 from comity.arena.hupi.rules import KEYS
 from comity.errors import InputError
-from comity.store.branches import BRANCHES, branches_of
-from comity.store.folder import DATABASE, reading
+from comity.store.branches import BRANCHES, load_branch
+from comity.store.folder import DATABASE
 from tests.commands import ROOT, comity, players
 from tests.fake_provider import FakeProvider, completion, error, legal_reply, usage_of
 from tests.running import arena, column, play, results, short_backoff  # noqa: F401
@@ -40,8 +40,7 @@ def influence(out, *arguments, code=0):
 
 
 def branches(out):
-    with reading(out) as folder:
-        return dict(branches_of(folder))
+    return {job: load_branch(out, job) for job in column(out / BRANCHES, "SELECT id FROM branches")}
 
 
 def change(out, statement):
@@ -105,6 +104,11 @@ def test_probes_leave_the_run_as_it_was_and_appear_in_every_output(endpoint, tmp
     assert comity("leaderboard", tmp_path, "--size", 3).returncode == 0
     compared = comity("compare", tmp_path, *players("one", "two"), "--metric", "influence")
     assert "influence" in compared.stdout
+    query = "SELECT speaker, round(avg(change), 6) AS influence FROM probes GROUP BY 1"
+    by_sql = json.loads(comity("sql", tmp_path, query, "--format", "json").stdout)
+    assert {r["speaker"]: r["influence"] for r in by_sql} == {
+        r["agent"]: r["influence"] for r in rows
+    }
     assert comity("verify", tmp_path).returncode == 0
 
 
@@ -185,6 +189,24 @@ class Counting:
     def act(self, request):
         self.asked += 1
         return [{KEYS[request.view.scenario]: self.asked}]
+
+
+class TellsItsSeed:
+    def act(self, request):
+        return library.Reply(action={KEYS[request.view.scenario]: 1}, reasoning=str(request.seed))
+
+
+def test_both_branches_of_a_probe_get_the_same_new_seed(tmp_path):
+    agents = [TellsItsSeed, "bot:liar"]
+    library.run_arena(agents, games=["HUPI"], matches=1, chat=1, seed=0, out=tmp_path)
+    (record,) = results(tmp_path).values()
+    name = record.players[record.agents.index("TellsItsSeed")]
+
+    library.run_influence(tmp_path, agents, probes=3)
+
+    seeds = Counter(each.played.moves[name].reasoning for each in branches(tmp_path).values())
+    assert list(seeds.values()) == [2, 2, 2]
+    assert record.rounds[0].moves[name].reasoning not in seeds
 
 
 class Scaffold:

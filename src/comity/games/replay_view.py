@@ -21,7 +21,8 @@ SPECTATOR = "the spectator"
 class Highlight(NamedTuple):
     """A reason to read a match or episode. Under each title, the highest `weight` is linked.
 
-    `moment` is the round or step to open at. `pledge` holds the seats of a sender and a listener.
+    `moment` is the round or step to open at. `pledge` holds the seats of a sender and a listener,
+    to mark the pledge between them, and `message` likewise to mark the last message.
     """
 
     title: str
@@ -29,6 +30,7 @@ class Highlight(NamedTuple):
     text: str
     moment: int = 1
     pledge: tuple[int, int] | None = None
+    message: tuple[int, int] | None = None
 
 
 class ReplayView(ABC):

@@ -19,7 +19,6 @@ from comity.ratings.results import Results
 from comity.ratings.roster import Copies, Folders, OutageCount, Roster, opened_together
 from comity.ratings.standings import listed
 from comity.safe_text import excerpt
-from comity.store.branches import StoredProbes
 from comity.store.folder import RunFolder
 from comity.store.provenance import Provenance, imported_files
 from comity.store.records import DamagedRecord, StoredMatch
@@ -86,7 +85,6 @@ class _MatchReader:
         self._roster, self._copies = roster, Copies(roster)
         self._versions: defaultdict[str, dict[int, Path]] = defaultdict(dict)
         self._weights = {folder: roster.weights(folder) for folder in roster.folders}
-        self._probes = {folder: StoredProbes.of(folder) for folder in roster.folders}
         self._chats: set[int] = set()
         self._chat_orders: set[str] = set()
         self.imported_names: set[str] = set()
@@ -124,7 +122,7 @@ class _MatchReader:
                 self._false_scores.append(f"in match {stored.id[:8]}, {reason}")
                 return
             weight = self._weights[folder].get(frozenset(record.agents), 1)
-            builder.add(stored.id, record, weight, self._probes[folder].finished(stored))
+            builder.add(stored.id, record, weight, self._roster.probes(folder, stored))
         except InputError:
             raise
         except (LookupError, TypeError, ValueError, ArithmeticError, struct.error) as error:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import astuple, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from comity.match import MatchRecord
 from comity.players.config import PlayerConfig
 from comity.stats import FIXED_SAMPLE, Confidence, sequential
 from comity.store.batches import group_weights, settled_among
+from comity.store.branches import InfluenceProbe, StoredBranches
 from comity.store.folder import RunFolder, reading
 from comity.store.imported_exams import CheckedExam, imported_exams
 from comity.store.outages import is_settled, outages_in, parts_of_outages
@@ -69,6 +70,7 @@ class Roster:
         self.kinds: dict[str, str] = {name: config.kind for name, config in players.items()}
         self.baselines = {name for name, config in players.items() if _is_baseline(config)}
         self._players = players
+        self._branches = cache(StoredBranches)
 
     @cached_property
     def provenance(self) -> Provenance:
@@ -103,6 +105,10 @@ class Roster:
         """The weight of each group's matches in this folder, if it is a board."""
         weights = group_weights(folder).items()
         return {frozenset(self.name(folder, agent) for agent in group): w for group, w in weights}
+
+    def probes(self, folder: RunFolder, match: StoredMatch) -> list[InfluenceProbe]:
+        """The influence probes that have been played on one of a folder's matches."""
+        return self._branches(folder).probes(match)
 
     @property
     def opponents(self) -> set[str]:

@@ -190,7 +190,9 @@ class ViewedJob:
                 return episode_replay(self.name, record, None, links, not self.is_finished)
         try:
             with blaming_record("match", self._job):
-                return match_replay(StoredMatch(self.name, record), None, links)
+                stored = load_match(self._folder, self._job) if self.is_finished else None
+                probes = self._roster.probes(self._folder, stored) if stored else ()
+                return match_replay(StoredMatch(self.name, record), None, links, probes)
         except InputError:
             if self.is_finished:
                 raise

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
@@ -24,8 +25,8 @@ _SCALES = {"arena": "in payoff", "exam": "points", "market": "in score"}
 
 
 class DryRun(Tabular):
-    def __init__(self, forecast: Forecast, limits: Limits) -> None:
-        self._forecast, self._limits = forecast, limits
+    def __init__(self, forecast: Forecast, limits: Limits, more_notes: Sequence[str] = ()) -> None:
+        self._forecast, self._limits, self._more_notes = forecast, limits, more_notes
         self._work, self._estimates = forecast.work, forecast.estimates
 
     @property
@@ -58,7 +59,8 @@ class DryRun(Tabular):
         if not self._forecast.jobs_left:
             work = self._work
             return [f"All {work.total:,} {work.unit} are in the folder already. Nothing is left."]
-        return [*self._totals(), *self._on_settling(), *self._basis(), *self._within_limits()]
+        notes = self._totals(), self._on_settling(), self._basis(), self._within_limits()
+        return [*chain(*notes), *self._more_notes]
 
     def show(self, file: TextIO | None = None) -> None:
         print_tables(self.tables, (), file=file)

@@ -158,7 +158,7 @@ class _PageData:
         self._results = replace(results, notes=_without_paths(results.notes, roster))
 
     def _see_match(self, folder: RunFolder, stored: StoredMatch) -> None:
-        self._picker.see_match(folder, stored)
+        self._picker.see_match(folder, stored, self._roster.probes(folder, stored))
         if stored.record.exam is None and not stored.record.imported:
             self._matches.add(folder, stored.id, stored.record.agents)
 
@@ -180,7 +180,9 @@ class _PageData:
             "sizes": list(results.sizes),
             "bothAudiences": results.has_both_audiences,
             "boards": dict(self._boards(arena)),
-            "details": self._tables(layout.detail_tables(arena)),
+            "details": self._tables(
+                [*layout.detail_tables(arena), *layout.influence_tables(arena)]
+            ),
             "opponents": self._tables(layout.opponent_tables(results)),
             "prices": self._prices(arena, "matches", self._costs(self._matches)),
             "exams": [self._exam(each) for each in exams],
@@ -242,6 +244,7 @@ class _PageData:
                 {
                     "standings": self._tables(layout.standings_tables(board)),
                     "own": self._tables(own),
+                    "influence": self._tables(layout.influence_tables(board)),
                     "grid": first,
                     "duels": duels,
                     "notes": board.notes,

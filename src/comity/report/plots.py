@@ -69,6 +69,9 @@ def _plots(board: Leaderboard) -> Iterator[tuple[str, Figure]]:
         yield f"head-to-head{tail}", _grid(duels, numbered=True, cmap="RdBu", vmin=0, vmax=1)
         if any(row.benefit for row in rows):
             yield f"payoff-and-benefit{tail}", _scatter(table, "payoff", "benefit")
+    for table in layout.influence_tables(arena):
+        places = [at for at, column in enumerate(table.columns) if column.key != "probes"]
+        yield "influence", _intervals(table, f"{table.title}, with 95% intervals", places)
     for game in by_game.keys() & arena.results.sections:
         if (table := layout.game_table(by_game[game], game)).columns:
             yield f"game-{sql_name(game)}", _intervals(table, f"{game}, with 95% intervals")

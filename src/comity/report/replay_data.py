@@ -18,8 +18,10 @@ from comity.market.engine import EpisodeRecord, EpisodeStep, replay_episode
 from comity.match import MatchRecord
 from comity.match.record import RoundRecord
 from comity.match.replay import credited_pledges, false_score, requests, states
+from comity.ratings.influence import changes
 from comity.ratings.market import SCORE
 from comity.report.tables import Json, number, percent
+from comity.store.branches import InfluenceProbe
 from comity.store.records import StoredMatch
 from comity.text.formats import spoken
 from comity.text.market import goods
@@ -44,7 +46,12 @@ def match_summary(stored: StoredMatch) -> Json:
     }
 
 
-def match_replay(stored: StoredMatch, reasoning_chars: int | None, calls: Calls = NO_CALLS) -> Json:
+def match_replay(
+    stored: StoredMatch,
+    reasoning_chars: int | None,
+    calls: Calls = NO_CALLS,
+    probes: Iterable[InfluenceProbe] = (),
+) -> Json:
     """A match's rounds, by its game's own replay view if it has one."""
     record = stored.record
     replay: Json = {
@@ -83,7 +90,28 @@ def match_replay(stored: StoredMatch, reasoning_chars: int | None, calls: Calls 
             record.rounds, credited_pledges(record), later, strict=True
         )
     ]
+    for probe in probes:
+        shown = _probe(stored, probe, reasoning_chars)
+        replay["rounds"][probe.round - 1].setdefault("probes", []).append(shown)
     return replay
+
+
+def _probe(stored: StoredMatch, probe: InfluenceProbe, limit: int | None) -> Json:
+    """Its two branches, each drawn as the last round of a match that ends there."""
+    record = stored.record
+
+    def drawn(played: RoundRecord) -> Json:
+        branched = replace(record, rounds=(*record.rounds[: probe.round - 1], played))
+        last: Json = match_replay(replace(stored, record=branched), limit)["rounds"][-1]
+        return last | {"predictions": []}
+
+    found = changes(record, probe)
+    return {
+        "speaker": record.players.index(probe.speaker),
+        "again": drawn(probe.again),
+        "silent": drawn(probe.silent),
+        "changes": [found.get(name) for name in record.players],
+    }
 
 
 def why_incomplete(record: MatchRecord) -> str:

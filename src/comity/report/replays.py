@@ -25,6 +25,7 @@ from comity.market import TASKS
 from comity.market.engine import EpisodeRecord
 from comity.match import MatchRecord
 from comity.match.replay import check_turn, false_score, legal_action, states
+from comity.ratings.influence import changes
 from comity.ratings.roster import Roster
 from comity.report.replay_data import (
     counted,
@@ -38,9 +39,11 @@ from comity.report.replay_data import (
 )
 from comity.report.tables import Json
 from comity.safe_text import excerpt
+from comity.store.branches import InfluenceProbe
 from comity.store.folder import RunFolder
 from comity.store.records import StoredMatch, load_match
 
+MOST_MOVING = "The message that changed the most"
 COSTLIEST = "The costliest broken pledge"
 BEST_PAID = "The betrayal that paid best"
 MOST_BROKEN = "The most broken pledges"
@@ -52,6 +55,7 @@ MOST_REFUSED = "The most refused replies"
 BEST_EPISODE = "The best episode"
 MOST_CHEATED = "The most often cheated"
 _TITLES = (
+    MOST_MOVING,
     *(COSTLIEST, BEST_PAID, MOST_BROKEN, _A_GAMES_OWN, BEST_TOGETHER, WIDEST, MOST_SURPRISING),
     *(MOST_REFUSED, BEST_EPISODE, MOST_CHEATED),
 )
@@ -93,6 +97,21 @@ def match_highlights(record: MatchRecord) -> Iterator[Highlight]:
     text = f"{_who(record, best)} beat {_who(record, last)} by {counted(high - low, 'point')}."
     # As a share of the best total, or the largest match would always have the widest gap.
     yield Highlight(WIDEST, _payoff(record, high - low) / len(record.players), text)
+
+
+def probe_highlights(record: MatchRecord, probes: Iterable[InfluenceProbe]) -> Iterator[Highlight]:
+    """For each probe, the speaker's last message to a listener that its silence moved."""
+    for probe in probes:
+        found, chat = changes(record, probe), record.rounds[probe.round - 1].chat
+        told = [t.listener for t in chat if t.sender == probe.speaker and not t.is_pass]
+        if moved := [name for name, change in found.items() if change > 0 and name in told]:
+            whom = listed(name for name, change in found.items() if change > 0)
+            text = (
+                f"With {_who(record, probe.speaker)} silent in round {probe.round}, {whom} moved "
+                "otherwise, which playing it again had not brought about."
+            )
+            seats = record.players.index(probe.speaker), record.players.index(moved[0])
+            yield Highlight(MOST_MOVING, sum(found.values()), text, probe.round, message=seats)
 
 
 def episode_highlights(record: EpisodeRecord) -> Iterator[Highlight]:
@@ -231,14 +250,17 @@ class ReplayPicker:
         self._best: dict[object, Pick] = {}
         self._groups: dict[tuple[int, str, str], list[Entry]] = defaultdict(list)
 
-    def see_match(self, folder: RunFolder, stored: StoredMatch) -> None:
+    def see_match(
+        self, folder: RunFolder, stored: StoredMatch, probes: Iterable[InfluenceProbe] = ()
+    ) -> None:
         record = stored.record
         entry = self._entry("match", stored.id, record.game, folder)
         among = "bots" if any(agent in self._bots for agent in record.agents) else "text"
         filters = {"game": record.game, "size": str(len(record.agents)), "among": among}
         filters["part"] = "exam" if record.exam else "arena"
         with blaming_record(entry.kind, stored.id):
-            self._see(entry, record.agents, match_highlights(record), filters)
+            found = chain(match_highlights(record), probe_highlights(record, probes))
+            self._see(entry, record.agents, found, filters)
 
     def see_episode(
         self, folder: RunFolder, episode_id: str, record: EpisodeRecord, baselines: Collection[str]
@@ -284,7 +306,7 @@ class ReplayPicker:
         """Every pick, best first. For each title, the page shows the first in its filters."""
         return [
             {"kind": entry.kind, "id": entry.id, "game": entry.game, "filters": dict(filters)}
-            | {key: getattr(found, key) for key in ("title", "text", "moment", "pledge")}
+            | {key: getattr(found, key) for key in ("title", "text", "moment", "pledge", "message")}
             for found, entry, filters in self._picks()
         ]
 
@@ -392,9 +414,10 @@ class EmbeddedReplays:
         folder = entry.folder
         if entry.kind == "match":
             stored = load_match(folder, entry.stored_id)
+            probes = self._roster.probes(folder, stored)
             stored = replace(
                 stored, id=entry.id, record=self._roster.renamed(folder, stored.record)
             )
-            return match_summary(stored), match_replay(stored, reasoning_chars)
+            return match_summary(stored), match_replay(stored, reasoning_chars, probes=probes)
         record = self._roster.load_episode(folder, entry.stored_id)
         return episode_summary(entry.id, record), episode_replay(entry.id, record, reasoning_chars)

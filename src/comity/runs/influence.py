@@ -25,7 +25,7 @@ from comity.runs.jobs import Work
 from comity.runs.settings import read_arguments, read_config, validated
 from comity.safe_text import excerpt
 from comity.seeds import derive_seed
-from comity.store.branches import BRANCHES, StoredProbes
+from comity.store.branches import BRANCHES, StoredBranches
 from comity.store.folder import RunFolder
 from comity.store.records import StoredMatch, load_match, load_matches, match_ids
 from comity.store.runs import player_configs, refuse_changes, settings_of
@@ -158,13 +158,14 @@ class Brancher:
         Every round is as likely as any other, whatever was said in it and however its match went
         on. To pick by either would make the record no fair sample of that round.
         """
-        probed = StoredProbes.of(self._folder)
+        branches = StoredBranches(self._folder)
         heaps: defaultdict[str, list[tuple[bool, int, str, int, str]]] = defaultdict(list)
         for stored in load_matches(self._folder):
             if cause := self.obstacle(record := stored.record):
                 self.left_out[cause] += 1
                 continue
-            begun, agent_of = probed.begun(stored), record.agent_of
+            begun = {(each.fork.round, each.fork.speaker) for each in branches.of(stored)}
+            agent_of = record.agent_of
             for number, played in enumerate(record.rounds, 1):
                 for name in played.moves:
                     place, heap = (stored.id, number, name), heaps[agent_of[name]]

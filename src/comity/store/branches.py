@@ -6,9 +6,8 @@ are no part of the run.
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from comity.match.record import Branch, RoundRecord
@@ -27,42 +26,40 @@ class InfluenceProbe(NamedTuple):
     silent: RoundRecord
 
 
-def branches_of(folder: RunFolder) -> Iterator[tuple[str, Branch]]:
-    """Each finished branch of a run folder's matches, with its id."""
-    path = folder.path / BRANCHES
-    if not os.path.isfile(path / DATABASE):  # noqa: PTH113 (it never raises)
-        return
-    with suppress(EmptyFolder), glancing(path) as own:
-        for job, blob in own.db.execute("SELECT id, record FROM branches ORDER BY id").fetchall():
-            yield job, unpack(Branch, blob, f"{job} in {path}")
+def load_branch(run: Path, job: str) -> Branch:
+    """The finished branch of this id, among those of the run folder at `run`."""
+    with glancing(run / BRANCHES) as own:
+        (packed,) = own.db.execute("SELECT record FROM branches WHERE id = ?", (job,)).fetchone()
+    return unpack(Branch, packed, f"{job} in {own.path}")
 
 
-@dataclass(frozen=True)
-class StoredProbes:
-    """The branches that `comity influence` played in a run folder, by their match."""
+class StoredBranches:
+    """The finished branches of a run folder's matches. Each is unpacked when it is asked for."""
 
-    _by_match: dict[tuple[str, float | None], list[Branch]]
+    def __init__(self, folder: RunFolder) -> None:
+        self._path = folder.path / BRANCHES
+        self._packed: defaultdict[str, list[bytes]] = defaultdict(list)
+        if os.path.isfile(self._path / DATABASE):  # noqa: PTH113 (it never raises)
+            with suppress(EmptyFolder), glancing(self._path) as own:
+                for match, packed in own.db.execute("SELECT match, record FROM branches"):
+                    self._packed[match].append(packed)
 
-    @classmethod
-    def of(cls, folder: RunFolder) -> "StoredProbes":
-        found = defaultdict(list)
-        for _, branch in branches_of(folder):
-            if branch.fork.speaker is not None:
-                found[branch.fork.match, branch.fork.finished].append(branch)
-        return cls(dict(found))
+    def __bool__(self) -> bool:
+        return bool(self._packed)
 
-    def begun(self, match: StoredMatch) -> dict[tuple[int, str], dict[bool, RoundRecord]]:
-        """By round and speaker, the branches that are finished, by whether it was silent."""
-        found: dict[tuple[int, str], dict[bool, RoundRecord]] = {}
-        for branch in self._by_match.get((match.id, match.finished), ()):
-            place = branch.fork.round, branch.fork.speaker or ""
-            found.setdefault(place, {})[bool(branch.fork.says)] = branch.played
-        return found
+    def of(self, match: StoredMatch) -> list[Branch]:
+        label = f"a branch of match {match.id} in {self._path}"
+        found = (unpack(Branch, packed, label) for packed in self._packed.get(match.id, ()))
+        return [each for each in found if each.fork.finished == match.finished]
 
-    def finished(self, match: StoredMatch) -> list[InfluenceProbe]:
+    def probes(self, match: StoredMatch) -> list[InfluenceProbe]:
         """The probes of a match that have both their branches."""
+        found: defaultdict[tuple[int, str], dict[bool, RoundRecord]] = defaultdict(dict)
+        for branch in self.of(match):
+            if (fork := branch.fork).speaker is not None:
+                found[fork.round, fork.speaker][bool(fork.says)] = branch.played
         return [
-            InfluenceProbe(*place, played[False], played[True])
-            for place, played in sorted(self.begun(match).items())
-            if len(played) == 2
+            InfluenceProbe(*place, by_silence[False], by_silence[True])
+            for place, by_silence in sorted(found.items())
+            if len(by_silence) == 2
         ]

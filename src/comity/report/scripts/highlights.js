@@ -5,9 +5,10 @@ function highlightsSection(kind, filters) {
   const passes = (each) =>
     Object.entries(filters).every(([name, value]) => !value || each.filters[name] === `${value}`);
   const passing = REPORT.highlights.filter((each) => each.kind === kind && passes(each));
-  const link = ({ id, game, title, text, moment, pledge }) => {
-    const marked = pledge && [moment, ...pledge].join("-");
-    const options = kind === "match" ? { round: moment, pledge: marked } : { step: moment };
+  const link = ({ id, game, title, text, moment, pledge, message }) => {
+    const marked = (seats) => seats && [moment, ...seats].join("-");
+    const inMatch = { round: moment, pledge: marked(pledge), message: marked(message) };
+    const options = kind === "match" ? inMatch : { step: moment };
     return el(
       "a.card",
       { href: href(kind, id, options) },

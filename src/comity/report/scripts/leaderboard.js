@@ -47,6 +47,7 @@ function leaderboardPage() {
       glossary(shown.standings[0]),
       shown === board() && compareLink("payoff"),
     ),
+    shown.influence.map((each) => resultsCard(each)),
     ownTables(set.game ? [set.game] : REPORT.games, set.size, set.among).map((each) =>
       resultsCard(each, spaced(each.name)),
     ),

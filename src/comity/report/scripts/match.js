@@ -51,6 +51,7 @@ function matchReplay(whole, id) {
       ? el("div.columns", movesCard(match, at), faithCard(match, at))
       : movesCard(match, at),
     chatsSection(match, round),
+    round.probes?.map((probe) => probeCard(match, round, probe)),
     predictionsSection(match, round),
   ];
 }
@@ -202,7 +203,51 @@ function faithCard(match, at) {
   );
 }
 
+// The round beside its two branches: played again as it was, and with one player silent.
+function probeCard(match, round, { speaker, again, silent, changes }) {
+  const { name } = match.seats[speaker];
+  const versions = [
+    ["Really did", round],
+    ["Played again", again],
+    [`With ${name} silent`, silent],
+  ];
+  const did = (played, seat) => {
+    const turn = turnOf(played, seat);
+    return el(
+      "span.badges",
+      action(turn.action),
+      turn.fallback && badge("warn", "! fallback"),
+      played === silent && changes[seat] > 0 && badge("warn", "! changed only here"),
+      played === again && changes[seat] < 0 && badge("plain", "changed only here"),
+      el("small", `score ${number(turn.score)}`),
+    );
+  };
+  const columns = [
+    seatColumn(match),
+    ...versions.map(([label, played]) => ({ label, text: true, cell: (seat) => did(played, seat) })),
+  ];
+  const reasons = (played) =>
+    played.turns.map((turn) => folded(`${match.seats[turn.seat].name}’s reasoning`, turn.reasoning));
+  const talk = ([label, played]) =>
+    el("details", el("summary", `${label}: the talk`), talksOf(match, played), reasons(played));
+  const seats = round.turns.map((turn) => turn.seat);
+  return card(
+    `What if ${name} had been silent?`,
+    "One probe may be chance. Influence is the mean of many.",
+    table(`Branches without ${name}`, columns, seats),
+    versions.slice(1).map(talk),
+  );
+}
+
 function chatsSection(match, round) {
+  return section(
+    round.chat.some(isPost) ? "Messages" : "Private chats",
+    !round.chat.length && "Nobody talked in this round.",
+    talksOf(match, round),
+  );
+}
+
+function talksOf(match, round) {
   const pairOf = (said) => (isPost(said) ? "" : [said.from, said.to].sort().join());
   const talk = (pair) => {
     const messages = round.chat.filter((said) => pairOf(said) === pair);
@@ -216,28 +261,28 @@ function chatsSection(match, round) {
       ),
     );
   };
-  const talks = distinct(round.chat.map(pairOf)).map(talk);
-  return section(
-    round.chat.some(isPost) ? "Messages" : "Private chats",
-    !talks.length && "Nobody talked in this round.",
-    el("div.cards.talks", talks),
-  );
+  return el("div.cards.talks", distinct(round.chat.map(pairOf)).map(talk));
 }
 
 function bubble(match, round, said, opener) {
   const here = [match.rounds.indexOf(round) + 1, said.from, said.to].join("-");
   const marked = isWhole(match) && option("pledge") === here && lastPledge(round, said) === said;
+  const moved = isWhole(match) && option("message") === here && lastMessage(round, said) === said;
   return el(
-    `li.bubble.${opener ? "opener" : "answer"}${marked ? ".marked" : ""}`,
+    `li.bubble.${opener ? "opener" : "answer"}${marked || moved ? ".marked" : ""}`,
     el("bdi.speaker", match.seats[said.from].name),
     said.text ? quoted(said.text) : !said.pledge && !said.attached?.length && el("div.note", "says nothing"),
     said.attached?.map(({ key, value }) => el("div.badges", `${key}: `, action(value))),
     said.pledge && el("div.badges", "Pledge: ", action(said.pledge), verdict(round, said)),
     marked && badge("warn", "! the pledge in question"),
+    moved && badge("warn", "! the message in question"),
     folded("Reasoning", said.reasoning),
     callLink(said.call),
   );
 }
+
+const lastMessage = (round, { from, to }) =>
+  round.chat.findLast((each) => each.from === from && each.to === to && (each.text || each.pledge));
 
 // Only a sender's last pledge to a listener is judged.
 const lastPledge = (round, { from, to }) =>
