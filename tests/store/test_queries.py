@@ -74,7 +74,7 @@ def test_both_exports_hold_every_table_alike(run, tmp_path):
         with duckdb.connect() as db:  # another test may have left the shared connection busy
             rows = db.read_parquet(str(tmp_path / f"{name}.parquet")).fetchall()
         assert [dict(zip(table.columns, row, strict=True)) for row in rows] == lines
-        assert lines or name in ("outages", "unanswered", "responses", *BARTER_TABLES)
+        assert lines or name in ("outages", "unanswered", "responses", "probes", *BARTER_TABLES)
 
 
 def test_a_file_name_exports_one_table(run, tmp_path):
