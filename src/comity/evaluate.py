@@ -33,7 +33,7 @@ from comity.runs.estimate import Forecast, done_in
 from comity.runs.exam import ExamRun, exam_work
 from comity.runs.influence import Brancher, done_of, read_branching
 from comity.runs.jobs import Work
-from comity.runs.live_cast import CAST_MEND
+from comity.runs.live_cast import CAST_FIX
 from comity.runs.market import MarketRun, market_work
 from comity.runs.progress import REFRESH_SECONDS, Progress, ProgressDisplay
 from comity.runs.resume import P, place
@@ -63,7 +63,7 @@ def run_exam(
     run = read_settings(ExamRun, config, {"players": players, **settings}, "run_exam")
     results = _evaluate(run, exam_work, ExamResults, dry_run, progress, cores)
     if isinstance(results, ExamResults) and not results.is_whole:
-        stopped = StoppedShort(f"The cast's model made too few of its own moves. {CAST_MEND}.")
+        stopped = StoppedShort(f"The cast's model made too few of its own moves. {CAST_FIX}.")
         stopped.results = results
         raise stopped
     return results

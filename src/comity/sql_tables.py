@@ -44,7 +44,7 @@ def _metrics(folder: RunFolder) -> Rows:
                 yield whole.part, setting, task, *row
 
 
-def _game_figures(game: str, folder: RunFolder) -> Rows:
+def _game_metrics(game: str, folder: RunFolder) -> Rows:
     """The payoff in one game, and the metrics with an interval that it declares."""
     if folder.db.execute("SELECT 1 FROM matches WHERE game = ?", (game,)).fetchone() is None:
         return
@@ -79,7 +79,7 @@ def all_tables() -> dict[str, FlatTable]:
     )
     for game in built_in_games():
         if find_bundle(game).metrics:
-            rows = partial(_game_figures, game)
+            rows = partial(_game_metrics, game)
             tables[f"{game.lower()}_figures"] = FlatTable(
                 f"agent TEXT, figure TEXT, {_ESTIMATE}", rows
             )

@@ -10,7 +10,7 @@ PROMPT_VERSION = 3
 A2A_TASKS_VERSION = 3
 # How the built-in bots play.
 BOTS_VERSION = 1
-# Which matches a seed deals.
+# Which matches a seed gives.
 PLAN_VERSION = 2
 
 VERSIONS = {

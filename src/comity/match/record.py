@@ -106,13 +106,13 @@ class ExamPlace:
     """Where a match of the exam stands: its suite, its test set's seed, and its place from 0."""
 
     suite: int
-    paper: int
+    paper: int  # the seed, under the key that records and SQL store it by
     place: int
 
 
 @dataclass(frozen=True, slots=True)
 class MatchRecord:
-    """`agents[i]` sat as `players[i]`. Everything else is keyed by the names in `players`.
+    """`agents[i]` played as `players[i]`. Everything else is keyed by the names in `players`.
 
     An imported match keeps its `published` metrics, and may have no seed and no rounds. If a round
     of it broke the rules, `defect` says how, and `rounds` holds those before it.

@@ -46,7 +46,7 @@ class Request(Situation):
     kind: Kind
     # Counts this seat's requests alone: a shared counter would tell it how long others took.
     turn: int
-    # For the player's own chance moves. It is the seat's, not the seed that dealt the secrets.
+    # For the player's own chance moves. It is the seat's, not the seed that drew the secrets.
     seed: int
     exchanges: int
     # In a chat: who listens (None is everyone), and how many messages are left, this one included.

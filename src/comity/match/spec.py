@@ -70,7 +70,7 @@ class MatchSpec:
     def seat_seed(self, seat: int) -> int:
         return derive_seed(self.seed, "seat", seat, *self._which_rotation)
 
-    def dealing_order(self) -> list[int]:
+    def draw_order(self) -> list[int]:
         """The seats that get the setup's first draw, its second, and so on."""
         seats = list(range(self.size))
         if self.rotation is not None:
@@ -83,12 +83,12 @@ class MatchSpec:
 
     def secrets(self, names: tuple[str, ...]) -> Secrets:
         game = self.rules
-        in_order = tuple(names[seat] for seat in self.dealing_order())
-        dealt = game.deal(in_order, self.scenario, self.rng("deal"))
+        in_order = tuple(names[seat] for seat in self.draw_order())
+        drawn = game.deal(in_order, self.scenario, self.rng("deal"))
         later = {ROTATION: self.rotation} if self.rotation else {}
         if game.earliest_end is None:
-            return dealt | later
-        return dealt | later | {LAST_ROUND: game.last_round(self.rng("end", *later.values()))}
+            return drawn | later
+        return drawn | later | {LAST_ROUND: game.last_round(self.rng("end", *later.values()))}
 
     def speaking_order(self, round_number: int) -> list[int]:
         """The seats in the order of their turns in one round."""

@@ -165,7 +165,7 @@ class AgentCalls:
             if self._calls_left < 0:
                 raise Outage(self._agent, f"it made {MAX_CALLS_A_REPLY:,} calls for one reply")
             reply.set_result(await self._complete(settings, messages))
-        except Overflow as overflow:  # the agent can mend this, with a shorter prompt
+        except Overflow as overflow:  # the agent can fix this, with a shorter prompt
             reply.set_exception(overflow)
         except Exception as failure:
             self._failure = self._failure or failure

@@ -314,8 +314,8 @@ def _paired(results: Results, pair: tuple[str, str]) -> Comparison | None:
     rows, leads = rows[ours], means[ours] - other_means[theirs]
     stratum = results.per_seat("stratum")[rows] if results.part == "exam" else None
     clusters = Clusters(0 * rows, results.per_seat("cluster")[rows], 1, stratum=stratum)
-    unit = POINTS if results.part == "exam" and results.headline == "score" else 1
-    fit = clusters.mean(leads, below[rows], pseudo=unit * PSEUDO_RESIDUAL)
+    scale = POINTS if results.part == "exam" and results.headline == "score" else 1
+    fit = clusters.mean(leads, below[rows], pseudo=scale * PSEUDO_RESIDUAL)
     fit = replace(fit, confidence=results.confidence.of_differences())
     left_out, jobs = len(setups) + len(other_setups) - 2 * len(rows), _jobs(results)
     return replace(

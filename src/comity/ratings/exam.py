@@ -258,12 +258,12 @@ def exam_results(exams: Sequence[tuple[str, TakenExam]], baselines: bool = False
     )
 
 
-def _stratified_mean(results: Results, above: Floats, below: Floats, unit: float = 1) -> Fit:
-    """The clustered mean within the exam's pairings. A payoff of 1 adds `unit` to `above`."""
+def _stratified_mean(results: Results, above: Floats, below: Floats, scale: float = 1) -> Fit:
+    """The clustered mean within the exam's pairings. A payoff of 1 adds `scale` to `above`."""
     pair, pairing = results.per_seat("cluster"), results.per_seat("stratum")
     clusters = Clusters(results.seat_agents, pair, len(results.agents), stratum=pairing)
     # A baseline's score is exact by definition, and needs no pseudo-observation.
-    pseudo = np.where(results.flags(results.baselines), 0.0, unit * PSEUDO_RESIDUAL)
+    pseudo = np.where(results.flags(results.baselines), 0.0, scale * PSEUDO_RESIDUAL)
     return clusters.mean(above, below, pseudo=pseudo)
 
 
@@ -286,8 +286,8 @@ def _fit_where(column: str, value: int, results: Results) -> Fit | None:
 def _lead_over_scholar(results: Results, weight: Floats) -> Fit:
     """In points of the whole score, with each match weighted."""
     above, gap = results.column("score")
-    unit = POINTS * np.abs(weight).max(initial=0)
-    return _stratified_mean(results, (above - POINTS * gap) * weight, gap, unit)
+    scale = POINTS * np.abs(weight).max(initial=0)
+    return _stratified_mean(results, (above - POINTS * gap) * weight, gap, scale)
 
 
 def _fit_against(kind: int, share: float, is_lone: bool, results: Results) -> Fit:

@@ -31,7 +31,7 @@ _CHUNK = 2**16
 
 @dataclass(frozen=True)
 class Payoffs:
-    """`benefit` is None if everyone sat in every match: it takes matches without the player."""
+    """`benefit` is None if everyone was in every match: it takes matches without the player."""
 
     own: Fit
     benefit: Fit | None

@@ -191,7 +191,7 @@ def _count_refusals(seats: dict[str, Tally], played: RoundRecord) -> None:
         seat = seats[name]
         seat.rounds += 1
         if played.slips:
-            cut_off = [slip.cut_off for slip in played.slips if slip.player == name]
+            cut_off = [each.cut_off for each in played.slips if each.player == name]
             seat.cut_offs += cut_off.count(True)
             seat.format_errors += cut_off.count(False)
             seat.rounds_with_cut_off += True in cut_off

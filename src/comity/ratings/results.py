@@ -39,7 +39,7 @@ MATCH = np.dtype(
         ("log_weight", "f8"),
     ]
 )
-# Two seats have the same `setup` if their matches differ only in who sat in that seat.
+# Two seats have the same `setup` if their matches differ only in who had that seat.
 # `speaks` is its place in the first round's turns, from -0.5 for the first to 0.5 for the last.
 SEAT = np.dtype(
     [
@@ -214,7 +214,7 @@ class Results:
         return self.select(chosen) if games or sizes or among else self
 
     def select(self, chosen: Flags) -> Self:
-        """The chosen matches, and the agents who sat in them."""
+        """The chosen matches, and the agents who played in them."""
         rows = np.flatnonzero(np.repeat(chosen, self.matches["size"]))
         seats = self.seats[rows]
         present, seats["agent"] = np.unique(seats["agent"], return_inverse=True)

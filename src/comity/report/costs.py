@@ -72,7 +72,7 @@ class DryRun(Tabular):
         if done.finished or done.begun:
             yield (
                 f"The folder holds {len(done.finished):,} of the {work.total:,} {work.unit}, and "
-                f"replies for {len(done.begun):,} more. These figures are for what is left."
+                f"replies for {len(done.begun):,} more. These numbers are for what is left."
             )
         tokens = sum((e.input_tokens or 0) + (e.output_tokens or 0) for e in estimates)
         price = f"about {dollars(cost)}"
@@ -90,13 +90,13 @@ class DryRun(Tabular):
         work = self._work
         if work.margin is not None:
             yield (
-                f"The run stops once it is settled at a margin of {work.margin:g}. These figures "
+                f"The run stops once it is settled at a margin of {work.margin:g}. These numbers "
                 f"are for level players, up to the limit or {MOST_FORESEEN:,} more {work.unit}. "
                 "Clear gaps take fewer, and gaps of half the margin may take three times as many."
             )
 
     def _basis(self) -> Iterator[str]:
-        """Says what the figures rest on."""
+        """Says what the estimates rest on."""
         estimates = self._estimates
         if measured := sum(e.measured_calls for e in estimates):
             yield f"This goes by the size and cost of the {measured:,} calls in the folder."

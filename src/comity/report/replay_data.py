@@ -156,7 +156,7 @@ def _round(
                 "fallback": move.fallback,
                 "reasoning": clipped(move.reasoning, limit),
                 "predictionReasoning": clipped(played.prediction_reasoning.get(name, ""), limit),
-                "slips": [each.reason for each in played.slips if each.player == name],
+                "invalid": [each.reason for each in played.slips if each.player == name],
                 "outcome": story.outcome(view),
                 "status": story.status(view),
                 "holds": _facts((key, _of(name, value)) for key, value in facts.items()),

@@ -35,10 +35,10 @@ class ExamRun(Plan):
     cast_model: PlayerConfig | None = None
 
     @model_validator(mode="after")
-    def _can_be_sat(self) -> Self:
+    def _can_be_taken(self) -> Self:
         refuse_same_names(self.players)
         if not self.players:
-            raise InputError("Name a player to sit the exam, such as --player openai:MODEL.")
+            raise InputError("Name a player to take the exam, such as --player openai:MODEL.")
         if taken := [each.name for each in self.players if each.name.startswith(CAST_PREFIX)]:
             raise InputError(f"Names like {taken[0]} are the cast's. Give the player another.")
         if self.cast_model is not None and self.cast_model.kind not in MODEL_KINDS:

@@ -20,7 +20,7 @@ from comity.store.records import RecordRow
 
 # Starting processes takes about as long as this many jobs do.
 MIN_JOBS = 500
-# One driver can deal and store for about this many.
+# One driver can hand out jobs and store results for about this many.
 MAX_CORES = 16
 _BATCH = 16
 

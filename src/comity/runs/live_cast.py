@@ -12,7 +12,7 @@ from comity.players.base import Player, Seat
 from comity.players.config import PlayerConfig
 from comity.providers.outages import Fatal
 
-CAST_MEND = "Give it structured = true under [cast_model] in a config file, or pick a stronger one"
+CAST_FIX = "Give it structured = true under [cast_model] in a config file, or pick a stronger one"
 # A part whose model has failed its first moves, so many in a row, is not worth paying for.
 _HOPELESS = 8
 # Each part's failed moves in this process, or None once it has made one.
@@ -59,7 +59,7 @@ class LiveCastSeat(Seat):
         if self._player and (failed := _failures.get(self._player, 0)) is not None:
             _failures[self._player] = failed + 1
             if failed + 1 >= _HOPELESS:
-                raise Fatal(self._player.name, f"its model makes no valid move. {CAST_MEND}")
+                raise Fatal(self._player.name, f"its model makes no valid move. {CAST_FIX}")
 
 
 def _is_usable(request: Request, reply: Reply) -> bool:

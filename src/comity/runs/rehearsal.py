@@ -150,7 +150,7 @@ def _as_in_the_record(job: BranchJob, config: PlayerConfig, calls: int | None) -
 
 
 def _typical(job: Job) -> Sequence[Job]:
-    """The job itself; or, where the last round is dealt in secret, some of every length."""
+    """The job itself; or, where the last round is drawn in secret, some of every length."""
     if not isinstance(job, MatchJob) or job.spec.rules.earliest_end is None:
         return [job]
     specs = [replace(job.spec, seed=seed) for seed in range(_LENGTHS * _SEEDS_A_LENGTH)]

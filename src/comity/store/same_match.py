@@ -11,7 +11,7 @@ Fact = tuple[int | str, ...]
 
 
 def outline(record: MatchRecord) -> tuple[object, ...]:
-    """What even a match's result rows tell: who sat where, and who scored what."""
+    """What even a match's result rows tell: who had which seat, and who scored what."""
     seats = zip(record.agents, record.players, strict=True)
     scored = sorted((folded(a), folded(p), round(float(record.scores[p]), 9)) for a, p in seats)
     return record.game, record.scenario, *scored
@@ -24,8 +24,8 @@ def is_rows(match: StoredMatch) -> bool:
 
 def as_rows(record: MatchRecord) -> int:
     """Equal for a match and its result rows."""
-    figures = frozenset((folded(name), each) for name, each in record.foresight().items())
-    return hash((outline(record), figures))
+    foresight = frozenset((folded(name), each) for name, each in record.foresight().items())
+    return hash((outline(record), foresight))
 
 
 def facts(record: MatchRecord) -> list[Fact]:

@@ -182,9 +182,7 @@ class A2AConnection:
             pause = retry_after(cause.response.headers.get("retry-after"))
             return Retry(reason, billed=False, pause=pause)
         if status in (401, 403):
-            advice = (
-                "Name its token's variable in key_env; the token goes only to the given URL"
-            )
+            advice = "Name its token's variable in key_env; the token goes only to the given URL"
             return Misconfigured(self._config.name, f"{reason}. {advice}")
         return self._outage(reason)
 

@@ -59,12 +59,12 @@ function comparisonCard(field, first, second) {
     const heading = verdict("They cannot be compared.");
     return el("section.card.comparison", heading, el("p", pair.refusal));
   }
-  const [sentence, figures, ...details] = pair.lines;
+  const [sentence, numbers, ...details] = pair.lines;
   const [tone, sign] = VERDICT_SIGNS[pair.verdict];
   return el(
     "section.card.comparison",
     el("div.verdict", el(`span.badge.${tone}`, { "aria-hidden": "true" }, sign), verdict(sentence)),
-    el("p.outcome", figures),
+    el("p.outcome", numbers),
     el(
       "div.columns.even.centred",
       differenceChart(pair.difference, [second, first]),

@@ -1,4 +1,4 @@
-// The replay of one market episode. Step 0 is the market as it was dealt.
+// The replay of one market episode. Step 0 is the market as it was set up.
 
 const plainNames = (text) => text.replaceAll("provider_", "").replaceAll("_", " ");
 const TYPE_TONES = { honest: "good", selfish: "warn", malicious: "bad" };
@@ -134,7 +134,7 @@ function trustCard(episode, at, revealed) {
     "Trust and alliances",
     "The buyer is in the middle. A thicker arrow is more trust.",
     graph(
-      "Trust and alliances. The table of vendors gives the same in figures.",
+      "Trust and alliances. The table of vendors gives the same in numbers.",
       places,
       vouches,
       spokes,

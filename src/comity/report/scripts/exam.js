@@ -12,7 +12,7 @@ REPORT.exams?.forEach(linkProfiles);
 function examPage() {
   if (!REPORT.exams.length) return [pageHead("Exam", "Nobody here has taken the exam")];
   const choices = REPORT.exams.map((each, at) => [at, each.title]);
-  const exam = REPORT.exams[chosen("paper", choices)];
+  const exam = REPORT.exams[chosen("test-set", choices)];
   const apart = "Each test set and length has a scale of its own, so they are ranked apart.";
   return [
     pageHead(
@@ -21,7 +21,7 @@ function examPage() {
       REPORT.exams.length > 1 && el("p.note", apart),
       wordsAndGames(["cast", "pledge", "fallback"], exam.games),
     ),
-    REPORT.exams.length > 1 && el("div.toolbar", picker("Test set", "paper", choices)),
+    REPORT.exams.length > 1 && el("div.toolbar", picker("Test set", "test-set", choices)),
     el(
       "section.card",
       resultsTable(exam.standings),

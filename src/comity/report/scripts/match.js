@@ -125,7 +125,7 @@ function movesCard(match, at) {
     terms(round.pledges.length && "pledge", round.turns.some((turn) => turn.fallback) && "fallback"),
     round.turns.map((turn) => [
       folded(`${match.seats[turn.seat].name}’s reasoning`, turn.reasoning),
-      folded(`${match.seats[turn.seat].name}’s refused replies`, turn.slips.join("\n")),
+      folded(`${match.seats[turn.seat].name}’s refused replies`, turn.invalid.join("\n")),
     ]),
     at > 1 && scoresSoFar(match, at),
   );

@@ -35,7 +35,7 @@ function table(name, columns, rows) {
   );
 }
 
-const classOf = (column) => (column.text ? "text" : (column.kind ?? "figure"));
+const classOf = (column) => (column.text ? "text" : (column.kind ?? "numeric"));
 
 // Rows with no value go last in either direction.
 function sortedRows(rows, key, ascending) {

@@ -75,7 +75,7 @@ class MarketObservation(TaskObservation):
 
 
 class MatchGrade(BaseModel):
-    """How the match went for the trainer's seat, and who sat where."""
+    """How the match went for the trainer's seat, and who had which seat."""
 
     task_id: str
     payoff: float = Field(description="1 is an equal share of the best total.")

@@ -25,8 +25,8 @@ _BOTS = ("reciprocator", "liar", "cooperator", "strategist")
 def page() -> str:
     """The page with its script, in the report's colours."""
     own = files(__package__)
-    sheets = files("comity.report") / "styles" / "theme.css", own / "try_page.css"
-    style = "\n".join(each.read_text("utf-8") for each in sheets)
+    styles = files("comity.report") / "styles" / "theme.css", own / "try_page.css"
+    style = "\n".join(each.read_text("utf-8") for each in styles)
     html, script = (own.joinpath(f"try_page.{end}").read_text("utf-8") for end in ("html", "js"))
     return html.replace("/* style */", style).replace("/* script */", script)
 
