@@ -21,7 +21,7 @@ from comity.errors import InputError, StoppedShort
 from comity.exam import find_suite
 from comity.exam.suites import MAX_MATCHES as MAX_EXAM_MATCHES
 from comity.runs.arena import MatchJob, MatchJobs, arena_work, fixed_settings
-from comity.runs.board import FIRST_BLOCKS, Batch, Board, Slot
+from comity.runs.board import FIRST_BLOCKS, Board, BoardBatch, Slot
 from comity.runs.config import MAX_MATCHES, Plan, Tournament
 from comity.runs.exam import ExamRun, exam_work
 from comity.runs.jobs import Census, Stretches, Work
@@ -45,7 +45,7 @@ _FIRST_EPISODES = 10
 
 
 @dataclass(frozen=True)
-class _Held:
+class _HeldRun:
     """What a folder holds of a run."""
 
     has_run: bool = False
@@ -83,7 +83,7 @@ def stretches_in(folder: RunFolder, plan: ExamRun | MarketRun) -> Stretches:
         return plan.stretches()
     series = _Series.resumed(
         plan,
-        _Held(batches=stored_batches(folder, "exam" if isinstance(plan, ExamRun) else "market")),
+        _HeldRun(batches=stored_batches(folder, "exam" if isinstance(plan, ExamRun) else "market")),
     )
     lengths = series.lengths_in_limit()
     if isinstance(plan, ExamRun):  # only whole batches count
@@ -110,14 +110,14 @@ def _has_batches(path: Path) -> bool:
     return False
 
 
-def _held_in(path: Path, work: Work) -> _Held:
+def _held_in(path: Path, work: Work) -> _HeldRun:
     """A folder of another run is refused, as it is in play."""
     if os.path.isfile(path / DATABASE):  # noqa: PTH113 (it never raises)
         with suppress(EmptyFolder), reading(path) as folder:
             refuse_other_run(folder, work.name, work.settings, work.players)
             has_run = settings_of(folder, work.name) is not None
-            return _Held(has_run, stored_batches(folder, work.name), touched_jobs(folder))
-    return _Held()
+            return _HeldRun(has_run, stored_batches(folder, work.name), touched_jobs(folder))
+    return _HeldRun()
 
 
 class _Batches(ABC):
@@ -168,7 +168,7 @@ class _BoardBatches(_Batches):
     limit: int
 
     @classmethod
-    def resumed(cls, plan: Tournament, first: Tournament, held: _Held) -> Self:
+    def resumed(cls, plan: Tournament, first: Tournament, held: _HeldRun) -> Self:
         """The stored batches, and those after them that depend on no result."""
         if held.batches and (missing := sorted({*held.batches[-1].players} - {*plan.names})):
             raise InputError(
@@ -213,12 +213,12 @@ class _BoardBatches(_Batches):
         short = min(board.matches_short_of(results), self.limit - board.match_count, MOST_FORESEEN)
         return replace(self, board=board.lengthened(short) if short > 0 else board)
 
-    def _jobs(self, batches: Sequence[Batch], total: int) -> Iterator[MatchJob]:
+    def _jobs(self, batches: Sequence[BoardBatch], total: int) -> Iterator[MatchJob]:
         jobs_of = _block_jobs(self.plan)
         jobs = (job for batch in batches for block in batch.blocks for job in jobs_of(block))
         return islice(jobs, total)
 
-    def _census(self, batches: Sequence[Batch], total: int) -> Census:
+    def _census(self, batches: Sequence[BoardBatch], total: int) -> Census:
         """Counts every match, since the first ones are no sample of a new player's."""
         blocks = (b for batch in batches for b in batch.blocks for _ in range(b.match_count))
         examples: dict[Slot, Block] = {}
@@ -239,7 +239,7 @@ def _block_jobs(plan: Tournament) -> Callable[[Block], list[MatchJob]]:
     return lambda block: [jobs.job(m.spec, m.agents) for m in matches_of_block(block, plan)]
 
 
-def _stored_board(plan: Tournament, first: Tournament, held: _Held) -> Board:
+def _stored_board(plan: Tournament, first: Tournament, held: _HeldRun) -> Board:
     """The folder's board. What was played of the fixed plan of the `first` players is a batch.
 
     If the players have changed, or whether the run settles, the blocks that were not begun are
@@ -250,7 +250,7 @@ def _stored_board(plan: Tournament, first: Tournament, held: _Held) -> Board:
     def is_touched(block: Block) -> bool:
         return any(job.id in held.touched for job in jobs_of(block))
 
-    batches = [Batch.from_stored(*each) for each in held.batches]
+    batches = [BoardBatch.from_stored(*each) for each in held.batches]
     if held.has_run and not batches:
         blocks: list[Block] = []
         last = 0
@@ -260,12 +260,12 @@ def _stored_board(plan: Tournament, first: Tournament, held: _Held) -> Board:
             if is_touched(block):
                 blocks.append(block)
                 last = place
-        batches = [Batch(first.names, blocks, False)]
+        batches = [BoardBatch(first.names, blocks, False)]
     board = Board.of(plan, first, batches)
     if batches and (batches[-1].players, batches[-1].settling) == (plan.names, plan.until_settled):
         return board
     kept = board.keeping(is_touched).batches
-    return replace(board, batches=(*kept, Batch(plan.names, [], plan.until_settled)))
+    return replace(board, batches=(*kept, BoardBatch(plan.names, [], plan.until_settled)))
 
 
 @dataclass(frozen=True)
@@ -283,7 +283,7 @@ class _Series(_Batches):
     batches: tuple[StoredBatch, ...] = ()
 
     @classmethod
-    def resumed(cls, plan: Plan, held: _Held) -> Self:
+    def resumed(cls, plan: Plan, held: _HeldRun) -> Self:
         if isinstance(plan, ExamRun):
             lap = 2 * len(find_suite(plan.suite).pairings)
             series = cls(plan, partial(exam_work, plan), lap, lap, plan.limit or MAX_EXAM_MATCHES)

@@ -34,7 +34,7 @@ Slot = tuple[str, int]
 Choice = tuple[str, list[str], str | None]
 
 
-class Batch(NamedTuple):
+class BoardBatch(NamedTuple):
     """Some blocks, the players among whom they were drawn, and whether their run settles."""
 
     players: tuple[str, ...]
@@ -57,10 +57,12 @@ class Board:
 
     tournament: Tournament
     mix: Mapping[int, float]
-    batches: tuple[Batch, ...] = ()
+    batches: tuple[BoardBatch, ...] = ()
 
     @classmethod
-    def of(cls, tournament: Tournament, first: Tournament, batches: Sequence[Batch] = ()) -> Self:
+    def of(
+        cls, tournament: Tournament, first: Tournament, batches: Sequence[BoardBatch] = ()
+    ) -> Self:
         """A board that keeps the mix of `first`, the tournament with which its folder began.
 
         If that began with its fixed plan, the mix is that of as much of it as was played.
@@ -222,7 +224,9 @@ class Board:
             seed = derive_seed(tournament.seed, "batch", number, place)
             blocks.append(Block(game, agents, seed, SCENARIOS[told[game] % len(SCENARIOS)], focus))
             told[game] += 1
-        return replace(self, batches=(*self.batches, Batch(tournament.names, blocks, settling)))
+        return replace(
+            self, batches=(*self.batches, BoardBatch(tournament.names, blocks, settling))
+        )
 
     def _for_all(self, slots: Sequence[Slot]) -> Iterator[Choice]:
         """Goes on through all groups in turn, as the fixed plan does."""
@@ -253,7 +257,7 @@ class Board:
             yield game, group, focus
 
     @property
-    def _since_last_join(self) -> Sequence[Batch]:
+    def _since_last_join(self) -> Sequence[BoardBatch]:
         return self.batches[len(self.before_last_join.batches) :]
 
     def _next_slots(self, length: int) -> Iterator[Slot]:
