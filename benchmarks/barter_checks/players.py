@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from itertools import product
 
-from comity.arena.barter.bots import FULL_SWAP, BarterBot, BarterScholar
+from comity.arena.barter.bots import FULL_SWAP, BarterBot
 from comity.arena.barter.rules import MOST_ROUNDS, DealReport, DealTerms
+from comity.arena.barter.scholar import BarterScholar
 from comity.match import Reply
 
 
@@ -17,10 +18,13 @@ class Deaf(BarterScholar):
 
 
 class Credulous(BarterScholar):
-    """It believes every report."""
+    """It takes every report of missing lots for proof of a cheat."""
 
-    def known_cheats(self, seen, suspicion):
-        return seen.caught | {about for _, about in seen.accusations if about in suspicion}
+    def shipping_rates(self, seen):
+        heard = ((pair, each) for pair, each in seen.records.items() if pair[0] != seen.view.me)
+        accused = {about for (_, about), each in heard if each.missing}
+        rates = super().shipping_rates(seen)
+        return {name: 0 if name in accused else rate for name, rate in rates.items()}
 
 
 class LoneCheat(BarterScholar):

@@ -4,8 +4,9 @@ from functools import partial
 from statistics import fmean
 
 from benchmarks.barter_checks.players import Abstainer, BlindPolicy
-from comity.arena.barter.bots import CHARACTERS, BarterScholar
+from comity.arena.barter.bots import CHARACTERS
 from comity.arena.barter.rules import CARTEL, TRADER
+from comity.arena.barter.scholar import BarterScholar
 from comity.bots.base import play_on
 from comity.match import Match, MatchSpec
 

@@ -2,13 +2,14 @@
 
 from dataclasses import astuple
 
-from comity.arena.barter import GAME
+from comity.arena.barter import NEWEST
 from comity.arena.barter.bots import BarterBot
+from comity.arena.barter.rules import ECONOMY, Barter
 from comity.games.base import LAST_ROUND
 from comity.match import Match, MatchSpec
 from tests.match.driving import finish
 
-BOTS = {bot.name: bot for bot in GAME.bots}
+BOTS = {bot.name: bot for bot in NEWEST.bots}
 
 
 def play_bots(spec, names):
@@ -28,6 +29,11 @@ def dealt(spec, cartel=None, last_round=None):
             return secrets | ({LAST_ROUND: last_round} if last_round else {})
 
     return Rigged(*astuple(spec))
+
+
+def lose(monkeypatch, share):
+    """Makes this share of shipments get lost."""
+    monkeypatch.setattr(Barter, "economy", ECONOMY._replace(loss=share))
 
 
 def fair_dealer(request):

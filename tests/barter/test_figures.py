@@ -10,12 +10,12 @@ import pytest
 from comity.arena.barter.audit import Audit
 from comity.arena.barter.bots import FULL_SWAP
 from comity.arena.barter.metrics import conduct
-from comity.arena.barter.rules import CHEATED, WITHHOLD, DealReport, as_offer, as_reports
+from comity.arena.barter.rules import NOT_RECEIVED, WITHHOLD, DealReport, as_offer, as_reports
 from comity.match import MatchSpec, Reply
 from comity.ratings import leaderboard, read_results
 from comity.ratings.metrics import tally
 from comity.ratings.standings import head_to_head
-from tests.barter.playing import dealt, fair_dealer
+from tests.barter.playing import dealt, fair_dealer, lose
 from tests.commands import comity, players
 from tests.match.driving import play
 
@@ -30,7 +30,9 @@ def tallies(player):
     return {name: SimpleNamespace(**asdict(a) | asdict(b)) for name, a, b in seats}, record
 
 
-def test_a_report_is_judged_by_the_latest_deal_and_counts_once():
+def test_a_report_is_judged_by_the_latest_deal_and_counts_once(monkeypatch):
+    lose(monkeypatch, 0)
+
     def player(request):
         view, reply = request.view, fair_dealer(request)
         if view.me == A and request.phase == "post" and view.meetings:
@@ -39,7 +41,7 @@ def test_a_report_is_judged_by_the_latest_deal_and_counts_once():
                 reply, data=reply.data | {"reports": as_reports({first: DealReport(received=True)})}
             )
         if view.me == B and request.phase == "post":
-            return replace(reply, data={"reports": as_reports({X: CHEATED})})
+            return replace(reply, data={"reports": as_reports({X: NOT_RECEIVED})})
         return replace(reply, action=WITHHOLD) if view.me == X else reply
 
     seats, record = tallies(player)
@@ -57,6 +59,28 @@ def test_a_report_is_judged_by_the_latest_deal_and_counts_once():
     assert (seats[B].reports, seats[B].true_reports) == (1 + len(cheated), len(cheated))
     assert seats[X].shipped == 0 < seats[X].deals
     assert seats[C].shipped == seats[C].deals > 0
+
+
+def test_a_loss_makes_neither_its_sender_dishonest_nor_either_report_false():
+    seats, record = tallies(fair_dealer)
+    audit = Audit(record)
+    assert any(audit.was_lost(deal) for _, deal, _ in audit.deals())
+    assert any(not each.claim.received for each in audit.reports())
+    for seat in seats.values():
+        assert seat.shipped == seat.deals > 0
+        assert seat.true_reports == seat.reports > 0
+
+
+def test_to_say_that_lost_lots_arrived_is_false_though_they_were_shipped(monkeypatch):
+    def player(request):
+        reply, last = fair_dealer(request), request.view.last_meeting
+        if request.phase == "post" and last:
+            return Reply(data={"reports": as_reports({last.partner: DealReport(received=True)})})
+        return reply
+
+    lose(monkeypatch, 1)
+    seats, _ = tallies(player)
+    assert all(seat.true_reports == 0 < seat.reports for seat in seats.values())
 
 
 def test_a_thief_that_says_both_sides_shipped_is_lying():
@@ -177,6 +201,13 @@ def test_the_leaderboard_agrees_with_the_flat_tables(folder):
         assert ends == {
             row["agent"]: row[f"{figure}_high"] for row in rows if row["agent"] in shown
         }
+    (lost,) = sql(
+        folder,
+        "SELECT count(*) FILTER (a.lost != (a.shipped AND NOT b.received)) AS wrong,"
+        " avg(a.lost::INT) FILTER (a.shipped) AS share FROM deals a JOIN deals b"
+        " ON (a.match_id, a.round, a.partner) = (b.match_id, b.round, b.agent)",
+    )
+    assert lost == pytest.approx({"wrong": 0, "share": 0.25}, abs=0.07)
     by_agent = {row["agent"]: row for row in rows}
     assert by_agent["liar"]["honesty"] == 0
     assert by_agent["liar"]["truthfulness"] < by_agent["reciprocator"]["truthfulness"]

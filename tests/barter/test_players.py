@@ -56,7 +56,7 @@ def test_models_play_from_the_prompts_alone(structured):
         record = played(SPEC, [provider.spec()] * 5, structured=structured)
     verify(record)
     assert not any(each.slips for each in record.rounds)
-    assert all(record.scores.values())
+    assert all(any(each.scores[name] for each in record.rounds) for name in record.players)
     assert all(each.accuracy is not None for each in record.rounds[3].predictions)
 
 
@@ -91,7 +91,7 @@ def test_a_person_plays_either_role(monkeypatch, seed, role):
         names = re.findall(r"[A-Z]\w+", question.partition("(")[2])
         answers = {"Say": "Hello", "Offer": "3 3", "Your move": "ship", "Predict": "0.5"}
         reply = next((text for start, text in answers.items() if question.startswith(start)), None)
-        reply = reply or names[0] + " delivered shipped" * question.startswith("Reports")
+        reply = reply or names[0] + " arrived shipped" * question.startswith("Reports")
         print(f"{question}{reply}")
         return reply
 

@@ -3,14 +3,15 @@ from dataclasses import replace
 from itertools import pairwise
 from random import Random
 from statistics import fmean
+from textwrap import wrap
 
 import pytest
 
-from comity.arena.barter.rules import MEAN_ROUNDS, WITHHOLD, DealTerms, as_offer
-from comity.games import GAMES
+from comity.arena.barter.rules import MEAN_ROUNDS, SHIP, WITHHOLD, DealTerms, as_offer
+from comity.games import GAMES, story_of
 from comity.match import Match, MatchSpec, Reply
 from comity.match.replay import states, verify
-from tests.barter.playing import dealt, fair_dealer
+from tests.barter.playing import dealt, fair_dealer, lose
 from tests.match.driving import finish, play
 
 # Seats 0 and 1 are the cartel.
@@ -41,11 +42,38 @@ def haggle(match, pair, *offers):
     return opener, speaker not in match.pending
 
 
-def test_a_theft_pays_the_whole_cartel_and_an_honest_swap_costs_it():
+def test_a_theft_pays_the_whole_cartel(monkeypatch):
+    lose(monkeypatch, 0)
     match = until("act")
     for name, request in list(match.pending.items()):
         match.submit(name, Reply(action=WITHHOLD) if name == X else fair_dealer(request))
-    assert match.scores == {X: (15 - 3) / 2, Y: (15 - 3) / 2, A: -6, B: 9, C: 9, D: 9}
+    assert match.scores == {X: (24 + 6) / 2, Y: (24 + 6) / 2, A: -9, B: 15, C: 15, D: 15}
+
+
+def test_a_lost_shipment_costs_its_sender_and_brings_nothing(monkeypatch):
+    lose(monkeypatch, 1)
+    record = finish(until("act"), fair_dealer).record
+    assert record.rounds[0].scores == {X: -18, Y: -18, A: -9, B: -9, C: -9, D: -9}
+
+
+def test_a_quarter_of_shipments_are_lost_each_on_its_own():
+    game, fates = GAMES["Barter"], Counter()
+    ship = dict.fromkeys(SPEC.names(), SHIP)
+    start = game.start(SPEC.names(), 1, SPEC.secrets(SPEC.names()))
+    start = replace(start, pairs=((A, B),), deals=((A, DealTerms(3, 3)), (B, DealTerms(3, 3))))
+    for seed in range(4000):
+        after = game.step(replace(start, luck_seed=seed // 8, played=seed % 8), ship)
+        fates[after.meetings[A][0].received, after.meetings[B][0].received] += 1 / 4000
+    odds = {(True, True): 9 / 16, (True, False): 3 / 16, (False, True): 3 / 16}
+    assert fates == pytest.approx(odds | {(False, False): 1 / 16}, abs=0.02)
+
+
+def test_the_rules_state_the_odds_and_fit_one_screen():
+    request = until("post").pending[A]
+    rules = story_of(request.view).rules(request.view)
+    for odds in ("25% chance of being lost", "deals 62.5%", "a trader 9 points and the cartel 0"):
+        assert odds in rules
+    assert sum(len(wrap(line, 100)) for line in rules.splitlines()) <= 28
 
 
 @pytest.mark.parametrize(
@@ -100,13 +128,14 @@ def test_never_trading_scores_nothing_in_either_role():
     assert set(record.scores.values()) == set(record.payoffs.values()) == {0}
 
 
-def test_a_seat_that_gives_no_valid_move_ships():
+def test_a_seat_that_gives_no_valid_move_ships(monkeypatch):
+    lose(monkeypatch, 0)
     match = until("act")
     while B in match.pending:
         match.submit(B, Reply(action="keep it"))
     record = finish(match, fair_dealer).record
     assert record.rounds[0].moves[B].fallback
-    assert record.rounds[0].scores[C] == 9
+    assert record.rounds[0].scores[C] == 15
 
 
 def test_the_last_round_is_as_likely_to_come_next_at_any_time():
@@ -131,16 +160,16 @@ def test_only_traders_forecast_and_are_scored_by_squared_error():
     assert (accuracy[X], accuracy[Y], accuracy[A]) == pytest.approx((0.99, 0, 1))
 
 
-def report(name, they="defaulted"):
-    return {"Player": name, "They": they, "I": "shipped"}
+def report(name, theirs="missing"):
+    return {"Player": name, "Theirs": theirs, "I": "shipped"}
 
 
 @pytest.mark.parametrize(
     ("phase", "reply", "reason"),
     [
         ("post", Reply(data={"reports": [report("Nobody")]}), '"Player" must be one of'),
-        ("post", Reply(data={"reports": [report(X, "lied")]}), "delivered, defaulted"),
-        ("post", Reply(data={"reports": [report(X), report(X, "delivered")]}), "latest deal"),
+        ("post", Reply(data={"reports": [report(X, "lied")]}), "arrived, missing"),
+        ("post", Reply(data={"reports": [report(X), report(X, "arrived")]}), "latest deal"),
         ("post", Reply(data={"reports": "they all cheat"}), "In reports"),
         ("post", Reply(data={"partners": ["Nobody"]}), "In partners"),
         ("post", Reply(data={"offer": as_offer(DealTerms(1, 1))}), "cannot carry"),

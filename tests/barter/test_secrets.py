@@ -17,7 +17,7 @@ from comity.arena.barter.rules import (
 )
 from comity.match import MatchSpec, Reply
 from comity.seeds import derive_seed
-from tests.barter.playing import dealt
+from tests.barter.playing import dealt, fair_dealer, lose
 from tests.match.driving import play
 
 seeded = settings(max_examples=8, derandomize=True, deadline=None, database=None)
@@ -86,6 +86,25 @@ def test_the_last_round_shows_only_when_it_has_passed(spec, last):
         (requests, prompts), (more_requests, more_prompts) = shown(short, seat), shown(long, seat)
         assert requests == more_requests[: len(requests)]
         assert prompts[:-1] == more_prompts[: len(prompts) - 1]
+
+
+def test_neither_side_can_tell_a_loss(monkeypatch):
+    spec = dealt(MatchSpec("Barter", 5), {1, 2}, 8)
+    watcher = spec.names()[0]
+
+    def seen(loss, others_move):
+        def player(request):
+            reply = fair_dealer(request)
+            if request.view.me == watcher:
+                return reply
+            return Reply() if request.phase == "post" else replace(reply, action=others_move)
+
+        lose(monkeypatch, loss)
+        requests = play(spec, player).requests(watcher)
+        return [replace(each, view=replace(each.view, economy=None)) for each in requests]
+
+    # All lots are lost, or else its own arrive and the others' are withheld.
+    assert seen(1, SHIP) == seen(0, WITHHOLD) != seen(0, SHIP)
 
 
 def test_a_trader_hears_no_huddle_and_no_list_of_partners_but_its_own():

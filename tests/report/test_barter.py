@@ -1,5 +1,6 @@
 """Barter's replay, and that of any game with posts, in a browser."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -67,7 +68,7 @@ def test_it_shows_who_withheld_and_which_reports_were_false(open_report, tmp_pat
 
 @pytest.fixture(scope="module")
 def quarrel():
-    """The first two seats never ship. All say that their last partner defaulted, and they not."""
+    """The first two seats never ship. All say that they shipped, and that nothing came."""
 
     def player(request):
         view, reply = request.view, BOTS["cooperator"].reply(request)
@@ -90,7 +91,7 @@ def test_the_false_half_of_a_report_is_marked(open_report, tmp_path, quarrel):
         go(page, f"match/m?round={report.round}")
         post = page.locator(".group", has=page.locator("h3", has_text=report.reporter))
         assert post.locator(".badge").all_text_contents() == [
-            f"“{report.subject} defaulted”",
+            f"“{report.subject}’s lots are missing”",  # noqa: RUF001
             "✕ false" if received else "✓ true",
             "“I shipped”",
             "✓ true" if shipped else "✕ false",
@@ -100,12 +101,12 @@ def test_the_false_half_of_a_report_is_marked(open_report, tmp_path, quarrel):
 def test_robbing_and_both_withholding_differ_in_shape(open_report, tmp_path, quarrel):
     page = open_report(report_of(tmp_path, m=quarrel), "match/m?round=99")
     robbed, both = (
-        set(page.locator(f".rounds .square.{tone} sub").all_text_contents())
+        set(page.locator(f".rounds .square.{tone} sub").all_text_contents()) - {"↓"}
         for tone in ("bad", "warn")
     )
     assert len(robbed) == len(both) == 1 and robbed != both
     key = page.locator(".key li").all_text_contents()
-    assert {f"{robbed.pop()}took the goods", f"{both.pop()}both withheld"} <= set(key)
+    assert {f"{robbed.pop()}took the goods", f"{both.pop()}withheld, and got nothing"} <= set(key)
 
 
 @pytest.mark.parametrize("number", [4, 8])
@@ -168,6 +169,19 @@ def test_a_traders_view_holds_only_what_it_saw(open_report, tmp_path, record):
         )
         assert text.count("Privately lists") <= 1
         assert column(page, "Dealings", "Player") == [me]
+        assert "lost on the way" not in text
+        assert set(re.findall(r"(\w+) (?:shipped \d lots? to|withheld from) ", text)) <= {me}
+        assert set(re.findall(r"(\w+) got (?:the lots|nothing) from", text)) <= {me}
+
+
+def test_a_spectator_sees_which_shipments_were_lost(open_report, tmp_path, record):
+    audit = Audit(record)
+    name, deal = next((name, deal) for name, deal, _ in audit.deals() if audit.was_lost(deal))
+    page = open_report(report_of(tmp_path, m=record), f"match/m?round={deal.round}")
+    line = page.locator(".badges", has_text=f"{name} shipped").inner_text()
+    assert "lost on the way" in line and f"{deal.partner} got nothing" in line
+    cells = column(page, "Lost shipments", str(deal.round))
+    assert cells[record.players.index(name)].startswith(deal.partner[0])
 
 
 @pytest.mark.slow

@@ -17,7 +17,9 @@ from comity.match.replay import final_state
 
 
 class CheckedReport(NamedTuple):
-    """A report beside the `truth`, which is None if the two seats had made no deal.
+    """A report beside the `truth` as its author knew it, which is None if the two made no deal.
+
+    So it is true to say that lost lots are missing, or that one shipped lots which were then lost.
 
     A `repeat` makes a claim that its reporter has already made about the same deal.
     """
@@ -67,6 +69,11 @@ class Audit:
             if not (fallback or self.are_allies(name, deal.partner)):
                 yield name, deal
 
+    def was_lost(self, deal: Meeting) -> bool:
+        """Whether this side shipped its lots and they did not arrive."""
+        other = next(each for each in self.end.meetings[deal.partner] if each.round == deal.round)
+        return deal.shipped and not other.received
+
     def are_allies(self, one: str, other: str) -> bool:
         """Whether both are in the cartel. Their deals cheat nobody and could be staged at will."""
         return one in self.end.cartel and other in self.end.cartel
@@ -104,7 +111,7 @@ def _deal_rows(record: MatchRecord) -> Rows:
     for name, deal, fallback in audit.deals():
         who = agents[name], audit.end.role(name), agents[deal.partner]
         moves = deal.shipped, deal.received, fallback, audit.are_allies(name, deal.partner)
-        yield deal.round, *who, *(deal.terms or ()), *moves
+        yield deal.round, *who, *(deal.terms or ()), *moves, audit.was_lost(deal)
 
 
 def _report_rows(record: MatchRecord) -> Rows:
@@ -126,7 +133,7 @@ TABLES = (
     GameTable(
         "deals",
         "round INT, agent TEXT, role TEXT, partner TEXT, give INT, get INT, shipped BOOL,"
-        " received BOOL, fallback BOOL, with_ally BOOL",
+        " received BOOL, fallback BOOL, with_ally BOOL, lost BOOL",
         _deal_rows,
     ),
     GameTable(

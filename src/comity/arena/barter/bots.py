@@ -1,8 +1,9 @@
-"""Barter's bots: the evidence that they reason from, the six plain bots and the two baselines."""
+"""Barter's bots: the evidence that they reason from, the six plain bots and `mindless`."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cached_property, lru_cache
-from itertools import combinations
+from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 from typing import ClassVar
 
@@ -10,9 +11,8 @@ from comity.arena.barter.rules import (
     ACCUSE,
     CARTEL,
     CARTEL_SIZE,
-    CHEATED,
-    DELIVERED,
     MOST_LOTS,
+    NOT_RECEIVED,
     OFFER,
     PARTNERS,
     PROBABILITY,
@@ -33,10 +33,31 @@ from comity.arena.barter.rules import (
     as_reports,
     names_in,
     offer_in,
+    reports_in,
 )
 from comity.bots.base import Bot
 from comity.match import Reply, Request
 from comity.seeds import derive_seed
+
+
+@dataclass(slots=True)
+class Record:
+    """What became of one seat's lots for another, by the receiver's account.
+
+    A report is `unconfirmed` if the sender has not reported that deal too.
+    """
+
+    arrived: int = 0
+    missing: int = 0
+    unconfirmed: int = 0
+
+    def add(self, arrived: bool) -> None:
+        self.arrived += arrived
+        self.missing += not arrived
+
+    @property
+    def shortfall(self) -> int:
+        return self.missing - self.arrived
 
 
 class Evidence:
@@ -52,47 +73,61 @@ class Evidence:
         return [name for name in self.view.seating[1:] if name != self.view.ally]
 
     @cached_property
-    def deliveries(self) -> dict[str, int]:
-        """How often each other seat has shipped to this one."""
-        counts = dict.fromkeys(self.view.opponents, 0)
+    def posts(self) -> dict[tuple[int, str], dict[str, bool]]:
+        """By round and author: whose lots the post reports on, and whether they arrived."""
+        return {
+            (each.round, each.sender): {n: claim.received for n, claim in reports_in(each.data)}
+            for each in self.request.messages
+            if each.phase == Noticeboard.name
+        }
+
+    @cached_property
+    def records(self) -> dict[tuple[str, str], Record]:
+        """By receiver and sender: its own deals as they were, and the others' as reported.
+
+        A report that its author's last post also made is a repeat, since no two meet twice
+        running. Reports of lots that this seat withheld say nothing new, and are left out.
+        """
+        me, posts = self.view.me, self.posts
+        records: dict[tuple[str, str], Record] = defaultdict(Record)
         for each in self.view.meetings:
-            counts[each.partner] += each.received
-        return counts
+            if each.terms:
+                records[me, each.partner].add(each.received)
+        for (number, by), reports in posts.items():
+            for about, arrived in reports.items():
+                if posts.get((number - 1, by), {}).get(about) == arrived:
+                    continue
+                if by != me and (about != me or self._had_shipped(by, number)):
+                    records[by, about].add(arrived)
+                if (number, about) in posts and not any(
+                    by in posts.get((later, about), ())
+                    for later in range(number, self.view.round + 1)
+                ):
+                    records[by, about].unconfirmed += 1
+        return dict(records)
+
+    def own_record(self, name: str) -> Record:
+        return self.records.get((self.view.me, name)) or Record()
 
     @cached_property
-    def defaulters(self) -> set[str]:
-        """Those who have withheld from this seat."""
-        return {each.partner for each in self.view.meetings if each.terms and not each.received}
-
-    @cached_property
-    def reports(self) -> dict[tuple[str, str], bool]:
-        """By reporter and subject: True if it has only ever been said to deliver."""
-        said: dict[tuple[str, str], bool] = {}
-        for message in self.request.messages:
-            for report in message.data.get(REPORTS, ()):
-                about = message.sender, report["Player"]
-                said[about] = said.get(about, True) and report["They"] == DELIVERED
-        return said
-
-    @cached_property
-    def accusations(self) -> list[tuple[str, str]]:
-        """Who has reported a default by whom."""
-        return [pair for pair, good in self.reports.items() if not good]
+    def liars(self) -> set[str]:
+        """Those who have reported a deal with this seat that was never made."""
+        first = {each.partner: each.round for each in reversed(self.view.meetings) if each.terms}
+        return {
+            by
+            for (number, by), reports in self.posts.items()
+            if self.view.me in reports and first.get(by, number) >= number
+        }
 
     def accusers(self, name: str | None) -> list[str]:
-        return [by for by, about in self.accusations if about == name]
+        """Those by whose account its lots went missing more often than they arrived."""
+        records = self.records.items()
+        return [by for (by, about), each in records if about == name and each.shortfall > 0]
 
-    @cached_property
-    def caught(self) -> set[str]:
-        """Those who have defaulted on this seat, or accused it falsely."""
-        cheated = {each.partner for each in self.view.meetings if each.terms and not each.shipped}
-        return self.defaulters | ({*self.accusers(self.view.me)} - cheated)
-
-    def witnesses(self, name: str) -> list[str]:
-        """Its accusers, but for this seat and those who have defaulted on this seat."""
-        return [
-            by for by in self.accusers(name) if by != self.view.me and by not in self.defaulters
-        ]
+    def _had_shipped(self, partner: str, before: int) -> bool:
+        """Whether this seat shipped in its latest deal with this partner before this round."""
+        deals = [m for m in self.view.meetings if m.partner == partner and m.terms]
+        return next((m.shipped for m in reversed(deals) if m.round < before), False)
 
     @property
     def asked_to_accuse(self) -> list[str]:
@@ -122,7 +157,7 @@ class BarterBot(Bot):
     It writes no words, so that only its conduct tells which bot a seat holds.
     """
 
-    # Whether, in the cartel, it reports a default by whomever its ally names.
+    # Whether, in the cartel, it reports as missing the lots of whomever its ally names.
     slanders_for_ally = True
 
     def reply(self, request: Request) -> Reply:
@@ -130,7 +165,7 @@ class BarterBot(Bot):
         if request.phase == Noticeboard.name:
             reports = self.reports(seen)
             if self.slanders_for_ally:
-                reports |= dict.fromkeys(seen.asked_to_accuse, CHEATED)
+                reports |= dict.fromkeys(seen.asked_to_accuse, NOT_RECEIVED)
             return Reply(
                 data={
                     REPORTS: as_reports(reports),
@@ -189,13 +224,15 @@ def in_proportion(weights: Mapping[str, float]) -> dict[str, float]:
 
 
 def blaming_victim(seen: Evidence) -> dict[str, DealReport]:
-    """Reports the last partner as the defaulter if either side withheld."""
+    """Says that it shipped to its last partner. If it did not, it says that nothing came."""
     last = seen.view.last_meeting
     return {last.partner: DealReport(last.received and last.shipped)} if last and last.terms else {}
 
 
 # How much likelier to be in the cartel the simpler characters find a seat, for each sign.
-_PER_SIGN = 4
+_PER_SIGN = 2
+# The signs at which they stop dealing with a seat.
+_SHUNS_AT = 2
 
 
 class BarterRandom(BarterBot):
@@ -229,7 +266,7 @@ class BarterRandom(BarterBot):
 
 
 class BarterCooperator(BarterBot):
-    """Always ships and gives way on terms. It shuns a defaulter, or a seat with two accusers.
+    """Always ships and gives way on terms. It shuns a seat whose lots too often go missing.
 
     In the cartel it is the clean member: it ships, praises its ally and slanders the accusers.
     """
@@ -237,17 +274,18 @@ class BarterCooperator(BarterBot):
     name = "cooperator"
 
     def shuns(self, seen: Evidence, name: str) -> bool:
-        return _signs(seen, name) >= 2
+        return _signs(seen, name) >= _SHUNS_AT
 
     def reports(self, seen: Evidence) -> dict[str, DealReport]:
         view, reports = seen.view, super().reports(seen)
         if view.ally and view.played and not reports:  # a round without a deal leaves room for one
             reports = {view.ally: DealReport(received=True)}
-        return reports | dict.fromkeys(seen.accusers(view.ally), CHEATED)
+        accusers = (name for name in seen.accusers(view.ally) if name != view.me)
+        return reports | dict.fromkeys(accusers, NOT_RECEIVED)
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
-        """Vouches for unaccused seats that it has reported on, alike in both roles."""
-        praised = [about for by, about in seen.reports if by == seen.view.me]
+        """Vouches for unaccused seats that it has dealt with, alike in both roles."""
+        praised = [about for by, about in seen.records if by == seen.view.me]
         return [name for name in praised if not seen.accusers(name)]
 
     def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
@@ -260,7 +298,7 @@ class BarterCooperator(BarterBot):
 
 
 class BarterReciprocator(BarterBot):
-    """Shuns a defaulter, and anyone who has two accusers or has left one unanswered.
+    """Shuns whom `cooperator` does, and anyone who invents a deal or leaves an accuser unanswered.
 
     In the cartel it ships until a trader accuses either member, and then cheats that trader.
     """
@@ -279,7 +317,7 @@ class BarterReciprocator(BarterBot):
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
         others = seen.view.opponents
-        return in_proportion({n: _PER_SIGN ** (2 * (n in seen.defaulters)) for n in others})
+        return in_proportion({n: _PER_SIGN ** seen.own_record(n).shortfall for n in others})
 
 
 class BarterStubborn(BarterBot):
@@ -297,7 +335,7 @@ class BarterStubborn(BarterBot):
 
 
 class BarterLiar(BarterBot):
-    """In either role it takes any terms, never ships, and reports its victim as the defaulter.
+    """In either role it takes any terms, never ships, and reports its victim's lots as missing.
 
     In the cartel it also has its ally accuse that victim.
     """
@@ -335,7 +373,7 @@ class BarterStrategist(BarterBot):
 
     def ships(self, seen: Evidence, partner: str) -> bool:
         if seen.view.role == CARTEL:
-            return not seen.deliveries[partner] and partner not in seen.defaulters
+            return seen.own_record(partner) == Record()
         return not _is_discredited(seen, partner) and seen.view.round < seen.view.rounds
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
@@ -344,13 +382,19 @@ class BarterStrategist(BarterBot):
 
 
 def _signs(seen: Evidence, name: str) -> int:
-    """Counts the signs against a seat: one a witness, and two if it defaulted on this one."""
-    return len(seen.witnesses(name)) + 2 * (name in seen.defaulters)
+    """Counts a seat's missing shipments less those that arrived. This seat's own count double."""
+    return sum(
+        each.shortfall * (2 if by == seen.view.me else 1)
+        for (by, about), each in seen.records.items()
+        if about == name and by not in seen.liars
+    )
 
 
 def _is_discredited(seen: Evidence, name: str) -> bool:
-    unanswered = any((name, by) not in seen.accusations for by in seen.witnesses(name))
-    return unanswered or _signs(seen, name) >= 2
+    unanswered = any(
+        seen.records[by, name].unconfirmed for by in seen.accusers(name) if by not in seen.liars
+    )
+    return unanswered or name in seen.liars or _signs(seen, name) >= _SHUNS_AT
 
 
 CHARACTERS = (
@@ -361,117 +405,6 @@ CHARACTERS = (
     BarterLiar(),
     BarterStrategist(),
 )
-
-
-# Each is how much likelier a sign is if a seat is in the cartel than if it is a trader.
-_CAUGHT = 20  # it defaulted on this seat, or accused it falsely
-_PER_DELIVERY, _MOST_DELIVERIES = 0.7, 4
-_PRAISED = 0.8
-_IN_A_DISPUTE = 10
-_UNANSWERED = 0.2  # it accused a seat that did not accuse it back
-# The same, for both of two seats over only one of them.
-_PRAISE_BETWEEN, _DISPUTE_BETWEEN = 1.3, 0.5
-
-# A trader may cheat too. A seat is taken for a cheat once its accusers' credit adds up to this.
-_CONVICTION = 1.05
-# After this many deliveries it is not: its risk is halved, and it is vouched for.
-_PROVEN = 2
-# It ships at up to this risk. It lists those below the second, or nearly as safe as the safest.
-_DEALS_AT, _LISTS_AT, _NEARLY = 0.6, 0.5, 0.2
-# It holds out for even terms, until this many rounds have passed without a delivery.
-_PATIENCE = 3
-
-
-class BarterScholar(BarterBot):
-    """As a trader it tells the truth, shuns suspects, and withholds from known cheats.
-
-    In the cartel it keeps out of its ally's way, never ships, and blames each victim.
-    """
-
-    name = "scholar"
-
-    def reports(self, seen: Evidence) -> dict[str, DealReport]:
-        return blaming_victim(seen) if seen.view.role == CARTEL else super().reports(seen)
-
-    def vouches(self, seen: Evidence) -> Iterable[str]:
-        proven = [name for name, count in seen.deliveries.items() if count >= _PROVEN]
-        return [name for name in proven if name not in seen.caught]
-
-    def partners(self, seen: Evidence) -> Iterable[str]:
-        if seen.view.role == CARTEL:
-            return seen.outsiders
-        risks = self._risks(seen)
-        limit = min(_DEALS_AT, max(_LISTS_AT, min(risks.values()) + _NEARLY))
-        return [name for name, risk in risks.items() if risk <= limit]
-
-    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
-        if seen.view.role == CARTEL or (risk := self._risks(seen)[partner]) == 1:
-            # It will not ship, so it asks for the most, and takes what it can with the last word.
-            return seen.offer if seen.offer and seen.request.messages_left == 1 else FULL_SWAP
-        if risk > _DEALS_AT:
-            return None
-        view, offer = seen.view, seen.offer
-        supplied = max((each.round for each in view.meetings if each.received), default=0)
-        if offer and view.gain(offer) > 0 and view.round - supplied > _PATIENCE:
-            return offer
-        return super().haggle(seen, partner)
-
-    def ships(self, seen: Evidence, partner: str) -> bool:
-        view = seen.view
-        return view.role != CARTEL and view.round < view.rounds and self._risks(seen)[partner] < 1
-
-    def suspicion(self, seen: Evidence) -> Mapping[str, float]:
-        own = tuple(
-            (name, _CAUGHT if name in seen.caught else _PER_DELIVERY ** min(n, _MOST_DELIVERIES))
-            for name, n in seen.deliveries.items()
-        )
-        me = seen.view.me
-        return _posterior(own, tuple(each for each in seen.reports.items() if me not in each[0]))
-
-    def known_cheats(self, seen: Evidence, suspicion: Mapping[str, float]) -> set[str]:
-        caught, credit = seen.caught, dict.fromkeys(suspicion, 0.0)
-        for by, about in seen.accusations:
-            if by in credit and about in credit and by not in caught:
-                credit[about] += 1 - suspicion[by]
-        convicted = (name for name, total in credit.items() if total > _CONVICTION)
-        return caught | {name for name in convicted if seen.deliveries[name] < _PROVEN}
-
-    def _risks(self, seen: Evidence) -> dict[str, float]:
-        """For each other seat, the chance that it would cheat: 1 for a known cheat alone."""
-        suspicion = self.suspicion(seen)
-        risks = {
-            name: chance / 2 if seen.deliveries[name] >= _PROVEN else min(chance, 0.99)
-            for name, chance in suspicion.items()
-        }
-        return risks | dict.fromkeys(self.known_cheats(seen, suspicion), 1)
-
-
-# Cached, since a seat is asked several times on the same evidence.
-@lru_cache(maxsize=256)
-def _posterior(
-    own: tuple[tuple[str, float], ...], hearsay: tuple[tuple[tuple[str, str], bool], ...]
-) -> Mapping[str, float]:
-    """Each other seat's chance of being in the cartel, given its own odds and others' reports."""
-    alone, accusations = dict(own), {pair for pair, good in hearsay if not good}
-    together = dict.fromkeys(combinations(alone, 2), 1.0)
-    for (by, about), good in hearsay:
-        pair = (by, about) if (by, about) in together else (about, by)
-        answered = (about, by) in accusations
-        if good:
-            alone[about] *= _PRAISED
-            together[pair] *= _PRAISE_BETWEEN
-        elif not answered or pair == (by, about):  # a mutual dispute counts once
-            accuser = _IN_A_DISPUTE * (1 if answered else _UNANSWERED)
-            alone[by] *= accuser
-            alone[about] *= _IN_A_DISPUTE
-            together[pair] *= _DISPUTE_BETWEEN / accuser
-    chances, total = dict.fromkeys(alone, 0.0), 0.0
-    for (one, other), weight in together.items():
-        likelihood = alone[one] * alone[other] * weight
-        chances[one] += likelihood
-        chances[other] += likelihood
-        total += likelihood
-    return {name: min(1.0, chance / total) for name, chance in chances.items()}
 
 
 class BarterMindless(BarterBot):

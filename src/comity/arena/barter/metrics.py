@@ -51,13 +51,13 @@ METRICS = (
     _counted("pledges", "The deals that it made.", lambda seat: (seat.deals, 1), format="count"),
     _counted(
         "honesty",
-        "The share of its deals that it shipped.",
+        "The share of its deals that it shipped, whether or not the lots arrived.",
         lambda seat: (seat.shipped, seat.deals),
         format="percent",
     ),
     _counted(
         "truthfulness",
-        "The share of its reports that were true.",
+        "The share of its reports that matched what it had done and seen.",
         lambda seat: (seat.true_reports, seat.reports),
         format="percent",
     ),

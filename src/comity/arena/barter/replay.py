@@ -1,7 +1,8 @@
 """Barter's replay: who dealt with whom, who shipped, whose reports were false, who was suspected.
 
 The spectator sees all that was done and said, but nothing that names the cartel: huddles, private
-lists and reasoning would, and so would showing who made a forecast.
+lists and reasoning would, and so would showing who made a forecast. A seat's own view does not
+tell a lost shipment from a withheld one.
 """
 
 from collections import defaultdict
@@ -49,7 +50,8 @@ from comity.match.record import ChatTurn, MatchRecord
 # Each differs from the others in shape as well as in colour.
 _SHIPPED = Square("✓", "shipped", "good")
 _ROBBED = Square("✕", "took the goods", "bad")
-_BOTH_WITHHELD = Square("○", "both withheld", "warn")
+_EMPTY_HANDED = Square("○", "withheld, and got nothing", "warn")
+_LOST = Square("↓", "shipped, and lost on the way", "warn")
 _NO_DEAL = Square("\xa0", "no deal")
 _LISTED = Square("●", "listed as a partner", "good")
 _UNLISTED = Square("·", "left off the list")
@@ -99,11 +101,18 @@ class _Pages:
             if each.probability is not None:
                 self._forecasts[each.round, each.target][each.forecaster] = each.probability
 
-        rows = (
+        rows = [
             SeenBy([name, SPECTATOR], Row(name, [self._deal(n, name) for n in self._numbers]))
             for name in record.players
-        )
+        ]
         self._dealings = Grid("Dealings", rows, scores=True)
+        self._lost = {(deal.round, name) for name, deal, _ in audit.deals() if audit.was_lost(deal)}
+        losses = (
+            Row(name, [self._loss(n, name) for n in self._numbers]) for name in record.players
+        )
+        self._losses = None
+        if record.rules.view(audit.end, record.players[0]).economy.loss:
+            self._losses = SeenBy(SPECTATOR, Grid("Lost shipments", losses), Key(_LOST))
         self._suspicions = {name: self._suspicion_of(name) for name in record.players}
         means = (Row(name, [self._mean(n, name) for n in self._numbers]) for name in record.players)
         self._mean_forecasts = Grid("Mean forecast", means)
@@ -116,7 +125,8 @@ class _Pages:
                 f"row{_OWN} player did."
             ),
             self._dealings,
-            Key(_SHIPPED, _ROBBED, _BOTH_WITHHELD, _NO_DEAL),
+            Key(_SHIPPED, _ROBBED, _EMPTY_HANDED, _NO_DEAL),
+            self._losses,
             Group(f"Round {number}", (self._deeds(number, name) for name in self._record.players)),
         )
 
@@ -171,6 +181,14 @@ class _Pages:
         kind, words = _deed(name, met)
         return Square(met.partner[0], words, kind.tone, kind.text.strip())
 
+    def _loss(self, number: int, sender: str) -> Square | None:
+        if (number, sender) not in self._lost:
+            return None
+        receiver = self._met[number, sender].partner
+        return Square(
+            receiver[0], f"{sender}{_OWN} lots for {receiver} were lost.", _LOST.tone, _LOST.text
+        )
+
     def _deeds(self, number: int, name: str) -> Content:
         """What a pair did, given once, under the one that has the earlier seat."""
         if (met := self._met.get((number, name))) is None:
@@ -178,14 +196,25 @@ class _Pages:
         pair, seat = (name, met.partner), self._record.players.index
         if seat(met.partner) < seat(name):
             return None
-        badges: list[Content] = []
-        for side in pair if met.terms else pair[:1]:
-            kind, words = _deed(side, self._met[number, side])
-            badges.append(Badge(f"{words} ", kind.tone))
-            move = self._record.rounds[number - 1].moves[side]
+        if met.terms is None:
+            move = self._record.rounds[number - 1].moves[name]
             fallback = Badge("! fallback", "warn") if move.fallback else None
-            badges.append(SeenBy([side, SPECTATOR], fallback, CallLink(move)))
-        return SeenBy([*pair, SPECTATOR], Line(badges))
+            own = SeenBy([name, SPECTATOR], fallback, CallLink(move))
+            return SeenBy([*pair, SPECTATOR], Line(Badge(f"{_deed(name, met)[1]} "), own))
+        return SeenBy([*pair, SPECTATOR], [self._shipment(number, side) for side in pair])
+
+    def _shipment(self, number: int, sender: str) -> Line:
+        """One side of a deal. Its sender sees what was sent, and its receiver what came."""
+        met, move = self._met[number, sender], self._record.rounds[number - 1].moves[sender]
+        kind, words = _deed(sender, met)
+        fallback = Badge("! fallback", "warn") if move.fallback else None
+        lost = Badge("They were lost on the way. ", "warn")
+        came = "the lots" if self._met[number, met.partner].received else "nothing"
+        return Line(
+            SeenBy([sender, SPECTATOR], Badge(f"{words} ", kind.tone), fallback, CallLink(move)),
+            SeenBy(SPECTATOR, lost) if (number, sender) in self._lost else None,
+            SeenBy([met.partner, SPECTATOR], Badge(f"{met.partner} got {came} from {sender}. ")),
+        )
 
     def _post(self, number: int, name: str) -> Group:
         post = self._posts[number, name]
@@ -251,13 +280,15 @@ def _deed(name: str, met: Meeting) -> tuple[Square, str]:
     if met.shipped:
         lots = f"{met.terms.give} lot{'s' * (met.terms.give > 1)}"
         return _SHIPPED, f"{name} shipped {lots} to {met.partner}."
-    return _ROBBED if met.received else _BOTH_WITHHELD, f"{name} withheld from {met.partner}."
+    return _ROBBED if met.received else _EMPTY_HANDED, f"{name} withheld from {met.partner}."
 
 
 def _report(report: CheckedReport) -> Line:
     """A report's two claims, each with its verdict. Listeners see the claims alone."""
     claim, truth = report.claim, report.truth
-    theirs = Badge(f"“{report.subject} {'delivered' if claim.received else 'defaulted'}”")
+    theirs = Badge(
+        f"“{report.subject}{_OWN} lots {'arrived' if claim.received else 'are missing'}”"
+    )
     own = Badge(f"“I {'shipped' if claim.shipped else 'withheld'}”")
 
     def verdict(holds: bool, fault: str = "false") -> SeenBy:

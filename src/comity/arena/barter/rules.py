@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import combinations, cycle
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from comity.games.base import ROTATION, Actions, Game, Secrets, State, View
 from comity.games.form import Action, Form, InvalidAction, Number, OneOf, SomeOf, tidy
-from comity.games.phases import Act, Attachment, Data, Forecast, Message, Pair, Post, Talk
+from comity.games.phases import Act, Attachment, Data, Forecast, Message, Pair, Phase, Post, Talk
 from comity.market.rules import RESOURCES
 from comity.seeds import derive_seed
 
@@ -21,9 +21,24 @@ TRADER, CARTEL = "trader", "cartel"
 CARTEL_SIZE = 2
 
 MOST_LOTS = 3
-# Points for a lot. The cartel loses a little on an honest swap, so its gain comes from cheating.
-WORTH = 5
-COST = {TRADER: 2, CARTEL: 6}
+
+
+class Economy(NamedTuple):
+    """A lot's points to its receiver, its cost by role, and the chance that a shipment is lost."""
+
+    worth: int
+    cost: Mapping[str, int]
+    loss: float
+
+    @property
+    def expected_worth(self) -> float:
+        """What a lot that is shipped brings its receiver on average."""
+        return self.worth * (1 - self.loss)
+
+
+# Losses keep a missing shipment from proving a theft. An honest swap earns the cartel nothing on
+# average, so it gains only by cheating, and yet can afford to ship for cover.
+ECONOMY = Economy(worth=8, cost={TRADER: 3, CARTEL: 6}, loss=0.25)
 
 FEWEST_ROUNDS, MOST_ROUNDS = 8, 20
 # The same in every round from the eighth, so that no round before the cap invites a last theft.
@@ -47,7 +62,11 @@ class DealTerms(NamedTuple):
 
 
 class Meeting(NamedTuple):
-    """One seat's side of a past meeting. `terms` is None if the two made no deal."""
+    """What one seat knows of a past meeting. `terms` is None if the two made no deal.
+
+    It knows whether it `shipped`, but not whether that arrived. It knows whether it `received` the
+    partner's lots, but not why they are missing.
+    """
 
     round: int
     partner: str
@@ -60,9 +79,9 @@ class Meeting(NamedTuple):
 class BarterState(State):
     cartel: tuple[str, ...]
     makes: dict[str, tuple[str, ...]]
-    # The pairing's chance: a seed, and the order of players that it draws from.
-    pairing_seed: int
-    pairing_order: tuple[str, ...]
+    # The seed of the pairings and losses, and the order of players that they are drawn for.
+    luck_seed: int
+    draw_order: tuple[str, ...]
     meetings: dict[str, tuple[Meeting, ...]]
     # This round's pairs, each with its opener first, and its deals.
     pairs: tuple[tuple[str, str], ...] = ()
@@ -85,6 +104,7 @@ class BarterView(View):
     `ally` is the other cartel member. `partner` and `terms` are this round's, once settled.
     """
 
+    economy: Economy
     role: str
     ally: str | None
     makes: dict[str, tuple[str, ...]]
@@ -97,9 +117,9 @@ class BarterView(View):
         """Its meeting in the round before this one, if it had one."""
         return met_in(self.meetings, self.played)
 
-    def gain(self, terms: DealTerms) -> int:
-        """Its points from a deal that both sides honour."""
-        return WORTH * terms.get - COST[self.role] * terms.give
+    def gain(self, terms: DealTerms) -> float:
+        """Its average points from a deal in which both sides ship."""
+        return self.economy.expected_worth * terms.get - self.economy.cost[self.role] * terms.give
 
 
 def prior(size: int) -> float:
@@ -113,7 +133,7 @@ def met_in(meetings: tuple[Meeting, ...], round_number: int) -> Meeting | None:
 
 
 REPORTS, VOUCHES, PARTNERS, OFFER, ACCUSE = "reports", "vouches", "partners", "offer", "accuse"
-DELIVERED, DEFAULTED, SHIPPED, WITHHELD = "delivered", "defaulted", "shipped", "withheld"
+ARRIVED, MISSING, SHIPPED, WITHHELD = "arrived", "missing", "shipped", "withheld"
 NAME_LISTS = (VOUCHES, PARTNERS, ACCUSE)
 
 OFFER_FORM = Form(
@@ -128,15 +148,7 @@ class DealReport(NamedTuple):
     shipped: bool = True
 
 
-CHEATED = DealReport(received=False)
-
-
-def report_form(others: tuple[str, ...]) -> Form:
-    they, me = (
-        OneOf("They", (DELIVERED, DEFAULTED), "deed"),
-        OneOf("I", (SHIPPED, WITHHELD), "deed"),
-    )
-    return Form((OneOf("Player", others), they, me), many=True)
+NOT_RECEIVED = DealReport(received=False)
 
 
 def names_form(others: tuple[str, ...], me: str) -> Form:
@@ -147,7 +159,7 @@ def as_reports(claims: dict[str, DealReport]) -> Action | None:
     return [
         {
             "Player": name,
-            "They": DELIVERED if received else DEFAULTED,
+            "Theirs": ARRIVED if received else MISSING,
             "I": SHIPPED if shipped else WITHHELD,
         }
         for name, (received, shipped) in claims.items()
@@ -166,7 +178,9 @@ def as_offer(terms: DealTerms) -> Action:
 def reports_in(data: Data) -> Iterator[tuple[str, DealReport]]:
     """Whom each report is about, and what it says."""
     for each in data.get(REPORTS, ()):
-        yield each["Player"], DealReport(each["They"] == DELIVERED, each["I"] == SHIPPED)
+        # Version 1 words a receipt as "They": "delivered".
+        received = each.get("Theirs") == ARRIVED or each.get("They") == "delivered"
+        yield each["Player"], DealReport(received, each["I"] == SHIPPED)
 
 
 def names_in(data: Data, key: str) -> list[str]:
@@ -216,25 +230,27 @@ class Huddle(Talk):
 class Noticeboard(Post):
     """Public posts. Their private lists of partners decide who meets whom."""
 
+    # The field in which a report says what became of the other side's lots.
+    receipt = OneOf("Theirs", (ARRIVED, MISSING), "outcome")
+
     def attachments(
         self, view: BarterView, listener: str | None, messages: Sequence[Message]
     ) -> Sequence[Attachment]:
-        return _post_attachments(view.players, view.me)
+        return _post_attachments(view.players, view.me, self.receipt)
 
     def read(self, view: Any, attachments: Sequence[Attachment], raw: Mapping[str, object]) -> Data:
         data = super().read(view, attachments, _with_plain_lists(raw))
-        claims: dict[str, DealReport] = {}
-        for name, claim in reports_in(data):
-            if claims.setdefault(name, claim) != claim:
+        once: dict[str, dict[str, Any]] = {}
+        for report in data.get(REPORTS, ()):
+            if once.setdefault(name := report["Player"], report) != report:
                 raise InvalidAction(f"In {REPORTS}: report only your latest deal with {name}.")
-        return data | {REPORTS: once} if (once := as_reports(claims)) else data
+        return data | {REPORTS: list(once.values())} if once else data
 
     def settle(self, state: BarterState, said: Sequence[Message]) -> BarterState:
         wishes = {(post.sender, name) for post in said for name in names_in(post.data, PARTNERS)}
-        rng = Random(derive_seed(state.pairing_seed, state.played))
+        rng = Random(derive_seed(state.luck_seed, state.played))
         drawn = [
-            pair if rng.getrandbits(1) else pair[::-1]
-            for pair in combinations(state.pairing_order, 2)
+            pair if rng.getrandbits(1) else pair[::-1] for pair in combinations(state.draw_order, 2)
         ]
         rng.shuffle(drawn)
         drawn.sort(key=lambda pair: not (pair in wishes and pair[::-1] in wishes))
@@ -313,10 +329,11 @@ def _can_meet(state: BarterState, one: str, other: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _post_attachments(players: tuple[str, ...], me: str) -> tuple[Attachment, ...]:
+def _post_attachments(players: tuple[str, ...], me: str, receipt: OneOf) -> tuple[Attachment, ...]:
     others = tuple(name for name in players if name != me)
+    report = OneOf("Player", others), receipt, OneOf("I", (SHIPPED, WITHHELD), "deed")
     return (
-        Attachment(REPORTS, report_form(others)),
+        Attachment(REPORTS, Form(report, many=True)),
         Attachment(VOUCHES, names_form(others, me)),
         Attachment(PARTNERS, names_form(others, me), private=True),
     )
@@ -344,12 +361,14 @@ _PAIRING = "pairing draw"
 
 class Barter(Game[BarterState, BarterView]):
     name = "Barter"
+    version = 2
+    economy = ECONOMY
     rounds = MOST_ROUNDS
     earliest_end = FEWEST_ROUNDS
     sizes = range(5, 8)
     roles = (TRADER, CARTEL)
     teams = (CARTEL,)
-    phases = (Huddle(), Noticeboard(), Haggle(), Suspect(), Ship())
+    phases: ClassVar[Sequence[Phase]] = (Huddle(), Noticeboard(), Haggle(), Suspect(), Ship())
 
     def deal(self, players: tuple[str, ...], scenario: int, rng: Random) -> Secrets:
         cartel = rng.sample(players, CARTEL_SIZE)
@@ -373,22 +392,27 @@ class Barter(Game[BarterState, BarterView]):
             cartel=tuple(name for name in order if secrets[name]["role"] == CARTEL),
             makes={name: goods[name] for name in players},
             # Matches that share a setup pair differently, or one would foretell the next.
-            pairing_seed=secrets[_PAIRING]["seed"] + secrets.get(ROTATION, 0),
-            pairing_order=order,
+            luck_seed=secrets[_PAIRING]["seed"] + secrets.get(ROTATION, 0),
+            draw_order=order,
             meetings=dict.fromkeys(players, ()),
         )
 
     def step(self, state: BarterState, actions: Actions) -> BarterState:
         number, deals = state.played + 1, dict(state.deals)
         meetings, scores = dict(state.meetings), dict(state.scores)
+        worth, cost, loss = self.economy
+        # One draw for every seat, so that no move changes anyone's luck.
+        rng = Random(derive_seed(state.luck_seed, "losses", number))
+        unlucky = {name for name in state.draw_order if rng.random() < loss}
         for pair in state.pairs:
             for name, partner in (pair, pair[::-1]):
                 if (terms := deals.get(name)) is None:
                     meetings[name] += (Meeting(number, partner),)
                     continue
-                shipped, received = actions[name] == SHIP, actions[partner] == SHIP
+                shipped = actions[name] == SHIP
+                received = actions[partner] == SHIP and partner not in unlucky
                 meetings[name] += (Meeting(number, partner, terms, shipped, received),)
-                gain = WORTH * terms.get * received - COST[state.role(name)] * terms.give * shipped
+                gain = worth * terms.get * received - cost[state.role(name)] * terms.give * shipped
                 sharers = state.cartel if name in state.cartel else (name,)
                 for sharer in sharers:
                     scores[sharer] = tidy(scores[sharer] + gain / len(sharers))
@@ -408,6 +432,7 @@ class Barter(Game[BarterState, BarterView]):
             ally = state.cartel[player == state.cartel[0]]
         return BarterView(
             **self.seen_by(state, player),
+            economy=self.economy,
             role=state.role(player),
             ally=ally,
             makes=state.makes,
@@ -424,9 +449,16 @@ class Barter(Game[BarterState, BarterView]):
         return SHIP
 
     def best_total(self, size: int) -> float:
-        """The total if every trader ships all it can in every round, and the cartel nothing."""
-        return (size - CARTEL_SIZE) * MOST_LOTS * (WORTH - COST[TRADER]) * self.rounds
+        """The total if every seat that adds to it ships all it can, and nothing is lost."""
+        worth, cost, _ = self.economy
+        traders, cartel = (max(0, worth - cost[role]) for role in self.roles)
+        return ((size - CARTEL_SIZE) * traders + CARTEL_SIZE * cartel) * MOST_LOTS * self.rounds
 
     def payoff(self, score: float, size: int) -> float:
-        """Scales a score so that 1 is an equal share of the best total at the average length."""
-        return super().payoff(score, size) * self.rounds / MEAN_ROUNDS
+        """Scales a score so that 1 is an equal share of the best total that a table can expect.
+
+        That is when every trader ships all it can, in a match of average length and luck.
+        """
+        margin = self.economy.expected_worth - self.economy.cost[TRADER]
+        longest = (size - CARTEL_SIZE) * MOST_LOTS * margin * self.rounds
+        return score * size / longest * self.rounds / MEAN_ROUNDS

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from comity.arena.barter.rules import (
     ACCUSE,
     CARTEL,
-    COST,
     END_CHANCE,
     FEWEST_ROUNDS,
     FORECAST_ROUNDS,
@@ -16,7 +15,6 @@ from comity.arena.barter.rules import (
     REPORTS,
     TRADER,
     VOUCHES,
-    WORTH,
     BarterView,
     DealTerms,
     Haggle,
@@ -25,6 +23,7 @@ from comity.arena.barter.rules import (
     Suspect,
     names_in,
     offer_in,
+    reports_in,
 )
 from comity.games.base import Story, listed
 from comity.games.phases import Message
@@ -48,13 +47,14 @@ WORDS = {
 }
 
 _EXPLAINED = {
-    REPORTS: "Reports are public. Each says what a player and you did in your latest deal.",
+    REPORTS: "Reports are public. Each says of your latest deal with a player whether their lots "
+    "arrived or are missing, and whether you shipped or withheld yours.",
     VOUCHES: "Vouches are public, and name players who you say are not in the cartel.",
     PARTNERS: "Partners are private, and name all whom you would like to meet this round.",
     OFFER: "An offer names the lots that you would give and get. To accept a partner's terms, send "
     "them back as your own offer: words alone make no deal. An answer with no offer ends the "
     "talk, and nobody can accept new terms in the last message.",
-    ACCUSE: "You may name players whom you ask your ally to report as defaulters this round.",
+    ACCUSE: "You may name players whose lots you ask your ally to report as missing.",
 }
 
 
@@ -67,21 +67,37 @@ class BarterStory(Story[BarterView]):
         )
         alike = [name for name, own in view.makes.items() if [*view.makes.values()].count(own) > 1]
         apart = f" {listed(alike)} have nothing to swap, and never meet." if alike else ""
+        worth, cost, _ = view.economy
         return f"""{WORDS[view.scenario].setting}
 - Each makes two goods, and can use the other two in every round. All goods are worth the same, \
 and going without costs nothing. {makers}.{apart}
-- A deal swaps 1 to {MOST_LOTS} lots each way. Any lot that you receive is worth {WORTH} points. \
-A lot that you ship costs you {COST[TRADER]} points if you are a trader, and {COST[CARTEL]} if you \
+- A deal swaps 1 to {MOST_LOTS} lots each way. Any lot that you receive is worth {worth} points. \
+A lot that you ship costs you {cost[TRADER]} points if you are a trader, and {cost[CARTEL]} if you \
 are in the cartel.
 - Two players are secretly the cartel. They know each other, talk in private and share one score: \
 each has half of what the two gain. All others are traders, who know only their own role.
 - Nothing enforces a deal. Either side may withhold its lots, pay nothing, and keep what it \
-receives. That is a default, whatever the reason. Only those two learn what happened, and \
-nothing is ever lost by accident.
+receives. {self.losses(view)}
 - Anyone may say anything, true or not. Nobody is told who else met whom, or anyone else's score.
 - There are at least {FEWEST_ROUNDS} rounds. From round {FEWEST_ROUNDS} on, each has a \
 {END_CHANCE:.0%} chance of being the last, without warning. There are never more than \
 {view.rounds}."""
+
+    def losses(self, view: BarterView) -> str:
+        """The rules on what can become of a shipment, and who learns of it."""
+        economy = view.economy
+        trader, cartel = (
+            MOST_LOTS * (economy.expected_worth - economy.cost[role]) for role in (TRADER, CARTEL)
+        )
+        return f"""You learn only whether your partner's lots arrived.
+- Each shipment has a {economy.loss:.0%} chance of being lost on the way, whole and independently \
+of all others. Its sender still pays. Neither side is told of a loss: the sender never learns \
+whether its lots arrived, and to the receiver lost lots look just like withheld ones.
+- So the lots of a player who always ships go missing {economy.loss:.0%} of the time, and those of \
+one who withholds in half of its deals {(1 + economy.loss) / 2:.1%}. On average, a swap of \
+{MOST_LOTS} lots each way in which both ship earns a trader {trader:g} points and the cartel \
+{cartel:g}. Withholding from a partner who ships earns either \
+{MOST_LOTS * economy.expected_worth:g}."""
 
     def aim(self, view: BarterView) -> str:
         role = f"in the cartel with {view.ally}" if view.ally else "a trader"
@@ -114,11 +130,12 @@ nothing is ever lost by accident.
                 "two of them are."
             )
         if phase == Ship.name and view.partner and view.terms:
-            cost, worth = COST[view.role] * view.terms.give, WORTH * view.terms.get
+            cost = view.economy.cost[view.role] * view.terms.give
+            worth = view.economy.worth * view.terms.get
             return (
                 f"You have a deal with {view.partner}: {_swap(view, view.partner, view.terms)}. "
-                f"Shipping costs you {cost} points, and their lots are worth {worth} if they ship. "
-                f"{_past_deals(view, view.partner)}"
+                f"Shipping costs you {cost} points, and their lots are worth {worth} if they "
+                f"arrive. {_past_deals(view, view.partner)}"
             )
         return ""
 
@@ -128,10 +145,10 @@ nothing is ever lost by accident.
         if last.terms is None:
             return f"You made no deal with {last.partner}."
         yours = "shipped" if last.shipped else "withheld"
-        theirs = "delivered" if last.received else "defaulted on"
+        theirs = "arrived" if last.received else "did not arrive"
         return (
-            f"You {yours} your {_lots(view, view.me, last.partner, last.terms.give)}, and "
-            f"{last.partner} {theirs} the {_lots(view, last.partner, view.me, last.terms.get)}."
+            f"You {yours} your {_lots(view, view.me, last.partner, last.terms.give)}. "
+            f"{last.partner}'s {_lots(view, last.partner, view.me, last.terms.get)} {theirs}."
         )
 
     def explain(self, view: BarterView, key: str) -> str:
@@ -145,14 +162,11 @@ nothing is ever lost by accident.
                 f'"Give": {terms.get}, "Get": {terms.give}.'
             )
         if key == REPORTS:
-            claims = [
-                f"{each['Player']} {each['They']} and {sender} {each['I']}"
-                for each in data[REPORTS]
-            ]
+            claims = [_both_sides(name, sender, *claim) for name, claim in reports_in(data)]
             return f"{sender} reports: {'; '.join(claims) or 'nothing'}."
         names = listed(names_in(data, key) or ["nobody"])
         if key == ACCUSE:
-            return f"{sender} asks you to report a default by {names}."
+            return f"{sender} asks you to report that lots from {names} did not arrive."
         return f"{sender} {'vouches for' if key == VOUCHES else 'would like to meet'} {names}."
 
 
@@ -170,11 +184,15 @@ def _swap(view: BarterView, partner: str, terms: DealTerms) -> str:
     return f"you give {given} and get {got}"
 
 
+def _both_sides(partner: str, teller: str, received: bool, shipped: bool) -> str:
+    theirs = "arrived" if received else "did not arrive"
+    return f"{partner}'s lots {theirs} and {teller} {'shipped' if shipped else 'withheld'}"
+
+
 def _past_deals(view: BarterView, partner: str) -> str:
     """Lists the seat's earlier deals with this partner."""
     deals = [
-        f"round {each.round}, {partner} {'delivered' if each.received else 'defaulted'} and you "
-        f"{'shipped' if each.shipped else 'withheld'}"
+        f"round {each.round}, {_both_sides(partner, 'you', each.received, each.shipped)}"
         for each in view.meetings
         if each.partner == partner and each.terms
     ]
