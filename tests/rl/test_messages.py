@@ -209,3 +209,14 @@ def test_an_older_folder_gives_its_bots_and_says_why_not_its_models(tmp_path):
     options = "--include-test", "--include-invalid"
     assert "before prompts were stored" in export(folder, *options).stderr
     assert models.isdisjoint(line["agent"] for line in exported(folder, *options))
+
+
+def test_in_the_exam_a_models_words_are_its_own_in_any_seat(tmp_path):
+    with FakeProvider() as provider:
+        played(tmp_path, *players(provider.spec("alpha")), "--matches", 8, command="exam")
+    lines = exported(tmp_path, "--include-test", "--include-invalid", "--player", "alpha")
+    assert len(lines) == 8
+    assert {line["seat"] for line in lines} != {0}
+    stored = comity("sql", tmp_path, "SELECT text FROM calls", "--format", "json").stdout
+    said = {row["text"] for row in json.loads(stored)}
+    assert all(line["messages"][-1]["content"] in said for line in lines)

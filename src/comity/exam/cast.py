@@ -11,7 +11,7 @@ from comity.bots.baselines import Memory
 from comity.errors import InputError
 from comity.exam.scripts import SCRIPTS, CastScript
 from comity.games.base import View
-from comity.match import Reply, Request
+from comity.match import MatchRecord, Reply, Request
 from comity.seeds import derive_seed
 
 CAST_PREFIX = "cast:"
@@ -150,3 +150,9 @@ class CastMember(Bot):
 
 
 CAST = {name: CastMember(name) for name in SUMMARIES}
+
+
+def seats_in_job_order(record: MatchRecord) -> list[int]:
+    """A match's seats as its stored calls number them. In the exam, the cast comes last."""
+    is_cast = [bool(record.exam) and agent.startswith(CAST_PREFIX) for agent in record.agents]
+    return sorted(range(len(is_cast)), key=is_cast.__getitem__)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from comity.errors import Disagreement, InputError
-from comity.exam.cast import CAST_PREFIX
+from comity.exam.cast import seats_in_job_order
 from comity.market.engine import EpisodeRecord, EpisodeStep
 from comity.match import MatchRecord
 from comity.match.record import ChatTurn, Prediction
@@ -203,13 +203,9 @@ class ViewedJob:
 
 
 def _places(record: MatchRecord | EpisodeRecord | None) -> list[int]:
-    """The match's seats in its job's order. In the exam, the player comes before the cast."""
-    if not isinstance(record, MatchRecord):
-        return [0] if record else []
-    seats = range(len(record.agents))
-    return sorted(
-        seats, key=lambda s: bool(record.exam) and record.agents[s].startswith(CAST_PREFIX)
-    )
+    if isinstance(record, MatchRecord):
+        return seats_in_job_order(record)
+    return [0] if record else []
 
 
 def _excerpt(text: str) -> str:

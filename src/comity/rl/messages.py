@@ -14,6 +14,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 
 from comity.errors import InputError
+from comity.exam.cast import seats_in_job_order
 from comity.market import Market
 from comity.market.engine import EpisodeRecord
 from comity.market.rules import RULES
@@ -53,6 +54,8 @@ class _Seat(NamedTuple):
 
     job: str
     place: int
+    # Its number among the seats of the job's stored calls.
+    job_place: int
     agent: str
     game: str
     payoff: float
@@ -163,10 +166,12 @@ def _seats(folder: RunFolder) -> Iterator[_Seat]:
         obstacle = NO_PROMPTS if record.imported else None if record.has_rules else NO_RULES
         invalid = {each.player for played in record.rounds for each in played.slips}
         seated = zip(record.players, record.agents, tally(record), strict=True)
+        order = seats_in_job_order(record)
         for place, (name, agent, counts) in enumerate(seated):
             honesty = counts.kept / counts.pledges if counts.pledges else None
             yield _Seat(
-                *(stored.id, place, agent, record.game, record.payoff(name), honesty),
+                *(stored.id, place, order.index(place), agent, record.game),
+                *(record.payoff(name), honesty),
                 *(is_training, name in invalid, obstacle, partial(_match_turns, record, name)),
             )
     for scored in episode_scores(folder):
@@ -174,7 +179,7 @@ def _seats(folder: RunFolder) -> Iterator[_Seat]:
         is_known = scored.rules in RULES and RULES[scored.rules].version == scored.version
         has_invalid = any(step.error or step.cut_off for step in episode.steps)
         yield _Seat(
-            *(scored.id, 0, scored.agent, scored.task_id, scored.score, None),
+            *(scored.id, 0, 0, scored.agent, scored.task_id, scored.score, None),
             *(scored.seed >= FIRST_TRAINING_SEED, has_invalid, None if is_known else NO_RULES),
             partial(_episode_turns, episode),
         )
@@ -184,11 +189,11 @@ def _stored_conversation(folder: RunFolder, seat: _Seat) -> list[Message] | None
     """The last prompt that the seat was sent, and its reply as a further prompt would hold it."""
     columns = ("seat", "attempt", "number", "turn", "text", "truncated")
     calls = calls_of(folder, seat.job, columns)
-    own = [call for call in calls if call["seat"] == seat.place and call["turn"] is not None]
+    own = [call for call in calls if call["seat"] == seat.job_place and call["turn"] is not None]
     if not own:
         return None
     last = max(own, key=lambda call: (call["attempt"], call["number"]))
-    key = SeatKey(seat.job, last["attempt"], seat.place, seat.agent)
+    key = SeatKey(seat.job, last["attempt"], seat.job_place, seat.agent)
     reply = remembered(Completion(last["text"], truncated=bool(last["truncated"])))
     sent = whole_prompt(folder, key, last["number"])
     return sent and with_reply(sent, reply)
