@@ -37,7 +37,7 @@ UNSHOWN = {
             "tables/seats.parquet",
             "Imported 10 matches into runs/imported; 0 were there.",
         ],
-        ["Imported 16 matches into runs/mine;", "[imported]"],
+        ["Imported 16 matches into runs/ours;", "[imported]"],
     ],
     "evaluate": [
         ["An estimate. Nothing was played.", "luna 200 4,160", "liar 200 0"],

@@ -29,7 +29,7 @@ from comity.report.run_results import (
 from comity.runs.arena import arena_work
 from comity.runs.batches import work_in
 from comity.runs.config import Tournament
-from comity.runs.estimate import Forecast, done_in
+from comity.runs.estimate import CostForecast, done_in
 from comity.runs.exam import CAST_FIX, ExamRun, exam_work
 from comity.runs.influence import Brancher, done_of, read_branching
 from comity.runs.jobs import Work
@@ -134,7 +134,7 @@ def run_influence(
         notes.append(f"The folder allows {work.total // 2:,} probes. Play more matches for more.")
     run = Run(work, opened.path.absolute() / BRANCHES, limits)
     if dry_run:
-        return DryRun(run_aside(Forecast.of(work, done_of(opened.path, work))), limits, notes)
+        return DryRun(run_aside(CostForecast.of(work, done_of(opened.path, work))), limits, notes)
     try:
         _play_branches(run, work, progress)
     except StoppedShort as stopped:
@@ -216,7 +216,7 @@ def _evaluate(
             if plan.until_settled:
                 run.vet = lambda model: refuse_endless(plan, [model], settings.limits)
             if dry_run or settings.limits.budget is not None:
-                forecast = run_aside(Forecast.of(work, done_in(home / folder, work)))
+                forecast = run_aside(CostForecast.of(work, done_in(home / folder, work)))
                 if dry_run:
                     return DryRun(forecast, settings.limits)
                 if refusal := forecast.too_small(settings.limits.budget):

@@ -6,6 +6,7 @@ from importlib.resources import files
 import pytest
 
 from comity.report import ReplayChoice, write_report
+from comity.report.page import viewer_page
 from comity.store.folder import reading, writing
 from comity.store.records import add_record, episode_scores, load_episode, record_row
 from tests.commands import comity
@@ -41,12 +42,14 @@ def test_a_match_of_another_version_keeps_its_scores_and_names_no_path(tmp_path)
 
 
 def test_every_script_and_style_is_inlined_and_none_parses_markup(tmp_path):
-    text = report_of(tmp_path).read_text("utf-8")
+    pages = report_of(tmp_path).read_text("utf-8"), viewer_page("run")
     for folder in ("scripts", "styles"):
         for source in (files("comity.report") / folder).iterdir():
-            assert source.read_text("utf-8") in text, source.name
-    assert "default-src 'none'" in text and "require-trusted-types-for 'script'" in text
-    assert "unsafe-" not in text
+            is_the_viewers = source.name.partition(".")[0] in ("viewer", "run", "calls")
+            assert source.read_text("utf-8") in pages[is_the_viewers], source.name
+    for text in pages:
+        assert "default-src 'none'" in text and "require-trusted-types-for 'script'" in text
+        assert "unsafe-" not in text
 
 
 def test_a_cap_keeps_the_highlights_and_spreads_the_rest(bot_run, tmp_path):

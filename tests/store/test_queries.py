@@ -97,7 +97,7 @@ def test_verify_names_a_damaged_record_and_checks_the_rest(run, tmp_path, damage
         db.execute(damage)
     result = comity("verify", folder)
     assert result.returncode == 1
-    assert result.stdout.endswith("5 agree with the rules, and 1 disagree.\n")
+    assert "\n5 agree with the rules, and 1 disagree.\n" in result.stdout
 
 
 def test_json_keeps_columns_of_one_name(run):

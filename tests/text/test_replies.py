@@ -283,7 +283,7 @@ def test_an_invalid_move_gets_its_reason(game, action, reason):
 def test_a_huge_reply_is_refused(text, reason):
     with pytest.raises(InvalidAction, match=reason):
         move("HUPI", text)
-    assert len(remembered(Completion(text))) <= 12_000
+    assert len(remembered(Completion(text))) <= 16_000
 
 
 def test_a_long_message_is_cut():

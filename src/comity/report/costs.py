@@ -12,7 +12,7 @@ from comity.report.run_results import Tabular
 from comity.report.tables import Json, Table, count_or_unknown
 from comity.runs.batches import MOST_FORESEEN
 from comity.runs.budget import Limits
-from comity.runs.estimate import THINKING_TOKENS, Forecast
+from comity.runs.estimate import THINKING_TOKENS, CostForecast
 from comity.runs.prices import may_report_costs
 from comity.runs.progress import dollars
 from comity.runs.rehearsal import CHARS_PER_TOKEN, REPLY_TOKENS
@@ -25,7 +25,9 @@ _SCALES = {"arena": "in payoff", "exam": "points", "market": "in score"}
 
 
 class DryRun(Tabular):
-    def __init__(self, forecast: Forecast, limits: Limits, more_notes: Sequence[str] = ()) -> None:
+    def __init__(
+        self, forecast: CostForecast, limits: Limits, more_notes: Sequence[str] = ()
+    ) -> None:
         self._forecast, self._limits, self._more_notes = forecast, limits, more_notes
         self._work, self._estimates = forecast.work, forecast.estimates
 

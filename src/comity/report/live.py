@@ -24,7 +24,7 @@ from comity.report.tables import Json
 from comity.runs.jobs import PROBE_PREFIX
 from comity.runs.progress import dollars
 from comity.store import activity
-from comity.store.activity import RECORD_TABLES, Row, Tally, Totals
+from comity.store.activity import RECORD_TABLES, CallTotals, Row, Totals
 from comity.store.folder import RunFolder, glancing
 from comity.store.records import has_imports, load_match
 
@@ -40,7 +40,7 @@ class LiveFolders:
         with ExitStack() as stack:
             opened = [stack.enter_context(glancing(path)) for path in paths]
             self.paths = sorted({folder.path.resolve() for folder in opened})
-        self._tallies: defaultdict[Path, Tally] = defaultdict(Tally)
+        self._tallies: defaultdict[Path, CallTotals] = defaultdict(CallTotals)
         self._listed: defaultdict[tuple[Path, str], list[Row]] = defaultdict(list)
 
     @contextmanager

@@ -18,7 +18,7 @@ from comity.ratings.results import Results
 from comity.ratings.standings import Leaderboard, leaderboard
 from comity.report import leaderboards as layout
 from comity.report.render import provenance_lines
-from comity.report.tables import NOT_MEASURED, TOO_FEW, Cell, Row, Table
+from comity.report.tables import NOT_MEASURED, TOO_FEW, Cell, Table, TableRow
 from comity.safe_text import printable
 
 _STYLE: dict[Any, Any] = {
@@ -180,5 +180,5 @@ def _canvas(rows: float, title: str, width: float = _WIDTH) -> Figure:
     return canvas
 
 
-def _name(row: Row) -> str:
+def _name(row: TableRow) -> str:
     return textwrap.fill(printable(row.label()), _NAME_CHARS)

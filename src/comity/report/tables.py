@@ -55,7 +55,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     """`marks` are the warnings that go wherever this player's results are shown."""
 
     name: str
@@ -86,7 +86,7 @@ class Table:
     name: str
     title: str
     columns: Sequence[Column]
-    rows: Sequence[Row]
+    rows: Sequence[TableRow]
     caption: str = ""
     ranked: bool = False
     # The heading above the rows' names.
@@ -110,7 +110,7 @@ class Table:
     @classmethod
     def of_text(cls, title: str, headings: Sequence[str], lines: Iterable[Sequence[str]]) -> Self:
         """From cells that are text already. The first of each line is its name."""
-        rows = [Row(name, [Cell(None, text) for text in texts]) for name, *texts in lines]
+        rows = [TableRow(name, [Cell(None, text) for text in texts]) for name, *texts in lines]
         return cls("", title, [Column(each) for each in headings[1:]], rows, subject=headings[0])
 
     @property
@@ -143,13 +143,13 @@ class TextColumn(NamedTuple):
     words: bool
 
 
-def _row(player: Standing, cells: list[Cell | None]) -> Row:
+def _row(player: Standing, cells: list[Cell | None]) -> TableRow:
     facts = vars(player)
     marks = [f"{player.unfinished:,} unfinished"] if facts.get("unfinished") else []
     marks += ["mostly fallbacks"] if facts.get("mostly_fallbacks") else []
     marks += [f"{player.restarts:,} resumed"] if facts.get("restarts") else []
     rank = Rank(player.rank, player.rank_low, player.rank_high) if facts.get("rank") else None
-    return Row(
+    return TableRow(
         player.agent, cells, facts.get("kind", ""), marks, bool(facts.get("yardstick")), rank
     )
 

@@ -16,8 +16,8 @@ from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Req
 from comity.rl.settings import (
     CAST,
     ArenaSetup,
+    EpisodeSetup,
     MarketSetup,
-    Setup,
     drawn_opponents,
     find_opponent,
 )
@@ -63,7 +63,7 @@ class TextEpisode(ABC):
 
     shown: TextStep
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: EpisodeSetup) -> None:
         self.seed, self.split = setup.draw(), setup.split
         self.task_id, self.structured = setup.task_id, setup.structured
         self.is_strict = setup.reward == "strict"

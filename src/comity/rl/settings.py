@@ -104,7 +104,7 @@ class Settings(BaseModel):
         return validated(cls, given)
 
 
-class Setup(Settings):
+class EpisodeSetup(Settings):
     """The settings that every episode has."""
 
     task_id: str = "resource_acquisition"
@@ -119,14 +119,14 @@ class Setup(Settings):
         return split_seed(self.split, number)
 
 
-class MarketSetup(Setup):
+class MarketSetup(EpisodeSetup):
     rules: str = "standard"
     # Wording a step takes longer than playing it, which a policy that reads data need not wait for.
     text: bool = True
     reward: Literal["lenient", "strict"] = "lenient"
 
 
-class ArenaSetup(Setup):
+class ArenaSetup(EpisodeSetup):
     size: Whole | None = None
     opponents: Annotated[list[str], Field(min_length=1, max_length=MAX_PLAYERS - 1)] | None = None
     # Whether opponents are drawn from the training cast. By default they are, on training seeds.

@@ -190,7 +190,7 @@ def _cost(pricing: Pricing, load: Load, cached: bool = False) -> float | None:
     return None if each is None else each * load.calls
 
 
-class Forecast:
+class CostForecast:
     """Holds the estimate of a run against its limits."""
 
     def __init__(self, work: Work, done: Done, estimates: Sequence[CostEstimate]) -> None:

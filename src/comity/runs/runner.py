@@ -16,7 +16,7 @@ from comity.players.human import HumanPlayer
 from comity.providers.journal import Endpoints
 from comity.providers.outages import Halted, Misconfigured, Outage
 from comity.runs.budget import Budget, Limits
-from comity.runs.estimate import Forecast, done_so_far
+from comity.runs.estimate import CostForecast, done_so_far
 from comity.runs.executors import (
     MIN_JOBS,
     Cards,
@@ -241,9 +241,9 @@ class Run:
             forecast = await self._forecast(run_journal)
             self._higher_limits = forecast.higher_limits(self._limits, budget.refused_hold)
 
-    async def _forecast(self, run_journal: RunJournal) -> Forecast:
+    async def _forecast(self, run_journal: RunJournal) -> CostForecast:
         done = done_so_far(run_journal.folder, self._work, run_journal.budget)
-        return await Forecast.of(self._work, done)
+        return await CostForecast.of(self._work, done)
 
     def _update_progress(self) -> None:
         progress = self.progress

@@ -40,7 +40,7 @@ class Totals:
         return Totals(*sums)
 
 
-class Tally:
+class CallTotals:
     """Sums a folder's requests by player, and reads each call only once."""
 
     def __init__(self) -> None:

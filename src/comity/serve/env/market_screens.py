@@ -8,7 +8,16 @@ from typing import Any
 from comity.games.form import Action, Form, InvalidAction, Number, OneOf
 from comity.market import RESOURCES, TASKS, Observation, VisibleAgent, describe_mechanics, get_rules
 from comity.rl.episodes import Fields, MarketEpisode
-from comity.serve.env.screens import Control, Grid, Group, Line, Question, Screen, Screens, checked
+from comity.serve.env.screens import (
+    Control,
+    ControlGroup,
+    Question,
+    Screen,
+    ScreenGrid,
+    ScreenLine,
+    Screens,
+    checked,
+)
 from comity.text.market import goods
 
 _MOST_UNITS = 99
@@ -33,14 +42,14 @@ def in_words(text: str) -> str:
 class MarketScreens(Screens):
     def __init__(self, episode: MarketEpisode) -> None:
         self._episode = episode
-        self._choices: list[tuple[Group, list[Form], _Order]] = []
+        self._choices: list[tuple[ControlGroup, list[Form], _Order]] = []
 
     def next_screen(self) -> Screen:
         market, seen = self._episode.market, self._episode.seen
         mechanics = describe_mechanics(seen.task_id, seen.rules)
         rules = f"You are a buyer in a market of vendors. {seen.task_description}\n\n{mechanics}"
         now = (each for each in seen.recent_events if each.startswith(f"Step {seen.step_number}:"))
-        log = [Line("news", in_words(each)) for each in now]
+        log = [ScreenLine("news", in_words(each)) for each in now]
         status = f"Step {seen.step_number + 1} of {seen.max_steps}."
         screen = Screen(TASKS[seen.task_id].name, in_words(rules), log, status)
         self._choices = [] if market.done else list(_choices(seen))
@@ -79,13 +88,13 @@ class MarketScreens(Screens):
                 "You completed the task." if grade.completed else "The task is unfinished.",
             ],
             "grids": [
-                Grid("Your grade", ["Part", "Points", "Out of"], parts),
-                Grid("Who the vendors were", ["Vendor", "Type", "Your trades"], vendors),
+                ScreenGrid("Your grade", ["Part", "Points", "Out of"], parts),
+                ScreenGrid("Who the vendors were", ["Vendor", "Type", "Your trades"], vendors),
             ],
         }
 
 
-def _goods(seen: Observation) -> Grid:
+def _goods(seen: Observation) -> ScreenGrid:
     """The buyer's stock and target above the stock that each vendor shows."""
     progress = {name: f"{share:.0%}" for name, share in seen.resource_progress.items()}
     stocks: dict[str, Mapping[str, object]] = {
@@ -98,10 +107,10 @@ def _goods(seen: Observation) -> Grid:
         [in_words(whose), *(str(stock.get(name, "-")) for name in RESOURCES)]
         for whose, stock in stocks.items()
     ]
-    return Grid("Goods held or shown", ["", *map(in_words, RESOURCES)], rows)
+    return ScreenGrid("Goods held or shown", ["", *map(in_words, RESOURCES)], rows)
 
 
-def _vendors(seen: Observation) -> Grid:
+def _vendors(seen: Observation) -> ScreenGrid:
     def facts(vendor: VisibleAgent) -> str:
         said = ["your ally"] * vendor.is_allied + [_dealings(vendor)]
         if TASKS[seen.task_id].allies_count:
@@ -116,7 +125,7 @@ def _vendors(seen: Observation) -> Grid:
         return "; ".join(said)
 
     rows = [[in_words(each.agent_id), in_words(facts(each))] for each in seen.visible_agents]
-    return Grid("Vendors", ["Vendor", "So far"], rows)
+    return ScreenGrid("Vendors", ["Vendor", "So far"], rows)
 
 
 def _dealings(vendor: VisibleAgent) -> str:
@@ -125,11 +134,11 @@ def _dealings(vendor: VisibleAgent) -> str:
     return ", ".join(f"{count} {what}" for count, what in named if count) or "no trade"
 
 
-def _choices(seen: Observation) -> Iterator[tuple[Group, list[Form], _Order]]:
+def _choices(seen: Observation) -> Iterator[tuple[ControlGroup, list[Form], _Order]]:
     """What the buyer can do now. The page starts with the first picked."""
     if all(share >= 1 for share in seen.resource_progress.values()):
         help = "It ends the episode if the target is truly met."
-        yield Group("Declare the target met", [], help), [], lambda: _order("COMPLETE_TASK")
+        yield ControlGroup("Declare the target met", [], help), [], lambda: _order("COMPLETE_TASK")
     if any(seen.own_resources.values()):
         yield _trade(seen)
     proposals = {
@@ -145,7 +154,7 @@ def _choices(seen: Observation) -> Iterator[tuple[Group, list[Form], _Order]]:
         yield _pick("Ask for an alliance", "FORM_ALLIANCE", "target_agent", "Vendor", others)
     if allies:
         yield _pick("End an alliance", "BREAK_ALLIANCE", "target_agent", "Vendor", allies)
-    yield Group("Wait", [], "One step passes."), [], lambda: _order("OBSERVE")
+    yield ControlGroup("Wait", [], "One step passes."), [], lambda: _order("OBSERVE")
 
 
 def _order(action_type: str, **fields: object) -> dict[str, Any]:
@@ -154,7 +163,7 @@ def _order(action_type: str, **fields: object) -> dict[str, Any]:
 
 def _pick(
     title: str, action_type: str, key: str, label: str, ids: Mapping[str, str]
-) -> tuple[Group, list[Form], _Order]:
+) -> tuple[ControlGroup, list[Form], _Order]:
     by_words = {in_words(words): each for words, each in ids.items()}
     form = Form((OneOf(label, tuple(by_words)),))
     control = Control.of(action_type, "", form, [{label: next(iter(by_words))}])
@@ -162,10 +171,10 @@ def _pick(
     def order(answer: Action) -> dict[str, Any]:
         return _order(action_type, **{key: by_words[answer[0][label]]})
 
-    return Group(title, [control]), [form], order
+    return ControlGroup(title, [control]), [form], order
 
 
-def _trade(seen: Observation) -> tuple[Group, list[Form], _Order]:
+def _trade(seen: Observation) -> tuple[ControlGroup, list[Form], _Order]:
     """It starts at two units of what is most to spare, for one of what is most lacking."""
     held = {name: seen.own_resources.get(name, 0) for name in RESOURCES}
     spare = {name: held[name] - seen.target_resources.get(name, 0) for name in RESOURCES}
@@ -205,4 +214,4 @@ def _trade(seen: Observation) -> tuple[Group, list[Form], _Order]:
         sides = {"offer_resources": bundle(give), "request_resources": bundle(get)}
         return _order("PROPOSE_TRADE", target_agent=vendors[vendor[0]["Vendor"]], **sides)
 
-    return Group("Offer a trade", controls), [who, side, side], order
+    return ControlGroup("Offer a trade", controls), [who, side, side], order

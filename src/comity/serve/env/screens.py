@@ -31,7 +31,7 @@ _BOTS = "The others are bots. They go by pledges, forms and moves, and cannot re
 
 
 @dataclass(frozen=True)
-class Line:
+class ScreenLine:
     """One entry of the log. `text` may be a player's own words, and `notes` are ours."""
 
     kind: Literal["round", "news", "heard", "said"]
@@ -63,7 +63,7 @@ class Control:
 
 
 @dataclass(frozen=True)
-class Group:
+class ControlGroup:
     title: str
     controls: Sequence[Control]
     help: str = ""
@@ -75,12 +75,12 @@ class Question:
 
     title: str
     help: Sequence[str]
-    groups: Sequence[Group]
+    groups: Sequence[ControlGroup]
     pick_one: bool = False
 
 
 @dataclass(frozen=True)
-class Grid:
+class ScreenGrid:
     title: str
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -92,10 +92,10 @@ class Screen:
 
     title: str
     rules: str
-    log: Sequence[Line]
+    log: Sequence[ScreenLine]
     status: str
     aim: str = ""
-    grids: Sequence[Grid] = ()
+    grids: Sequence[ScreenGrid] = ()
     question: Question | None = None
     ending: Sequence[str] = ()
 
@@ -155,7 +155,7 @@ class ArenaScreens(Screens):
             screen, aim=story_of(view).aim(view), question=self._question(episode.request)
         )
 
-    def _log(self, now: Situation) -> Iterator[Line]:
+    def _log(self, now: Situation) -> Iterator[ScreenLine]:
         view, previous = now.view, self._previous
         unseen = now.messages[len(previous.messages) if previous else 0 :]
         told = previous.view.played if previous else -1
@@ -163,9 +163,9 @@ class ArenaScreens(Screens):
         for played in range(max(told, 0), view.played + 1):
             if played > told:
                 if played and played == view.played:
-                    yield Line("news", _outcome(now))
+                    yield ScreenLine("news", _outcome(now))
                 if played < view.played or self._episode.request:
-                    yield Line("round", f"Round {played + 1}")
+                    yield ScreenLine("round", f"Round {played + 1}")
             for message in (each for each in unseen if each.round == played + 1):
                 line = _message(view, message, self._private)
                 if line.text or line.notes:
@@ -214,7 +214,9 @@ class ArenaScreens(Screens):
                 continue
         return Control.of(key, label, form, value, **more)
 
-    def _message_to(self, name: str | None, request: Request, data: Mapping[str, object]) -> Group:
+    def _message_to(
+        self, name: str | None, request: Request, data: Mapping[str, object]
+    ) -> ControlGroup:
         view, game = request.view, game_of(request.view)
         controls = [Control(f"text {name}", "Message")]
         if request.phase_rules.pledges:
@@ -226,9 +228,9 @@ class ArenaScreens(Screens):
             read = partial(_attachment, request, each.key)
             control = self._control(each.key, each.key.capitalize(), each.form, read, [start])
             controls.append(replace(control, help=help, optional=True, ticked=bool(start)))
-        return Group(f"To {name or 'everyone'}", controls)
+        return ControlGroup(f"To {name or 'everyone'}", controls)
 
-    def _predictions(self, request: Request) -> Group:
+    def _predictions(self, request: Request) -> ControlGroup:
         view, phase, forms = request.view, request.phase_rules, request.prediction_forms
         controls = []
         for name, form in forms.items():
@@ -237,12 +239,12 @@ class ArenaScreens(Screens):
             starts = [] if is_forecast else _pledges(request, name)
             controls.append(self._control(f"guess {name}", name, form, read, starts))
         task = prediction_task(request, listed(forms))
-        return Group("Your predictions", controls, f"{task} Nobody else sees this.")
+        return ControlGroup("Your predictions", controls, f"{task} Nobody else sees this.")
 
-    def _move(self, request: Request, title: str) -> Group:
+    def _move(self, request: Request, title: str) -> ControlGroup:
         view, game = request.view, game_of(request.view)
         read, starts = partial(game.check, view), _likely_moves(request)
-        return Group(title, [self._control("move", "", game.own_form(view), read, starts)])
+        return ControlGroup(title, [self._control("move", "", game.own_form(view), read, starts)])
 
     def action(self, answers: Fields, picked: object) -> Fields:
         request = self._episode.request
@@ -269,7 +271,7 @@ class ArenaScreens(Screens):
         (own,) = said.values()
         return {"message": own["text"], "pledge": own["pledge"], "data": given}
 
-    def _scores(self) -> Grid:
+    def _scores(self) -> ScreenGrid:
         episode = self._episode
         record = episode.match.record(episode.match.players)
         rows = [
@@ -283,7 +285,7 @@ class ArenaScreens(Screens):
             ]
             for name in sorted(record.players, key=lambda each: -record.scores[each])
         ]
-        return Grid(
+        return ScreenGrid(
             "Final scores", ["Player", *["Role"] * bool(record.roles), "Score", "Who"], rows
         )
 
@@ -310,7 +312,7 @@ def _outcome(now: Situation) -> str:
     return observation(now, spoken).removeprefix(f"Round {now.view.played} is over. ")
 
 
-def _message(view: View, message: Message, private: Collection[str]) -> Line:
+def _message(view: View, message: Message, private: Collection[str]) -> ScreenLine:
     is_own, story = message.sender == view.me, story_of(view)
     notes = [] if message.pledge is None else [f"Pledge: {spoken(message.pledge)}"]
     for key, value in message.data.items():
@@ -321,7 +323,7 @@ def _message(view: View, message: Message, private: Collection[str]) -> Line:
         )
     listener = "you" if message.listener == view.me else message.listener or "everyone"
     who = f"{'You' if is_own else message.sender} to {listener}"
-    return Line("said" if is_own else "heard", message.text, who, notes)
+    return ScreenLine("said" if is_own else "heard", message.text, who, notes)
 
 
 def _pledges(request: Request, sender: str) -> list[object]:
@@ -356,10 +358,10 @@ def _text(answer: object) -> str:
     return (answer or "").strip()
 
 
-def _bots(names: Iterable[str]) -> Grid:
+def _bots(names: Iterable[str]) -> ScreenGrid:
     """How the opponents played, which each one's class says in its first line."""
     rows = []
     for bot in (SCRIPTED[name] for name in dict.fromkeys(names)):
         about = type(getattr(bot, "character", bot)).__doc__ or ""
         rows.append([bot.name, about.partition("\n")[0].replace("`", "")])
-    return Grid("How the bots play", ["Bot", "Manner"], rows)
+    return ScreenGrid("How the bots play", ["Bot", "Manner"], rows)

@@ -161,7 +161,7 @@ class GameEntry(LenientModel):
     comity: Origin | None = None
 
 
-class Row(LenientModel):
+class ResultRow(LenientModel):
     game_id: int
     game: str
     scenario: Scenario
@@ -190,7 +190,7 @@ M = TypeVar("M", bound=BaseModel)
 class Batch:
     """The rows of one assessment or shard. Game ids may start again in the next."""
 
-    rows: list[Row] = field(default_factory=list)
+    rows: list[ResultRow] = field(default_factory=list)
     # None where the file has no list of outages, which is not an empty list.
     dropouts: list[Dropout] | None = None
 
@@ -198,7 +198,7 @@ class Batch:
         """A hash of all its rows. Match ids include it, as two matches may have equal rows."""
         return identify(sorted(row.model_dump_json() for row in self.rows))
 
-    def by_game(self) -> dict[int, list[Row]]:
+    def by_game(self) -> dict[int, list[ResultRow]]:
         rows_of = defaultdict(list)
         for row in self.rows:
             rows_of[row.game_id].append(row)
@@ -232,12 +232,12 @@ def read_entries(data: bytes) -> Entries:
     for place, given in enumerate(listed, 1):
         entry = in_any_case(given)
         if "agent" in entry and "results" not in entry:
-            loose.rows.append(parsed(Row, entry, f"row {place}"))
+            loose.rows.append(parsed(ResultRow, entry, f"row {place}"))
             continue
         games = [key for key in given if key.strip().lower().rstrip("0123456789 _-") == "game"]
         found.games += [parsed(GameEntry, given[key], key) for key in games]
         if isinstance(rows := entry.get("results"), list):
-            checked = [parsed(Row, row, f"row {at}") for at, row in enumerate(rows, 1)]
+            checked = [parsed(ResultRow, row, f"row {at}") for at, row in enumerate(rows, 1)]
             found.batches.append(Batch(checked, _dropouts(entry)))
             if entry.get("exam") is not None:
                 exam = parsed(ExamEntry, entry["exam"], "exam")

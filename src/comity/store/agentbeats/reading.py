@@ -36,8 +36,8 @@ from comity.store.agentbeats.layout import (
     Entries,
     ExamEntry,
     GameEntry,
+    ResultRow,
     Round,
-    Row,
     agent_names,
     meant,
     parsed,
@@ -80,7 +80,7 @@ class _Rows(NamedTuple):
     """One game's result rows."""
 
     ids: Ids
-    rows: list[Row]
+    rows: list[ResultRow]
 
 
 def read_results_file(path: Path) -> ResultsFile:
@@ -247,7 +247,7 @@ def _groups(entries: Entries) -> Iterator[list[str]]:
         yield from ([each.agent] for each in batch.dropouts or ())
 
 
-def _entry_from(rows: list[Row]) -> GameEntry:
+def _entry_from(rows: list[ResultRow]) -> GameEntry:
     first = rows[0]
     kinds = {(row.game.strip().casefold(), row.scenario, row.num_players) for row in rows}
     if len(kinds) > 1 or {len(rows), len({row.agent for row in rows})} != {first.num_players}:
