@@ -1,7 +1,8 @@
 """The metrics of every arena game, and the rows that a match adds to the results table.
 
-To add one for all games, count what it needs in `Tally` and declare it in `ARENA_METRICS`. A game
-declares its own in its `GameBundle`. docs/metrics.md defines each.
+To add one for all games, count what it needs in `Tally`, declare it in `ARENA_METRICS`, and keep
+its name from games in `TAKEN_NAMES` (games/metrics.py). A game declares its own in its
+`GameBundle`. docs/metrics.md defines each.
 """
 
 import re
@@ -473,15 +474,6 @@ def speaking_places(record: MatchRecord) -> list[float]:
         return [0] * size
     order = speaking_order(record.seed, size, 1)
     return [order.index(seat) / (size - 1) - 0.5 for seat in range(size)]
-
-
-def arena_results(matches: Iterable[tuple[str, MatchRecord]]) -> Results:
-    """The table of these ids and records. `read_results` gives that of whole folders."""
-    matches = list(matches)
-    builder = ArenaBuilder({(record.game, record.version) for _, record in matches})
-    for match_id, record in matches:
-        builder.add(match_id, record)
-    return builder.results()
 
 
 def sql_name(game: str) -> str:
