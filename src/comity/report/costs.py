@@ -9,7 +9,7 @@ from typing import TextIO
 
 from comity.report.render import print_tables
 from comity.report.run_results import Tabular
-from comity.report.tables import Json, Table, count_or_unknown
+from comity.report.tables import Table, count_or_unknown
 from comity.runs.batches import MOST_FORESEEN
 from comity.runs.budget import Limits
 from comity.runs.estimate import THINKING_TOKENS, CostForecast
@@ -28,19 +28,16 @@ class DryRun(Tabular):
     def __init__(
         self, forecast: CostForecast, limits: Limits, more_notes: Sequence[str] = ()
     ) -> None:
-        self._forecast, self._limits, self._more_notes = forecast, limits, more_notes
+        self._forecast, self._limits = forecast, limits
         self._work, self._estimates = forecast.work, forecast.estimates
-
-    @property
-    def rows(self) -> list[Json]:
         unit = self._work.unit
-        return [
+        self.rows = [
             {unit if key == "jobs" else key: value for key, value in asdict(each).items()}
             for each in self._estimates
         ]
+        self.tables, self.notes = [self._table()], self._notes(more_notes)
 
-    @property
-    def tables(self) -> Sequence[Table]:
+    def _table(self) -> Table:
         rows = [
             [
                 e.agent,
@@ -50,19 +47,15 @@ class DryRun(Tabular):
             for e in self._estimates
         ]
         used = ["calls", "tokens in", "tokens out", "cost", "if cached", "if it thinks"]
-        return [
-            Table.of_text(
-                "An estimate. Nothing was played.", ["agent", self._work.unit, *used], rows
-            )
-        ]
+        headings = ["agent", self._work.unit, *used]
+        return Table.of_text("An estimate. Nothing was played.", headings, rows)
 
-    @property
-    def notes(self) -> Sequence[str]:
+    def _notes(self, more: Sequence[str]) -> Sequence[str]:
         if not self._forecast.jobs_left:
             work = self._work
             return [f"All {work.total:,} {work.unit} are in the folder already. Nothing is left."]
         notes = self._totals(), self._on_settling(), self._basis(), self._within_limits()
-        return [*chain(*notes), *self._more_notes]
+        return [*chain(*notes), *more]
 
     def show(self, file: TextIO | None = None) -> None:
         print_tables(self.tables, (), file=file)

@@ -1,7 +1,6 @@
 """What `comity.run_arena` and its kin return: rows for programs, and tables for people."""
 
 import io
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from importlib import import_module
@@ -27,21 +26,13 @@ from comity.store.folder import reading
 from comity.store.records import has_episode, load_episode
 
 
-class Tabular(ABC):
-    """It prints as its tables, and a notebook draws them."""
+class Tabular:
+    """It prints as its tables, and a notebook draws them. `rows` are those of `--format json`."""
 
-    @property
-    @abstractmethod
-    def rows(self) -> list[Json]:
-        """As the command line's `--format json` gives them."""
-
-    @property
-    @abstractmethod
-    def tables(self) -> Sequence[Table]: ...
-
-    @property
-    @abstractmethod
-    def notes(self) -> Sequence[str]: ...
+    # Only these are kept of a results table, or writing the report would hold that twice.
+    rows: list[Json]
+    tables: Sequence[Table]
+    notes: Sequence[str]
 
     def to_pandas(self) -> Any:
         return _pandas().DataFrame(self.rows)
@@ -60,25 +51,8 @@ class Tabular(ABC):
 class RunResults(Tabular):
     """`folder` is None for a run that was not kept. `progress` says how the run went."""
 
-    # Only these are kept of the results table, or writing the report would hold that twice.
-    _rows: list[Json]
-    _tables: Sequence[Table]
-    _notes: Sequence[str]
-
     def __init__(self, folder: Path | None, progress: Progress) -> None:
         self.folder, self.progress = folder, progress
-
-    @property
-    def rows(self) -> list[Json]:
-        return self._rows
-
-    @property
-    def tables(self) -> Sequence[Table]:
-        return self._tables
-
-    @property
-    def notes(self) -> Sequence[str]:
-        return self._notes
 
     def to_pandas(self, table: str | None = None) -> Any:
         """The `rows`, or one of the folder's SQL tables."""
@@ -110,8 +84,8 @@ class ArenaResults(RunResults):
     def __init__(self, folder: Path, progress: Progress) -> None:
         super().__init__(folder, progress)
         board = leaderboard(read_results(folder))
-        self._rows, self._notes = layout.program_rows(board), board.notes
-        self._tables = list(layout.tables_of(board))
+        self.rows, self.notes = layout.program_rows(board), board.notes
+        self.tables = list(layout.tables_of(board))
 
 
 class InfluenceResults(RunResults):
@@ -120,8 +94,8 @@ class InfluenceResults(RunResults):
     def __init__(self, folder: Path, progress: Progress, notes: Sequence[str]) -> None:
         super().__init__(folder, progress)
         board = leaderboard(read_results(folder))
-        self._rows, self._notes = layout.influence_rows(board), notes
-        self._tables = layout.influence_tables(board)
+        self.rows, self.notes = layout.influence_rows(board), notes
+        self.tables = layout.influence_tables(board)
 
 
 class ExamResults(RunResults):
@@ -135,8 +109,8 @@ class ExamResults(RunResults):
             (results,) = exam_tables(roster, exams_in(roster, opened, lengths))
         board = summarize(results)
         self.is_whole = not results.withheld
-        self._rows, self._notes = layout.program_rows(board), board.notes
-        self._tables = [each for each in layout.exam_tables(board)[:2] if each.columns]
+        self.rows, self.notes = layout.program_rows(board), board.notes
+        self.tables = [each for each in layout.exam_tables(board)[:2] if each.columns]
 
 
 class MarketResults(RunResults):
@@ -144,7 +118,7 @@ class MarketResults(RunResults):
 
     def __init__(self, run: MarketRun, folder: Path, progress: Progress) -> None:
         super().__init__(folder, progress)
-        self._rows, self._tables, self._notes = [], [], []
+        self.rows, self.tables, self.notes = [], [], []
         with opened_together(folder) as roster:
             (opened,) = roster.folders
             jobs = episode_jobs(run, stretches_in(opened, run))
@@ -167,6 +141,6 @@ class MarketResults(RunResults):
             board = summarize(results)
             by_task = layout.task_boards(results, None if run.until_settled else run.episodes)
             by_task = {task: by_task[task] for task in run.tasks if task in by_task}
-            self._rows, self._notes = layout.task_rows(by_task), board.notes
+            self.rows, self.notes = layout.task_rows(by_task), board.notes
             # With one task, the table of all tasks would say the same again.
-            self._tables = list(layout.market_tables(board, by_task))[len(run.tasks) == 1 :]
+            self.tables = list(layout.market_tables(board, by_task))[len(run.tasks) == 1 :]
