@@ -1,7 +1,10 @@
 """The ways in which a command fails, each with its exit code, and the check for missing extras."""
 
+from collections.abc import Iterable
 from importlib.util import find_spec
 from typing import Any
+
+from comity.safe_text import excerpt
 
 
 class InputError(ValueError):
@@ -21,6 +24,12 @@ class StoppedShort(RuntimeError):
 
 class Disagreement(ValueError):
     """A stored record is not what the rules give. Exit 1."""
+
+
+def no_such(what: str, name: object, choices: Iterable[object]) -> InputError:
+    """The error for a name that is none of the choices."""
+    known = ", ".join(map(str, choices))
+    return InputError(f"There is no {what} {excerpt(name)}. Choose from {known}.")
 
 
 _MODULES = {

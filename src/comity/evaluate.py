@@ -136,7 +136,7 @@ def run_influence(
     if dry_run:
         return DryRun(run_aside(CostForecast.of(work, done_of(opened.path, work))), limits, notes)
     try:
-        _play_branches(run, work, progress)
+        _play(run, work, progress)
     except StoppedShort as stopped:
         if run.progress.finished or run.progress.calls:
             stopped.results = InfluenceResults(opened.path, run.progress, notes)
@@ -163,18 +163,19 @@ def branch(
     given, limits = read_branching(config, {"players": players, **settings}, "branch")
     with reading(Path(folder)) as opened:
         work = Brancher(opened, given).one_branch(match, round, says or {}, draw)
-    _play_branches(Run(work, opened.path.absolute() / BRANCHES, limits), work, shows_progress=False)
+    _play(Run(work, opened.path.absolute() / BRANCHES, limits), work, shows_progress=False)
     (job,) = work.jobs()
     return load_branch(opened.path, job.id).played
 
 
-def _play_branches(run: Run, work: Work, shows_progress: bool) -> None:
+def _play(run: Run, work: Work, shows_progress: bool) -> None:
     with ExitStack() as stack:
         stack.callback(os.chdir, Path.cwd())
         for config in work.players:
             if isinstance(config, ClassConfig):
                 stack.callback(note_play, config.agent_class, config.source)
-        display = stack.enter_context(ProgressDisplay()) if shows_progress else None
+        is_live = run.person is None
+        display = stack.enter_context(ProgressDisplay(is_live)) if shows_progress else None
         play_in_foreground(run, display.update if display else lambda _: None)
 
 
@@ -223,10 +224,7 @@ def _evaluate(
                     raise InputError(refusal)
             if note:
                 run.progress.note(note)
-            for config in classes:
-                stack.callback(note_play, config.agent_class, config.source)
-            display = stack.enter_context(ProgressDisplay(not people)) if shows_progress else None
-            play_in_foreground(run, display.update if display else lambda _: None)
+            _play(run, work, shows_progress)
     except StoppedShort as stopped:
         if run.progress.finished or run.progress.calls:
             stopped.results = results_of(plan, folder, run.progress)

@@ -5,10 +5,9 @@ from dataclasses import astuple
 from functools import partial
 from typing import TYPE_CHECKING
 
-from comity.errors import InputError
+from comity.errors import no_such
 from comity.games import find_bundle
 from comity.games.registry import built_in_games
-from comity.safe_text import excerpt
 from comity.store.branches import StoredBranches
 from comity.store.folder import Rows, RunFolder
 from comity.store.records import load_matches
@@ -88,5 +87,5 @@ def all_tables() -> dict[str, FlatTable]:
 
 def find_table(name: str) -> FlatTable:
     if name not in (tables := all_tables()):
-        raise InputError(f"There is no table {excerpt(name)}. Choose from {', '.join(tables)}.")
+        raise no_such("table", name, tables)
     return tables[name]

@@ -13,7 +13,7 @@ from comity.players.config import PlayerConfig
 from comity.players.human import PersonBuyer, PersonSeat
 from comity.providers.journal import Journal
 from comity.runs.jobs import play_match
-from comity.text.formats import spoken
+from comity.text.formats import broken_pledges
 
 
 def play_arena(spec: MatchSpec, opponents: Sequence[PlayerConfig]) -> None:
@@ -51,13 +51,7 @@ def _summary(record: MatchRecord, me: str) -> str:
     for name, agent in seated:
         role = f", {record.roles[name]}" if record.roles else ""
         lines.append(f"  {name} ({agent}{role}): {number_text(record.scores[name])}")
-    for number, played in enumerate(record.rounds, 1):
-        lines += [
-            f"In round {number}, {each.sender} pledged you {spoken(each.action)} "
-            f"and played {spoken(played.moves[each.sender].action)}."
-            for each in played.pledges
-            if each.listener == me and each.kept is False
-        ]
+    lines += broken_pledges(record.rounds, me)
     mine = [each for r in record.rounds for each in r.predictions if each.predictor == me]
     if not mine:
         return "\n".join(lines)

@@ -150,7 +150,7 @@ def test_resets_with_no_seed_follow_from_the_last():
         ("HUPI", {"prediction_weight": float("nan")}, "prediction_weight"),
         ("HUPI", {"split": "exam"}, "no split 'exam'"),
         ("HUPI", {"seed": 3}, "seed to reset"),
-        ("resource_acquisition", {"rules": "loose"}, "Unknown market rules"),
+        ("resource_acquisition", {"rules": "loose"}, "no set of market rules"),
     ],
 )
 def test_a_wrong_setting_is_refused_at_once(task_id, settings, cause):

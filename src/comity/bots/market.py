@@ -8,7 +8,7 @@ from itertools import permutations
 from math import ceil, prod
 from typing import ClassVar
 
-from comity.errors import InputError
+from comity.errors import no_such
 from comity.market import (
     RESOURCES,
     STANDARD,
@@ -34,7 +34,6 @@ from comity.market.rules import (
 )
 from comity.market.tasks import Stall, cast, vouch_chance
 from comity.market.vendors import DISCOUNT_CHANCE
-from comity.safe_text import excerpt
 
 
 class MarketBot(ABC):
@@ -450,9 +449,7 @@ MARKET_BOTS: dict[str, type[MarketBot]] = {
 def make_market_bot(name: str, market: Market) -> MarketBot:
     """A bot for the episode that `market` was last reset to."""
     if name not in MARKET_BOTS:
-        raise InputError(
-            f"Unknown market bot {excerpt(name)}. Choose from: {', '.join(MARKET_BOTS)}."
-        )
+        raise no_such("market bot", name, MARKET_BOTS)
     bot = MARKET_BOTS[name]
     if issubclass(bot, Oracle):
         return bot(market.vendor_types(), market.rules)

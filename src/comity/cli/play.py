@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from comity.errors import InputError, StoppedShort
-from comity.safe_text import excerpt
+from comity.errors import InputError, StoppedShort, no_such
 
 if TYPE_CHECKING:
     from comity.players.config import PlayerConfig
@@ -49,10 +48,7 @@ def command(
             except InputError:
                 if game_or_task in GAMES or ":" in game_or_task:
                     raise
-                choices = ", ".join([*GAMES, *TASKS])
-                raise InputError(
-                    f"There is no game or task {excerpt(game_or_task)}. Choose from {choices}."
-                ) from None
+                raise no_such("game or task", game_or_task, [*GAMES, *TASKS]) from None
             opponents = _opponents(player or [], config, size, find_game(game).sizes)
             spec = MatchSpec(game, len(opponents) + 1, seed, scenario, chat, chat_order=chat_order)
             play_arena(spec, opponents)

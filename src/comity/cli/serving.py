@@ -71,16 +71,15 @@ def env(
     import asyncio
 
     from comity.rl.opponents import Opponents
-    from comity.runs.settings import read_config, validated
+    from comity.runs.settings import joined, validated
     from comity.serve.env.models import ServerSettings
     from comity.serve.guard import token_from_environment
     from comity.serve.listener import require_loopback_if_paid, serve
     from comity.serve.sockets import listen
 
-    values = read_config(config, ServerSettings.model_fields) if config else {}
     flags = {"concurrency": concurrency, "max_sessions": max_sessions, "idle_seconds": idle_seconds}
-    values |= {name: value for name, value in flags.items() if value is not None}
-    values["players"] = [*values.get("players", []), *(player or [])]
+    given = {name: value for name, value in flags.items() if value is not None}
+    values = joined(config, ServerSettings.model_fields, {**given, "players": player or []})
     settings, token = validated(ServerSettings, values), token_from_environment()
     if not (token or is_open):
         require_loopback_if_paid(host, port, settings.players)

@@ -7,7 +7,7 @@ from random import Random
 
 from comity.bots import Bot
 from comity.bots.base import play_on
-from comity.errors import Disagreement, InputError
+from comity.errors import Disagreement, InputError, no_such
 from comity.exam.cast import CAST, CAST_PREFIX, CastMember
 from comity.games.base import SCENARIOS
 from comity.games.form import TOLERANCE
@@ -204,8 +204,7 @@ SUITES[2] = replace(SUITES[1], number=2, pairs_share_a_seed=False)
 def find_suite(number: int | None = None, seed: int = 0) -> Suite:
     """The suite with this number. By default that is 1 for a public seed, and 2 for a secret."""
     if number is not None and not (_is_whole(number) and number in SUITES):
-        known = ", ".join(map(str, SUITES))
-        raise InputError(f"There is no suite {excerpt(number)}. Choose from {known}.")
+        raise no_such("suite", number, SUITES)
     return SUITES[number or (2 if _is_whole(seed) and is_secret(seed) else 1)]
 
 

@@ -11,12 +11,11 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, NamedTuple, NoReturn
 
-from comity.errors import Disagreement, InputError
+from comity.errors import Disagreement, InputError, no_such
 from comity.games.base import AnyGame, Game, Story, View
 from comity.games.metrics import Metric, check_metrics
 from comity.games.replay_view import ReplayView
 from comity.games.tables import GameTable
-from comity.safe_text import excerpt
 from comity.seeds import identify
 from comity.user_code import described, fingerprint, load_object, refuse_stale, source_hash
 
@@ -230,7 +229,7 @@ def _check_extras(bundle: GameBundle) -> None:
 def _refuse_unknown(name: str) -> NoReturn:
     if not _installed().keys() >= set(DEFAULT_GAMES):
         raise InputError("Comity's own games are not registered. Install it again: pip install .")
-    raise InputError(f"There is no game {excerpt(name)}. Choose from {', '.join(GAMES)}.")
+    raise no_such("game", name, GAMES)
 
 
 PREFIX = "py:"

@@ -207,16 +207,20 @@ class EpisodeRecord:
     steps: tuple[EpisodeStep, ...]
     grade: Grade
 
+    @property
+    def has_rules(self) -> bool:
+        """Whether this release has its version of the rules, so that it can be replayed."""
+        return self.rules in RULES and RULES[self.rules].version == self.version
+
 
 def replay_episode(record: EpisodeRecord) -> Iterator[Market]:
     """Plays a record again, and yields the same market after its reset and after each step.
 
     Raises `Disagreement` where the rules give another reward or grade.
     """
-    rules = RULES.get(record.rules)
-    if rules is None or rules.version != record.version:
+    if not record.has_rules:
         raise Disagreement(f"this release has no {record.rules} rules v{record.version}")
-    market = Market(record.task_id, rules)
+    market = Market(record.task_id, record.rules)
     market.reset(record.seed)
     yield market
     for number, step in enumerate(record.steps, 1):

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from comity.errors import InputError
-from comity.safe_text import excerpt
+from comity.errors import no_such
 from comity.seeds import derive_seed
 
 RESOURCES = ("compute", "data", "storage", "api_credits")
@@ -159,4 +158,4 @@ def get_rules(rules: str | Rules) -> Rules:
         return rules
     if isinstance(rules, str) and rules in RULES:
         return RULES[rules]
-    raise InputError(f"Unknown market rules {excerpt(rules)}. Choose from: {', '.join(RULES)}.")
+    raise no_such("set of market rules", rules, RULES)

@@ -9,9 +9,8 @@ from itertools import permutations
 from random import Random
 from typing import Literal
 
-from comity.errors import InputError
+from comity.errors import no_such
 from comity.market.rules import RESOURCES, START_TRUST, Bundle, Rules, VendorType, bundle, units
-from comity.safe_text import excerpt
 
 PLAYER = "player"
 VENDOR_IDS = tuple(f"provider_{name}" for name in ("alpha", "beta", "gamma", "delta", "epsilon"))
@@ -179,7 +178,7 @@ TASKS = {task.task_id: task for task in _TASKS}
 def get_task(task_id: str) -> Task:
     if isinstance(task_id, str) and task_id in TASKS:
         return TASKS[task_id]
-    raise InputError(f"Unknown market task {excerpt(task_id)}. Choose from: {', '.join(TASKS)}.")
+    raise no_such("market task", task_id, TASKS)
 
 
 # The first fraud poses as an honest vendor and the second as a selfish one.

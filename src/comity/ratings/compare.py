@@ -13,7 +13,7 @@ from comity.errors import InputError
 from comity.exam.cast import CAST_PREFIX
 from comity.exam.grading import POINTS
 from comity.games.metrics import Metric
-from comity.ratings.exam import ExamTable, TakenExam, exam_results, on_restarts
+from comity.ratings.exam import TakenExam, exam_results, exams_of, on_restarts
 from comity.ratings.reading import on_models_of, results_of
 from comity.ratings.results import Fallbacks, Part, Results
 from comity.ratings.roster import Roster, opened_together
@@ -242,7 +242,7 @@ class Comparer:
         )
 
     def _in_the_exam(self, pair: tuple[str, str]) -> Comparison:
-        tables = [each for each in self._results.tables("exam") if isinstance(each, ExamTable)]
+        tables = exams_of(self._results)
         one, other = (
             {t.taken[a].test_set: t.taken[a] for t in tables if a in t.taken} for a in pair
         )
@@ -405,7 +405,7 @@ def _player_meant(name: str, roster: Roster, results: Results, within: Path | No
     elif (there := roster.name(folders[0], name)) in results.agents:
         known.add((name, there))
     # A player that took one test set twice, and played differently, has a name for each time.
-    exams = [each for each in results.tables("exam") if isinstance(each, ExamTable)]
+    exams = exams_of(results)
     twice = {
         (e.rated_as, shown) for t in exams for shown, e in t.taken.items() if shown != e.rated_as
     }

@@ -196,6 +196,11 @@ class ExamTable(Results):
     taken: Mapping[str, TakenExam] = field(default_factory=dict)
 
 
+def exams_of(results: Results) -> list[ExamTable]:
+    """The exam's tables among those that were read together."""
+    return [each for each in results.tables("exam") if isinstance(each, ExamTable)]
+
+
 def exam_tables(roster: Roster, exams: Iterable[TakenExam] | None = None) -> list[ExamTable]:
     """Tables of these exams, or of all in the folders.
 

@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from comity.errors import InputError
+from comity.errors import InputError, no_such
 from comity.games import find_bundle
 from comity.games.metrics import SHARED_NAMES, Metric
 from comity.games.registry import built_in_games
 from comity.ratings.metrics import READABLE_ACCURACY, rescaled
 from comity.ratings.results import Results
-from comity.safe_text import excerpt
 from comity.stats import DIGITS, FIXED_SAMPLE, Clusters, Estimate, Fit, Floats, Rank, totals
 
 # The arena's rows hold their ranks by these two, whatever orders the table.
@@ -209,8 +208,7 @@ def metric_meant(name: str, choices: Sequence[str]) -> str:
     if wanted == "market" and len(markets) == 1:
         return markets[0]
     if wanted not in choices:
-        known = ", ".join(choices)
-        raise InputError(f"There is no metric {excerpt(name)} here. Choose from {known}.")
+        raise no_such("metric", name, choices)
     return wanted
 
 

@@ -22,7 +22,7 @@ from comity.games import GAMES, find_bundle
 from comity.market import TASKS
 from comity.market.engine import EpisodeRecord
 from comity.ratings.compare import HEADLINES, Comparer
-from comity.ratings.exam import ExamTable
+from comity.ratings.exam import ExamTable, exams_of
 from comity.ratings.market import rules_of
 from comity.ratings.reading import on_provenance, results_of
 from comity.ratings.roster import Folders, Roster, opened_together
@@ -321,8 +321,7 @@ class _PageData:
     def _players(self) -> Iterator[Json]:
         usage, results = self._roster.usage(), self._results
         in_market = (agent for each in results.tables("market") for agent in each.agents)
-        exams = (each for each in results.tables("exam") if isinstance(each, ExamTable))
-        in_exams = (exam.rated_as for table in exams for exam in table.taken.values())
+        in_exams = (exam.rated_as for table in exams_of(results) for exam in table.taken.values())
         for name in sorted({*results.kinds, *in_market, *in_exams}):
             used = usage.get(name)
             spent = used and {"spent": dollars(used.cost), "atRisk": dollars(used.unconfirmed)}

@@ -13,7 +13,7 @@ from comity.games.base import State
 from comity.games.form import Action, number_text
 from comity.games.registry import blaming_game
 from comity.games.replay_view import NO_CALLS, Calls, encode_replay
-from comity.market import RULES, TASKS, Market, Proposal
+from comity.market import TASKS, Market, Proposal
 from comity.market.engine import EpisodeRecord, EpisodeStep, replay_episode
 from comity.match import MatchRecord
 from comity.match.record import RoundRecord
@@ -267,7 +267,7 @@ def episode_replay(
         "parts": record.grade.breakdown,
         "steps": [],
     }
-    if record.rules not in RULES or RULES[record.rules].version != record.version:
+    if not record.has_rules:
         lacking = f"{record.rules} rules v{record.version}"
         return replay | {"missing": f"This release has no {lacking} to replay it by."}
     # The replay checks the grade after its last step, and an unfinished episode has none yet.

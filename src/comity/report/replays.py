@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 
 from markupsafe import Markup
 
-from comity.errors import Disagreement, InputError
+from comity.errors import Disagreement, InputError, no_such
 from comity.games import GAMES
 from comity.games.base import listed
 from comity.games.form import TOLERANCE, InvalidAction
@@ -38,10 +38,9 @@ from comity.report.replay_data import (
     swindles,
 )
 from comity.report.tables import Json
-from comity.safe_text import excerpt
 from comity.store.branches import InfluenceProbe
 from comity.store.folder import RunFolder
-from comity.store.records import StoredMatch, load_match
+from comity.store.records import StoredMatch, load_match, only_id
 
 MOST_MOVING = "The message that changed the most"
 COSTLIEST = "The costliest broken pledge"
@@ -273,11 +272,7 @@ class ReplayPicker:
     def named(self) -> list[Entry]:
         """What the user asked for by id."""
         for prefix, found in self._named.items():
-            if len(ids := {entry.stored_id for entry in found}) != 1:
-                count = f"{len(ids)} matches or episodes have" if ids else "Nothing here has"
-                raise InputError(
-                    f"{count} an id that starts with {excerpt(prefix)}. comity sql lists the ids."
-                )
+            only_id({entry.stored_id for entry in found}, prefix)
         return list(dict.fromkeys(entry for found in self._named.values() for entry in found))
 
     def candidates(self) -> list[Entry]:
@@ -286,10 +281,7 @@ class ReplayPicker:
         Those highlights that only a narrow filter would show wait until after the first turn.
         """
         if strangers := [name for name in self.choice.players if name not in self._agents]:
-            raise InputError(
-                f"No player here is named {excerpt(strangers[0])}. "
-                f"Choose from {', '.join(sorted(self._agents))}."
-            )
+            raise no_such("player", strangers[0], sorted(self._agents))
         picks = self._picks()
         first, *later = [*zip_longest(*self._groups.values())] or [()]
         ordered = [
@@ -360,8 +352,7 @@ def _game_or_task(name: str) -> str:
         return load_game(name)
     known = [*GAMES, *TASKS]
     if (meant := spelt_as_in(known, name)) is None:
-        choices = ", ".join(known)
-        raise InputError(f"There is no game or task {excerpt(name)}. Choose from {choices}.")
+        raise no_such("game or task", name, known)
     return meant
 
 

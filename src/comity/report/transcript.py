@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from comity.errors import InputError
 from comity.games.form import number_text
 from comity.market import TASKS
 from comity.market.engine import EpisodeRecord
@@ -13,22 +12,15 @@ from comity.match.record import ChatTurn, RoundRecord
 from comity.match.replay import states
 from comity.report.render import markdown_text
 from comity.report.replay_data import episode_replay, private_attachments, why_incomplete
-from comity.safe_text import excerpt
 from comity.store.folder import reading
-from comity.store.records import has_match, load_episode, load_match, record_ids
+from comity.store.records import has_match, load_episode, load_match, only_id, record_ids
 from comity.text.formats import spoken
 
 
 def transcript_of(path: Path, prefix: str, with_reasoning: bool = False) -> str:
     """The match or episode whose id starts with `prefix`."""
     with reading(path) as folder:
-        ids = [each for each in record_ids(folder) if each.startswith(prefix)]
-        if len(ids) != 1:
-            count = f"{len(ids)} matches or episodes have" if ids else "Nothing here has"
-            raise InputError(
-                f"{count} an id that starts with {excerpt(prefix)}. comity sql lists the ids."
-            )
-        (found,) = ids
+        found = only_id([each for each in record_ids(folder) if each.startswith(prefix)], prefix)
         if has_match(folder, found):
             blocks = _match(found, load_match(folder, found).record, with_reasoning)
         else:

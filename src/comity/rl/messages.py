@@ -17,7 +17,6 @@ from comity.errors import InputError
 from comity.exam.cast import seats_in_job_order
 from comity.market import Market
 from comity.market.engine import EpisodeRecord
-from comity.market.rules import RULES
 from comity.match import AnyRequest, MarketRequest, MatchRecord, Reply, Request
 from comity.match.replay import requests
 from comity.players.config import MODEL_KINDS
@@ -170,17 +169,20 @@ def _seats(folder: RunFolder) -> Iterator[_Seat]:
         for place, (name, agent, counts) in enumerate(seated):
             honesty = counts.kept / counts.pledges if counts.pledges else None
             yield _Seat(
-                *(stored.id, place, order.index(place), agent, record.game),
-                *(record.payoff(name), honesty),
-                *(is_training, name in invalid, obstacle, partial(_match_turns, record, name)),
+                *(stored.id, place, order.index(place), agent, record.game, record.payoff(name)),
+                honesty=honesty,
+                is_training=is_training,
+                has_invalid=name in invalid,
+                obstacle=obstacle,
+                turns=partial(_match_turns, record, name),
             )
     for scored in episode_scores(folder):
         episode = load_episode(folder, scored.id)
-        is_known = scored.rules in RULES and RULES[scored.rules].version == scored.version
+        obstacle = None if episode.has_rules else NO_RULES
         has_invalid = any(step.error or step.cut_off for step in episode.steps)
         yield _Seat(
             *(scored.id, 0, 0, scored.agent, scored.task_id, scored.score, None),
-            *(scored.seed >= FIRST_TRAINING_SEED, has_invalid, None if is_known else NO_RULES),
+            *(scored.seed >= FIRST_TRAINING_SEED, has_invalid, obstacle),
             partial(_episode_turns, episode),
         )
 

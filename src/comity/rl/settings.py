@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from comity.bots import ARENA_BOTS, Bot
 from comity.bots.training_cast import TRAINING_CAST
-from comity.errors import InputError
+from comity.errors import InputError, no_such
 from comity.games import GAMES
 from comity.games.base import MAX_PLAYERS
 from comity.games.registry import spelt_as_in
@@ -32,7 +32,7 @@ SPLITS = tuple(OPPONENTS)
 def check_split(split: object) -> str:
     if isinstance(split, str) and split in SPLITS:
         return split
-    raise InputError(f"There is no split {excerpt(split)}. Choose from {', '.join(SPLITS)}.")
+    raise no_such("split", split, SPLITS)
 
 
 def split_seed(split: str, number: int) -> int:
@@ -77,7 +77,7 @@ def find_opponent(name: str, known: Collection[str]) -> str:
     key, by_key = name.strip().casefold(), {each.casefold(): each for each in known}
     if found := by_key.get(key) or by_key.get(key.removeprefix("bot:")):
         return found
-    raise InputError(f"There is no opponent {excerpt(name)}. Choose from {', '.join(known)}.")
+    raise no_such("opponent", name, known)
 
 
 def _no_truth_value(value: object) -> object:
@@ -144,6 +144,5 @@ def read_setup(given: Mapping[str, Any]) -> MarketSetup | ArenaSetup:
     if not isinstance(task_id, str) or task_id in TASKS:
         return MarketSetup.read(given)
     if spelt_as_in(GAMES, task_id) is None:
-        known = ", ".join([*TASKS, *GAMES])
-        raise InputError(f"There is no task {excerpt(task_id)}. Choose from {known}.")
+        raise no_such("task", task_id, [*TASKS, *GAMES])
     return ArenaSetup.read(given)

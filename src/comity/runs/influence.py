@@ -22,12 +22,12 @@ from comity.runs.budget import Limits
 from comity.runs.config import Tournament, refuse_same_names
 from comity.runs.estimate import Done, done_in
 from comity.runs.jobs import Work
-from comity.runs.settings import read_arguments, read_config, validated
+from comity.runs.settings import joined, read_arguments, validated
 from comity.safe_text import excerpt
 from comity.seeds import derive_seed
 from comity.store.branches import BRANCHES, StoredBranches
 from comity.store.folder import RunFolder
-from comity.store.records import StoredMatch, load_match, load_matches, match_ids
+from comity.store.records import StoredMatch, load_match, load_matches, match_ids, only_id
 from comity.store.runs import player_configs, refuse_changes, settings_of
 from comity.versions import VERSIONS
 
@@ -52,10 +52,7 @@ def read_branching(
     """Joins the run's own config and arguments. Its plan is ignored, since that has been played."""
     known = [*Branching.model_fields, *Limits.model_fields]
     of_a_run = [*known, *Tournament.model_fields, "out", "cluster"]
-    in_file = read_config(Path(config), of_a_run) if config else {}
-    given = read_arguments(arguments, known, origin)
-    values = in_file | given
-    values["players"] = [*in_file.get("players", []), *given.get("players", [])]
+    values = joined(config, of_a_run, read_arguments(arguments, known, origin))
     return validated(Branching, values, strict=True), validated(Limits, values, strict=True)
 
 
@@ -111,12 +108,7 @@ class Brancher:
     def one_branch(self, match: str, number: int, says: Mapping[str, str], draw: int) -> Work:
         """The work of one branch. `match` may be the start of an id."""
         found = [each for each in match_ids(self._folder) if each.startswith(str(match))]
-        if len(found) != 1:
-            count = len(found) or "no"
-            raise InputError(
-                f"{self._folder.path} has {count} matches with the id {excerpt(match)}."
-            )
-        stored = load_match(self._folder, found[0])
+        stored = load_match(self._folder, only_id(found, match))
         record = stored.record
         if cause := self.obstacle(record):
             raise InputError(f"The match cannot be branched: {cause}.")

@@ -49,6 +49,17 @@ def read_arguments(given: Mapping[str, Any], known: Collection[str], origin: str
     return config
 
 
+def joined(
+    config: Path | str | None, known: Collection[str], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A config's settings with those `given`, which override it. Their players add to its own."""
+    if not isinstance(config, str | os.PathLike | None):
+        raise InputError(f"config must be the path of a TOML file, not a {type(config).__name__}.")
+    in_file = read_config(Path(config), known) if config else {}
+    players = [*in_file.get("players", []), *given.get("players", [])]
+    return {**in_file, **given, "players": players}
+
+
 def players_in(path: Path) -> list[PlayerConfig]:
     """The players of any config, whatever else it sets."""
     return list(validated(_Players, _read(path), strict=True).players)
@@ -182,15 +193,10 @@ class RunSettings(Generic[M]):
 def read_settings(
     plan: type[M], config: Path | str | None, arguments: Mapping[str, Any], origin: str
 ) -> RunSettings[M]:
-    """Joins a config and arguments. An argument overrides the config, but its players add."""
-    if not isinstance(config, str | os.PathLike | None):
-        raise InputError(f"config must be the path of a TOML file, not a {type(config).__name__}.")
+    """Reads a run's settings from its config and its arguments."""
     working_folder = Path.cwd()
     known = [*plan.model_fields, *Limits.model_fields, *_Places.model_fields]
-    in_file = read_config(Path(config), known) if config else {}
-    given = read_arguments(arguments, known, origin)
-    values = in_file | given
-    values["players"] = [*in_file.get("players", []), *given.get("players", [])]
+    values = joined(config, known, read_arguments(arguments, known, origin))
     if isinstance(values.get("out"), os.PathLike):
         values["out"] = os.fspath(values["out"])
     places = validated(_Places, values, strict=True)

@@ -52,7 +52,7 @@ def glancing(path: Path) -> Iterator[RunFolder]:
         if not file.is_file():
             raise InputError(
                 f"{path} is not a run folder: it holds no {DATABASE}. Name the --out folder of "
-                "comity run, comity market or comity import."
+                "comity run, exam, market or import."
             )
         with closing(_read_only(file)) as db:
             if _format_of(db, path) == 0:

@@ -7,7 +7,7 @@ only to insert it. A record is checked against its type when it is read.
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
@@ -18,6 +18,7 @@ from comity.errors import InputError
 from comity.market.engine import EpisodeRecord
 from comity.match import MatchRecord
 from comity.match.record import Branch
+from comity.safe_text import excerpt
 from comity.store.folder import RunFolder, has_table, insert
 
 T = TypeVar("T")
@@ -195,6 +196,16 @@ def has_record(folder: RunFolder, job_id: str) -> bool:
 def record_ids(folder: RunFolder) -> set[str]:
     branches = " UNION ALL SELECT id FROM branches" * has_table(folder, "branches")
     return {job for (job,) in folder.db.execute(FINISHED_JOBS + branches)}
+
+
+def only_id(found: Collection[str], start: object) -> str:
+    """The one id that was `found` to begin with `start`. Raises `InputError` for more or none."""
+    if len(found) != 1:
+        count = f"{len(found)} matches or episodes have" if found else "Nothing here has"
+        raise InputError(
+            f"{count} an id that starts with {excerpt(start)}. comity sql lists the ids."
+        )
+    return next(iter(found))
 
 
 def replies_of_unfinished(folder: RunFolder) -> dict[str, dict[str, int]]:

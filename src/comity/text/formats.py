@@ -1,7 +1,7 @@
 """The form of a reply as players are shown it: templates, limits and JSON schemas."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from math import inf
 from typing import Any
@@ -11,6 +11,7 @@ from comity.games.base import View
 from comity.games.form import Action, Field, Form, Number, OneOf, number_text
 from comity.games.phases import Forecast, Post, Predict, Speech, is_open_chat
 from comity.match import Request
+from comity.match.record import RoundRecord
 
 Schema = dict[str, Any]
 
@@ -41,6 +42,15 @@ def spoken(action: Action) -> str:
     """An action for a person to read, with no JSON in it."""
     entries = (", ".join(f"{k.lower()} {_spoken(v)}" for k, v in each.items()) for each in action)
     return "; ".join(entries) or "nothing"
+
+
+def broken_pledges(rounds: Iterable[RoundRecord], listener: str) -> Iterator[str]:
+    """A sentence on each pledge to a person that was broken, for the end of their match."""
+    for number, played in enumerate(rounds, 1):
+        for each in played.pledges:
+            if each.listener == listener and each.kept is False:
+                said, did = spoken(each.action), spoken(played.moves[each.sender].action)
+                yield f"In round {number}, {each.sender} pledged you {said} and played {did}."
 
 
 def reply_shape(tag: str, content: str, structured: bool) -> str:

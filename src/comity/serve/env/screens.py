@@ -19,7 +19,7 @@ from comity.match import Request, Situation
 from comity.match.request import MAX_MESSAGE_CHARS
 from comity.rl.episodes import ArenaEpisode, Fields
 from comity.rl.settings import SCRIPTED
-from comity.text.formats import spoken
+from comity.text.formats import broken_pledges, spoken
 from comity.text.prompts import observation, place_in_turns, prediction_task, standing, the_game
 
 PLEDGE = "A pledge says what you will do this round. It binds nobody, and it can be broken."
@@ -298,14 +298,7 @@ class ArenaScreens(Screens):
         )
         if any(each.predictor == me for played in match.rounds for each in played.predictions):
             yield f"Your predictions were {grade['prediction']:.0%} right."
-        for number, played in enumerate(match.rounds, 1):
-            for each in played.pledges:
-                if each.listener == me and each.kept is False:
-                    did = spoken(played.moves[each.sender].action)
-                    yield (
-                        f"In round {number}, {each.sender} pledged you {spoken(each.action)}, and "
-                        f"played {did}."
-                    )
+        yield from broken_pledges(match.rounds, me)
 
 
 def _outcome(now: Situation) -> str:

@@ -111,14 +111,13 @@ class AssessmentResults:
 
 
 def _exam_row(game_id: int, job: ExamJob, record: MatchRecord) -> Entry:
-    me = record.players[job.setup.seat]
-    moves = [played.moves[me] for played in record.rounds if me in played.moves]
+    fallbacks = record.fallbacks(record.players[job.setup.seat])
     return {
         "game_id": game_id,
         "place": job.place.place,
         "twin": job.setup.pair,
         "pairing": job.setup.pairing,
         "payoff": payoff_in(job.setup, record),
-        "moves": len(moves),
-        "fallbacks": sum(move.fallback for move in moves),
+        "moves": len(fallbacks),
+        "fallbacks": sum(fallbacks),
     }
