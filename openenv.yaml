@@ -1,6 +1,6 @@
 spec_version: 1
 name: comity
-version: 0.2.0
+version: 0.3.0
 description: Mixed-motive games, and a market of honest and dishonest vendors.
 type: space
 runtime: fastapi
