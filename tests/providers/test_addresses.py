@@ -5,10 +5,10 @@ import pytest
 from comity.errors import InputError
 from comity.players.config import PlayerConfig, address_of
 from tests.commands import comity, players
-from tests.fake_provider import FakeProvider
+from tests.fake_provider import DROP, FakeProvider
 from tests.peers.scripted import Scripted
 from tests.providers.calls import provider_for
-from tests.running import arena, play
+from tests.running import arena, once, play, stop_reason
 
 
 @pytest.mark.parametrize("host", ["llm.example", "myhost/v1", "http:/myhost/v1", "127.0.0.1"])
@@ -104,3 +104,13 @@ def test_agents_with_no_name_are_told_apart_and_published_without_their_addresse
         name = PlayerConfig.parse(spec).name
         assert f"{name} is {spec}" in run.stderr and name in board
     assert "127.0.0.1" not in run.stdout + board + page.read_text()
+
+
+def test_an_outage_is_exported_without_its_address(tmp_path):
+    out, file = tmp_path / "run", tmp_path / "results.json"
+    with FakeProvider(once(DROP)) as provider:
+        work = arena({"spec": provider.spec(), "retries": 0}, "bot:liar", matches=2)
+        assert provider.url in stop_reason(work, out, concurrency=1)
+    assert comity("export", out, "--format", "agentbeats", "--out", file).returncode == 0
+    assert "lost the connection to [address]" in file.read_text()
+    assert "127.0.0.1" not in file.read_text()

@@ -1,5 +1,6 @@
 """The matches and episodes that players broke off, and whether each is still open."""
 
+import re
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +10,9 @@ from comity.safe_text import folded, storable
 from comity.store.calls import MAX_REASON_CHARS
 from comity.store.folder import RunFolder, has_table
 from comity.store.records import has_record
+
+# What follows an address may repeat its host, as a library's own words or as advice.
+_FROM_AN_ADDRESS_ON = re.compile(r"(\b\w+://|(?<=through the proxy )).*", re.DOTALL)
 
 
 class StoredOutage(NamedTuple):
@@ -29,9 +33,12 @@ def broken_jobs(folder: RunFolder) -> set[str]:
 
 
 def outages_in(folder: RunFolder) -> list[StoredOutage]:
-    """One for each job and agent, with the first reason that was given."""
+    """One for each job and agent, with its first reason, cut at any address so as to be shared."""
     query = "SELECT job, agent, reason, min(happened) FROM outages GROUP BY 1, 2 ORDER BY 1, 2"
-    return [StoredOutage(*row[:3]) for row in folder.db.execute(query)]
+    return [
+        StoredOutage(job, agent, _FROM_AN_ADDRESS_ON.sub("[address]", reason))
+        for job, agent, reason, _ in folder.db.execute(query)
+    ]
 
 
 def parts_of_outages(folder: RunFolder) -> set[str]:
