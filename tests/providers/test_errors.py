@@ -6,10 +6,11 @@ import json
 import pytest
 
 from comity.providers.outages import Fatal, Misconfigured, Overflow, Retry
-from tests.fake_provider import Response, completion, error
+from tests.fake_provider import FakeProvider, Response, completion, error
 from tests.providers import samples
 from tests.providers.calls import learnt, one_call
 from tests.providers.fakes import messages_reply, responses_reply
+from tests.running import arena, in_play, results, stop_reason
 
 USED = {"prompt_tokens": 9, "completion_tokens": 5}
 DRAFT = '<decision>[{"Amount": 9}]</decision>'
@@ -181,3 +182,12 @@ def test_an_error_sent_as_a_reply_with_no_tokens_is_no_reply(text):
 @pytest.mark.parametrize("text", ["<message>My error.</message>", '{"message": "My error."}', "OK"])
 def test_a_server_that_counts_no_tokens_still_plays(text):
     assert one_call(completion(text, usage=ZERO)).completion.text == text
+
+
+@pytest.mark.parametrize("text", ["Service busy, please try again later.", "\u8bf7\u7a0d\u540e"])
+def test_uncounted_prose_from_a_server_that_counts_is_an_outage_also_on_resuming(tmp_path, text):
+    with FakeProvider(in_play(completion(text, usage=ZERO))) as provider:
+        work = arena({"spec": provider.spec(), "retries": 0}, "bot:liar")
+        for _ in range(2):
+            assert text in stop_reason(work, tmp_path)
+    assert not results(tmp_path)

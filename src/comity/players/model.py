@@ -100,7 +100,9 @@ class ModelPlayer(Player):
     async def probe(self, journal: Journal) -> None:
         """Makes one small call with the real settings, or restores the dialect of a stored one."""
         if (earlier := journal.recall(0)) is not None:
-            self._connected().dialect = Dialect.recorded_in(earlier.settings)
+            provider = self._connected()
+            provider.dialect = Dialect.recorded_in(earlier.settings)
+            provider.counts_tokens = earlier.input_tokens is not None
             return
         schema = _PROBE_SCHEMA if self.config.structured else None
         conversation = self._conversation("Be brief.", journal, AnswerCheck(cuts=0), TokenCounts())

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from comity.providers.call import Call
-from comity.providers.errors import ADAPTABLE, OUTAGES, ErrorReply, Fault
+from comity.providers.errors import ADAPTABLE, OUTAGES, ErrorReply, Fault, error_in_text
 from comity.providers.network import proxy_advice
 from comity.providers.outages import PATIENT, Fatal, Retry
 from comity.providers.request import Address, Dialect, Messages, ModelRequest, ModelSettings
@@ -33,7 +33,7 @@ class Provider(ABC):
         self._safe_name = lru_cache(maxsize=8)(lambda name: self.secret.safe(name))
         # The limit on each reply. With none, a budget sets its own.
         self.max_tokens = config.max_tokens
-        self._has_tiers = False
+        self.counts_tokens = self._has_tiers = False
         self._extra_secrets = possible_secrets(config.extra_body)
 
     @property
@@ -74,6 +74,7 @@ class Provider(ABC):
         request = dialect.request(messages, schema, limit, self.config)
         try:
             call = await self.send(request)
+            self._refuse_uncounted(call)
         except ErrorReply as error:
             call = self._invalid_reply_or_raise(error, request, dialect)
         affordable = dialect.affordable_tokens
@@ -105,6 +106,14 @@ class Provider(ABC):
                 ours | value if isinstance(ours, dict) and isinstance(value, dict) else value
             )
         return body
+
+    def _refuse_uncounted(self, call: Call) -> None:
+        """Raises for prose with no token counts from a server that counts: no model wrote it."""
+        self.counts_tokens |= call.input_tokens is not None
+        said = call.completion
+        is_odd = self.counts_tokens and call.input_tokens is None and not said.truncated
+        if is_odd and said.text and (error := error_in_text(said.text, in_any_words=True)):
+            raise error
 
     def _require_tier(self, call: Call) -> None:
         """Raises if a tier was asked for and no reply has named one, as most servers ignore it."""

@@ -236,14 +236,15 @@ def ending_of(finish: str) -> Ending | None:
     return next((name for name, words in ENDINGS.items() if re.search(words, finish.lower())), None)
 
 
-def error_in_text(text: str) -> ErrorReply | None:
+def error_in_text(text: str, in_any_words: bool = False) -> ErrorReply | None:
     """The error that a gateway sent as a reply's text, given that no tokens were counted.
 
     Some servers never count tokens, so a text in a reply's own form, tags or JSON, is no error.
+    Any other is one if it reads like one, or `in_any_words` from a server that does count them.
     """
     if body := parsed(text.encode(errors="replace")):
         return error_reply(200, {}, body) if "error" in body else None
-    if _CLOSING_TAG.search(text) or not _ERROR_WORDS.search(text[:200]):
+    if _CLOSING_TAG.search(text) or not (in_any_words or _ERROR_WORDS.search(text[:200])):
         return None
     status = re.search(r"\b[45]\d\d\b", text[:60])
     return ErrorReply(200, text[:4000], code=int(status[0]) if status else None)
