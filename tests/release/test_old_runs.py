@@ -9,6 +9,7 @@ import pytest
 from tests.commands import comity
 from tests.fake_provider import FakeProvider
 from tests.store.freeze import AGENT, COMMANDS, CONFIG, FORMATS, PORT
+from tests.store.results import document, game, saved
 
 _FAKE = ("--player", "openai:fake@http://127.0.0.1:18434/v1")
 OLD_RUNS = {
@@ -53,3 +54,14 @@ def test_an_old_folder_stops_neither_another_run_nor_one_of_bots():
         copytree(FORMATS / name, Path("runs", name))
     assert comity(*COMMANDS["against"], "--matches", 2).returncode == 0
     assert comity(*COMMANDS["unfinished"], "--seed", 1, "--dry-run").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "code"), [("1-unfinished", 2), ("2-unfinished", 2), ("2-imported", 0)]
+)
+def test_an_import_leaves_an_old_run_for_its_release_to_finish(name, code):
+    folder = copytree(FORMATS / name, Path(name))
+    stored = (folder / "run.sqlite").read_bytes()
+    imported = comity("import", saved(Path("new.json"), document(game())), "--out", folder)
+    assert imported.returncode == code, imported.stderr
+    assert ((folder / "run.sqlite").read_bytes() == stored) == bool(code)

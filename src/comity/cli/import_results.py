@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from comity.errors import InputError
 from comity.safe_text import printable
 
 
@@ -16,7 +17,16 @@ def command(
     """Add published results to a run folder: all the files, or none. No match counts twice."""
     from comity.store.agentbeats import import_files, read_results_file
     from comity.store.folder import writing
+    from comity.store.runs import stored_runs
 
+    for run in stored_runs(out).values():
+        # Writing would upgrade the folder, and then no release could finish its run.
+        if run.planned is None:
+            raise InputError(
+                f"{out} holds a run of Comity {run.comity}, which could not open it after this. "
+                "Import into another --out; comity leaderboard, report and compare read several "
+                "folders."
+            )
     found = [read_results_file(path) for path in files]
     with writing(out) as folder, folder.db:
         done = import_files(folder, found)
