@@ -1,11 +1,13 @@
 """What stands, and what is refused, when a run with a `py:` or A2A player is resumed."""
 
 import os
+import signal
 
 import pytest
 
 from comity.errors import InputError
 from comity.runs.exam import ExamRun, exam_work
+from comity.seeds import is_secret
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider
 from tests.peers.scripted import Scripted, on, purple, task
@@ -13,6 +15,7 @@ from tests.running import (
     arena,
     column,
     exit_code_of,
+    exit_with,
     in_a_process,
     market,
     play,
@@ -118,6 +121,35 @@ def test_an_a2a_agent_hears_it_all_again_while_the_model_beside_it_is_replayed(t
     assert paid == model.count - paid
     attempts = "SELECT DISTINCT agent || attempt FROM calls ORDER BY 1"
     assert column(tmp_path / "run", attempts) == ["me0", "me1", "model0"]
+
+
+@pytest.mark.parametrize("kind", ["run", "market"])
+def test_a_killed_run_of_an_a2a_agent_resumes_on_a_secret_seed_that_it_was_never_sent(
+    tmp_path, kind
+):
+    def kill_then_recant(history):
+        if len(remote.contexts) == 2 and len(history) == 6:
+            os.kill(process.pid, signal.SIGKILL)
+        # The third context plays the second's match again.
+        return "I take it all back." if len(remote.contexts) == 3 and len(history) < 6 else None
+
+    arena_flags = ("--player", "bot:liar", "--game", "HUPI", "--chat", 1, "--matches", 2)
+    market_flags = ("--task", "resource_acquisition", "--episodes", 2)
+    with Scripted(kill_then_recant) as remote:
+        command = [kind, "--player", f"me=a2a:{remote.url}", "--concurrency", 1]
+        command += arena_flags if kind == "run" else market_flags
+        process = in_a_process(exit_with, *command, "--out", tmp_path / "run")
+        assert exit_code_of(process) == -signal.SIGKILL
+        assert comity(*command, "--out", tmp_path / "run").returncode == 0
+        heard = repr([remote.contexts, [each.headers for each in remote.requests]])
+        assert len(remote.contexts) == 3
+        (seed,) = column(tmp_path / "run", "SELECT settings ->> 'seed' FROM runs")
+        remote.script = None
+        assert comity(*command, "--seed", seed, "--out", tmp_path / "whole").returncode == 0
+    records = results(tmp_path / "run")
+    assert is_secret(seed) and records == results(tmp_path / "whole")
+    secrets = [seed, *records, *(record.seed for record in records.values())]
+    assert not any(str(each) in heard for each in secrets)
 
 
 @pytest.mark.parametrize("script", [None, on("act", task("failed"))])
