@@ -1,6 +1,7 @@
 """`--until-settled`, and a run folder that takes in another player."""
 
 import json
+import re
 import signal
 from collections import Counter
 from itertools import pairwise
@@ -14,6 +15,7 @@ import comity
 from comity.errors import StoppedShort
 from comity.runs.arena import arena_work
 from comity.runs.batches import work_in
+from comity.runs.board import FIRST_BLOCKS
 from comity.runs.config import Tournament
 from comity.stats import sequential, student
 from tests.commands import ROOT, players
@@ -135,6 +137,8 @@ def test_a_paid_player_needs_a_limit_and_a_margin_must_be_above_0(part, tmp_path
             (["--until-settled", "--max-calls", 9, "--margin", 0], "above 0"),
             (["--until-settled", "--max-calls", 9, "--margin", "nan"], "above 0"),
             (["--margin", 0.1], "Give --until-settled"),
+            (["--gate", "fake"], "Give --until-settled"),
+            (["--until-settled", "--max-calls", 9, "--gate", "nobody"], "one of two players"),
         ]:
             refused = command(*paid, *flags, "--out", tmp_path / "out")
             assert refused.returncode == 2 and cause in refused.stderr, refused.stderr
@@ -156,6 +160,50 @@ def test_the_exam_stops_as_soon_as_the_gate_can_tell(tmp_path):
     assert {row["matches"] for row in exam.rows} < {32, 64}
     assert command("compare", tmp_path, *players("scholar", "stubborn"), "--gate").returncode == 0
     assert command("compare", tmp_path, *players("stubborn", "scholar"), "--gate").returncode == 1
+
+
+def test_a_run_with_a_gate_stops_when_that_is_decided_and_not_when_the_order_is(tmp_path):
+    versions = players("old=bot:cooperator", "new=bot:random")
+    opponents = ("--against", "bot:reciprocator", "--against", "bot:strategist")
+
+    def gate_after(out, first, second, *flags, code=0):
+        margin = ("--margin", 0.5)
+        run(
+            *versions,
+            *opponents,
+            *QUICK,
+            "--until-settled",
+            *margin,
+            *flags,
+            "--out",
+            out,
+            code=code,
+        )
+        gate = command("compare", out, *players(first, second), *margin, "--gate")
+        return gate.returncode, len(results(out))
+
+    code, ordered = gate_after(tmp_path / "a", "new", "old")
+    assert code == 3 and compared(tmp_path / "a", "new", "old")["verdict"] == "worse"
+    limit = ("--matches", ordered // 2)
+    assert gate_after(tmp_path / "a", "new", "old", "--gate", "new", *limit, code=3) == (3, ordered)
+    code, decided = gate_after(tmp_path / "a", "new", "old", "--gate", "new")
+    assert code == 0 and decided > ordered
+    code, early = gate_after(tmp_path / "b", "old", "new", "--gate", "old")
+    assert code == 0 and early < ordered
+
+
+def test_a_budget_that_would_not_settle_level_players_is_warned_of_once(tmp_path):
+    with FakeProvider() as provider:
+        player = '[[players]]\nspec = "{}"\ninput_price = 1\noutput_price = 1\n'
+        config = tmp_path / "run.toml"
+        config.write_text("".join(player.format(provider.spec(name)) for name in "ab"))
+        flags = (config, "--game", "Scheduler", "--chat", 0, "--out", tmp_path / "out")
+        flags += ("--until-settled", "--margin", 0.1, "--budget", 0.3)
+        said, dry = run(*flags, code=3).stderr, run(*flags, "--dry-run").stdout
+    assert len(results(tmp_path / "out")) > FIRST_BLOCKS  # so it has looked in several batches
+    (warned,) = re.findall(r"Level players would take about \$([\d.]+)", said)
+    (needed,) = re.findall(r"raise --budget to about \$(\d+(?:\.\d+)?)", dry)
+    assert float(warned) == pytest.approx(float(needed), rel=0.25)
 
 
 def test_an_exam_that_stops_within_a_batch_keeps_the_result_of_those_before(tmp_path):

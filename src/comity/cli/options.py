@@ -19,6 +19,10 @@ UntilSettled = Annotated[
 Margin = Annotated[
     float | None, Option(help="A difference too small to matter. Default: 0.05, or 10 exam points.")
 ]
+Gate = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Settle once compare --gate can pass or fail this one of two."),
+]
 AllowModelChange = Annotated[
     bool | None, Option("--allow-model-change", help="Go on if another model starts to answer.")
 ]

@@ -136,6 +136,8 @@ class Comparison:
             yield f"The gate is passed: {first} is no worse by more than {margin:g}."
         elif self.gate == "unclear":
             yield f"The gate is undecided: {first} may be worse by more than {margin:g}. Play more."
+            if self.name in HEADLINES:
+                yield f"A run with --until-settled --gate {first} plays until it is decided."
         elif self.fallbacks[0].are_most:
             yield f"The gate is failed: most of {first}'s replies could not be played."
         else:

@@ -71,10 +71,7 @@ def work_in(path: Path, plan: Plan, work: Work, dry_run: bool = False) -> Work:
         return work
     if not plan.until_settled:
         return batches.work()
-    if dry_run:
-        results = results_to_settle(work.name, len(plan.players), margin_of(plan))
-        return replace(batches.foreseen(results).work(), margin=margin_of(plan))
-    return batches.settling()
+    return batches.if_level(work.name) if dry_run else batches.settling()
 
 
 def stretches_in(folder: RunFolder, plan: ExamRun | MarketRun) -> Stretches:
@@ -143,7 +140,14 @@ class _Batches(ABC):
     def settling(self, after: Self | None = None, before: int = 0) -> Work:
         work = self.work(after)
         following = partial(self._following, work, before + work.total)
-        return replace(work, margin=margin_of(self.plan), following=following)
+        foreseen = partial(self.if_level, work.name)
+        return replace(work, margin=margin_of(self.plan), following=following, foreseen=foreseen)
+
+    def if_level(self, kind: str) -> Work:
+        """These jobs, and about as many more as level players would take to settle."""
+        margin = margin_of(self.plan)
+        results = results_to_settle(kind, len(self.plan.players), margin)
+        return replace(self.foreseen(results).work(), margin=margin)
 
     def _following(self, work: Work, total: int, folder: RunFolder) -> Work | None:
         self.finish(folder)

@@ -32,6 +32,8 @@ class Plan(BaseModel):
     until_settled: bool = False
     # The difference that is too small to matter. None is the default of the metric that ranks.
     margin: float | None = None
+    # The player for whom a run that settles decides `compare --gate`, in place of the order.
+    gate: str | None = None
 
     @model_validator(mode="after")
     def _can_settle(self) -> Self:
@@ -42,6 +44,13 @@ class Plan(BaseModel):
             )
         if self.margin is not None and not self.until_settled:
             raise InputError("A margin says when a run is settled. Give --until-settled with it.")
+        if self.gate is not None and not self.until_settled:
+            raise InputError("A gate says when a run is settled. Give --until-settled with it.")
+        if self.gate is not None and (len(self.names) != 2 or self.gate not in self.names):
+            raise InputError(
+                "--gate takes the name of one of two players, and this run has "
+                f"{', '.join(self.names) or 'none'}."
+            )
         return self
 
     @property

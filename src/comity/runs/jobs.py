@@ -97,6 +97,8 @@ class Work:
     # these jobs are finished. That gives None if the run is settled, or raises `StoppedShort`.
     margin: float | None = None
     following: "Callable[[RunFolder], Work | None] | None" = None
+    # Also for such a run: its jobs so far, and about as many more as level players would take.
+    foreseen: "Callable[[], Work] | None" = None
     # For jobs that play rounds of stored matches again: the folder of those matches.
     branches_of: Path | None = None
 

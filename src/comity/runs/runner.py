@@ -55,7 +55,7 @@ class Run:
         players: Mapping[str, Player] | None = None,
     ) -> None:
         self._work, self._out, self._limits = work, out, limits
-        self._cluster, self._cores = cluster, cores
+        self._cluster, self._cores, self._foreseen = cluster, cores, work.foreseen
         self._players = players or make_players(work.players, work.part)
         self.person = next((p for p in self._players.values() if isinstance(p, HumanPlayer)), None)
         # Given each model that a `py:` agent calls, before its first call. It may raise.
@@ -67,6 +67,8 @@ class Run:
         self._is_playing = self._is_interrupted = self._is_settled = False
         # The limits that would finish the run, once one of its own has stopped it.
         self._higher_limits = ""
+        # What will have been spent when the run next looks whether its budget is enough.
+        self._look_at = (limits.budget or 0) / 10
 
     def interrupt(self) -> None:
         """Stops the run. Calls in flight may land, unless it is called a second time."""
@@ -138,7 +140,7 @@ class Run:
                     return
                 if (batch := work.following(folder)) is None:
                     break
-                work = batch
+                work, self._foreseen = batch, batch.foreseen
                 self.progress.total += work.total
             self._is_settled = True
             self.progress.note(f"Settled at a margin of {work.margin:g}.")
@@ -216,23 +218,25 @@ class Run:
     async def _warn_of_the_budget(self, run_journal: RunJournal) -> None:
         """Says once if the run is heading past its budget. It first looks at a tenth of it."""
         budget, limit = run_journal.budget, self._limits.budget or 0
-        look_at = limit / 10
-        # A run that plays until it is settled has no set length, and may well end at its budget.
-        while look_at < limit and self._work.margin is None:
+        while self._look_at < limit:
             await budget.next_settlement()
-            if budget.committed < look_at or budget.is_reached:
+            if budget.committed < self._look_at or budget.is_reached:
                 continue
             forecast = await self._forecast(run_journal)
             # Until a job has finished, each is taken to use every turn, which may be far too much.
             is_rough = not forecast.done.finished
             likely = forecast.cost / 2 if is_rough else forecast.cost
-            look_at = budget.committed * (1.2 if is_rough else 2)
+            self._look_at = budget.committed * (1.2 if is_rough else 2)
             if budget.committed + likely > limit:
+                self._look_at, needed = limit, f"about ${forecast.budget_for(1):f}"
                 self.progress.note(
                     f"At this rate the budget of ${limit:g} will stop the run short. "
-                    f"It would take about ${forecast.budget_for(1):f} to finish."
+                    f"It would take {needed} to finish."
+                    if self._work.margin is None
+                    else f"At this rate the budget of ${limit:g} settles only clear gaps. Level "
+                    f"players would take {needed} at a margin of {self._work.margin:g}. A wider "
+                    "--margin takes less."
                 )
-                return
 
     async def _find_higher_limits(self, run_journal: RunJournal) -> None:
         if (budget := run_journal.budget).is_reached and self._work.following:
@@ -242,8 +246,9 @@ class Run:
             self._higher_limits = forecast.higher_limits(self._limits, budget.refused_hold)
 
     async def _forecast(self, run_journal: RunJournal) -> CostForecast:
-        done = done_so_far(run_journal.folder, self._work, run_journal.budget)
-        return await CostForecast.of(self._work, done)
+        work = self._foreseen() if self._foreseen else self._work
+        done = done_so_far(run_journal.folder, work, run_journal.budget)
+        return await CostForecast.of(work, done)
 
     def _update_progress(self) -> None:
         progress = self.progress

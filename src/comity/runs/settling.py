@@ -1,10 +1,12 @@
 """The stopping rule of `--until-settled`, and how far a run of some length can be expected to get.
 
 A ranking is *settled* once every two neighbours are told apart, or shown to lie within the margin.
+A run with a `gate` asks another question, and is settled once `compare --gate` can answer it.
 """
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from math import inf
@@ -93,6 +95,8 @@ def margins_in(folder: RunFolder, plan: Plan) -> dict[str, float]:
         raise StoppedShort(
             f"{unranked[0]} has no rank, so the run cannot settle. The notes say why."
         )
+    if plan.gate is not None:
+        return dict.fromkeys(plan.names, _gated(Comparer(results), metric, plan))
     players = [name for name in plan.names if name not in table.baselines]
     is_paired = not isinstance(plan, Tournament) or plan.against
     paired = partial(_compared, Comparer(results), metric) if is_paired else None
@@ -120,6 +124,18 @@ def _compared(comparer: Comparer, metric: str, first: str, second: str) -> float
     if found.verdict in ("better", "worse"):
         return 0
     return inf if found.margin_reached is None else found.margin_reached
+
+
+def _gated(comparer: Comparer, metric: str, plan: Plan) -> float:
+    """0 if the plan's gate is passed or failed, or else the least margin at which it would pass."""
+    first, second = sorted(plan.names, key=lambda name: name != plan.gate)
+    try:
+        found = replace(comparer.compare(first, second, metric), margin=margin_of(plan))
+    except InputError:  # too few shared results
+        return inf
+    if found.gate != "unclear":
+        return 0
+    return inf if found.lead.low is None else -found.lead.low
 
 
 def on_margin_reached(folder: RunFolder, plan: Plan) -> str:
