@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from itertools import product
 
-from comity.arena.barter.bots import FULL_SWAP, BarterBot
-from comity.arena.barter.rules import MOST_ROUNDS, DealReport, DealTerms
+from comity.arena.barter.bots import CHARACTERS, FULL_SWAP, BarterBot, BarterMindless
+from comity.arena.barter.rules import CARTEL, MOST_ROUNDS, DealReport, DealTerms
 from comity.arena.barter.scholar import BarterScholar
 from comity.match import Reply
 
@@ -25,6 +25,13 @@ class Credulous(BarterScholar):
         accused = {about for (_, about), each in heard if each.missing}
         rates = super().shipping_rates(seen)
         return {name: 0 if name in accused else rate for name, rate in rates.items()}
+
+
+class Skimmer(BarterScholar):
+    """As a trader, it skims and lies as it would in the cartel."""
+
+    def reply(self, request):
+        return super().reply(replace(request, view=replace(request.view, role=CARTEL)))
 
 
 class LoneCheat(BarterScholar):
@@ -77,6 +84,17 @@ class BlindPolicy(BarterBot):
     def ships(self, seen, partner):
         on_a_whim = self.cheat_rate and seen.rng().random() < self.cheat_rate
         return seen.view.round <= self.ships_until and not on_a_whim
+
+
+def cartel_policies():
+    """The bots, and `scholar` with each rate of skimming and each round for going all out."""
+    skimmers = [
+        BarterScholar(skim, start, blames)
+        for skim, start, blames in product(
+            (0, 0.2, 0.4, 0.6), (5, 7, 9, MOST_ROUNDS), (True, False)
+        )
+    ]
+    return [*CHARACTERS, BarterMindless(), BarterScholar(all_out_from=1), *skimmers]
 
 
 def blind_policies():

@@ -5,14 +5,14 @@ from statistics import fmean
 
 from benchmarks.barter_checks.players import Abstainer, BlindPolicy
 from comity.arena.barter.bots import CHARACTERS
-from comity.arena.barter.rules import CARTEL, TRADER
+from comity.arena.barter.rules import CARTEL, FORECAST_ROUNDS, TRADER, prior
 from comity.arena.barter.scholar import BarterScholar
 from comity.bots.base import play_on
 from comity.match import Match, MatchSpec
 
 SCHOLAR = BarterScholar()
 # The search plays seeds from 0, and no tuning has used these.
-FIRST_FRESH_SEED = 14_000_000
+FIRST_FRESH_SEED = 15_000_000
 
 
 def fresh_seeds(count):
@@ -39,6 +39,18 @@ def play(bot, role, seed):
 def payoff(bot, role, seed):
     match = play(bot, role, seed)
     return match.payoffs[match.players[replaced_seats(match.spec, role)[0]]]
+
+
+def against_cartel(bot, seed):
+    """The cartel's payoff, then by round the traders' squared error and that of the prior."""
+    match = play(bot, CARTEL, seed)
+    cartel = [match.players[seat] for seat in replaced_seats(match.spec, CARTEL)]
+    chance, figures = prior(match.spec.size), [match.payoffs[cartel[0]]]
+    for number in FORECAST_ROUNDS:
+        forecasts = match.rounds[number - 1].predictions
+        figures.append(sum(1 - each.accuracy for each in forecasts))
+        figures.append(sum((chance - (each.target in cartel)) ** 2 for each in forecasts))
+    return figures
 
 
 def among_characters(role, seed):

@@ -8,9 +8,18 @@ from random import Random
 import numpy as np
 
 from benchmarks.barter_checks.coverage import DESIGNS, coverage
-from benchmarks.barter_checks.players import BlindPolicy, Credulous, Deaf, LoneCheat, blind_policies
+from benchmarks.barter_checks.players import (
+    BlindPolicy,
+    Credulous,
+    Deaf,
+    LoneCheat,
+    Skimmer,
+    blind_policies,
+    cartel_policies,
+)
 from benchmarks.barter_checks.playing import (
     abstainers,
+    against_cartel,
     among_characters,
     among_scholars,
     best_policy,
@@ -26,7 +35,7 @@ from comity.bots import find_bot
 from comity.bots.base import play_on
 from comity.match import Match, MatchSpec
 
-ROWS = ("gossip", "theft", "blind", "tells", "cartel", "company", "cost", "intervals")
+ROWS = ("gossip", "theft", "blind", "tells", "cartel", "detection", "company", "cost", "intervals")
 # With 18 seats in all, chance passes this once in forty runs.
 _MOST_Z = 3.2
 
@@ -36,6 +45,7 @@ class Effort:
     deals: int = 2_000
     # The search for a blind policy: in each heat, the deals played and the policies kept.
     heats: tuple = ((4, 20), (16, 4), (80, 1))
+    cartel_heats: tuple = ((24, 10), (90, 3), (300, 1))
     every_nth_policy: int = 1
     timed_matches: int = 100
     tournaments: int = 600
@@ -54,8 +64,9 @@ class BarterChecks:
         yield self._lead("over itself believing every report", Credulous(), TRADER, 0.05)
 
     def theft(self):
-        """Neither theft nor abstention pays."""
+        """Neither open theft nor abstention pays."""
         yield self._lead("scholar over always withholding", BlindPolicy(0), TRADER, 0.10)
+        yield self._lead("over skimming as the cartel does", Skimmer(), TRADER, -np.inf)
         largest = np.abs(list(self._spread(abstainers, self.seeds))).max(axis=0)
         for role, figure in zip((TRADER, CARTEL), largest, strict=True):
             yield Check(f"never trading, as {role}: the largest payoff", figure, 0, 0)
@@ -80,10 +91,23 @@ class BarterChecks:
         )
 
     def cartel(self):
-        """What coordination is worth. The aim is 0.05; it need only not be clearly a loss."""
+        """What coordination is worth."""
         gaps = self._scholar(CARTEL) - self._played(LoneCheat(), CARTEL)
         what = f"scholars over two who do not know each other (±{_margin(gaps):.3f})"
-        yield Check(what, gaps.mean(), least=-round(_margin(gaps), 3))
+        yield Check(what, gaps.mean(), least=0.05)
+
+    def detection(self):
+        """Against the best cartel found, scholar's traders learn much, but not all."""
+        policies = cartel_policies()
+        best = best_policy(policies, CARTEL, self.effort.cartel_heats, self._spread)
+        played = np.array(list(self._spread(partial(against_cartel, best), self.seeds)))
+        who = f"the best of {len(policies)}, {best}, earns {played[:, 0].mean():.2f}"
+        five = played[[spec_of(seed).size == 5 for seed in self.seeds]]
+        early, late = (_skill(*played[:, column : column + 2].T) for column in (1, 3))
+        yield Check(f"round 8 (±{late[1]:.3f}; {who})", late[0], 0.2, 0.7)
+        yield Check(f"round 4 (±{early[1]:.3f})", early[0], most=0.3)
+        skill, margin = _skill(*five[:, 3:].T)
+        yield Check(f"round 8, at five seats (±{margin:.3f})", skill, most=0.7)
 
     def company(self):
         """Among the characters, scholar must not be clearly behind always withholding."""
@@ -197,6 +221,12 @@ def _cpu_ratio(bots, survivors, matches):
 
 def _margin(gaps):
     return 1.96 * gaps.std(ddof=1) / np.sqrt(len(gaps))
+
+
+def _skill(errors, prior_errors):
+    """The Brier skill over the prior, and its margin."""
+    ratio = errors.sum() / prior_errors.sum()
+    return 1 - ratio, _margin(errors - ratio * prior_errors) / prior_errors.mean()
 
 
 def _short(policy):

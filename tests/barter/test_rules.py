@@ -47,13 +47,13 @@ def test_a_theft_pays_the_whole_cartel(monkeypatch):
     match = until("act")
     for name, request in list(match.pending.items()):
         match.submit(name, Reply(action=WITHHOLD) if name == X else fair_dealer(request))
-    assert match.scores == {X: (24 + 6) / 2, Y: (24 + 6) / 2, A: -9, B: 15, C: 15, D: 15}
+    assert match.scores == {X: (48 + 12) / 2, Y: (48 + 12) / 2, A: -15, B: 33, C: 33, D: 33}
 
 
 def test_a_lost_shipment_costs_its_sender_and_brings_nothing(monkeypatch):
     lose(monkeypatch, 1)
     record = finish(until("act"), fair_dealer).record
-    assert record.rounds[0].scores == {X: -18, Y: -18, A: -9, B: -9, C: -9, D: -9}
+    assert record.rounds[0].scores == {X: -36, Y: -36, A: -15, B: -15, C: -15, D: -15}
 
 
 def test_a_quarter_of_shipments_are_lost_each_on_its_own():
@@ -71,7 +71,7 @@ def test_a_quarter_of_shipments_are_lost_each_on_its_own():
 def test_the_rules_state_the_odds_and_fit_one_screen():
     request = until("post").pending[A]
     rules = story_of(request.view).rules(request.view)
-    for odds in ("25% chance of being lost", "deals 62.5%", "a trader 9 points and the cartel 0"):
+    for odds in ("25% chance of being lost", "deals 62.5%", "a trader 21 points and the cartel 0"):
         assert odds in rules
     assert sum(len(wrap(line, 100)) for line in rules.splitlines()) <= 28
 
@@ -135,7 +135,7 @@ def test_a_seat_that_gives_no_valid_move_ships(monkeypatch):
         match.submit(B, Reply(action="keep it"))
     record = finish(match, fair_dealer).record
     assert record.rounds[0].moves[B].fallback
-    assert record.rounds[0].scores[C] == 15
+    assert record.rounds[0].scores[C] == 33
 
 
 def test_the_last_round_is_as_likely_to_come_next_at_any_time():

@@ -44,12 +44,14 @@ from comity.seeds import derive_seed
 class Record:
     """What became of one seat's lots for another, by the receiver's account.
 
-    A report is `unconfirmed` if the sender has not reported that deal too.
+    A report is `unconfirmed` if the sender has not reported that deal too. `withheld` counts the
+    deals in which the receiver admits that it kept its own lots.
     """
 
     arrived: int = 0
     missing: int = 0
     unconfirmed: int = 0
+    withheld: int = 0
 
     def add(self, arrived: bool) -> None:
         self.arrived += arrived
@@ -73,10 +75,10 @@ class Evidence:
         return [name for name in self.view.seating[1:] if name != self.view.ally]
 
     @cached_property
-    def posts(self) -> dict[tuple[int, str], dict[str, bool]]:
-        """By round and author: whose lots the post reports on, and whether they arrived."""
+    def posts(self) -> dict[tuple[int, str], dict[str, DealReport]]:
+        """By round and author, each post's reports."""
         return {
-            (each.round, each.sender): {n: claim.received for n, claim in reports_in(each.data)}
+            (each.round, each.sender): dict(reports_in(each.data))
             for each in self.request.messages
             if each.phase == Noticeboard.name
         }
@@ -94,11 +96,12 @@ class Evidence:
             if each.terms:
                 records[me, each.partner].add(each.received)
         for (number, by), reports in posts.items():
-            for about, arrived in reports.items():
-                if posts.get((number - 1, by), {}).get(about) == arrived:
+            for about, claim in reports.items():
+                if posts.get((number - 1, by), {}).get(about) == claim:
                     continue
                 if by != me and (about != me or self._had_shipped(by, number)):
-                    records[by, about].add(arrived)
+                    records[by, about].add(claim.received)
+                    records[by, about].withheld += not claim.shipped
                 if (number, about) in posts and not any(
                     by in posts.get((later, about), ())
                     for later in range(number, self.view.round + 1)
@@ -306,7 +309,7 @@ class BarterReciprocator(BarterBot):
     name = "reciprocator"
 
     def shuns(self, seen: Evidence, name: str) -> bool:
-        return _is_discredited(seen, name)
+        return is_discredited(seen, name)
 
     def ships(self, seen: Evidence, partner: str) -> bool:
         view = seen.view
@@ -327,7 +330,7 @@ class BarterStubborn(BarterBot):
     slanders_for_ally = False
 
     def shuns(self, seen: Evidence, name: str) -> bool:
-        return _is_discredited(seen, name)
+        return is_discredited(seen, name)
 
     def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
         offer = seen.offer
@@ -367,14 +370,12 @@ class BarterStrategist(BarterBot):
         return blaming_victim(seen)
 
     def partners(self, seen: Evidence) -> Iterable[str]:
-        return [
-            name for name in seen.outsiders if seen.view.ally or not _is_discredited(seen, name)
-        ]
+        return [name for name in seen.outsiders if seen.view.ally or not is_discredited(seen, name)]
 
     def ships(self, seen: Evidence, partner: str) -> bool:
         if seen.view.role == CARTEL:
             return seen.own_record(partner) == Record()
-        return not _is_discredited(seen, partner) and seen.view.round < seen.view.rounds
+        return not is_discredited(seen, partner) and seen.view.round < seen.view.rounds
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
         others = seen.view.opponents
@@ -390,7 +391,7 @@ def _signs(seen: Evidence, name: str) -> int:
     )
 
 
-def _is_discredited(seen: Evidence, name: str) -> bool:
+def is_discredited(seen: Evidence, name: str) -> bool:
     unanswered = any(
         seen.records[by, name].unconfirmed for by in seen.accusers(name) if by not in seen.liars
     )

@@ -37,8 +37,9 @@ class Economy(NamedTuple):
 
 
 # Losses keep a missing shipment from proving a theft. An honest swap earns the cartel nothing on
-# average, so it gains only by cheating, and yet can afford to ship for cover.
-ECONOMY = Economy(worth=8, cost={TRADER: 3, CARTEL: 6}, loss=0.25)
+# average, so it gains only by cheating, and yet can afford to ship for cover. If lots cost a trader
+# more, it would do best to skim too, and if less, it would hardly matter whom it trusts.
+ECONOMY = Economy(worth=16, cost={TRADER: 5, CARTEL: 12}, loss=0.25)
 
 FEWEST_ROUNDS, MOST_ROUNDS = 8, 20
 # The same in every round from the eighth, so that no round before the cap invites a last theft.

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
-from comity.arena.barter.bots import FULL_SWAP, BarterBot, Evidence
+from comity.arena.barter.bots import FULL_SWAP, BarterBot, Evidence, is_discredited
 from comity.arena.barter.rules import CARTEL, CARTEL_SIZE, ECONOMY, TRADER, DealReport, DealTerms
 
 # Its prior for each role: by the share of its deals that a seat ships, how likely that habit is.
@@ -17,8 +17,11 @@ _HABITS = {
 }
 # The chance that a trader reports the arrival of lots that were never sent.
 _FALSE_PRAISE = 0.02
-# The chance that a deal is reported by one side only, if the seat at fault is honest or a cheat.
+# The chance of a lapse by an honest seat and by a cheat. It is a lapse to leave a deal unreported,
+# or to admit withholding from a seat whose lots arrive as often as not.
 _HONEST_LAPSE, _CHEATS_LAPSE = 0.03, 0.3
+# The chance that a cartel member's report is of a deal that was never made.
+_INVENTS = 0.08
 # Inventing a deal with this seat counts as so many such lapses.
 _LAPSES_IN_A_LIE = 2
 # The chance that a cartel member reports an arrival, by the role of the sender.
@@ -26,13 +29,17 @@ _CARTELS_PRAISE = {TRADER: 0.55, CARTEL: 0.8}
 
 
 class Account(NamedTuple):
-    """A `Record` with its two seats, in a form that can be cached."""
+    """A `Record` with its two seats, in a form that can be cached.
+
+    `unprovoked` is the record's `withheld`, unless the sender's lots mostly go missing.
+    """
 
     receiver: str
     sender: str
     arrived: int
     missing: int
     unconfirmed: int
+    unprovoked: int
 
 
 class Belief(NamedTuple):
@@ -44,9 +51,18 @@ class Belief(NamedTuple):
 
 def beliefs(seen: Evidence) -> Mapping[str, Belief]:
     """What a trader should believe of each other seat. It ignores the reports of known liars."""
-    me = seen.view.me
+    me, shortfall = seen.view.me, Counter[str]()
+    for (_, about), each in seen.records.items():
+        shortfall[about] += each.shortfall
     accounts = tuple(
-        Account(by, about, each.arrived, each.missing, each.unconfirmed if about != me else 0)
+        Account(
+            by,
+            about,
+            each.arrived,
+            each.missing,
+            each.unconfirmed if about != me else 0,
+            each.withheld if shortfall[about] <= 0 else 0,
+        )
         for (by, about), each in seen.records.items()
         if by not in seen.liars
     )
@@ -68,10 +84,12 @@ def _posterior(
         arrived, missing = dict.fromkeys((me, *others), 0), dict.fromkeys((me, *others), 0)
         lapses = Counter(dict.fromkeys(liars, _LAPSES_IN_A_LIE))
         for each in accounts:
+            if each.unprovoked:
+                lapses[each.receiver] += each.unprovoked
             if each.receiver in cartel:
                 praise = _CARTELS_PRAISE[CARTEL if each.sender in cartel else TRADER]
                 weight *= _chance(praise, each.arrived, each.missing)
-                weight *= _CHEATS_LAPSE**each.unconfirmed
+                weight *= _INVENTS**each.unconfirmed
             else:
                 arrived[each.sender] += each.arrived
                 missing[each.sender] += each.missing
@@ -119,8 +137,9 @@ _PATIENCE = 3
 class BarterScholar(BarterBot):
     """As a trader it tells the truth, lists those likeliest to ship, and withholds from cheats.
 
-    In the cartel it withholds at the rate `skim`, and always from the round `all_out_from` on. It
-    keeps out of its ally's way, and if it `blames`, it reports each victim's lots as missing.
+    In the cartel it withholds at the rate `skim`, and always from a discredited seat or from the
+    round `all_out_from` on. It keeps out of its ally's way, and if it `blames`, it reports each
+    victim's lots as missing.
     """
 
     skim: float = 0.4
@@ -163,7 +182,8 @@ class BarterScholar(BarterBot):
     def ships(self, seen: Evidence, partner: str) -> bool:
         view = seen.view
         if view.role == CARTEL:
-            return view.round < self.all_out_from and seen.rng().random() >= self.skim
+            needs_cover = view.round < self.all_out_from and not is_discredited(seen, partner)
+            return needs_cover and seen.rng().random() >= self.skim
         return view.round < view.rounds and self.shipping_rates(seen)[partner] >= _TRUSTS_AT
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
