@@ -137,7 +137,7 @@ class Comparison:
         elif self.gate == "unclear":
             yield f"The gate is undecided: {first} may be worse by more than {margin:g}. Play more."
             if self.name in HEADLINES:
-                yield f"A run with --until-settled --gate {first} plays until it is decided."
+                yield f"A run of these two with --until-settled --gate {first} decides it."
         elif self.fallbacks[0].are_most:
             yield f"The gate is failed: most of {first}'s replies could not be played."
         else:
