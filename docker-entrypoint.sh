@@ -7,8 +7,10 @@ case ${1:-} in
         server=$1
         shift
         ;;
+    *)
+        # AgentBeats gives its agents no token, and keeps them on a network of their own.
+        [ "$server" = env ] || set -- --open "$@"
+        ;;
 esac
-# AgentBeats gives its agents no token, and keeps them on a network of their own.
-[ "$server" = env ] || set -- --open "$@"
 # A container's loopback cannot be reached from outside. A later --host overrides this one.
 exec comity serve "$server" --host 0.0.0.0 "$@"

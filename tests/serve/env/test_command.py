@@ -68,7 +68,7 @@ def test_openenv_validates_the_folder_and_the_server(url, tmp_path):
     ("server", "given", "passed"),
     [
         ("", "", "env --host 0.0.0.0"),
-        ("env", "purple --port 1", "purple --host 0.0.0.0 --open --port 1"),
+        ("env", "purple --port 1", "purple --host 0.0.0.0 --port 1"),
         ("green", "--port 1 --card-url U", "green --host 0.0.0.0 --open --port 1 --card-url U"),
     ],
 )
