@@ -225,7 +225,12 @@ def test_a_second_turn_that_cannot_be_told_from_a_thought_is_asked_for_again():
 
 @pytest.mark.parametrize(
     ("amount", "reason"),
-    [("12,5", "near .*12,5"), ("1,000", "thousands mark"), ("10 // 2\n", "near .*10 // 2")],
+    [
+        ("12,5", "near .*12,5"),
+        ("1,000", "thousands mark"),
+        ("10 // 2\n", "near .*10 // 2"),
+        ('"1_0"', "1_0"),
+    ],
 )
 def test_a_number_that_could_be_misread_gets_the_true_reason(amount, reason):
     with pytest.raises(InvalidAction, match=reason):

@@ -133,6 +133,8 @@ def _as_float(raw: object) -> float:
         return raw
     if isinstance(raw, bool) or not isinstance(raw, (float, int, str, Real)):
         return math.nan
+    if isinstance(raw, str) and "_" in raw:  # Python would read "1_0" as 10
+        return math.nan
     try:
         return float(raw)
     except (ValueError, OverflowError):
