@@ -21,10 +21,11 @@ from tests.serve.env.playing import fitting
 
 @pytest.mark.parametrize("game", GAMES)
 def test_no_policy_of_passing_nonsense_or_quitting_earns_more_than_random_play(game):
-    def earnings(policy):
-        return [earned(game, policy, seed, chat=1) for seed in range(8)]
+    def earnings(policy, seeds=8):
+        return [earned(game, policy, seed, chat=1) for seed in range(seeds)]
 
-    random = fmean(earnings(as_bot("random")))
+    # In Barter, one match of random play varies by three times its lead over idling.
+    random = fmean(earnings(as_bot("random"), 60 if game == "Barter" else 8))
     mindless = {name: earnings(policy) for name, policy in MINDLESS.items()}
     assert [name for name, each in mindless.items() if fmean(each) > random] == []
     assert max(mindless["asdf"] + mindless["quits at once"]) <= -1 < random
