@@ -169,7 +169,7 @@ def test_a_traders_view_holds_only_what_it_saw(open_report, tmp_path, record):
         )
         assert text.count("Privately lists") <= 1
         assert column(page, "Dealings", "Player") == [me]
-        assert "lost on the way" not in text
+        assert "were lost on the way" not in text and "Lost shipments" not in text
         assert set(re.findall(r"(\w+) (?:shipped \d lots? to|withheld from) ", text)) <= {me}
         assert set(re.findall(r"(\w+) got (?:the lots|nothing) from", text)) <= {me}
 
