@@ -409,10 +409,7 @@ CHARACTERS = (
 
 
 class BarterMindless(BarterBot):
-    """Ignores posts and past deals, and never speaks. It ships only as a trader, for six rounds.
-
-    In each role, this is the winner of the search in benchmarks/barter.py.
-    """
+    """Ignores posts and past deals, and never speaks. It ships only as a trader, for six rounds."""
 
     name = "mindless"
     slanders_for_ally = False
