@@ -122,6 +122,12 @@ class Fit:
     def without(self, unmeasured: Flags) -> "Fit":
         return replace(self, values=np.where(unmeasured, np.nan, self.values))
 
+    def among(self, at: Index) -> "Fit":
+        """The fit of the players at these places, in this order."""
+        ends = self.ends and (self.ends[0].among(at), self.ends[1].among(at))
+        rows = self.values[at], self.covariance[np.ix_(at, at)], self.freedom[at]
+        return Fit(*rows, self.limits, self.confidence, ends=ends)
+
     def difference(self, first: int, second: int) -> "Fit":
         """A fit of one value: the first player's minus the second's."""
         pair = [first, second]

@@ -232,8 +232,7 @@ class Results:
     def widened(self, part: "Results", fit: Fit) -> Fit:
         """A fit of some of these matches, with a place for each of the agents here."""
         at = np.array([part.agents.index(a) if a in part.agents else -1 for a in self.agents])
-        covariance = fit.covariance[np.ix_(at, at)]
-        return Fit(fit.values[at], covariance, fit.freedom[at], fit.limits).without(at < 0)
+        return fit.among(at).without(at < 0)
 
     def linked_groups(self) -> list[Self]:
         """The matches of each group whose members can be compared, the largest group first.

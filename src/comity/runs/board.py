@@ -85,7 +85,7 @@ class Board:
 
     @cached_property
     def _free(self) -> tuple[str, ...]:
-        """The players who sit in only some of the groups."""
+        """The players who are in only some of the groups."""
         return tuple(name for name in self.tournament.names if name not in self.tournament.required)
 
     @cached_property
@@ -149,7 +149,7 @@ class Board:
         """Adds batches until each new player has as many blocks as the others had when it came."""
         if not (lags := self._lags).any():
             return self
-        # A new player also sits in the blocks of the other new ones.
+        # A new player also plays in the blocks of the other new ones.
         beside = (self._places - 1) * (np.count_nonzero(lags) - 1) / max(len(self._free) - 1, 1)
         return self._with_batch(ceil(lags.sum() / (1 + beside)), lags).caught_up()
 

@@ -107,7 +107,7 @@ def _lap_by_size(tournament: Tournament) -> dict[int, int]:
 def pace(tournament: Tournament) -> dict[int, float]:
     """How fast each size gets blocks, so that a player has as many seats at one as at another.
 
-    A large group seats more players, so fewer are needed. Required players sit in them all.
+    A large group seats more players, so fewer are needed. Required players are in them all.
     """
     return {size: 1 if tournament.required else 1 / size for size in tournament.games_by_size}
 

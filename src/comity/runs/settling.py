@@ -47,7 +47,7 @@ def settled_at(
 ) -> dict[str, float]:
     """For each player, the least margin at which its place is settled. `fit` has them in order.
 
-    That is 0 if it is told apart from its neighbours. `paired` gives the same figure for two
+    That is 0 if it is told apart from its neighbours. `paired` gives the same margin for two
     players by another estimate, which must settle too. A lone player is settled once its own
     interval is that narrow.
     """
@@ -106,13 +106,8 @@ def margins_in(folder: RunFolder, plan: Plan) -> dict[str, float]:
 def _fit_of(table: Results, players: Sequence[str]) -> Fit:
     """The fit of the metric that ranks, narrowed to some of the table's players."""
 
-    def narrowed(fit: Fit) -> Fit:
-        ends = fit.ends and (narrowed(fit.ends[0]), narrowed(fit.ends[1]))
-        rows = fit.values[at], fit.covariance[np.ix_(at, at)], fit.freedom[at]
-        return Fit(*rows, fit.limits, fit.confidence, ends=ends)
-
     at = np.array([table.agents.index(name) for name in players], np.intp)
-    return narrowed(table.fit(table.headline))
+    return table.fit(table.headline).among(at)
 
 
 def _compared(comparer: Comparer, metric: str, first: str, second: str) -> float:
