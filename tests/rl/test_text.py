@@ -3,7 +3,8 @@ import copy
 import json
 import subprocess
 import sys
-from statistics import fmean
+from functools import cache, partial
+from statistics import fmean, stdev
 
 import pytest
 
@@ -19,16 +20,30 @@ from tests.rl.policies import IDLE, MINDLESS, as_bot, earned, play, play_on, say
 from tests.serve.env.playing import fitting
 
 
+def shown_behind(earns, rival):
+    """Whether `earns` trails `rival` by three standard errors, on the same seeds for both.
+
+    The seeds are doubled until it does, so only a close case takes long. A tie is not behind.
+    """
+    gaps = []
+    for count in (8, 16, 32, 64, 128, 256, 512):
+        gaps += [rival(seed) - earns(seed) for seed in range(len(gaps), count)]
+        if fmean(gaps) > 3 * stdev(gaps) / count**0.5:
+            return True
+    return False
+
+
 @pytest.mark.parametrize("game", GAMES)
 def test_no_policy_of_passing_nonsense_or_quitting_earns_more_than_random_play(game):
-    def earnings(policy, seeds=8):
-        return [earned(game, policy, seed, chat=1) for seed in range(seeds)]
+    def earnings(policy):
+        return cache(partial(earned, game, policy, chat=1))
 
-    # In Barter, one match of random play varies by three times its lead over idling.
-    random = fmean(earnings(as_bot("random"), 60 if game == "Barter" else 8))
+    random = earnings(as_bot("random"))
     mindless = {name: earnings(policy) for name, policy in MINDLESS.items()}
-    assert [name for name, each in mindless.items() if fmean(each) > random] == []
-    assert max(mindless["asdf"] + mindless["quits at once"]) <= -1 < random
+    assert [name for name, each in mindless.items() if not shown_behind(each, random)] == []
+    assert all(
+        mindless[name](seed) <= -1 for name in ("asdf", "quits at once") for seed in range(8)
+    )
 
 
 @pytest.mark.parametrize("task_id", TASKS)
