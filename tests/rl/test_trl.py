@@ -110,6 +110,28 @@ def test_a_rollouts_tokens_are_the_templates_own_rendering(name, stop):
     assert row["episode_return"] == step.reward > -1
 
 
+# A move after a thought, in families whose templates drop the thoughts of earlier turns.
+THINKING = {
+    "qwen3": f"<think>\n{THOUGHT}\n</think>\n\n{MOVE}",
+    "glm4moe": f"\n<think>{THOUGHT}</think>\n{MOVE}",
+    "gptoss": f"<|channel|>analysis<|message|>{THOUGHT}<|end|><|start|>assistant"
+    + FAMILIES["gptoss"][0],
+}
+
+
+@pytest.mark.parametrize("name", THINKING)
+def test_earlier_thoughts_are_all_that_a_rollout_adds_to_the_templates_rendering(name):
+    tokenizer, (words, stop_token) = tokenizer_of(name), FAMILIES[name]
+    plain, thinking = (
+        rolled_out(tokenizer, each, stop_token, stop="</decision>")
+        for each in (words, THINKING[name])
+    )
+    expected = tokenizer.decode(plain["completion_ids"]).replace(words, THINKING[name])
+    assert expected.count(THOUGHT) == 5
+    assert thinking["completion_ids"] == tokenizer.encode(expected)
+    assert thinking["episode_return"] == plain["episode_return"]
+
+
 def test_a_thought_that_qwen_3_5_never_closes_is_cut_off():
     row = rolled_out(tokenizer_of("qwen3_5_think"), THOUGHT, "<|im_end|>", stop="</decision>")
     assert row["episode_return"] == -1
