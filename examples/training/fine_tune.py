@@ -5,6 +5,7 @@
 
 It needs only a CPU. Each step is an ordinary `comity` command, printed as it is run, but for the
 training and a small server for the two models. Run it again to go on after a stop.
+That keeps the weights and the test's matches, so give another --out to train anew.
 """
 
 import argparse
