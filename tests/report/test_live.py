@@ -209,6 +209,19 @@ def test_it_answers_only_its_own_pages_questions(served, path, method, headers, 
     assert response.getheader("Access-Control-Allow-Origin") is None
 
 
+def test_it_tells_nothing_without_the_token_of_this_start(served):
+    out, url = served
+    address, token = url.rsplit("/", 1)
+    with viewing(out) as other:
+        stale = other.url.rsplit("/", 1)[1]
+    for start in ("", f"/{stale}", f"/{token[:-1]}", f"/{token}0", "/%ff%C3%A9"):
+        for path in ("/", "/api/run", "/api/ratings", "/api/list/match", "/api/job", "/api/call"):
+            response = request(address, start + path)
+            assert response.status == 403 and "comity view printed" in response.text
+            assert token not in response.text
+    assert request(url, "").getheader("Location") == f"/{token}/"
+
+
 def test_a_bad_folder_or_port_is_named(served, tmp_path):
     missing = comity("view", tmp_path / "none")
     assert missing.returncode == 2 and "is not a run folder" in missing.stderr

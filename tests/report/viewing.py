@@ -18,7 +18,7 @@ def viewing(*arguments, command=COMITY):
         try:
             said = process.stderr.readline()
             assert said.startswith("Serving on http://127.0.0.1:"), said + process.stderr.read()
-            process.url = said.split()[-1]
+            process.url = said.split()[-1].removesuffix("/")
             yield process
             process.send_signal(signal.SIGINT)
             assert (process.stderr.read(), process.wait()) == ("", 0)
@@ -29,7 +29,7 @@ def viewing(*arguments, command=COMITY):
 def request(url, path, method="GET", **headers):
     connection = HTTPConnection(urlsplit(url).netloc, timeout=60)
     try:
-        connection.request(method, path, headers=headers)
+        connection.request(method, urlsplit(url).path + path, headers=headers)
         response = connection.getresponse()
         response.text = response.read().decode()
         return response

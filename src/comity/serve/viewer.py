@@ -4,6 +4,7 @@ import asyncio
 import logging
 import multiprocessing
 import os
+import secrets
 import socket
 import sys
 import time
@@ -41,8 +42,12 @@ _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+# Every path starts with the token. A cookie would also be sent to this host's other ports.
+_TOKEN = web.AppKey("token", str)
+_NO_TOKEN = "Open the address that comity view printed. Its token is new at each start."
 
 logger = logging.getLogger(__name__)
 
@@ -163,8 +168,10 @@ def viewer_app(
         "call": lambda r: folders.call(r.query.get("id", "")),
     }
     app = web.Application(middlewares=[_guarded])
-    app.add_routes([web.get("/", home), web.get("/api/ratings", rated)])
-    app.add_routes(web.get(f"/api/{path}", answering(each)) for path, each in questions.items())
+    app[_TOKEN] = secrets.token_hex(16)
+    handlers = {f"api/{path}": answering(each) for path, each in questions.items()}
+    handlers |= {"": home, "api/ratings": rated}
+    app.add_routes(web.get(f"/{app[_TOKEN]}/{path}", each) for path, each in handlers.items())
     app.cleanup_ctx.append(ratings.lifetime)
     return app
 
@@ -183,9 +190,13 @@ def _json(text: str, status: int = 200, seconds: float = 0) -> web.Response:
     return web.Response(body=body, status=status, content_type="application/json", headers=headers)
 
 
+def _redirect(path: str) -> web.Response:
+    return web.Response(status=307, headers={"Location": path})
+
+
 @web.middleware
 async def _guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Turns away other sites' requests, and lets no traceback out."""
+    """Turns away other sites' requests and those without the token, and lets no traceback out."""
     response: web.StreamResponse
     host = request.headers.get("Host", "")
     try:
@@ -193,7 +204,10 @@ async def _guarded(request: web.Request, handler: Handler) -> web.StreamResponse
             raise web.HTTPForbidden(text=OTHER_SITE)
         if not is_own_host(host, {"localhost"}):
             raise web.HTTPForbidden(text=OTHER_HOST)
-        response = await handler(request)
+        token, slash, _ = request.path[1:].partition("/")
+        if not secrets.compare_digest(token.encode(errors="replace"), request.app[_TOKEN].encode()):
+            raise web.HTTPForbidden(text=_NO_TOKEN)
+        response = await handler(request) if slash else _redirect(f"/{token}/")
     except web.HTTPException as refusal:
         response = _json(script_json({"problem": refusal.text}), refusal.status)
     except InputError as error:
@@ -208,5 +222,5 @@ async def _guarded(request: web.Request, handler: Handler) -> web.StreamResponse
 
 def serve(app: web.Application, listener: socket.socket) -> None:
     """Serves until the process is stopped."""
-    print(f"Serving on {url_of(listener)}", file=sys.stderr, flush=True)
+    print(f"Serving on {url_of(listener)}/{app[_TOKEN]}/", file=sys.stderr, flush=True)
     web.run_app(app, sock=listener, print=None, access_log=None, shutdown_timeout=1)
