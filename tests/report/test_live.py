@@ -213,6 +213,7 @@ def test_it_tells_nothing_without_the_token_of_this_start(served):
     out, url = served
     address, token = url.rsplit("/", 1)
     with viewing(out) as other:
+        assert request(other.url, "/").status == 200
         stale = other.url.rsplit("/", 1)[1]
     for start in ("", f"/{stale}", f"/{token[:-1]}", f"/{token}0", "/%ff%C3%A9"):
         for path in ("/", "/api/run", "/api/ratings", "/api/list/match", "/api/job", "/api/call"):
