@@ -129,6 +129,26 @@ def test_a2a_agents_of_words_and_of_data_in_a_match_that_was_broken_off(tmp_path
     assert_replies_are_checked(tmp_path / "run")
 
 
+@pytest.mark.parametrize("cut_off_again", [False, True])
+def test_an_a2a_agent_that_broke_off_before_a_predictions_retry(tmp_path, cut_off_again):
+    def script(history):
+        is_first = len(agent.contexts) == 1
+        if len(history) == 3 and (is_first or cut_off_again):
+            return "<think>and then"
+        if len(history) == 4 and is_first:
+            return task("failed", "Oops")
+        if history[-1]["task"] == "predict":
+            return f'<prediction>[{{"Price": {1 if is_first else 2}}}]</prediction>'
+        return None
+
+    with Scripted(script) as agent:
+        work = arena(f"me=a2a:{agent.url}", "bot:liar", "bot:scholar", min_size=3, chat=0, seed=1)
+        stop_reason(work, tmp_path / "run")
+        play(work, tmp_path / "run")
+    assert rounds(tmp_path / "run")[0].slips[0].cut_off
+    assert_replies_are_checked(tmp_path / "run")
+
+
 def test_a_class_that_leaves_no_replies_is_counted_apart(tmp_path):
     play(arena("py:tests.players.second_thoughts:Steady", "bot:liar", seed=1), tmp_path / "run")
     assert "In 1, a Python class or a person played" in comity("verify", tmp_path / "run").stdout

@@ -86,6 +86,9 @@ class _StoredWords:
     def add(self, turn: int, attempt: int, words: _Words) -> None:
         self._attempts[turn].setdefault(attempt, deque()).append(words)
 
+    def attempt_at(self, turn: int) -> int:
+        return max(self._attempts[turn], default=0)
+
     def next_for(self, request: AnyRequest) -> _Words:
         """The reply that was played, which is that of the last try to reach this request."""
         turn = request.turn if isinstance(request, Request) else self._asked
@@ -113,7 +116,14 @@ class _StoredTextSeat(Seat):
 class _StoredTaskSeat(TaskSeat):
     def __init__(self, words: _StoredWords) -> None:
         super().__init__()
-        self._words = words
+        self._words, self._attempt = words, 0
+
+    async def reply(self, request: AnyRequest) -> Reply:
+        if isinstance(request, Request):
+            attempt = self._words.attempt_at(request.turn)
+            if attempt != self._attempt:  # a resumed seat is asked for every prediction again
+                self._attempt, self._guesses = attempt, {}
+        return await super().reply(request)
 
     async def _ask(self, request: AnyRequest, about: str | None = None) -> Reply:
         completion, is_data = self._words.next_for(request)

@@ -207,8 +207,13 @@ class A2ASeat(TaskSeat):
         self._journal, self._thread = journal, player.connection.new_thread()
         # The data, like the words, carries only what is new since this request.
         self._sent: AnyRequest | None = None
+        self._replies = 0
 
     async def reply(self, request: AnyRequest) -> Reply:
+        if self._replies == len(self._journal.replies):
+            # So far an earlier try's replies were played, so no retry may build on this try's.
+            self._guesses = {}
+        self._replies += 1
         if self._sent is None:
             self._tasks = task_set(request.part)
         for task in self._tasks.leading_to(request):
