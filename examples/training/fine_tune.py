@@ -189,8 +189,13 @@ def main():
     parser.add_argument("--test-matches", type=int, default=48, help="for each model")
     parser.add_argument("--port", type=int, default=8135)
     given = parser.parse_args()
-    tuned = given.out / "tuned"
-    if not (tuned / "model.safetensors").exists():
+    tuned, noted = given.out / "tuned", given.out / "train-matches.txt"
+    if (tuned / "model.safetensors").exists():
+        if noted.read_text() != str(given.train_matches):
+            parser.error(f"{tuned} learnt from {noted.read_text()} matches. Pick another --out.")
+    else:
+        given.out.mkdir(parents=True, exist_ok=True)
+        noted.write_text(str(given.train_matches))
         with timed("Training"):
             train(collect(given.out, given.train_matches), tuned)
     with timed("Testing"):
