@@ -215,7 +215,8 @@ def test_every_episode_opens_at_its_last_step(open_report, market_run):
         assert ("✓ completed" in shown(page)) == episode.completed
         assert page.locator(".bar.now:last-of-type").count() == 1
     go(page, "player/oracle")
-    assert "baseline" in shown(page) and column(page, "Market tasks", "Episodes") == ["2"] * 4
+    assert "baseline" in shown(page) and len(column(page, "Market tasks", "Task")) == 4
+    assert page.get_by_text("Episodes, standard").locator("..").text_content().endswith("8")
 
 
 def test_an_imported_match_without_pledges_is_not_listed_as_keeping_none(open_report, tmp_path):

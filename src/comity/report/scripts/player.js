@@ -124,7 +124,11 @@ function marketCards(agent) {
   const overall = REPORT.markets.flatMap(({ rules, overall }) => {
     const [, row] = findRow([overall], agent);
     const score = row && cellOf(overall, row, "score");
-    return score ? [[`Overall, ${rules}`, pointText(score), intervalText(score)]] : [];
+    if (!score) return [];
+    return [
+      [`Overall, ${rules}`, pointText(score), intervalText(score)],
+      [`Episodes, ${rules}`, pointText(cellOf(overall, row, "episodes"))],
+    ];
   });
   return shown.rows.length ? [card(shown.name, "", tiles(overall), resultsTable(shown))] : [];
 }
