@@ -86,6 +86,8 @@ def test_the_ending_tells_scores_and_roles_and_nothing_before_it_does(socket):
     assert [row[1] for row in scores["rows"]].count("cartel") == 2
     assert [row[3] for row in scores["rows"]].count("You") == 1
     assert "You shipped" in words_in(visitor.log), "the defaults make deals"
+    own = words_in([line for line in visitor.log if line["kind"] == "said"])
+    assert re.search(r"reports: \w+'s lots (arrived|did not arrive) and \w+ shipped", own)
 
 
 def test_the_markets_ending_tells_the_grade_and_the_types(socket):

@@ -112,7 +112,12 @@ class _Pages:
         )
         self._losses = None
         if record.rules.view(audit.end, record.players[0]).economy.loss:
-            self._losses = SeenBy(SPECTATOR, Grid("Lost shipments", losses), Key(_LOST))
+            self._losses = SeenBy(
+                SPECTATOR,
+                Note("Shipments that were lost, which no player is told of."),
+                Grid("Lost shipments", losses),
+                Key(_LOST),
+            )
         self._suspicions = {name: self._suspicion_of(name) for name in record.players}
         means = (Row(name, [self._mean(n, name) for n in self._numbers]) for name in record.players)
         self._mean_forecasts = Grid("Mean forecast", means)

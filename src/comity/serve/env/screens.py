@@ -309,8 +309,9 @@ def _message(view: View, message: Message, private: Collection[str]) -> ScreenLi
     is_own, story = message.sender == view.me, story_of(view)
     notes = [] if message.pledge is None else [f"Pledge: {spoken(message.pledge)}"]
     for key, value in message.data.items():
-        # A story words an attachment for the one who receives it.
-        told = "" if is_own else _unquoted(story.attached(view, message, key))
+        # A story words an attachment for the one who receives it, and a public one for anyone.
+        is_public = message.listener is None and key not in private
+        told = _unquoted(story.attached(view, message, key)) if is_public or not is_own else ""
         notes.append(
             told or f"{key.capitalize()}{' (private)' * (key in private)}: {spoken(value)}"
         )
