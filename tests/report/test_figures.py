@@ -23,9 +23,9 @@ def barter(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def scholars(tmp_path_factory):
-    """So few deals, among such good detectors, that the intervals reach the figures' limits."""
+    """So few matches that some intervals reach the limits of their metrics."""
     bots = [f"{name}=bot:scholar" for name in "abcde"]
-    return run(tmp_path_factory.mktemp("scholars"), bots, "--game", "Barter", "--matches", 20)
+    return run(tmp_path_factory.mktemp("scholars"), bots, "--game", "Barter", "--matches", 15)
 
 
 def assert_as_printed(line, *rows):
