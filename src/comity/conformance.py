@@ -9,7 +9,7 @@ from itertools import product
 from random import Random
 from typing import Any
 
-from comity.bots import ARENA_BOTS
+from comity.bots import ARENA_BOTS, PLAIN_BOTS
 from comity.errors import InputError
 from comity.games.base import LAST_ROUND, SCENARIOS, Secrets
 from comity.games.form import TOLERANCE
@@ -300,12 +300,17 @@ def check_game(game: object, matches: int = 6) -> None:
     """Runs every check on `matches` seeded matches of each version of a game.
 
     `game` is a name, `py:module:Name` or a `GameBundle`. Raises an `AssertionError` that names the
-    check that failed and the match that shows it.
+    check that failed and the match that shows it. An older version that the plain bots cannot play
+    is kept only to read stored matches, and is left out.
     """
     if matches < 1:
         raise InputError("check_game needs at least one match.")
     name, _ = resolve_game(game)
-    for version, bundle in versions_of(name).items():
+    versions = versions_of(name)
+    for version, bundle in versions.items():
+        has_bots = bundle.playbook or {bot.name for bot in bundle.bots} >= set(PLAIN_BOTS)
+        if version < max(versions) and not has_bots:
+            continue
         rng, sizes = Random(0), bundle.rules.sizes
         for number in range(matches):
             size, scenario = sizes[number % len(sizes)], rng.choice(SCENARIOS)
