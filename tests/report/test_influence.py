@@ -6,6 +6,8 @@ import comity
 from comity.arena.hupi.rules import KEYS
 from comity.report import write_report
 from tests.report.pages import fits, lines_of, shown
+from tests.report.viewing import asked, viewing
+from tests.running import results, wait_for
 
 
 class Boss:
@@ -52,3 +54,17 @@ def test_worth_reading_leads_to_the_message_and_its_branches(probed, open_report
     page.get_by_label("Show").select_option(boss)
     page.get_by_text("Only what").wait_for()
     assert "had been silent" not in shown(page)
+
+
+def test_the_viewer_shows_probes_that_are_played_while_it_is_open(tmp_path):
+    comity.run_arena([Boss, Meek], games=["HUPI"], matches=1, chat=1, out=tmp_path)
+    ((match, record),) = results(tmp_path).items()
+    with viewing(tmp_path) as viewer:
+        wait_for(lambda: asked(viewer.url, "ratings"))
+        assert "persuadability" not in str(asked(viewer.url, "ratings"))
+        comity.run_influence(tmp_path, [Boss, Meek], probes=2)
+        wait_for(lambda: "persuadability" in str(asked(viewer.url, "ratings")))
+        rounds = asked(viewer.url, "job", id=match)["replay"]["rounds"]
+    probes = [probe for each in rounds for probe in each.get("probes", ())]
+    moved = {record.agents[probe["speaker"]]: probe["changes"].count(1) for probe in probes}
+    assert moved == {"Boss": 1, "Meek": 0}

@@ -25,6 +25,7 @@ from comity.runs.jobs import PROBE_PREFIX
 from comity.runs.progress import dollars
 from comity.store import activity
 from comity.store.activity import RECORD_TABLES, CallTotals, Row, Totals
+from comity.store.branches import count_branches
 from comity.store.folder import RunFolder, glancing
 from comity.store.records import has_imports, load_match
 
@@ -70,7 +71,7 @@ class LiveFolders:
                 "isComplete": sum(totals.values()) >= planned and not is_in_play,
                 "players": [{"agent": name} for name in sorted(roster.kinds)],
                 "taskNames": {task.task_id: task.name for task in TASKS.values()},
-                "state": [activity.last_rows(folder) for folder in folders],
+                "state": [(activity.last_rows(each), count_branches(each)) for each in folders],
             }
 
     def run(self, player: str, page: int) -> Json:

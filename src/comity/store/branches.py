@@ -8,7 +8,7 @@ import os
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from comity.match.record import Branch, RoundRecord
 from comity.store.folder import DATABASE, EmptyFolder, RunFolder, glancing
@@ -33,16 +33,26 @@ def load_branch(run: Path, job: str) -> Branch:
     return unpack(Branch, packed, f"{job} in {own.path}")
 
 
+def _selected(folder: RunFolder, columns: str) -> list[Any]:
+    """Rows of the folder's finished branches. There are none until it has been branched."""
+    if os.path.isfile(folder.path / BRANCHES / DATABASE):  # noqa: PTH113 (it never raises)
+        with suppress(EmptyFolder), glancing(folder.path / BRANCHES) as own:
+            return own.db.execute(f"SELECT {columns} FROM branches").fetchall()
+    return []
+
+
+def count_branches(folder: RunFolder) -> int:
+    return sum(count for (count,) in _selected(folder, "count(*)"))
+
+
 class StoredBranches:
     """The finished branches of a run folder's matches. Each is unpacked when it is asked for."""
 
     def __init__(self, folder: RunFolder) -> None:
         self._path = folder.path / BRANCHES
         self._packed: defaultdict[str, list[bytes]] = defaultdict(list)
-        if os.path.isfile(self._path / DATABASE):  # noqa: PTH113 (it never raises)
-            with suppress(EmptyFolder), glancing(self._path) as own:
-                for match, packed in own.db.execute("SELECT match, record FROM branches"):
-                    self._packed[match].append(packed)
+        for match, packed in _selected(folder, "match, record"):
+            self._packed[match].append(packed)
 
     def __bool__(self) -> bool:
         return bool(self._packed)
