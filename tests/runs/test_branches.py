@@ -7,6 +7,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 import comity as library
@@ -83,6 +84,20 @@ def test_a_branch_can_silence_a_player_or_put_words_in_its_mouth(endpoint, tmp_p
     for wrong in ({"round": 99}, {"says": {"Nobody": ""}}, {"says": {ada: 1}}, {"match": "zz"}):
         with pytest.raises(InputError):
             library.branch(tmp_path, **{"match": match, "round": 1} | wrong, players=specs)
+
+
+def test_a_branch_takes_numpys_integers_and_text_that_utf8_cannot_hold(tmp_path):
+    play(arena("bot:liar", "bot:cooperator"), tmp_path)
+    ((match, record),) = results(tmp_path).items()
+    ada, one = record.players[0], np.int64(1)
+    played = library.branch(tmp_path, match, one, says={ada: "Half \ud83d"}, draw=one)
+    assert [turn.text for turn in played.chat if turn.sender == ada] == ["Half \ufffd"]
+
+
+def test_no_interval_reaches_beyond_what_the_metric_can_be(tmp_path):
+    play(arena("bot:liar", "bot:cooperator"), tmp_path)
+    for row in library.run_influence(tmp_path, probes=2).rows:
+        assert (row["influence_low"], row["influence_high"]) == (-1, 1)
 
 
 def test_probes_leave_the_run_as_it_was_and_appear_in_every_output(endpoint, tmp_path):

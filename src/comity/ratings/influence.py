@@ -21,12 +21,14 @@ INFLUENCE_METRICS = (
         "The share of the others' moves that change when it is silent, beyond those that change "
         "when the round is merely played again.",
         format="signed",
+        limits=(-1, 1),
         span=2,
     ),
     Metric(
         "persuadability",
         "The share of its own moves that change when another is silent, beyond chance.",
         format="signed",
+        limits=(-1, 1),
         span=2,
     ),
     Metric(
@@ -34,6 +36,7 @@ INFLUENCE_METRICS = (
         "The share of probes in which it scored more in the round by speaking than by being "
         "silent, minus the share in which it scored less.",
         format="signed",
+        limits=(-1, 1),
         span=2,
     ),
     Metric("probes", "How many probes had it as the speaker.", format="count"),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, zip_longest
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,7 +24,7 @@ from comity.runs.config import Tournament, refuse_same_names
 from comity.runs.estimate import Done, done_in
 from comity.runs.jobs import Work
 from comity.runs.settings import joined, read_arguments, validated
-from comity.safe_text import excerpt
+from comity.safe_text import excerpt, storable
 from comity.seeds import derive_seed
 from comity.store.branches import BRANCHES, StoredBranches
 from comity.store.folder import RunFolder
@@ -112,9 +113,9 @@ class Brancher:
         record = stored.record
         if cause := self.obstacle(record):
             raise InputError(f"The match cannot be branched: {cause}.")
-        if type(number) is not int or not 1 <= number <= len(record.rounds):
+        if not _is_whole(number) or not 1 <= number <= len(record.rounds):
             raise InputError(f"It has rounds 1 to {len(record.rounds)}, not {excerpt(number)}.")
-        if type(draw) is not int:
+        if not _is_whole(draw):
             raise InputError(f"draw must be a whole number, not {excerpt(draw)}.")
         active = record.rounds[number - 1].moves
         if not isinstance(says, Mapping) or not all(
@@ -125,7 +126,8 @@ class Brancher:
                 f"says must map any of {', '.join(active)} to a text of up to "
                 f"{MAX_MESSAGE_CHARS:,} characters."
             )
-        fork = Fork(stored.id, stored.finished, number, dict(says), draw)
+        texts = {name: storable(text) for name, text in says.items()}
+        fork = Fork(stored.id, stored.finished, int(number), texts, int(draw))
         return self._work([BranchJob(self._source, record, fork)])
 
     def probes(self, count: int | None) -> Work:
@@ -180,6 +182,11 @@ class Brancher:
     def notes(self) -> Iterator[str]:
         for cause, count in self.left_out.items():
             yield f"Matches that cannot be branched are left out ({count:,}): {cause}."
+
+
+def _is_whole(number: object) -> bool:
+    """NumPy's integers count, since a round is often read from a data frame."""
+    return isinstance(number, Integral) and not isinstance(number, bool)
 
 
 def done_of(source: Path, work: Work) -> Done:
