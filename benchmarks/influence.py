@@ -1,6 +1,7 @@
 """Whether `comity influence` finds a known influence, and how many calls a precise one takes.
 
-Run it as `python -m benchmarks.influence [--quick]`. It exits with 1 on a miss.
+Run it as `python -m benchmarks.influence [--quick]`. It exits with 1 on a miss, with one
+exception: at 10 matches, coverage is known to lie above its upper limit, which is only printed.
 
 Four scripted players meet in HUPI. The leader tells the others a number, and the follower mostly
 picks it. Nobody else's words matter, and nobody else listens.
@@ -176,7 +177,8 @@ def main():
         held, reach = coverage(matches, probes, trials)
         mean, least, most = (of(held.values()) for of in (fmean, min, max))
         misses += mean < LIMITS[0] or (mean > LIMITS[1] and matches > FEW_MATCHES)
-        print(f"{matches:7}{probes:18}  {mean:.1%} ({least:.1%}, {most:.1%})  ±{reach:.3f}")
+        row = f"{matches:7}{probes:18}  {mean:.1%} ({least:.1%}, {most:.1%})  ±{reach:.3f}"
+        print(row + f"  misses the upper limit of {LIMITS[1]:.0%}" * (mean > LIMITS[1]))
 
     probes = next(n for n in range(20, 161, 5) if coverage(40, n, trials // 10)[1] <= 0.1)
     print(f"\n±0.1 takes {probes} probes for each speaker, in 40 matches of four seats.")
