@@ -140,7 +140,8 @@ def influence(
         int | None, Option(help="The most requests that the folder's probes may ever make.")
     ] = None,
     budget: Annotated[
-        float | None, Option(metavar="USD", help="The most that they may ever spend.")
+        float | None,
+        Option(metavar="USD", help="The most that they may ever spend, on top of the run's."),
     ] = None,
     allow_model_change: shared.AllowModelChange = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Estimate the cost, and stop.")] = False,
