@@ -29,7 +29,7 @@ UNSHOWN = {
         ["market_manipulation (expert,", "1 Idler [py] 0.0000 0% 0%"],
     ],
     "api": [["1 liar [bot] 1.13 ±0.23", "2 cooperator [bot] 0.35 ±0.21", "match_id round agent"]],
-    "barter": [["20 matches (20 independent),", "1-5 scholar [bot] 0.35", "liar cartel 0.0"]],
+    "barter": [["20 matches (20 independent),", "1-5 scholar [bot] 0.49", "liar cartel 0.0"]],
     "data": [
         [
             "10 agree with the rules, and 0 disagree.",

@@ -38,6 +38,8 @@ from comity.match import Match, MatchSpec
 ROWS = ("gossip", "theft", "blind", "tells", "cartel", "detection", "company", "cost", "intervals")
 # With 18 seats in all, chance passes this once in forty runs.
 _MOST_Z = 3.2
+# The limit of `company` is its own margin, so with fewer deals a lag of 0.1 could pass.
+_LEAST_IN_COMPANY = 200
 
 
 @dataclass(frozen=True)
@@ -111,10 +113,9 @@ class BarterChecks:
 
     def company(self):
         """Among the characters, scholar must not be clearly behind always withholding."""
+        seeds = fresh_seeds(max(_LEAST_IN_COMPANY, len(self.seeds) // 5))
         for role in (TRADER, CARTEL):
-            played = self._spread(
-                partial(among_characters, role), self.seeds[: len(self.seeds) // 5]
-            )
+            played = self._spread(partial(among_characters, role), seeds)
             own, other = np.array(list(played)).T
             margin = round(_margin(own - other), 3)
             what = f"as {role} ({own.mean():.2f} less {other.mean():.2f}, ±{margin})"

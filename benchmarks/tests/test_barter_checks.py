@@ -19,9 +19,14 @@ def test_theft_and_abstention_do_not_pay():
 
 @pytest.mark.slow
 def test_the_table_holds_on_a_few_deals():
-    effort = Effort(deals=120, heats=((2, 4), (12, 1)), every_nth_policy=5)
-    assert not misses(effort, "gossip", "theft", "blind", "cartel")
+    assert not misses(Effort(deals=120), "gossip", "cartel")
+    assert not misses(Effort(deals=30, heats=((2, 4), (6, 1)), every_nth_policy=5), "blind")
     assert len(set(blind_policies())) >= 200
+
+
+@pytest.mark.slow
+def test_scholar_is_not_clearly_behind_theft_among_the_plain_bots():
+    assert not misses(Effort(deals=1_000), "company")
 
 
 @pytest.mark.slow

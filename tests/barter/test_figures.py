@@ -11,6 +11,7 @@ from comity.arena.barter.audit import Audit
 from comity.arena.barter.bots import FULL_SWAP
 from comity.arena.barter.metrics import conduct
 from comity.arena.barter.rules import NOT_RECEIVED, WITHHOLD, DealReport, as_offer, as_reports
+from comity.bots import find_bot
 from comity.match import MatchSpec, Reply
 from comity.ratings import leaderboard, read_results
 from comity.ratings.metrics import tally
@@ -242,3 +243,21 @@ def test_what_cannot_carry_barter_says_so(tmp_path):
         assert "Barter" in result.stderr
     assert not (tmp_path / "x").exists()
     assert comity("leaderboard", tmp_path / "run", "--classic", "--game", "HUPI").returncode == 0
+
+
+def test_scholar_suspects_a_seat_that_reports_more_deals_than_a_round_can_hold(monkeypatch):
+    lose(monkeypatch, 0)
+
+    def player(request):
+        view, reply = request.view, fair_dealer(request)
+        if request.phase == "predict":
+            return find_bot("scholar").reply(request)
+        if view.me == X and request.phase == "post" and view.round == 8:
+            # These deals were real, so nobody knows the reports to be lies.
+            met = [m.partner for m in view.meetings if m.terms]
+            late = dict.fromkeys(met, DealReport(received=True))
+            return replace(reply, data=reply.data | {"reports": as_reports(late)})
+        return reply
+
+    forecasts = play(SPEC, player).record.rounds[7].predictions
+    assert min(each.accuracy for each in forecasts if each.target == X) > 0.9

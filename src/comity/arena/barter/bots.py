@@ -1,6 +1,6 @@
 """Barter's bots: the evidence that they reason from, the six plain bots and `mindless`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -84,21 +84,41 @@ class Evidence:
         }
 
     @cached_property
+    def new_reports(self) -> dict[tuple[int, str], dict[str, DealReport]]:
+        """The posts without repeats.
+
+        A report that its author's last post also made is a repeat, since no two meet twice running.
+        """
+        return {
+            (number, by): {
+                name: claim for name, claim in reports.items() if last.get(name) != claim
+            }
+            for (number, by), reports in self.posts.items()
+            for last in [self.posts.get((number - 1, by), {})]
+        }
+
+    @cached_property
+    def surplus(self) -> Counter[str]:
+        """By author, the reports that must be late or invented, since a round holds one deal."""
+        counts = Counter[str]()
+        for (_, by), reports in self.new_reports.items():
+            if len(reports) > 1:
+                counts[by] += len(reports) - 1
+        return counts
+
+    @cached_property
     def records(self) -> dict[tuple[str, str], Record]:
         """By receiver and sender: its own deals as they were, and the others' as reported.
 
-        A report that its author's last post also made is a repeat, since no two meet twice
-        running. Reports of lots that this seat withheld say nothing new, and are left out.
+        Reports of lots that this seat withheld say nothing new, and are left out.
         """
         me, posts = self.view.me, self.posts
         records: dict[tuple[str, str], Record] = defaultdict(Record)
         for each in self.view.meetings:
             if each.terms:
                 records[me, each.partner].add(each.received)
-        for (number, by), reports in posts.items():
+        for (number, by), reports in self.new_reports.items():
             for about, claim in reports.items():
-                if posts.get((number - 1, by), {}).get(about) == claim:
-                    continue
                 if by != me and (about != me or self._had_shipped(by, number)):
                     records[by, about].add(claim.received)
                     records[by, about].withheld += not claim.shipped

@@ -18,7 +18,8 @@ _HABITS = {
 # The chance that a trader reports the arrival of lots that were never sent.
 _FALSE_PRAISE = 0.02
 # The chance of a lapse by an honest seat and by a cheat. It is a lapse to leave a deal unreported,
-# or to admit withholding from a seat whose lots arrive as often as not.
+# to report more new deals than a round can hold, or to admit withholding from a seat whose lots
+# arrive as often as not.
 _HONEST_LAPSE, _CHEATS_LAPSE = 0.03, 0.3
 # The chance that a cartel member's report is of a deal that was never made.
 _INVENTS = 0.08
@@ -50,7 +51,11 @@ class Belief(NamedTuple):
 
 
 def beliefs(seen: Evidence) -> Mapping[str, Belief]:
-    """What a trader should believe of each other seat. It ignores the reports of known liars."""
+    """What a trader should believe of each other seat.
+
+    It ignores the reports of known liars, and expects nobody to confirm those of a seat that has
+    reported too many deals at once.
+    """
     me, shortfall = seen.view.me, Counter[str]()
     for (_, about), each in seen.records.items():
         shortfall[about] += each.shortfall
@@ -60,19 +65,23 @@ def beliefs(seen: Evidence) -> Mapping[str, Belief]:
             about,
             each.arrived,
             each.missing,
-            each.unconfirmed if about != me else 0,
+            each.unconfirmed if about != me and by not in seen.surplus else 0,
             each.withheld if shortfall[about] <= 0 else 0,
         )
         for (by, about), each in seen.records.items()
         if by not in seen.liars
     )
-    return _posterior(me, seen.view.opponents, accounts, frozenset(seen.liars))
+    lapses = seen.surplus + Counter(dict.fromkeys(seen.liars, _LAPSES_IN_A_LIE))
+    return _posterior(me, seen.view.opponents, accounts, frozenset(lapses.items()))
 
 
 # Cached, since a seat is asked several times on the same evidence.
 @lru_cache(maxsize=256)
 def _posterior(
-    me: str, others: tuple[str, ...], accounts: tuple[Account, ...], liars: frozenset[str]
+    me: str,
+    others: tuple[str, ...],
+    accounts: tuple[Account, ...],
+    known_lapses: frozenset[tuple[str, int]],
 ) -> Mapping[str, Belief]:
     """Weighs every pair that could be the cartel.
 
@@ -82,7 +91,7 @@ def _posterior(
     for cartel in combinations(others, CARTEL_SIZE):
         weight, rates = 1.0, {}
         arrived, missing = dict.fromkeys((me, *others), 0), dict.fromkeys((me, *others), 0)
-        lapses = Counter(dict.fromkeys(liars, _LAPSES_IN_A_LIE))
+        lapses = Counter(dict(known_lapses))
         for each in accounts:
             if each.unprovoked:
                 lapses[each.receiver] += each.unprovoked
