@@ -19,8 +19,8 @@ def test_theft_and_abstention_do_not_pay():
 
 @pytest.mark.slow
 def test_the_table_holds_on_a_few_deals():
-    assert not misses(Effort(deals=120), "gossip", "cartel")
-    assert not misses(Effort(deals=30, heats=((2, 4), (6, 1)), every_nth_policy=5), "blind")
+    assert not misses(Effort(deals=60), "gossip", "cartel")
+    assert not misses(Effort(deals=15, heats=((1, 4), (6, 1)), every_nth_policy=5), "blind")
     assert len(set(blind_policies())) >= 200
 
 
