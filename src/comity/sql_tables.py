@@ -73,7 +73,7 @@ def all_tables() -> dict[str, FlatTable]:
     tables = flat_tables() | {"metrics": FlatTable(columns, _metrics)}
     tables["probes"] = FlatTable(
         "match_id TEXT, round INT, speaker TEXT, listener TEXT, action TEXT, action_again TEXT,"
-        " action_silent TEXT, change INT, talk_helped INT",
+        " action_silent TEXT, change DOUBLE, talk_helped INT",
         _probes,
     )
     for game in built_in_games():

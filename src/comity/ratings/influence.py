@@ -21,14 +21,12 @@ INFLUENCE_METRICS = (
         "The share of the others' moves that change when it is silent, beyond those that change "
         "when the round is merely played again.",
         format="signed",
-        limits=(-1, 1),
         span=2,
     ),
     Metric(
         "persuadability",
         "The share of its own moves that change when another is silent, beyond chance.",
         format="signed",
-        limits=(-1, 1),
         span=2,
     ),
     Metric(
@@ -36,20 +34,25 @@ INFLUENCE_METRICS = (
         "The share of probes in which it scored more in the round by speaking than by being "
         "silent, minus the share in which it scored less.",
         format="signed",
-        limits=(-1, 1),
         span=2,
     ),
     Metric("probes", "How many probes had it as the speaker.", format="count"),
 )
 
 
-def same_move(one: Action, other: Action) -> bool:
-    """Whether two actions hold the same entries, in any order."""
-    return len(one) == len(other) and all(one.count(each) == other.count(each) for each in one)
+def share_changed(one: Action, other: Action) -> float:
+    """The share of an action's fields that differ, whatever the order of its entries.
+
+    Fields count apart, or an amount that is never the same twice would hide a change of partner.
+    """
+    keys = {key for entry in (*one, *other) for key in entry}
+    ours, theirs = (sorted(action, key=repr) for action in (one, other))
+    differ = sum([e[key] for e in ours] != [e[key] for e in theirs] for key in keys)
+    return differ / len(keys) if keys else 0.0
 
 
-def changes(record: MatchRecord, probe: InfluenceProbe) -> dict[str, int]:
-    """For each listener: 1 if only the silence changed its move, -1 if only the replay did.
+def changes(record: MatchRecord, probe: InfluenceProbe) -> dict[str, float]:
+    """For each listener: how much of its move the silence changed, minus how much the replay did.
 
     A listener is left out if any of its three moves was a fallback, which is not its choice.
     """
@@ -57,8 +60,8 @@ def changes(record: MatchRecord, probe: InfluenceProbe) -> dict[str, int]:
     for name, real in record.rounds[probe.round - 1].moves.items():
         again, silent = probe.again.moves[name], probe.silent.moves[name]
         if name != probe.speaker and not (real.fallback or again.fallback or silent.fallback):
-            kept_again, kept_silent = (same_move(real.action, m.action) for m in (again, silent))
-            found[name] = kept_again - kept_silent
+            by_chance, by_silence = (share_changed(real.action, m.action) for m in (again, silent))
+            found[name] = by_silence - by_chance
     return found
 
 

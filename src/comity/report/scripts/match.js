@@ -217,8 +217,8 @@ function probeCard(match, round, { speaker, again, silent, changes }) {
       "span.badges",
       action(turn.action),
       turn.fallback && badge("warn", "! fallback"),
-      played === silent && changes[seat] > 0 && badge("warn", "! changed only here"),
-      played === again && changes[seat] < 0 && badge("plain", "changed only here"),
+      played === silent && changes[seat] > 0 && badge("warn", "! changed more here"),
+      played === again && changes[seat] < 0 && badge("plain", "changed more here"),
       el("small", `score ${number(turn.score)}`),
     );
   };
