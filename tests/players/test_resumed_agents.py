@@ -124,6 +124,7 @@ def test_an_a2a_agent_hears_it_all_again_while_the_model_beside_it_is_replayed(t
 
 
 @pytest.mark.parametrize("kind", ["run", "market"])
+@pytest.mark.slow
 def test_a_killed_run_of_an_a2a_agent_resumes_on_a_secret_seed_that_it_was_never_sent(
     tmp_path, kind
 ):

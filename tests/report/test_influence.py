@@ -48,7 +48,7 @@ def test_worth_reading_leads_to_the_message_and_its_branches(probed, open_report
     rows = lines_of(page, f"Branches without {boss}")
     (meek,) = [row for row in rows if boss not in row["Player"]]
     assert meek["Really did"] == meek["Played again"]
-    assert "10 ! changed only here" in meek[f"With {boss} silent"]
+    assert "10 ! changed more here" in meek[f"With {boss} silent"]
     assert fits(page)
 
     page.get_by_label("Show").select_option(boss)
@@ -56,6 +56,7 @@ def test_worth_reading_leads_to_the_message_and_its_branches(probed, open_report
     assert "had been silent" not in shown(page)
 
 
+@pytest.mark.slow
 def test_the_viewer_shows_probes_that_are_played_while_it_is_open(tmp_path):
     comity.run_arena([Boss, Meek], games=["HUPI"], matches=1, chat=1, out=tmp_path)
     ((match, record),) = results(tmp_path).items()

@@ -168,6 +168,7 @@ def served(tmp_path_factory):
         yield out, viewer.url
 
 
+@pytest.mark.slow
 def test_it_rates_the_folder_again_once_that_has_grown(served):
     out, url = served
     wait_for(lambda: asked(url, "ratings").get("stored") == 3)

@@ -65,6 +65,7 @@ def shown_prompt(page):
     )
 
 
+@pytest.mark.slow
 def test_a_run_is_watched_from_its_first_call_to_its_end(tmp_path, open_viewer):
     out, config, bodies = tmp_path / "run", tmp_path / "run.toml", []
     flags = ["--player", "bot:liar", "--game", "HUPI", "--matches", "1", "--chat", "1"]
@@ -128,6 +129,7 @@ def test_a_run_is_watched_from_its_first_call_to_its_end(tmp_path, open_viewer):
     assert KEY.encode() not in all_bytes(out)
 
 
+@pytest.mark.slow
 def test_it_draws_the_reports_pages_and_every_replay(bot_run, market_run, open_report, open_viewer):
     with viewing(bot_run, market_run) as viewer:
         page = open_viewer(viewer.url)

@@ -34,6 +34,7 @@ def shown_behind(earns, rival):
 
 
 @pytest.mark.parametrize("game", GAMES)
+@pytest.mark.slow
 def test_no_policy_of_passing_nonsense_or_quitting_earns_more_than_random_play(game):
     def earnings(policy):
         return cache(partial(earned, game, policy, chat=1))

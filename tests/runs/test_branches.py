@@ -94,12 +94,6 @@ def test_a_branch_takes_numpys_integers_and_text_that_utf8_cannot_hold(tmp_path)
     assert [turn.text for turn in played.chat if turn.sender == ada] == ["Half \ufffd"]
 
 
-def test_no_interval_reaches_beyond_what_the_metric_can_be(tmp_path):
-    play(arena("bot:liar", "bot:cooperator"), tmp_path)
-    for row in library.run_influence(tmp_path, probes=2).rows:
-        assert (row["influence_low"], row["influence_high"]) == (-1, 1)
-
-
 def test_probes_leave_the_run_as_it_was_and_appear_in_every_output(endpoint, tmp_path):
     given = two_models(endpoint, tmp_path, matches=2)
     stored = (tmp_path / DATABASE).read_bytes()

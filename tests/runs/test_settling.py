@@ -92,6 +92,7 @@ def test_later_commands_know_that_the_run_looked_at_its_results(settled, tmp_pat
     assert "--until-settled" in command("leaderboard", settled).stdout
 
 
+@pytest.mark.slow
 def test_a_limit_exits_3_with_the_margin_reached_and_a_higher_one_goes_on_alike(settled, tmp_path):
     stopped = run(*BOTS, *QUICK, *SETTLED, "--matches", 25, "--out", tmp_path, code=3)
     assert len(results(tmp_path)) == 25 and "cooperator" in stopped.stdout
@@ -162,6 +163,7 @@ def test_the_exam_stops_as_soon_as_the_gate_can_tell(tmp_path):
     assert command("compare", tmp_path, *players("stubborn", "scholar"), "--gate").returncode == 1
 
 
+@pytest.mark.slow
 def test_a_run_with_a_gate_stops_when_that_is_decided_and_not_when_the_order_is(tmp_path):
     versions = players("old=bot:cooperator", "new=bot:random")
     opponents = ("--against", "bot:reciprocator", "--against", "bot:strategist")
@@ -226,6 +228,7 @@ def test_the_market_settles_and_leaves_out_whom_it_does_not_rank(tmp_path):
     assert compared(tmp_path, "twin", "detective", "--margin", 0.1)["verdict"] == "equivalent"
 
 
+@pytest.mark.slow
 def test_a_player_joins_a_settled_folder_and_gets_most_of_the_new_matches(settled, tmp_path):
     out, before = copytree(settled, tmp_path / "board"), results(settled)
     run(*BOTS, *players("bot:stubborn"), *QUICK, "--until-settled", "--margin", 0.3, "--out", out)
