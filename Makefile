@@ -10,10 +10,10 @@ demo: .venv/base.stamp
 	$(BIN)/comity run $(addprefix --player bot:,$(BOTS)) --matches 200
 
 test: .venv/dev.stamp
-	$(BIN)/pytest -n 2 -m "not slow"
+	$(BIN)/pytest -n 3 -m "not slow"
 
 test-slow: .venv/dev.stamp
-	$(BIN)/pytest -n 2 -m slow
+	$(BIN)/pytest -n 3 -m slow
 
 check: .venv/dev.stamp
 	$(BIN)/ruff check .

@@ -29,7 +29,8 @@ class Threaded:
 
     def respond(self, messages):
         with ThreadPoolExecutor(2) as threads:
-            return next(threads.map(self.model.complete, [messages, messages]))
+            first, _ = threads.map(self.model.complete, [messages, messages])
+        return first
 
 
 class LooseThreads(Threaded):

@@ -44,6 +44,8 @@ class Terminal:
                 if self.shown.endswith(" > "):
                     self.questions.append(self.shown.rpartition("\n")[2])
                     typed = answer(self.questions)
+                    if typed == CTRL_C:  # input() misses a signal between its prompt and its read
+                        time.sleep(0.5)
                     os.write(self._master, (typed + "\n" * typed.isprintable()).encode())
             return self.process.wait(10)
         finally:
