@@ -64,7 +64,7 @@ def test_the_order_of_opponents_is_not_the_seating(env):
 @pytest.mark.parametrize("split", OPPONENTS)
 def test_a_split_has_its_own_seeds_and_opponents(env, http, split):
     met = set()
-    for seed in (0, 1, 2, None):
+    for seed in (*range(6), None):
         results = play(env, task_id="Coalition", split=split, seed=seed, size=7, chat=0)
         met |= set(results[-1].observation["grade"]["opponents"].values())
         assert (env.state()["seed"] >= FIRST_TRAINING_SEED) == (split == "train")
