@@ -1,4 +1,8 @@
-"""Runs the manual's examples and checks what they print. `py` and `console` blocks are not run."""
+"""Runs the manual's examples and checks what they print. `py` and `console` blocks are not run.
+
+A `text` block right after an example is what it prints, where a line of `...` stands for any lines.
+`openai:` players reach a scripted endpoint on loopback.
+"""
 
 import os
 import re
@@ -13,24 +17,29 @@ import pytest
 import comity
 from comity import authoring
 from comity.sql_tables import all_tables
+from tests.fake_provider import FakeProvider
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
 
 # For each example whose page shows no output, in the page's order: how some of its lines begin.
 UNSHOWN = {
-    "adding-a-game": [
+    "docs/adding-a-game.md": [
         ["2 matches (2 independent),", "1-2 stubborn [bot] 0.33", "1-2 cooperator [bot] 0.00"]
     ],
-    "agents": [
+    "docs/agents.md": [
         ["10 matches (10 independent),"],  # its seed is secret, so its scores vary
         [],  # it only defines a class
         ["market_manipulation (expert,", "1 Idler [py] 0.0000 0% 0%"],
     ],
-    "api": [["1 liar [bot] 1.13 ±0.23", "2 cooperator [bot] 0.35 ±0.21", "match_id round agent"]],
-    "barter": [["20 matches (20 independent),", "1-5 scholar [bot] 0.49", "liar cartel 0.0"]],
-    "data": [
+    "docs/api.md": [
+        ["1 liar [bot] 1.13 ±0.23", "2 cooperator [bot] 0.35 ±0.21", "match_id round agent"]
+    ],
+    "docs/barter.md": [
+        ["20 matches (20 independent),", "1-5 scholar [bot] 0.49", "liar cartel 0.0"]
+    ],
+    "docs/data.md": [
         [
             "10 agree with the rules, and 0 disagree.",
             "reciprocator 1.0",
@@ -39,22 +48,28 @@ UNSHOWN = {
         ],
         ["Imported 16 matches into runs/ours;", "[imported]"],
     ],
-    "evaluate": [
+    "docs/evaluate.md": [
         ["An estimate. Nothing was played.", "luna 200 4,160", "liar 200 0"],
         ["10 matches were already in runs/bots", "1 liar [bot] 1.05", "2 random [bot] 0.33"],
     ],
-    "exam": [
+    "docs/exam.md": [
         ["strategist minus cooperator: -0.077 in payoff", "That is over the same 20 matches."]
     ],
-    "market": [["1-2 detective [bot] 0.8162 (0.5444-0.9475) 80%", "1-2 prober [bot] 0.6626"]],
-    "metrics": [
+    "docs/market.md": [
+        ["1-2 detective [bot] 0.8162 (0.5444-0.9475) 80%", "1-2 prober [bot] 0.6626"]
+    ],
+    "docs/metrics.md": [
         ["1-3 cooperator [bot] 0.83 ±0.24 1408 ±92", "liar +0.03"],
         ["**60 matches (60 independent),", r"| 1-3 | cooperator \[bot\] | 0.88 ±0.21 |"],
         ["stubborn 1678.854103 1377.219115 1980.489091"],
     ],
-    "report": [["1-3 cooperator [bot] 0.89", "liar.html"]],
-    "training": [["['player_0', 'player_1', 'player_2']"]],
+    "docs/report.md": [["1-3 cooperator [bot] 0.89", "liar.html"]],
+    "docs/training.md": [["['player_0', 'player_1', 'player_2']"]],
 }
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def examples(page):
@@ -77,22 +92,40 @@ def printed_by(language, code, folder):
     return result.stdout + result.stderr
 
 
+def is_quoted_from(shown, printed):
+    parts = re.split(r"^\.\.\.\n", shown, flags=re.M)
+    pattern = "^" + r"(?:.*\n)*?".join(map(re.escape, parts))
+    return re.search(pattern, re.sub(r" +$", "", printed, flags=re.M), re.M) is not None
+
+
+@pytest.fixture
+def scripted_openai(monkeypatch):
+    with FakeProvider(keep=False) as provider:
+        monkeypatch.delenv("OPENAI_API_BASE", raising=False)
+        monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-of-the-manual")
+        yield
+
+
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * ("```sh" in page.read_text()))
+        pytest.param(
+            page, id=name_of(page), marks=[pytest.mark.slow] * ("```sh" in page.read_text())
+        )
         for page in PAGES
         if examples(page)
     ],
 )
+@pytest.mark.usefixtures("scripted_openai")
 def test_a_pages_examples_print_what_they_should(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    unshown = list(UNSHOWN.get(page.stem, []))
+    unshown = list(UNSHOWN.get(name_of(page), []))
     assert len(unshown) == sum(not shown for _, _, shown in examples(page))
     for language, code, shown in examples(page):
         printed = printed_by(language, code, tmp_path)
         if shown:
-            assert f"\n{shown}" in f"\n{printed}"
+            assert is_quoted_from(shown, printed), f"{shown}\nis not in\n{printed}"
             continue
         lines = [" ".join(line.split()) + " " for line in printed.splitlines()]
         for start in unshown.pop(0):
@@ -113,7 +146,7 @@ def test_no_two_pages_play_into_one_folder():
     assert sum(map(len, outs)) == len(set().union(*outs))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         target = page.parent / path if path else page
