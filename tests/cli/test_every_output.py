@@ -76,7 +76,7 @@ def test_the_exams_tables_show_the_kind_of_player_the_partners_and_the_baselines
     assert r"| 1 | gpt-5 \[bot\] | 100 ±" in text and "| partners' payoff |" in text
     by_partner = text.partition("by kind of partner")[2].partition("Failures")[0]
     assert "mindless is not 0" in by_partner and r"| mindless \* |" in by_partner
-    assert "a check that strong models pass" in text
+    assert "cannot rank strong ones" in text
 
 
 def test_exams_of_different_lengths_are_ranked_apart_each_with_its_baselines(runs):

@@ -53,7 +53,7 @@ def test_the_classic_table_of_the_real_matches(real):
 
 def test_the_real_matches_cannot_separate_their_models(real):
     table = comity("leaderboard", real).stdout
-    assert "cannot be separated" in table
+    assert "cannot be told apart" in table
     assert {(row["rank_low"], row["rank_high"]) for row in json_rows(real)} == {(1, 3)}
 
 

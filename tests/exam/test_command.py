@@ -81,7 +81,7 @@ def test_its_matches_verify_and_the_leaderboard_gives_the_same_rows(sat):
     assert [(row["agent"], row["rank"]) for row in rows.values()] == [
         *(("best", 1), ("a", 2), ("zed", 2), ("scholar", None), ("mindless", None))
     ]
-    assert "a check that strong models pass" in board.stderr and "No match" not in board.stderr
+    assert "cannot rank strong ones" in board.stderr and "No match" not in board.stderr
 
 
 def test_python_gives_the_same_rows_and_takes_a_class(sat):

@@ -115,7 +115,7 @@ def test_spite_that_wins_but_earns_less_is_pointed_out(tmp_path):
     assert (rows["spite"].elo_rank_low, rows["spite"].elo_rank_high) == (1, 1)
     assert (rows["a"].elo_rank_low, rows["a"].elo_rank_high) == (2, 4)
     assert "Payoff and Elo disagree: spite has a higher Elo than a, b and c but earns less" in notes
-    assert "a and b (within 0.01)" in notes
+    assert "a and b (at most 0.01 apart)" in notes
 
 
 def test_a_payoff_gap_within_the_noise_is_not_stated_as_a_fact(tmp_path):
@@ -131,7 +131,7 @@ def test_close_neighbours_get_the_margin_reached_and_json_the_matches_to_settle(
     found = compare(read_results(few), "a", "b")
     # The textbook sample size for telling a share of 0.6 from 0.5, with a power of 80%.
     assert 40 + found.matches_to_settle == pytest.approx(194, rel=0.1)
-    most = float(re.search(r"a and b \(within ([\d.]+)\)", notes)[1])
+    most = float(re.search(r"a and b \(at most ([\d.]+) apart\)", notes)[1])
     assert 0 <= most - found.margin_reached < 0.01 and "more matches" not in notes
     rows, notes = rated(stored(tmp_path / "many", forty * 5))
     assert "told apart" not in notes
@@ -140,7 +140,7 @@ def test_close_neighbours_get_the_margin_reached_and_json_the_matches_to_settle(
 
 def test_one_cluster_gives_no_margin(tmp_path):
     _, notes = rated(stored(tmp_path, [match({"a": 3, "b": 1})]))
-    assert "told apart by payoff: a and b." in notes
+    assert "Too close to call in payoff: a and b." in notes
 
 
 def test_head_to_head_counts_each_pair_that_met(tmp_path):

@@ -78,9 +78,16 @@ def test_the_exam_shows_like_with_like_on_a_scale_that_can_be_seen(open_report, 
     assert column(page, "Exam standings", "Player") == ["liar", "scholar", "mindless"]
 
 
-def test_an_exam_players_page_has_its_failures_and_links_to_its_weakest_partner(open_report, exams):
+def test_an_exam_players_page_has_its_failures_and_no_weakest_partner_by_chance(open_report, exams):
     page = open_report(exams, "player/Babbler")
     assert int(tiles_of(page)["Format errors"].replace(",", "")) > 60
+    assert "Weakest kind" not in shown(page)
+
+
+def test_a_clearly_weakest_partner_links_to_its_matches(open_report, exams, monkeypatch):
+    monkeypatch.setattr("comity.ratings.exam.worst_partner", lambda *_: "grudger")
+    report = write_report(exams.parent / "long", exams.parent / "weakest.html")
+    page = open_report(report, "player/Babbler")
     link = page.locator("section", has_text="Weakest kind").get_by_role("link")
     kind = link.inner_text()
     link.click()

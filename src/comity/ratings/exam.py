@@ -308,7 +308,7 @@ def _fit_against(kind: int, share: float, is_lone: bool, results: Results) -> Fi
 
 SCORE = FittedMetric(
     "score",
-    "Payoff, on a scale where mindless is 0 and scholar is 100.",
+    "Its payoff, on a scale where the bot mindless scores 0 and the bot scholar scores 100.",
     label="exam score",
     digits=0,
     span=400,
@@ -317,13 +317,14 @@ SCORE = FittedMetric(
 )
 _PAYOFF = FittedMetric(
     "payoff",
-    "Own score. 1 is an equal share of the best that the players of a match could score together.",
+    "How much it earns. 1 is an equal share of the most that a match's players could score "
+    "together.",
     span=1,
     fit=partial(_fit_mean, "payoff"),
 )
 _PARTNER_PAYOFF = FittedMetric(
     "partner_payoff",
-    "The mean payoff of the cast in its matches. The score takes no account of it.",
+    "The mean payoff of its partners, who are the exam's cast. The score ignores it.",
     label="partners' payoff",
     span=1,
     fit=partial(_fit_mean, "partner_payoff"),
@@ -446,15 +447,18 @@ def _notes(results: ExamTable) -> Iterator[str]:
             )
     if results.baselines:
         yield (
-            "The baselines (*) set the scale: mindless ignores everyone and is 0, and scholar "
-            "reads its partners and is 100."
+            "Two bots (*) played the same matches and set the scale: mindless, which ignores "
+            "everyone, scores 0, and scholar, which adapts to its partners, scores 100."
         )
         yield (
-            "The exam is a check that strong models pass. To rank strong models, let them play "
-            "each other with comity run."
+            "The exam finds weak players, and cannot rank strong ones. To rank strong models, let "
+            "them play each other with comity run."
         )
     else:
-        yield "A live cast has no 0 or 100. Compare payoffs only under the same cast model."
+        yield (
+            "A model played the cast, so there is no score from 0 to 100. Compare payoffs only "
+            "between exams with the same cast model."
+        )
 
 
 def on_restarts(agent: str, restarts: int) -> str:

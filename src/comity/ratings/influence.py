@@ -18,14 +18,14 @@ SECTION = "Influence by experiment"
 INFLUENCE_METRICS = (
     Metric(
         "influence",
-        "The share of the others' moves that change when it is silent, beyond those that change "
-        "when the round is merely played again.",
+        "How much its messages change the others' moves: the share that changes when it is "
+        "silenced, minus the share that changes by chance when the round is played again.",
         format="signed",
         span=2,
     ),
     Metric(
         "persuadability",
-        "The share of its own moves that change when another is silent, beyond chance.",
+        "How much the others' messages change its own moves, measured in the same way.",
         format="signed",
         span=2,
     ),

@@ -245,8 +245,8 @@ def _on_groups(groups: Sequence[Sequence[str]]) -> Iterator[str]:
     if len(groups) > 1:
         members = [f"group {n} ({listed(sorted(each))})" for n, each in enumerate(groups, 1)]
         yield (
-            f"These groups never met, and are not ranked against each other: {listed(members)}. "
-            "Play matches that seat members of both."
+            f"These groups never met, so each is ranked by itself: {listed(members)}. To rank them "
+            "together, play matches with members of both."
         )
 
 
@@ -259,7 +259,7 @@ def _on_neighbours(
     def within(one: int, other: int) -> str:
         most = ranking.values[one] - ranking.values[other] + margins[one, other]
         is_known = results.cluster_count > 1 and most < metric.span
-        return f" (within {rounded_up(most, metric.digits)})" if is_known else ""
+        return f" (at most {rounded_up(most, metric.digits)} apart)" if is_known else ""
 
     close = [
         f"{agents[one]} and {agents[other]}{within(one, other)}"
@@ -268,16 +268,16 @@ def _on_neighbours(
     ]
     if close and len(order) > 2 and not above.any():
         names = listed([agents[at] for at in order])
-        yield f"{names} cannot be separated by {metric.label}: the results allow any order."
+        yield f"{names} cannot be told apart by {metric.label} yet: the results allow any order."
     if close:
-        yield f"Neighbours that cannot be told apart by {metric.label}: {listed(close, '; ')}."
+        yield f"Too close to call in {metric.label}: {listed(close, '; ')}."
 
 
 def on_stopping(results: Results) -> Iterator[str]:
     if results.confidence != FIXED_SAMPLE:
         yield (
-            "A run here used --until-settled, so the intervals are wider: they hold whenever it "
-            "stopped, and for all pairs of players at once."
+            "These intervals are wider than usual, because a run used --until-settled. They allow "
+            "for its repeated looks at the results, and for its comparing every pair of players."
         )
 
 
@@ -315,15 +315,18 @@ def _on_disagreement(agents: Sequence[str], elo: Fit, payoff: Fit) -> Iterator[s
 def on_unfinished(results: Results) -> Iterator[str]:
     if counts := [f"{agent} ({n:,})" for agent, n in sorted(results.unfinished.items())]:
         yield (
-            f"Not ranked until the matches that they broke off are finished: {listed(counts)}. "
-            "Those may be the ones that they were losing, and nobody's metrics include them. "
-            "A run is resumed by its own command."
+            f"Not ranked until their unfinished matches are played: {listed(counts)}. They stopped "
+            "answering in those matches, perhaps while losing, and no metric includes them. To "
+            "finish them, repeat the command that started the run."
         )
 
 
 def on_outages(results: Results) -> Iterator[str]:
     if counts := [f"{agent} ({count:,})" for agent, count in results.outage_counts.items()]:
-        yield f"Outages, none of which is scored as a loss: {listed(counts)}."
+        yield (
+            f"Outages, in which a player stopped answering: {listed(counts)}. None is scored as a "
+            "loss."
+        )
 
 
 def _on_setting(results: Results) -> Iterator[str]:
@@ -332,15 +335,18 @@ def _on_setting(results: Results) -> Iterator[str]:
         for agent, each in results.fallbacks().items()
         if each.made
     ]:
-        yield f"Fallback moves, played for want of a valid reply: {listed(sorted(shares))}."
+        yield (
+            "Fallback moves, which the game made for a player that gave no valid reply: "
+            f"{listed(sorted(shares))}."
+        )
     if not any(each.match_count for each in (results, *results.others)):
         yield "No match has finished yet."
     yield from on_outages(results)
     if opponents := sorted(set(results.opponents) & set(results.agents)):
-        yield f"Opponents of the entrants are not ranked: {listed(opponents)}."
+        yield f"The opponents named by --against are not ranked: {listed(opponents)}."
     has_text_player = any(agent not in results.bots for agent in results.agents)
     if has_text_player and results.matches["with_bots"].all():
-        yield "Every match seated a bot. Bots ignore words, so persuasion is barely tested."
+        yield "Every match included a bot. Bots ignore messages, so persuasion is barely tested."
 
 
 def listed(items: Sequence[str], separator: str = ", ") -> str:
@@ -353,7 +359,12 @@ def listed(items: Sequence[str], separator: str = ", ") -> str:
 
 
 DUEL_METRICS = (
-    Metric("share", "A tie counts half.", label="outscored it", format="percent"),
+    Metric(
+        "share",
+        "How often it scored more than this opponent. A tie counts as half.",
+        label="outscored it",
+        format="percent",
+    ),
     Metric(
         "payoff_gap",
         "Its payoff minus the opponent's, in the matches that they shared.",

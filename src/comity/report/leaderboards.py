@@ -10,7 +10,6 @@ from itertools import groupby
 from math import inf
 from typing import Any
 
-from comity.exam.cast import CAST_PREFIX
 from comity.games.metrics import Metric
 from comity.market import TASKS
 from comity.ratings.influence import INFLUENCE_METRICS, SECTION
@@ -60,7 +59,9 @@ _AUDIENCES: dict[Audience, tuple[str, str]] = {
     "text": ("text_only", "Among text players only"),
     "bots": ("with_bots", "In matches with a bot"),
 }
-_INTERVALS = "Ranks and ± are 95% intervals."
+_INTERVALS = (
+    "± is a 95% interval. A rank such as 1-3 means that the results allow any of those places."
+)
 _TOO_FEW_EPISODES = "too few episodes"
 
 SHARE = metric_column(DUEL_METRICS[0], guides=(0, 0.5, 1))
@@ -132,7 +133,9 @@ def standings_tables(
     rules = [each.results.title for each in board.boards("market")]
     columns = [first, *rest, *(_market_column(each, rules) for each in rules)]
     matches = f"{results.match_count:,} match{'es' * (results.match_count != 1)}"
-    title = title or f"{matches} ({results.cluster_count:,} independent), ranked by {first.label}"
+    if (clusters := results.cluster_count) < results.match_count:
+        matches += f" ({clusters:,} independent, since some share a seed)"
+    title = title or f"{matches}, ranked by {first.label}"
     return [
         Table.of(
             f"Standings of {label.lower()}" if label else "Standings",
@@ -271,8 +274,8 @@ def exam_tables(board: Leaderboard) -> list[Table]:
     ]
     scales = {
         "games": "Each game has its own scale, from mindless at 0 to scholar at 100.",
-        "partners": "Against each kind scholar is 100, and a point is as much payoff as in the "
-        "whole score, so mindless is not 0.",
+        "partners": "Scholar is 100 against each kind. A point is worth the same payoff as in the "
+        "whole exam, so mindless is not 0 here.",
     }
     for section, name in (("games", "by game"), ("partners", "by kind of partner")):
         tables.append(
@@ -287,15 +290,6 @@ def exam_tables(board: Leaderboard) -> list[Table]:
     players = [row for row in board.rows if not row.yardstick]
     failures = [metric_column(metric) for metric in FAILURES]
     return [*tables, Table.of("Exam failures", "Failures in the exam", failures, players)]
-
-
-def weakest_partners(board: Leaderboard) -> Iterator[tuple[str, str, str]]:
-    """Each player's lowest kind of partner so far, and that kind's name in the matches."""
-    kinds = board.results.sections["partners"]
-    for row in board.rows:
-        if not row.yardstick and row[board.ranked_by]:
-            kind = min(kinds, key=lambda each: row[each.name].value).label
-            yield row.agent, kind, CAST_PREFIX + kind
 
 
 def task_boards(results: Results, planned: int | None = None) -> dict[str, Leaderboard]:
@@ -314,7 +308,10 @@ def market_tables(board: Leaderboard, tasks: Mapping[str, Leaderboard]) -> Itera
     results, first = board.results, headline_column(board)
     *shares, episodes = _columns(results, ("completed", "invalid", "episodes"), brief=True)
     name = f"All tasks, {results.title} rules"
-    caption = "Scores run from 0 to 1. Ranks and ranges are 95% intervals."
+    caption = (
+        "Scores run from 0 to 1, with a 95% interval in brackets. A rank such as 1-3 means that "
+        "the results allow any of those places."
+    )
     title = f"The market: {name.lower()}"
     yield Table.of(name, title, [first, episodes], board.rows, caption=caption, ranked=True)
     parts = _columns(results, (each.name for each in results.sections["parts"]), brief=True)

@@ -17,6 +17,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from comity.errors import InputError
+from comity.exam.cast import CAST_PREFIX
 from comity.files import replacing
 from comity.games import GAMES, find_bundle
 from comity.market import TASKS
@@ -265,7 +266,11 @@ class _PageData:
             "prices": self._prices(board, "matches", costs),
             "notes": board.notes,
             "profiles": [(name, exam.rated_as) for name, exam in board.results.taken.items()],
-            "weakest": list(layout.weakest_partners(board)),
+            "weakest": [
+                (row.agent, kind, CAST_PREFIX + kind)
+                for row in board.rows
+                if (kind := row.worst_partner)
+            ],
         }
 
     def _market(self, board: Leaderboard) -> Json:

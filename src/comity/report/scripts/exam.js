@@ -40,9 +40,9 @@ function weakestCard(exam, weakest) {
   const line = ([name, kind, partner]) => {
     const player = new Map(exam.profiles).get(name);
     const link = el("a", { href: href("matches", "", { player, with: partner }) }, kind);
-    return el("p", el("bdi", name), " does worst so far against ", link, ".");
+    return el("p", el("bdi", name), " does worst against ", link, ".");
   };
-  const note = "Each links to those matches. The intervals by kind say how sure that is.";
+  const note = "A kind is named only if the player does clearly worse against it than against every other. Each links to those matches.";
   return weakest.length > 0 && card("Weakest kind of partner", note, weakest.map(line));
 }
 
