@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from comity.errors import StoppedShort
-from comity.providers import journal
+from comity.players import caller
 from comity.runs.arena import arena_work
 from comity.runs.budget import Limits
 from comity.runs.config import Tournament
@@ -24,7 +24,7 @@ from tests.commands import comity
 
 @pytest.fixture(autouse=True)
 def short_backoff(monkeypatch):
-    monkeypatch.setattr(journal, "FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr(caller, "FIRST_BACKOFF", 0.001)
 
 
 def arena(*players, **settings):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from comity.evaluate import branch, run_arena, run_exam, run_influence, run_market
     from comity.market import Market, MarketAction, Observation
     from comity.match import Match, MatchSpec, Reply, Request
-    from comity.providers.outages import Overflow
+    from comity.providers.call import Overflow
     from comity.scaffold import model
 
     __version__: str
@@ -43,7 +43,7 @@ _HOMES = {
     "bot": "bots",
     "check_game": "conformance",
     "model": "scaffold",
-    "Overflow": "providers.outages",
+    "Overflow": "providers.call",
     **dict.fromkeys(("InputError", "StoppedShort"), "errors"),
     **dict.fromkeys(("branch", "run_arena", "run_exam", "run_influence", "run_market"), "evaluate"),
     **dict.fromkeys(("Market", "MarketAction", "Observation"), "market"),

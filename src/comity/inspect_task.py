@@ -21,7 +21,7 @@ from comity.match import AnyRequest, MarketRequest, Match, Reply
 from comity.match.referee import MarketMatch
 from comity.match.request import RunKind
 from comity.players.base import BotSeat, Seat
-from comity.providers.outages import Outage
+from comity.providers.call import Outage
 from comity.runs.jobs import play_match
 from comity.runs.market import MarketRun
 from comity.runs.settings import validated

@@ -9,9 +9,9 @@ from typing import Any
 
 from comity.errors import InputError
 from comity.players.agent_calls import SEAT, ModelText, agents_at_work
+from comity.players.caller import Journal
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.players.model import ModelPlayer
-from comity.providers.journal import Journal
 from comity.providers.prompt import Message
 from comity.runs.settings import read_player
 from comity.safe_text import storable

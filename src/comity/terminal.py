@@ -9,9 +9,9 @@ from comity.market import Market
 from comity.match import MarketRequest, Match, MatchRecord, MatchSpec
 from comity.players import make_player
 from comity.players.base import Seat
+from comity.players.caller import Journal
 from comity.players.config import PlayerConfig
 from comity.players.human import PersonBuyer, PersonSeat
-from comity.providers.journal import Journal
 from comity.runs.jobs import play_match
 from comity.text.formats import broken_pledges
 

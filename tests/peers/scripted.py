@@ -13,8 +13,8 @@ from starlette.routing import Route
 
 from comity.match import MatchSpec
 from comity.players import make_player
+from comity.players.caller import Journal
 from comity.players.config import PlayerConfig
-from comity.providers.journal import Journal
 from comity.runs.arena import MatchJob
 from comity.serve.a2a_app import agent_app, purple_card
 from comity.serve.purple import PurpleAgent

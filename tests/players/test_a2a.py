@@ -9,7 +9,7 @@ from comity.games import DEFAULT_GAMES
 from comity.match import MatchSpec
 from comity.match.replay import verify
 from comity.players.a2a.http import http_url, reachable
-from comity.providers.outages import Misconfigured, Outage
+from comity.providers.call import Misconfigured, Outage
 from comity.runs.market import EpisodeJob
 from comity.store.folder import reading
 from comity.store.records import load_matches

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from comity.players.config import PlayerConfig, address_of
 from comity.players.model import make_provider
-from comity.providers.outages import Retry
+from comity.providers.call import Retry
 from comity.providers.request import Messages
 from tests.providers.fakes import FakeEndpoint
 

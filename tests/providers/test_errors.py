@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from comity.providers.outages import Fatal, Misconfigured, Overflow, Retry
+from comity.providers.call import Fatal, Misconfigured, Overflow, Retry
 from tests.fake_provider import FakeProvider, Response, completion, error
 from tests.providers import samples
 from tests.providers.calls import learnt, one_call

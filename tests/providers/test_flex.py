@@ -6,8 +6,8 @@ import socket
 import pytest
 
 from comity.errors import InputError
+from comity.players import caller
 from comity.players.config import PlayerConfig
-from comity.providers import journal
 from comity.providers.call import Call
 from comity.providers.http import Transport
 from comity.providers.secret import Secret
@@ -76,7 +76,7 @@ def test_the_same_command_on_flex_finds_the_same_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("protocol", BUSY)
 def test_a_lack_of_capacity_is_waited_out_and_costs_nothing(tmp_path, monkeypatch, protocol):
-    monkeypatch.setattr(journal, "FIRST_BACKOFF", 1e-5)
+    monkeypatch.setattr(caller, "FIRST_BACKOFF", 1e-5)
     with FakeEndpoint(protocol, lambda r: BUSY[protocol] if 2 <= r.number < 22 else tiered(r)) as e:
         play(duel(e, **FLEX, **PRICES), tmp_path, budget=1)
     assert is_clean(tmp_path)
@@ -95,7 +95,7 @@ def test_the_waits_grow_from_seconds_to_minutes_before_a_match_is_left_unrated(
         sleep = staticmethod(lambda seconds: waits.append(seconds) or asyncio.sleep(0))
 
     monkeypatch.undo()  # the real backoff
-    monkeypatch.setattr(journal, "asyncio", NoWait)
+    monkeypatch.setattr(caller, "asyncio", NoWait)
     with FakeEndpoint(protocol, lambda r: BUSY[protocol] if r.number else tiered(r)) as endpoint:
         assert "remove service_tier" in stop_reason(duel(endpoint, **FLEX), tmp_path)
     assert 1 < waits[0] < 5 and waits[-1] > 150 and 15 * 60 < sum(waits) < 35 * 60

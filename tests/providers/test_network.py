@@ -11,8 +11,8 @@ import trustme
 
 from comity.errors import InputError
 from comity.players.config import PlayerConfig, address_of
+from comity.providers.call import Retry
 from comity.providers.network import proxy_for
-from comity.providers.outages import Retry
 from tests.fake_provider import FakeProvider, Response
 from tests.providers.calls import attempt, provider_for
 from tests.providers.fakes import FakeEndpoint

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from comity.providers.outages import Retry
+from comity.providers.call import Retry
 from tests.commands import comity
 from tests.fake_provider import FakeProvider, Response, completion, error
 from tests.providers.calls import learnt, one_call

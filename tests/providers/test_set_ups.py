@@ -3,7 +3,7 @@
 import pytest
 
 from comity.errors import InputError
-from comity.store.served_models import answers_to, same_model
+from comity.providers.model_names import answers_to, same_model
 from tests.commands import comity
 from tests.fake_provider import FakeProvider, Response, completion, error, legal_reply, usage_of
 from tests.providers import samples

@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from comity.providers.outages import Outage
+from comity.providers.call import Outage
 from comity.ratings.reading import on_provenance
 from comity.report import write_report
 from comity.store.folder import writing

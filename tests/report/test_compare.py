@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from comity.providers.outages import Outage
+from comity.providers.call import Outage
 from comity.report import write_report
 from comity.report.page import FULLY_COMPARED
 from comity.store.folder import writing

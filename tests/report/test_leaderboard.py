@@ -5,7 +5,7 @@ from shutil import copytree
 
 import pytest
 
-from comity.providers.outages import Outage
+from comity.providers.call import Outage
 from comity.ratings import leaderboard, read_results
 from comity.ratings.standings import head_to_head
 from comity.report import write_report

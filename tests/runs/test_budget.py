@@ -9,8 +9,7 @@ import pytest
 from comity import run_exam
 from comity.errors import InputError, StoppedShort
 from comity.players.config import PlayerConfig
-from comity.providers.call import Call, PlannedCall
-from comity.providers.outages import Halted
+from comity.providers.call import Call, Halted, PlannedCall
 from comity.runs.budget import Budget, Limits
 from comity.store.folder import reading, writing
 from comity.text.completion import Completion

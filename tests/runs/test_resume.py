@@ -14,7 +14,7 @@ import pytest
 from comity.errors import InputError, StoppedShort
 from comity.match.replay import requests
 from comity.players import make_player
-from comity.providers.journal import Journal
+from comity.players.caller import Journal
 from comity.runs.budget import Limits
 from comity.runs.runner import Run
 from comity.store.calls import SeatKey, journalled

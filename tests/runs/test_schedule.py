@@ -9,9 +9,9 @@ from threading import Thread
 
 import pytest
 
+from comity.players.caller import Endpoints
 from comity.players.config import PlayerConfig
 from comity.providers.call import Call, PlannedCall
-from comity.providers.journal import Endpoints
 from comity.runs import runner
 from comity.runs.budget import Budget, Limits
 from comity.runs.jobs import Probe

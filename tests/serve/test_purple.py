@@ -13,7 +13,7 @@ from comity.cli import serving
 from comity.games import DEFAULT_GAMES
 from comity.match import MatchSpec, Reply
 from comity.players.a2a.player import EXTENSION
-from comity.providers.outages import Outage
+from comity.providers.call import Outage
 from comity.runs.market import EpisodeJob
 from comity.serve import listener
 from comity.serve.sockets import listen, url_of

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from comity.errors import InputError
-from comity.providers.outages import Outage
+from comity.providers.call import Outage
 from comity.store.folder import reading, writing
 from comity.store.outages import add_outage, outages_in
 from tests.commands import COMITY, comity, players

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from comity.games import DEFAULT_GAMES
 from comity.match import MatchSpec, Reply
 from comity.players.config import PlayerConfig
-from comity.providers.outages import Outage
+from comity.providers.call import Outage
 from comity.store.folder import writing
 from comity.store.outages import add_outage
 from comity.store.records import StoredMatch, add_match

@@ -11,9 +11,9 @@ from comity.market.engine import EpisodeStep
 from comity.match.referee import MarketMatch
 from comity.players import make_player
 from comity.players.base import Player
+from comity.players.caller import Journal
 from comity.players.config import check_url
-from comity.providers.journal import Journal
-from comity.providers.outages import Outage
+from comity.providers.call import Outage
 from comity.runs.jobs import play_match
 from comity.runs.market import MarketRun
 from comity.runs.settings import validated

@@ -31,7 +31,7 @@ def command(
     from comity.market import TASKS, Market
     from comity.match import MatchSpec
     from comity.players.human import Quit
-    from comity.providers.outages import Outage
+    from comity.providers.call import Outage
     from comity.terminal import play_arena, play_market
 
     seed = randbelow(10**6) if seed is None else seed

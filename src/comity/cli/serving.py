@@ -237,7 +237,7 @@ async def _check(config: "PlayerConfig") -> None:
     import asyncio
 
     from comity.players import make_player
-    from comity.providers.outages import Misconfigured, Outage
+    from comity.providers.call import Misconfigured, Outage
 
     player = make_player(config)
     try:

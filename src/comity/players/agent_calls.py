@@ -17,11 +17,10 @@ from copy import copy
 from dataclasses import replace
 from typing import Self
 
+from comity.players.caller import Journal, Send
 from comity.players.config import PlayerConfig, model_and_url
 from comity.players.model import ModelPlayer
-from comity.providers.call import Call, PlannedCall, Topic
-from comity.providers.journal import Journal, Send
-from comity.providers.outages import Outage, Overflow, Unpriced
+from comity.providers.call import Call, Outage, Overflow, PlannedCall, Topic, Unpriced
 from comity.providers.prompt import Message, Prompt, with_reply
 from comity.seeds import identify
 from comity.text.completion import Completion

@@ -14,9 +14,9 @@ from comity.errors import InputError
 from comity.market import Market, MarketAction
 from comity.match import AnyRequest, MarketRequest, Reply, Situation
 from comity.match.request import MAX_REASONING_CHARS, RunKind
+from comity.players.caller import Caller, CallPolicy, Journal
 from comity.players.config import MODEL_KINDS, PlayerConfig, endpoint_of
 from comity.players.conversation import Conversation
-from comity.providers.journal import Caller, CallPolicy, Journal
 from comity.providers.secret import without_secrets
 from comity.safe_text import excerpt, storable
 

@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, NoReturn
 
+from comity.players.caller import Caller
 from comity.players.server_checks import AnswerCheck, TokenCounts, TokenFloor
 from comity.providers.base import Provider
-from comity.providers.call import MAX_REPLY_TOKENS, Call
-from comity.providers.journal import Caller
-from comity.providers.outages import (
+from comity.providers.call import (
+    MAX_REPLY_TOKENS,
+    Call,
     ContextFull,
     Misconfigured,
     NothingWritten,

@@ -33,8 +33,8 @@ from comity.match import (
 )
 from comity.match.request import MAX_MESSAGE_CHARS
 from comity.players.base import CommittedSeat, Player, Seat
+from comity.players.caller import Journal
 from comity.players.config import PlayerConfig
-from comity.providers.journal import Journal
 from comity.safe_text import excerpt, printable
 from comity.text.formats import spoken
 from comity.text.market import market_news

@@ -8,13 +8,20 @@ from comity.errors import require_extra
 from comity.market import Market
 from comity.match import AnyRequest, Reply, Request
 from comity.players.base import Player, Seat
+from comity.players.caller import Journal
 from comity.players.config import PlayerConfig, address_of
 from comity.players.conversation import Conversation, ModelConversation, Transcript, Turn
 from comity.players.server_checks import AnswerCheck, TokenCounts
 from comity.providers.base import Provider
-from comity.providers.call import Call
-from comity.providers.journal import Journal
-from comity.providers.outages import Misconfigured, NothingWritten, Outage, Overflow, Refused, Retry
+from comity.providers.call import (
+    Call,
+    Misconfigured,
+    NothingWritten,
+    Outage,
+    Overflow,
+    Refused,
+    Retry,
+)
 from comity.providers.prompt import Message, Prompt
 from comity.providers.request import Address, Dialect
 from comity.text.formats import object_schema, text_schema

@@ -24,12 +24,11 @@ from comity.match import AnyRequest, MarketRequest, Reply
 from comity.match.request import RunKind
 from comity.players.agent_calls import SEAT, AgentCalls, AgentModels, ModelText, agent_at_work
 from comity.players.base import CommittedSeat, Player, Seat
+from comity.players.caller import Journal
 from comity.players.config import ClassConfig, PlayerConfig
 from comity.players.conversation import Conversation, Transcript
 from comity.players.model import ModelSeat
-from comity.providers.call import Call
-from comity.providers.journal import Journal
-from comity.providers.outages import JournalMismatch, Outage, Overflow, too_slow
+from comity.providers.call import Call, JournalMismatch, Outage, Overflow, too_slow
 from comity.providers.prompt import Prompt
 from comity.providers.secret import keep_environment_secrets, without_secrets
 from comity.safe_text import storable

@@ -4,7 +4,7 @@
 - `openai`, `anthropic`, `inspect`: one protocol each, on `base` and `http`.
 - `request`: what is sent, and how it is adapted when an endpoint refuses it.
 - `replies`: how any protocol's reply and usage become a `call.Call`.
-- `journal`: the queue, timeout and retries of each call.
-- `outages`: the exceptions that retry a call, or break off a match without a loss.
+- `call`: a call as planned and as answered, and the exceptions by which it fails.
+- `model_names`: whether two names are of one model.
 - `network`, `secret`: proxies and certificates, and the hiding of keys.
 """

@@ -4,7 +4,7 @@ import json
 import re
 from typing import NoReturn
 
-from comity.providers.call import Call
+from comity.providers.call import Call, Misconfigured
 from comity.providers.http import HttpProvider, custom_headers
 from comity.providers.json_values import (
     Json,
@@ -15,7 +15,6 @@ from comity.providers.json_values import (
     tables,
     text_and_thinking,
 )
-from comity.providers.outages import Misconfigured
 from comity.providers.replies import finished_call, served_as, usage_call
 from comity.providers.request import CACHED, SCHEMA_BOUNDS, ModelRequest
 from comity.text.formats import Schema

@@ -5,10 +5,9 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from comity.providers.call import Call
+from comity.providers.call import PATIENT, Call, Fatal, Retry
 from comity.providers.errors import ADAPTABLE, OUTAGES, ErrorReply, Fault, error_in_text
 from comity.providers.network import proxy_advice
-from comity.providers.outages import PATIENT, Fatal, Retry
 from comity.providers.request import Address, Dialect, Messages, ModelRequest, ModelSettings
 from comity.providers.secret import Secret, hidden_in, possible_secrets, without_secrets
 from comity.text.completion import Completion

@@ -13,8 +13,7 @@ from functools import lru_cache
 from math import isfinite
 from typing import Literal, NamedTuple
 
-from comity.providers.json_values import Json, parsed, string, table, tables
-from comity.providers.outages import (
+from comity.providers.call import (
     ContextFull,
     Fatal,
     Filtered,
@@ -23,6 +22,7 @@ from comity.providers.outages import (
     Overflow,
     Refused,
 )
+from comity.providers.json_values import Json, parsed, string, table, tables
 
 
 class Fault(Enum):

@@ -14,10 +14,9 @@ from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, Prox
 from comity.errors import InputError
 from comity.providers import network
 from comity.providers.base import Provider
-from comity.providers.call import Call
+from comity.providers.call import COSTLY, Call, Retry
 from comity.providers.errors import error_reply
 from comity.providers.json_values import Json, events, parsed
-from comity.providers.outages import COSTLY, Retry
 from comity.providers.replies import FALLBACK_MARK
 from comity.providers.request import Address, ModelSettings
 from comity.providers.secret import Secret

@@ -3,10 +3,9 @@
 import json
 from dataclasses import replace
 
-from comity.providers.call import Call
+from comity.providers.call import COSTLY, Call, Filtered, NothingWritten, Retry
 from comity.providers.errors import OUTAGES, REASONING_EXTRACTION, Fault, ending_of, error_in_text
 from comity.providers.json_values import Json, amount, count, string, table
-from comity.providers.outages import COSTLY, Filtered, NothingWritten, Retry
 from comity.safe_text import excerpt
 from comity.text.completion import Completion
 

@@ -12,6 +12,7 @@ from comity.games import GAMES, installed_game
 from comity.market.engine import EpisodeRecord
 from comity.match.replay import false_score
 from comity.players.config import MODEL_KINDS
+from comity.providers.model_names import one_for_two, same_model
 from comity.ratings.exam import exam_tables
 from comity.ratings.market import market_results
 from comity.ratings.metrics import ArenaBuilder
@@ -22,7 +23,6 @@ from comity.safe_text import excerpt
 from comity.store.folder import RunFolder
 from comity.store.provenance import Provenance, imported_files
 from comity.store.records import DamagedRecord, StoredMatch
-from comity.store.served_models import one_for_two, same_model
 
 MatchVisitor = Callable[[RunFolder, StoredMatch], object]
 EpisodeVisitor = Callable[[RunFolder, str, EpisodeRecord], object]

@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from comity.errors import InputError
-from comity.providers.journal import DEFAULT_CONCURRENCY
+from comity.players.caller import DEFAULT_CONCURRENCY
 from comity.providers.prompt import Message
 from comity.rl.templates import ChatTemplate
 from comity.rl.text import SelfPlayEnv, TextEnv, TextStep, text_env

@@ -13,9 +13,9 @@ from comity.errors import StoppedShort
 from comity.match import Match
 from comity.players import make_player
 from comity.players.base import BotSeat, Seat
+from comity.players.caller import DEFAULT_CONCURRENCY, Endpoints, Journal
 from comity.players.config import PlayerConfig
-from comity.providers.journal import DEFAULT_CONCURRENCY, Endpoints, Journal
-from comity.providers.outages import Outage
+from comity.providers.call import Outage
 from comity.rl.settings import SCRIPTED
 from comity.runs.config import refuse_same_names
 from comity.runs.jobs import play_match

@@ -9,8 +9,8 @@ from comity.games import find_game
 from comity.games.registry import GameSource, load_game
 from comity.match import Match, MatchRecord, MatchSpec
 from comity.players.base import Player
+from comity.players.caller import Journal
 from comity.players.config import PlayerConfig
-from comity.providers.journal import Journal
 from comity.runs.config import Tournament
 from comity.runs.jobs import Census, MatchLog, Stretches, Work, play_match
 from comity.runs.plan import (

@@ -23,8 +23,8 @@ from comity.match.referee import MarketMatch
 from comity.match.replay import differing_part, fresh_match, recorded_reply, verify
 from comity.players.a2a.player import TaskSeat, read_task_reply
 from comity.players.base import CommittedSeat, Seat
+from comity.players.caller import Journal
 from comity.players.config import MODEL_KINDS
-from comity.providers.journal import Journal
 from comity.runs.exam import LiveCastSeat
 from comity.store.calls import calls_of
 from comity.store.folder import RunFolder

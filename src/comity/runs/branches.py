@@ -10,8 +10,8 @@ from comity.match import AnyRequest, Match, MatchRecord, Reply, Request
 from comity.match.record import Branch, Fork
 from comity.match.replay import fresh_match, recorded_reply
 from comity.players.base import BotSeat, CommittedSeat, Player, Seat
-from comity.providers.journal import Journal
-from comity.providers.outages import JournalMismatch, Misconfigured
+from comity.players.caller import Journal
+from comity.providers.call import JournalMismatch, Misconfigured
 from comity.runs.jobs import MatchLog, play_match
 from comity.seeds import derive_seed, identify
 from comity.store.calls import SeatKey, journalled, last_attempts

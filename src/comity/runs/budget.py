@@ -10,10 +10,9 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from comity.errors import InputError
+from comity.players.caller import DEFAULT_CONCURRENCY
 from comity.players.config import PlayerConfig
-from comity.providers.call import MAX_REPLY_TOKENS, Call, PlannedCall
-from comity.providers.journal import DEFAULT_CONCURRENCY
-from comity.providers.outages import Halted
+from comity.providers.call import MAX_REPLY_TOKENS, Call, Halted, PlannedCall
 from comity.runs.jobs import PROBE_PREFIX
 from comity.runs.prices import Pricing, own_prices, prices_of
 from comity.store.calls import request_count

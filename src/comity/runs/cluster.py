@@ -28,10 +28,9 @@ from comity.errors import InputError
 from comity.market import RULES
 from comity.match.request import RunKind
 from comity.players.base import Player
+from comity.players.caller import Journal, Send
 from comity.players.config import PlayerConfig
-from comity.providers.call import Call, PlannedCall
-from comity.providers.journal import Journal, Send
-from comity.providers.outages import Halted, Outage
+from comity.providers.call import Call, Halted, Outage, PlannedCall
 from comity.runs.executors import Cards, LocalExecutor, WorkerLost, check_all, make_players
 from comity.runs.jobs import Playable, played
 from comity.runs.journal import SeatJournal

@@ -19,9 +19,9 @@ from comity.match import AnyRequest, Match, MatchRecord, Reply, Request
 from comity.match.record import ExamPlace
 from comity.match.request import TRIES
 from comity.players.base import BotSeat, Player, Seat
+from comity.players.caller import Journal
 from comity.players.config import MODEL_KINDS, PlayerConfig
-from comity.providers.journal import Journal
-from comity.providers.outages import Fatal
+from comity.providers.call import Fatal
 from comity.runs.arena import MatchJobs
 from comity.runs.config import Plan, refuse_same_names
 from comity.runs.jobs import MatchLog, Stretches, Work, play_match

@@ -10,9 +10,9 @@ from functools import partial
 from comity.match.request import RunKind
 from comity.players import make_player
 from comity.players.base import Player
+from comity.players.caller import Journal
 from comity.players.config import PlayerConfig
 from comity.players.human import HumanPlayer
-from comity.providers.journal import Journal
 from comity.runs.jobs import Playable, played
 from comity.runs.journal import SeatJournal
 from comity.runs.signals import children_deaf_to_ctrl_c, follow_the_driver

@@ -12,10 +12,9 @@ from comity.match import AnyRequest, Reply, Request
 from comity.match.referee import Referee
 from comity.match.request import RunKind
 from comity.players.base import BotSeat, Player, Seat
+from comity.players.caller import Journal
 from comity.players.config import PlayerConfig
-from comity.providers.call import Topic
-from comity.providers.journal import Journal
-from comity.providers.outages import Halted, Outage
+from comity.providers.call import Halted, Outage, Topic
 from comity.seeds import identify
 from comity.store.folder import RunFolder
 from comity.store.records import RecordRow, record_row

@@ -6,11 +6,10 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from uuid import uuid4
 
+from comity.players.caller import Endpoints, Journal, Rank, Send
 from comity.players.config import PlayerConfig
 from comity.players.conversation import DROPS_SILENTLY
-from comity.providers.call import Call, Failure, PlannedCall
-from comity.providers.journal import Endpoints, Journal, Rank, Send
-from comity.providers.outages import Fatal, Halted, Outage, Retry, Unpriced
+from comity.providers.call import Call, Failure, Fatal, Halted, Outage, PlannedCall, Retry, Unpriced
 from comity.providers.request import ADAPTATIONS
 from comity.runs.budget import Budget, Hold
 from comity.runs.jobs import PROBE_PREFIX, Playable

@@ -14,8 +14,8 @@ from comity.market import TASKS, Market, get_rules, get_task
 from comity.market.engine import EpisodeRecord
 from comity.match.referee import MarketMatch
 from comity.players.base import Player
+from comity.players.caller import Journal
 from comity.players.config import PlayerConfig
-from comity.providers.journal import Journal
 from comity.runs.config import Plan, refuse_same_names
 from comity.runs.jobs import MatchLog, Stretches, Work, play_match
 from comity.safe_text import folded

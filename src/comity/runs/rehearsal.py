@@ -10,8 +10,8 @@ from comity.games.base import LAST_ROUND
 from comity.market import Market
 from comity.match import AnyRequest, MarketRequest, Reply, Request
 from comity.players.base import Player, Seat
+from comity.players.caller import Journal
 from comity.players.config import MODEL_KINDS, PlayerConfig
-from comity.providers.journal import Journal
 from comity.runs.arena import MatchJob
 from comity.runs.branches import BranchJob
 from comity.runs.jobs import Job

@@ -11,10 +11,10 @@ from pathlib import Path
 from comity.errors import InputError, StoppedShort, require_extra
 from comity.players.agent_calls import agent_at_work
 from comity.players.base import Player
+from comity.players.caller import Endpoints
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.players.human import HumanPlayer
-from comity.providers.journal import Endpoints
-from comity.providers.outages import Halted, Misconfigured, Outage
+from comity.providers.call import Halted, Misconfigured, Outage
 from comity.runs.budget import Budget, Limits
 from comity.runs.estimate import CostForecast, done_so_far
 from comity.runs.executors import (

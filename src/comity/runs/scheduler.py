@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from comity.errors import InputError
 from comity.players.config import endpoint_of
-from comity.providers.outages import Fatal, Filtered, Halted, JournalMismatch, Outage
+from comity.providers.call import Fatal, Filtered, Halted, JournalMismatch, Outage
 from comity.runs.executors import LocalExecutor, WorkerLost
 from comity.runs.jobs import Job, Work
 from comity.runs.journal import RunJournal, SeatJournal

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 
 from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url
-from comity.providers.call import Call
-from comity.providers.outages import Fatal
+from comity.providers.call import Call, Fatal
+from comity.providers.model_names import answers_to, one_for_two, same_model
 from comity.providers.replies import FALLBACK_MARK
 from comity.runs.jobs import PROBE_PREFIX
 from comity.runs.prices import model_id
 from comity.runs.progress import Progress
+from comity.store.calls import served_models
 from comity.store.folder import RunFolder
-from comity.store.served_models import answers_to, one_for_two, same_model, served_models
 
 # An Azure deployment has whatever name its owner gave it, and so has Inspect's mock.
 _NAMES_NO_MODEL = re.compile("azure:|inspect:(azureai|[^/]+/azure|mockllm)/")

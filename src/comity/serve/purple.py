@@ -27,8 +27,8 @@ from comity.match import MarketRequest, Request
 from comity.match.request import TRIES
 from comity.players.a2a.player import EXTENSION, SeatData, read_seat_data, restored
 from comity.players.base import Player, Seat, reply_as_json
-from comity.providers.journal import Endpoints, Journal
-from comity.providers.outages import Outage
+from comity.players.caller import Endpoints, Journal
+from comity.providers.call import Outage
 from comity.safe_text import printable, storable
 from comity.serve.a2a_handler import AgentHandler, new_task, text_of
 from comity.serve.sockets import SERVER_FAULT

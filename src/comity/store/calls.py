@@ -6,7 +6,7 @@ written. So whatever was in flight when a run was killed stays on the books.
 
 import json
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -157,6 +157,19 @@ def journalled(
             is_response=row[12] == RESPONSE,
         )
     return calls
+
+
+def served_models(folder: RunFolder, leave_out: str) -> dict[tuple[str, str], list[str]]:
+    """By agent and `Terms.model`, the names served. Jobs that begin `leave_out` are skipped."""
+    rows = folder.db.execute(
+        "SELECT agent, model, json_extract(settings, '$.served') AS served FROM calls"
+        " WHERE served IS NOT NULL AND instr(job, ?) != 1 GROUP BY 1, 2, 3 ORDER BY min(rowid)",
+        (leave_out,),
+    )
+    served = defaultdict(list)
+    for agent, model, name in rows:
+        served[agent, model].append(name)
+    return dict(served)
 
 
 def request_count(folder: RunFolder) -> int:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from comity.providers.outages import Outage
+from comity.providers.call import Outage
 from comity.safe_text import folded, storable
 from comity.store.calls import MAX_REASON_CHARS
 from comity.store.folder import RunFolder, has_table

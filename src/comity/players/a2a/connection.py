@@ -30,9 +30,9 @@ from comity.errors import InputError
 from comity.players.a2a.http import AllowedHosts, Oversized, http_client, http_url, reachable
 from comity.players.a2a.player import EXTENSION
 from comity.players.config import PlayerConfig
+from comity.providers.call import Misconfigured, Outage, Retry
 from comity.providers.errors import retry_after
 from comity.providers.network import connection_advice
-from comity.providers.outages import Misconfigured, Outage, Retry
 from comity.providers.secret import hidden_in, keep_secret, without_secrets
 from comity.safe_text import storable
 from comity.seeds import identify

@@ -23,10 +23,9 @@ from comity.market import Market, Observation
 from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Request, Situation
 from comity.match.request import TRIES
 from comity.players.base import CommittedSeat, Player, Seat
+from comity.players.caller import Journal
 from comity.players.config import PlayerConfig
-from comity.providers.call import Call
-from comity.providers.journal import Journal
-from comity.providers.outages import Halted, Outage, Retry, too_slow
+from comity.providers.call import Call, Halted, Outage, Retry, too_slow
 from comity.providers.prompt import Prompt
 from comity.text.a2a import A2ATask, task_set
 from comity.text.completion import Completion, CutOff

@@ -21,7 +21,7 @@ from comity.games import GAMES
 from comity.market import TASKS, to_json
 from comity.market import Observation as MarketView
 from comity.players.base import BotSeat, Seat
-from comity.providers.outages import Outage
+from comity.providers.call import Outage
 from comity.rl.episodes import ArenaEpisode, Fields, MarketEpisode
 from comity.rl.opponents import Opponents
 from comity.rl.settings import SPLITS, ArenaSetup, MarketSetup, check_split, read_setup

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, RootModel
 from comity.games.phases import Kind, Message
 from comity.market import Grade, MarketAction, MarketStats, Proposal, TradeRecord, VisibleAgent
 from comity.match.request import Move
+from comity.players.caller import DEFAULT_CONCURRENCY
 from comity.players.config import PlayerConfig
-from comity.providers.journal import DEFAULT_CONCURRENCY
 from comity.rl.settings import Settings, Whole
 
 

@@ -19,7 +19,7 @@ from pydantic import BaseModel
 from comity.errors import InputError, StoppedShort
 from comity.players.a2a.http import AllowedHosts
 from comity.players.a2a.player import A2APlayer
-from comity.providers.outages import Misconfigured, Outage
+from comity.providers.call import Misconfigured, Outage
 from comity.runs.budget import Limits
 from comity.runs.executors import check_all
 from comity.runs.progress import REFRESH_SECONDS

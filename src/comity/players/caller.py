@@ -15,8 +15,16 @@ from random import SystemRandom
 from types import MappingProxyType
 from typing import Protocol
 
-from comity.providers.call import NO_TOPIC, Call, PlannedCall
-from comity.providers.outages import COSTLY, Fatal, JournalMismatch, Retry, too_slow
+from comity.providers.call import (
+    COSTLY,
+    NO_TOPIC,
+    Call,
+    Fatal,
+    JournalMismatch,
+    PlannedCall,
+    Retry,
+    too_slow,
+)
 
 DEFAULT_CONCURRENCY = 8
 FIRST_BACKOFF = 0.25

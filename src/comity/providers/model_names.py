@@ -1,23 +1,7 @@
-"""Which models answered in a run folder, and whether two names are of one model."""
+"""Decides whether two names, as asked for or as served, are of one model."""
 
 import re
-from collections import Counter, defaultdict
-
-from comity.store.folder import RunFolder
-
-
-def served_models(folder: RunFolder, leave_out: str) -> dict[tuple[str, str], list[str]]:
-    """By agent and `Terms.model`, the names served. Jobs that begin `leave_out` are skipped."""
-    rows = folder.db.execute(
-        "SELECT agent, model, json_extract(settings, '$.served') AS served FROM calls"
-        " WHERE served IS NOT NULL AND instr(job, ?) != 1 GROUP BY 1, 2, 3 ORDER BY min(rowid)",
-        (leave_out,),
-    )
-    served = defaultdict(list)
-    for agent, model, name in rows:
-        served[agent, model].append(name)
-    return dict(served)
-
+from collections import Counter
 
 _DATE = re.compile(r"[-@_](?:\d{4}-?\d\d-?\d\d|\d\d-\d{4}|\d\d-?\d\d|\d{3})\Z")
 _DASHED_DATE = re.compile(r"\d{4}-\d\d-\d\d|(?<=-)\d\d-(\d{4}|\d\d)\b")
