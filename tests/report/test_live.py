@@ -120,7 +120,7 @@ def test_a_resumed_agents_moves_lead_to_the_replies_that_were_played(tmp_path):
     assert first[0]["kind"] == "background" and whole["invalid"] == 0
 
 
-@pytest.mark.parametrize("name", sorted(f.parent.name for f in FORMATS.glob("*/run.sqlite")))
+@pytest.mark.parametrize("name", sorted(folder.name for folder in FORMATS.glob("[12]*")))
 def test_an_old_folder_opens_and_says_that_it_has_no_prompts(tmp_path, name):
     folder = shutil.copytree(FORMATS / name, tmp_path / name)
     before, live = (folder / DATABASE).read_bytes(), LiveFolders([folder])

@@ -27,10 +27,10 @@ MODEL = f"alpha=openai:alpha@http://127.0.0.1:{PORT}/v1"
 TABLES = (
     *("matches", "seats", "messages", "pledges", "predictions", "moves", "slips", "deals"),
     *("reports", "forecasts", "barter_figures", "episodes", "steps", "players", "calls"),
-    *("unanswered", "outages", "provenance"),
+    *("unanswered", "outages", "provenance", "responses", "metrics", "probes"),
 )
 CONFIG = f'players = [{{spec = "{MODEL}", input_price = 1, output_price = 4, retries = 0}}]'
-AGENT = """
+AGENT = f"""
 import comity
 
 class Mine:
@@ -38,6 +38,12 @@ class Mine:
         return comity.bot("reciprocator").reply(request)
 
     chat = predict = act
+
+class Scaffold:
+    model = comity.model("{MODEL.partition("=")[2]}")
+
+    def respond(self, messages):
+        return self.model.complete(messages)
 """
 
 
@@ -63,6 +69,15 @@ COMMANDS = {
     "unfinished-exam": ["exam", "model.toml", *_bots("liar"), "--matches", "16"],
     "unfinished-market": ["market", "model.toml", *_bots("prober"), "--episodes", "2"],
     "killed": ["run", "model.toml", *_bots("liar", "random"), *_SHORT, "10"],
+    "settled": [
+        "run",
+        *_bots("liar", "cooperator", "random"),
+        "--until-settled",
+        "--margin",
+        "0.3",
+    ],
+    "scaffold": ["run", *players("py:mine:Scaffold"), *_bots("liar"), *_SHORT, "5"],
+    "influence": ["run", "model.toml", *_bots("liar", "cooperator"), *_SHORT, "10"],
 }
 _STOPPED = ("--max-calls", "130", "--concurrency", "1")
 
@@ -106,6 +121,8 @@ def _play(kind, program, comity):
                 process.kill()
             return None
         result = comity(*command)
+        if kind == "influence":
+            result = comity("influence", *Path("runs").iterdir(), "model.toml", "--probes", 12)
     assert result.returncode == 3 * is_stopped, result.stderr
     return json.loads(result.stdout) if command[0] != "run" else None
 

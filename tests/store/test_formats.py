@@ -1,4 +1,4 @@
-"""Folders as each release wrote them, and what the release 4207d8c read from them.
+"""Folders as each release wrote them, and what was read from them when they were frozen.
 
 They are never regenerated. `freeze.py` adds those of a new release.
 """
@@ -100,14 +100,14 @@ def test_a_frozen_folder_gives_the_same_metrics(folder):
         elif folder.name == "2-unfinished-exam":  # it listed only an outage, and not the exam
             found = [row for row in found if row["outages"]]
             expected = [{key: row[key] for key in ("agent", "outages")} for row in expected]
-        else:
+        elif folder.name[0] in "12":
             expected = with_later_fixes(folder.name, expected)
         assert_same_rows(found, expected, ("agent", "game", "group"))
 
 
 def test_a_frozen_exam_or_market_gives_the_rows_that_its_command_printed(folder):
     if not (expected := expected_of(folder.name)["printed"]):
-        assert not any(word in folder.name for word in ("2-exam", "2-market"))
+        assert not any(word in folder.name for word in ("2-exam", "2-market", "3-exam", "3-market"))
         return
     if "exam" in folder.name:
         found = printed("leaderboard", folder)
