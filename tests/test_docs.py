@@ -44,7 +44,7 @@ UNSHOWN = {
             "10 agree with the rules, and 0 disagree.",
             "reciprocator 1.0",
             "tables/seats.parquet",
-            "Imported 10 matches into runs/imported; 0 were there.",
+            "Imported 10 matches into runs/imported.",
         ],
         ["Imported 16 matches into runs/ours;", "[imported]"],
     ],

@@ -166,4 +166,4 @@ def test_a_legal_match_in_which_the_cast_left_its_script(tmp_path):
 def test_an_earlier_releases_folder_verifies_and_says_what_was_not_checked(tmp_path):
     result = comity("verify", copytree(FORMATS / "2-live-exam", tmp_path / "old"))
     assert result.returncode == 0
-    assert "Not checked in" in result.stdout and f", {LEAD_THERE}." not in result.stdout
+    assert "were not checked" in result.stdout and f", {LEAD_THERE}." not in result.stdout

@@ -1,10 +1,10 @@
-"""The command line. Each command has a file, and imports what is heavy only when it runs."""
+"""The command line. A command imports what is heavy only when it runs."""
 
-from importlib import import_module
+from collections.abc import Callable
 
 import typer
 
-from comity.cli import results, running, serving
+from comity.cli import folders, results, running, serving
 from comity.cli.process import leftovers_abandoned, plain_failures
 
 app = typer.Typer(
@@ -30,33 +30,32 @@ def _comity(
         False, "--version", callback=_show_version, is_eager=True, help="Show the version."
     ),
 ) -> None:
-    """Measure and train the social intelligence of AI agents."""
+    """Measure and train the social intelligence of AI agents.
+
+    \b
+    To rank three scripted players, which needs no key:
+      comity run --player bot:liar --player bot:cooperator --player bot:random
+
+    comity COMMAND --help describes a command. The exit code is 0 when it is done, 2 for a wrong
+    argument, config or file, and 3 when a run stopped short and can be resumed.
+    """
 
 
-def _add(group: typer.Typer, name: str, module: str) -> None:
-    group.command(name)(import_module(f"{__name__}.{module}").command)
+def _add(group: typer.Typer, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        # Without a short help, the list of commands cuts each summary off to fit one line.
+        summary = (command.__doc__ or "").partition("\n")[0]
+        name = command.__name__.strip("_").replace("_", "-")
+        group.command(name, short_help=summary)(command)
 
 
-for _command in (running.run, running.exam, running.market, running.influence):
-    app.command()(_command)
-for _reader in (
-    *(results.compare, results.leaderboard, results.report),
-    *(results.transcript, results.figures, results.sql),
-):
-    app.command()(_reader)
-for _name in (
-    "play",
-    "export",
-    "verify",
-):
-    _add(app, _name, _name)
-_add(app, "import", "import_results")
-app.command()(serving.view)
-app.command()(serving.stage_space)
+_add(app, running.run, running.exam, running.market, running.play, running.influence)
+_add(app, results.leaderboard, results.compare, results.report, serving.view)
+_add(app, results.figures, results.transcript, results.sql)
+_add(app, folders.export, folders.import_, folders.verify, serving.stage_space)
 
-serve = typer.Typer(no_args_is_help=True, help="Serve the tasks over OpenEnv, HTTP or A2A.")
-for _server in (serving.env, serving.green, serving.purple):
-    serve.command()(_server)
+serve = typer.Typer(no_args_is_help=True, help="Run a server for trainers or A2A agents.")
+_add(serve, serving.env, serving.green, serving.purple)
 app.add_typer(serve, name="serve")
 
 

@@ -27,46 +27,67 @@ RankBy = Annotated[
     str | None,
     Option(
         metavar="METRIC",
-        help="Order by this metric, named as in JSON, or by market or exam. Default: payoff.",
+        help="Rank by this metric, such as elo or honesty, named as in --format json. market or "
+        "exam ranks by that score. Default: payoff.",
     ),
 ]
 
 MORE = (
-    "More: comity leaderboard DIR --all adds prediction, transparency, participation by game and\n"
-    "by size, gullibility, framing and failures. --by game ranks each game apart."
+    "More: comity leaderboard DIR --all shows every metric, such as prediction, transparency\n"
+    "and participation. comity leaderboard DIR --by game ranks each game separately."
 )
 _GATE_EXITS = {"passed": 0, "failed": 1, "unclear": 3}
 
 
 def leaderboard(
-    folders: Annotated[list[Path], Argument(help="Run folders, ranked together.")],
-    everything: Annotated[bool, Option("--all", help="Every metric, with its interval.")] = False,
-    by: Annotated[Literal["game", "size"] | None, Option(help="A leaderboard for each.")] = None,
+    folders: shared.Folders,
+    everything: Annotated[
+        bool, Option("--all", help="Show every metric, each with its interval.")
+    ] = False,
+    by: Annotated[
+        Literal["game", "size"] | None,
+        Option(help="Print one leaderboard for each game, or for each number of players."),
+    ] = None,
     game: Annotated[
-        list[str] | None, Option(help="Only this game: a name, or py:module:Name. Repeat it.")
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Count only the matches of this game, given by name or as py:module:Name. Repeat "
+            "it for several.",
+        ),
     ] = None,
-    size: Annotated[list[int] | None, Option(help="Only this many seats. Repeat it.")] = None,
+    size: Annotated[
+        list[int] | None,
+        Option(metavar="N", help="Count only the matches of N players. Repeat it for several."),
+    ] = None,
     among: Annotated[
-        Literal["bots", "text"] | None, Option(help="Only matches with a bot, or with none.")
+        Literal["bots", "text"] | None,
+        Option(help="Count only the matches with a bot (bots), or those with no bot (text)."),
     ] = None,
-    classic: Annotated[bool, Option("--classic", help="The published formulas.")] = False,
+    classic: Annotated[
+        bool, Option("--classic", help="Use the formulas of SocialCOMPACT's published leaderboard.")
+    ] = False,
     pool_versions: shared.PoolVersions = False,
-    format: Annotated[LeaderboardFormat, Option(help="How to print it.")] = "table",
+    format: Annotated[LeaderboardFormat, Option(help="How to print the leaderboard.")] = "table",
     rank_by: RankBy = None,
 ) -> None:
-    """Rank the players of one or more run folders: of a tournament, the exam or the market."""
+    """Print the ranking of the players in run folders.
+
+    The folders may hold a tournament, an exam or market episodes.
+    """
     from comity.ratings import read_results
     from comity.report.render import DOCUMENTS, print_tables, provenance_lines
 
-    games = _loaded(game)
+    games = shared.game_names(game)
     results = read_results(folders, pool_versions=pool_versions)
     chosen = results.only(games, size, among)
     if (game or size or among or by or classic) and not chosen.match_count:
         held = f"{', '.join(results.games)} at sizes {', '.join(map(str, results.sizes))}"
         raise InputError(
-            f"No match fits these flags. There are matches of {held}: loosen the flags."
+            f"No match passes these filters. The matches are of {held}."
             if results.match_count
-            else "These flags need a finished match of a tournament. Leave them out."
+            else "--game, --size, --among, --by and --classic are for a tournament, and there "
+            "is no finished match of one here. Leave them out."
         )
     parts: dict[Any, Results] = {"": chosen}
     if by == "game":
@@ -75,7 +96,7 @@ def leaderboard(
         parts = {seats: chosen.only(sizes=seats) for seats in chosen.sizes}
     sections, rows = [], []
     for key, part in parts.items():
-        label = f"Matches of {key}" if by == "size" else key
+        label = f"Matches of {key} players" if by == "size" else key
         section, own = _laid_out(part, label, format, classic, everything, rank_by)
         sections.append(section)
         rows += [{by: key, **row} if by else row for row in own]
@@ -119,15 +140,8 @@ def _laid_out(
         return (list(layout.tables_of(board, everything)), board.notes, label), []
     notes = board.notes
     if board.boards("exam") and board.ranked_by != "exam":
-        notes += ("These rows leave out the exam. --rank-by exam gives its own.",)
+        notes += ("These rows leave out the exam. For its rows, add --rank-by exam.",)
     return ([], notes, label), layout.program_rows(board, nested=format == "json")
-
-
-def _loaded(games: list[str] | None) -> list[str]:
-    """The games' names. One given as py:module:Name is loaded, so that its metrics are known."""
-    from comity.games.registry import PREFIX, resolve_game
-
-    return [resolve_game(name)[0] if name.startswith(PREFIX) else name for name in games or ()]
 
 
 def _warn(notes: Iterable[str]) -> None:
@@ -142,42 +156,50 @@ def _csv_value(value: object) -> object:
 
 
 def compare(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Run folders.")],
-    player: Annotated[list[str], Option(metavar="NAME", help="Give it twice: A, then B.")],
+    folders: shared.Folders,
+    player: Annotated[
+        list[str], Option(metavar="NAME", help="A player's name. Give it twice: first A, then B.")
+    ],
     metric: Annotated[
         str | None,
         Option(
             metavar="NAME",
-            help="exam, payoff, market, or another metric of the arena or of a game. Default: the "
-            "first of those three that both have.",
+            help="What to compare: exam, payoff, market, or any other metric of the leaderboard. "
+            "Default: the first of those three that both players have.",
         ),
     ] = None,
     gate: Annotated[
         bool,
         Option(
             "--gate",
-            help="Exit 0 if A is shown to be no worse than B by more than the margin, 1 if it is "
-            "worse than that or mostly played fallbacks, and 3 if that is unclear.",
+            help="Set the exit code for CI. It is 0 if A is shown to be no worse than B by more "
+            "than the margin. It is 1 if A is clearly worse than that, or if most of its moves "
+            "were fallbacks after invalid replies. It is 3 if more matches are needed.",
         ),
     ] = False,
     margin: Annotated[
         float | None,
         Option(
-            help="A difference too small to matter. Default: 10 exam points, 20 in Elo, or else "
-            "0.05."
+            metavar="X",
+            help="The largest difference that is too small to matter. Default: 10 exam points, 20 "
+            "Elo points, or 0.05 in any other metric.",
         ),
     ] = None,
     format: shared.Format = "table",
     game: shared.OutsideGames = None,
 ) -> None:
-    """Say whether player A is better than player B, paired where both played the same setups."""
+    """Say whether player A is better than player B.
+
+    It prints their difference with a 95% interval. Where both played the same setups, the
+    comparison is paired, which needs fewer matches.
+    """
     from comity.ratings.compare import compare_in_folders
 
     if len(player) != 2:
         raise InputError("Name two players: --player A --player B.")
     if margin is not None and not 0 <= margin < math.inf:
-        raise InputError(f"--margin must be a number from 0, not {margin}.")
-    _loaded(game)
+        raise InputError(f"--margin must be 0 or more, not {margin}.")
+    shared.load_games(game)
     result, notes = compare_in_folders(folders, player, metric)
     _warn(notes)
     if margin is not None:
@@ -190,21 +212,25 @@ def compare(
 
 
 def figures(
-    folders: Annotated[list[Path], Argument(help="Run folders, ranked together.")],
+    folders: shared.Folders,
     out: Annotated[
-        Path | None, Option(help="The folder to write to. Default: figures, in the first one.")
+        Path | None,
+        Option(metavar="DIR", help="Where to write. Default: figures/ in the first run folder."),
     ] = None,
-    format: Annotated[Literal["svg", "pdf"], Option(help="The kind of file.")] = "svg",
+    format: Annotated[Literal["svg", "pdf"], Option(help="The file format.")] = "svg",
     rank_by: RankBy = None,
     pool_versions: shared.PoolVersions = False,
     game: shared.OutsideGames = None,
 ) -> None:
-    """Draw the leaderboard as SVG or PDF files, and print their paths."""
+    """Draw the leaderboard as SVG or PDF figures.
+
+    It prints the path of each file.
+    """
     require_extra("figures")
     from comity.ratings import read_results
     from comity.report.plots import write_plots
 
-    _loaded(game)
+    shared.load_games(game)
     results = read_results(folders, pool_versions=pool_versions)
     home = folders[0] if folders[0].is_dir() else folders[0].parent
     with warnings.catch_warnings(record=True) as caught:
@@ -212,26 +238,50 @@ def figures(
         paths = write_plots(results, out or home / "figures", format, rank_by)
     print(*(printable(str(path)) for path in paths), sep="\n")
     if format == "pdf" and any("missing from" in str(each.message) for each in caught):
-        print("The PDF's font lacks letters of some names. SVG keeps them.", file=sys.stderr)
+        print(
+            "The PDF's font lacks letters of some names. --format svg shows them.", file=sys.stderr
+        )
 
 
 def report(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Run folders, shown together.")],
+    folders: shared.Folders,
     out: Annotated[
         Path | None,
-        Option(help="The file to write. Default: DIR/report.html, or for several ./report.html."),
+        Option(
+            metavar="FILE",
+            help="The file to write. Default: report.html in the run folder, or in the working "
+            "folder if there are several.",
+        ),
     ] = None,
     replay: Annotated[
-        list[str] | None, Option(metavar="ID", help="Embed this match or episode whole. Repeat it.")
+        list[str] | None,
+        Option(
+            metavar="ID",
+            help="Include the whole replay of this match or episode. Repeat it for several.",
+        ),
     ] = None,
-    player: Annotated[list[str] | None, Option(help="Only this player's replays.")] = None,
-    game: Annotated[list[str] | None, Option(help="Only this game's or task's replays.")] = None,
-    max_replays: Annotated[int | None, Option(help="How many to embed. Default: 300.")] = None,
-    max_mb: Annotated[float | None, Option(help="The file size to stop at. Default: 10.")] = None,
+    player: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Include only replays with this player.")
+    ] = None,
+    game: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Include only replays of this game or task.")
+    ] = None,
+    max_replays: Annotated[
+        int | None, Option(metavar="N", help="The most replays to include. Default: 300.")
+    ] = None,
+    max_mb: Annotated[
+        float | None,
+        Option(metavar="MB", help="Add no more replays once the file is this large. Default: 10."),
+    ] = None,
     pool_versions: shared.PoolVersions = False,
-    title: Annotated[str | None, Option(help="Its heading. Default: the folders' names.")] = None,
+    title: Annotated[
+        str | None, Option(metavar="TEXT", help="The page's heading. Default: the folders' names.")
+    ] = None,
 ) -> None:
-    """Write one HTML file with the leaderboard, profiles and replays, and print its path."""
+    """Write an HTML report with the leaderboard and replays.
+
+    The report is one file that needs no server. The command prints its path.
+    """
     from comity.report import ReplayChoice, write_report
 
     choice = ReplayChoice(
@@ -245,23 +295,31 @@ def report(
 
 
 def transcript(
-    folder: Annotated[Path, Argument(help="A run folder.")],
-    match: Annotated[str, Argument(metavar="ID", help="A match's or episode's id, or its start.")],
-    reasoning: Annotated[bool, Option("--reasoning", help="Add the players' reasoning.")] = False,
+    folder: shared.Folder,
+    match: Annotated[
+        str,
+        Argument(metavar="ID", help="The id of a match or episode, or its first few characters."),
+    ],
+    reasoning: Annotated[
+        bool, Option("--reasoning", help="Include the players' private reasoning.")
+    ] = False,
     game: shared.OutsideGames = None,
 ) -> None:
-    """Print one match or market episode as Markdown, for a paper."""
+    """Print one match or market episode as Markdown."""
     from comity.report.transcript import transcript_of
 
-    _loaded(game)
+    shared.load_games(game)
     text = transcript_of(folder, match, reasoning)
     stdout_as_utf8()
     print(text)
 
 
 def sql(
-    folder: Annotated[Path, Argument(help="A run folder.")],
-    query: Annotated[str, Argument(help="DuckDB SQL. Try SHOW TABLES, or DESCRIBE seats.")],
+    folder: shared.Folder,
+    query: Annotated[
+        str,
+        Argument(metavar="QUERY", help='A DuckDB query. Try "SHOW TABLES" or "DESCRIBE seats".'),
+    ],
     format: Annotated[SqlFormat, Option(help="How to print the rows.")] = "table",
     game: shared.OutsideGames = None,
 ) -> None:
@@ -271,7 +329,7 @@ def sql(
     from comity.store.folder import reading
     from comity.store.tables import note_on_missing_games
 
-    _loaded(game)
+    shared.load_games(game)
     with reading(folder) as run:
         if note := note_on_missing_games(run):
             print(printable(note), file=sys.stderr)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from comity.cli.options import OutsideGames, PoolVersions
+from comity.cli.options import Folders, OutsideGames, PoolVersions
 from comity.errors import InputError, require_extra
 from comity.safe_text import excerpt, printable
 
@@ -19,11 +19,16 @@ if TYPE_CHECKING:
     from comity.serve.green.agent import GreenAgent
     from comity.serve.purple import PurpleAgent
 
-Host = Annotated[str, Option(help="The address to listen on.")]
-Port = Annotated[int, Option(help="0 takes any free port.")]
-Open = Annotated[bool, Option("--open", help="Allow serving beyond loopback with no COMITY_TOKEN.")]
+Host = Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")]
+Port = Annotated[int, Option(metavar="N", help="The port to listen on. 0 takes any free one.")]
+Open = Annotated[
+    bool, Option("--open", help="Let other machines connect although COMITY_TOKEN is not set.")
+]
 CardUrl = Annotated[
-    str | None, Option(help="The address on the agent card. Default: the one the caller used.")
+    str | None,
+    Option(
+        metavar="URL", help="The address on the agent card. Default: the one that the caller used."
+    ),
 ]
 
 _OUT = Path("runs/green")
@@ -33,12 +38,16 @@ CHECK_SECONDS = 3
 
 
 def view(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Run folders, shown together.")],
+    folders: Folders,
     port: Port = 7878,
     game: OutsideGames = None,
     pool_versions: PoolVersions = False,
 ) -> None:
-    """Serve the report on loopback, live while a run writes, with every match and call."""
+    """Browse run folders in a web page, live during a run.
+
+    The page is the report, with every match and the prompt and reply of every call. Only this
+    machine can reach it.
+    """
     from comity.serve.sockets import listen
     from comity.serve.viewer import serve, viewer_app
 
@@ -48,24 +57,40 @@ def view(
 
 
 def env(
-    config: Annotated[Path | None, Argument(help="A TOML file. Flags override it.")] = None,
+    config: Annotated[
+        Path | None, Argument(metavar="CONFIG", help="A TOML file of settings. Flags override it.")
+    ] = None,
     host: Host = "127.0.0.1",
     port: Port = 7860,
     is_open: Open = False,
     player: Annotated[
-        list[str] | None, Option(help="[NAME=]KIND:DETAIL, for clients to choose as an opponent.")
+        list[str] | None,
+        Option(
+            metavar="SPEC",
+            help="An opponent that clients may choose, as [NAME=]KIND:DETAIL. Repeat it for "
+            "several.",
+        ),
     ] = None,
     concurrency: Annotated[
-        int | None, Option(help="Calls to opponents in flight per address. Default: 8.")
+        int | None,
+        Option(metavar="N", help="The most calls at once to an opponent's endpoint. Default: 8."),
     ] = None,
     max_sessions: Annotated[
-        int | None, Option(help="Over WebSocket, and as many over HTTP. Default: 512.")
+        int | None,
+        Option(
+            metavar="N",
+            help="The most sessions at once over WebSocket, and as many over HTTP. Default: 512.",
+        ),
     ] = None,
     idle_seconds: Annotated[
-        float | None, Option(help="A session ends after this long idle. Default: 900.")
+        float | None,
+        Option(metavar="SECONDS", help="End a session that is idle this long. Default: 900."),
     ] = None,
 ) -> None:
-    """Serve the market and the arena over OpenEnv and HTTP. COMITY_TOKEN sets a bearer token."""
+    """Serve the market and the arena for training, over OpenEnv and HTTP.
+
+    If COMITY_TOKEN is set, clients must send it as a bearer token.
+    """
     require_extra("openenv")
 
     import asyncio
@@ -95,19 +120,50 @@ def green(
     port: Port = 9009,
     card_url: CardUrl = None,
     is_open: Open = False,
-    out: Annotated[Path, Option(help="Gets a run folder for each assessment.")] = _OUT,
+    out: Annotated[
+        Path, Option(metavar="DIR", help="Where to keep the run folder of each assessment.")
+    ] = _OUT,
     allow_host: Annotated[
-        list[str] | None, Option(help="HOST or HOST:PORT that may be called. Default: any.")
+        list[str] | None,
+        Option(
+            metavar="HOST[:PORT]",
+            help="Call participants only at this host. Repeat it for several. Default: any host.",
+        ),
     ] = None,
-    max_matches: Annotated[int, Option(min=1, help="In one request, over all its shards.")] = 2000,
-    max_sessions: Annotated[int, Option(min=1, help="Assessments at once.")] = 8,
+    max_matches: Annotated[
+        int,
+        Option(metavar="N", min=1, help="The most matches in one assessment, over all its shards."),
+    ] = 2000,
+    max_sessions: Annotated[
+        int, Option(metavar="N", min=1, help="The most assessments at once.")
+    ] = 8,
     idle_seconds: Annotated[
-        int | None, Option(min=1, help="How long a result can be fetched. Default: no limit.")
+        int | None,
+        Option(
+            metavar="SECONDS",
+            min=1,
+            help="How long a finished result can be fetched. Default: no limit.",
+        ),
     ] = None,
-    concurrency: Annotated[int, Option(min=1, max=4096, help="Calls in flight per address.")] = 8,
-    timeout: Annotated[float, Option(min=0.001, help="Seconds for a participant's reply.")] = 300,
+    concurrency: Annotated[
+        int,
+        Option(
+            metavar="N",
+            min=1,
+            max=4096,
+            help="The most calls at once to each participant's address.",
+        ),
+    ] = 8,
+    timeout: Annotated[
+        float,
+        Option(metavar="SECONDS", min=0.001, help="How long to wait for a participant's reply."),
+    ] = 300,
 ) -> None:
-    """Serve the exam and the arena as an AgentBeats assessor. COMITY_TOKEN sets a bearer token."""
+    """Serve an AgentBeats assessor, which tests other A2A agents.
+
+    It gives them the exam or a tournament. If COMITY_TOKEN is set, clients must send it as a
+    bearer token.
+    """
     require_extra("a2a")
 
     from comity.players.a2a.http import AllowedHosts
@@ -143,20 +199,35 @@ def _require_writable(out: Path) -> None:
 
 
 def purple(
-    config: Annotated[Path | None, Argument(help="A TOML file with the player's settings.")] = None,
+    config: Annotated[
+        Path | None, Argument(metavar="CONFIG", help="A TOML file with the player's settings.")
+    ] = None,
     player: Annotated[
         str | None,
-        Option(help="[NAME=]KIND:DETAIL, or a name in CONFIG. Default: $PLATFORM and $MODEL."),
+        Option(
+            metavar="SPEC",
+            help="The player, as [NAME=]KIND:DETAIL or by its name in CONFIG. Default: the "
+            "model that the environment variables PLATFORM and MODEL name.",
+        ),
     ] = None,
     host: Host = "127.0.0.1",
     port: Port = 9019,
     card_url: CardUrl = None,
     is_open: Open = False,
-    max_sessions: Annotated[int, Option(min=1, help="Contexts open at once.")] = 4096,
-    idle_seconds: Annotated[int, Option(min=1, help="A context ends after this long idle.")] = 3600,
-    concurrency: Annotated[int, Option(min=1, help="Model calls in flight.")] = 32,
+    max_sessions: Annotated[
+        int, Option(metavar="N", min=1, help="The most conversations (A2A contexts) at once.")
+    ] = 4096,
+    idle_seconds: Annotated[
+        int, Option(metavar="SECONDS", min=1, help="End a conversation that is idle this long.")
+    ] = 3600,
+    concurrency: Annotated[
+        int, Option(metavar="N", min=1, help="The most calls at once to the model.")
+    ] = 32,
 ) -> None:
-    """Serve one player as an A2A agent. COMITY_TOKEN sets a bearer token."""
+    """Serve one player as an A2A agent.
+
+    If COMITY_TOKEN is set, clients must send it as a bearer token.
+    """
     require_extra("a2a")
 
     import asyncio
@@ -253,9 +324,18 @@ async def _check(config: "PlayerConfig") -> None:
         await player.close()
 
 
-def stage_space(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> None:
-    """Stage a Hugging Face Space for openenv push. It uploads nothing."""
+def stage_space(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+) -> None:
+    """Write the files of a Hugging Face Space for comity serve env.
+
+    Nothing is uploaded. To publish the folder, run openenv push on it.
+    """
     from comity.serve import space
 
     space.stage_space(folder)
-    print(printable(f"Staged. To publish it: openenv push {shlex.quote(str(folder))}"))
+    print(
+        printable(
+            f"The Space is ready. To publish it, run: openenv push {shlex.quote(str(folder))}"
+        )
+    )
