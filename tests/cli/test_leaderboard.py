@@ -65,7 +65,7 @@ def test_json_and_csv_hold_the_same_rows_and_notes_go_to_stderr(mixed):
     lines = list(csv.DictReader(io.StringIO(result.stdout)))
     assert [list(line) for line in lines] == [list(row) for row in rows]
     assert [float(line["payoff_low"]) for line in lines] == [row["payoff_low"] for row in rows]
-    assert "cannot be told apart" in result.stderr
+    assert "Too close to call" in result.stderr
 
 
 def test_tables_with_a_bot_are_shown_apart(mixed):

@@ -134,7 +134,7 @@ def test_close_neighbours_get_the_margin_reached_and_json_the_matches_to_settle(
     most = float(re.search(r"a and b \(at most ([\d.]+) apart\)", notes)[1])
     assert 0 <= most - found.margin_reached < 0.01 and "more matches" not in notes
     rows, notes = rated(stored(tmp_path / "many", forty * 5))
-    assert "told apart" not in notes
+    assert "Too close" not in notes
     assert rows["a"].rank_high == 1
 
 

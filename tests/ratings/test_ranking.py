@@ -62,8 +62,8 @@ def test_the_notes_on_neighbours_follow_the_figure(tmp_path):
     stored(tmp_path, [match({"a": n % 9 + 0.01, "b": n % 9}, "Coalition") for n in range(12)])
     a, _ = json_rows(tmp_path)
     assert (a["elo_rank_high"], a["payoff_rank_low"], a["payoff_rank_high"]) == (1, 1, 2)
-    assert "told apart by payoff: a and b" in comity("leaderboard", tmp_path).stdout
-    assert "told apart" not in comity("leaderboard", tmp_path, "--rank-by", "Elo").stdout
+    assert "Too close to call in payoff: a and b" in comity("leaderboard", tmp_path).stdout
+    assert "Too close" not in comity("leaderboard", tmp_path, "--rank-by", "Elo").stdout
 
 
 @pytest.mark.parametrize("figure", [each.name for each in ARENA_METRICS])
