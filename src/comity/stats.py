@@ -9,18 +9,14 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import comb, inf, isnan
+from math import comb, erfc, inf, isnan, log, sqrt
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from scipy.special import ndtr, ndtri, stdtrit
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
-Flags = NDArray[np.bool_]
-Index = NDArray[np.integer]
+from comity.numerics import Flags, Floats, Index, Ints, Sparse, numbered, t_quantile, totals
+
 # Gives, from degrees of freedom, how many standard errors an interval reaches to either side.
 Critical = Callable[[Floats], Floats]
 
@@ -31,11 +27,13 @@ PSEUDO_RESIDUAL = 0.5
 UNBOUNDED = (-inf, inf)
 # Tunes the confidence sequence, which is tightest from about 5 to 50 times this many clusters.
 _MIXTURE_CLUSTERS = 20
+# A true gap that lies this many standard errors beyond the margin is shown four times in five.
+_POWER = NormalDist().inv_cdf(0.8)
 
 
 def student(freedom: Floats) -> Floats:
     """The critical value of a 95% interval, for a sample whose size was fixed in advance."""
-    return np.asarray(stdtrit(freedom, 0.975), float)
+    return np.array([t_quantile(each, 0.025) for each in freedom.tolist()])
 
 
 class Confidence(NamedTuple):
@@ -67,9 +65,13 @@ def _anytime(freedom: Floats, error: float) -> Floats:
     With an estimated variance it gives the asymptotic confidence sequence of Waudby-Smith et al.
     (2024). For small samples, Student's quantile at the same tail takes the normal one's place.
     """
-    growth = (freedom + 1) / _MIXTURE_CLUSTERS
-    boundary = np.sqrt((1 + 1 / growth) * np.log((1 + growth) / error**2))
-    return np.asarray(-stdtrit(freedom, ndtr(-boundary)), float)
+
+    def critical(own: float) -> float:
+        growth = (own + 1) / _MIXTURE_CLUSTERS
+        boundary = sqrt((1 + 1 / growth) * log((1 + growth) / error**2))
+        return t_quantile(own, erfc(boundary / sqrt(2)) / 2)
+
+    return np.array([critical(each) for each in freedom.tolist()])
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,10 +175,14 @@ class Fit:
 
         def is_enough(total: int) -> bool:
             share = clusters / total
-            sure = self._margins(np.array(noise * share + pseudo * share**2), np.array(total - 1.0))
-            return bool(abs(gap.value) >= sure + ndtri(0.8) * np.sqrt(noise * share))
+            (critical,) = self.confidence.own(np.array([total - 1.0]))
+            sure = critical * sqrt(noise * share + pseudo * share**2)
+            return bool(abs(gap.value) >= sure + _POWER * sqrt(noise * share))
 
-        return bisect_left(range(sys.maxsize), True, clusters + 1, key=is_enough) / clusters
+        most = 2 * clusters
+        while most < sys.maxsize // 2 and not is_enough(most):
+            most *= 2
+        return bisect_left(range(most), True, most // 2 + 1, key=is_enough) / clusters
 
     def _gap_variances(self) -> Floats:
         own = self.covariance.diagonal()
@@ -195,15 +201,6 @@ def _estimate(value: float, low: float, high: float) -> Estimate | None:
 def exact(values: Floats | Sequence[float | None]) -> Fit:
     """A fit of plain numbers, such as counts, so that they can be ranked."""
     return Fit(np.array(values, float), np.zeros((len(values),) * 2), np.ones(len(values)))
-
-
-def totals(index: Index, values: NDArray[np.number], length: int = 0) -> Floats:
-    return np.bincount(index, values, length).astype(np.float64, copy=False)
-
-
-def numbered(keys: Index) -> Ints:
-    """The keys renumbered from 0, without gaps."""
-    return np.unique(keys, return_inverse=True)[1]
 
 
 class Clusters:
@@ -279,12 +276,11 @@ class Clusters:
         else:
             residuals, freedom = self._within_strata(np.nan_to_num(residuals), self._stratum)
             trials = whole
-        by_cluster = csr_array(
-            (np.nan_to_num(residuals / whole[player]), (self._cluster, player)),
-            (self._cluster.max(initial=0) + 1, players),
-        )
+        shares = np.nan_to_num(residuals / whole[player])
         pseudo_variance = (pseudo / trials) ** 2
-        covariance = (by_cluster.T @ by_cluster).toarray() + np.diag(pseudo_variance)
+        covariance = Sparse(self._cluster, player, shares, players).gram() + np.diag(
+            pseudo_variance
+        )
         return Fit(mean, covariance, freedom, limits, pseudo_variance=pseudo_variance)
 
     def _within_strata(self, residuals: Floats, stratum: Ints) -> tuple[Floats, Floats]:

@@ -15,7 +15,8 @@ import numpy as np
 from comity.bots import find_bot
 from comity.exam.suites import ExamSetup, payoff_in, play_setup
 from comity.match import MatchRecord
-from comity.stats import PSEUDO_RESIDUAL, Clusters, Estimate, Floats
+from comity.numerics import Floats
+from comity.stats import PSEUDO_RESIDUAL, Clusters, Estimate
 
 BASELINES = ("scholar", "mindless")
 POINTS = 100

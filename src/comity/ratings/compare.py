@@ -13,13 +13,14 @@ from comity.errors import InputError
 from comity.exam.cast import CAST_PREFIX
 from comity.exam.grading import POINTS
 from comity.games.metrics import Metric
+from comity.numerics import Ints, totals
 from comity.ratings.exam import TakenExam, exam_results, exams_of, on_restarts
 from comity.ratings.reading import on_models_of, results_of
 from comity.ratings.results import Fallbacks, Part, Results
 from comity.ratings.roster import Roster, opened_together
 from comity.ratings.standings import listed, metric_meant, on_stopping, rounded_up
 from comity.safe_text import excerpt
-from comity.stats import PSEUDO_RESIDUAL, Clusters, Estimate, Fit, Ints, totals
+from comity.stats import PSEUDO_RESIDUAL, Clusters, Estimate, Fit
 from comity.store.folder import DATABASE
 from comity.store.runs import player_configs
 

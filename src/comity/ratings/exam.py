@@ -15,12 +15,13 @@ from comity.exam.grading import BASELINES, POINTS, Earnings, baseline_earnings, 
 from comity.games.metrics import Metric, Values, values_of
 from comity.match import MatchRecord
 from comity.match.replay import requests
+from comity.numerics import Floats
 from comity.players.config import model_and_url
 from comity.ratings.metrics import FAILURES, HONESTY, MATCHES, PREDICTION_SKILL, sql_name
 from comity.ratings.results import FittedMetric, Results, ResultsBuilder
 from comity.ratings.roster import Roster
 from comity.safe_text import excerpt
-from comity.stats import PSEUDO_RESIDUAL, Clusters, Fit, Floats
+from comity.stats import PSEUDO_RESIDUAL, Clusters, Fit
 from comity.store.folder import RunFolder
 from comity.store.outages import outages_in
 from comity.store.records import StoredMatch, load_matches

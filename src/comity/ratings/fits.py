@@ -9,14 +9,13 @@ Elo is a Bradley-Terry fit to every two players who shared a match and a role.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, diags_array, hstack
-from scipy.special import expit, log_expit
 
+from comity.numerics import Flags, Floats, Ints, Sparse, numbered, pairs_within, totals
 from comity.ratings.results import Results
-from comity.stats import PSEUDO_RESIDUAL, Fit, Flags, Floats, Ints, numbered, totals
+from comity.stats import PSEUDO_RESIDUAL, Fit
 
 # How far levels and opponents' effects are taken to lie from their mean before any match is seen.
 # It decides only what the matches leave open, and the intervals then carry that doubt.
@@ -26,7 +25,6 @@ SCALE = 400 / math.log(10)
 # Each player has also drawn this many comparisons, shared among those it met. So 5-0 is finite.
 PSEUDO_DRAWS = 1.0
 _MOST_LEVERAGE = 0.9
-_CHUNK = 2**16
 
 
 @dataclass(frozen=True)
@@ -43,14 +41,13 @@ def fit_payoffs(results: Results, chosen: Flags | None = None) -> Payoffs:
     varied = bool(results.matches["size"].min() < players)
     chosen = np.ones(len(results.seats), bool) if chosen is None else chosen
     design, payoff, weight, agent, cluster = _observations(results, chosen, varied)
-    root, free = np.sqrt(weight), np.isin(np.arange(design.shape[1]), agent)
-    model = _Regression(csr_array(diags_array(root) @ design), root * payoff, cluster, free)
-    freedom = (
-        np.bincount(np.unique(cluster * players + agent) % players, None, players).astype(float) - 1
-    )
+    root, free = np.sqrt(weight), np.bincount(agent, minlength=design.width) > 0
+    weighted = replace(design, value=design.value * root[design.row])
+    model = _Regression(weighted, root * payoff, cluster, free)
+    freedom = _clusters_of_each(Sparse.summing(cluster, agent, weight, players)) - 1
 
     # Each player's own effect, at the mean level, against the mean of all players as opponents.
-    contrasts = np.tile(design.T @ weight / weight.sum(), (players, 1))
+    contrasts = np.tile(design.column_sums(weight) / weight.sum(), (players, 1))
     contrasts[:, :players] = np.eye(players)
     is_absent = freedom < 0
     if not varied:
@@ -58,9 +55,10 @@ def fit_payoffs(results: Results, chosen: Flags | None = None) -> Payoffs:
     contrasts[:, -players:] = 1 / players
     # Entrants never meet each other, so they are rated against the opponents that they were given.
     if (is_opponent := results.flags(results.opponents)).any():
-        as_entrant = design[np.flatnonzero(~is_opponent[agent])]
-        if as_entrant.shape[0] and not as_entrant[:, -players:].sum(axis=0)[~is_opponent].any():
-            contrasts[:, players:] = as_entrant.mean(axis=0)[players:]
+        is_entrant = ~is_opponent[agent] * 1.0
+        faced = design.column_sums(is_entrant)
+        if is_entrant.any() and not faced[-players:][~is_opponent].any():
+            contrasts[:, players:] = faced[players:] / is_entrant.sum()
     above_average = np.zeros_like(contrasts)
     above_average[:, -players:] = np.eye(players) - 1 / players
     is_everywhere = np.bincount(results.seat_agents, minlength=players) == results.match_count
@@ -72,68 +70,70 @@ def fit_payoffs(results: Results, chosen: Flags | None = None) -> Payoffs:
 
 def _observations(
     results: Results, chosen: Flags, with_opponents: bool
-) -> tuple[csr_array, Floats, Floats, Ints, Ints]:
+) -> tuple[Sparse, Floats, Floats, Ints, Ints]:
     """The design, payoffs, weights, agents and clusters.
 
     An agent's chosen seats in a lineup are one row. The speaking order is drawn at random, so a
     term for it takes luck out of the estimate and leaves what is estimated as it is.
     """
-    keys, first, row = results.lineup_places()
-    agent, seats = keys % len(results.agents), np.flatnonzero(chosen)
-    counts = np.bincount(row[seats], minlength=len(keys))
-    shares = 1 / counts[row[seats]]
-    payoff = totals(row[seats], results.seats["payoff"][seats] * shares, len(keys))
-    level = numbered(results.levels()[seats])
-    own, lineups = _indicators(agent), results.per_seat("lineup")[first]
-    blocks = [own, csr_array((shares, (row[seats], level)), (len(keys), level.max() + 1))]
+    players, (keys, first, key) = len(results.agents), results.lineup_places()
+    agent, seats = keys % players, np.flatnonzero(chosen)
+    counts = np.bincount(key[seats], minlength=len(keys))
+    kept, row_of = np.flatnonzero(counts), np.cumsum(counts > 0) - 1
+    row, shares = row_of[key[seats]], 1 / counts[key[seats]]
+
+    entries, width = [(np.arange(len(kept)), agent[kept], np.ones(len(kept)))], players
+    terms = [(results.levels(), shares)]
     if (speaks := results.seats["speaks"][seats]).any():
-        game = numbered(results.per_seat("task")[seats])
-        blocks.append(csr_array((speaks * shares, (row[seats], game)), (len(keys), game.max() + 1)))
+        terms.append((results.per_seat("task"), speaks * shares))
+    for kind, values in terms:
+        column = numbered(kind[seats])
+        entries.append((row, width + column, values))
+        width += column.max() + 1
     if with_opponents:
-        in_lineup, size = _indicators(numbered(lineups)), results.per_seat("size")[first]
-        blocks.append(diags_array(1 / (size - 1)) @ (in_lineup @ (in_lineup.T @ own) - own))
-    rows = np.flatnonzero(counts)
-    cluster = numbered(results.per_seat("cluster")[first[rows]])
-    weight = np.exp(np.repeat(results.matches["log_weight"], results.matches["size"])[first[rows]])
-    return csr_array(hstack(blocks))[rows], payoff[rows], weight, agent[rows], cluster
+        share = 1 / (results.per_seat("size")[first] - 1)
+        for pair in pairs_within(keys // players):
+            for own, other in (pair, pair[::-1]):
+                own, other = own[counts[own] > 0], other[counts[own] > 0]
+                entries.append((row_of[own], width + agent[other], share[own]))
+        width += players
+    rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
+
+    payoff = totals(row, results.seats["payoff"][seats] * shares)
+    cluster = numbered(results.per_seat("cluster")[first[kept]])
+    weight = np.exp(np.repeat(results.matches["log_weight"], results.matches["size"])[first[kept]])
+    return Sparse.summing(rows, columns, values, width), payoff, weight, agent[kept], cluster
+
+
+def _clusters_of_each(by_cluster: Sparse) -> Floats:
+    """How many clusters each player is in, given a matrix of clusters by players."""
+    return np.bincount(by_cluster.column, minlength=by_cluster.width).astype(float)
 
 
 class _Regression:
     """Ridge regression that leaves its `free` coefficients unshrunk."""
 
-    def __init__(self, design: csr_array, observed: Floats, cluster: Ints, free: Flags) -> None:
-        rows = design.shape[0]
-        gram, moments = (design.T @ design).toarray(), design.T @ observed
+    def __init__(self, design: Sparse, observed: Floats, cluster: Ints, free: Flags) -> None:
+        gram, moments = design.gram(), design.column_sums(observed)
         shrunk = np.diag(~free) / PRIOR_SPREAD**2
         noise = PSEUDO_RESIDUAL**2
         for _ in range(4):
             penalty = noise * shrunk
             bread = np.linalg.inv(gram + penalty)
             self._coefficients = bread @ moments
-            residuals = observed - design @ self._coefficients
-            spare = rows - (bread * gram).sum()
+            residuals = observed - design.times(self._coefficients)
+            spare = len(observed) - (bread * gram).sum()
             noise = (residuals @ residuals + PSEUDO_RESIDUAL**2) / (spare + 1)
         # A fit leans towards its own data, so its residuals understate the noise.
-        residuals /= np.sqrt(1 - _leverages(design, bread).clip(0, _MOST_LEVERAGE))
-        by_cluster = csr_array((residuals, (cluster, np.arange(rows)))) @ design
-        meat = (by_cluster.T @ by_cluster).toarray()
+        residuals /= np.sqrt(1 - design.quadratic_forms(bread).clip(0, _MOST_LEVERAGE))
+        scores = design.value * residuals[design.row]
+        meat = Sparse.summing(cluster[design.row], design.column, scores, design.width).gram()
         pseudo = np.diag(free) * noise
         self._covariance = bread @ (meat + pseudo + noise * penalty) @ bread
 
     def fit(self, contrasts: Floats, freedom: Floats) -> Fit:
         covariance = contrasts @ self._covariance @ contrasts.T
         return Fit(contrasts @ self._coefficients, covariance, freedom)
-
-
-def _leverages(design: csr_array, bread: Floats) -> Floats:
-    step = max(1, _CHUNK // len(bread))
-    chunks = (design[start : start + step] for start in range(0, design.shape[0], step))
-    return np.concatenate([chunk.multiply(chunk @ bread).sum(axis=1) for chunk in chunks])
-
-
-def _indicators(index: Ints) -> csr_array:
-    starts = np.arange(len(index) + 1, dtype=np.int32)
-    return csr_array((np.ones(len(index)), index.astype(np.int32), starts))
 
 
 @dataclass(frozen=True)
@@ -178,7 +178,7 @@ def fit_elo(pairs: Pairs, players: int, pseudo_draws: float = PSEUDO_DRAWS) -> F
     pseudo = np.add.outer(each, each) * linked
     strength = _strengths(wins + pseudo / 2)
 
-    chance = expit(strength[:, None] - strength)
+    chance = np.exp(_log_chances(strength))
     noise = chance * (1 - chance)
     bread = _inverse(_laplacian((met + pseudo) * noise))
     leverage = noise * (np.add.outer(bread.diagonal(), bread.diagonal()) - 2 * bread)
@@ -192,15 +192,20 @@ def fit_elo(pairs: Pairs, players: int, pseudo_draws: float = PSEUDO_DRAWS) -> F
     return Fit(MEAN + SCALE * strength, SCALE**2 * bread @ meat @ bread, freedom)
 
 
+def _log_chances(strength: Floats) -> Floats:
+    """[a, b] is the logarithm of the chance that a outscores b."""
+    return -np.logaddexp(0, strength - strength[:, None])
+
+
 def _strengths(wins: Floats) -> Floats:
     """Newton's method, with the step halved wherever it would overshoot."""
 
     def likelihood(strength: Floats) -> float:
-        return float((wins * log_expit(strength[:, None] - strength)).sum())
+        return float((wins * _log_chances(strength)).sum())
 
     met, strength = wins + wins.T, np.zeros(len(wins))
     while True:
-        chance = expit(strength[:, None] - strength)
+        chance = np.exp(_log_chances(strength))
         slope = (wins - met * chance).sum(axis=1)
         step = np.linalg.solve(_laplacian(met * chance * (1 - chance)) + 1, slope)
         if np.abs(step).max() < 1e-7:
@@ -216,14 +221,13 @@ def _meat(pairs: Pairs, chance: Floats, leverage: Floats, players: int) -> tuple
     residuals = (pairs.won - chance) / np.sqrt(
         1 - (leverage * pairs.repeats).clip(0, _MOST_LEVERAGE)
     )
-    places = (
-        np.concatenate([pairs.cluster, pairs.cluster], dtype=np.int32),
-        np.concatenate([pairs.first, pairs.second], dtype=np.int32),
+    by_cluster = Sparse.summing(
+        np.tile(pairs.cluster, 2),
+        np.append(pairs.first, pairs.second),
+        np.append(residuals, -residuals),
+        players,
     )
-    shape = (int(pairs.cluster.max(initial=0)) + 1, players)
-    by_cluster = coo_array((np.concatenate([residuals, -residuals]), places), shape).tocsr()
-    clusters = np.bincount(by_cluster.indices, minlength=players).astype(float)
-    return (by_cluster.T @ by_cluster).toarray(), clusters
+    return by_cluster.gram(), _clusters_of_each(by_cluster)
 
 
 def _laplacian(weights: Floats) -> Floats:

@@ -11,9 +11,10 @@ import numpy as np
 from comity.games.metrics import Metric, values_of
 from comity.market import TASKS
 from comity.market.engine import EpisodeRecord
+from comity.numerics import numbered, totals
 from comity.ratings.metrics import MATCHES
 from comity.ratings.results import FittedMetric, Results, ResultsBuilder
-from comity.stats import Fit, numbered, skewed_mean, totals
+from comity.stats import Fit, skewed_mean
 
 # The parts of a grade, with their labels.
 _PARTS = {

@@ -27,10 +27,11 @@ from comity.games.registry import built_in_games, game_order
 from comity.match.record import Foresight, MatchRecord, Pledge, RoundRecord
 from comity.match.replay import credited_pledges
 from comity.match.spec import speaking_order
+from comity.numerics import Floats, numbered, totals
 from comity.ratings.fits import fit_elo, fit_payoffs, pairs_of
 from comity.ratings.influence import INFLUENCE_METRICS, SECTION, influence_values
 from comity.ratings.results import FittedMetric, Results, ResultsBuilder
-from comity.stats import Clusters, Fit, Floats, exact, numbered, totals
+from comity.stats import Clusters, Fit, exact
 from comity.store.branches import InfluenceProbe
 
 # The naive forecaster repeats each player's last move. In round 1 it has none, and its accuracy,

@@ -14,15 +14,14 @@ from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, find_game
 from comity.games.base import MAX_PLAYERS
 from comity.games.metrics import Metric, Values
 from comity.games.registry import spelt_as_in
-from comity.stats import FIXED_SAMPLE, Clusters, Confidence, Fit, Flags, Floats, Ints, exact, totals
+from comity.numerics import Flags, Floats, Ints, pairs_within, totals
+from comity.stats import FIXED_SAMPLE, Clusters, Confidence, Fit, exact
 from comity.store.provenance import Provenance, combined
 
 T = TypeVar("T")
@@ -241,13 +240,18 @@ class Results:
         """
         if self.part != "arena" or not self.match_count:
             return [self] if self.agents else []
-        agent, players = self.seat_agents, len(self.agents)
-        host = agent[np.cumsum(self.matches["size"], dtype=np.intp) - 1]
-        links = (np.ones(len(agent)), (agent, np.repeat(host, self.matches["size"])))
-        count, label = connected_components(coo_array(links, (players, players)), directed=False)
-        if count == 1:
+        agent, sizes = self.seat_agents, self.matches["size"]
+        starts = np.cumsum(sizes, dtype=np.intp) - sizes
+        # Each agent takes the least label of anyone that it met, until no label changes.
+        label = np.arange(len(self.agents))
+        while True:
+            least = np.minimum.reduceat(label[agent], starts)
+            if (label[agent] == np.repeat(least, sizes)).all():
+                break
+            np.minimum.at(label, agent, np.repeat(least, sizes))
+        if not label.any():
             return [self]
-        groups = [self.select(label[host] == number) for number in range(count)]
+        groups = [self.select(least == number) for number in set(label.tolist())]
         return sorted(groups, key=lambda g: (-len(g.agents), -g.match_count, min(g.agents)))
 
     @property
@@ -296,11 +300,9 @@ class Results:
 
     def meetings(self) -> tuple[Ints, Ints]:
         """The places in `seats` of every two who shared a match."""
-        ends = np.cumsum(self.matches["size"], dtype=np.intp)
-        later = np.repeat(ends, self.matches["size"]) - np.arange(len(self.seats)) - 1
-        firsts = [np.flatnonzero(later >= step) for step in range(1, MAX_PLAYERS)]
-        seconds = [first + step for step, first in enumerate(firsts, 1)]
-        return np.concatenate(firsts), np.concatenate(seconds)
+        batches = pairs_within(np.repeat(np.arange(self.match_count), self.matches["size"]))
+        first, second = np.concatenate([np.empty((2, 0), np.intp), *batches], axis=1)
+        return first, second
 
 
 _pack_match, _pack_seat = (

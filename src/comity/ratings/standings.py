@@ -14,9 +14,10 @@ from comity.errors import InputError, no_such
 from comity.games import find_bundle
 from comity.games.metrics import SHARED_NAMES, Metric
 from comity.games.registry import built_in_games
+from comity.numerics import Floats, totals
 from comity.ratings.metrics import READABLE_ACCURACY, rescaled
 from comity.ratings.results import Results
-from comity.stats import DIGITS, FIXED_SAMPLE, Clusters, Estimate, Fit, Floats, Rank, totals
+from comity.stats import DIGITS, FIXED_SAMPLE, Clusters, Estimate, Fit, Rank
 
 # The arena's rows hold their ranks by these two, whatever orders the table.
 _ALWAYS_RANKED = ("payoff", "elo")

@@ -17,11 +17,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from comity.games.base import SCENARIOS
+from comity.numerics import Floats
 from comity.runs.config import Tournament
 from comity.runs.plan import BalancedGroups, Block, block_lengths, matches_by_size, pace
 from comity.runs.settling import GROWTH
 from comity.seeds import derive_seed
-from comity.stats import Floats
 
 # The first batch of a run that settles gives each player about this many blocks.
 FIRST_BLOCKS = 30
