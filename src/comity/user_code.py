@@ -23,6 +23,11 @@ from comity.seeds import identify
 _imported: dict[str, tuple[object, str]] = {}
 
 
+def has_loaded_any() -> bool:
+    """Whether this process has imported an agent or a game that a user named as py:module:Name."""
+    return bool(_imported)
+
+
 def search_working_folder() -> None:
     """Puts the working folder, where users keep their agents, on the import path."""
     if str(Path.cwd()) not in sys.path:

@@ -3,10 +3,10 @@
 import pytest
 from typer.main import get_command
 
-from comity.cli import app
+from comity.cli import app_for
 from tests.commands import comity
 
-GROUP = get_command(app)
+GROUP = get_command(app_for())
 COMMANDS = [[], *([name] for name in GROUP.commands)]
 COMMANDS += [["serve", name] for name in GROUP.commands["serve"].commands]
 

@@ -230,3 +230,15 @@ def test_a_key_that_no_player_is_set_to_use_is_hidden_too(tmp_path, agent, monke
     everything = shown + (all_bytes(tmp_path / "run") if done.returncode != 2 else b"")
     assert b"[key]" in everything
     assert key[:20].encode() not in everything and b"loaded-late" not in everything
+
+
+def test_a_file_that_an_agent_leaves_open_is_flushed_at_exit(tmp_path, agent):
+    spec = agent(f"""
+        log = open("log.txt", "w")
+        def act(self, request):
+            self.log.write("asked")
+            return {BID}
+    """)
+    match = ["--game", "HUPI", "--matches", "1", "--chat", "0"]
+    subprocess.run([*COMITY, "run", *players(spec, "bot:liar"), *match], check=True)
+    assert "asked" in (tmp_path / "log.txt").read_text()

@@ -35,7 +35,9 @@ PAGES = (
 )
 FLAGS = """
 import typer
-from comity.cli import app
+from comity import cli
+
+app = cli.app if hasattr(cli, "app") else cli.app_for()
 
 def flags(command, path):
     for name, each in getattr(command, "commands", {}).items():

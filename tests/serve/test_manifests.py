@@ -13,7 +13,7 @@ import pytest
 from jsonschema import Draft202012Validator, ValidationError, validate
 from typer.main import get_command
 
-from comity.cli import app
+from comity.cli import app_for
 
 FOLDER = Path(__file__).resolve().parents[2] / "examples" / "agentbeats"
 TEXT, FLAG = {"type": "string"}, {"type": "boolean"}
@@ -144,7 +144,7 @@ def test_an_entrypoint_serves_on_the_declared_port(server):
     words = program["entrypoint"]
     words = shlex.split(words) if isinstance(words, str) else words
     assert words[:3] == ["comity", "serve", server]
-    command = get_command(app).commands["serve"].commands[server]
+    command = get_command(app_for()).commands["serve"].commands[server]
     given = command.make_context(server, words[3:]).params
     (endpoint,) = program["network"]["endpoints"]
     assert (given["host"], given["port"], given["is_open"]) == ("0.0.0.0", endpoint["port"], True)

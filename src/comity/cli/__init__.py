@@ -1,19 +1,22 @@
 """The command line. A command imports what is heavy only when it runs."""
 
-from collections.abc import Callable
+import gc
+import os
+import sys
+from importlib import import_module
 
 import typer
 
-from comity.cli import folders, results, running, serving
 from comity.cli.process import leftovers_abandoned, plain_failures
+from comity.garbage import rare_collections
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    # A traceback with local variables could show a key.
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+# Each command's module, in the order of --help.
+_COMMANDS = {
+    **dict.fromkeys(("run", "exam", "market", "play", "influence"), "running"),
+    **dict.fromkeys(("leaderboard", "compare", "report", "figures", "transcript"), "results"),
+    **dict.fromkeys(("sql", "export", "import", "verify"), "folders"),
+    **dict.fromkeys(("view", "stage-space", "serve env", "serve green", "serve purple"), "serving"),
+}
 
 
 def _show_version(asked: bool) -> None:
@@ -24,7 +27,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _comity(
     version: bool = typer.Option(
         False, "--version", callback=_show_version, is_eager=True, help="Show the version."
@@ -41,30 +43,47 @@ def _comity(
     """
 
 
-def _add(group: typer.Typer, *commands: Callable[..., None]) -> None:
-    for command in commands:
+def app_for(word: str = "") -> typer.Typer:
+    """The command line, with only the command that `word` names, or else with all of them.
+
+    Building every command takes longer than some take to run.
+    """
+    app = typer.Typer(
+        callback=_comity,
+        no_args_is_help=True,
+        add_completion=False,
+        # A traceback with local variables could show a key.
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    serve = typer.Typer(no_args_is_help=True, help="Run a server for trainers or A2A agents.")
+    app.add_typer(serve, name="serve")
+    for path in [each for each in _COMMANDS if each.split()[0] == word] or _COMMANDS:
+        group, _, name = path.rpartition(" ")
+        module = import_module(f"{__name__}.{_COMMANDS[path]}")
+        command = getattr(module, "import_" if name == "import" else name.replace("-", "_"))
         # Without a short help, the list of commands cuts each summary off to fit one line.
         summary = (command.__doc__ or "").partition("\n")[0]
-        name = command.__name__.strip("_").replace("_", "-")
-        group.command(name, short_help=summary)(command)
-
-
-_add(app, running.run, running.exam, running.market, running.play, running.influence)
-_add(app, results.leaderboard, results.compare, results.report, serving.view)
-_add(app, results.figures, results.transcript, results.sql)
-_add(app, folders.export, folders.import_, folders.verify, serving.stage_space)
-
-serve = typer.Typer(no_args_is_help=True, help="Run a server for trainers or A2A agents.")
-_add(serve, serving.env, serving.green, serving.purple)
-app.add_typer(serve, name="serve")
+        (serve if group else app).command(name, short_help=summary)(command)
+    return app
 
 
 def main() -> None:
     with plain_failures():
-        app(prog_name="comity")
+        app_for(*sys.argv[1:2])(prog_name="comity")
 
 
 def program() -> None:
     """`main`, for a process that does nothing else."""
-    with leftovers_abandoned():
-        main()
+    # NumPy's threads would otherwise spin, one on each core, whenever they run out of work.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    with leftovers_abandoned(), rare_collections():
+        try:
+            main()
+        finally:
+            from comity.user_code import has_loaded_any
+
+            # This spares the interpreter's last collection. Users' code may need that one, to
+            # flush a file that it left open.
+            if not has_loaded_any():
+                gc.freeze()

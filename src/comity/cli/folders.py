@@ -1,15 +1,18 @@
-"""The commands that move and check what a run folder holds: export, import and verify."""
+"""The commands on what a run folder holds: sql, export, import and verify."""
 
+import json
 import os
 import sys
 from collections import Counter
+from decimal import Decimal
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
 from comity.cli import options as shared
+from comity.cli.process import print_csv
 from comity.errors import InputError
 from comity.files import replacing
 from comity.safe_text import printable
@@ -17,6 +20,7 @@ from comity.safe_text import printable
 if TYPE_CHECKING:
     from comity.store.folder import RunFolder
 
+SqlFormat = Literal["table", "json", "csv"]
 ExportFormat = Literal["agentbeats", "jsonl", "parquet", "messages"]
 
 _ON_REPLIES = {
@@ -26,6 +30,56 @@ _ON_REPLIES = {
     "unstored": "In {}, a Python class or a person played, so there are no replies to check.",
     "imported": "{} were imported. A results file holds no replies to check.",
 }
+
+
+def sql(
+    folder: shared.Folder,
+    query: Annotated[
+        str,
+        Argument(metavar="QUERY", help='A DuckDB query. Try "SHOW TABLES" or "DESCRIBE seats".'),
+    ],
+    format: Annotated[SqlFormat, Option(help="How to print the rows.")] = "table",
+    game: shared.OutsideGames = None,
+) -> None:
+    """Query a run folder's results with SQL."""
+    from comity.sql_tables import all_tables
+    from comity.store import queries
+    from comity.store.folder import reading
+    from comity.store.tables import note_on_missing_games
+
+    shared.load_games(game)
+    with reading(folder) as run:
+        if note := note_on_missing_games(run):
+            print(printable(note), file=sys.stderr)
+        columns, rows = queries.query(run, query, all_tables())
+    if format == "json":
+        keys = [f"{name}_{at}" if name in columns[:at] else name for at, name in enumerate(columns)]
+        plain = [dict(zip(keys, map(_plain, row), strict=True)) for row in rows]
+        print(json.dumps(plain, indent=2, default=str))
+    elif format == "csv":
+        print_csv([columns, *rows])
+    else:
+        _print_table(columns, rows)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, float | Decimal):
+        return float(value) if isfinite(value) else None
+    return value
+
+
+def _print_table(columns: list[str], rows: list[tuple[Any, ...]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in columns:
+        table.add_column(Text(printable(name)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("NULL" if value is None else printable(str(value))) for value in row))
+    Console(width=None if sys.stdout.isatty() else 1_000).print(table)
 
 
 def export(

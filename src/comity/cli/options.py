@@ -109,6 +109,13 @@ OutsideGames = Annotated[
 ]
 
 
+# Printed under the default leaderboard.
+MORE = (
+    "More: comity leaderboard DIR --all shows every metric, such as prediction, transparency\n"
+    "and participation. comity leaderboard DIR --by game ranks each game separately."
+)
+
+
 def game_names(games: list[str] | None) -> list[str]:
     """The games' names. One that is given as py:module:Name is loaded first."""
     from comity.games.registry import resolve_game

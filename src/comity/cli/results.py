@@ -1,12 +1,10 @@
-"""The commands that read results: leaderboard, compare, figures, report, transcript and sql."""
+"""The commands that read results: leaderboard, compare, figures, report and transcript."""
 
-import json
 import math
 import sys
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
-from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -22,7 +20,6 @@ if TYPE_CHECKING:
     from comity.report.render import Section
 
 LeaderboardFormat = Literal["table", "json", "csv", "markdown", "latex"]
-SqlFormat = Literal["table", "json", "csv"]
 RankBy = Annotated[
     str | None,
     Option(
@@ -32,10 +29,6 @@ RankBy = Annotated[
     ),
 ]
 
-MORE = (
-    "More: comity leaderboard DIR --all shows every metric, such as prediction, transparency\n"
-    "and participation. comity leaderboard DIR --by game ranks each game separately."
-)
 _GATE_EXITS = {"passed": 0, "failed": 1, "unclear": 3}
 
 
@@ -109,7 +102,7 @@ def leaderboard(
         if everything:
             print_tables([], provenance_lines(results.provenance), "Provenance")
         elif results.match_count and not (by or classic):
-            print(MORE)
+            print(shared.MORE)
     else:
         for _, notes, label in sections:
             _warn(f"{label}: {note}" if label else note for note in notes)
@@ -312,53 +305,3 @@ def transcript(
     text = transcript_of(folder, match, reasoning)
     stdout_as_utf8()
     print(text)
-
-
-def sql(
-    folder: shared.Folder,
-    query: Annotated[
-        str,
-        Argument(metavar="QUERY", help='A DuckDB query. Try "SHOW TABLES" or "DESCRIBE seats".'),
-    ],
-    format: Annotated[SqlFormat, Option(help="How to print the rows.")] = "table",
-    game: shared.OutsideGames = None,
-) -> None:
-    """Query a run folder's results with SQL."""
-    from comity.sql_tables import all_tables
-    from comity.store import queries
-    from comity.store.folder import reading
-    from comity.store.tables import note_on_missing_games
-
-    shared.load_games(game)
-    with reading(folder) as run:
-        if note := note_on_missing_games(run):
-            print(printable(note), file=sys.stderr)
-        columns, rows = queries.query(run, query, all_tables())
-    if format == "json":
-        keys = [f"{name}_{at}" if name in columns[:at] else name for at, name in enumerate(columns)]
-        plain = [dict(zip(keys, map(_plain, row), strict=True)) for row in rows]
-        print(json.dumps(plain, indent=2, default=str))
-    elif format == "csv":
-        print_csv([columns, *rows])
-    else:
-        _print_table(columns, rows)
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, float | Decimal):
-        return float(value) if math.isfinite(value) else None
-    return value
-
-
-def _print_table(columns: list[str], rows: list[tuple[Any, ...]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name in columns:
-        table.add_column(Text(printable(name)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text("NULL" if value is None else printable(str(value))) for value in row))
-    Console(width=None if sys.stdout.isatty() else 1_000).print(table)

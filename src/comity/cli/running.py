@@ -10,7 +10,6 @@ from typer import Argument, Option
 
 from comity.cli import options as shared
 from comity.cli.process import print_json, stdout_for_results
-from comity.cli.results import MORE
 from comity.errors import InputError, StoppedShort, no_such
 from comity.safe_text import printable
 
@@ -92,7 +91,7 @@ def run(
 
     from comity.evaluate import run_arena
 
-    _evaluate(run_arena, options, MORE)
+    _evaluate(run_arena, options, shared.MORE)
 
 
 def exam(

@@ -1,10 +1,13 @@
 """Whoever can take a seat. Each kind is imported only when it is named."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from comity.errors import InputError
-from comity.players.base import Player
 from comity.players.config import MODEL_KINDS, PlayerConfig
+
+if TYPE_CHECKING:
+    from comity.players.base import Player
 
 _CLASSES = {
     "bot": ("base", "BotPlayer"),
@@ -14,7 +17,7 @@ _CLASSES = {
 }
 
 
-def make_player(config: PlayerConfig) -> Player:
+def make_player(config: PlayerConfig) -> "Player":
     """Makes any player but a person, who needs a run to attend to the terminal."""
     if config.kind == "human":
         raise InputError(
