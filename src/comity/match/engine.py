@@ -250,9 +250,10 @@ class Match(Referee[Request]):
         request = self.pending[player]
         super().submit(player, reply)
         for further in reply.following or ():
-            if player not in self.pending or not request.covers(self.pending[player]):
+            later = self.pending.get(player)
+            if later is None or not request.covers(later):
                 break
-            super().submit(player, further)
+            self._judge(player, later, further)
 
     def _checked(self, state: Any) -> Any:
         if self._is_checked:

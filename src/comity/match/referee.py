@@ -45,6 +45,10 @@ class Referee(ABC, Generic[R]):
             raise WrongType(f"submit takes a comity.Reply, not {type(reply).__name__}.")
         if (fault := reply.wrong_type(request.kind)) is not None:
             raise WrongType(fault)
+        self._judge(player, request, reply)
+
+    def _judge(self, player: str, request: R, reply: Reply) -> None:
+        """Takes a reply's answer, or refuses it."""
         try:
             if reply.problem is not None:
                 raise InvalidAction(reply.problem)

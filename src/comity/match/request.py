@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from types import NoneType
 from typing import Any, ClassVar, Literal
 
 from comity.games import game_of
 from comity.games.form import Action, Form, InvalidAction, lookup
+from comity.games.frozen import quick_init
 from comity.games.phases import Attachment, Kind, Message, Speech
 from comity.market.views import Observation
 from comity.match.spec import ChatOrder
@@ -28,7 +28,8 @@ class Move:
     idle: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@quick_init
+@dataclass(frozen=True)
 class Situation:
     """All that one seat has seen and done, so a player needs no memory of its own."""
 
@@ -37,7 +38,8 @@ class Situation:
     moves: tuple[Move, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@quick_init
+@dataclass(frozen=True)
 class Request(Situation):
     """What a seat is asked, with all that it knows."""
 
@@ -120,7 +122,8 @@ class MarketRequest:
 AnyRequest = Request | MarketRequest
 
 
-@dataclass(frozen=True, slots=True)
+@quick_init
+@dataclass(frozen=True)
 class Reply:
     """An answer as the player gave it. The match checks it, and reads only the kind it asked."""
 
@@ -150,18 +153,10 @@ class Reply:
 
     def wrong_type(self, kind: str) -> str | None:
         """What is amiss, if a field that this kind of request reads has the wrong type."""
-        if self.following and not (
-            isinstance(self.following, tuple)
-            and all(
-                isinstance(each, Reply) and not any(map(each.wrong_type, _TYPED_FIELDS))
-                for each in self.following
-            )
-        ):
-            return "A Reply's following must be a tuple of well-formed replies."
-        # A fast path for the usual reply.
-        is_plain = type(self.text) is type(self.reasoning) is str and self.problem is None
-        if is_plain and self.data is None and type(self.predictions) in (dict, NoneType):
-            return None
+        following = self.following or ()
+        for each in following if isinstance(following, tuple) else [None]:
+            if not isinstance(each, Reply) or each.wrong_type("any"):
+                return "A Reply's following must be a tuple of well-formed replies."
         for name, wanted in _TYPED_FIELDS[kind]:
             value = getattr(self, name)
             if not (value is None or isinstance(value, wanted) or _is_empty(value)):
@@ -171,11 +166,14 @@ class Reply:
 
 
 _ALWAYS_READ = (("reasoning", str), ("problem", str))
+_IN_A_CHAT = (("text", str), ("data", Mapping))
+_IN_A_PREDICTION = (("predictions", Mapping),)
 _TYPED_FIELDS: dict[str, tuple[tuple[str, type], ...]] = {
-    "chat": (*_ALWAYS_READ, ("text", str), ("data", Mapping)),
-    "predict": (*_ALWAYS_READ, ("predictions", Mapping)),
+    "chat": _ALWAYS_READ + _IN_A_CHAT,
+    "predict": _ALWAYS_READ + _IN_A_PREDICTION,
     "act": _ALWAYS_READ,
     "trade": _ALWAYS_READ,
+    "any": _ALWAYS_READ + _IN_A_CHAT + _IN_A_PREDICTION,
 }
 
 

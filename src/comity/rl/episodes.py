@@ -2,15 +2,17 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 from typing import Any, Self
 
 from comity.errors import InputError
 from comity.games import find_game
 from comity.games.base import SCENARIOS
+from comity.games.frozen import changed, quick_init
 from comity.market import Market, Observation, Reward, to_json
 from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Request
 from comity.rl.settings import (
@@ -24,7 +26,7 @@ from comity.rl.settings import (
 from comity.safe_text import storable
 from comity.seeds import derive_seed
 from comity.text.completion import Completion
-from comity.text.formats import reply_schema
+from comity.text.formats import Schema, reply_schema
 from comity.text.market import order_schema
 from comity.text.prompts import MarketPrompts, briefing, news, render
 from comity.text.replies import answers_one_request, checked_message, read_reply
@@ -34,7 +36,23 @@ Fields = Mapping[str, Any]
 NO_REWARD = Reward(0.0, {}, "")
 
 
-@dataclass(frozen=True, slots=True)
+class _LazySchema:
+    """A field that is given as a function, which is called when the field is first read."""
+
+    def __get__(self, step: object, owner: type) -> Schema | None:
+        if step is None:
+            return None  # the field's default
+        if callable(given := vars(step)["reply_schema"]):
+            given = vars(step)["reply_schema"] = given()
+        schema: Schema | None = given
+        return schema
+
+    def __set__(self, step: object, schema: Callable[[], Schema] | None) -> None:
+        vars(step)["reply_schema"] = schema
+
+
+@quick_init
+@dataclass(frozen=True)
 class TextStep:
     """What the policy is told next. Only the first step has a `briefing`, and the last a `grade`.
 
@@ -45,10 +63,11 @@ class TextStep:
     briefing: str | None
     prompt: str
     kind: str | None
-    reply_schema: dict[str, Any] | None
     error: str | None
     reward: float
     grade: dict[str, Any] | None
+    # Making it takes as long as wording the prompt, and most trainers never read it.
+    reply_schema: _LazySchema = _LazySchema()
 
     @property
     def done(self) -> bool:
@@ -141,13 +160,13 @@ class ArenaEpisode(TextEpisode):
         match, previous = self.match, self.request
         if previous is None and self.steps:
             self.reward = Reward(0.0, {}, "The match has ended.")
-            self.shown = replace(self.shown, reward=0.0)
+            self.shown = changed(self.shown, reward=0.0)
             return
         request = self.request = match.pending.get(self.me)
         now = request or match.situation(self.me)
         # Mid-match accuracy would give away moves that the game keeps private.
         grade = None if request else self._grade()
-        if previous is not None:
+        if previous is not None and (grade or not self.is_strict):
             self._pay(grade)
         once = match.spec.predict_in is not None
         self.shown = TextStep(
@@ -156,10 +175,10 @@ class ArenaEpisode(TextEpisode):
             if request
             else "\n\n".join(news(now, previous)),
             request.kind if request else None,
-            reply_schema(request) if request else None,
             (request.rejection if request else None) or self._problem,
             self.reward.value,
             grade,
+            partial(reply_schema, request) if request else None,
         )
 
     def copy(self) -> Self:
@@ -172,7 +191,7 @@ class ArenaEpisode(TextEpisode):
         return seat
 
     def _pay(self, grade: dict[str, Any] | None) -> None:
-        payoff, bonus, parts = self.match.payoffs[self.me], {}, {}
+        payoff, bonus = self.match.payoffs[self.me], {}
         if grade:
             self.metrics = {name: grade[name] for name in ("payoff", "prediction", "fallbacks")}
             if self._prediction_weight:
@@ -180,7 +199,7 @@ class ArenaEpisode(TextEpisode):
         if not self.is_strict:
             parts = {"payoff": payoff - self.total_reward, **bonus}
             self.total_reward = payoff + sum(bonus.values())
-        elif grade:
+        else:
             parts = strict_parts({"payoff": payoff, **bonus}, *self._lapses())
             self.total_reward = sum(parts.values())
         self.reward = Reward(sum(parts.values(), 0.0), parts, "")
@@ -234,11 +253,8 @@ def _spec(setup: ArenaSetup, seed: int) -> MatchSpec:
 def _reply(request: Request, action: Fields, may_answer_one: bool) -> Reply:
     if completion := completion_in(action):
         if may_answer_one and answers_one_request(request, completion):
-            request = replace(request, lap=0, acts_next=False)
-        reply = read_reply(request, completion)
-        # Nothing is stored here, and every later observation would carry reasoning back.
-        following = tuple(replace(each, reasoning="") for each in reply.following)
-        return replace(reply, reasoning="", following=following)
+            request = changed(request, lap=0, acts_next=False)
+        return _without_reasoning(read_reply(request, completion))
     if request.lap and action.get("messages") is not None:
         return _read_parsed(request, {"messages": action["messages"]})
     if request.kind == "act":
@@ -260,6 +276,13 @@ def _reply(request: Request, action: Fields, may_answer_one: bool) -> Reply:
     if not isinstance(message, str):
         return Reply(problem='Its "message" must be text.', ask_again=True)
     return checked_message(request, Reply(text=message, pledge=pledge, data=data or None))
+
+
+def _without_reasoning(reply: Reply) -> Reply:
+    """Nothing is stored here, and every later observation would carry reasoning back."""
+    following = tuple(map(_without_reasoning, reply.following))
+    is_same = not reply.reasoning and following == reply.following
+    return reply if is_same else changed(reply, reasoning="", following=following)
 
 
 ENDED = "The episode has ended."
@@ -308,11 +331,11 @@ class MarketEpisode(TextEpisode):
             briefing,
             prompt,
             None if done else MarketRequest.kind,
-            # It is as long as all the rest, and only a model that is held to it needs it.
-            order_schema(seen) if self.structured and not done else None,
             self._error,
             self.reward.value,
             to_json(self.market.grade()) if done else None,
+            # It is as long as all the rest, and only a model that is held to it needs it.
+            partial(order_schema, seen) if self.structured and not done else None,
         )
 
     def copy(self) -> Self:

@@ -17,8 +17,8 @@ from comity.safe_text import excerpt, storable
 
 __all__ = ["SelfPlayEnv", "TextEnv", "TextStep", "text_env"]
 
-# A conversation as roles and contents. It is only ever replaced, so copies may share it.
-Turns = tuple[tuple[str, str], ...]
+# A conversation. It is only ever replaced, so copies may share it, and callers get their own.
+Turns = tuple[Message, ...]
 
 _NOT_UNDER_WAY = "No episode is under way. Call reset first."
 _SELF = "self"
@@ -60,7 +60,7 @@ class TextEnv:
             raise InputError(_NOT_UNDER_WAY)
         _check_reply(reply)
         self._episode.answer({"text": reply, "truncated": truncated})
-        self._turns += (("assistant", storable(reply)),)
+        self._turns = _replied(self._turns, reply)
         return self._play_on(self._episode)
 
     def copy(self) -> Self:
@@ -108,6 +108,7 @@ class SelfPlayEnv:
         self._setup, self._split = setup, check_split(setup.split)
         self._seats: dict[str, ArenaEpisode] = {}
         self._turns: dict[str, Turns] = {}
+        self._waiting: list[str] = []
         self.size = len(self._new_episode(0).match.players)
 
     @property
@@ -122,7 +123,7 @@ class SelfPlayEnv:
 
     @property
     def done(self) -> bool:
-        return all(seat.match.done for seat in self._seats.values())
+        return not self._waiting
 
     def reset(self, seed: int | None = None) -> dict[str, TextStep]:
         """With no seed, the next one follows from the last."""
@@ -138,18 +139,17 @@ class SelfPlayEnv:
         self, replies: Mapping[str, str], *, truncated: Collection[str] = ()
     ) -> dict[str, TextStep]:
         """Takes a reply for each seat that waits. `truncated` names those that were cut off."""
-        if self.done:
+        if not (waiting := self._waiting):
             raise InputError(_NOT_UNDER_WAY)
-        waiting = self._waiting()
-        if not isinstance(replies, Mapping) or set(replies) != set(waiting):
+        if not isinstance(replies, (dict, Mapping)) or replies.keys() != set(waiting):
             raise InputError(f"Give a dict with one reply for each of: {', '.join(waiting)}.")
-        if not (isinstance(truncated, Collection) and set(truncated) <= set(waiting)):
+        if not (isinstance(truncated, (tuple, Collection)) and set(truncated) <= set(waiting)):
             raise InputError(f"truncated must be a list of names from: {', '.join(waiting)}.")
         for reply in replies.values():
             _check_reply(reply)
         for name in waiting:
             self._seats[name].answer({"text": replies[name], "truncated": name in truncated})
-            self._turns[name] += (("assistant", storable(replies[name])),)
+            self._turns[name] = _replied(self._turns[name], replies[name])
         return self._next_steps()
 
     def copy(self) -> Self:
@@ -167,14 +167,12 @@ class SelfPlayEnv:
         """One seat's episode. The opponents that it draws never play."""
         return ArenaEpisode(self._setup.model_copy(update={"seed": seed}), SCRIPTED)
 
-    def _waiting(self) -> list[str]:
-        return [name for name, seat in self._seats.items() if name in seat.match.pending]
-
     def _next_steps(self) -> dict[str, TextStep]:
-        steps = {}
-        for name in self._waiting() or self._seats:
-            self._seats[name].finish_step()
-            steps[name] = self._seats[name].shown
+        steps, seats = {}, self._seats
+        self._waiting = [name for name, seat in seats.items() if name in seat.match.pending]
+        for name in self._waiting or seats:
+            seats[name].finish_step()
+            steps[name] = seats[name].shown
             self._turns[name] = _shown(self._turns[name], steps[name])
         return steps
 
@@ -227,9 +225,13 @@ def _check_reply(reply: object) -> None:
 
 def _shown(turns: Turns, step: TextStep) -> Turns:
     """The conversation with a step's prompt. The last step asks for nothing, so it adds none."""
-    turns = turns or (("system", step.briefing or ""),)
-    return turns if step.done else (*turns, ("user", step.prompt))
+    turns = turns or ({"role": "system", "content": step.briefing or ""},)
+    return turns if step.done else (*turns, {"role": "user", "content": step.prompt})
+
+
+def _replied(turns: Turns, reply: str) -> Turns:
+    return (*turns, {"role": "assistant", "content": storable(reply)})
 
 
 def _as_messages(turns: Turns) -> list[Message]:
-    return [{"role": role, "content": content} for role, content in turns]
+    return list(map(dict.copy, turns))

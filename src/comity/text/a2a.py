@@ -12,7 +12,7 @@ from comity.match.referee import R
 from comity.match.request import MAX_REASONING_CHARS, RunKind
 from comity.safe_text import storable
 from comity.text.completion import Completion, Unreadable
-from comity.text.formats import NOT_ACCEPTED, described, reply_shape, written
+from comity.text.formats import NOT_ACCEPTED, reply_shape, written
 from comity.text.market import ACTIONS, market_briefing, market_prompt
 from comity.text.parsing import answer_of
 from comity.text.prompts import (
@@ -89,7 +89,7 @@ class ArenaTasks(TaskSet[Request]):
             said = _last_words(request) if request.partner else ""
             info = {"from": request.partner or "everyone", "to": view.me, "message": said}
         else:
-            ask, info = question(request), described(game_of(view).own_form(view))
+            ask, info = question(request), game_of(view).own_form(view).description
         return A2ATask(request.kind, "\n\n".join([*_round_so_far(request), ask]), info)
 
     def ending(self, final: Situation) -> A2ATask:
@@ -137,7 +137,7 @@ def _prediction_of(target: str, request: Request) -> str:
     lines = [
         prediction_task(request, target),
         reply_shape("prediction", name, structured=False),
-        f"{name} is {described(request.prediction_forms[target])}",
+        f"{name} is {request.prediction_forms[target].description}",
     ]
     return introduced(request, "\n".join(lines))
 

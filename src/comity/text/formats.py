@@ -1,4 +1,4 @@
-"""The form of a reply as players are shown it: templates, limits and JSON schemas."""
+"""The form of a reply as players are shown it, in words and as a JSON schema."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,25 +17,11 @@ Schema = dict[str, Any]
 
 NOT_ACCEPTED = "Your last reply was not accepted."
 
-
-def template(form: Form) -> str:
-    """The action with placeholders, such as `[{"Price": <whole number>}]`."""
-    entry = ", ".join(f'"{field.key}": {_placeholder(field)}' for field in form.fields)
-    return f"[{{{entry}}}, ...]" if form.many else f"[{{{entry}}}]"
-
-
-def limits(form: Form) -> str:
-    """What may fill the placeholders. It ends without a full stop, so an option can end it."""
-    text = "; ".join(f'"{field.key}" is {_allowed(field)}' for field in form.fields)
-    return f"{text}; list any number of objects, or [] for none" if form.many else text
-
-
-def described(form: Form) -> str:
-    return f"{template(form)} where {limits(form)}"
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 def written(action: object) -> str:
-    return json.dumps(action, ensure_ascii=False)
+    return _ENCODER.encode(action)
 
 
 def spoken(action: Action) -> str:
@@ -193,18 +179,6 @@ def _spoken(value: object) -> str:
     if isinstance(value, list):
         return " and ".join(value) or "none"
     return number_text(value) if isinstance(value, float) else str(value)
-
-
-def _placeholder(field: Field) -> str:
-    if isinstance(field, Number):
-        return "<whole number>" if field.whole else "<number>"
-    return f'"<{field.placeholder}>"' if isinstance(field, OneOf) else '["<name>", ...]'
-
-
-def _allowed(field: Field) -> str:
-    if isinstance(field, Number):
-        return f"from {number_text(field.low)} to {number_text(field.high)}"
-    return f"{'one' if isinstance(field, OneOf) else 'one or more'} of: {', '.join(field.options)}"
 
 
 def _field_schema(field: Field) -> Schema:

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from comity.safe_text import excerpt
 from comity.text.completion import MAX_REPLY_CHARS, Completion, CutOff, Unreadable
@@ -43,7 +43,7 @@ def parse_json(text: str) -> Any:
         try:
             value = _DECODER.decode(text)
         except json.JSONDecodeError:
-            value = _DECODER.decode(_repaired(text))
+            value = _DECODER.decode(text := _repaired(text))
     except json.JSONDecodeError as error:
         near = error.doc[max(0, error.pos - 16) : error.pos + 8]
         raise Unreadable(
@@ -54,7 +54,8 @@ def parse_json(text: str) -> Any:
         raise
     except (ValueError, RecursionError):
         raise Unreadable("Its JSON is nested too deep, or holds an outsize number.") from None
-    _require_shallow(value)
+    if text.count("[") + text.count("{") >= MAX_JSON_DEPTH:
+        _require_shallow(value)
     return value
 
 
@@ -119,12 +120,12 @@ _EXAMPLES = frozenset({"ACTION", "FORECAST", "what you say", "...", "\u2026", "a
 _ANSWERED = re.compile(
     r"<message\b(?:(?!<message).)*?</message>|</(?:decision|prediction)>", re.I | re.S
 )
-_USER_LABEL = re.compile(
-    r"(?:^|(?<=>))[#* ]{0,4}(?:user|human|instruction)\**(?::| *$)", re.I | re.M
-)
+# With the line break or the end of a tag that stands before it.
+_USER_LABEL = re.compile(r"[\n>][#* ]{0,4}(?i:user|human|instruction)\**(?::| *$)", re.M)
 
 
-class Tag(NamedTuple):
+@dataclass(slots=True)
+class Tag:
     """One element, such as `<message to="Bo">Hi</message>`. `name` is in lower case."""
 
     name: str
@@ -148,18 +149,18 @@ def split_tags(text: str, names: tuple[str, ...]) -> tuple[list[Tag], str]:
     found = [each for each in _tag_pattern(names).finditer(text) if not is_named(each)]
     if len(found) > MAX_TAGS:
         raise Unreadable(f"It is over the limit of {MAX_TAGS} tags.")
-    tags, prose, position = [], [], 0
+    tags, prose, position = [], "", 0
     for place, opener in enumerate(found):
-        if opener.start() < position:
+        if (start := opener.start()) < position:
             continue
         if opener[1]:
             raise Unreadable(f"Its </{opener[2]}> closes no <{opener[2]}>.")
         if element := _element(opener, found[place + 1 :]):
-            prose.append(text[position : opener.start()])
+            prose += text[position:start]
             tag, position = element
             if tag.content not in _EXAMPLES:
                 tags.append(tag)
-    return tags, "".join([*prose, text[position:]])
+    return tags, prose + text[position:]
 
 
 def _element(opener: re.Match[str], later: list[re.Match[str]]) -> tuple[Tag, int] | None:
@@ -167,18 +168,22 @@ def _element(opener: re.Match[str], later: list[re.Match[str]]) -> tuple[Tag, in
     text, name, attributes = opener.string, opener[2].lower(), opener[3].strip()
     if attributes.endswith("/"):
         return Tag(name, attributes[:-1], ""), opener.end()
-    after = next((each for each in later if name != "message" or each[2].lower() == name), None)
-    stop = after.start() if after else len(text)
+    stop = len(text)
+    for after in later:
+        is_same = after[2].lower() == name
+        if is_same and after[1]:
+            return Tag(name, attributes, text[opener.end() : after.start()].strip()), after.end()
+        if is_same or name != "message":
+            stop = after.start()
+            break
     tag = Tag(name, attributes, text[opener.end() : stop].strip())
-    if after and after[1] and after[2].lower() == name:
-        return tag, after.end()
     return (tag, stop) if name != "message" and _STARTS_AS_JSON.match(tag.content) else None
 
 
 # A whole reply
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Answer:
     """A reply without its marked reasoning.
 
@@ -186,18 +191,20 @@ class Answer:
     """
 
     text: str
-    thoughts: tuple[str, ...] = ()
-    fields: dict[str, Any] | None = None
-    kept: str = ""
+    thoughts: tuple[str, ...]
+    fields: dict[str, Any] | None
+    kept: str
 
     @classmethod
     def read(cls, text: str) -> Self:
         # In a whole object, markers are part of its strings.
-        public = kept = without_last_tokens(text.strip())
+        text = text.strip()
         thoughts: list[str] = []
+        public = kept = without_last_tokens(text)
         if (fields := _object_in(public)) is None:
-            public, thoughts, kept = split_thoughts(text.strip())
-            public, kept = _own_turn(public), _own_turn(kept)
+            spoken, thoughts, kept = split_thoughts(text)
+            public = _own_turn(spoken)
+            kept = public if kept == spoken else _own_turn(kept)
             fields = _object_in(public)
         if fields and isinstance(reasoning := fields.pop("reasoning", None), str):
             thoughts.append(reasoning)
@@ -242,8 +249,8 @@ def answer_of(completion: Completion) -> Answer:
 def _own_turn(text: str) -> str:
     """Cuts off the user's next turn, which shows only by its label if a server drops tokens."""
     if _USER_LABEL.search(text) and (answered := _ANSWERED.search(text)):
-        label = _USER_LABEL.search(text, answered.end())
-        return text[: label.start()].rstrip() if label else text
+        label = _USER_LABEL.search(text, answered.end() - 1)
+        return text[: label.start() + 1].rstrip() if label else text
     return text
 
 

@@ -14,7 +14,7 @@ from comity.match import MarketRequest, Message, Request, Situation
 from comity.match.referee import R
 from comity.match.request import MAX_MESSAGE_CHARS, TRIES, RunKind
 from comity.match.spec import ChatOrder
-from comity.text.formats import NOT_ACCEPTED, Schema, SeatSchema, described, reply_shape, written
+from comity.text.formats import NOT_ACCEPTED, Schema, SeatSchema, reply_shape, written
 from comity.text.market import market_briefing, market_prompt, order_schema
 
 Spelling = Callable[[Action], str]
@@ -38,7 +38,7 @@ _FORGOTTEN = "(Earlier messages were dropped to fit your context.)"
 # By the messages left in a conversation, this one included.
 _ENDINGS = {1: " (the last of this conversation)", 2: " (at most one answer will follow)"}
 # Line breaks that JSON leaves alone, and the openings of chat-template tokens such as <|im_end|>.
-_UNQUOTED = re.compile("[\x85\u2028\u2029]|<(?=[|\uff5c]|/?s>|(?:start|end)_of_turn)|\\[(?=/?INST)")
+_UNQUOTED = re.compile("\x85|\u2028|\u2029|<(?=[|\uff5c]|/?s>|(?:start|end)_of_turn)|\\[(?=/?INST)")
 
 
 def briefing(view: View, exchanges: int, predicts_once: bool, chat_order: ChatOrder) -> str:
@@ -68,15 +68,16 @@ def render(request: Request, previous: Situation | None, structured: bool = Fals
 def news(now: Situation, previous: Situation | None, spell: Spelling = written) -> list[str]:
     """What the seat has learnt since `previous`, in the order it happened."""
     view = now.view
-    unseen = now.messages[len(previous.messages) if previous else 0 :]
-    heard = [message for message in unseen if message.sender != view.me]
-    parts = [quoted(view, message, spell) for message in heard if message.round < view.round]
+    earlier: list[str] = []
+    current: list[str] = []
+    for message in now.messages[len(previous.messages) if previous else 0 :]:
+        if message.sender != view.me:
+            parts = earlier if message.round <= view.played else current
+            parts.append(quoted(view, message, spell))
     if previous is None or previous.view.played < view.played:
-        parts += [observation(now, spell)] if view.played else []
-        parts += [standing(view)]
-    return parts + [
-        quoted(view, message, spell) for message in heard if message.round == view.round
-    ]
+        earlier += [observation(now, spell)] if view.played else []
+        earlier.append(standing(view))
+    return earlier + current
 
 
 def observation(now: Situation, spell: Spelling = written) -> str:
@@ -99,7 +100,11 @@ def standing(view: View) -> str:
 
 def in_quotes(text: str) -> str:
     """One JSON string on one line, so that no message can pass for anyone else's words."""
-    return _UNQUOTED.sub(lambda found: f"\\u{ord(found[0]):04x}", written(text))
+    return _UNQUOTED.sub(_escaped, written(text))
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return f"\\u{ord(found[0]):04x}"
 
 
 def quoted(view: View, message: Message, spell: Spelling = written) -> str:
@@ -108,11 +113,9 @@ def quoted(view: View, message: Message, spell: Spelling = written) -> str:
     lines = [f"{message.sender} says to {listener}: {text}"] if message.text else []
     if message.pledge is not None:
         lines.append(f"{message.sender} pledges to play: {spell(message.pledge)}")
-    lines += [
-        story_of(view).attached(view, message, key)
-        or f"{message.sender} attaches {key}: {spell(value)}"
-        for key, value in message.data.items()
-    ]
+    for key, value in message.data.items():
+        told = story_of(view).attached(view, message, key)
+        lines.append(told or f"{message.sender} attaches {key}: {spell(value)}")
     return "\n".join(lines) or f"{message.sender} says nothing."
 
 
@@ -176,9 +179,9 @@ def question(request: Request, structured: bool = False) -> str:
 
 def introduced(request: Request, ask: str) -> str:
     """Puts before `ask` the reason why it is asked again, and what the game says first."""
-    again = request.rejection and f"{NOT_ACCEPTED} {request.rejection}"
-    first = story_of(request.view).before(request.view, request.phase or request.kind)
-    return "\n".join(filter(None, [again, first, ask]))
+    if first := story_of(request.view).before(request.view, request.phase or request.kind):
+        ask = f"{first}\n{ask}"
+    return f"{NOT_ACCEPTED} {request.rejection}\n{ask}" if request.rejection else ask
 
 
 def message_question(request: Request, structured: bool = False) -> str:
@@ -205,7 +208,7 @@ def message_question(request: Request, structured: bool = False) -> str:
         lines.append(_own_action(request))
     for each in request.attachments:
         lines += [story_of(view).explain(view, each.key)]
-        lines += [f"{parts[each.key]} is {described(each.form)}"]
+        lines += [f"{parts[each.key]} is {each.form.description}"]
     return "\n".join(filter(None, lines))
 
 
@@ -225,18 +228,19 @@ def _turn_question(request: Request, structured: bool) -> str:
             f'Reply with <message to="{name}">what you say</message>{each}{pledge}. '
             "To send nothing, reply <pass/>."
         )
-    lines = [place_in_turns(request), f"Write your message to {whom}, or pass.", shape]
-    return "\n".join([*lines, *[_own_action(request)] * pledges])
+    ask = f"{place_in_turns(request)}\nWrite your message to {whom}, or pass.\n{shape}"
+    return f"{ask}\n{_own_action(request)}" if pledges else ask
 
 
 def place_in_turns(request: Request) -> str:
     """The lap and the speaking order, and in the last lap who can still answer."""
-    me, order = request.view.me, request.speaking_order
-    names = ", ".join("you" if name == me else name for name in order)
+    order = request.speaking_order
+    own = order.index(request.view.me)
+    later = order[own + 1 :]
+    names = ", ".join([*order[:own], "you", *later])
     place = f"It is your turn, in lap {request.lap} of {request.exchanges}. The order is: {names}."
     if request.lap < request.exchanges:
         return place
-    later = order[order.index(me) + 1 :]
     who = listed(later) if later else "Nobody"
     only = "Only " * (0 < len(later) < len(order) - 1)
     return f"{place} This is your last turn. {only}{who} can still answer it."
@@ -259,7 +263,7 @@ def _prediction_and_move_question(request: Request, structured: bool) -> str:
         shape = f"Reply with {guesses} and then <decision>ACTION</decision>."
     shown, own = _shown(forms, name), _own_action(request)
     if name == "ACTION" and shown != [own]:
-        shown = [f"{who}'s {name} is {described(form)}" for who, form in forms.items()]
+        shown = [f"{who}'s {name} is {form.description}" for who, form in forms.items()]
         own = f"Your {own}"
     before_move = story_of(view).before(view, game.phases[-1].name)
     lines = [prediction_task(request, listed(forms)), before_move, _move_task(request), shape]
@@ -273,9 +277,9 @@ def _each_by_name(names: Iterable[str], placeholder: str) -> str:
 def _shown(forms: dict[str, Form], placeholder: str) -> list[str]:
     """The form of each player's prediction, said once if all are alike."""
     first, *others = forms.values()
-    if all(form == first for form in others):
-        return [f"{placeholder} is {described(first)}"]
-    return [f"{who}'s {placeholder} is {described(form)}" for who, form in forms.items()]
+    if others.count(first) == len(others):
+        return [f"{placeholder} is {first.description}"]
+    return [f"{who}'s {placeholder} is {form.description}" for who, form in forms.items()]
 
 
 def _move_task(request: Request) -> str:
@@ -283,7 +287,7 @@ def _move_task(request: Request) -> str:
 
 
 def _own_action(request: Request) -> str:
-    return f"ACTION is {described(game_of(request.view).own_form(request.view))}"
+    return f"ACTION is {game_of(request.view).own_form(request.view).description}"
 
 
 def prediction_task(request: Request, whom: str) -> str:

@@ -6,12 +6,17 @@ ignored. To add a family, add a row here and a sample to tests/text/families.py.
 """
 
 import re
+from functools import cache
 from typing import Literal, NamedTuple
 
 from comity.text.completion import CutOff, Unreadable
 
-# Each marker starts with one of these. Looking only there makes a reply ten times faster to read.
-FIRST_CHARACTERS = r"<[^<]|[\[\]◁]|here.[isa]|a(?:nalysis|ssistantfinal)"
+# Where a marker may start. Trying the markers only there makes a reply many times faster to read.
+# Each branch opens with one plain character, which lets `re` skip the text between them.
+_MAY_START_MARKER = re.compile(
+    r"<(?!<|/?(?:message|pledge|prediction|decision)[ >])|\[[\w/|]|\]~|◁"
+    r"|h(?i:ere.[isa])|H(?i:ere.[isa])|a(?i:nalysis|ssistantfinal)|A(?i:nalysis|ssistantfinal)"
+)
 
 
 class ThoughtMarkers(NamedTuple):
@@ -83,7 +88,7 @@ PHRASES = (
     ),
 )
 
-END_OF_TURN = _any(
+_END_TOKENS = (
     *("<|im_end|>", "<|im:end|>", "<|ernie:im_end|>", "<|endoftext|>"),  # Qwen, Solar, ERNIE
     *("<|eot_id|>", "<|eom_id|>", "<|eot|>", "<|eom|>", "<|end_of_text|>"),  # Llama, Granite
     *("<end_of_turn>", "<turn|>", "<eos>"),  # Gemma
@@ -103,6 +108,7 @@ END_OF_TURN = _any(
     "[unused10]",  # Pangu
     "[e~[",  # MiniMax
 )
+END_OF_TURN = _any(*_END_TOKENS)
 # A model that runs on past its turn writes the user's next one.
 USER_TURN = _any(
     *("<|im_start|>user", "<|im_user|>", "<|user|>", "<|user_start|>", "<|begin_user|>"),
@@ -116,8 +122,7 @@ OWN_TURN = _any(
     *("<|start_header_id|>assistant<|end_header_id|>", "<|turn>model", "<\uff5cAssistant\uff5c>"),
 )
 # Any other special token. What it marks is unknown.
-SPECIAL_TOKEN = r"<[|\uff5c][^<>\s]{1,40}>|<[^<>\s]{1,40}[|\uff5c]>"
-
+SPECIAL_TOKEN = re.compile(r"<[|\uff5c][^<>\s]{1,40}>|<[^<>\s]{1,40}[|\uff5c]>")
 
 MAX_MARKERS = 500
 
@@ -135,12 +140,8 @@ _PATTERNS = {
     _Marker("ends"): f"{END_OF_TURN}|{USER_TURN}",
 }
 _BY_GROUP = list(_PATTERNS)
-_MARKER = re.compile(
-    f"(?={FIRST_CHARACTERS})(?:{'|'.join(f'({each})' for each in _PATTERNS.values())})",
-    re.IGNORECASE,
-)
-_OWN_TURN = re.compile(rf"\A\s*(?:{OWN_TURN})", re.IGNORECASE)
-_LAST_TOKENS = re.compile(rf"(?:(?:{SPECIAL_TOKEN}|{END_OF_TURN})\s*)+\Z")
+_OWN_TURN = re.compile(rf"\s*(?:{OWN_TURN})", re.IGNORECASE)
+_LAST_TOKENS = re.compile(rf"(?:(?:{SPECIAL_TOKEN.pattern}|{END_OF_TURN})\s*)+\Z")
 _CALLED_A_TAG = re.compile(r" (?:tag|block|section|marker|token)s?\b")
 _MID_SENTENCE = re.compile(r"[\w,] ")
 
@@ -158,7 +159,9 @@ def split_thoughts(text: str) -> Split:
 
     Raises `Unreadable` if a thought never closes, or if it is unclear where the turn ends.
     """
-    marks = _marks(text)
+    if not (marks := _marks(text)):
+        public = _trimmed(text)
+        return Split(public, [], public)
     thoughts = _thoughts(marks)
     ends = (found.start() for marker, found in marks if marker.role == "ends")
     end = next((at for at in ends if not any(t.start <= at < t.end for t in thoughts)), len(text))
@@ -178,15 +181,19 @@ def split_thoughts(text: str) -> Split:
 
 def without_last_tokens(text: str) -> str:
     """Strips the special tokens from the end of the text."""
-    tokens = text.endswith((">", "]", "[")) and _LAST_TOKENS.search(text, max(0, len(text) - 200))
+    if not (text.endswith(_END_TOKENS) or SPECIAL_TOKEN.fullmatch(text, text.rfind("<"))):
+        return text
+    tokens = _LAST_TOKENS.search(text, max(0, len(text) - 200))
     return text[: tokens.start()].rstrip() if tokens and not _is_struck_out(tokens) else text
 
 
 def is_named(tag: re.Match[str]) -> bool:
     """Whether the text only talks about this tag, as in "`<think>`" or "the <think> tag"."""
-    text = tag.string
-    is_quoted = text.endswith("`", 0, tag.start()) and text.startswith("`", tag.end())
-    return is_quoted or _CALLED_A_TAG.match(text, tag.end()) is not None
+    text, end = tag.string, tag.end()
+    following = text[end : end + 1]
+    if following == "`":
+        return text.endswith("`", 0, tag.start())
+    return following == " " and _CALLED_A_TAG.match(text, end) is not None
 
 
 class _Thought(NamedTuple):
@@ -239,10 +246,20 @@ def _thoughts(marks: list[tuple[_Marker, re.Match[str]]]) -> list[_Thought]:
     return [*thoughts, _Thought(start, len(text), None)] if opened else thoughts
 
 
+@cache
+def _any_marker() -> re.Pattern[str]:
+    """Has a group for each marker. It is compiled on first use, since most replies hold none."""
+    return re.compile("|".join(f"({each})" for each in _PATTERNS.values()), re.IGNORECASE)
+
+
 def _marks(text: str) -> list[tuple[_Marker, re.Match[str]]]:
-    marks = []
-    for count, found in enumerate(_MARKER.finditer(text)):
-        if count == MAX_MARKERS:
+    marks, count, position = [], 0, 0
+    while start := _MAY_START_MARKER.search(text, position):
+        if not (found := _any_marker().match(text, start.start())):
+            position = start.start() + 1
+            continue
+        count, position = count + 1, found.end()
+        if count > MAX_MARKERS:
             raise Unreadable(f"It is over the limit of {MAX_MARKERS} special tags and tokens.")
         marker = _BY_GROUP[(found.lastindex or 0) - 1]
         is_talk = marker.family in PHRASES and _is_only_talk(marker, found)
@@ -268,4 +285,5 @@ def _is_only_talk(marker: _Marker, phrase: re.Match[str]) -> bool:
 
 
 def _trimmed(text: str) -> str:
-    return without_last_tokens(_OWN_TURN.sub("", text).strip())
+    header = _OWN_TURN.match(text)
+    return without_last_tokens((text[header.end() :] if header else text).strip())

@@ -5,11 +5,12 @@ whole reply, or a code block that ends it. All other text is kept as the player'
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
+from comity.games.frozen import changed
 from comity.match import AnyRequest, MarketRequest, Reply, Request
 from comity.safe_text import excerpt, storable
 from comity.text.completion import Completion, CutOff, Unreadable
@@ -26,8 +27,7 @@ _SENDER = re.compile(r"""\b(?:from|sender)\s*=\s*(?:"\w*"|'\w*'|\w+)""", re.IGNO
 _PASS = re.compile(r"<\s{0,3}pass\s{0,3}/?>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""(\w+)\s*=\s*["'\u201c]?\s*(\w+)\s*["'\u201d]?""")
 _ADDRESS_WORDS = ("to", "for", "recipient", "listener")
-_SPECIAL_TOKEN = re.compile(SPECIAL_TOKEN)
-_UNTAGGED = "Put what you say in <message></message>."
+_SILENCE = Reply()
 
 
 def read_reply(
@@ -47,14 +47,16 @@ def read_reply(
             order, prose = read_json(answer, "decision")
             reply = Reply(action=order_as_meant(order), reasoning=prose)
         elif request.lap and not bare:
-            reply = _turn(answer, request)
+            return _turn(answer, request, reasons)
         elif request.acts_next and not bare:
             return _predictions_and_move(answer, request, reasons)
         elif request.kind == "chat":
             reply = read_message(answer, request.partner, _keys(request), bare)
         elif request.kind == "predict":
             targets = (about,) if about else tuple(request.phase_rules.targets(request.view))
-            reply = _predictions(answer, targets)
+            tags, prose = answer.tags(_TAGS)
+            guesses, prose = _predictions(answer, tags, prose, targets)
+            reply = Reply(predictions=guesses, reasoning=prose)
         else:
             action, prose = read_json(answer, "decision")
             reply = Reply(action=action, reasoning=prose)
@@ -62,9 +64,9 @@ def read_reply(
         reply = _invalid(request, error)
         if isinstance(request, Request) and request.lap and not bare:
             # After its last try, the whole turn is a pass.
-            reply = replace(reply, following=(Reply(),) * len(request.listeners[1:]))
+            reply = changed(reply, following=(_SILENCE,) * len(request.listeners[1:]))
     reasoning = joined([*reasons, reply.reasoning])
-    return reply if reasoning == reply.reasoning else replace(reply, reasoning=reasoning)
+    return reply if reasoning == reply.reasoning else changed(reply, reasoning=reasoning)
 
 
 def answers_one_request(request: Request, completion: Completion) -> bool:
@@ -74,7 +76,7 @@ def answers_one_request(request: Request, completion: Completion) -> bool:
         tags, _ = answer.tags(_TAGS)
     except Unreadable:
         return False
-    given = {*(answer.fields or ()), *(tag.name for tag in tags)}
+    given = _parts_of(answer, tags)
     if request.kind == "predict":
         return "prediction" in given and "decision" not in given
     return "message" in given and "messages" not in given and not any(t.attributes for t in tags)
@@ -112,7 +114,7 @@ def remembered(completion: Completion) -> str:
 
 
 def joined(thoughts: Iterable[str]) -> str:
-    return "\n".join(stripped for thought in thoughts if (stripped := thought.strip()))
+    return "\n".join(filter(None, map(str.strip, thoughts)))
 
 
 def _invalid(request: AnyRequest, error: Unreadable) -> Reply:
@@ -124,19 +126,24 @@ def _keys(request: Request) -> list[str]:
     return [each.key for each in request.attachments]
 
 
+def _parts_of(answer: Answer, tags: list[Tag]) -> Collection[str]:
+    """The names of its fields, or else of its tags."""
+    return answer.fields or [tag.name for tag in tags]
+
+
 # Moves and predictions
 
 
 def read_json(answer: Answer, name: str) -> tuple[Any, str]:
     """The one value that the answer gives for `name`, and the prose around it."""
-    values, prose = _values(answer, name)
+    values, prose = _values(answer, *answer.tags(_TAGS), name)
     return _only(values, name), prose
 
 
-def _values(answer: Answer, name: str) -> tuple[list[Any], str]:
-    tags, prose = answer.tags(_TAGS)
-    if contents := [tag.content for tag in tags if tag.name == name]:
-        return [parse_json(content) for content in contents], prose
+def _values(answer: Answer, tags: list[Tag], prose: str, name: str) -> tuple[list[Any], str]:
+    """The JSON of each tag of this name, or else the answer's untagged JSON, and the prose."""
+    if values := [parse_json(tag.content) for tag in tags if tag.name == name]:
+        return values, prose
     if (untagged := answer.untagged_json()) is None:
         raise Unreadable(f"Put your answer in <{name}></{name}>.")
     value, prose = untagged
@@ -147,50 +154,55 @@ def _values(answer: Answer, name: str) -> tuple[list[Any], str]:
 
 def _only(values: Sequence[Any], name: str) -> Any:
     """The value that all of them share, or None if there are none."""
-    if any(value != values[0] for value in values[1:]):
-        raise Unreadable(f"It holds more than one <{name}>. Give only one.")
+    for value in values[1:]:
+        if value != values[0]:
+            raise Unreadable(f"It holds more than one <{name}>. Give only one.")
     return values[0] if values else None
 
 
-def _predictions(answer: Answer, targets: tuple[str, ...]) -> Reply:
+def _predictions(
+    answer: Answer, tags: list[Tag], prose: str, targets: tuple[str, ...]
+) -> tuple[dict[str, Any], str]:
     """Merges the predictions of all its tags, since some models write one for each opponent."""
-    values, prose = _values(answer, "prediction")
-    tags = [tag for tag in answer.tags(_TAGS)[0] if tag.name == "prediction"]
+    values, prose = _values(answer, tags, prose, "prediction")
     pairs: list[tuple[str, object]] = []
-    for value, tag in zip_longest(values, tags):
+    for value, tag in zip_longest(values, [tag for tag in tags if tag.name == "prediction"]):
         named = tag and tag.attributes and _named_in(tag, ("of", "for"), targets)
         pairs += _by_name(value, (named,) if named else targets)
-    return Reply(predictions=merged(pairs), reasoning=prose)
+    return merged(pairs), prose
 
 
 def _predictions_and_move(answer: Answer, request: Request, reasons: list[str]) -> Reply:
     """Each part stands if the other is unreadable. Only the move is then asked for again."""
     tags, prose = answer.tags(_TAGS)
-    given = {*(answer.fields or ()), *(tag.name for tag in tags)}
+    given, reasoning = _parts_of(answer, tags), joined([*reasons, prose])
     # Untagged JSON could be either part.
     try:
         if "decision" not in given:
             raise Unreadable("Put your action in <decision></decision>.")
-        move = Reply(action=read_json(answer, "decision")[0])
+        actions, _ = _values(answer, tags, prose, "decision")
+        move = Reply(action=_only(actions, "decision"), reasoning=reasoning)
     except Unreadable as error:
-        move = _invalid(request, error)
+        move = changed(_invalid(request, error), reasoning=reasoning)
     try:
         if "prediction" not in given:
             raise Unreadable("It holds no prediction.")
-        guesses = _predictions(answer, tuple(request.phase_rules.targets(request.view)))
+        targets = tuple(request.phase_rules.targets(request.view))
+        return Reply(predictions=_predictions(answer, tags, prose, targets)[0], following=(move,))
     except Unreadable as error:
         # One reply counts as invalid once.
-        guesses = _invalid(request, error) if move.problem is None else Reply()
-    move = replace(move, reasoning=joined([*reasons, prose]))
-    return replace(guesses, reasoning="", following=(move,))
+        missed = _invalid(request, error) if move.problem is None else _SILENCE
+        return changed(missed, following=(move,))
 
 
 def _named_in(tag: Tag, keys: Sequence[str], names: Sequence[str]) -> str:
     """The one of `names` that a tag's only attribute gives, as in `to="Bo"`."""
-    found = _ATTRIBUTE.fullmatch(_SENDER.sub("", tag.attributes).strip())
+    alone = _ATTRIBUTE.fullmatch
+    found = alone(tag.attributes) or alone(_SENDER.sub("", tag.attributes).strip())
     if found and found[1].casefold() in keys:
+        written = found[2].casefold()
         for name in names:
-            if name.casefold() == found[2].casefold():
+            if name.casefold() == written:
                 return name
     marked = f"is marked {excerpt(tag.attributes)}" if tag.attributes else "names nobody"
     raise Unreadable(
@@ -202,9 +214,10 @@ def _by_name(value: Any, targets: tuple[str, ...]) -> list[tuple[str, object]]:
     """From `{name: action}`, a list of such objects, or a bare action for a lone target."""
     parts = value if isinstance(value, list) else [value]
     named = [pair for part in parts if isinstance(part, dict) for pair in part.items()]
-    wanted = {target.casefold() for target in targets}
-    if any(key.strip().casefold() in wanted for key, _ in named):
-        return named
+    wanted = set(map(str.casefold, targets))
+    for key, _ in named:
+        if key.strip().casefold() in wanted:
+            return named
     if len(targets) == 1:
         return [(targets[0], value)]
     raise Unreadable("It does not give a prediction under each player's name.")
@@ -213,24 +226,30 @@ def _by_name(value: Any, targets: tuple[str, ...]) -> list[tuple[str, object]]:
 # Messages
 
 
-def _turn(answer: Answer, request: Request) -> Reply:
+def _turn(answer: Answer, request: Request, reasons: list[str]) -> Reply:
     """A reply for each listener of a turn. Any doubt about an addressee refuses them all."""
     listeners = request.listeners
     if answer.fields is None:
         said, prose = _tagged_turn(answer, listeners)
     else:
         said, prose = _structured_turn(answer.fields, request), ""
-    first, *rest = (said.get(name, Reply()) for name in listeners)
-    return replace(first, reasoning=joined([first.reasoning, prose]), following=tuple(rest))
+    first, *rest = [said.get(name, _SILENCE) for name in listeners]
+    reasoning = joined([*reasons, first.reasoning, prose])
+    return changed(first, reasoning=reasoning, following=tuple(rest))
 
 
 def _tagged_turn(answer: Answer, listeners: Sequence[str]) -> tuple[dict[str, Reply], str]:
     tags, prose = answer.tags(_TAGS)
-    messages = [tag for tag in tags if tag.name == "message"]
+    messages, pledges = [], []
     is_unclosed = not all(map(is_named, _MESSAGE_TAG.finditer(prose)))
-    if is_unclosed or any(_MESSAGE_TAG.search(tag.content) for tag in tags):
+    for tag in tags:
+        is_unclosed = is_unclosed or _MESSAGE_TAG.search(tag.content) is not None
+        if tag.name == "message":
+            messages.append(tag)
+        elif tag.name == "pledge":
+            pledges.append(tag)
+    if is_unclosed:
         raise Unreadable("Close each <message> with </message> before the next one begins.")
-    pledges = [tag for tag in tags if tag.name == "pledge"]
     if not (messages or _PASS.search(prose)):
         raise Unreadable('Put what you say in <message to="NAME"></message>, or reply <pass/>.')
     if pledges and len(messages) != 1:
@@ -241,7 +260,7 @@ def _tagged_turn(answer: Answer, listeners: Sequence[str]) -> tuple[dict[str, Re
         name = listeners[0] if is_plain else _named_in(tag, _ADDRESS_WORDS, listeners)
         if name in said:
             raise Unreadable(f"It holds two messages to {name}. Write one at most to each player.")
-        if _SPECIAL_TOKEN.search(tag.content):
+        if SPECIAL_TOKEN.search(tag.content):
             raise Unreadable("Its message holds a special token.")
         said[name] = _message(tag.content, pledges, name, ())
     return said, _PASS.sub("", prose)
@@ -286,10 +305,10 @@ def read_message(
     if words is None:
         if answer.starts_as_object:
             parse_json(answer.text)  # raises the more exact reason
-        raise Unreadable(_UNTAGGED)
-    if _SPECIAL_TOKEN.search(words):
+        raise Unreadable("Put what you say in <message></message>.")
+    if SPECIAL_TOKEN.search(words):
         raise Unreadable("Its message holds a special token.")
-    return replace(_message(words, tags, listener, keys), reasoning=prose)
+    return changed(_message(words, tags, listener, keys), reasoning=prose)
 
 
 def _from_fields(fields: dict[str, Any], listener: str | None, keys: Sequence[str]) -> Reply:
@@ -313,14 +332,14 @@ def _from_fields(fields: dict[str, Any], listener: str | None, keys: Sequence[st
 def _message(words: str, beside: list[Tag], listener: str | None, keys: Sequence[str]) -> Reply:
     """Takes the pledge and attachments from inside the words and from the tags beside them."""
     names = ("pledge", *keys)
-    inside, words = split_tags(words, names)
-    given = {}
-    for name in names:
-        tags = [tag for tag in (*inside, *beside) if tag.name == name.lower()]
+    inside, words = split_tags(words, names) if "<" in words else ([], words)
+    given = dict.fromkeys(names)
+    for name in names if inside or beside else ():
+        tags = [tag for tag in inside + beside if tag.name == name.lower()]
         for tag in tags:
             _require_addressed(tag.attributes, listener)
         given[name] = _only([_attached(name, tag.content) for tag in tags], name)
-    words = "" if _PASS.fullmatch(words.strip()) else words.strip()
+    words = "" if _PASS.fullmatch(words := words.strip()) else words
     return Reply(text=words, pledge=given.pop("pledge"), data=given or None)
 
 
