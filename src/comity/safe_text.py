@@ -1,4 +1,4 @@
-"""Keeps text from users and models as text, wherever it is stored or shown."""
+"""Text for people: sums of money, and words from users and models that must stay text."""
 
 import re
 import unicodedata
@@ -35,6 +35,12 @@ def csv_cell(text: str) -> str:
     """A cell that no spreadsheet takes for a formula."""
     text = printable(text)
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
 
 
 def excerpt(value: object, limit: int = 60) -> str:

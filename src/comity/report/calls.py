@@ -17,7 +17,7 @@ from comity.ratings.roster import Roster
 from comity.report.replay_data import episode_replay, match_replay
 from comity.report.replays import blaming_record
 from comity.report.tables import Json
-from comity.runs.progress import dollars
+from comity.safe_text import dollars
 from comity.store.activity import outages_of, unanswered_in
 from comity.store.calls import SeatKey, calls_of, whole_prompt
 from comity.store.folder import RunFolder

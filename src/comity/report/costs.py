@@ -14,10 +14,9 @@ from comity.runs.batches import MOST_FORESEEN
 from comity.runs.budget import Limits
 from comity.runs.estimate import THINKING_TOKENS, CostForecast
 from comity.runs.prices import may_report_costs
-from comity.runs.progress import dollars
 from comity.runs.rehearsal import CHARS_PER_TOKEN, REPLY_TOKENS
 from comity.runs.settling import FEWEST_RESULTS, expected_reach
-from comity.safe_text import printable
+from comity.safe_text import dollars, printable
 from comity.store.folder import reading
 from comity.store.usage import usage_by_agent
 

@@ -37,7 +37,7 @@ from comity.report.tables import (
     metric_cell,
     metric_column,
 )
-from comity.runs.progress import dollars
+from comity.safe_text import dollars
 from comity.stats import with_ends
 
 # The arena's main table, and the further tables of `--all` and of a player's page.

@@ -22,7 +22,7 @@ from comity.report.replay_data import episode_summary, match_summary
 from comity.report.replays import blaming_record
 from comity.report.tables import Json
 from comity.runs.jobs import PROBE_PREFIX
-from comity.runs.progress import dollars
+from comity.safe_text import dollars
 from comity.store import activity
 from comity.store.activity import RECORD_TABLES, CallTotals, Row, Totals
 from comity.store.branches import count_branches

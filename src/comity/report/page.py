@@ -32,8 +32,7 @@ from comity.report import leaderboards as layout
 from comity.report.render import provenance_lines
 from comity.report.replays import EmbeddedReplays, ReplayChoice, ReplayPicker, script_json
 from comity.report.tables import Cell, Column, Json, Table
-from comity.runs.progress import dollars
-from comity.safe_text import is_one_line, printable, storable
+from comity.safe_text import dollars, is_one_line, printable, storable
 from comity.store.folder import RunFolder
 from comity.store.records import StoredMatch
 

@@ -14,7 +14,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from comity.safe_text import printable
+from comity.safe_text import dollars, printable
 
 REFRESH_SECONDS = 0.2
 LINE_SECONDS = 10.0
@@ -69,12 +69,6 @@ class Progress:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
-
-
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
 
 
 class ProgressDisplay:

@@ -184,7 +184,8 @@ def expected_reach(kind: str, results: float, players: int = 1, settling: bool =
     difference between two of them: the least gap that the run can show.
     """
     confidence = sequential(players) if settling else FIXED_SAMPLE
-    critical = (confidence.gap if players > 1 else confidence.own)(np.array(max(results - 1, 1.0)))
+    freedom = np.array([max(results - 1, 1.0)])
+    (critical,) = (confidence.gap if players > 1 else confidence.own)(freedom)
     return float(critical * _SPREADS[kind] * np.sqrt(min(players, 2) / results))
 
 
