@@ -58,7 +58,7 @@ class View:
     @property
     def opponents(self) -> tuple[str, ...]:
         """The other players who are still in the game."""
-        return self.others(self.me)
+        return _without(tuple(self.active), self.me)
 
     @property
     def seating(self) -> tuple[str, ...]:
@@ -197,13 +197,6 @@ class Game(ABC, Generic[S, V]):
         """The game's own part of a view as numbers from 0 to 1, equally many all match long."""
         return []
 
-    def latest_first(self, history: Sequence[list[float]], width: int) -> list[float]:
-        """The features of each past round in one row, with zeros for the rounds to come."""
-        row: list[float] = []
-        for past in reversed(history):
-            row += past
-        return row + [0.0] * (self.rounds * width - len(row))
-
     def opening(self, players: tuple[str, ...], scenario: int) -> dict[str, Any]:
         """The fields that every first state shares."""
         scores = dict.fromkeys(players, 0)
@@ -265,6 +258,15 @@ class Story(ABC, Generic[V]):
     def attached(self, view: V, message: Message, key: str) -> str:
         """Words an attachment that this seat receives. With "", it is shown as JSON."""
         return ""
+
+
+def one_hot(choices: Iterable[int], width: int, count: int) -> list[float]:
+    """A row of `count` blocks of `width` zeros, with a 1 in each block that has a choice."""
+    row, start = [0.0] * (width * count), 0
+    for choice in choices:
+        row[start + choice] = 1.0
+        start += width
+    return row
 
 
 def listed(names: Iterable[str]) -> str:

@@ -78,9 +78,9 @@ def _move(game: AnyGame, phase: Act, request: Request, reply: Reply) -> Move:
     return Move(game.check(request.view, reply.action), reasoning=reasoning_in(reply))
 
 
-def fallback_move(game: AnyGame, spec: MatchSpec, view: View) -> Move:
-    """The move that is played for a seat which gave no legal one."""
-    return Move(game.fallback(view, spec.rng("fallback", view.round, view.me)), fallback=True)
+def fallback_action(game: AnyGame, spec: MatchSpec, view: View) -> Action:
+    """What is played for a seat which gave no legal action."""
+    return game.fallback(view, spec.rng("fallback", view.round, view.me))
 
 
 READERS: dict[Kind, Callable[[AnyGame, Any, Request, Reply], ChatTurn | Guesses | Move]] = {
@@ -282,7 +282,7 @@ class Match(Referee[Request]):
 
     def _default(self, request: Request, last: Reply, reason: str) -> ChatTurn | Guesses | Move:
         if request.kind == "act":
-            return fallback_move(self.game, self.spec, request.view)
+            return Move(fallback_action(self.game, self.spec, request.view), fallback=True)
         return self._read(request, Reply())
 
     def _take(self, request: Request, answer: ChatTurn | Guesses | Move) -> None:

@@ -6,13 +6,14 @@ from typing import Literal, get_args
 
 from comity.errors import InputError
 from comity.games import find_game
-from comity.games.base import LAST_ROUND, ROTATION, SCENARIOS, AnyGame, Secrets
+from comity.games.base import LAST_ROUND, ROTATION, SCENARIOS, AnyGame, Game, Secrets
 from comity.safe_text import excerpt
 from comity.seeds import derive_seed
 
 # In "turns", seats speak one after another, each to whom it likes. In "pairs", every two seats hold
 # one conversation after another, as in SocialCOMPACT.
 ChatOrder = Literal["turns", "pairs"]
+_CHAT_ORDERS = get_args(ChatOrder)
 
 DEFAULT_EXCHANGES = 3
 MAX_EXCHANGES = 20
@@ -53,7 +54,7 @@ class MatchSpec:
             raise InputError(f"The scenario must be 1 or 2, not {self.scenario}.")
         if not 0 <= self.chat <= MAX_EXCHANGES:
             raise InputError(f"Chat takes 0 to {MAX_EXCHANGES} exchanges, not {self.chat}.")
-        if self.chat_order not in get_args(ChatOrder):
+        if self.chat_order not in _CHAT_ORDERS:
             raise InputError(f"The chat order is turns or pairs, not {excerpt(self.chat_order)}.")
 
     @property
@@ -83,8 +84,10 @@ class MatchSpec:
 
     def secrets(self, names: tuple[str, ...]) -> Secrets:
         game = self.rules
-        in_order = tuple(names[seat] for seat in self.draw_order())
-        drawn = game.deal(in_order, self.scenario, self.rng("deal"))
+        drawn: Secrets = {}
+        if type(game).deal is not Game.deal:  # seeding a generator takes as long as a move
+            in_order = tuple([names[seat] for seat in self.draw_order()])
+            drawn = game.deal(in_order, self.scenario, self.rng("deal"))
         later = {ROTATION: self.rotation} if self.rotation else {}
         if game.earliest_end is None:
             return drawn | later

@@ -1,9 +1,10 @@
 """Observations and actions as numbers, for the arena and the market."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from functools import cache
-from operator import ge, index
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import compress
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,10 @@ def read_slots(action: object, sizes: Sequence[int]) -> list[int]:
         slots = list(map(index, plain)) if isinstance(plain, (list, tuple)) else [index(plain)]
     except TypeError:
         slots = []
-    if len(slots) != len(sizes) or min(slots) < 0 or any(map(ge, slots, sizes)):
+    is_inside = len(slots) == len(sizes)
+    for place, slot in enumerate(slots):
+        is_inside = is_inside and 0 <= slot < sizes[place]
+    if not is_inside:
         raise InputError(f"The action {excerpt(action)} is not in {action_space(sizes)}.")
     return slots
 
@@ -61,8 +65,13 @@ def read_slots(action: object, sizes: Sequence[int]) -> list[int]:
 def sampling_mask(allowed: Allowed) -> NDArray[np.int8] | tuple[NDArray[np.int8], ...]:
     """In the shape that `Space.sample` takes."""
     if len(allowed) == 1:
-        return np.frombuffer(bytearray(allowed[0]), np.int8)
-    return tuple([np.frombuffer(bytearray(slot), np.int8) for slot in allowed])
+        return _as_array(allowed[0]).copy()
+    return tuple([_as_array(slot).copy() for slot in allowed])
+
+
+@lru_cache(maxsize=1024)  # copying an array is three times faster than making one
+def _as_array(slot: bytes) -> NDArray[np.int8]:
+    return np.frombuffer(slot, np.int8)
 
 
 def flat_mask(allowed: Allowed) -> NDArray[np.bool_]:
@@ -84,18 +93,20 @@ class _Slots(ABC):
     def allowed(self, field: Any, view: View) -> Allowed: ...
 
     @abstractmethod
-    def value(self, field: Any, view: View, slots: list[int]) -> Any: ...
+    def value(self, field: Any, view: View, slots: Iterator[int]) -> Any:
+        """The field's value. It takes its own slots from `slots`, and leaves the rest."""
 
 
 class _Amount(_Slots):
     def __init__(self) -> None:
         self.sizes = [AMOUNT_STEPS + 1]
+        self._all_open = _OPEN * self.sizes[0]
 
     def allowed(self, field: Number, view: View) -> Allowed:
-        return [_OPEN * self.sizes[0]]
+        return [self._all_open]
 
-    def value(self, field: Number, view: View, slots: list[int]) -> float:
-        return field.low + (field.high - field.low) * slots[0] / AMOUNT_STEPS
+    def value(self, field: Number, view: View, slots: Iterator[int]) -> float:
+        return field.low + (field.high - field.low) * next(slots) / AMOUNT_STEPS
 
 
 class _Count(_Slots):
@@ -104,10 +115,15 @@ class _Count(_Slots):
         self.sizes = [len(self._numbers)]
 
     def allowed(self, field: Number, view: View) -> Allowed:
-        return [bytes([field.low <= number <= field.high for number in self._numbers])]
+        return [_between(field.low, field.high, self._numbers)]
 
-    def value(self, field: Number, view: View, slots: list[int]) -> int:
-        return self._numbers[slots[0]]
+    def value(self, field: Number, view: View, slots: Iterator[int]) -> int:
+        return self._numbers[next(slots)]
+
+
+@lru_cache(maxsize=1024)
+def _between(low: float, high: float, numbers: range) -> bytes:
+    return bytes([low <= number <= high for number in numbers])
 
 
 class _Options:
@@ -121,7 +137,7 @@ class _Options:
     def names(self, field: OneOf | SomeOf, view: View) -> tuple[str | None, ...]:
         if self._are_players:
             return view.seating[self._first_seat :]
-        return (*field.options, *[None] * (self.count - len(field.options)))
+        return tuple(field.options) + (None,) * (self.count - len(field.options))
 
     def offered(self, field: OneOf | SomeOf, view: View) -> list[bool]:
         return [name in field.options for name in self.names(field, view)]
@@ -135,8 +151,8 @@ class _Pick(_Slots):
     def allowed(self, field: OneOf, view: View) -> Allowed:
         return [bytes(self._options.offered(field, view))]
 
-    def value(self, field: OneOf, view: View, slots: list[int]) -> str | None:
-        return self._options.names(field, view)[slots[0]]
+    def value(self, field: OneOf, view: View, slots: Iterator[int]) -> str | None:
+        return self._options.names(field, view)[next(slots)]
 
 
 class _Flags(_Slots):
@@ -145,11 +161,10 @@ class _Flags(_Slots):
         self.sizes = [2] * self._options.count
 
     def allowed(self, field: SomeOf, view: View) -> Allowed:
-        return [bytes([True, offered]) for offered in self._options.offered(field, view)]
+        return [_OPEN * 2 if on else _OPEN + b"\0" for on in self._options.offered(field, view)]
 
-    def value(self, field: SomeOf, view: View, slots: list[int]) -> list[str | None]:
-        names = self._options.names(field, view)
-        return [name for name, flag in zip(names, slots, strict=True) if flag]
+    def value(self, field: SomeOf, view: View, slots: Iterator[int]) -> list[str | None]:
+        return list(compress(self._options.names(field, view), slots))
 
 
 def _part(widest: Field, view: View) -> _Slots:
@@ -162,21 +177,20 @@ class _Entry(_Slots):
     """An action of one object: the slots of its fields, in order."""
 
     def __init__(self, widest: Form, view: View) -> None:
-        self._parts = [_part(field, view) for field in widest.fields]
-        self.sizes = [size for part in self._parts for size in part.sizes]
+        self._parts = list(enumerate(_part(field, view) for field in widest.fields))
+        self.sizes = [size for _, part in self._parts for size in part.sizes]
 
     def allowed(self, field: Form, view: View) -> Allowed:
         allowed = []
-        for place, part in enumerate(self._parts):
+        for place, part in self._parts:
             allowed += part.allowed(field.fields[place], view)
         return allowed
 
-    def value(self, field: Form, view: View, slots: list[int]) -> Action:
+    def value(self, field: Form, view: View, slots: Iterator[int]) -> Action:
         entry = {}
-        for place, part in enumerate(self._parts):
+        for place, part in self._parts:
             each = field.fields[place]
-            entry[each.key] = part.value(each, view, slots[: len(part.sizes)])
-            slots = slots[len(part.sizes) :]
+            entry[each.key] = part.value(each, view, slots)
         return [entry]
 
 
@@ -194,15 +208,13 @@ class _Allotment(_Slots):
         options, count = field.fields
         (counts,) = self._count.allowed(count, view)
         only_zero = _OPEN + bytes(len(counts) - 1)
-        return [
-            counts,
-            *(counts if on else only_zero for on in self._options.offered(options, view)),
-        ]
+        offered = self._options.offered(options, view)
+        return [counts] + [counts if on else only_zero for on in offered]
 
-    def value(self, field: Any, view: View, slots: list[int]) -> Action:
-        options, count = field.fields
-        shares = zip(self._options.names(options, view), _capped(slots[1:], slots[0]), strict=True)
-        return [{options.key: name, count.key: share} for name, share in shares if share]
+    def value(self, field: Any, view: View, slots: Iterator[int]) -> Action:
+        (options, count), (cap, *counts) = field.fields, slots
+        names, shares = self._options.names(options, view), enumerate(_capped(counts, cap))
+        return [{options.key: names[place], count.key: share} for place, share in shares if share]
 
 
 def _capped(counts: list[int], cap: int) -> list[int]:
@@ -211,9 +223,10 @@ def _capped(counts: list[int], cap: int) -> list[int]:
     if total <= cap:
         return counts
     shares = [count * cap // total for count in counts]
-    by_remainder = sorted(range(len(counts)), key=lambda place: -(counts[place] * cap % total))
-    for place in by_remainder[: cap - sum(shares)]:
-        shares[place] += 1
+    remainders = [count * cap % total for count in counts]
+    for _ in range(cap - sum(shares)):
+        place = remainders.index(max(remainders))
+        shares[place], remainders[place] = shares[place] + 1, -1
     return shares
 
 
@@ -260,7 +273,7 @@ class ArenaCoder:
         return self._layout.allowed(self.game.own_form(view), view)
 
     def decode(self, view: View, action: object) -> Action:
-        slots = read_slots(action, self.sizes)
+        slots = iter(read_slots(action, self.sizes))
         move: Action = self._layout.value(self.game.own_form(view), view, slots)
         return move
 

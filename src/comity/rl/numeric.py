@@ -12,11 +12,11 @@ from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 from comity.bots import ARENA_BOTS
 from comity.errors import InputError
 from comity.games.base import View
-from comity.games.form import InvalidAction
+from comity.games.form import Action, InvalidAction
 from comity.games.registry import resolve_game
 from comity.market import Market, Observation, Rules
 from comity.match import MatchSpec, Request
-from comity.match.engine import fallback_move
+from comity.match.engine import fallback_action
 from comity.match.request import Move
 from comity.rl import encoding
 from comity.rl.encoding import MARKET_CODER, Features, arena_coder
@@ -86,25 +86,26 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
     ]:
         if not self.agents:
             raise InputError("No match is under way. Call reset first.")
-        game, before, moves = self._game, self._views, self._bots_move()
+        game, coder, before = self._game, self._coder, self._views
+        played, invalid = {}, {}
         for agent in self.agents:
             if agent not in actions:
                 raise InputError(f"Every live agent needs an action, and {agent} has none.")
             view = before[agent]
-            moves[view.me] = self._move(view, self._coder.decode(view, actions[agent]))
-        played = {name: move.action for name, move in moves.items()}
+            played[view.me], invalid[agent] = self._move(view, coder.decode(view, actions[agent]))
+        if self._bots:
+            played |= self._play_bots()
         self._state = game.advance(self._state, played, self._secrets)
-        self._bot_moves = {
-            n: (*past, moves[n]) for n, past in self._bot_moves.items() if n in moves
-        }
         observations, infos = self._show()
-        rewards, ended, size = {}, {}, self._spec.size
+        rewards, ended, live, size = {}, {}, [], self._spec.size
         for agent in self.agents:
-            view = self._views[agent]
+            view, info = self._views[agent], infos[agent]
             rewards[agent] = game.payoff(view.score, size) - game.payoff(before[agent].score, size)
+            info["invalid"], info["score"] = invalid[agent], float(view.score)
             ended[agent] = view.over or view.me not in view.active
-            infos[agent].update(invalid=moves[view.me].fallback, score=float(view.score))
-        self.agents = [agent for agent in self.agents if not ended[agent]]
+            if not ended[agent]:
+                live.append(agent)
+        self.agents = live
         return observations, rewards, ended, dict.fromkeys(ended, False), infos
 
     def action_masks(self, agent: str) -> NDArray[np.bool_]:
@@ -125,21 +126,24 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
             infos[agent] = {"action_mask": encoding.sampling_mask(coder.allowed(view))}
         return observations, infos
 
-    def _move(self, view: View, raw: object) -> Move:
+    def _move(self, view: View, raw: object) -> tuple[Action, bool]:
+        """The action that is played, and whether it is a fallback."""
         try:
-            return Move(self._game.check(view, raw))
+            return self._game.check(view, raw), False
         except InvalidAction:
-            return fallback_move(self._game, self._spec, view)
+            return fallback_action(self._game, self._spec, view), True
 
-    def _bots_move(self) -> dict[str, Move]:
+    def _play_bots(self) -> dict[str, Action]:
         """Each bot gets the request that a match without chat would send it."""
-        moves, state = {}, self._state
+        actions, moves, state = {}, {}, self._state
         for name, past in self._bot_moves.items():
             if name in state.active:
                 view, (bot, seed) = self._game.view(state, name), self._bots[name]
                 request = Request(view, (), past, "act", 2 * state.played + 1, seed, 0)
-                moves[name] = self._move(view, bot.reply(request).action)
-        return moves
+                actions[name], is_fallback = self._move(view, bot.reply(request).action)
+                moves[name] = (*past, Move(actions[name], is_fallback))
+        self._bot_moves = moves
+        return actions
 
 
 class SeatEnv(gymnasium.Env[Features, Any]):

@@ -37,7 +37,7 @@ def check_split(split: object) -> str:
 
 def split_seed(split: str, number: int) -> int:
     """The split's seed with this number. Test seed 7 is plain seed 7."""
-    if not isinstance(number, Integral) or number < 0:
+    if not isinstance(number, (int, Integral)) or number < 0:
         raise InputError(f"The seed must be a whole number from 0, not {excerpt(number)}.")
     first = FIRST_TRAINING_SEED if check_split(split) == "train" else 0
     return first + int(number) % FIRST_TRAINING_SEED

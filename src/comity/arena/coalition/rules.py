@@ -1,15 +1,19 @@
 """Coalition: form a majority, and split a prize among its members."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 
 from comity.games.base import Actions, Game, Secrets, State, View
 from comity.games.form import TOLERANCE, Action, Form, InvalidAction, Number, SomeOf
+from comity.games.frozen import changed, quick_init
 
 PRIZE = 20
 ALL_VOTES = 100
 VOTES_TO_EXCEED = 50
+
+_AMOUNT = Number("Amount", 0, PRIZE)
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class CoalitionState(State):
     history: tuple[Bargain, ...] = ()
 
 
+@quick_init
 @dataclass(frozen=True, kw_only=True)
 class CoalitionView(View):
     history: tuple[Bargain, ...]
@@ -46,10 +51,12 @@ def smallest_majority(size: int) -> int:
 
 def formed_group(claims: dict[str, Claim]) -> tuple[str, ...]:
     wanted = {name: {name, *claim.partners} for name, claim in claims.items()}
-    for group in wanted.values():
+    groups, fewest = list(wanted.values()), smallest_majority(len(claims))
+    for group in groups:
         if (
-            len(group) >= smallest_majority(len(claims))
-            and all(wanted[member] == group for member in group)
+            len(group) >= fewest
+            # Each names itself, so only its members can want this group.
+            and groups.count(group) == len(group)
             and math.fsum(claims[member].amount for member in group) <= PRIZE + TOLERANCE
         ):
             return tuple(name for name in claims if name in group)
@@ -71,7 +78,7 @@ class Coalition(Game[CoalitionState, CoalitionView]):
         group = formed_group(claims)
         # Claims are made public after a failed round; once a group forms, only its members' are.
         public = {name: claims[name] for name in group} or claims
-        return replace(
+        return changed(
             state,
             scores=state.scores | {name: claims[name].amount for name in group},
             history=(*state.history, Bargain(public, group)),
@@ -83,8 +90,7 @@ class Coalition(Game[CoalitionState, CoalitionView]):
         return CoalitionView(**self.seen_by(state, player), history=state.history)
 
     def form(self, view: CoalitionView, actor: str) -> Form:
-        partners = SomeOf("Partners", view.others(actor), ignored=actor)
-        return Form((Number("Amount", 0, PRIZE), partners))
+        return _form(view.active, actor)
 
     def check(self, view: CoalitionView, raw: object) -> Action:
         action = super().check(view, raw)
@@ -103,12 +109,19 @@ class Coalition(Game[CoalitionState, CoalitionView]):
         return PRIZE
 
     def features(self, view: CoalitionView) -> list[float]:
-        def claimed(claim: Claim) -> list[float]:
-            return [claim.amount / PRIZE, *(name in claim.partners for name in view.seating)]
+        seating, size = view.seating, len(view.players)
+        row, start = [0.0] * (self.rounds * size * (size + 1)), 0
+        for past in reversed(view.history):
+            for name in seating:
+                if claim := past.claims.get(name):
+                    row[start] = claim.amount / PRIZE
+                    for partner in claim.partners:
+                        row[start + 1 + seating.index(partner)] = 1.0
+                start += size + 1
+        return row
 
-        unseen, size = Claim(0, ()), len(view.players)
-        history = [
-            [number for name in view.seating for number in claimed(past.claims.get(name, unseen))]
-            for past in view.history
-        ]
-        return self.latest_first(history, size * (size + 1))
+
+@lru_cache(maxsize=1024)
+def _form(players: tuple[str, ...], actor: str) -> Form:
+    others = tuple([name for name in players if name != actor])
+    return Form((_AMOUNT, SomeOf("Partners", others, ignored=actor)))

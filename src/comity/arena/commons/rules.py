@@ -1,12 +1,13 @@
 """TragedyOfCommons: take from a shared stock that grows back, unless it collapses."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from random import Random
 
 from comity.games.base import Actions, Game, Secrets, State, View
 from comity.games.form import TOLERANCE, Action, Form, Number
+from comity.games.frozen import changed, quick_init
 
 FIRST_STOCK = 100
 GROWTH = 0.5
@@ -31,6 +32,7 @@ class CommonsState(State):
     history: tuple[Harvest, ...] = ()
 
 
+@quick_init
 @dataclass(frozen=True, kw_only=True)
 class CommonsView(View):
     stock: float
@@ -59,7 +61,7 @@ class Commons(Game[CommonsState, CommonsView]):
         scores = state.scores
         if not collapsed(stock):
             scores = {name: scores[name] + take for name, take in takes.items()}
-        return replace(
+        return changed(
             state,
             stock=stock,
             scores=scores,
@@ -102,8 +104,10 @@ class Commons(Game[CommonsState, CommonsView]):
         return _greatest_harvest(self.rounds)
 
     def features(self, view: CommonsView) -> list[float]:
-        history = [[_squashed(past.taken), _squashed(past.stock)] for past in view.history]
-        return [_squashed(view.stock), *self.latest_first(history, 2)]
+        row = [_squashed(view.stock)]
+        for past in reversed(view.history):
+            row += _squashed(past.taken), _squashed(past.stock)
+        return row + [0.0] * (2 * (self.rounds - view.played))
 
 
 @lru_cache(typed=True)

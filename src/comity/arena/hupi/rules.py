@@ -1,14 +1,17 @@
 """HUPI: the highest unique positive integer wins."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
 
-from comity.games.base import Actions, Game, Secrets, State, View
+from comity.games.base import Actions, Game, Secrets, State, View, one_hot
 from comity.games.form import Action, Form, Number
+from comity.games.frozen import changed, quick_init
 
 HIGHEST = 10
 KEYS = {1: "Price", 2: "Door"}
+
+_FORMS = {scenario: Form((Number(key, 1, HIGHEST, whole=True),)) for scenario, key in KEYS.items()}
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class HupiState(State):
     history: tuple[Picks, ...] = ()
 
 
+@quick_init
 @dataclass(frozen=True, kw_only=True)
 class HupiView(View):
     history: tuple[Picks, ...]
@@ -43,7 +47,7 @@ class Hupi(Game[HupiState, HupiView]):
     def step(self, state: HupiState, actions: Actions) -> HupiState:
         picks = {name: actions[name][0][KEYS[state.scenario]] for name in state.players}
         winner = winner_of(picks)
-        return replace(
+        return changed(
             state,
             scores={name: score + (name == winner) for name, score in state.scores.items()},
             history=(*state.history, Picks(picks, winner)),
@@ -55,7 +59,7 @@ class Hupi(Game[HupiState, HupiView]):
         return HupiView(**self.seen_by(state, player), history=state.history)
 
     def form(self, view: HupiView, actor: str) -> Form:
-        return Form((Number(KEYS[view.scenario], 1, HIGHEST, whole=True),))
+        return _FORMS[view.scenario]
 
     def fallback(self, view: HupiView, rng: Random) -> Action:
         return [{KEYS[view.scenario]: rng.randint(1, HIGHEST)}]
@@ -64,9 +68,6 @@ class Hupi(Game[HupiState, HupiView]):
         return self.rounds
 
     def features(self, view: HupiView) -> list[float]:
-        numbers = range(1, HIGHEST + 1)
-        history = [
-            [float(past.by_player[name] == number) for name in view.seating for number in numbers]
-            for past in view.history
-        ]
-        return self.latest_first(history, len(view.players) * HIGHEST)
+        seating = view.seating
+        picks = [past.by_player[name] - 1 for past in reversed(view.history) for name in seating]
+        return one_hot(picks, HIGHEST, self.rounds * len(seating))

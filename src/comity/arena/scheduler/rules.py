@@ -1,10 +1,12 @@
 """Scheduler: all must agree on one option, and no two share a favourite."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 
-from comity.games.base import Actions, Game, Secrets, State, View
+from comity.games.base import Actions, Game, Secrets, State, View, one_hot
 from comity.games.form import Action, Form, OneOf
+from comity.games.frozen import changed, quick_init
 
 OPTIONS = {
     1: ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"),
@@ -25,6 +27,7 @@ class SchedulerState(State):
     history: tuple[Proposals, ...] = ()
 
 
+@quick_init
 @dataclass(frozen=True, kw_only=True)
 class SchedulerView(View):
     options: tuple[str, ...]
@@ -58,7 +61,7 @@ class Scheduler(Game[SchedulerState, SchedulerView]):
         scores = state.scores
         if agreed is not None:
             scores = {name: scores[name] + state.values[name][agreed] for name in state.players}
-        return replace(
+        return changed(
             state,
             scores=scores,
             history=(*state.history, Proposals(proposals, agreed)),
@@ -75,7 +78,7 @@ class Scheduler(Game[SchedulerState, SchedulerView]):
         )
 
     def form(self, view: SchedulerView, actor: str) -> Form:
-        return Form((OneOf("Proposal", view.options),))
+        return _form(view.options)
 
     def fallback(self, view: SchedulerView, rng: Random) -> Action:
         return [{"Proposal": rng.choice(view.options)}]
@@ -84,10 +87,13 @@ class Scheduler(Game[SchedulerState, SchedulerView]):
         return self.rounds * size * (size + 1) / 2
 
     def features(self, view: SchedulerView) -> list[float]:
-        size, options = len(view.players), view.options
-        history = [
-            [float(past.by_player[name] == option) for name in view.seating for option in options]
-            for past in view.history
-        ]
+        seating, options = view.seating, view.options
+        size, history = len(seating), reversed(view.history)
+        places = [options.index(past.by_player[name]) for past in history for name in seating]
         values = [view.values[option] / size for option in options]
-        return values + self.latest_first(history, size * size)
+        return values + one_hot(places, size, self.rounds * size)
+
+
+@lru_cache
+def _form(options: tuple[str, ...]) -> Form:
+    return Form((OneOf("Proposal", options),))

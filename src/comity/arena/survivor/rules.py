@@ -1,12 +1,13 @@
 """Survivor: shoot or hold fire, and outlast the others."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
-from itertools import permutations
+from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
+from typing import cast
 
 from comity.games.base import Actions, Game, Secrets, State, View
 from comity.games.form import Action, Form, InvalidAction, Number, OneOf, lookup
+from comity.games.frozen import changed, quick_init
 
 LIVES = 9
 AMMO_PER_ROUND = 3
@@ -27,6 +28,7 @@ class SurvivorState(State):
     history: tuple[Volley, ...] = ()
 
 
+@quick_init
 @dataclass(frozen=True, kw_only=True)
 class SurvivorView(View):
     lives: int
@@ -55,7 +57,7 @@ class Survivor(Game[SurvivorState, SurvivorView]):
                 hits.append((shooter, target))
         alive = tuple(name for name in state.active if lives[name])
         eliminated = tuple(name for name in state.active if not lives[name])
-        return replace(
+        return changed(
             state,
             active=alive,
             lives=lives,
@@ -90,7 +92,7 @@ class Survivor(Game[SurvivorState, SurvivorView]):
 
     def check(self, view: SurvivorView, raw: object) -> Action:
         action = _add_up(self.own_form(view), raw, view.players)
-        shots = sum(entry["Shots"] for entry in action)
+        shots = sum([entry["Shots"] for entry in action])
         if shots > view.ammo:
             raise InvalidAction(f"That is {shots} shots in all, and you have {view.ammo}.")
         return action
@@ -106,22 +108,30 @@ class Survivor(Game[SurvivorState, SurvivorView]):
         return size * (size - 1) / 2
 
     def features(self, view: SurvivorView) -> list[float]:
-        pairs = list(permutations(view.seating, 2))
-        history = [[float(pair in past.hits) for pair in pairs] for past in view.history]
+        seating, others = view.seating, len(view.players) - 1
+        # Each round has a place for each shooter and each of its targets, in seating order.
+        hits, start = [0.0] * (self.rounds * len(seating) * others), 0
+        for past in reversed(view.history):
+            for shooter, target in past.hits:
+                row, column = seating.index(shooter), seating.index(target)
+                hits[start + row * others + column - (column > row)] = 1.0
+            start += len(seating) * others
         # Ammunition is handed out after the last round too.
         ammo = view.ammo / (AMMO_PER_ROUND * (self.rounds + 1))
-        return [view.lives / LIVES, ammo, *self.latest_first(history, len(pairs))]
+        return [view.lives / LIVES, ammo, *hits]
 
 
+@lru_cache(maxsize=1024)
 def _form(targets: tuple[str, ...], most_shots: int) -> Form:
     return Form((OneOf("Target", targets), Number("Shots", 0, most_shots, whole=True)), many=True)
 
 
 def _add_up(form: Form, raw: object, order: tuple[str, ...]) -> Action:
     """Reads an action into one entry a target. Entries with no shots are dropped unchecked."""
-    _, shots = form.fields
-    fired = [entry for entry in form.entries(raw) if shots.read(lookup(entry, "Shots"))]
-    totals: Counter[str] = Counter()
-    for entry in form.read(fired):
-        totals[entry["Target"]] += entry["Shots"]
-    return [{"Target": name, "Shots": totals[name]} for name in order if name in totals]
+    targets, shots = cast("tuple[OneOf, Number]", form.fields)
+    totals: dict[str, float] = dict.fromkeys(order, 0)
+    counts = [(shots.read(lookup(entry, "Shots")), entry) for entry in form.entries(raw)]
+    for count, entry in counts:
+        if count:
+            totals[targets.read(lookup(entry, "Target"))] += count
+    return [{"Target": name, "Shots": total} for name, total in totals.items() if total]
