@@ -9,13 +9,11 @@ from comity.errors import InputError
 from comity.players import caller
 from comity.players.config import PlayerConfig
 from comity.providers.call import Call
-from comity.providers.http import Transport
-from comity.providers.secret import Secret
 from comity.runs.prices import Pricing, prices_of
 from comity.text.completion import Completion
 from tests.commands import comity
 from tests.fake_provider import FakeProvider, Response, completion, error, legal_reply, usage_of
-from tests.providers.calls import one_call
+from tests.providers.calls import one_call, provider_for
 from tests.providers.fakes import FakeEndpoint
 from tests.providers.test_faults import is_clean, settings_used
 from tests.running import (
@@ -119,12 +117,12 @@ def test_the_timeout_is_15_minutes_unless_it_is_set_and_gemini_is_told_it(tmp_pa
 
 def test_a_connection_is_kept_alive_while_it_waits():
     async def option(url):
-        transport = Transport("alpha", url, Secret(""))
-        await transport.request(f"{url}/models", {})
-        (((connection, _),),) = transport._session.connector._conns.values()
+        provider = provider_for(f"openai:alpha@{url}")
+        await provider.health_check()
+        (((connection, _),),) = provider._session.connector._conns.values()
         found = connection.transport.get_extra_info("socket")
         is_on = found.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
-        await transport.close()
+        await provider.close()
         return is_on
 
     with FakeProvider() as provider:

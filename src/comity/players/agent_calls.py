@@ -14,7 +14,6 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from copy import copy
-from dataclasses import replace
 from typing import Self
 
 from comity.players.caller import Journal, Send
@@ -220,8 +219,9 @@ class _OneCall(Journal):
     async def call(self, number: int, planned: PlannedCall, send: Send) -> Call:
         async def named(output_tokens: int | None) -> Call:
             call = await send(output_tokens)
-            return replace(call, settings={"asked": self._model} | call.settings)
+            call.settings = {"asked": self._model} | call.settings
+            return call
 
         is_probe = self.topic.kind == "probe"
-        planned = replace(planned, agents_model=self._settings, is_probe=is_probe)
+        planned = planned._replace(agents_model=self._settings, is_probe=is_probe)
         return await self._journal.call(self._number, planned, named)

@@ -14,8 +14,8 @@ from comity.errors import InputError
 from comity.market import Market, MarketAction
 from comity.match import AnyRequest, MarketRequest, Reply, Situation
 from comity.match.request import MAX_REASONING_CHARS, RunKind
-from comity.players.caller import Caller, CallPolicy, Journal
-from comity.players.config import MODEL_KINDS, PlayerConfig, endpoint_of
+from comity.players.caller import Journal
+from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.players.conversation import Conversation
 from comity.providers.secret import without_secrets
 from comity.safe_text import excerpt, storable
@@ -57,19 +57,6 @@ class Player(ABC):
     def conversation(self, system: str, journal: Journal) -> Conversation:
         """Starts a conversation in words, for a player that `reads_text`."""
         raise NotImplementedError
-
-    def caller(self, journal: Journal) -> Caller:
-        """Makes the calls of one seat of a player that is outside this process."""
-        config = self.config
-        policy = CallPolicy(
-            self.name,
-            endpoint_of(config) or self.name,
-            config.timeout,
-            config.retries,
-            config.requests_per_minute,
-            self.stateful,
-        )
-        return Caller(policy, journal)
 
     def require(self, part: RunKind) -> None:
         """Raises `InputError` if this player cannot play there."""

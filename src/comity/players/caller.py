@@ -1,6 +1,12 @@
-"""The path of a call: a seat's `Caller` replays or retries it, and its `Journal` queues each try.
+"""Makes a seat's calls: replays a stored reply, or queues, times and retries a new request.
 
-A run's journal also pays for each try and stores it: see `SeatJournal.call` in runs/journal.py.
+The path of a model's call, from top to bottom:
+
+1. `ModelSeat.reply` (model.py) words the request, and `Conversation.say` adds it to the messages.
+2. `Caller.call`, here, returns the stored reply if there is one, and otherwise makes attempts.
+3. `Journal.call` waits for room at the address. In a run it is `SeatJournal.call`
+   (runs/journal.py), which also checks the limits, prices the reply and stores it.
+4. `Turn.attempt` (conversation.py) has the provider send one request, and judges its reply.
 """
 
 import asyncio
@@ -10,11 +16,12 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from functools import partial
 from random import SystemRandom
 from types import MappingProxyType
-from typing import Protocol
+from typing import NamedTuple
 
+from comity.players.config import PlayerConfig, endpoint_of
 from comity.providers.call import (
     COSTLY,
     NO_TOPIC,
@@ -36,6 +43,14 @@ Rank = tuple[float, ...]
 Send = Callable[[int | None], Awaitable[Call]]
 
 _jitter = SystemRandom()
+
+
+class Bounds(NamedTuple):
+    """The tokens that an attempt can be billed for, as `PlannedCall` names them."""
+
+    input_tokens: int = 0
+    output_tokens: int | None = None
+    min_output_tokens: int = 0
 
 
 class Endpoint:
@@ -112,10 +127,6 @@ class Journal:
     def __init__(self, endpoints: Endpoints | None = None) -> None:
         self._endpoints = Endpoints() if endpoints is None else endpoints
 
-    def recall(self, number: int) -> Call | None:
-        """The stored reply to the call of this number, if there is one."""
-        return self.paid.get(number)
-
     async def call(self, number: int, planned: PlannedCall, send: Send) -> Call:
         """Makes one request when its address has room."""
         async with self._endpoints[planned.address].slot(planned.requests_per_minute):
@@ -134,87 +145,61 @@ class Journal:
         """Stores the record of the seat's match so far, for whoever watches the run."""
 
 
-class Metered(Protocol):
-    """A call that is paid for by the token."""
-
-    def bounds(self) -> tuple[int, int | None, int]:
-        """The next attempt's most input tokens, most output tokens, and lowest output limit."""
-
-    def allow(self, output_tokens: int | None) -> None:
-        """The budget's limit for the next attempt, if it sets one."""
-
-
-@dataclass(frozen=True, slots=True)
-class CallPolicy:
-    """How one player is called. A `stateful` one remembers each request that reaches it."""
-
-    name: str
-    address: str
-    timeout: float
-    retries: int
-    requests_per_minute: float | None
-    stateful: bool
-
-
 class Caller:
-    """Makes one seat's calls, one at a time."""
+    """Makes one seat's calls, one at a time. A `stateful` player remembers each request."""
 
-    def __init__(self, policy: CallPolicy, journal: Journal) -> None:
-        self._policy, self._journal, self._number = policy, journal, 0
+    def __init__(self, config: PlayerConfig, journal: Journal, stateful: bool = False) -> None:
+        self._config, self._journal, self._stateful = config, journal, stateful
+        self._address, self._number = endpoint_of(config) or config.name, 0
 
     async def call(
-        self,
-        attempt: Callable[[], Awaitable[Call]],
-        meter: Metered | None = None,
-        digest: str | None = None,
+        self, attempt: Send, bounds: Callable[[], Bounds] = Bounds, digest: str | None = None
     ) -> Call:
-        """The journalled reply, or else a new one from `attempt`. `digest` hashes the request."""
-        policy, call = self._policy, self._journal.recall(self._number)
+        """Returns the journalled reply, or else a new one from `attempt`.
+
+        `bounds` gives the tokens of the next attempt, and `digest` is a hash of the request.
+        """
+        config, journal = self._config, self._journal
+        call = journal.paid.get(self._number)
         if call is not None and call.digest not in (None, digest):
-            raise JournalMismatch(policy.name)
-
-        async def send(output_tokens: int | None) -> Call:
-            if meter:
-                meter.allow(output_tokens)
-            topic, started = self._journal.topic, time.monotonic()
-            answered = await self._in_time(attempt)
-            seconds = time.monotonic() - started
-            return replace(answered, digest=digest, topic=topic, seconds=seconds)
-
+            raise JournalMismatch(config.name)
         used = 0.0
         while call is None:
-            bounds = meter.bounds() if meter else (0, None, 0)
-            planned = PlannedCall(
-                policy.address, policy.requests_per_minute, *bounds, policy.stateful
-            )
+            rate = config.requests_per_minute
+            planned = PlannedCall(self._address, rate, *bounds(), self._stateful)
             try:
-                call = await self._journal.call(self._number, planned, send)
+                send = partial(self._timed, attempt, digest)
+                call = await journal.call(self._number, planned, send)
             except Retry as retry:
                 used += retry.weight
-                await self._back_off(retry, used)
-        self._journal.last_call = self._number
+                if used > config.retries:
+                    raise retry.outage(config.name, retry.failure.reason) from None
+                await asyncio.sleep(_pause_after(retry, used))
+        journal.last_call = self._number
         self._number += 1
         return call
 
-    async def _in_time(self, attempt: Callable[[], Awaitable[Call]]) -> Call:
-        policy = self._policy
+    async def _timed(self, attempt: Send, digest: str | None, output_tokens: int | None) -> Call:
+        """Makes one attempt within the player's timeout."""
+        config, topic, started = self._config, self._journal.topic, time.monotonic()
         try:
-            async with asyncio.timeout(policy.timeout):
-                return await attempt()
+            async with asyncio.timeout(config.timeout):
+                call = await attempt(output_tokens)
         except Retry as retry:
             if (pause := retry.failure.pause) > MAX_PAUSE:
-                raise Fatal(policy.name, f"{retry}, and asks for a wait of {pause:.0f} s") from None
+                raise Fatal(config.name, f"{retry}, and asks for a wait of {pause:.0f} s") from None
             raise
         except TimeoutError:
             # A stateful player may have heard the request, and must not hear it twice.
-            weight = policy.retries + 1 if self._policy.stateful else COSTLY
-            raise Retry(too_slow(policy.timeout), weight=weight) from None
+            weight = config.retries + 1 if self._stateful else COSTLY
+            raise Retry(too_slow(config.timeout), weight=weight) from None
+        call.digest, call.topic, call.seconds = digest, topic, time.monotonic() - started
+        return call
 
-    async def _back_off(self, retry: Retry, used: float) -> None:
-        reason, pause = retry.failure.reason, retry.failure.pause
-        if used > self._policy.retries:
-            raise retry.outage(self._policy.name, reason) from None
-        if retry.weight and not pause:
-            pause = min(FIRST_BACKOFF * 2 ** (used - 1), MAX_BACKOFF) * _jitter.uniform(0.5, 1)
-            pause *= retry.backoff
-        await asyncio.sleep(pause)
+
+def _pause_after(retry: Retry, retries_used: float) -> float:
+    """The seconds that the endpoint asked for, or else an exponential backoff with jitter."""
+    if retry.failure.pause or not retry.weight:
+        return retry.failure.pause
+    backoff = min(FIRST_BACKOFF * 2.0 ** (retries_used - 1), MAX_BACKOFF)
+    return backoff * retry.backoff * _jitter.uniform(0.5, 1)

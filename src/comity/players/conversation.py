@@ -4,10 +4,11 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, NoReturn
 
-from comity.players.caller import Caller
-from comity.players.server_checks import AnswerCheck, TokenCounts, TokenFloor
+from comity.players.caller import Bounds, Caller
+from comity.players.server_checks import ServerChecks, TokenFloor
 from comity.providers.base import Provider
 from comity.providers.call import (
     MAX_REPLY_TOKENS,
@@ -68,7 +69,9 @@ class Transcript(NamedTuple):
             counted, tokens = len(self.messages.each), call.input_tokens
         items = call.reasoning_items
         # A provider may count reasoning items in one request and leave them out of the next.
-        floor = self.floor if self.messages.has_reasoning else self.floor.after(call, schema_chars)
+        floor = self.floor
+        if not any(self.messages.reasoning_items):
+            floor = floor.after(call, schema_chars)
         handed_back = (call.output_tokens or len(items)) if items else 0
         return self._replace(
             messages=self.messages.plus("assistant", reply, items),
@@ -83,9 +86,9 @@ class Transcript(NamedTuple):
         system, (first, *rest) = self.messages.each[0], self.messages.each[1 + 2 * turns :]
         recap = self.recaps[turns]
         first = {"role": "user", "content": recap()} if recap else first
-        items = self.messages.reasoning_items[turns:]
+        kept = Messages.of([system, first, *rest], self.messages.reasoning_items[1 + 2 * turns :])
         return Transcript(
-            Messages.of([system, first, *rest], items, outdated=len(items)),
+            kept._replace(outdated=len(kept.each)),
             self.recaps[turns:],
             self.dropped + turns,
             reasoning_tokens=self.reasoning_tokens[turns:],
@@ -152,16 +155,10 @@ class Conversation(ABC):
 
 class ModelConversation(Conversation):
     def __init__(
-        self,
-        provider: Provider,
-        caller: Caller,
-        system: str,
-        answers: AnswerCheck,
-        counts: TokenCounts,
+        self, provider: Provider, caller: Caller, system: str, checks: ServerChecks
     ) -> None:
         super().__init__(system)
-        self._provider, self._caller = provider, caller
-        self._answers, self._counts = answers, counts
+        self._provider, self._caller, self._checks = provider, caller, checks
         self._is_context_full = False
 
     async def _answer(
@@ -169,23 +166,23 @@ class ModelConversation(Conversation):
     ) -> Call:
         # The next try would be cut off as well, with even less room.
         sent = asked.shorter() if self._is_context_full and len(asked.recaps) > 1 else asked
-        turn = Turn(self._provider, self._answers, self._counts, sent, schema, schema_chars)
-        call = await turn.call(self._caller, digest, lambda each: Prompt.of(each, self._earlier))
+        stored_as = partial(Prompt.of, earlier=self._earlier)
+        turn = Turn(self._provider, self._checks, sent, stored_as, schema, schema_chars)
+        call = await turn.call(self._caller, digest)
         self._is_context_full = _cut_off_by_context(call)
         return call
 
 
 @dataclass(slots=True)
 class Turn:
-    """One prompt, through all its attempts."""
+    """One prompt, through all its attempts. `stored_as` describes the messages that were sent."""
 
     provider: Provider
-    answers: AnswerCheck
-    counts: TokenCounts
+    checks: ServerChecks
     transcript: Transcript
+    stored_as: Callable[[list[Message]], Prompt]
     schema: Schema | None = None
     schema_chars: int = 0
-    allowed: int | None = None
     # The context has less left than the budget allows, so it bounds the reply by itself. The
     # request then goes with no limit, as it would without a budget.
     is_cramped: bool = False
@@ -194,57 +191,46 @@ class Turn:
     # The server's count of this prompt, after it had silently cut it.
     cut_to: int | None = None
 
-    def bounds(self) -> tuple[int, int | None, int]:
-        sent = self.transcript.most_tokens() + self.schema_chars
-        return sent, self.provider.max_tokens, self.provider.min_tokens
-
-    def allow(self, output_tokens: int | None) -> None:
-        self.allowed = output_tokens
-
-    async def call(
-        self, caller: Caller, digest: str | None, stored_as: Callable[[list[Message]], Prompt]
-    ) -> Call:
-        """Replays the call, or makes it. `stored_as` describes the messages that were sent."""
-
-        async def attempt() -> Call:
-            call = await self._attempt()
-            return replace(call, prompt=stored_as(self.transcript.messages.each))
-
-        call = await caller.call(attempt, self, digest)
-        self.answers.note(call)
-        self.counts.note(call)
+    async def call(self, caller: Caller, digest: str | None) -> Call:
+        """Replays the call, or makes it."""
+        call = await caller.call(self.attempt, self.bounds, digest)
+        self.checks.note(call)
         return call
 
-    async def _attempt(self) -> Call:
+    def bounds(self) -> Bounds:
+        sent = self.transcript.most_tokens() + self.schema_chars
+        return Bounds(sent, self.provider.max_tokens, self.provider.min_tokens)
+
+    async def attempt(self, allowed: int | None) -> Call:
+        """Sends one request. Raises `Retry` if the server or the budget has spoilt its reply."""
         provider, sent = self.provider, self.transcript
-        room = None if self.is_cramped else self.allowed
+        room = None if self.is_cramped else allowed
         try:
             call = await provider.complete(sent.messages, self.schema, provider.max_tokens or room)
         except Overflow as overflow:
             self._after_overflow(overflow, room)
         is_cut_again = self.cut_to is not None and call.input_tokens == self.cut_to
-        if is_cut_again or self.counts.falls_short(
-            call, sent.floor.tokens(call, self.schema_chars)
-        ):
+        floor = sent.floor.tokens(call, self.schema_chars)
+        if is_cut_again or self.checks.falls_short(call, floor):
             self._after_silent_overflow(call)
-        if _cut_off_by_budget(call, room):
+        may_grow = room is not None and room < MAX_REPLY_TOKENS
+        made = call.output_tokens
+        if may_grow and call.completion.truncated and (made is None or 2 * made > (room or 0)):
             _ask_for_more_room(call)
-        if (
-            "malformed" in call.settings
-            and room
-            and room < MAX_REPLY_TOKENS
-            and not self.had_more_room
-        ):
+        if may_grow and "malformed" in call.settings and not self.had_more_room:
             self.had_more_room = True  # the provider does not say whether the limit broke the JSON
             _ask_for_more_room(call)
-        if fault := self.answers.fault_in(call):
+        if fault := self.checks.fault_in(call):
             self.blanks += 1
             if self.blanks >= _BLANK_TRIES:
-                outage = Outage if self.answers.answers_now else Misconfigured
+                outage = Outage if self.checks.answers_now else Misconfigured
                 raise outage(provider.player, fault, call)
             raise Retry(fault, call=call, weight=0)
-        facts = {"dropped": sent.dropped, "silent_overflow": self.cut_to is not None}
-        call.settings.update((name, fact) for name, fact in facts.items() if fact)
+        if sent.dropped:
+            call.settings["dropped"] = sent.dropped
+        if self.cut_to is not None:
+            call.settings["silent_overflow"] = True
+        call.prompt = self.stored_as(sent.messages.each)
         return call
 
     def _after_overflow(self, overflow: Overflow, room: int | None) -> NoReturn:
@@ -277,13 +263,6 @@ class Turn:
             reason = f"even with no history, {overflow.reason}"
             raise type(overflow)(overflow.player, reason, overflow.call) from None
         self.transcript = self.transcript.shorter()
-
-
-def _cut_off_by_budget(call: Call, room: int | None) -> bool:
-    if room is None or room >= MAX_REPLY_TOKENS:
-        return False
-    made = call.output_tokens
-    return call.completion.truncated and (made is None or made > room / 2)
 
 
 def _cut_off_by_context(call: Call) -> bool:

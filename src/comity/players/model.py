@@ -8,10 +8,10 @@ from comity.errors import require_extra
 from comity.market import Market
 from comity.match import AnyRequest, Reply, Request
 from comity.players.base import Player, Seat
-from comity.players.caller import Journal
+from comity.players.caller import Caller, Journal
 from comity.players.config import PlayerConfig, address_of
 from comity.players.conversation import Conversation, ModelConversation, Transcript, Turn
-from comity.players.server_checks import AnswerCheck, TokenCounts
+from comity.players.server_checks import ServerChecks
 from comity.providers.base import Provider
 from comity.providers.call import (
     Call,
@@ -68,13 +68,13 @@ class ModelPlayer(Player):
         super().__init__(config)
         self.address = address_of(config)
         self._provider: Provider | None = None
-        self._answers, self._counts = AnswerCheck(), TokenCounts(trusted=config.kind == "ollama")
+        self._checks = ServerChecks(trusts_counts=config.kind == "ollama")
 
     def seat(self, journal: Journal, market: Market | None = None) -> Seat:
         return ModelSeat(self, journal)
 
     def conversation(self, system: str, journal: Journal) -> Conversation:
-        return self._conversation(system, journal, self._answers, self._counts)
+        return self._conversation(system, journal, self._checks)
 
     async def complete(
         self,
@@ -84,8 +84,9 @@ class ModelPlayer(Player):
         prompt: Prompt | None = None,
     ) -> Call:
         """Makes one call with an agent's own messages. `prompt` is how they are to be stored."""
-        turn = Turn(self._connected(), self._answers, self._counts, Transcript.fixed(messages))
-        return await turn.call(self.caller(journal), digest, lambda sent: prompt or Prompt.of(sent))
+        stored = prompt or Prompt.of(messages)
+        turn = Turn(self._connected(), self._checks, Transcript.fixed(messages), lambda _: stored)
+        return await turn.call(Caller(self.config, journal), digest)
 
     async def check(self) -> None:
         """Makes a free health check, and raises `Outage` if no connection can be made."""
@@ -106,13 +107,13 @@ class ModelPlayer(Player):
 
     async def probe(self, journal: Journal) -> None:
         """Makes one small call with the real settings, or restores the dialect of a stored one."""
-        if (earlier := journal.recall(0)) is not None:
+        if (earlier := journal.paid.get(0)) is not None:
             provider = self._connected()
             provider.dialect = Dialect.recorded_in(earlier.settings)
             provider.counts_tokens = earlier.input_tokens is not None
             return
         schema = _PROBE_SCHEMA if self.config.structured else None
-        conversation = self._conversation("Be brief.", journal, AnswerCheck(cuts=0), TokenCounts())
+        conversation = self._conversation("Be brief.", journal, ServerChecks(cuts=0))
         try:
             await conversation.say(_PROBE, schema)
         except Refused as refusal:
@@ -127,11 +128,9 @@ class ModelPlayer(Player):
         if provider is not None:
             await provider.close()
 
-    def _conversation(
-        self, system: str, journal: Journal, answers: AnswerCheck, counts: TokenCounts
-    ) -> Conversation:
+    def _conversation(self, system: str, journal: Journal, checks: ServerChecks) -> Conversation:
         system = "\n\n".join(filter(None, [self.config.system_prompt, system]))
-        return ModelConversation(self._connected(), self.caller(journal), system, answers, counts)
+        return ModelConversation(self._connected(), Caller(self.config, journal), system, checks)
 
     def _connected(self) -> Provider:
         """Makes the provider at first use. A dry run needs neither a key nor its slow imports."""

@@ -11,15 +11,25 @@ from comity.text.reasoning import split_thoughts
 FIRST_CUTS = 2
 # An end token, and perhaps a line break: the model chose to say nothing.
 _SILENCE_TOKENS = 3
+# A tokenizer makes more than one token of a word. The margin is for counts that wobble.
+_TOKENS_PER_WORD = 0.75
+# No context is smaller, so a lower count is not one of the whole prompt.
+_SMALLEST_CONTEXT = 256
 
 
-class AnswerCheck:
-    """Watches one player's replies. A blank one counts against it only once it has answered."""
+class ServerChecks:
+    """Watches one player's replies and token counts.
 
-    def __init__(self, cuts: int = FIRST_CUTS) -> None:
+    A blank reply counts against the player only once it has answered. Its server's counts are
+    trusted once two of them have differed.
+    """
+
+    def __init__(self, cuts: int = FIRST_CUTS, trusts_counts: bool = False) -> None:
         self._cuts_left, self._has_answered = cuts, False
-        # The server may have changed since a journalled answer.
+        # Whether it has answered in this process. The server may have changed since the journal's.
         self.answers_now = False
+        self._trusts_counts = trusts_counts
+        self._counts: set[int] = set()
 
     def fault_in(self, call: Call) -> str | None:
         """Why this new reply must not be played, if its set-up may be to blame."""
@@ -44,11 +54,22 @@ class AnswerCheck:
         )
         return f"{where}. Check its server's reasoning parser and chat template"
 
+    def falls_short(self, call: Call, floor: float) -> bool:
+        """Whether the server counted too few tokens to have seen the whole prompt."""
+        self._note_count(call)
+        return self._trusts_counts and _SMALLEST_CONTEXT <= (call.input_tokens or 0) < floor
+
     def note(self, call: Call) -> None:
         """Records a reply that is played, whether new or journalled."""
+        self._note_count(call)
         if not self._has_answered:
             self._has_answered = not _is_blank(call)
             self._cuts_left -= call.completion.truncated
+
+    def _note_count(self, call: Call) -> None:
+        if call.input_tokens is not None and not self._trusts_counts:
+            self._counts.add(call.input_tokens)
+            self._trusts_counts = len(self._counts) > 1
 
 
 def _is_blank(call: Call) -> bool:
@@ -59,12 +80,6 @@ def _is_blank(call: Call) -> bool:
         return not (split_thoughts(text).public if call.completion.truncated else text.strip())
     except Unreadable:
         return True
-
-
-# A tokenizer makes more than one token of a word. The margin is for counts that wobble.
-_TOKENS_PER_WORD = 0.75
-# No context is smaller, so a lower count is not one of the whole prompt.
-_SMALLEST_CONTEXT = 256
 
 
 class TokenFloor(NamedTuple):
@@ -95,21 +110,3 @@ class TokenFloor(NamedTuple):
         key = call.settings.get("upstream"), schema_chars
         surplus = max((call.input_tokens or 0) - self.by_words, self.surplus.get(key, 0))
         return TokenFloor(self.by_words, {**self.surplus, key: surplus})
-
-
-class TokenCounts:
-    """Watches one player's token counts. They are trusted once two of them have differed."""
-
-    def __init__(self, trusted: bool = False) -> None:
-        self._trusted = trusted
-        self._seen: set[int] = set()
-
-    def note(self, call: Call) -> None:
-        if call.input_tokens is not None and not self._trusted:
-            self._seen.add(call.input_tokens)
-            self._trusted = len(self._seen) > 1
-
-    def falls_short(self, call: Call, floor: float) -> bool:
-        """Whether the server counted too few tokens to have seen the whole prompt."""
-        self.note(call)
-        return self._trusted and _SMALLEST_CONTEXT <= (call.input_tokens or 0) < floor

@@ -15,6 +15,7 @@ from comity.providers.json_values import (
     tables,
     text_and_thinking,
 )
+from comity.providers.prompt import Message
 from comity.providers.replies import finished_call, served_as, usage_call
 from comity.providers.request import CACHED, SCHEMA_BOUNDS, ModelRequest
 from comity.text.formats import Schema
@@ -59,8 +60,14 @@ class AnthropicMessages(HttpProvider):
         return headers
 
     async def send(self, request: ModelRequest) -> Call:
-        body = json.dumps(self.with_extra_body(self._body(request)))
-        call = await self.post("/messages", body.encode())
+        each, messages = request.messages.each, request.messages.encoded(_spelled)
+        system = each[0]["content"] if each[0]["role"] == "system" else None
+        messages = [message for message in messages if message]
+        if "no_cache" not in request.adapted:  # a mark on the prompt lets the next call read it
+            (last,) = _spelled(each[-1], request.messages.reasoning_items[-1])
+            last["content"][-1] |= CACHED
+            messages[-1] = json.dumps(last).encode()
+        call = await self.post("/messages", self._fields(request, system), "messages", messages)
         if self._effort:
             call.settings["reasoning_effort"] = self._effort
         return call
@@ -92,18 +99,7 @@ class AnthropicMessages(HttpProvider):
         reason = "its server streams although it was not asked to. Turn that off there"
         raise Misconfigured(self.player, reason, usage_call(None, None, None, None))
 
-    def _body(self, request: ModelRequest) -> Json:
-        """The request's fields. A cache mark on the last prompt lets the next call read it back."""
-        system = None
-        messages: list[Json] = []
-        for message, blocks in request.messages.with_reasoning():
-            if message["role"] == "system":
-                system = message["content"]
-            else:
-                text = {"type": "text", "text": message["content"]}
-                messages.append({"role": message["role"], "content": [*(blocks or ()), text]})
-        if "no_cache" not in request.adapted:
-            messages[-1]["content"][-1] |= CACHED
+    def _fields(self, request: ModelRequest, system: str | None) -> Json:
         thinking = self._thinking(request)
         output: Json = {}
         if self._effort and table(thinking).get("type") == "adaptive":
@@ -115,7 +111,6 @@ class AnthropicMessages(HttpProvider):
                 "model": self.address.model,
                 "max_tokens": request.max_tokens,
                 "system": system,
-                "messages": messages,
                 "temperature": request.temperature,
                 "top_p": request.top_p,
                 "thinking": thinking,
@@ -154,6 +149,12 @@ class AnthropicMessages(HttpProvider):
         """The player's `reasoning_effort`, with OpenAI's "minimal" as Anthropic's lowest."""
         effort = self.config.reasoning_effort
         return "low" if effort == "minimal" else effort
+
+
+def _spelled(message: Message, reasoning: list[Json] | None) -> list[Json]:
+    """A message in blocks, or nothing for a system message, which has a field of its own."""
+    blocks = [*(reasoning or ()), {"type": "text", "text": message["content"]}]
+    return [] if message["role"] == "system" else [{"role": message["role"], "content": blocks}]
 
 
 def supported_schema(schema: Schema) -> Schema:

@@ -1,9 +1,8 @@
 """The base class of the protocols: it adapts a request, sends it, and handles its error."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from comity.providers.call import PATIENT, Call, Fatal, Retry
 from comity.providers.errors import ADAPTABLE, OUTAGES, ErrorReply, Fault, error_in_text
@@ -86,25 +85,16 @@ class Provider(ABC):
             settings["adapted"] = list(dialect.adapted)
         for name in settings.keys() & {"served", "served_tier", "served_speed"}:
             settings[name] = self._safe_name(settings[name])
-        said, items = hidden_in(call.completion), call.reasoning_items
-        if items and without_secrets(items) != items:  # signed text cannot be edited
-            items = None
-        return replace(call, completion=said, settings=settings, reasoning_items=items)
+        call.completion, call.settings = hidden_in(call.completion), settings
+        if (items := call.reasoning_items) and without_secrets(items) != items:
+            call.reasoning_items = None  # signed text cannot be edited
+        return call
 
     def safe_error(self, words: str) -> str:
         """An error's words as one short line, without any key or text from `extra_body`."""
         for text in self._extra_secrets:
             words = words.replace(text, "[extra_body]")
         return self.secret.safe(words)
-
-    def with_extra_body(self, body: dict[str, Any]) -> dict[str, Any]:
-        """Adds the player's `extra_body`. Its fields win, and its tables merge with ours."""
-        for name, value in (self.config.extra_body or {}).items():
-            ours = body.get(name)
-            body[name] = (
-                ours | value if isinstance(ours, dict) and isinstance(value, dict) else value
-            )
-        return body
 
     def _refuse_uncounted(self, call: Call) -> None:
         """Raises for prose with no token counts from a server that counts: no model wrote it."""

@@ -32,9 +32,11 @@ class Topic(NamedTuple):
 NO_TOPIC = Topic()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Call:
-    """One reply from outside this process, as it came. None means unknown, not 0.
+    """One reply from outside this process. None means unknown, not 0.
+
+    Each step between the endpoint and the journal fills in the fields that it knows.
 
     `settings` holds what was sent, and what the reply said of how it was served: `served` (the
     model), `served_tier` (such as "priority") and `served_speed` (such as "fast").
@@ -60,8 +62,7 @@ class Call:
     seconds: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class PlannedCall:
+class PlannedCall(NamedTuple):
     """A request about to be sent, with the most tokens that it can be billed for."""
 
     address: str

@@ -1,12 +1,12 @@
 """HTTP to a model's endpoint. On aiohttp, a call takes a sixth of the CPU that httpx needs."""
 
+import json
 import os
 import socket
 import sys
 from abc import abstractmethod
 from collections.abc import Mapping
 from importlib.metadata import version
-from typing import NamedTuple
 
 import aiohttp
 from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
@@ -16,10 +16,9 @@ from comity.providers import network
 from comity.providers.base import Provider
 from comity.providers.call import COSTLY, Call, Retry
 from comity.providers.errors import error_reply
-from comity.providers.json_values import Json, events, parsed
+from comity.providers.json_values import Json, events, parsed, table
 from comity.providers.replies import FALLBACK_MARK
 from comity.providers.request import Address, ModelSettings
-from comity.providers.secret import Secret
 
 MAX_RESPONSE_BYTES = 16 * 2**20
 _MAX_HEADER_BYTES = 2**16
@@ -36,7 +35,7 @@ class HttpProvider(Provider):
 
     def __init__(self, player: str, address: Address, config: ModelSettings) -> None:
         super().__init__(player, address, config)
-        self._transport = Transport(player, address.base_url, self.secret)
+        self._session: aiohttp.ClientSession | None = None
         # By the adaptations in force, since one of them moves the key to another header.
         self._headers_by_dialect: dict[tuple[str, ...], dict[str, str]] = {}
 
@@ -59,8 +58,14 @@ class HttpProvider(Provider):
     def url(self, path: str) -> str:
         return self.address.base_url + path
 
-    async def post(self, path: str, body: bytes) -> Call:
-        status, headers, raw = await self._transport.request(self.url(path), self._headers(), body)
+    async def post(self, path: str, fields: Json, key: str, messages: list[bytes]) -> Call:
+        """Posts `fields`, with the encoded `messages` listed under `key`, and reads the reply."""
+        for name, value in (self.config.extra_body or {}).items():  # it wins, and tables merge
+            ours = fields.get(name)
+            both_tables = isinstance(ours, dict) and isinstance(value, dict)
+            fields[name] = table(ours) | value if both_tables else value
+        head = f'{json.dumps(fields)[:-1]}, "{key}": ['.encode()
+        status, headers, raw = await self._request(path, head + b", ".join(messages) + b"]}")
         answer = parsed(raw)
         if not answer and (stream := events(raw)):
             failed = [event for event in stream if event.get("error")]
@@ -76,10 +81,67 @@ class HttpProvider(Provider):
         return call
 
     async def health_check(self) -> None:
-        await self._transport.request(self.url("/models"), self._headers())
+        await self._request("/models")
 
     async def close(self) -> None:
-        await self._transport.close()
+        session, self._session = self._session, None
+        if session is not None:
+            await session.close()
+
+    async def _request(
+        self, path: str, body: bytes | None = None
+    ) -> tuple[int, Mapping[str, str], bytes]:
+        """A POST, or with no body a GET. Raises `Retry` if no whole response comes.
+
+        It never retries or follows a redirect, since each request must pass the run's limits.
+        """
+        session = self._session = self._session or self._open()
+        method = "GET" if body is None else "POST"
+        try:
+            async with session.request(
+                method, self.url(path), data=body, headers=self._headers(), allow_redirects=False
+            ) as response:
+                return response.status, response.headers, await _read(response)
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, *_SOCKS_ERRORS) as error:
+            unsent = isinstance(error, _UNSENT)
+            what = "cannot connect to" if unsent else "lost the connection to"
+            advice = network.connection_advice(self.address.base_url, error)
+            reason = f"{what} {self.address.base_url} ({self.secret.safe(_cause(error))}){advice}"
+            raise Retry(reason, billed=not unsent) from None
+
+    def _open(self) -> aiohttp.ClientSession:
+        """Makes the session. With its `trust_env`, aiohttp would send passwords from .netrc."""
+        try:
+            proxy = network.proxy_for(self.address.base_url)
+            is_secure = any(
+                url.startswith("https") for url in (self.address.base_url.lower(), proxy or "")
+            )
+            options = {
+                "limit": 0,
+                "socket_factory": _kept_alive,
+                "keepalive_timeout": network.KEEP_SECONDS,
+                "ssl": network.certificates() if is_secure else True,
+            }
+            connector: aiohttp.TCPConnector
+            if proxy and proxy.startswith("socks"):
+                socks, proxy = proxy.replace("socks5h:", "socks5:"), None
+                connector = ProxyConnector.from_url(socks, rdns=True, **options)
+            else:
+                connector = aiohttp.TCPConnector(**options)  # type: ignore[arg-type]
+        except (ValueError, OSError) as error:
+            # Its own words may quote a proxy's password.
+            raise InputError(
+                f"Cannot connect {self.player} ({type(error).__name__}). Check ALL_PROXY, "
+                "HTTPS_PROXY and SSL_CERT_FILE."
+            ) from None
+        return aiohttp.ClientSession(
+            connector=connector,
+            proxy=proxy,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            # The caller times each whole reply.
+            timeout=aiohttp.ClientTimeout(sock_connect=network.CONNECT_SECONDS),
+            max_field_size=_MAX_HEADER_BYTES,
+        )
 
     def _headers(self) -> dict[str, str]:
         if (headers := self._headers_by_dialect.get(self.dialect.adapted)) is None:
@@ -102,77 +164,6 @@ def custom_headers(variable: str) -> dict[str, str]:
     """The headers in an environment variable that holds one `Name: value` a line."""
     lines = (line.partition(":") for line in os.environ.get(variable, "").split("\n"))
     return {name.strip(): value.strip() for name, _, value in lines if value.strip()}
-
-
-class HttpResponse(NamedTuple):
-    status: int
-    headers: Mapping[str, str]
-    body: bytes
-
-
-class Transport:
-    """Sends requests. It never retries or follows a redirect, as each must pass the limits."""
-
-    def __init__(self, player: str, base_url: str, secret: Secret) -> None:
-        self._player, self._base_url, self._secret = player, base_url, secret
-        self._session: aiohttp.ClientSession | None = None
-
-    async def request(
-        self, url: str, headers: Mapping[str, str], body: bytes | None = None
-    ) -> HttpResponse:
-        """A POST, or with no body a GET. Raises `Retry` if no whole response comes."""
-        session = self._session = self._session or self._open()
-        method = "GET" if body is None else "POST"
-        try:
-            async with session.request(
-                method, url, data=body, headers=headers, allow_redirects=False
-            ) as response:
-                return HttpResponse(response.status, response.headers, await _read(response))
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, *_SOCKS_ERRORS) as error:
-            unsent = isinstance(error, _UNSENT)
-            what = "cannot connect to" if unsent else "lost the connection to"
-            advice = network.connection_advice(self._base_url, error)
-            reason = f"{what} {self._base_url} ({self._secret.safe(_cause(error))}){advice}"
-            raise Retry(reason, billed=not unsent) from None
-
-    async def close(self) -> None:
-        session, self._session = self._session, None
-        if session is not None:
-            await session.close()
-
-    def _open(self) -> aiohttp.ClientSession:
-        """Makes the session. With its `trust_env`, aiohttp would send passwords from .netrc."""
-        try:
-            proxy = network.proxy_for(self._base_url)
-            is_secure = any(
-                url.startswith("https") for url in (self._base_url.lower(), proxy or "")
-            )
-            options = {
-                "limit": 0,
-                "socket_factory": _kept_alive,
-                "keepalive_timeout": network.KEEP_SECONDS,
-                "ssl": network.certificates() if is_secure else True,
-            }
-            connector: aiohttp.TCPConnector
-            if proxy and proxy.startswith("socks"):
-                socks, proxy = proxy.replace("socks5h:", "socks5:"), None
-                connector = ProxyConnector.from_url(socks, rdns=True, **options)
-            else:
-                connector = aiohttp.TCPConnector(**options)  # type: ignore[arg-type]
-        except (ValueError, OSError) as error:
-            # Its own words may quote a proxy's password.
-            raise InputError(
-                f"Cannot connect {self._player} ({type(error).__name__}). Check ALL_PROXY, "
-                "HTTPS_PROXY and SSL_CERT_FILE."
-            ) from None
-        return aiohttp.ClientSession(
-            connector=connector,
-            proxy=proxy,
-            cookie_jar=aiohttp.DummyCookieJar(),
-            # The caller times each whole reply.
-            timeout=aiohttp.ClientTimeout(sock_connect=network.CONNECT_SECONDS),
-            max_field_size=_MAX_HEADER_BYTES,
-        )
 
 
 def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:

@@ -80,7 +80,9 @@ class InspectModel(Provider):
     async def send(self, request: ModelRequest) -> Call:
         messages: list[ChatMessage] = [
             _ROLES[message["role"]](content=_content(message["content"], items))
-            for message, items in request.messages.with_reasoning()
+            for message, items in zip(
+                request.messages.each, request.messages.reasoning_items, strict=True
+            )
         ]
         try:
             result = await self._api.generate(messages, [], "none", self._config(request))

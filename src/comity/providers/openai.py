@@ -1,6 +1,5 @@
 """OpenAI's two protocols, chat completions and Responses, with Azure's and Gemini's variants."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,6 +18,7 @@ from comity.providers.json_values import (
     tables,
     text_and_thinking,
 )
+from comity.providers.prompt import Message
 from comity.providers.replies import finished_call, openai_usage, served_as
 from comity.providers.request import CACHED, ModelRequest
 
@@ -40,14 +40,10 @@ class OpenAIProvider(HttpProvider):
             headers |= custom_headers("OPENAI_CUSTOM_HEADERS")
         return headers
 
-    def encoded(self, request: ModelRequest, body: Json, key: bytes, messages: bytes) -> bytes:
-        """The JSON of `body`, with messages that are already encoded as a list under `key`."""
-        # Through OpenRouter, Claude caches only on request. Other models do so by themselves.
+    def cache_field(self, request: ModelRequest) -> Json:
+        """Through OpenRouter, Claude caches only on request. Other models do so by themselves."""
         is_claude = self.address.model.removeprefix("~").startswith("anthropic/")
-        if is_claude and "no_cache" not in request.adapted:
-            body |= CACHED
-        fields = json.dumps(self.with_extra_body(body))[:-1].encode()
-        return b'%b, "%b": [%b]}' % (fields, key, messages)
+        return CACHED if is_claude and "no_cache" not in request.adapted else {}
 
 
 class ChatCompletions(OpenAIProvider):
@@ -56,18 +52,14 @@ class ChatCompletions(OpenAIProvider):
     adaptations = frozenset({"max_completion_tokens", "basic_schema", "json_object", "no_cache"})
 
     async def send(self, request: ModelRequest) -> Call:
-        body = {"model": self.address.model, **request.settings()}
+        body = {"model": self.address.model, **request.settings(), **self.cache_field(request)}
         if request.schema is not None and "json_object" in request.adapted:
             body["response_format"] = {"type": "json_object"}
         elif request.schema is not None:
             shape = {"name": "reply", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
-        messages = request.messages.encoded
-        if request.messages.has_reasoning:
-            pairs = request.messages.with_reasoning()
-            messages = _listed([message | (fields or {}) for message, fields in pairs])
-        content = self.encoded(request, body, b"messages", messages)
-        return await self.post("/chat/completions", content)
+        messages = request.messages.encoded(lambda message, fields: [message | (fields or {})])
+        return await self.post("/chat/completions", body, "messages", messages)
 
     def read(self, answer: Json) -> Call:
         choice, usage = _choice(answer), table(answer.get("usage"))
@@ -174,12 +166,13 @@ class Responses(OpenAIProvider):
             "include": None if "no_reasoning_items" in adapted else ["reasoning.encrypted_content"],
             "text": _text_format(request),
             "service_tier": request.service_tier,
+            **self.cache_field(request),
         }
-        content = self.encoded(request, present(body), b"input", _input_items(request))
-        call = await self.post("/responses", content)
+        items = request.messages.encoded(_input_items)
+        call = await self.post("/responses", present(body), "input", items)
         # llama.cpp calls a reply completed even where the limit cut it off.
         if request.max_tokens and call.output_tokens == request.max_tokens:
-            return replace(call, completion=replace(call.completion, truncated=True))
+            call.completion = replace(call.completion, truncated=True)
         return call
 
     def read(self, answer: Json) -> Call:
@@ -233,24 +226,13 @@ def _items_to_hand_back(output: list[Json]) -> list[Json]:
     return [*steps, answers[-1]] if answers and (steps or "phase" in answers[-1]) else []
 
 
-def _input_items(request: ModelRequest) -> bytes:
-    """The conversation as encoded items. Each has its type, which llama.cpp requires."""
-    if not request.messages.has_reasoning:
-        # Inside a JSON string, these quotes would be escaped.
-        return request.messages.encoded.replace(b'{"role"', b'{"type": "message", "role"')
-    items: list[Json] = []
-    for message, handed_back in request.messages.with_reasoning():
-        if handed_back:
-            *steps, answer = handed_back
-            text = {"type": "output_text", "text": message["content"], "annotations": []}
-            items += [*steps, answer | {"content": [text]}]
-        else:
-            items.append({"type": "message", **message})
-    return _listed(items)
-
-
-def _listed(items: list[Json]) -> bytes:
-    return json.dumps(items)[1:-1].encode()
+def _input_items(message: Message, handed_back: list[Json] | None) -> list[Json]:
+    """A message as items. Each has its type, which llama.cpp requires."""
+    if not handed_back:
+        return [{"type": "message", **message}]
+    *steps, answer = handed_back
+    text = {"type": "output_text", "text": message["content"], "annotations": []}
+    return [*steps, answer | {"content": [text]}]
 
 
 def _finish(answer: Json) -> str:

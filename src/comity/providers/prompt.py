@@ -34,8 +34,13 @@ class Prompt(NamedTuple):
         """Describes the messages that were sent, without any key in them."""
         texts: list[str] = []
         outline: list[list[Any]] = [] if after is None else [[None, after]]
-        place = 0
-        for message in sent:
+        # Most prompts repeat the last one whole, and so need no search until its reply.
+        place = len(earlier) - 1
+        if place > 0 and sent[:place] == earlier[:place]:
+            outline.append([0, place])
+        else:
+            place = 0
+        for message in sent[place:]:
             try:
                 found = earlier.index(message, place)
             except ValueError:

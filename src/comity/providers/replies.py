@@ -1,7 +1,6 @@
 """Turns the parts of any protocol's reply into a `Call`: its text, finish reason and usage."""
 
 import json
-from dataclasses import replace
 
 from comity.providers.call import COSTLY, Call, Filtered, NothingWritten, Retry
 from comity.providers.errors import OUTAGES, REASONING_EXTRACTION, Fault, ending_of, error_in_text
@@ -54,7 +53,7 @@ def served_as(call: Call, answer: Json) -> Call:
 
 def finished_call(
     player: str,
-    usage: Call,
+    call: Call,
     finish: str,
     *,
     text: str,
@@ -64,41 +63,43 @@ def finished_call(
     stop_details: object = None,
     reasoning_items: object = None,
 ) -> Call:
-    """Adds the reply to `usage`. Raises if the provider, and not the model, is why it is unusable.
+    """Adds the reply to a `usage_call`. Raises if the provider is why it is unusable.
 
     `made` is the provider's count of output tokens, even where it gives no other.
     `reasoning_items` is whatever the protocol hands back with this reply in later requests.
     """
     ending = ending_of(finish[:100])
-    if not (usage.input_tokens or made) and (error := error_in_text(text)):
+    if not (call.input_tokens or made) and (error := error_in_text(text)):
         raise error
     if ending == "filtered" and REASONING_EXTRACTION in str(stop_details):
         outage, reason = OUTAGES[Fault.PROMPT_REFUSED]
-        raise outage(player, reason.format(REASONING_EXTRACTION), usage)
+        raise outage(player, reason.format(REASONING_EXTRACTION), call)
     if ending == "filtered":
         reason = "its provider's content filter blocked the reply"
-        raise Retry(reason, call=usage, weight=COSTLY, outage=Filtered)
+        raise Retry(reason, call=call, weight=COSTLY, outage=Filtered)
     if ending == "failed":
-        raise Retry(NO_REPLY, call=usage)
+        raise Retry(NO_REPLY, call=call)
     if ending is None:
         reason = f"its reply ended for a reason that Comity does not know, {excerpt(finish)}"
-        raise Retry(reason, call=usage, weight=COSTLY)
-    facts: dict[str, object] = {}
+        raise Retry(reason, call=call, weight=COSTLY)
     if ending == "malformed":
-        text, reasoning, facts["malformed"] = "", f"{reasoning}\n{text}".strip(), True
+        text, reasoning = "", f"{reasoning}\n{text}".strip()
+        call.settings["malformed"] = True
     elif refusal:
         # It is the model's own answer. It makes no move, and its words are for no other player.
-        text, reasoning, facts["refused"] = "", f"{reasoning}\nRefused: {refusal}".strip(), True
+        text, reasoning = "", f"{reasoning}\nRefused: {refusal}".strip()
+        call.settings["refused"] = True
     elif not (text or reasoning):
         if ending == "cut" and made == 0:
             reason = (
                 "its reply was cut off before its first token; check its context and max_tokens"
             )
-            raise NothingWritten(player, reason, usage)
+            raise NothingWritten(player, reason, call)
         # Silence is the model's own only if the provider says that the model wrote something.
         if ending != "cut" and not (made and finish):
-            raise Retry(NO_REPLY, call=usage)
-    said = Completion(text, reasoning, truncated=ending == "cut")
+            raise Retry(NO_REPLY, call=call)
+    call.completion = Completion(text, reasoning, truncated=ending == "cut")
     # Reasoning that led to no whole answer is left out of later requests.
-    items = json.dumps(reasoning_items) if reasoning_items and text and ending == "clean" else None
-    return replace(usage, completion=said, settings=usage.settings | facts, reasoning_items=items)
+    if reasoning_items and text and ending == "clean":
+        call.reasoning_items = json.dumps(reasoning_items)
+    return call

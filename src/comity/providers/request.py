@@ -7,13 +7,13 @@ protocols that list it among their `adaptations`.
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, Self
 
 from comity.errors import InputError
 from comity.providers.errors import BAD_REASONING_ITEMS, NO_SYSTEM_ROLE
-from comity.providers.json_values import present
+from comity.providers.json_values import Json, present
 from comity.providers.prompt import Message, without_system_role
 from comity.text.formats import Schema
 
@@ -50,41 +50,39 @@ class Messages(NamedTuple):
     """A conversation. It is sent whole on every call, but each message is encoded only once."""
 
     each: list[Message]
-    # The JSON of `each`, without the list's brackets.
-    encoded: bytes
-    # For each reply in turn, what its protocol hands back with it, or None.
-    reasoning_items: tuple[Any, ...] = ()
-    # How many of the replies were made before older turns were dropped.
+    # For each message, what its protocol hands back with it, or None.
+    reasoning_items: list[Any]
+    # The JSON of the first messages, as far as `encoded` has come.
+    cache: list[bytes]
+    # How many of the messages were there before older turns were dropped.
     outdated: int = 0
 
     @classmethod
-    def of(
-        cls, each: list[Message], reasoning_items: tuple[Any, ...] = (), outdated: int = 0
-    ) -> Self:
-        return cls(each, json.dumps(each)[1:-1].encode(), reasoning_items, outdated)
+    def of(cls, each: list[Message], reasoning_items: Sequence[Any] = ()) -> Self:
+        """`reasoning_items` are those of the last messages."""
+        return cls(each, [None] * (len(each) - len(reasoning_items)) + [*reasoning_items], [])
 
     def plus(self, role: str, content: str, reasoning_items: str | None = None) -> "Messages":
         """Adds a message. `reasoning_items` are those of the `Call` that brought a reply."""
-        encoded = f', {{"role": "{role}", "content": {json.dumps(content)}}}'.encode()
-        items = self.reasoning_items
-        if role == "assistant":
-            items += (json.loads(reasoning_items) if reasoning_items else None,)
-        each = [*self.each, {"role": role, "content": content}]
-        return Messages(each, self.encoded + encoded, items, self.outdated)
+        return Messages(
+            [*self.each, {"role": role, "content": content}],
+            [*self.reasoning_items, json.loads(reasoning_items) if reasoning_items else None],
+            self.cache.copy(),
+            self.outdated,
+        )
 
-    @property
-    def has_reasoning(self) -> bool:
-        return any(self.reasoning_items)
+    def encoded(self, spell: Callable[[Message, Any], list[Json]]) -> list[bytes]:
+        """For each message, the JSON of the list entries that its protocol makes of it."""
+        for place in range(len(self.cache), len(self.each)):
+            entries = spell(self.each[place], self.reasoning_items[place])
+            self.cache.append(json.dumps(entries)[1:-1].encode())
+        return self.cache
 
-    def with_reasoning(self) -> Iterator[tuple[Message, Any]]:
-        """Each message, with its reasoning items or None."""
-        items = iter(self.reasoning_items)
-        for message in self.each:
-            yield message, next(items, None) if message["role"] == "assistant" else None
-
-    def without_reasoning(self, replies: int) -> Self:
-        """The same messages, without the reasoning items of the first `replies` replies."""
-        return self._replace(reasoning_items=(None,) * replies + self.reasoning_items[replies:])
+    def without_reasoning(self, count: int) -> "Messages":
+        """The same messages, without the reasoning items of the first `count`."""
+        if not any(self.reasoning_items[:count]):
+            return self
+        return Messages.of(self.each, self.reasoning_items[count:])
 
 
 class ModelSettings(Protocol):
@@ -255,9 +253,9 @@ class Dialect:
         """Builds a request with the adaptations that do not depend on the protocol."""
         adapted = self.adapted
         if "no_system_role" in adapted:
-            messages = Messages.of(without_system_role(messages.each), messages.reasoning_items)
+            messages = Messages.of(without_system_role(messages.each), messages.reasoning_items[1:])
         if "no_reasoning_items" in adapted:
-            messages = messages.without_reasoning(len(messages.reasoning_items))
+            messages = messages.without_reasoning(len(messages.each))
         if schema is not None and "basic_schema" in adapted:
             schema = _without_bounds(schema)
         limits = (max_tokens, max_tokens and self.most_tokens, self.affordable_tokens)

@@ -125,8 +125,6 @@ class Secret:
             )
             return _HIDDEN if is_echo or piece == key else piece
 
-        pieces = self._hide(without_secrets(words))[:2000].split()
+        words = without_secrets(words)
+        pieces = (words.replace(key, _HIDDEN) if ends else words)[:2000].split()
         return printable(" ".join(map(shown, pieces)))[:700]
-
-    def _hide(self, text: str) -> str:
-        return text.replace(self.key, _HIDDEN) if len(self.key) >= _MIN_SECRET_CHARS else text

@@ -103,7 +103,7 @@ class _BranchSeat(Seat):
             if isinstance(seat, CommittedSeat):
                 await seat.reply(request)
             return recorded_reply(self._record.rounds[request.view.played], request)
-        if not self._player.stateful and self._journal.recall(self._replayed) is None:
+        if not self._player.stateful and self._replayed not in self._journal.paid:
             raise Misconfigured(self._player.name, not_restored)
         self._replayed += 1
         try:

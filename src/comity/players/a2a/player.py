@@ -23,7 +23,7 @@ from comity.market import Market, Observation
 from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Request, Situation
 from comity.match.request import TRIES
 from comity.players.base import CommittedSeat, Player, Seat
-from comity.players.caller import Journal
+from comity.players.caller import Caller, Journal
 from comity.players.config import PlayerConfig
 from comity.providers.call import Call, Halted, Outage, Retry, too_slow
 from comity.providers.prompt import Prompt
@@ -202,7 +202,8 @@ class A2ASeat(TaskSeat):
 
     def __init__(self, player: A2APlayer, journal: Journal) -> None:
         super().__init__()
-        self._connection, self._caller = player.connection, player.caller(journal)
+        self._connection = player.connection
+        self._caller = Caller(player.config, journal, stateful=True)
         self._journal, self._thread = journal, player.connection.new_thread()
         # The data, like the words, carries only what is new since this request.
         self._sent: AnyRequest | None = None
@@ -234,7 +235,7 @@ class A2ASeat(TaskSeat):
         self._journal.topic = asked
 
     async def _send(self, task: A2ATask, data: SeatData) -> Completion:
-        async def attempt() -> Call:
+        async def attempt(_: int | None) -> Call:
             await self._connection.connect()
             attached = data.text() if self._connection.takes_data else None
             # An agent that takes the data reads no words, and they would count toward its limits.
