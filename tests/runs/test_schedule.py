@@ -132,6 +132,19 @@ def test_bots_quick_episodes_do_not_count_towards_the_pace(tmp_path):
     assert play(market("bot:heuristic", "bot:prober"), tmp_path / "bots").paced == 2
 
 
+@pytest.mark.parametrize("limits", [{}, {"max_calls": 10**6}])
+def test_the_last_matches_start_longest_first_unless_a_limit_may_cut_the_run(tmp_path, limits):
+    with FakeProvider() as provider:
+        work = arena(provider.spec(), "bot:liar", games=["Coalition", "Survivor"], matches=8)
+        play(work, tmp_path / "many", concurrency=3, **limits)
+        play(work, tmp_path / "one", concurrency=1)
+    games = {job.id: job.spec.game for job in work.jobs()}
+    query = "SELECT id FROM matches ORDER BY finished - seconds"
+    started = [games[job] for job in column(tmp_path / "many", query)]
+    assert started == (list(games.values()) if limits else ["Survivor"] * 4 + ["Coalition"] * 4)
+    assert results(tmp_path / "many") == results(tmp_path / "one")
+
+
 def test_several_cores_give_the_results_of_one(tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "MIN_JOBS", 1)
     work = arena("bot:random", "bot:liar", "bot:strategist", games=["Survivor", "HUPI"], matches=60)
@@ -162,7 +175,7 @@ def test_calls_queued_before_the_last_jobs_start_are_not_left_to_the_end(tmp_pat
 
         async def call(name, expected):
             (journal,) = ledger.journals(Probe(name, ("alpha",)))
-            journal.order, journal.calls_expected = 99, expected
+            journal.place.order, journal.place.calls_left = 99, expected
 
             async def send(_):
                 served.append(name)

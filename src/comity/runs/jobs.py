@@ -190,7 +190,7 @@ async def play_match(
                     seat, request = seated[name], match.pending[name]
                     if isinstance(seat, BotSeat):  # a task would cost more than the bot does
                         match.submit(name, seat.answer(request))
-                    elif len(remote) == 1:  # nothing else can be in flight
+                    elif len(remote) == 1 or (len(idle) == 1 and not asking):  # nothing to overlap
                         await submit(name, await ask(name, request))
                     else:
                         asking[name] = asyncio.create_task(ask(name, request))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from uuid import uuid4
 
-from comity.players.caller import Endpoints, Journal, Rank, Send
+from comity.players.caller import Endpoints, Journal, Send
 from comity.players.config import PlayerConfig
 from comity.players.conversation import DROPS_SILENTLY
 from comity.providers.call import Call, Failure, Fatal, Halted, Outage, PlannedCall, Retry, Unpriced
@@ -20,6 +20,7 @@ from comity.store import calls
 from comity.store.calls import SeatKey
 from comity.store.folder import RunFolder
 from comity.store.records import packed_so_far, set_unfinished
+from comity.store.request_log import RequestLog
 from comity.store.runs import add_reply, replies_in
 from comity.store.usage import usage_by_agent
 
@@ -40,7 +41,7 @@ class RunJournal:
     down: dict[str, str] = field(default_factory=dict)
     # For each address, the calls that are queued, in flight, or waiting to be tried again.
     wanted: Counter[str] = field(default_factory=Counter)
-    # Near the end of a run the longest seats go first, or they would end it one call at a time.
+    # Near the end of a run the longest jobs go first, or they would end it one call at a time.
     longest_first: bool = False
     # For each `py:` agent that calls models, the budget's name for each, by its settings.
     accounts: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -49,6 +50,7 @@ class RunJournal:
     vet: Callable[[PlayerConfig], None] | None = None
 
     def __post_init__(self) -> None:
+        self.log = RequestLog(self.folder)
         refused = calls.refused_by_agent(self.folder)
         for name, used in usage_by_agent(self.folder).items():
             if used.calls:
@@ -58,12 +60,12 @@ class RunJournal:
         """One for each seat. Those of the agents in `afresh` replay none of their stored calls."""
         earlier = calls.last_attempts(self.folder, job.id)
         replies = replies_in(self.folder, job.id)
-        journals = []
+        journals, place = [], QueuePlace(self.wanted)
         for seat, agent in enumerate(job.agents):
             attempt = earlier[seat] + (agent in afresh) if seat in earlier else 0
             key = SeatKey(job.id, attempt, seat, agent)
             paid = calls.journalled(self.folder, key) if seat in earlier else {}
-            journals.append(journal := SeatJournal(self, key, paid))
+            journals.append(journal := SeatJournal(self, key, paid, place))
             journal.replies = replies.get(seat, ())
         return journals
 
@@ -92,75 +94,77 @@ class RunJournal:
         self.halted = self.halted or reason
 
 
+@dataclass
+class QueuePlace:
+    """What ranks a job's calls in the queues. Its seats share it, and the scheduler sets it."""
+
+    wanted: Counter[str]
+    order: int = 0
+    calls_left: float = 0
+    expected: set[str] = field(default_factory=set)
+
+    def expect(self, addresses: Collection[str]) -> None:
+        """Counts a first call ahead, or a thousand jobs would start before any had made one.
+
+        Not for long: the job may be waiting for a slow player, and must not keep others out.
+        """
+        self.expected.update(addresses)
+        self.wanted.update(addresses)
+        for address in addresses:
+            asyncio.get_running_loop().call_later(_EXPECT_SECONDS, self.stop_expecting, address)
+
+    def stop_expecting(self, address: str) -> None:
+        if address in self.expected:
+            self.expected.remove(address)
+            self.wanted[address] -= 1
+
+
 class SeatJournal(Journal):
     """One seat's calls in a run: those that the folder holds already, and each new one."""
 
-    def __init__(self, run_journal: RunJournal, seat: SeatKey, paid: Mapping[int, Call]) -> None:
+    def __init__(
+        self, run_journal: RunJournal, seat: SeatKey, paid: Mapping[int, Call], place: QueuePlace
+    ) -> None:
         super().__init__(run_journal.endpoints)
-        self.paid, self.agent = paid, seat.agent
+        self.paid, self.agent, self.place = paid, seat.agent, place
         self._run_journal, self._seat = run_journal, seat
         made = [call for call in paid.values() if not call.is_response]
         self.calls_made, self.spent = len(made), sum(call.cost or 0 for call in made)
-        # Set by the scheduler: the job's place in the plan, and what this seat is likely to take.
-        self.order, self.calls_expected = 0, 0.0
         self._wants: str | None = None
-        self._has_asked = False
-
-    def want(self, address: str | None) -> None:
-        """The address where this seat has a call open, if any."""
-        if self._wants is not None:
-            self._run_journal.wanted[self._wants] -= 1
-        if address is not None:
-            self._run_journal.wanted[address] += 1
-        self._wants = address
-
-    def expect(self, address: str) -> None:
-        """Counts its first call ahead, or a thousand jobs would start before any had made one.
-
-        Not for long: the seat may be waiting for a slow player, and must not keep others out.
-        """
-        self.want(address)
-        asyncio.get_running_loop().call_later(_EXPECT_SECONDS, self._stop_expecting)
 
     async def call(self, number: int, planned: PlannedCall, send: Send) -> Call:
         """Checks the limits, sets money aside, sends one request, prices it and records it."""
-        run, budget, folder = self._run_journal, self._run_journal.budget, self._run_journal.folder
+        run, budget = self._run_journal, self._run_journal.budget
         self._refuse_if_halted()
         account, seat = run.account_of(self.agent, planned), self._seat
         if planned.is_probe:  # it is part of no match
             seat = SeatKey(f"{PROBE_PREFIX}{uuid4().hex}", 0, 0, self.agent)
-        self._has_asked = True
-        self.want(planned.address)
-        endpoint, rank = run.endpoints[planned.address], self._rank()
+        self._want(planned.address)
+        # Calls that queued before the order changed still go first.
+        rank = (1, -self.place.calls_left) if run.longest_first else (0, self.place.order)
+        request = next(run.log.ids)
         while True:
-            async with endpoint.slot(planned.requests_per_minute, rank):
+            async with run.endpoints[planned.address].slot(planned.requests_per_minute, rank):
                 self._refuse_if_halted()
                 if hold := budget.hold(account, planned):
-                    # Stored before it is sent, so that its hold outlives a kill.
-                    request = calls.add_request(folder, seat, hold.terms)
-                    try:
-                        call = await send(hold.output_tokens)
-                        if run.served is not None:
-                            run.served.check(account, seat.job, call)
-                        call = budget.pricings[account].priced(call)
-                        calls.answer_request(folder, request, seat, number, call)
-                    except BaseException as error:
-                        self._record_failure(request, hold, _failure(error, planned))
-                        raise
-                    budget.settle(hold, call)
-                    self._note_reply(call)
-                    if planned.is_probe:
-                        run.probed.add(account)
-                    return call
+                    call = await self._send(request, seat, hold, planned, send)
+                    break
             # Requests in flight hold the money. It then queues again, to keep to the rate limit.
             await budget.next_settlement()
             self._refuse_if_halted()
+        # The slot is free by now, so this shares its commit with the request that takes it over.
+        budget.settle(hold, call)
+        self._note_reply(call)
+        if planned.is_probe:
+            run.probed.add(account)
+        await run.log.add_reply(request, seat, hold.terms, number, call)
+        return call
 
     async def keep(self, number: int, reply: str) -> None:
         add_reply(self._run_journal.folder, self._seat.job, self._seat.seat, number, reply)
 
     async def responded(self, number: int, response: Call) -> None:
-        calls.add_response(self._run_journal.folder, self._seat, number, response)
+        await self._run_journal.log.add_response(self._seat, number, response)
 
     async def refused(self, number: int | None, reason: str) -> None:
         run = self._run_journal
@@ -175,23 +179,47 @@ class SeatJournal(Journal):
 
     def close(self) -> None:
         """The job has ended, so the seat wants no more calls."""
-        self.want(None)
+        for address in tuple(self.place.expected):
+            self.place.stop_expecting(address)
+        self._want(None)
 
-    def _rank(self) -> Rank:
-        """Its place in the queue. Calls that queued before the order changed still go first."""
-        if self._run_journal.longest_first:
-            return 1, self.calls_made - self.calls_expected
-        return 0, self.order
+    async def _send(
+        self, request: int, seat: SeatKey, hold: Hold, planned: PlannedCall, send: Send
+    ) -> Call:
+        """Sends a request and prices its reply, or else settles and stores its failure."""
+        run, is_sent = self._run_journal, False
+        try:
+            # Stored before it is sent, so that its hold outlives a kill.
+            await run.log.add_request(request, seat, hold.terms)
+            is_sent = True
+            call = await send(hold.output_tokens)
+            if run.served is not None:
+                run.served.check(hold.agent, seat.job, call)
+            return run.budget.pricings[hold.agent].priced(call)
+        except BaseException as error:
+            failure = _failure(error, planned) if is_sent else Failure("not sent", billed=False)
+            run.log.add_failure(request, self._settle_failure(hold, failure))
+            raise
+
+    def _want(self, address: str | None) -> None:
+        """Notes the address where this seat has a call open, if any."""
+        if self._wants is not None:
+            self._run_journal.wanted[self._wants] -= 1
+        if address is not None:
+            self._run_journal.wanted[address] += 1
+            self.place.stop_expecting(address)
+        self._wants = address
 
     def _note_reply(self, call: Call) -> None:
         self.calls_made, self.spent = self.calls_made + 1, self.spent + (call.cost or 0)
         self._run_journal.progress.of(self.agent).add(1, call.cost)
-        self.want(None)
+        self.place.calls_left -= 1
+        self._want(None)
         for note in _notes_on(call):
             self._run_journal.progress.note(f"{self.agent}: {note}.")
 
-    def _record_failure(self, request: int, hold: Hold, failure: Failure) -> None:
-        """Prices and stores a request that brought no usable reply."""
+    def _settle_failure(self, hold: Hold, failure: Failure) -> Failure:
+        """Prices a request that brought no usable reply, and returns it as it is to be stored."""
         run, said = self._run_journal, f"{self.agent}: {failure.reason}"
         if failure.fatal:
             run.halt(said)
@@ -205,11 +233,7 @@ class SeatJournal(Journal):
             run.progress.of(self.agent).add(0, call.cost)
         run.progress.errors += 1
         run.progress.last_error = said
-        calls.fail_request(run.folder, request, replace(failure, call=call))
-
-    def _stop_expecting(self) -> None:
-        if not self._has_asked:
-            self.want(None)
+        return replace(failure, call=call)
 
     def _refuse_if_halted(self) -> None:
         if reason := self._run_journal.halted or self._run_journal.down.get(self.agent):

@@ -2,6 +2,8 @@
 
 A job starts once every address that it calls has room, so a slow address holds up only its own
 jobs. Under a limit, it also waits until what is left should finish the started jobs and itself.
+Jobs start in the plan's order, so that a run cut short is a fair sample. With no limit, the last
+ones start longest first: a job's calls follow one another, so a long one would end the run alone.
 """
 
 import asyncio
@@ -25,6 +27,9 @@ from comity.store.runs import remove_replies
 # How far the plan is read past the jobs that must wait: in jobs, and in sets of addresses.
 MAX_BACKLOG, MAX_QUEUES = 50_000, 500
 _TICK = 0.02
+# The last jobs are this many for each call in flight. The longest has about four times the calls
+# of the mean, and must start that many jobs before the end.
+_LAST_JOBS = 6
 
 # What a job waits for: its addresses, and its `py:` players and person. Bots wait for nothing.
 Needs = tuple[frozenset[str], frozenset[str]]
@@ -64,6 +69,8 @@ class JobScheduler:
         self._used: dict[str, _Use] = {}
         self._backlog: dict[Needs, deque[tuple[int, Job]]] = {}
         self._waiting = self._skipped = 0
+        keeps_order = run_journal.budget.is_limited or self._people or not self._addresses
+        self._last_jobs = 0 if keeps_order else _LAST_JOBS * (concurrency - 1)
         self._running: dict[asyncio.Task[None], _Running] = {}
         self._busy: Counter[str | None] = Counter()
         self._rehearsals = Rehearsals()
@@ -86,6 +93,7 @@ class JobScheduler:
         try:
             while not self._run_journal.halted and self._failure is None:
                 self._ended.clear()
+                await self._order_last_jobs()
                 started = await self._start_jobs()
                 if self._should_read():
                     self._read()
@@ -112,6 +120,22 @@ class JobScheduler:
             made = sum(journal.calls_made for journal, _ in running.seats)
             done += min(1, made / expected) if expected else 0
         return done
+
+    async def _order_last_jobs(self) -> None:
+        """Near the end of the plan, reads the rest and sorts it by each job's expected calls."""
+        if not 0 < self._unread + self._waiting <= self._last_jobs:
+            return
+        self._last_jobs = 0
+        while self._unread:
+            self._read()
+            await asyncio.sleep(0)
+        queued = [each for queue in self._backlog.values() for each in queue]
+        calls = {job.id: sum(load.calls for load in await self._loads(job)) for _, job in queued}
+        orders = sorted(order for order, _ in queued)
+        queued.sort(key=lambda each: (-calls[each[1].id], each[0]))
+        self._backlog.clear()
+        for order, (_, job) in zip(orders, queued, strict=True):
+            self._backlog.setdefault(self._needs(job.agents), deque()).append((order, job))
 
     def _should_read(self) -> bool:
         is_full = self._waiting + self._skipped >= MAX_BACKLOG or len(self._backlog) >= MAX_QUEUES
@@ -157,22 +181,25 @@ class JobScheduler:
         return bool(needs[0] or needs[1] & self._run_journal.accounts.keys())
 
     async def _start_jobs(self) -> bool:
-        """Starts the jobs that have room, in the plan's order. False if none could start."""
-        run_journal, started = self._run_journal, False
-        is_ending = self._unread + self._waiting <= 2 * (self._concurrency - 1)
+        """Starts the jobs that have room, in their order. False if none could start."""
+        run_journal, started, is_short = self._run_journal, False, False
+        is_ending = self._unread + self._waiting < self._concurrency
         run_journal.longest_first = is_ending and not run_journal.budget.is_limited
-        ready = [
-            needs for needs in self._backlog if not (self._at_limit and self._makes_calls(needs))
-        ]
-        while ready := [needs for needs in ready if self._can_start(needs)]:
+        while not run_journal.halted and self._failure is None:
+            may_call = not (self._at_limit or is_short)
+            open_ = (each for each in self._backlog if may_call or not self._makes_calls(each))
+            if not (ready := list(filter(self._has_room, open_))):
+                break
             needs = self._next_of(ready)
             order, job = self._take(needs)
             if self._outages.rules_out(job):
                 self._skipped += 1
             elif not await self._start(job, order, needs):
                 self._put_back(job, order, needs)
-                ready = [needs for needs in ready if not self._makes_calls(needs)]
+                is_short = True
                 continue
+            elif needs[0]:  # its first request goes out while the next job is set up
+                await asyncio.sleep(0)
             started = True
         return started
 
@@ -188,9 +215,6 @@ class JobScheduler:
             return min(rivals, key=playing.__getitem__)
         return first
 
-    def _can_start(self, needs: Needs) -> bool:
-        return needs in self._backlog and self._has_room(needs)
-
     def _take(self, needs: Needs) -> tuple[int, Job]:
         first = self._backlog[needs].popleft()
         self._waiting -= 1
@@ -202,12 +226,16 @@ class JobScheduler:
         self._backlog.setdefault(needs, deque()).appendleft((order, job))
         self._waiting += 1
 
-    async def _start(self, job: Job, order: int, needs: Needs) -> bool:
-        players = [self._executor.players[name] for name in job.agents]
-        loads = [
+    async def _loads(self, job: Job) -> list[Load]:
+        """What each seat is likely to use at its address."""
+        players = (self._executor.players[name] for name in job.agents)
+        return [
             await self._rehearsals.load(job, p.config) if p.name in self._addresses else Load()
             for p in players
         ]
+
+    async def _start(self, job: Job, order: int, needs: Needs) -> bool:
+        loads = await self._loads(job)
         is_mismatched = job.id in self._mismatched
         # A `py:` player's calls are to models, so they can be replayed.
         afresh = job.agents if is_mismatched else self._stateful - self._classes
@@ -216,10 +244,10 @@ class JobScheduler:
         if self._makes_calls(needs) and not self._can_finish(running):
             return False
         self._mismatched.discard(job.id)
-        for journal, load in running.seats:
-            journal.order, journal.calls_expected = order, load.calls
-            if address := self._addresses.get(journal.agent):
-                journal.expect(address)
+        place = journals[0].place
+        place.order = order
+        place.calls_left = sum(load.calls - journal.calls_made for journal, load in running.seats)
+        place.expect(needs[0])
         self._busy.update(needs[1] or ([] if needs[0] else [None]))
         task = asyncio.create_task(self._play(job, journals))
         self._running[task] = running

@@ -1,25 +1,18 @@
-"""The stored calls and unanswered requests. A job is a match or a market episode.
-
-A request is entered as unanswered before it is sent, and moves to `calls` when its reply is
-written. So whatever was in flight when a run was killed stays on the books.
-"""
+"""Reads the stored calls, which request_log.py writes. A job is a match or a market episode."""
 
 import json
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-from comity.providers.call import Call, Failure
+from comity.providers.call import Call
 from comity.providers.prompt import Message, Prompt, with_reply, without_system_role
 from comity.safe_text import storable
 from comity.store.folder import RunFolder, selected
-from comity.store.usage import IS_REQUEST, RESPONSE, Terms
-from comity.text.completion import MAX_REPLY_CHARS, Completion
+from comity.store.usage import IS_REQUEST, RESPONSE
+from comity.text.completion import Completion
 
 MAX_REASON_CHARS = 2_000
-_NO_TERMS = Terms(RESPONSE, None, None, None)
 
 
 class SeatKey(NamedTuple):
@@ -29,60 +22,6 @@ class SeatKey(NamedTuple):
     attempt: int
     seat: int
     agent: str
-
-
-def add_request(folder: RunFolder, seat: SeatKey, terms: Terms) -> int:
-    with folder.db:
-        return _new_request(folder, seat, terms)
-
-
-def _new_request(folder: RunFolder, seat: SeatKey, terms: Terms) -> int:
-    """Enters a request as unanswered. The caller commits."""
-    cursor = folder.db.execute(
-        "INSERT INTO unanswered (job, agent, sent, model, most_input, most_output, reserved)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (seat.job, seat.agent, time.time(), *terms),
-    )
-    return cursor.lastrowid or 0
-
-
-def answer_request(folder: RunFolder, request: int, seat: SeatKey, number: int, call: Call) -> None:
-    said = call.completion
-    # One character past the limit, so that a replay refuses the reply just the same.
-    text, reasoning = (storable(t, MAX_REPLY_CHARS + 1) for t in (said.text, said.reasoning))
-    prompt = (call.prompt.text, json.dumps(call.prompt.outline)) if call.prompt else (None, None)
-    with folder.db:
-        folder.db.execute(
-            "INSERT INTO calls (job, attempt, seat, number, agent, text, reasoning, truncated,"
-            " input_tokens, cached_tokens, output_tokens, cost, settings, listed, digest,"
-            " reasoning_items, kind, round, turn, seconds, prompt, outline, reserved, model,"
-            f" most_input, most_output) SELECT {'?, ' * 22} CASE WHEN ? THEN reserved END,"
-            " model, most_input, most_output FROM unanswered WHERE id = ?",
-            (
-                *(seat.job, seat.attempt, seat.seat, number, seat.agent),
-                *(text, reasoning, said.truncated, *_usage(call), json.dumps(call.settings)),
-                *(call.listed, call.digest, call.reasoning_items, *call.topic, call.seconds),
-                *(*prompt, call.cost is None, request),
-            ),
-        )
-        folder.db.execute("DELETE FROM unanswered WHERE id = ?", (request,))
-
-
-def add_response(folder: RunFolder, seat: SeatKey, number: int, response: Call) -> None:
-    """Stores a text agent's words among its seat's calls, marked as having taken no request."""
-    answer_request(folder, _new_request(folder, seat, _NO_TERMS), seat, number, response)
-
-
-def fail_request(folder: RunFolder, request: int, failure: Failure) -> None:
-    reason = storable(failure.reason, MAX_REASON_CHARS)
-    call = failure.call or Call(Completion(""))
-    with folder.db:
-        folder.db.execute(
-            "UPDATE unanswered SET reason = ?, billed = ?, input_tokens = ?, cached_tokens = ?,"
-            " output_tokens = ?, cost = ?, listed = ?, reserved = CASE WHEN ? THEN reserved END"
-            " WHERE id = ?",
-            (reason, failure.billed, *_usage(call), call.listed, call.cost is None, request),
-        )
 
 
 def refuse_reply(folder: RunFolder, seat: SeatKey, number: int, reason: str) -> bool:
@@ -140,22 +79,16 @@ def journalled(
 ) -> dict[int, Call]:
     """The stored calls of one attempt of a seat, by number."""
     rows = folder.db.execute(
-        "SELECT seat, number, text, reasoning, truncated, input_tokens, cached_tokens,"
-        " output_tokens, cost, settings, digest, reasoning_items, model FROM calls"
+        "SELECT number, text, reasoning, truncated, settings, digest, reasoning_items, model,"
+        " input_tokens, cached_tokens, output_tokens, cost FROM calls"
         " WHERE job = ? AND attempt = ? AND seat = ? AND (? OR round < ?)",
         (seat.job, seat.attempt, seat.seat, before_round is None, before_round),
     )
     calls: dict[int, Call] = {}
-    for row in rows:
-        completion = Completion(row[2], row[3], bool(row[4]))
-        usage, settings = row[5:9], json.loads(row[9])
-        calls[row[1]] = replace(
-            Call(completion, *usage),
-            settings=settings,
-            digest=row[10],
-            reasoning_items=row[11],
-            is_response=row[12] == RESPONSE,
-        )
+    for number, text, reasoning, truncated, settings, digest, items, model, *usage in rows:
+        call = calls[number] = Call(Completion(text, reasoning, bool(truncated)), *usage)
+        call.settings, call.digest, call.reasoning_items = json.loads(settings), digest, items
+        call.is_response = model == RESPONSE
     return calls
 
 
@@ -177,7 +110,3 @@ def request_count(folder: RunFolder) -> int:
     query = f"SELECT ({answered}) + (SELECT count(*) FROM unanswered)"
     count: int = folder.db.execute(query).fetchone()[0]
     return count
-
-
-def _usage(call: Call) -> tuple[float | None, ...]:
-    return call.input_tokens, call.cached_tokens, call.output_tokens, call.cost
