@@ -152,7 +152,7 @@ def test_the_folder_alone_rebuilds_every_prompt(tmp_path):
             seats = {}
             for place, (name, agent) in enumerate(zip(record.players, record.agents, strict=True)):
                 journal = Journal()
-                journal.recall = journalled(folder, SeatKey(match_id, 0, place, agent)).__getitem__
+                journal.paid = journalled(folder, SeatKey(match_id, 0, place, agent))
                 seats[name] = people[agent].seat(journal)
             asked = {}
             for request, _ in requests(record):

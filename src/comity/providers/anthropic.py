@@ -2,13 +2,14 @@
 
 import json
 import re
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from comity.providers.call import Call, Misconfigured
 from comity.providers.http import HttpProvider, custom_headers
 from comity.providers.json_values import (
     Json,
     count,
+    listed,
     present,
     string,
     table,
@@ -60,14 +61,15 @@ class AnthropicMessages(HttpProvider):
         return headers
 
     async def send(self, request: ModelRequest) -> Call:
-        each, messages = request.messages.each, request.messages.encoded(_spelled)
-        system = each[0]["content"] if each[0]["role"] == "system" else None
-        messages = [message for message in messages if message]
+        each, messages = request.messages.each, request.messages.encoded(_spelled).copy()
+        system = {"system": messages.pop(0)} if each[0]["role"] == "system" else {}
         if "no_cache" not in request.adapted:  # a mark on the prompt lets the next call read it
             (last,) = _spelled(each[-1], request.messages.reasoning_items[-1])
             last["content"][-1] |= CACHED
             messages[-1] = json.dumps(last).encode()
-        call = await self.post("/messages", self._fields(request, system), "messages", messages)
+        call = await self.post(
+            "/messages", self._fields(request), **system, messages=listed(messages)
+        )
         if self._effort:
             call.settings["reasoning_effort"] = self._effort
         return call
@@ -99,7 +101,7 @@ class AnthropicMessages(HttpProvider):
         reason = "its server streams although it was not asked to. Turn that off there"
         raise Misconfigured(self.player, reason, usage_call(None, None, None, None))
 
-    def _fields(self, request: ModelRequest, system: str | None) -> Json:
+    def _fields(self, request: ModelRequest) -> Json:
         thinking = self._thinking(request)
         output: Json = {}
         if self._effort and table(thinking).get("type") == "adaptive":
@@ -110,7 +112,6 @@ class AnthropicMessages(HttpProvider):
             {
                 "model": self.address.model,
                 "max_tokens": request.max_tokens,
-                "system": system,
                 "temperature": request.temperature,
                 "top_p": request.top_p,
                 "thinking": thinking,
@@ -151,10 +152,12 @@ class AnthropicMessages(HttpProvider):
         return "low" if effort == "minimal" else effort
 
 
-def _spelled(message: Message, reasoning: list[Json] | None) -> list[Json]:
-    """A message in blocks, or nothing for a system message, which has a field of its own."""
+def _spelled(message: Message, reasoning: list[Json] | None) -> list[Any]:
+    """A message in blocks. A system message is only its text, since it has a field of its own."""
+    if message["role"] == "system":
+        return [message["content"]]
     blocks = [*(reasoning or ()), {"type": "text", "text": message["content"]}]
-    return [] if message["role"] == "system" else [{"role": message["role"], "content": blocks}]
+    return [{"role": message["role"], "content": blocks}]
 
 
 def supported_schema(schema: Schema) -> Schema:

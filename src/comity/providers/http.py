@@ -58,14 +58,16 @@ class HttpProvider(Provider):
     def url(self, path: str) -> str:
         return self.address.base_url + path
 
-    async def post(self, path: str, fields: Json, key: str, messages: list[bytes]) -> Call:
-        """Posts `fields`, with the encoded `messages` listed under `key`, and reads the reply."""
+    async def post(self, path: str, fields: Json, **encoded: bytes) -> Call:
+        """Posts `fields`, and those that are `encoded` as JSON already. It reads the reply."""
         for name, value in (self.config.extra_body or {}).items():  # it wins, and tables merge
             ours = fields.get(name)
             both_tables = isinstance(ours, dict) and isinstance(value, dict)
             fields[name] = table(ours) | value if both_tables else value
-        head = f'{json.dumps(fields)[:-1]}, "{key}": ['.encode()
-        status, headers, raw = await self._request(path, head + b", ".join(messages) + b"]}")
+        parts = [json.dumps(fields)[:-1].encode()]
+        for name, text in encoded.items():
+            parts += f', "{name}": '.encode(), text
+        status, headers, raw = await self._request(path, b"".join([*parts, b"}"]))
         answer = parsed(raw)
         if not answer and (stream := events(raw)):
             failed = [event for event in stream if event.get("error")]

@@ -1,4 +1,4 @@
-"""Reads values from a provider's JSON. A value of the wrong type reads as empty."""
+"""Reads and writes a provider's JSON. A value of the wrong type reads as empty."""
 
 import json
 from typing import Any
@@ -19,6 +19,11 @@ def events(body: bytes) -> list[Json]:
     """The objects in a stream of server-sent events."""
     lines = (line.removeprefix(b"data:") for line in body.splitlines() if line.startswith(b"data:"))
     return [event for line in lines if (event := parsed(line))]
+
+
+def listed(entries: list[bytes]) -> bytes:
+    """The JSON of a list whose entries are encoded already."""
+    return b"[%b]" % b", ".join(entries)
 
 
 def table(value: object) -> Json:

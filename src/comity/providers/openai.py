@@ -12,6 +12,7 @@ from comity.providers.http import HttpProvider, custom_headers
 from comity.providers.json_values import (
     Json,
     count,
+    listed,
     present,
     string,
     table,
@@ -59,7 +60,7 @@ class ChatCompletions(OpenAIProvider):
             shape = {"name": "reply", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
         messages = request.messages.encoded(lambda message, fields: [message | (fields or {})])
-        return await self.post("/chat/completions", body, "messages", messages)
+        return await self.post("/chat/completions", body, messages=listed(messages))
 
     def read(self, answer: Json) -> Call:
         choice, usage = _choice(answer), table(answer.get("usage"))
@@ -169,7 +170,7 @@ class Responses(OpenAIProvider):
             **self.cache_field(request),
         }
         items = request.messages.encoded(_input_items)
-        call = await self.post("/responses", present(body), "input", items)
+        call = await self.post("/responses", present(body), input=listed(items))
         # llama.cpp calls a reply completed even where the limit cut it off.
         if request.max_tokens and call.output_tokens == request.max_tokens:
             call.completion = replace(call.completion, truncated=True)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from comity.errors import InputError
 from comity.providers.errors import BAD_REASONING_ITEMS, NO_SYSTEM_ROLE
-from comity.providers.json_values import Json, present
+from comity.providers.json_values import present
 from comity.providers.prompt import Message, without_system_role
 from comity.text.formats import Schema
 
@@ -71,7 +71,7 @@ class Messages(NamedTuple):
             self.outdated,
         )
 
-    def encoded(self, spell: Callable[[Message, Any], list[Json]]) -> list[bytes]:
+    def encoded(self, spell: Callable[[Message, Any], list[Any]]) -> list[bytes]:
         """For each message, the JSON of the list entries that its protocol makes of it."""
         for place in range(len(self.cache), len(self.each)):
             entries = spell(self.each[place], self.reasoning_items[place])
