@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from importlib.metadata import version
 
 import aiohttp
-from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
 
 from comity.errors import InputError
 from comity.providers import network
@@ -23,10 +22,11 @@ from comity.providers.request import Address, ModelSettings
 MAX_RESPONSE_BYTES = 16 * 2**20
 _MAX_HEADER_BYTES = 2**16
 _IDLE_SECONDS = 60
-_SOCKS_ERRORS = (ProxyConnectionError, ProxyError, ProxyTimeoutError)
 _UNSENT = (
-    *(aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError),
-    *(aiohttp.InvalidURL, *_SOCKS_ERRORS),
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp.InvalidURL,
 )
 
 
@@ -36,6 +36,8 @@ class HttpProvider(Provider):
     def __init__(self, player: str, address: Address, config: ModelSettings) -> None:
         super().__init__(player, address, config)
         self._session: aiohttp.ClientSession | None = None
+        # The errors by which a request fails before any of it is sent.
+        self._unsent: tuple[type[Exception], ...] = _UNSENT
         # By the adaptations in force, since one of them moves the key to another header.
         self._headers_by_dialect: dict[tuple[str, ...], dict[str, str]] = {}
 
@@ -98,14 +100,14 @@ class HttpProvider(Provider):
         It never retries or follows a redirect, since each request must pass the run's limits.
         """
         session = self._session = self._session or self._open()
-        method = "GET" if body is None else "POST"
+        method, payload = ("GET", None) if body is None else ("POST", aiohttp.BytesPayload(body))
         try:
             async with session.request(
-                method, self.url(path), data=body, headers=self._headers(), allow_redirects=False
+                method, self.url(path), data=payload, headers=self._headers(), allow_redirects=False
             ) as response:
                 return response.status, response.headers, await _read(response)
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, *_SOCKS_ERRORS) as error:
-            unsent = isinstance(error, _UNSENT)
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, *self._unsent) as error:
+            unsent = isinstance(error, self._unsent)
             what = "cannot connect to" if unsent else "lost the connection to"
             advice = network.connection_advice(self.address.base_url, error)
             reason = f"{what} {self.address.base_url} ({self.secret.safe(_cause(error))}){advice}"
@@ -126,8 +128,12 @@ class HttpProvider(Provider):
             }
             connector: aiohttp.TCPConnector
             if proxy and proxy.startswith("socks"):
-                socks, proxy = proxy.replace("socks5h:", "socks5:"), None
-                connector = ProxyConnector.from_url(socks, rdns=True, **options)
+                import aiohttp_socks as socks  # it takes a tenth as long to import as aiohttp
+
+                url, proxy = proxy.replace("socks5h:", "socks5:"), None
+                connector = socks.ProxyConnector.from_url(url, rdns=True, **options)
+                errors = socks.ProxyConnectionError, socks.ProxyError, socks.ProxyTimeoutError
+                self._unsent = _UNSENT + errors
             else:
                 connector = aiohttp.TCPConnector(**options)  # type: ignore[arg-type]
         except (ValueError, OSError) as error:

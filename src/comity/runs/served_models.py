@@ -28,6 +28,7 @@ class ServedModels:
         self._progress, self._allow_change = progress, allow_change
         self._asked: dict[str, str] = {}
         self._unnamed: set[str] = set()
+        self._passed: set[tuple[str, str]] = set()
         self._served: dict[str, list[str]] = {}
         self._stored = served_models(folder, leave_out=PROBE_PREFIX)
         for config in players:
@@ -52,6 +53,8 @@ class ServedModels:
         # A probe decides nothing: the user may yet load the right model.
         if name is None or known is None or job.startswith(PROBE_PREFIX):
             return
+        if (agent, name) in self._passed:
+            return
         if name not in known:
             if change := self._change(agent, name, known):
                 if not self._allow_change:
@@ -59,6 +62,7 @@ class ServedModels:
                     raise Fatal(agent, f"{change}. {advice}", call)
                 self._progress.note(f"{agent}: {change}.")
             known.append(name)
+        self._passed.add((agent, name))
         for other, served in self._served.items():
             asked = self._asked[agent], self._asked[other]
             if any(one_for_two(asked, (name, each)) for each in served):
