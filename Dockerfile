@@ -1,4 +1,4 @@
-# Starts one of the three servers: env, green or purple. See docs/serving.md.
+# Starts one of the three servers: env, green or purple. See docs/reference/servers.md.
 FROM python:3.11-slim
 
 # AgentBeats checks an agent's health with curl.

@@ -1,6 +1,7 @@
 """Plays the four market tasks with the model in API_BASE_URL and MODEL_NAME.
 
-The key is HF_TOKEN or OPENAI_API_KEY; with neither, the heuristic bot plays. See docs/market.md.
+The key is HF_TOKEN or OPENAI_API_KEY; with neither, the heuristic bot plays.
+See docs/reference/market.md.
 """
 
 import sys

@@ -157,17 +157,19 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_listed_api_is_the_public_api():
-    listed = set(re.findall(r"^\| `(comity[\w.]+)", (ROOT / "docs/api.md").read_text(), re.M))
+    listed = set(
+        re.findall(r"^\| `(comity[\w.]+)", (ROOT / "docs/reference/python.md").read_text(), re.M)
+    )
     assert {f"comity.{name}" for name in comity.__all__} <= listed
     for dotted in listed:
         module, _, name = dotted.rpartition(".")
         assert hasattr(import_module(module), name), dotted
-    page = (ROOT / "docs/adding-a-game.md").read_text()
+    page = (ROOT / "docs/reference/game-api.md").read_text()
     assert [name for name in authoring.__all__ if f"`{name}" not in page] == []
 
 
 def test_every_sql_column_is_documented():
-    lines = (ROOT / "docs/data.md").read_text().splitlines()
+    lines = (ROOT / "docs/reference/data.md").read_text().splitlines()
     for name, table in all_tables().items():
         (line,) = [line for line in lines if line.startswith(f"| `{name}` |")]
         assert set(table.columns) <= set(re.findall(r"`(\w+)`", line)), name

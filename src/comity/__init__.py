@@ -1,6 +1,6 @@
 """A benchmark and training ground for the social intelligence of AI agents.
 
-These names, and those that docs/api.md lists, are public. All else may change without notice.
+These names are public, as are those in docs/reference/python.md. Any other may change.
 """
 
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""All that the author of a game needs. docs/adding-a-game.md explains each name."""
+"""All that the author of a game needs. docs/reference/game-api.md explains each name."""
 
 from comity.bots.base import Bot, Knowledge, Playbook
 from comity.games import GameBundle, replay_view

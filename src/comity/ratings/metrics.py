@@ -2,7 +2,7 @@
 
 To add one for all games, count what it needs in `Tally`, declare it in `ARENA_METRICS`, and keep
 its name from games in `TAKEN_NAMES` (games/metrics.py). A game declares its own in its
-`GameBundle`. docs/metrics.md defines each.
+`GameBundle`. docs/reference/metrics.md defines each.
 """
 
 import re

@@ -25,7 +25,7 @@ _MOST_NAMED = 6
 
 
 class Standing(SimpleNamespace):
-    """One player's row. Its attributes are the keys of the JSON, as docs/metrics.md defines them.
+    """One player's row. Its attributes are the JSON keys in docs/reference/metrics.md.
 
     A metric is an `Estimate`, a whole number if it is a count, or None if it was not measured.
     """

@@ -182,7 +182,7 @@ def text_env(task_id: str, *, self_play: Literal[True], **settings: Any) -> Self
 @overload
 def text_env(task_id: str, *, self_play: Literal[False] = False, **settings: Any) -> TextEnv: ...
 def text_env(task_id: str, *, self_play: bool = False, **settings: Any) -> TextEnv | SelfPlayEnv:
-    """A game or a market task for a language model. docs/training.md lists the settings."""
+    """A game or a market task for a language model. See docs/reference/environments.md."""
     if "seed" in settings:
         raise InputError("Give the seed to reset, as in env.reset(seed=7).")
     if not isinstance(self_play, bool):

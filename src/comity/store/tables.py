@@ -1,4 +1,4 @@
-"""A run folder as flat tables, for SQL and export. docs/data.md describes each column."""
+"""A run folder as flat tables, for SQL and export. docs/reference/data.md has the columns."""
 
 import json
 from collections.abc import Callable
