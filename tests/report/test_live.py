@@ -5,13 +5,16 @@ import shutil
 import socket
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import pytest
 
+from comity.errors import InputError
 from comity.report.calls import NotFound
 from comity.report.live import LiveFolders
 from comity.runs.exam import ExamRun, exam_work
+from comity.serve import rater
 from comity.store.folder import DATABASE, glancing, writing
 from tests.commands import comity
 from tests.fake_provider import FakeProvider, error
@@ -155,6 +158,56 @@ def test_a_run_that_ends_while_it_is_read_leaves_its_file_whole(tmp_path):
         play(arena(*BOTS[:2]), tmp_path / "run")
         shutil.copy(tmp_path / "run" / DATABASE, tmp_path)
     assert len(results(tmp_path)) == 1
+
+
+def test_rating_again_reads_only_what_is_new_and_gives_what_a_fresh_reading_does(tmp_path):
+    def grow(matches, episodes):
+        for name in "ab":
+            play(arena(*BOTS[:3], matches=matches + (name == "a"), seed=1), tmp_path / name)
+        play(market("bot:heuristic", episodes=episodes), tmp_path / "a")
+
+    def rated(live):
+        data = live.ratings(False)
+        del data["highlights"]  # of two that are level, the one read first is shown
+        return json.dumps(data, sort_keys=True)
+
+    grow(10, 1)
+    paths = [tmp_path / "a", tmp_path / "b"]
+    live = LiveFolders(paths)
+    before = rated(live)
+    grow(14, 2)
+    fresh = rated(LiveFolders(paths))
+    with writing(paths[0]) as folder, folder.db:
+        folder.db.execute("UPDATE matches SET record = x'00' WHERE rowid = 1")
+    assert rated(live) == fresh != before
+    # A new player may change the others' names and weights, so all is read again.
+    play(market("bot:gullible"), paths[1])
+    with pytest.raises(InputError, match="damaged"):
+        rated(live)
+
+
+@pytest.mark.parametrize(
+    ("is_written", "idle_cores", "gives_way"),
+    [(True, 0.4, True), (True, 3, False), (False, 0, False)],
+)
+def test_rating_gives_way_only_to_a_run_on_a_busy_machine(
+    tmp_path, monkeypatch, is_written, idle_cores, gives_way
+):
+    clock = SimpleNamespace(cpu=0.0, wall=0.0)
+    clock.process_time, clock.monotonic = lambda: clock.cpu, lambda: clock.wall
+    clock.sleep = lambda seconds: setattr(clock, "wall", clock.wall + seconds + 1e-9)
+    monkeypatch.setattr(rater, "time", clock)
+    monkeypatch.setattr(rater, "_spare_seconds", lambda: idle_cores * clock.wall)
+    with ExitStack() as run:
+        run.enter_context(writing(tmp_path))
+        if not is_written:
+            run.close()
+        throttle = rater.Throttle([tmp_path])
+        for _ in range(2_000):
+            clock.cpu, clock.wall = clock.cpu + 0.01, clock.wall + 0.01
+            throttle.pause()
+    throttled = (20 - rater.FREE_SECONDS) / rater.SHARE
+    assert clock.wall == pytest.approx(throttled if gives_way else 20, rel=0.01)
 
 
 @pytest.fixture(scope="module")

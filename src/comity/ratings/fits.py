@@ -55,7 +55,7 @@ def fit_payoffs(results: Results, chosen: Flags | None = None) -> Payoffs:
     contrasts[:, -players:] = 1 / players
     # Entrants never meet each other, so they are rated against the opponents that they were given.
     if (is_opponent := results.flags(results.opponents)).any():
-        is_entrant = ~is_opponent[agent] * 1.0
+        is_entrant = (~is_opponent[agent]).astype(float)
         faced = design.column_sums(is_entrant)
         if is_entrant.any() and not faced[-players:][~is_opponent].any():
             contrasts[:, players:] = faced[players:] / is_entrant.sum()
@@ -119,7 +119,7 @@ class _Regression:
         noise = PSEUDO_RESIDUAL**2
         for _ in range(4):
             penalty = noise * shrunk
-            bread = np.linalg.inv(gram + penalty)
+            bread = np.linalg.inv(gram + penalty).astype(float)
             self._coefficients = bread @ moments
             residuals = observed - design.times(self._coefficients)
             spare = len(observed) - (bread * gram).sum()

@@ -1,10 +1,9 @@
 """The market's metrics, and its results table under each version of the rules."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from comity.market.engine import EpisodeRecord
 from comity.numerics import numbered, totals
 from comity.ratings.metrics import MATCHES
 from comity.ratings.results import FittedMetric, Results, ResultsBuilder
+from comity.ratings.roster import Roster
 from comity.stats import Fit, skewed_mean
 
 # The parts of a grade, with their labels.
@@ -109,26 +109,37 @@ def rules_of(episode: EpisodeRecord) -> str:
     return f"{episode.rules}-v{episode.version}"
 
 
-def market_results(episodes: Iterable[EpisodeRecord], **about: Any) -> list[Results]:
-    """A table for each version of the rules. `about` gives further fields of `Results`."""
-    builders: defaultdict[str, ResultsBuilder] = defaultdict(partial(ResultsBuilder, tuple(TASKS)))
-    for episode in episodes:
-        rows, (values,) = builders[rules_of(episode)], values_of(_MEASURED, episode)
+class MarketBuilder:
+    """Builds a table for each version of the rules."""
+
+    def __init__(self) -> None:
+        self.rows: defaultdict[str, ResultsBuilder] = defaultdict(
+            partial(ResultsBuilder, tuple(TASKS))
+        )
+
+    def add(self, episode: EpisodeRecord) -> None:
+        rows, (values,) = self.rows[rules_of(episode)], values_of(_MEASURED, episode)
         rows.add_match(episode.task_id, episode.seed)
         rows.add_seat(episode.agent, (episode.task_id, str(episode.seed)), values)
-    tables = [
-        Results(
-            **rows.fields(MARKET_METRICS),
-            part="market",
-            title=rules,
-            headline="score",
-            sections={"parts": [each for each in MARKET_METRICS if each.name in _PARTS]},
-            withheld=about.get("unfinished", ()),
-            **about,
-        )
-        for rules, rows in sorted(builders.items(), reverse=True)
-    ]
-    return [replace(each, notes=tuple(_notes(each))) for each in tables]
+
+    def results(self, roster: Roster, unfinished: Mapping[str, int]) -> list[Results]:
+        """`unfinished` counts the episodes that each player has left to finish."""
+        tables = [
+            Results(
+                **rows.fields(MARKET_METRICS),
+                part="market",
+                title=rules,
+                headline="score",
+                sections={"parts": [each for each in MARKET_METRICS if each.name in _PARTS]},
+                confidence=roster.confidence("market"),
+                kinds=roster.kinds,
+                baselines=roster.baselines,
+                unfinished=unfinished,
+                withheld=unfinished,
+            )
+            for rules, rows in sorted(self.rows.items(), reverse=True)
+        ]
+        return [replace(each, notes=tuple(_notes(each))) for each in tables]
 
 
 def by_task(results: Results) -> dict[str, Results]:

@@ -417,7 +417,7 @@ class ArenaBuilder:
     def __init__(self, versions: Iterable[tuple[str, int]], bots: Collection[str] = ()) -> None:
         versions, self._bots = sorted(versions), set(bots)
         self.games = tuple(sorted({*DEFAULT_GAMES, *dict(versions)}, key=game_order))
-        self._rows = ResultsBuilder(self.games)
+        self.rows = ResultsBuilder(self.games)
         # By game, and by the name that the game gives it.
         self._declared: dict[str, dict[str, Metric]] = {}
         self._has_probes = False
@@ -460,7 +460,7 @@ class ArenaBuilder:
         seed = match_id if record.seed is None else record.seed
         in_turns = record.chat_order == "turns" and record.chat != 0
         setting = (record.game, record.version, record.chat, in_turns)
-        self._rows.add_match(
+        self.rows.add_match(
             record.game,
             seed,
             lineup=(setting, frozenset(agents)),
@@ -475,7 +475,7 @@ class ArenaBuilder:
         seats = zip(agents, record.players, values, speaking_places(record), strict=True)
         for agent, name, seat, speaks in seats:
             others = tuple("" if each == agent else each for each in agents)
-            self._rows.add_seat(
+            self.rows.add_seat(
                 agent,
                 (setting, record.scenario, record.rotation, others, str(seed)),
                 seat,
@@ -491,7 +491,7 @@ class ArenaBuilder:
         by_game = {game: list(own.values()) for game, own in self._declared.items()}
         by_game |= {SECTION: list(INFLUENCE_METRICS)} if self._has_probes else {}
         declared = [m for own in by_game.values() for m in own if m.name not in SHARED_NAMES]
-        return Results(**self._rows.fields([*ARENA_METRICS, *declared]), sections=by_game)
+        return Results(**self.rows.fields([*ARENA_METRICS, *declared]), sections=by_game)
 
 
 def speaking_places(record: MatchRecord) -> list[float]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 from comity.errors import InputError
 from comity.games import GAMES, installed_game
@@ -14,15 +15,16 @@ from comity.match.replay import false_score
 from comity.players.config import MODEL_KINDS
 from comity.providers.model_names import one_for_two, same_model
 from comity.ratings.exam import exam_tables
-from comity.ratings.market import market_results
+from comity.ratings.market import MarketBuilder
 from comity.ratings.metrics import ArenaBuilder
 from comity.ratings.results import Results
 from comity.ratings.roster import Copies, Folders, OutageCount, Roster, opened_together
 from comity.ratings.standings import listed
 from comity.safe_text import excerpt
+from comity.store.branches import count_branches
 from comity.store.folder import RunFolder
-from comity.store.provenance import Provenance, imported_files
-from comity.store.records import DamagedRecord, StoredMatch
+from comity.store.provenance import ImportedFile, Provenance, RunOrigin, imported_files
+from comity.store.records import DamagedRecord, StoredMatch, games_in, has_imports
 
 MatchVisitor = Callable[[RunFolder, StoredMatch], object]
 EpisodeVisitor = Callable[[RunFolder, str, EpisodeRecord], object]
@@ -34,82 +36,79 @@ def read_results(folders: Folders, *, pool_versions: bool = False) -> Results:
     Each result counts once. Two versions of one game are an `InputError` without `pool_versions`.
     """
     with opened_together(folders) as roster:
-        return results_of(roster, pool_versions=pool_versions)
+        return results_of(roster, pool_versions)
 
 
-def results_of(
-    roster: Roster,
-    see_match: MatchVisitor = lambda *_: None,
-    see_episode: EpisodeVisitor = lambda *_: None,
-    *,
-    pool_versions: bool = False,
-) -> Results:
-    """The visitors see each result once, with its agents named as on the leaderboard."""
-
-    def episodes() -> Iterator[EpisodeRecord]:
-        for folder, episode_id, record in roster.episodes():
-            see_episode(folder, episode_id, record)
-            yield record
-
-    reader, outages = _MatchReader(roster), OutageCount(roster)
-    arena = reader.read(see_match)
-    notes = (*on_provenance(roster.provenance), *roster.notes(), *reader.notes(pool_versions))
-    markets = market_results(
-        episodes(),
-        kinds=roster.kinds,
-        bots=roster.bots,
-        baselines=roster.baselines,
-        unfinished=outages.unfinished_episodes,
-        confidence=roster.confidence("market"),
-    )
-    models = {each.name for each in roster.provenance.players if each.kind in MODEL_KINDS}
-    return replace(
-        arena,
-        confidence=roster.confidence("arena"),
-        notes=notes,
-        provenance=roster.provenance,
-        others=(*exam_tables(roster), *markets),
-        pooled_games=reader.pooled_games,
-        kinds=dict.fromkeys([*arena.agents, *outages.total], "imported") | roster.kinds,
-        bots=roster.bots,
-        opponents=roster.opponents,
-        outages={**dict.fromkeys(reader.imported_names - outages.known), **outages.total},
-        unfinished=outages.unfinished_matches,
-        # Code can choose which matches to break off, and so pick those that its means are of.
-        withheld=outages.unfinished_matches.keys() - models,
-    )
+def results_of(roster: Roster, pool_versions: bool = False) -> Results:
+    return ResultsReader(roster).read(roster, pool_versions)
 
 
-class _MatchReader:
-    def __init__(self, roster: Roster) -> None:
-        self._roster, self._copies = roster, Copies(roster)
+class ResultsReader:
+    """Reads folders into tables. Asked again, it reads only the results that are new.
+
+    The visitors see each result once, with its agents named as on the leaderboard.
+    """
+
+    def __init__(
+        self,
+        roster: Roster,
+        see_match: MatchVisitor = lambda *_: None,
+        see_episode: EpisodeVisitor = lambda *_: None,
+    ) -> None:
+        self._see_match, self._see_episode = see_match, see_episode
+        self._basis = _Basis.of(roster)
+        self._arena, self._market = ArenaBuilder(self._basis.games, roster.bots), MarketBuilder()
+        self._copies = Copies()
         self._versions: defaultdict[str, dict[int, Path]] = defaultdict(dict)
-        self._weights = {folder: roster.weights(folder) for folder in roster.folders}
         self._chats: set[int] = set()
         self._chat_orders: set[str] = set()
-        self.imported_names: set[str] = set()
+        self._imported_names: set[str] = set()
         self._imported_exam_matches: set[str] = set()
         self._false_scores: list[str] = []
 
-    @property
-    def pooled_games(self) -> tuple[str, ...]:
-        return tuple(sorted(game for game, found in self._versions.items() if len(found) > 1))
+    def can_go_on(self, roster: Roster) -> bool:
+        """Whether the rows so far still hold for the folders as they are now."""
+        # Among several folders, a new match may be the original of an imported one that is read.
+        is_mixed = len(roster.folders) > 1 and any(map(has_imports, roster.folders))
+        return not is_mixed and _Basis.of(roster) == self._basis
 
-    def read(self, visit: MatchVisitor) -> Results:
-        query = "SELECT DISTINCT game, version FROM matches"
-        versions = {row for folder in self._roster.folders for row in folder.db.execute(query)}
-        builder = ArenaBuilder(versions, self._roster.bots)
-        for folder, stored in self._copies.matches():
+    def read(self, roster: Roster, pool_versions: bool) -> Results:
+        for rows in (self._arena.rows, *self._market.rows.values()):
+            rows.reopen()
+        for folder, stored in self._copies.matches(roster):
             if stored.record.exam is None:
-                self._add(builder, folder, stored)
+                self._add(roster, folder, stored)
             elif stored.record.imported:
                 self._imported_exam_matches.add(stored.id)
-            visit(folder, stored)
-        return builder.results()
+            self._see_match(folder, stored)
+        for folder, episode_id, record in self._copies.episodes(roster):
+            self._market.add(record)
+            self._see_episode(folder, episode_id, record)
 
-    def _add(self, builder: ArenaBuilder, folder: RunFolder, stored: StoredMatch) -> None:
+        arena, outages, origin = self._arena.results(), OutageCount(roster), roster.provenance
+        models = {each.name for each in origin.players if each.kind in MODEL_KINDS}
+        return replace(
+            arena,
+            confidence=roster.confidence("arena"),
+            notes=(*on_provenance(origin), *roster.notes(), *self._notes(roster, pool_versions)),
+            provenance=origin,
+            others=(
+                *exam_tables(roster),
+                *self._market.results(roster, outages.unfinished_episodes),
+            ),
+            pooled_games=tuple(sorted(g for g, found in self._versions.items() if len(found) > 1)),
+            kinds=dict.fromkeys([*arena.agents, *outages.total], "imported") | roster.kinds,
+            bots=roster.bots,
+            opponents=roster.opponents,
+            outages={**dict.fromkeys(self._imported_names - outages.known), **outages.total},
+            unfinished=outages.unfinished_matches,
+            # Code can choose which matches to break off, and so pick those that its means are of.
+            withheld=outages.unfinished_matches.keys() - models,
+        )
+
+    def _add(self, roster: Roster, folder: RunFolder, stored: StoredMatch) -> None:
         record = stored.record
-        if record.game not in builder.games or (
+        if record.game not in self._arena.games or (
             record.payoffs is None and record.game not in GAMES
         ):
             raise InputError(
@@ -121,8 +120,8 @@ class _MatchReader:
             if reason := false_score(record):
                 self._false_scores.append(f"in match {stored.id[:8]}, {reason}")
                 return
-            weight = self._weights[folder].get(frozenset(record.agents), 1)
-            builder.add(stored.id, record, weight, self._roster.probes(folder, stored))
+            weight = self._basis.weights[folder].get(frozenset(record.agents), 1)
+            self._arena.add(stored.id, record, weight, roster.probes(folder, stored))
         except InputError:
             raise
         except (LookupError, TypeError, ValueError, ArithmeticError, struct.error) as error:
@@ -135,9 +134,9 @@ class _MatchReader:
         if record.chat != 0:
             self._chat_orders.add(record.chat_order)
         if record.imported:
-            self.imported_names.update(record.agents)
+            self._imported_names.update(record.agents)
 
-    def notes(self, pool_versions: bool) -> Iterator[str]:
+    def _notes(self, roster: Roster, pool_versions: bool) -> Iterator[str]:
         for game, found in sorted(self._versions.items()):
             where = " and ".join(f"v{version} in {path}" for version, path in sorted(found.items()))
             if len(found) > 1 and not pool_versions:
@@ -158,8 +157,8 @@ class _MatchReader:
                 "Imported matches whose scores cannot be true are left out of every metric: "
                 f"{listed(sorted(self._false_scores), '; ')}."
             )
-        yield from (exam.note for _, exam in self._roster.imported_exams if exam.fault)
-        files = (file for folder in self._roster.folders for file in imported_files(folder))
+        yield from (exam.note for _, exam in roster.imported_exams if exam.fault)
+        files = self._basis.imports
         in_exams = {each for file in files for exam in file.exams for each in exam.matches}
         if count := len(self._imported_exam_matches - in_exams):
             yield (
@@ -175,8 +174,32 @@ class _MatchReader:
                 "Matches with different chat orders are pooled: pairs and turns. Payoff allows for "
                 "the difference, and the other metrics do not."
             )
-        if shared := sorted(self.imported_names & set(self._roster.kinds)):
+        if shared := sorted(self._imported_names & set(roster.kinds)):
             yield f"Imported agents are taken to be the players of that name: {', '.join(shared)}."
+
+
+class _Basis(NamedTuple):
+    """All that a match's rows depend on besides its record, and what tells a folder's successor."""
+
+    games: set[tuple[str, int]]
+    weights: dict[RunFolder, dict[frozenset[str], float]]
+    imports: list[ImportedFile]
+    players: list[list[tuple[str, str]]]
+    runs: list[RunOrigin]
+    branches: list[int]
+
+    @classmethod
+    def of(cls, roster: Roster) -> "_Basis":
+        folders = roster.folders
+        players = "SELECT name, identity FROM players ORDER BY name"
+        return cls(
+            {game for folder in folders for game in games_in(folder)},
+            {folder: roster.weights(folder) for folder in folders},
+            [file for folder in folders for file in imported_files(folder)],
+            [folder.db.execute(players).fetchall() for folder in folders],
+            roster.provenance.runs,
+            [count_branches(folder) for folder in folders],
+        )
 
 
 def on_provenance(provenance: Provenance) -> list[str]:

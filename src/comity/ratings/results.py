@@ -367,8 +367,13 @@ class ResultsBuilder:
             column.frombytes(bytes(missing * column.itemsize))
         return column
 
+    def reopen(self) -> None:
+        """Lets rows be added after `fields`, and leaves the table that it gave as it was."""
+        self._matches, self._seats = self._matches[:], self._seats[:]
+        self._values = {name: column[:] for name, column in self._values.items()}
+
     def fields(self, metrics: Collection[Metric]) -> dict[str, Any]:
-        """The fields of `Results` that hold the rows. Nothing can be added afterwards."""
+        """The fields of `Results` that hold the rows. They share this builder's memory."""
         names = {*self._values, *(each.name for each in metrics if each.measure)}
         return {
             "agents": tuple(self._agents),

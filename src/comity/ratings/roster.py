@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import astuple, replace
 from functools import cache, cached_property
-from itertools import count
+from itertools import count, filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +22,16 @@ from comity.store.imported_exams import CheckedExam, imported_exams
 from comity.store.outages import is_settled, outages_in, parts_of_outages
 from comity.store.provenance import Provenance, agents_with_known_outages, combined, provenance_of
 from comity.store.records import (
+    EpisodeScore,
     StoredMatch,
     episode_scores,
     has_imports,
     load_episode,
-    load_matches,
+    load_match,
+    match_ids,
 )
 from comity.store.runs import player_configs, settings_of
-from comity.store.same_match import as_rows, fingerprint, is_rows
+from comity.store.same_match import as_rows, fingerprint, is_rows, outline
 from comity.store.usage import Usage, usage_by_agent
 
 Folders = Iterable[Path | str] | Path | str
@@ -56,15 +58,18 @@ class Roster:
 
     def __init__(self, folders: Sequence[RunFolder], apart: str = "") -> None:
         self.folders, self._apart = folders, apart.strip().casefold()
+        # Finds a folder's present opening from an earlier one.
+        self.opened = {folder: folder for folder in folders}
         configs = [(f, config) for f in folders for config in player_configs(f).values()]
         homes: defaultdict[str, dict[str, Path]] = defaultdict(dict)
         for folder, config in configs:
             homes[config.name].setdefault(config.identity, folder.path)
         self._shared = sorted(name for name, found in homes.items() if len(found) > 1)
         self._names: dict[tuple[Path, str], str] = {}
+        short = {name: _short_names(homes[name].values()) for name in self._shared}
         for folder, config in configs:
-            if len(found := homes[config.name]) > 1:
-                home = _short_name(found[config.identity], found.values())
+            if config.name in short:
+                home = short[config.name][homes[config.name][config.identity]]
                 self._names[folder.path, config.name] = f"{config.name} ({home})"
         players = {self.name(folder, config.name): config for folder, config in configs}
         self.kinds: dict[str, str] = {name: config.kind for name, config in players.items()}
@@ -122,7 +127,11 @@ class Roster:
         return opponents - entrants
 
     def folder_name(self, folder: RunFolder) -> str:
-        return _short_name(folder.path, [each.path for each in self.folders])
+        return self._folder_names[folder.path]
+
+    @cached_property
+    def _folder_names(self) -> dict[Path, str]:
+        return _short_names(each.path for each in self.folders)
 
     def name(self, folder: RunFolder, agent: str) -> str:
         if self._apart and agent.casefold() == self._apart:
@@ -133,15 +142,10 @@ class Roster:
         agents = tuple(self.name(folder, agent) for agent in record.agents)
         return record if agents == record.agents else replace(record, agents=agents)
 
-    def episodes(self) -> Iterator[tuple[RunFolder, str, EpisodeRecord]]:
-        """Each episode once, with a folder that holds it and its id there."""
-        homes = {
-            episode._replace(agent=self.name(folder, episode.agent)): folder
-            for folder in self.folders
-            for episode in episode_scores(folder)
-        }
-        for episode, folder in homes.items():
-            yield folder, episode.id, self.load_episode(folder, episode.id)
+    def load_match(self, folder: RunFolder, match_id: str) -> StoredMatch:
+        stored = load_match(folder, match_id)
+        record = self.renamed(folder, stored.record)
+        return stored if record is stored.record else replace(stored, record=record)
 
     def load_episode(self, folder: RunFolder, episode_id: str) -> EpisodeRecord:
         record = load_episode(folder, episode_id)
@@ -150,7 +154,7 @@ class Roster:
     def usage(self, jobs: Mapping[RunFolder, Sequence[str]] | None = None) -> dict[str, Usage]:
         """Summed over the folders, or over only these `jobs`. A sum is unknown if a part is."""
         parts = defaultdict(list)
-        for folder in self.folders if jobs is None else jobs:
+        for folder in self.folders if jobs is None else map(self.opened.__getitem__, jobs):
             own = None if jobs is None else jobs[folder]
             for agent, used in usage_by_agent(folder, own).items():
                 parts[self.name(folder, agent)].append(astuple(used))
@@ -168,12 +172,14 @@ class Roster:
             )
 
 
-def _short_name(folder: Path, among: Iterable[Path]) -> str:
-    """As little of the end of its path as tells it from the others."""
-    own = folder.resolve().parts
-    others = {path.resolve().parts for path in among} - {own}
-    depth = next(n for n in count(1) if all(other[-n:] != own[-n:] for other in others))
-    return "/".join(own[-depth:])
+def _short_names(folders: Iterable[Path]) -> dict[Path, str]:
+    """For each folder, as little of the end of its path as tells it from the others."""
+    parts = {path: path.resolve().parts for path in folders}
+    ends = Counter(own[at:] for own in set(parts.values()) for at in range(len(own)))
+    return {
+        path: "/".join(next(own[-n:] for n in count(1) if ends[own[-n:]] == 1))
+        for path, own in parts.items()
+    }
 
 
 def _is_baseline(config: PlayerConfig) -> bool:
@@ -182,31 +188,50 @@ def _is_baseline(config: PlayerConfig) -> bool:
 
 
 class Copies:
-    """Goes through the matches of several run folders, and leaves out copies of one another."""
+    """Goes through the results of run folders, and leaves out copies of one another.
 
-    def __init__(self, roster: Roster) -> None:
-        self._roster = roster
+    Given the same folders again, it goes through only the results that are new.
+    """
+
+    def __init__(self) -> None:
         self._left_out = self._doubtful = 0
+        self._matches: defaultdict[RunFolder, set[str]] = defaultdict(set)
+        self._episodes: set[EpisodeScore] = set()
+        # By their outline, the matches that have not needed a fingerprint yet.
+        self._lone: dict[int, tuple[RunFolder, str] | None] = {}
+        self._first_folder: dict[int, RunFolder] = {}
 
-    def matches(self) -> Iterator[Found]:
+    def episodes(self, roster: Roster) -> Iterator[tuple[RunFolder, str, EpisodeRecord]]:
+        """Each episode once, with a folder that holds it and its id there."""
+        homes = {
+            episode._replace(agent=roster.name(folder, episode.agent)): folder
+            for folder in roster.folders
+            for episode in episode_scores(folder)
+        }
+        for episode, folder in homes.items():
+            if episode not in self._episodes:
+                self._episodes.add(episode)
+                yield folder, episode.id, roster.load_episode(folder, episode.id)
+
+    def matches(self, roster: Roster) -> Iterator[Found]:
         """Each match once, with its agents named as on the leaderboard."""
-        folders = self._roster.folders
+        folders = roster.folders
         if len(folders) < 2 or not any(has_imports(each, "finished IS NULL") for each in folders):
-            yield from self._distinct()
+            yield from self._distinct(roster)
             return
         # A match imported as rows of results has no rounds to tell it by, only its numbers. So
         # those wait until every other match has been seen.
-        waiting: defaultdict[object, list[Found]] = defaultdict(list)
-        seen: defaultdict[RunFolder, Counter[int]] = defaultdict(Counter)
-        for folder, stored in self._distinct():
+        waiting: defaultdict[tuple[RunFolder, str | None], list[Found]] = defaultdict(list)
+        seen: defaultdict[int, list[RunFolder]] = defaultdict(list)
+        for folder, stored in self._distinct(roster):
             if is_rows(stored):
                 waiting[folder, stored.source].append((folder, stored))
             else:
-                seen[folder][as_rows(stored.record)] += 1
+                seen[as_rows(stored.record)].append(folder)
                 yield folder, stored
-        for file in waiting.values():
+        for (home, _), file in waiting.items():
             own = Counter(as_rows(stored.record) for _, stored in file)
-            elsewhere = sum((held for at, held in seen.items() if at != file[0][0]), Counter[int]())
+            elsewhere = Counter(rows for rows in own for at in seen[rows] if at != home)
             # One match may be like another by chance, so only a whole file counts as a copy.
             if own <= elsewhere:
                 self._left_out += len(file)
@@ -219,24 +244,32 @@ class Copies:
             yield f"Matches found in more than one folder count once: {self._left_out:,} left out."
         if self._doubtful:
             yield (
-                "Matches imported as rows that are like matches of another folder in every "
-                f"number, and may count twice: {self._doubtful:,}."
+                f"Matches that may count twice: {self._doubtful:,}. They were imported without "
+                "their rounds, and have the same numbers as matches in another folder."
             )
 
-    def _distinct(self) -> Iterator[Found]:
-        folders = self._roster.folders
-        first_folder: dict[int, RunFolder] = {}
+    def _distinct(self, roster: Roster) -> Iterator[Found]:
         # An imported copy of a match may have lost its failures, so the original must be met first.
-        for folder in sorted(folders, key=has_imports):
-            for stored in load_matches(folder):
-                named = replace(stored, record=self._roster.renamed(folder, stored.record))
-                if (
-                    len(folders) > 1
-                    and first_folder.setdefault(fingerprint(named), folder) != folder
-                ):
+        for folder in sorted(roster.folders, key=has_imports):
+            seen = self._matches[folder]
+            for match_id in filterfalse(seen.__contains__, match_ids(folder)):
+                seen.add(match_id)
+                stored = roster.load_match(folder, match_id)
+                if len(roster.folders) > 1 and self._is_copy(roster, folder, stored):
                     self._left_out += 1
                 else:
-                    yield folder, named
+                    yield folder, stored
+
+    def _is_copy(self, roster: Roster, folder: RunFolder, stored: StoredMatch) -> bool:
+        """Fingerprints cost more than reading, so only matches with the same outline get one."""
+        key = hash((stored.record.seed, outline(stored.record)))
+        if key not in self._lone:
+            self._lone[key] = folder, stored.id
+            return False
+        if lone := self._lone[key]:
+            home, self._lone[key] = roster.opened[lone[0]], None
+            self._first_folder[fingerprint(roster.load_match(home, lone[1]))] = home
+        return self._first_folder.setdefault(fingerprint(stored), folder) != folder
 
 
 class OutageCount:

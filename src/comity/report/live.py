@@ -6,7 +6,7 @@ All but the ratings read only what they show.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
 from itertools import chain, islice, zip_longest
@@ -17,9 +17,10 @@ from comity.garbage import rare_collections
 from comity.market import TASKS
 from comity.ratings.roster import Roster
 from comity.report.calls import NotFound, ViewedJob, call_id
-from comity.report.page import ratings_data
+from comity.report.page import PageReader
+from comity.report.render import provenance_lines
 from comity.report.replay_data import episode_summary, match_summary
-from comity.report.replays import blaming_record
+from comity.report.replays import ReplayChoice, blaming_record
 from comity.report.tables import Json
 from comity.runs.jobs import PROBE_PREFIX
 from comity.safe_text import dollars
@@ -27,7 +28,7 @@ from comity.store import activity
 from comity.store.activity import RECORD_TABLES, CallTotals, Row, Totals
 from comity.store.branches import count_branches
 from comity.store.folder import RunFolder, glancing
-from comity.store.records import has_imports, load_match
+from comity.store.records import has_imports
 
 T = TypeVar("T")
 
@@ -43,6 +44,7 @@ class LiveFolders:
             self.paths = sorted({folder.path.resolve() for folder in opened})
         self._tallies: defaultdict[Path, CallTotals] = defaultdict(CallTotals)
         self._listed: defaultdict[tuple[Path, str], list[Row]] = defaultdict(list)
+        self._reader: PageReader | None = None
 
     @contextmanager
     def _opened(self) -> Iterator[Roster]:
@@ -123,11 +125,25 @@ class LiveFolders:
                 "choices": {key: sorted(values) for key, values in choices.items()},
             }
 
-    def ratings(self, pool_versions: bool) -> Json:
-        """The report's tables, with how many results were `stored` when it began to read them."""
+    def ratings(self, pool_versions: bool, pause: Callable[[], None] = lambda: None) -> Json:
+        """The report's tables, with how many results were `stored` when it began to read them.
+
+        It reads only the results that are new since the last time, and calls `pause` as it goes.
+        """
         with rare_collections(), self._opened() as roster:
-            counts = (activity.finished_count(f, k) for f in roster.folders for k in RECORD_TABLES)
-            return {"stored": sum(counts)} | ratings_data(roster, pool_versions)
+            stored = sum(
+                activity.finished_count(f, k) for f in roster.folders for k in RECORD_TABLES
+            )
+            # A reader that fails half-way is not used again.
+            reader, self._reader = self._reader, None
+            if reader is None or not reader.results.can_go_on(roster):
+                reader = PageReader(roster, ReplayChoice(), pause)
+            data, self._reader = reader.read(roster, pool_versions), reader
+            return data | {
+                "stored": stored,
+                "highlights": reader.picker.highlights(),
+                "provenance": provenance_lines(roster.provenance),
+            }
 
     def job(self, name: str) -> Json:
         with self._opened() as roster:
@@ -170,8 +186,7 @@ def _summary(roster: Roster, kind: str, folder: RunFolder, job: str) -> Json:
     with blaming_record(kind, job):
         if kind == "episode":
             return episode_summary(name, roster.load_episode(folder, job))
-        stored = load_match(folder, job)
-        return match_summary(replace(stored, id=name, record=roster.renamed(folder, stored.record)))
+        return match_summary(replace(roster.load_match(folder, job), id=name))
 
 
 def _player(name: str, totals: Totals) -> Json:

@@ -7,7 +7,7 @@ import base64
 import hashlib
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from importlib.resources import files
 from itertools import permutations, product
@@ -25,7 +25,8 @@ from comity.market.engine import EpisodeRecord
 from comity.ratings.compare import HEADLINES, Comparer
 from comity.ratings.exam import ExamTable, exams_of
 from comity.ratings.market import rules_of
-from comity.ratings.reading import on_provenance, results_of
+from comity.ratings.reading import ResultsReader, on_provenance
+from comity.ratings.results import Results
 from comity.ratings.roster import Folders, Roster, opened_together
 from comity.ratings.standings import Leaderboard, head_to_head, leaderboard, summarize
 from comity.report import leaderboards as layout
@@ -34,7 +35,7 @@ from comity.report.replays import EmbeddedReplays, ReplayChoice, ReplayPicker, s
 from comity.report.tables import Cell, Column, Json, Table
 from comity.safe_text import dollars, is_one_line, printable, storable
 from comity.store.folder import RunFolder
-from comity.store.records import StoredMatch
+from comity.store.records import StoredMatch, games_in
 
 # A grid of more players cannot be read, and its size grows with their square.
 GRID_PLAYERS = 16
@@ -72,8 +73,8 @@ def write_report(
         target = Path(out) if out else home.resolve() / "report.html"
         if target.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{target} does not end in .html. Name the file to write.")
-        picker = ReplayPicker(choice or ReplayChoice(), roster.bots)
-        data = _PageData(roster, picker, pool_versions).whole()
+        reader = PageReader(roster, choice or ReplayChoice())
+        data, picker = reader.read(roster, pool_versions), reader.picker
         style, script = _joined("styles", _STYLES, "css"), _script()
         embedded = EmbeddedReplays(
             roster, picker, len((style + script + script_json(data)).encode())
@@ -100,14 +101,6 @@ def viewer_page(name: str) -> str:
     return _template().render(
         is_served=True, title=None, name=storable(name), style=style, script=script
     )
-
-
-def ratings_data(roster: Roster, pool_versions: bool) -> Json:
-    """All that the page draws but for replays and their lists."""
-    picker = ReplayPicker(ReplayChoice(), roster.bots)
-    data = _PageData(roster, picker, pool_versions).whole()
-    provenance = list(provenance_lines(roster.provenance))
-    return data | {"highlights": picker.highlights(), "provenance": provenance}
 
 
 def _template() -> Template:
@@ -143,28 +136,47 @@ class _PlayedJobs:
         self.played.update(agents)
 
 
-class _PageData:
-    """Gathers the data of every page. `picker` is shown each result as it is read."""
+class PageReader:
+    """Reads folders for the page. Asked again, it reads only the results that are new.
 
-    def __init__(self, roster: Roster, picker: ReplayPicker, pool_versions: bool) -> None:
-        self._roster, self._picker = roster, picker
-        self._matches = _PlayedJobs()
-        self._episodes: defaultdict[str, _PlayedJobs] = defaultdict(_PlayedJobs)
-        # Tables name their columns by their places here, as hundreds of them share a few.
-        self._columns: dict[tuple[object, ...], int] = {}
-        results = results_of(
-            roster, self._see_match, self._see_episode, pool_versions=pool_versions
-        )
-        self._results = replace(results, notes=_without_paths(results.notes, roster))
+    `pause` is called between any two short steps of the work.
+    """
+
+    def __init__(
+        self, roster: Roster, choice: ReplayChoice, pause: Callable[[], None] = lambda: None
+    ) -> None:
+        self._roster, self.pause = roster, pause
+        self.picker = ReplayPicker(choice, roster.bots)
+        self.matches = _PlayedJobs()
+        self.episodes: defaultdict[str, _PlayedJobs] = defaultdict(_PlayedJobs)
+        self.results = ResultsReader(roster, self._see_match, self._see_episode)
+
+    def read(self, roster: Roster, pool_versions: bool) -> Json:
+        """All that the page draws but for replays, their lists and the highlights."""
+        self._roster = roster
+        results = self.results.read(roster, pool_versions)
+        results = replace(results, notes=_without_paths(results.notes, roster))
+        return _PageData(roster, results, self).whole()
 
     def _see_match(self, folder: RunFolder, stored: StoredMatch) -> None:
-        self._picker.see_match(folder, stored, self._roster.probes(folder, stored))
+        self.picker.see_match(folder, stored, self._roster.probes(folder, stored))
         if stored.record.exam is None and not stored.record.imported:
-            self._matches.add(folder, stored.id, stored.record.agents)
+            self.matches.add(folder, stored.id, stored.record.agents)
+        self.pause()
 
     def _see_episode(self, folder: RunFolder, episode_id: str, record: EpisodeRecord) -> None:
-        self._picker.see_episode(folder, episode_id, record, self._roster.baselines)
-        self._episodes[rules_of(record)].add(folder, episode_id, [record.agent])
+        self.picker.see_episode(folder, episode_id, record, self._roster.baselines)
+        self.episodes[rules_of(record)].add(folder, episode_id, [record.agent])
+        self.pause()
+
+
+class _PageData:
+    """Lays out the results that a `PageReader` has read, for every page."""
+
+    def __init__(self, roster: Roster, results: Results, reader: PageReader) -> None:
+        self._roster, self._results, self._reader = roster, results, reader
+        # Tables name their columns by their places here, as hundreds of them share a few.
+        self._columns: dict[tuple[object, ...], int] = {}
 
     def whole(self) -> Json:
         results = self._results
@@ -184,7 +196,7 @@ class _PageData:
                 [*layout.detail_tables(arena), *layout.influence_tables(arena)]
             ),
             "opponents": self._tables(layout.opponent_tables(results)),
-            "prices": self._prices(arena, "matches", self._costs(self._matches)),
+            "prices": self._prices(arena, "matches", self._costs(self._reader.matches)),
             "exams": [self._exam(each) for each in exams],
             "markets": [self._market(each) for each in markets],
             "comparisons": list(self._comparisons([arena, *others])),
@@ -198,11 +210,11 @@ class _PageData:
 
     def _summaries(self) -> dict[str, str]:
         """Each installed game of these folders in one sentence."""
-        query = "SELECT DISTINCT game FROM matches"
-        played = {game for folder in self._roster.folders for (game,) in folder.db.execute(query)}
+        played = {game for folder in self._roster.folders for game, _ in games_in(folder)}
         return {game: find_bundle(game).story.summary for game in GAMES if game in played}
 
     def _tables(self, tables: Iterable[Table]) -> list[Json]:
+        self._reader.pause()
         return [self._table(each) for each in tables if each.columns]
 
     def _table(self, table: Table) -> Json:
@@ -274,7 +286,7 @@ class _PageData:
 
     def _market(self, board: Leaderboard) -> Json:
         overall, *tasks = layout.market_tables(board, layout.task_boards(board.results))
-        costs = self._costs(self._episodes[board.results.title])
+        costs = self._costs(self._reader.episodes[board.results.title])
         return {
             "rules": board.results.title,
             "overall": self._table(overall),

@@ -40,7 +40,7 @@ from comity.report.replay_data import (
 from comity.report.tables import Json
 from comity.store.branches import InfluenceProbe
 from comity.store.folder import RunFolder
-from comity.store.records import StoredMatch, load_match, only_id
+from comity.store.records import StoredMatch, only_id
 
 MOST_MOVING = "The message that changed the most"
 COSTLIEST = "The costliest broken pledge"
@@ -404,11 +404,8 @@ class EmbeddedReplays:
     def _load(self, entry: Entry, reasoning_chars: int | None) -> tuple[Json, Json]:
         folder = entry.folder
         if entry.kind == "match":
-            stored = load_match(folder, entry.stored_id)
-            probes = self._roster.probes(folder, stored)
-            stored = replace(
-                stored, id=entry.id, record=self._roster.renamed(folder, stored.record)
-            )
+            stored = self._roster.load_match(folder, entry.stored_id)
+            probes, stored = self._roster.probes(folder, stored), replace(stored, id=entry.id)
             return match_summary(stored), match_replay(stored, reasoning_chars, probes=probes)
         record = self._roster.load_episode(folder, entry.stored_id)
         return episode_summary(entry.id, record), episode_replay(entry.id, record, reasoning_chars)

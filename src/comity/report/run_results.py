@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from comity.errors import InputError, require_extra
 from comity.ratings import leaderboard, read_results
 from comity.ratings.exam import exam_tables, exams_in
-from comity.ratings.market import market_results
+from comity.ratings.market import MarketBuilder
 from comity.ratings.roster import OutageCount, opened_together
 from comity.ratings.standings import summarize
 from comity.report import leaderboards as layout
@@ -122,21 +122,16 @@ class MarketResults(RunResults):
         with opened_together(folder) as roster:
             (opened,) = roster.folders
             jobs = episode_jobs(run, stretches_in(opened, run))
-            episodes = [load_episode(opened, job.id) for job in jobs if has_episode(opened, job.id)]
-            played, planned = (
-                Counter(each.agent for each in episodes),
-                run.episodes * len(run.tasks),
-            )
+            builder, played = MarketBuilder(), Counter[str]()
+            for job in jobs:
+                if has_episode(opened, job.id):
+                    builder.add(episode := load_episode(opened, job.id))
+                    played[episode.agent] += 1
+            planned = run.episodes * len(run.tasks)
             unfinished = {agent: planned - n for agent, n in played.items() if n < planned}
             if run.until_settled:  # it has no set length, so only what was broken off is missing
                 unfinished = dict(OutageCount(roster).unfinished_episodes)
-            tables = market_results(
-                episodes,
-                kinds=roster.kinds,
-                baselines=roster.baselines,
-                unfinished=unfinished,
-                confidence=roster.confidence("market"),
-            )
+            tables = builder.results(roster, unfinished)
         for results in tables:
             board = summarize(results)
             by_task = layout.task_boards(results, None if run.until_settled else run.episodes)

@@ -2,14 +2,12 @@
 
 import asyncio
 import logging
-import multiprocessing
-import os
 import secrets
 import socket
 import sys
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -23,8 +21,8 @@ from comity.report.live import LiveFolders
 from comity.report.page import viewer_page
 from comity.report.replays import script_json
 from comity.report.tables import Json
-from comity.runs.signals import children_deaf_to_ctrl_c, follow_the_driver
 from comity.safe_text import excerpt
+from comity.serve.rater import Ratings
 from comity.serve.sockets import (
     OTHER_HOST,
     OTHER_SITE,
@@ -34,10 +32,6 @@ from comity.serve.sockets import (
     url_of,
 )
 
-# After rating, it rests for this many times the CPU time that it took.
-REST = 50
-# At this priority it gets about 2% of a core that a run wants too.
-_NICENESS = 18
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -50,77 +44,6 @@ _TOKEN = web.AppKey("token", str)
 _NO_TOKEN = "Open the address that comity view printed. Its token is new at each start."
 
 logger = logging.getLogger(__name__)
-
-
-class Ratings:
-    """The report's tables. They need every record, so another process works them out.
-
-    It does so only when a page asks and the folders have changed, and so rarely that it takes
-    little from a run. Once the run has ended, it does not wait.
-    """
-
-    def __init__(self, paths: Sequence[Path], games: Sequence[str], pool_versions: bool) -> None:
-        self._rate = partial(_rated, paths, pool_versions)
-        self._games = games
-        self._pool: ProcessPoolExecutor | None = None
-        self._task: asyncio.Task[None] | None = None
-        # The folders' state when they were last rated, and when a page last asked.
-        self._state: object = None
-        self._seen: object = None
-        self._rests_until = 0.0
-        # The latest answer, and a stamp that tells it from every other.
-        self.text, self.stamp = "{}", ""
-
-    def refresh(self, overview: Json) -> None:
-        is_idle = self._task is None or self._task.done()
-        has_ended = overview["isComplete"] and overview["state"] == self._seen
-        is_due, self._seen = has_ended or time.monotonic() >= self._rests_until, overview["state"]
-        if is_idle and is_due and overview["state"] != self._state:
-            self._state = overview["state"]
-            self._task = asyncio.create_task(self._update())
-
-    async def _update(self) -> None:
-        if self._pool is None:
-            spawn = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(1, spawn, _start_rater, (self._games,))
-        seconds = 1.0
-        try:
-            with children_deaf_to_ctrl_c():
-                rating = asyncio.get_running_loop().run_in_executor(self._pool, self._rate)
-            self.text, seconds = await rating
-        except Exception as error:
-            logger.exception("Rating failed")
-            self.text = script_json({"problem": SERVER_FAULT})
-            if isinstance(error, BrokenExecutor):
-                self._pool = None
-        self.stamp, self._rests_until = str(time.time_ns()), time.monotonic() + REST * seconds
-
-    async def lifetime(self, _: web.Application) -> AsyncIterator[None]:
-        yield
-        if self._task:
-            self._task.cancel()
-        if self._pool:
-            for rater in multiprocessing.active_children():  # it may have minutes to go
-                rater.kill()
-            self._pool.shutdown(cancel_futures=True)
-
-
-def _start_rater(games: Sequence[str]) -> None:
-    follow_the_driver()
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
-    for game in games:
-        load_game(game)
-
-
-def _rated(paths: Sequence[Path], pool_versions: bool) -> tuple[str, float]:
-    """The tables as JSON, and the CPU seconds that they took."""
-    started = time.process_time()
-    try:
-        data = LiveFolders(paths).ratings(pool_versions)
-    except InputError as error:
-        data = {"problem": str(error)}
-    return str(script_json(data)), time.process_time() - started
 
 
 def viewer_app(

@@ -4,9 +4,10 @@ import errno
 import sqlite3
 import sys
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -17,6 +18,8 @@ from comity.store.schema import APPLICATION_ID, FORMAT_VERSION, migrate
 DATABASE = "run.sqlite"
 _LOCK = "run.lock"
 _CHECKPOINT_SECONDS = 1.0
+# A run that has written nothing for this long is taken to have been killed.
+_SILENCE_SECONDS = 30
 # Format 2 has the second id if its run was killed.
 _OUR_IDS = (APPLICATION_ID, APPLICATION_ID + 1)
 
@@ -29,10 +32,13 @@ class EmptyFolder(InputError):
 
 @dataclass(frozen=True)
 class RunFolder:
-    """An open folder. The other modules of this package each read and write their own tables."""
+    """An open folder. The other modules of this package each read and write their own tables.
+
+    It equals another opening of the same path.
+    """
 
     path: Path
-    db: sqlite3.Connection
+    db: sqlite3.Connection = field(compare=False)
 
 
 @contextmanager
@@ -80,6 +86,14 @@ def writing(path: Path) -> Iterator[RunFolder]:
         stack.callback(_last_checkpoint, db)
         stack.enter_context(_checkpoints(path / DATABASE))
         yield RunFolder(path, db)
+
+
+def is_being_written(path: Path) -> bool:
+    """Whether a run has the folder open. It empties the log as it ends, unless it is killed."""
+    with suppress(OSError):
+        log = (path / f"{DATABASE}-wal").stat()
+        return log.st_size > 0 and time.time() - log.st_mtime < _SILENCE_SECONDS
+    return False
 
 
 def insert(folder: RunFolder, table: str, values: Sequence[object]) -> bool:

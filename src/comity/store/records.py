@@ -97,6 +97,11 @@ def load_matches(folder: RunFolder) -> Iterator[StoredMatch]:
     return (load_match(folder, match_id) for match_id in match_ids(folder))
 
 
+def games_in(folder: RunFolder) -> list[tuple[str, int]]:
+    """The name and version of each game that its matches are of."""
+    return folder.db.execute("SELECT DISTINCT game, version FROM matches ORDER BY 1, 2").fetchall()
+
+
 def has_imports(folder: RunFolder, condition: str = "TRUE") -> bool:
     """Whether it holds an imported match that meets the SQL `condition`."""
     query = f"SELECT 1 FROM matches WHERE source IS NOT NULL AND {condition}"

@@ -12,7 +12,7 @@ from comity.match.record import RoundRecord
 from comity.match.replay import credited_pledges, false_score
 from comity.store.folder import Rows, RunFolder, selected
 from comity.store.provenance import provenance_of
-from comity.store.records import episode_scores, load_episode, load_match, load_matches
+from comity.store.records import episode_scores, games_in, load_episode, load_match, load_matches
 from comity.store.usage import IS_REQUEST
 
 Agents = dict[str, str]
@@ -239,7 +239,7 @@ def _game_rows(game: str, name: str, folder: RunFolder) -> Rows:
 
 def note_on_missing_games(folder: RunFolder) -> str:
     """A sentence on the folder's games that are not installed, or "" if there are none."""
-    played = folder.db.execute("SELECT DISTINCT game, version FROM matches ORDER BY 1, 2")
+    played = games_in(folder)
     missing = [f"{game} v{number}" for game, number in played if not installed_game(game, number)]
     if not missing:
         return ""

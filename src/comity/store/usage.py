@@ -12,11 +12,11 @@ from comity.text.completion import Completion
 # The `model` of a row of `calls` that holds a text agent's words. It stands for no request.
 RESPONSE = "respond"
 IS_REQUEST = f"model IS NOT '{RESPONSE}'"
-_CALLS = f"(SELECT * FROM calls WHERE {IS_REQUEST})"
 # Replies that were used, and replies that were paid for and set aside.
 _PAID = f"""(
-    SELECT job, agent, input_tokens, cached_tokens, output_tokens, cost FROM {_CALLS} UNION ALL
-    SELECT job, agent, input_tokens, cached_tokens, output_tokens, cost FROM unanswered
+    SELECT job, agent, 1 AS used, input_tokens, cached_tokens, output_tokens, cost FROM calls
+    WHERE {IS_REQUEST} UNION ALL
+    SELECT job, agent, 0, input_tokens, cached_tokens, output_tokens, cost FROM unanswered
     WHERE coalesce(output_tokens, cost) IS NOT NULL
 )"""
 
@@ -52,15 +52,14 @@ def usage_by_agent(folder: RunFolder, jobs: Sequence[str] | None = None) -> dict
         return {row[0]: row[1:] for row in db.execute(query, {"jobs": json.dumps(jobs)})}
 
     sums = ", ".join(map(_sum, ("input_tokens", "cached_tokens", "output_tokens", "cost")))
-    paid = by_agent(sums, _PAID)
-    calls = by_agent("count(*)", _CALLS)
+    paid = by_agent(f"sum(used), {sums}", _PAID)
     at_risk = _sum("CASE WHEN billed AND cost IS NULL THEN reserved ELSE 0.0 END")
     lost = by_agent(f"count(*), {at_risk}", "unanswered")
     named = {
         row[0] for row in db.execute("SELECT name FROM players WHERE kind NOT IN ('py', 'human')")
     }
     return {
-        name: Usage(*calls.get(name, (0,)), *paid.get(name, (0, 0, 0, 0.0)), *lost.get(name, ()))
+        name: Usage(*paid.get(name, (0, 0, 0, 0, 0.0)), *lost.get(name, ()))
         for name in sorted({*named, *paid, *lost})
     }
 

@@ -92,7 +92,9 @@ const withRatings = (draw) => (subject) => {
   const rated = served("ratings");
   const stored = REPORT.totals.match + REPORT.totals.episode;
   if (!rated.boards) {
-    const note = "Matches and calls can be read meanwhile.";
+    const note =
+      "Matches and calls can be read meanwhile. While a run keeps this machine busy, rating gives way to it, " +
+      "so a large folder takes minutes. The command comity leaderboard does not wait.";
     return [pageHead(counted(stored, "result"), "Rating…", el("p.note", note))];
   }
   Object.assign(REPORT, rated).exams.forEach(linkProfiles);
