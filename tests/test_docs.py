@@ -1,7 +1,8 @@
 """Runs the manual's examples and checks what they print. `py` and `console` blocks are not run.
 
 A `text` block right after an example is what it prints, where a line of `...` stands for any lines.
-`openai:` players reach a scripted endpoint on loopback.
+`openai:` players reach a scripted endpoint on loopback, except in an example with a dry run, which
+has no key and so shows list prices.
 """
 
 import os
@@ -17,7 +18,7 @@ import pytest
 import comity
 from comity import authoring
 from comity.sql_tables import all_tables
-from tests.fake_provider import FakeProvider
+from tests.fake_provider import FakeProvider, completion, legal_reply, usage_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -25,6 +26,26 @@ EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", r
 
 # For each example whose page shows no output, in the page's order: how some of its lines begin.
 UNSHOWN = {
+    "docs/guides/add-a-game.md": [["1 stubborn [bot] 0.33", "agent trust"]],
+    "docs/guides/connect-a-model.md": [["2 matches, ranked by payoff.", "gpt-6-luna 21 0"]],
+    "docs/guides/enter-an-agent.md": [
+        ["4 matches, ranked by payoff.", "Planner"],  # the seed is secret, so the scores vary
+        ["20 matches, ranked by payoff."],
+    ],
+    "docs/guides/inspect-a-run.md": [
+        ["2 matches, ranked by payoff."],
+        ["match_id game seat agent name score"],
+        ['"prompt": "Predict what', '"reply":'],
+        ["Conversations written: 4."],
+        ["agent error text"],
+    ],
+    "docs/guides/rank-models.md": [["60 matches, ranked by payoff.", "gpt-6.2-sol"]],
+    "docs/guides/share-results.md": [
+        ["1-2 cooperator [bot] 0.93"],
+        ["three-bots.html"],
+        ["tables/messages.parquet"],
+    ],
+    "docs/guides/train.md": [["play.jsonl", "Conversations written:"]],
     "docs/adding-a-game.md": [
         ["2 matches (2 independent),", "1-2 stubborn [bot] 0.33", "1-2 cooperator [bot] 0.00"]
     ],
@@ -77,13 +98,13 @@ def examples(page):
     return EXAMPLE.findall(page.read_text())
 
 
-def printed_by(language, code, folder):
+def printed_by(language, code, folder, **variables):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     program = ["bash", "-eo", "pipefail"] if language == "sh" else [sys.executable]
     result = subprocess.run(
         [*program, "-c", code],
         cwd=folder,
-        env=os.environ | {"PATH": path},
+        env=os.environ | {"PATH": path} | variables,
         capture_output=True,
         text=True,
         input="",
@@ -98,13 +119,21 @@ def is_quoted_from(shown, printed):
     return re.search(pattern, re.sub(r" +$", "", printed, flags=re.M), re.M) is not None
 
 
+def reply_with_its_cost(request):
+    """A gateway has no list prices, so a budget needs this one to report costs."""
+    text = legal_reply(request)
+    usage = usage_of(request, text)
+    return completion(text, usage=usage | {"cost": usage["total_tokens"] * 1e-7})
+
+
 @pytest.fixture
-def scripted_openai(monkeypatch):
-    with FakeProvider(keep=False) as provider:
-        monkeypatch.delenv("OPENAI_API_BASE", raising=False)
-        monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
-        monkeypatch.setenv("OPENAI_API_KEY", "sk-of-the-manual")
-        yield
+def gateway(monkeypatch):
+    """The variables that lead to a scripted endpoint. No other key or address is left set."""
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE")):
+            monkeypatch.delenv(name)
+    with FakeProvider(reply_with_its_cost, keep=False) as provider:
+        yield {"OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": "sk-of-the-manual"}
 
 
 @pytest.mark.parametrize(
@@ -117,13 +146,12 @@ def scripted_openai(monkeypatch):
         if examples(page)
     ],
 )
-@pytest.mark.usefixtures("scripted_openai")
-def test_a_pages_examples_print_what_they_should(page, tmp_path):
+def test_a_pages_examples_print_what_they_should(page, tmp_path, gateway):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     unshown = list(UNSHOWN.get(name_of(page), []))
     assert len(unshown) == sum(not shown for _, _, shown in examples(page))
     for language, code, shown in examples(page):
-        printed = printed_by(language, code, tmp_path)
+        printed = printed_by(language, code, tmp_path, **({} if "--dry-run" in code else gateway))
         if shown:
             assert is_quoted_from(shown, printed), f"{shown}\nis not in\n{printed}"
             continue
@@ -135,7 +163,8 @@ def test_a_pages_examples_print_what_they_should(page, tmp_path):
 def test_the_readme_quotes_the_dry_run_of_its_first_example(tmp_path):
     readme = (ROOT / "README.md").read_text()
     example = re.search(r"^MODELS=.*\n.*--dry-run\n", readme, re.MULTILINE)[0]
-    quoted = re.search(r"estimates (\S+) calls and (\S+) for .*\n.* or (\S+) if", readme).groups()
+    prose = " ".join(readme.split())
+    quoted = re.search(r"estimates (\S+) calls and (\S+) for .*? or (\S+) if", prose).groups()
     printed = " ".join(printed_by("sh", example, tmp_path).split())
     assert re.search(r"about (\S+) calls, .*? about (\S+), or (\S+) if", printed).groups() == quoted
 

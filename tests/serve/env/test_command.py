@@ -81,7 +81,7 @@ def test_the_entry_point_chooses_a_server_and_passes_flags_on(tmp_path, server, 
 
 
 def test_the_manuals_client_prints_its_payoff(url, capsys):
-    page = (ROOT / "docs/serving.md").read_text()
+    page = (ROOT / "docs/guides/serve-an-environment.md").read_text()
     code, shown = re.search(r"```py\n(.*?)```\n\n```text\n(.*?)```", page, re.DOTALL).groups()
     exec(code.replace("http://127.0.0.1:7860", url), {})
     assert capsys.readouterr().out == shown
