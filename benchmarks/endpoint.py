@@ -1,27 +1,12 @@
-"""A fake provider in another process, and whole runs against it."""
+"""A scripted endpoint in another process, so that it takes no CPU time from what is measured."""
 
-import resource
 import subprocess
 import sys
-import tempfile
-import time
 from contextlib import contextmanager
-from pathlib import Path
-from typing import NamedTuple
 
 from tests import fake_provider
-from tests.commands import COMITY, players
-from tests.running import column
 
 MODELS = ("alpha", "beta", "gamma", "delta", "epsilon")
-
-
-class Timing(NamedTuple):
-    """In seconds, from the command's imports to its report."""
-
-    calls: int
-    wall: float
-    cpu: float
 
 
 @contextmanager
@@ -36,19 +21,3 @@ def endpoint(latency):
 
 def specs(url):
     return [f"openai:{model}@{url}" for model in MODELS]
-
-
-def timed_run(latency, concurrency, matches, env=None):
-    """Five models share one endpoint, with the default games, sizes and chat."""
-    with endpoint(latency) as url, tempfile.TemporaryDirectory() as out:
-        options = ["--matches", str(matches), "--concurrency", str(concurrency), "--out", out]
-        command = [*COMITY, "run", *players(*specs(url)), *options]
-        wall, cpu = time.perf_counter(), children_cpu()
-        subprocess.run(command, capture_output=True, check=True, env=env)
-        wall, cpu = time.perf_counter() - wall, children_cpu() - cpu
-        return Timing(column(Path(out), "SELECT count(*) FROM calls")[0], wall, cpu)
-
-
-def children_cpu():
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime

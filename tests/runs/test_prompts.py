@@ -180,3 +180,13 @@ def test_the_display_lists_players_by_their_invalid_replies(capsys, monkeypatch)
     lines = capsys.readouterr().err.splitlines()
     assert lines[1:3] == during
     assert lines[4:] == ["  622 calls  264 invalid  $0.5000  \ufffd[2Jbad"]
+
+
+@pytest.mark.parametrize("work", [arena, market])
+def test_each_request_repeats_the_seats_last_one_so_that_a_cache_can_serve_it(tmp_path, work):
+    with FakeProvider() as provider:
+        play(work(provider.spec("alpha"), provider.spec("beta")), tmp_path)
+    sent = [(each.model, each.messages) for each in provider.played]
+    later = [(model, messages[:-2]) for model, messages in sent if len(messages) > 2]
+    assert len(later) == len(sent) - 2 > 10
+    assert all(each in sent for each in later)
