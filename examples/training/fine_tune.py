@@ -4,7 +4,7 @@
     python examples/training/fine_tune.py --out runs/fine-tune
 
 It needs only a CPU. Each step is an ordinary `comity` command, printed as it is run, but for the
-training and a small server for the two models. Run it again to go on after a stop.
+training and a small server for the two models. Run it again to resume after a stop.
 That keeps the weights and the test's matches, so give another --out to train anew.
 """
 
