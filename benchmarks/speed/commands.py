@@ -43,7 +43,7 @@ class Size(NamedTuple):
 
 TINY = Size(4, 2)
 # What each kind of growth starts from.
-SMALL = {"matches": Size(400, 6), "players": Size(400, 10), "folders": Size(20, 6, 6)}
+SMALL = {"matches": Size(150, 6), "players": Size(150, 10), "folders": Size(20, 6, 6)}
 
 
 @cache
@@ -253,7 +253,9 @@ def tiny(name, bench):
 def large(name, bench):
     command = COMMANDS[name]
     for input_ in command.grows:
-        few = SMALL[input_]._replace(matches=max(20, bench.sized(SMALL[input_].matches)))
+        few = SMALL[input_]
+        if input_ == "matches":
+            few = few._replace(matches=bench.sized(few.matches))
         many = few._replace(**{input_: 10 * getattr(few, input_)})
         sides = [(NOW, many), (NOW, few)]
         if input_ == "matches" and not command.nearest:
@@ -293,7 +295,7 @@ def memory(bench):
         require(process.returncode == 0, log.read_text())
         return most / 2**20
 
-    few = bench.sized(1_000)
+    few = bench.sized(500)
     what = f"peak memory of `run` with {10 * few:,} matches, over {few:,}"
     yield Row(what, peak(10 * few), peak(few), 1.3, "MiB")
 

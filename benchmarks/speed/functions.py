@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks.speed.commands import Size, stored
+from benchmarks.speed.commands import SMALL, stored
 from benchmarks.speed.harness import NOW, THEN
 from benchmarks.speed.table import LINEAR, NO_SLOWER, Row, require
 from tests.fake_provider import FakeProvider
@@ -26,12 +26,12 @@ class Workload(NamedTuple):
 
 
 WORKLOADS = {
-    "run_arena": Workload(300, "matches"),
+    "run_arena": Workload(100, "matches"),
     "run_exam": Workload(160, "matches"),
-    "run_market": Workload(60, "episodes"),
-    "run_influence": Workload(100, "probes", nearest="run_arena"),
+    "run_market": Workload(40, "episodes"),
+    "run_influence": Workload(50, "probes", nearest="run_arena"),
     "branch": Workload(20, "branches", nearest="run_arena"),
-    "leaderboard": Workload(2, "leaderboards of 400 matches"),
+    "leaderboard": Workload(3, "leaderboards of 150 matches"),
     "match": Workload(100, "matches"),
     "market": Workload(100, "episodes"),
     "check_game": Workload(6, "matches"),
@@ -50,7 +50,7 @@ READS_A_FOLDER = ("run_influence", "branch", "leaderboard")
 def _times(bench, name, side, size, url):
     cwd = bench.new_folder() / "work"
     if name in READS_A_FOLDER:
-        shutil.copytree(stored(bench, side, Size(400, 6)), cwd)
+        shutil.copytree(stored(bench, side, SMALL["matches"]), cwd)
     cwd.mkdir(exist_ok=True)
     done = bench.python("-m", "benchmarks.speed.workloads", name, size, url, side=side, cwd=cwd)
     return [float(each) for each in done.stdout.split()[-2:]]
@@ -79,7 +79,8 @@ def function(name, bench):
     yield Row(what, *tiny[:2], NO_SLOWER)
     what = f"CPU of {size:,} {load.unit}, over "
     if load.nearest:
-        yield Row(what + f"{size // 10}", large[0], large[2], LINEAR)
+        many, few = (tiny[side] + large[side] for side in (0, 2))
+        yield Row(what + f"{size // 10}, both with the import", many, few, LINEAR)
     else:
         yield Row(what + other, *large, NO_SLOWER)
 

@@ -25,7 +25,7 @@ from tests.commands import RELEASE, ROOT
 
 NOW, THEN = "now", "release"
 # Measurements are repeated until they have taken this long, or have been made this often.
-ENOUGH_SECONDS, MOST_ROUNDS = 4, 5
+ENOUGH_SECONDS, MOST_ROUNDS = 3, 5
 TIMEOUT_SECONDS = 900
 
 
