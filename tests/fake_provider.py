@@ -151,9 +151,9 @@ def _instance(schema, rng):
 class FakeProvider:
     """`requests` holds every chat request, and `peak` the most that were in flight at once."""
 
-    def __init__(self, script=None, latency=0.0, key=None, keep=True, port=0):
+    def __init__(self, script=None, latency=0.0, key=None, keep=True, port=0, host="127.0.0.1"):
         self.script, self.latency, self.key, self.keep = script, latency, key, keep
-        self._port = port
+        self._host, self._port = host, port
         self.requests, self.headers_seen = [], []
         self.count = self.in_flight = self.peak = 0
 
@@ -178,8 +178,8 @@ class FakeProvider:
 
     async def _serve(self, ready):
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
-        server = await asyncio.start_server(self._connection, "127.0.0.1", self._port, backlog=4096)
-        self.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+        server = await asyncio.start_server(self._connection, self._host, self._port, backlog=4096)
+        self.url = f"http://{self._host}:{server.sockets[0].getsockname()[1]}/v1"
         ready.set()
         await self._stop.wait()
         server.close()
