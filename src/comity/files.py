@@ -1,11 +1,10 @@
 """Reads users' files up to a size, and writes files whole or not at all."""
 
+import codecs
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-import webencodings
 
 from comity.errors import InputError
 
@@ -25,11 +24,12 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 def read_text(path: Path, max_bytes: int) -> str:
     """A file's text: UTF-8, unless its byte order mark says UTF-16."""
+    data = read_bytes(path, max_bytes)
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text, _ = webencodings.decode(read_bytes(path, max_bytes), "utf-8", errors="strict")
+        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text: {error}. Save it as UTF-8.") from error
-    return str(text)
 
 
 @contextmanager

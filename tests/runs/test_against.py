@@ -28,8 +28,8 @@ def test_every_candidate_gets_the_same_deals_whatever_its_name(tmp_path):
     ("flags", "cause"),
     [
         (players("bot:liar"), "Two players are named liar"),
-        ([], "needs a player"),
-        ([*players("bot:random"), "--required", "random"], "no required"),
+        ([], "Name the players"),
+        ([*players("bot:random"), "--required", "random"], "no --required"),
         ([*players("bot:random", "bot:stubborn"), "--min-size", 3], "only 2 can play"),
     ],
 )

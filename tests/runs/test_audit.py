@@ -151,7 +151,7 @@ def test_an_a2a_agent_that_broke_off_before_a_predictions_retry(tmp_path, cut_of
 
 def test_a_class_that_leaves_no_replies_is_counted_apart(tmp_path):
     play(arena("py:tests.players.second_thoughts:Steady", "bot:liar", seed=1), tmp_path / "run")
-    assert "In 1, a Python class or a person played" in comity("verify", tmp_path / "run").stdout
+    assert "In 1 of them, a Python class or a person played" in comity("verify", tmp_path / "run").stdout
 
 
 def test_a_legal_match_in_which_the_cast_left_its_script(tmp_path):

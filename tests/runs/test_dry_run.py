@@ -56,7 +56,8 @@ def test_a_dry_run_estimates_what_is_left(part):
 
 @pytest.mark.parametrize(("episodes", "left"), [(6, [0, 6]), (40, [34, 40])])
 def test_a_plan_too_long_to_list_still_tells_its_players_apart(monkeypatch, episodes, left):
-    monkeypatch.setattr(estimate, "_SAMPLE", 4)
+    monkeypatch.setattr(estimate, "_MOST_COUNTED", 4)
+    monkeypatch.setattr(estimate, "_SAMPLE_A_PLAYER", 2)
     settings = {"tasks": "resource_acquisition", "out": "run", "progress": False}
     comity.run_market("bot:prober", episodes=6, **settings)
     dry = comity.run_market(

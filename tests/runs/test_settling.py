@@ -137,9 +137,9 @@ def test_a_paid_player_needs_a_limit_and_a_margin_must_be_above_0(part, tmp_path
             (["--until-settled"], "needs a limit"),
             (["--until-settled", "--max-calls", 9, "--margin", 0], "above 0"),
             (["--until-settled", "--max-calls", 9, "--margin", "nan"], "above 0"),
-            (["--margin", 0.1], "Give --until-settled"),
-            (["--gate", "fake"], "Give --until-settled"),
-            (["--until-settled", "--max-calls", 9, "--gate", "nobody"], "one of two players"),
+            (["--margin", 0.1], "needs --until-settled"),
+            (["--gate", "fake"], "needs --until-settled"),
+            (["--until-settled", "--max-calls", 9, "--gate", "nobody"], "exactly two players"),
         ]:
             refused = command(*paid, *flags, "--out", tmp_path / "out")
             assert refused.returncode == 2 and cause in refused.stderr, refused.stderr

@@ -24,10 +24,10 @@ SqlFormat = Literal["table", "json", "csv"]
 ExportFormat = Literal["agentbeats", "jsonl", "parquet", "messages"]
 
 _ON_REPLIES = {
-    "checked": "In {}, the stored replies lead to the stored messages and moves.",
-    "outdated": "In {}, the stored replies were not checked against the messages and moves, since "
-    "another release of Comity read them by other rules.",
-    "unstored": "In {}, a Python class or a person played, so there are no replies to check.",
+    "checked": "In {} of them, the stored replies lead to the stored messages and moves.",
+    "outdated": "In {} of them, the stored replies were not checked against the messages and "
+    "moves, since another release of Comity read them by other rules.",
+    "unstored": "In {} of them, a Python class or a person played, so no replies are stored.",
     "imported": "{} were imported. A results file holds no replies to check.",
 }
 

@@ -5,7 +5,6 @@ It then depends on nothing but the settings and the earlier results, so a run gi
 at any concurrency, and after a kill.
 """
 
-import os
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -32,21 +31,22 @@ from comity.runs.plan import (
     matches_of_block,
     planned_blocks,
 )
+from comity.runs.resume import own_folder
 from comity.runs.settling import GROWTH, margin_of, margins_in, results_to_settle
 from comity.store.batches import StoredBatch, store_batches, stored_batches, touched_jobs
-from comity.store.folder import DATABASE, EmptyFolder, RunFolder, reading
-from comity.store.runs import exam_lengths, refuse_other_run, set_planned, settings_of, stored_runs
+from comity.store.folder import RunFolder, reading
+from comity.store.runs import exam_lengths, set_planned, settings_of, stored_runs
 
 # A dry run counts no further than this many jobs beyond those that are planned.
 MOST_FORESEEN = 20_000
-# So many blocks, or steps of a series, past the last that was touched, no more are looked for.
+# The search for a folder's jobs ends this many blocks, or first batches, past the last one found.
 _BLOCKS_AHEAD, _STEPS_AHEAD = 5_000, 5
 _FIRST_EPISODES = 10
 
 
 @dataclass(frozen=True)
 class _HeldRun:
-    """What a folder holds of a run."""
+    """What a folder holds of a run. `touched` are the ids of its finished and begun jobs."""
 
     has_run: bool = False
     batches: Sequence[StoredBatch] = ()
@@ -56,7 +56,7 @@ class _HeldRun:
 def work_in(path: Path, plan: Plan, work: Work, dry_run: bool = False) -> Work:
     """The plan's jobs in this folder: `work` itself, unless the run goes in batches.
 
-    For a dry run of a plan that settles, they are about as many as level players would take.
+    For a dry run of a plan that settles, they are about as many as equal players would take.
     """
     batches: _Batches
     if isinstance(plan, Tournament) and not plan.against:
@@ -71,17 +71,15 @@ def work_in(path: Path, plan: Plan, work: Work, dry_run: bool = False) -> Work:
         return work
     if not plan.until_settled:
         return batches.work()
-    return batches.if_level(work.name) if dry_run else batches.settling()
+    return batches.expected() if dry_run else batches.settling()
 
 
 def stretches_in(folder: RunFolder, plan: ExamRun | MarketRun) -> Stretches:
     """The part of the exam or the market that is the result of this plan's run."""
     if not plan.until_settled:
         return plan.stretches()
-    series = _Series.resumed(
-        plan,
-        _HeldRun(batches=stored_batches(folder, "exam" if isinstance(plan, ExamRun) else "market")),
-    )
+    kind = "exam" if isinstance(plan, ExamRun) else "market"
+    series = _Series.resumed(plan, _HeldRun(batches=stored_batches(folder, kind)))
     lengths = series.lengths_in_limit()
     if isinstance(plan, ExamRun):  # only whole batches count
         whole = min(exam_lengths(folder).get(name, series.first) for name in plan.names)
@@ -108,13 +106,11 @@ def _has_batches(path: Path) -> bool:
 
 
 def _held_in(path: Path, work: Work) -> _HeldRun:
-    """A folder of another run is refused, as it is in play."""
-    if os.path.isfile(path / DATABASE):  # noqa: PTH113 (it never raises)
-        with suppress(EmptyFolder), reading(path) as folder:
-            refuse_other_run(folder, work.name, work.settings, work.players)
-            has_run = settings_of(folder, work.name) is not None
-            return _HeldRun(has_run, stored_batches(folder, work.name), touched_jobs(folder))
-    return _HeldRun()
+    with own_folder(path, work) as folder:
+        if folder is None:
+            return _HeldRun()
+        has_run = settings_of(folder, work.name) is not None
+        return _HeldRun(has_run, stored_batches(folder, work.name), touched_jobs(folder))
 
 
 class _Batches(ABC):
@@ -128,26 +124,27 @@ class _Batches(ABC):
 
     @abstractmethod
     def extended(self, unsure: Collection[str]) -> Self:
-        """These and one more, for the players whose place is unsure."""
+        """These and one more batch, for the players whose place is not settled."""
 
     @abstractmethod
-    def foreseen(self, results: int) -> Self:
-        """These and as many more as give each player about so many results."""
+    def lengthened(self, results: int) -> Self:
+        """These and enough more to give each player about so many results."""
 
     def finish(self, folder: RunFolder) -> None:  # noqa: B027
-        """Stores whatever holds only once all the jobs so far are finished."""
+        """Called once all the jobs so far are finished, to store what only then is true."""
 
     def settling(self, after: Self | None = None, before: int = 0) -> Work:
+        """`work`, with the rule that plans the next batch. `before` counts the earlier jobs."""
         work = self.work(after)
         following = partial(self._following, work, before + work.total)
-        foreseen = partial(self.if_level, work.name)
-        return replace(work, margin=margin_of(self.plan), following=following, foreseen=foreseen)
-
-    def if_level(self, kind: str) -> Work:
-        """These jobs, and about as many more as level players would take to settle."""
         margin = margin_of(self.plan)
-        results = results_to_settle(kind, len(self.plan.players), margin)
-        return replace(self.foreseen(results).work(), margin=margin)
+        return replace(work, margin=margin, following=following, foreseen=self.expected)
+
+    def expected(self) -> Work:
+        """These jobs, and about as many more as equal players would take to settle."""
+        margin = margin_of(self.plan)
+        results = results_to_settle(self.work().name, len(self.plan.players), margin)
+        return replace(self.lengthened(results).work(), margin=margin)
 
     def _following(self, work: Work, total: int, folder: RunFolder) -> Work | None:
         self.finish(folder)
@@ -164,7 +161,7 @@ class _Batches(ABC):
 
 @dataclass(frozen=True)
 class _BoardBatches(_Batches):
-    """A tournament's. `limit` is the most matches that the folder may hold."""
+    """A tournament's batches. `limit` is the most matches that the folder may hold."""
 
     plan: Tournament
     board: Board
@@ -185,8 +182,8 @@ class _BoardBatches(_Batches):
             is_changed = not board.batches[-1].blocks
             if is_changed and was_full:
                 raise InputError(
-                    f"This run folder holds {board.match_count:,} matches, which leaves a new "
-                    "player none. Raise --matches, which counts all of the folder's."
+                    f"This run folder already holds {board.match_count:,} matches, so none are "
+                    "left for a new player. Raise --matches, which counts the whole folder."
                 )
             if not board.match_count or (is_changed and board.has_newcomer):
                 board = board.toward_settled(plan.names)
@@ -212,7 +209,7 @@ class _BoardBatches(_Batches):
     def extended(self, unsure: Collection[str]) -> Self:
         return replace(self, board=self.board.toward_settled(unsure))
 
-    def foreseen(self, results: int) -> Self:
+    def lengthened(self, results: int) -> Self:
         board = self.board.caught_up()
         short = min(board.matches_short_of(results), self.limit - board.match_count, MOST_FORESEEN)
         return replace(self, board=board.lengthened(short) if short > 0 else board)
@@ -274,9 +271,10 @@ def _stored_board(plan: Tournament, first: Tournament, held: _HeldRun) -> Board:
 
 @dataclass(frozen=True)
 class _Series(_Batches):
-    """Those of the exam, the market or `against`, where all take one series of setups.
+    """The batches of the exam, the market or `against`, where all play one series of setups.
 
-    A batch says how far along it each player goes. `work_of` gives the jobs of some stretches.
+    A batch says how far along the series each player goes. `first` is the length of the first
+    batch, and every length is a multiple of `step`.
     """
 
     plan: Plan
@@ -317,8 +315,10 @@ class _Series(_Batches):
         return max(length, self.first)
 
     def _reaching(self, lengths: Mapping[str, int]) -> Self:
-        """These and a batch that takes the players so far, unless they have come as far already."""
-        if isinstance(self.plan, ExamRun):  # its scale is that of one length, for all in the table
+        """Adds a batch that takes the players to these lengths, unless they are there already."""
+        if isinstance(
+            self.plan, ExamRun
+        ):  # the scale depends on the length, so all share one
             lengths = dict.fromkeys(self.plan.names, max(lengths.values()))
         further = {name: n for name, n in lengths.items() if n > self._lengths.get(name, 0)}
         if not further and self.batches[-1].players == self.plan.names:
@@ -340,7 +340,7 @@ class _Series(_Batches):
         least = min(self._lengths[name] for name in unsure)
         return self._reaching(dict.fromkeys(unsure, self._whole(least * (1 + GROWTH))))
 
-    def foreseen(self, results: int) -> Self:
+    def lengthened(self, results: int) -> Self:
         each = len(self.plan.tasks) if isinstance(self.plan, MarketRun) else 1
         length = min(results, MOST_FORESEEN / len(self.plan.players)) / each
         return self._reaching(dict.fromkeys(self.plan.names, self._whole(length)))
@@ -353,6 +353,5 @@ class _Series(_Batches):
 
     def finish(self, folder: RunFolder) -> None:
         # An exam that stops within a batch thus keeps the result of the batches before.
-        self.work_of({n: range(end) for n, end in self.lengths_in_limit().items()}).record_plan(
-            folder
-        )
+        whole = {name: range(end) for name, end in self.lengths_in_limit().items()}
+        self.work_of(whole).record_plan(folder)

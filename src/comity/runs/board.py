@@ -1,8 +1,9 @@
 """A tournament that is planned in batches: one that settles, or one that a player has joined.
 
-The mix of games and sizes is fixed, and a batch chooses only who plays. Unless all need it alike,
-a block has a *focus*, the player who needs it, and its other seats go to everyone else alike. Some
-groups thus play more than others, so each gets a weight that undoes this in the payoff regression.
+The mix of games and sizes is fixed, and a batch chooses only who plays. If some players need more
+matches than others, each block has a *focus*: one of those players, whose opponents are drawn
+evenly from all the rest. Some groups then play more than others, so each gets an inverse propensity
+weight in the payoff regression. A *free* player is one that is not required in every match.
 """
 
 from collections import Counter, defaultdict
@@ -29,9 +30,8 @@ FIRST_BLOCKS = 30
 _LEAST_FOCUS = 0.25
 
 
-# A game and a size; and a game with the group that is to play it, and its focus.
-Slot = tuple[str, int]
-Choice = tuple[str, list[str], str | None]
+Slot = tuple[str, int]  # a game and a size
+Choice = tuple[str, list[str], str | None]  # a game, the group that is to play it, and its focus
 
 
 class BoardBatch(NamedTuple):
@@ -113,7 +113,7 @@ class Board:
 
     @cached_property
     def _lags(self) -> Floats:
-        """How many blocks each new player lacks of those that the first ones had when it came."""
+        """How many blocks each new player has fewer than the first players had when it joined."""
         before = self.before_last_join
         if not before.batches:
             return np.zeros(len(self._free))
@@ -129,7 +129,7 @@ class Board:
     def toward_settled(self, unsure: Collection[str]) -> Self:
         """Adds a batch for the players whose place is unsure.
 
-        A new player comes first. Until it has caught up, everyone's place lacks matches with it.
+        A new player comes first, since no place is sure until everyone has met it.
         """
         first = ceil(FIRST_BLOCKS * max(len(self._free), 1) / self._places)
         held = sum(len(batch.blocks) for batch in self.batches)
@@ -192,7 +192,7 @@ class Board:
 
     @cached_property
     def _focused(self) -> list[dict[str, float]]:
-        """For each field that the board has had, how often each free player was the focus.
+        """For each set of players that the board has had, how often each was the focus.
 
         A block with no focus was drawn among all alike, and counts as a share for each.
         """

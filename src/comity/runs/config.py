@@ -1,4 +1,4 @@
-"""What a tournament is, as flags or a TOML file state it."""
+"""The settings that decide what a run plays: those of every run, and a tournament's."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ class Plan(BaseModel):
     until_settled: bool = False
     # The difference that is too small to matter. None is the default of the metric that ranks.
     margin: float | None = None
-    # The player for whom a run that settles decides `compare --gate`, in place of the order.
+    # With this, the run stops once `compare --gate` can pass or fail this player.
     gate: str | None = None
 
     @model_validator(mode="after")
@@ -43,13 +43,13 @@ class Plan(BaseModel):
                 "can show that two players are exactly equal."
             )
         if self.margin is not None and not self.until_settled:
-            raise InputError("A margin says when a run is settled. Give --until-settled with it.")
+            raise InputError("--margin says when a run may stop, so it needs --until-settled.")
         if self.gate is not None and not self.until_settled:
-            raise InputError("A gate says when a run is settled. Give --until-settled with it.")
+            raise InputError("--gate says when a run may stop, so it needs --until-settled.")
         if self.gate is not None and (len(self.names) != 2 or self.gate not in self.names):
             raise InputError(
-                "--gate takes the name of one of two players, and this run has "
-                f"{', '.join(self.names) or 'none'}."
+                "--gate needs a run of exactly two players, and the name of one of them. This "
+                f"run's players are: {', '.join(self.names) or 'none'}."
             )
         return self
 
@@ -72,7 +72,7 @@ class Tournament(Plan):
 
     # Given as names, as `py:module:Name` or as bundles, and kept as names.
     games: tuple[Any, ...] = DEFAULT_GAMES
-    # With these, each of `players` meets only them, on the same setups as every other.
+    # Fixed opponents. Each of `players` then meets only them, on the same setups as the others.
     against: tuple[PlayerConfig, ...] = ()
     min_size: Size = MIN_PLAYERS
     max_size: Size | None = None
@@ -101,8 +101,10 @@ class Tournament(Plan):
     @model_validator(mode="after")
     def _has_matches(self) -> Self:
         refuse_same_names(self.everyone)
-        if self.against and (self.required or not self.players):
-            raise InputError("against needs a player to meet them, and takes no required players.")
+        if not self.players:
+            raise InputError("Name the players with --player, such as --player bot:random.")
+        if self.against and self.required:
+            raise InputError("--against decides who is in each match, so it takes no --required.")
         required = tuple(sorted(set(map(self._player_named, self.required))))
         object.__setattr__(self, "required", required)
         if not self.sizes:
@@ -110,9 +112,9 @@ class Tournament(Plan):
         for name, sizes in self._game_sizes.items():
             if not any(size in sizes for size in self.sizes):
                 raise InputError(
-                    f"{name} seats {sizes_in_words(find_game(name))}, and these players and sizes "
-                    f"give groups of {self.sizes[-1]} at most, from {self.sizes[0]}. Add players, "
-                    "or change min_size and max_size."
+                    f"{name} seats {sizes_in_words(find_game(name))}, but this run's matches would "
+                    f"have {' to '.join(map(str, sorted({self.sizes[0], self.sizes[-1]})))} "
+                    "players. Add players, or change min_size and max_size."
                 )
         return self
 
@@ -154,7 +156,7 @@ class Tournament(Plan):
             for name in self.names:
                 if spelling(name) == spelling(given):
                     return name
-        raise InputError(f"{given!r} is required, but the players are {list(self.names)}.")
+        raise InputError(f"{given!r} is required, but the players are {', '.join(self.names)}.")
 
     def _why_empty(self) -> str:
         if self.min_size > self._largest:

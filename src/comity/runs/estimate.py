@@ -4,7 +4,6 @@ Bots rehearse each shape of job, which gives a seat's calls and the length of it
 folder holds a player's calls, their real size and cost correct the rehearsal.
 """
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
@@ -21,19 +20,20 @@ from comity.runs.budget import MIN_REPLY_TOKENS, Budget, Limits, is_set_to_reaso
 from comity.runs.jobs import PROBE_PREFIX, Census, Job, Work
 from comity.runs.prices import Pricing, prices_of, writes_to_a_cache
 from comity.runs.rehearsal import CHARS_PER_TOKEN, Load, Rehearsals
+from comity.runs.resume import own_folder
 from comity.runs.settling import FEWEST_RESULTS
-from comity.store.folder import DATABASE, EmptyFolder, RunFolder, reading
+from comity.store.folder import RunFolder
 from comity.store.records import record_ids, replies_of_unfinished
-from comity.store.runs import refuse_other_run
 from comity.store.usage import bills
 
 # What a reasoning model is taken to think before each reply, until its real replies are known.
 THINKING_TOKENS = 1_000
-_SAMPLE = 2_000
-# A folder may hold other runs' jobs too. No run gets this far past its last stored one.
+# More jobs than this are estimated from a sample, which holds one whole exam for each player.
+_MOST_COUNTED, _SAMPLE_A_PLAYER = 2_000, 160
+# A folder may hold other runs' jobs too, so the search ends this far past the last job found.
 _MOST_AHEAD = 50_000
-# What is added to an estimate of the limit that would finish a run, for retries and long matches.
-_MARGIN = 1.2
+# A suggested limit is this many times the estimate, to allow for retries and long matches.
+_HEADROOM = 1.2
 # With fewer finished jobs than this, a player's unfinished ones also count toward its usual length.
 _ENOUGH_JOBS = 2
 
@@ -60,19 +60,17 @@ class CostEstimate:
 
 @dataclass(slots=True)
 class _Used:
-    """What a player's stored replies really took: those in finished jobs, in begun ones, and all.
+    """What a player's stored replies really took. A `py:` agent's count once their job ends."""
 
-    `told` is of all the replies that gave their tokens, and `paid` is their cost at today's prices.
-    `held` is what stays set aside for the replies of unknown cost. Of a `py:` agent only the
-    finished jobs count, at their stored cost, and `unpriced` of their calls have none.
-    """
-
+    # The replies in finished jobs, those in begun ones, and all those that reported their tokens.
     finished: Load = field(default_factory=Load)
     begun: Load = field(default_factory=Load)
     told: Load = field(default_factory=Load)
     replies: int = 0
+    # The cost of `told` at today's prices, and the sum set aside for replies of unknown cost.
     paid: float = 0
     held: float = 0
+    # How many of a `py:` agent's calls have no cost.
     unpriced: int = 0
 
 
@@ -91,6 +89,9 @@ class Done:
     def results(self) -> Counter[str]:
         """How many finished jobs each player has."""
         return Counter(name for job in self.finished for name in job.agents)
+
+    def pricing(self, config: PlayerConfig) -> Pricing:
+        return self.pricings.get(config.name) or Pricing(config, prices_of(config))
 
 
 async def estimate(work: Work, done: Done | None = None) -> list[CostEstimate]:
@@ -113,8 +114,7 @@ async def estimate(work: Work, done: Done | None = None) -> list[CostEstimate]:
         if done.results[name] < _ENOUGH_JOBS:
             real, rehearsed = real.plus(used.begun, 1), rehearsed.plus(begun[name], 1)
         left = _still_to_come(unfinished[name].scaled(real, rehearsed), used, count)
-        pricing = done.pricings.get(name) or Pricing(config, prices_of(config))
-        estimates.append(_priced(config, pricing, count, left, used))
+        estimates.append(_priced(done.pricing(config), count, left, used))
     return estimates
 
 
@@ -139,15 +139,12 @@ def _still_to_come(whole: Load, used: _Used, jobs: int) -> Load:
     return Load(calls, sent, repeated, calls * replies.mean.output_tokens)
 
 
-def _priced(
-    config: PlayerConfig, pricing: Pricing, jobs: int, load: Load, used: _Used
-) -> CostEstimate:
+def _priced(pricing: Pricing, jobs: int, load: Load, used: _Used) -> CostEstimate:
+    config = pricing.config
     if config.kind not in MODEL_KINDS:
-        calls, free = (
-            round(load.calls) if config.kind == "a2a" else None,
-            0 if pricing.is_free else None,
-        )
-        return CostEstimate(config.name, jobs, calls, None, None, free, free, free)
+        tasks = round(load.calls) if config.kind == "a2a" else None
+        free = 0 if pricing.is_free else None
+        return CostEstimate(config.name, jobs, tasks, None, None, free, free, free)
     thinking = load
     if not used.told.calls and config.reasoning_effort != "none":
         reply = min(load.mean.output_tokens + THINKING_TOKENS, config.max_tokens or inf)
@@ -163,18 +160,8 @@ def _priced(
         cached = min(cached, cost)
     calls, sent, made = map(round, (load.calls, load.input_tokens, load.output_tokens))
     source = pricing.prices.source if pricing.prices else None
-    return CostEstimate(
-        config.name,
-        jobs,
-        calls,
-        sent,
-        made,
-        cost,
-        cached,
-        thinking_cost,
-        source,
-        round(used.told.calls),
-    )
+    costs, measured = (cost, cached, thinking_cost), round(used.told.calls)
+    return CostEstimate(config.name, jobs, calls, sent, made, *costs, source, measured)
 
 
 def _cost(pricing: Pricing, load: Load, cached: bool = False) -> float | None:
@@ -191,7 +178,7 @@ def _cost(pricing: Pricing, load: Load, cached: bool = False) -> float | None:
 
 
 class CostForecast:
-    """Holds the estimate of a run against its limits."""
+    """Compares the estimate of a run with its limits."""
 
     def __init__(self, work: Work, done: Done, estimates: Sequence[CostEstimate]) -> None:
         self.work, self.done, self.estimates = work, done, estimates
@@ -250,12 +237,12 @@ class CostForecast:
             if each.calls and each.input_tokens:
                 used = self.done.used.get(each.agent, _Used())
                 cost += each.calls * used.held / max(1, used.replies)
-                pricing = self.done.pricings.get(each.agent) or Pricing(config, prices_of(config))
                 # A hold allows a token for each byte, and three times the longest reply.
                 sent = CHARS_PER_TOKEN * each.input_tokens / each.calls
                 made = max(MIN_REPLY_TOKENS, 3 * (each.output_tokens or 0) / each.calls)
-                last_hold = max(last_hold, pricing.expected(sent, config.max_tokens or made) or 0)
-        return _rounded_up(self.done.committed + _MARGIN * share * cost + last_hold)
+                hold = self.done.pricing(config).expected(sent, config.max_tokens or made)
+                last_hold = max(last_hold, hold or 0)
+        return _rounded_up(self.done.committed + _HEADROOM * share * cost + last_hold)
 
     def higher_limits(self, limits: Limits, refused_hold: float = 0) -> str:
         """Says which limits would finish the run, as in "--budget to about $12"."""
@@ -266,7 +253,7 @@ class CostForecast:
         ):
             advice.append(f"--budget to about ${needed:f}" if self.cost else "--budget")
         # The probes may be still to come.
-        calls = self.done.requests + len(self.work.players) + _MARGIN * self.calls
+        calls = self.done.requests + len(self.work.players) + _HEADROOM * self.calls
         if limits.max_calls is not None and calls > limits.max_calls:
             advice.append(f"--max-calls to about {ceil(_rounded_up(calls))}")
         return " and ".join(advice)
@@ -303,11 +290,13 @@ def _rounded_up(number: float) -> Decimal:
 
 
 def _left(work: Work, finished: Sequence[Job]) -> Census:
-    if (left := work.total - len(finished)) <= _SAMPLE:
+    """Counts the unfinished jobs by shape: one by one if they are few, or else from a sample."""
+    size = _SAMPLE_A_PLAYER * len(work.players)
+    if (left := work.total - len(finished)) <= max(size, _MOST_COUNTED):
         ids = {job.id for job in finished}
         return _by_shape((job for job in work.jobs() if job.id not in ids), 1) if left else ()
-    sample = islice(work.jobs(), _SAMPLE)
-    whole = work.census() if work.census else _by_shape(sample, work.total / _SAMPLE)
+    sample = islice(work.jobs(), size)
+    whole = work.census() if work.census else _by_shape(sample, work.total / size)
     return chain(whole, _by_shape(finished, -1))
 
 
@@ -323,14 +312,10 @@ def _by_shape(jobs: Iterable[Job], scale: float) -> Census:
 
 def done_in(path: Path, work: Work) -> Done:
     """Reads what the folder at this path holds of a run. That of another run is refused."""
-    if not os.path.isfile(path / DATABASE):  # noqa: PTH113 (it never raises)
-        return Done()
-    try:
-        with reading(path) as folder:
-            refuse_other_run(folder, work.name, work.settings, work.players)
-            return done_so_far(folder, work, Budget(folder, Limits(), work.players))
-    except EmptyFolder:
-        return Done()
+    with own_folder(path, work) as folder:
+        if folder is None:
+            return Done()
+        return done_so_far(folder, work, Budget(folder, Limits(), work.players))
 
 
 def done_so_far(folder: RunFolder, work: Work, budget: Budget) -> Done:

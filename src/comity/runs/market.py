@@ -81,10 +81,8 @@ def episode_jobs(run: MarketRun, stretches: Stretches | None = None) -> Iterator
     """Seed by seed, so that a run which stops short has treated its players alike."""
     rules, stretches = get_rules(run.rules).id, stretches or run.stretches()
     for place in range(max(stretch.stop for stretch in stretches.values())):
-        seed, players = (
-            run.seed + place,
-            [c for c in run.players if place in stretches.get(c.name, ())],
-        )
+        seed = run.seed + place
+        players = [each for each in run.players if place in stretches.get(each.name, ())]
         for task_id, config in product(run.tasks, players):
             job_id = identify(task_id, rules, seed, config.name, config.identity, VERSIONS)
             yield EpisodeJob(job_id, (config.name,), task_id, run.rules, seed)

@@ -30,8 +30,9 @@ Counts = NDArray[np.int64]
 
 # Stands for each candidate in a plan with `against`. No player can have this name.
 CANDIDATE = ""
+# The next shape is the best of this many.
 _SHAPES_IN_HAND = 12
-# Level turns come first; games, sizes and opponents settle most of what is left open.
+# Equal numbers of matches count most. Games, sizes and opponents break the ties.
 _TURN_WEIGHT = 4
 
 
@@ -179,7 +180,7 @@ def _slots(tournament: Tournament) -> Iterator[tuple[str, int]]:
     while unfinished := [s for s, n in groups.items() if by_size[s] < n * len(fitting[s])]:
         size = min(unfinished, key=lambda size: round(by_size[size] / rates[size]))
         games = games_at[size]
-        # A game may run one ahead at this size if that levels the games overall.
+        # A game may run one ahead at this size if that balances the games overall.
         limit = min(min(by_both[game, size] for game in games) + 2, groups[size])
         allowed = (game for game in games if by_both[game, size] < limit)
         game = min(allowed, key=lambda game: (by_game[game], by_both[game, size]))
@@ -221,7 +222,7 @@ def candidates_matches(
 
 
 class BalancedGroups:
-    """Chooses groups so that everyone's turns, games and opponents stay level.
+    """Chooses groups so that everyone's turns, games and opponents stay balanced.
 
     The players stand in a circle. A *shape* is a group up to rotation, and its rotations seat every
     player equally often. Each game and size works through all shapes, one shape at a time, so
@@ -254,7 +255,7 @@ class BalancedGroups:
         overall, in_game, at_size = (self._turns[key] for key in (None, game, size))
         one, other = np.nonzero(~np.eye(size, dtype=bool))
         while True:
-            for shape in self._level_shapes(size, derive_seed(self._seed, game, size)):
+            for shape in self._balanced_shapes(size, derive_seed(self._seed, game, size)):
                 waiting = _rotations(shape)
                 while len(waiting):
                     cost = (_TURN_WEIGHT * overall + 2 * in_game + at_size)[waiting].sum(axis=1)
@@ -266,7 +267,7 @@ class BalancedGroups:
                     self._meetings[group[one], group[other]] += 1
                     yield group.tolist()
 
-    def _level_shapes(self, size: int, seed: int) -> Iterator[Shape]:
+    def _balanced_shapes(self, size: int, seed: int) -> Iterator[Shape]:
         """Every shape once, preferring those whose members stand at distances seldom used."""
         shapes = _shapes(self._players, size, seed)
         hand = {shape: _spans(shape) for shape in islice(shapes, _SHAPES_IN_HAND)}
@@ -284,7 +285,7 @@ class BalancedGroups:
 def _shapes(players: int, size: int, seed: int) -> Iterator[Shape]:
     """Strides through the groups that hold player 0, and keeps one of each shape."""
     total = comb(players - 1, size - 1)
-    stride = (isqrt(5 * total**2) - total) // 2  # the golden section scatters the steps best
+    stride = (isqrt(5 * total**2) - total) // 2  # the golden section spreads the steps best
     while gcd(stride, total) != 1:
         stride += 1
     for step in range(total):

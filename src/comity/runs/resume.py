@@ -1,11 +1,12 @@
 """Chooses the folder and the seed of a run, so that the same command resumes it.
 
-No result is reused that its player may no longer earn, and no folder of an earlier release is
-played on or paid for again unasked.
+A finished run of a program or a person is not reused unasked, since they may have changed. A run
+of an earlier release is neither continued nor paid for again unasked.
 """
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -16,7 +17,8 @@ from comity.players.config import ClassConfig
 from comity.runs.config import Plan
 from comity.runs.jobs import OPEN_ENDED, Work
 from comity.seeds import identify, is_secret, secret_seed
-from comity.store.runs import StoredRun, stored_runs
+from comity.store.folder import DATABASE, EmptyFolder, RunFolder, reading
+from comity.store.runs import StoredRun, refuse_other_run, stored_runs
 from comity.versions import VERSIONS
 
 P = TypeVar("P", bound=Plan)
@@ -45,6 +47,18 @@ def place(plan: P, work_of: Callable[[P], Work], out: Path | None, home: Path) -
     if "seed" not in plan.model_fields_set:
         plan = _seeded(plan, work, stored.get(work.name), folder)
     return Placed(plan, folder, note)
+
+
+@contextmanager
+def own_folder(path: Path, work: Work) -> Iterator[RunFolder | None]:
+    """Opens the run's folder to read, or gives None if it is new. Another run's is refused."""
+    with ExitStack() as stack:
+        folder = None
+        if os.path.isfile(path / DATABASE):  # noqa: PTH113 (it never raises)
+            with suppress(EmptyFolder):
+                folder = stack.enter_context(reading(path))
+                refuse_other_run(folder, work.name, work.settings, work.players)
+        yield folder
 
 
 def _seeded(plan: P, work: Work, stored: StoredRun | None, folder: Path) -> P:

@@ -1,4 +1,4 @@
-"""The stopping rule of `--until-settled`, and how far a run of some length can be expected to get.
+"""The stopping rule of `--until-settled`, and the intervals to expect from a run of some length.
 
 A ranking is *settled* once every two neighbours are told apart, or shown to lie within the margin.
 A run with a `gate` asks another question, and is settled once `compare --gate` can answer it.
@@ -19,7 +19,6 @@ from comity.ratings.compare import Comparer
 from comity.ratings.exam import SCORE
 from comity.ratings.metrics import PAYOFF
 from comity.ratings.reading import results_of
-from comity.ratings.results import Results
 from comity.ratings.roster import Roster
 from comity.ratings.standings import rounded_up
 from comity.runs.budget import Limits
@@ -38,18 +37,19 @@ FEWEST_RESULTS = 2
 GROWTH = 0.2
 # A margin of more than this many times the default spans every score, and says nothing.
 _WIDEST = 40
-# Level players seem a little apart, so their difference may be this many times its reach.
-_LEVEL_GAP = 1.25
+# Equal players look a little apart by chance. So the far end of the interval for their difference
+# lies about this many half-widths from 0.
+_FAR_END = 1.25
 
 
 def settled_at(
     players: Sequence[str], fit: Fit, paired: Callable[[str, str], float] | None = None
 ) -> dict[str, float]:
-    """For each player, the least margin at which its place is settled. `fit` has them in order.
+    """For each of the `fit`'s players, the smallest margin at which its place is settled.
 
-    That is 0 if it is told apart from its neighbours. `paired` gives the same margin for two
-    players by another estimate, which must settle too. A lone player is settled once its own
-    interval is that narrow.
+    That is 0 if it is told apart from its neighbours. `paired` gives that margin for two players
+    by their paired comparison, which must settle too. For a lone player it is the half-width of
+    its own interval.
     """
     if np.isnan(fit.values).any():
         return dict.fromkeys(players, inf)
@@ -100,14 +100,8 @@ def margins_in(folder: RunFolder, plan: Plan) -> dict[str, float]:
     players = [name for name in plan.names if name not in table.baselines]
     is_paired = not isinstance(plan, Tournament) or plan.against
     paired = partial(_compared, Comparer(results), metric) if is_paired else None
-    return settled_at(players, _fit_of(table, players), paired)
-
-
-def _fit_of(table: Results, players: Sequence[str]) -> Fit:
-    """The fit of the metric that ranks, narrowed to some of the table's players."""
-
     at = np.array([table.agents.index(name) for name in players], np.intp)
-    return table.fit(table.headline).among(at)
+    return settled_at(players, table.fit(table.headline).among(at), paired)
 
 
 def _compared(comparer: Comparer, metric: str, first: str, second: str) -> float:
@@ -142,9 +136,9 @@ def on_margin_reached(folder: RunFolder, plan: Plan) -> str:
     margin = margin_of(plan)
     if reached <= margin:
         return f"The results so far are settled at a margin of {margin:g}."
-    said = f"It is not settled at a margin of {margin:g}."
+    said = f"The ranking is not settled at a margin of {margin:g}."
     if reached > _WIDEST * margin_of(plan.model_copy(update={"margin": None})):
-        return f"{said} The results are too few to have reached any."
+        return f"{said} There are too few results to say how close it is."
     return f"{said} The margin reached is {rounded_up(reached, 1 if reached > 5 else 3)}."
 
 
@@ -162,8 +156,8 @@ def refuse_endless(plan: Plan, players: Sequence[PlayerConfig], limits: Limits |
     if is_unlimited and (name := next(paid, None)):
         count = "--episodes" if isinstance(plan, MarketRun) else "--matches"
         raise InputError(
-            f"--until-settled needs a limit, since {name} may cost money and close players take "
-            f"very long to settle. Give --budget, --max-calls or {count}."
+            f"--until-settled needs a limit, since the player {name} may cost money, and close "
+            f"players take very long to settle. Give --budget, --max-calls or {count}."
         )
     if not isinstance(plan, Tournament):
         return
@@ -172,15 +166,16 @@ def refuse_endless(plan: Plan, players: Sequence[PlayerConfig], limits: Limits |
     mixed = [size for size in plan.games_by_size if size > len(plan.required)]
     if plan.required and len(mixed) < 2 and min(plan.games_by_size) < len(plan.players):
         raise InputError(
-            "At one size, no matches can tell a required player's own payoff from its effect on "
-            "the others, so the run would never settle. Allow two sizes, or drop --required."
+            "With --required and matches of only one size, the run would never settle: nothing "
+            "tells the required player's own payoff from its effect on the others. Allow two "
+            "sizes, or drop --required."
         )
 
 
 def expected_reach(kind: str, results: float, players: int = 1, settling: bool = False) -> float:
-    """About how far a player's interval will reach to either side, after so many results each.
+    """The expected half-width of a player's interval, after so many results each.
 
-    `kind` is the name of the work. For more `players` than one, it is the interval of the
+    `kind` is arena, exam or market. For more `players` than one, it is the interval of the
     difference between two of them: the least gap that the run can show.
     """
     confidence = sequential(players) if settling else FIXED_SAMPLE
@@ -190,9 +185,9 @@ def expected_reach(kind: str, results: float, players: int = 1, settling: bool =
 
 
 def results_to_settle(kind: str, players: int, margin: float) -> int:
-    """About how many results each player needs to settle at this margin, if all are level."""
+    """About how many results each player needs to settle at this margin, if all are equal."""
 
     def is_enough(results: int) -> bool:
-        return _LEVEL_GAP * expected_reach(kind, results, players, settling=True) <= margin
+        return _FAR_END * expected_reach(kind, results, players, settling=True) <= margin
 
     return bisect_left(range(10**15), True, FEWEST_RESULTS, key=is_enough)
