@@ -30,9 +30,10 @@ from comity.runs.arena import arena_work
 from comity.runs.batches import work_in
 from comity.runs.config import Tournament
 from comity.runs.estimate import CostForecast, done_in
-from comity.runs.exam import CAST_FIX, ExamRun, exam_work
+from comity.runs.exam import ExamRun, exam_work
 from comity.runs.influence import Brancher, done_of, read_branching
 from comity.runs.jobs import Work
+from comity.runs.live_cast import CAST_FIX
 from comity.runs.market import MarketRun, market_work
 from comity.runs.progress import REFRESH_SECONDS, Progress, ProgressDisplay
 from comity.runs.resume import P, place

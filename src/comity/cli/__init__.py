@@ -77,6 +77,8 @@ def program() -> None:
     """`main`, for a process that does nothing else."""
     # NumPy's threads would otherwise spin, one on each core, whenever they run out of work.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # Pydantic would search every installed package for plugins, and import any that it finds.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     with leftovers_abandoned(), rare_collections():
         try:
             main()

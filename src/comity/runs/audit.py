@@ -25,7 +25,7 @@ from comity.players.a2a.player import TaskSeat, read_task_reply
 from comity.players.base import CommittedSeat, Seat
 from comity.players.caller import Journal
 from comity.players.config import MODEL_KINDS
-from comity.runs.exam import LiveCastSeat
+from comity.runs.live_cast import LiveCastSeat
 from comity.store.calls import calls_of
 from comity.store.folder import RunFolder
 from comity.store.provenance import imported_files

@@ -316,9 +316,7 @@ class _Series(_Batches):
 
     def _reaching(self, lengths: Mapping[str, int]) -> Self:
         """Adds a batch that takes the players to these lengths, unless they are there already."""
-        if isinstance(
-            self.plan, ExamRun
-        ):  # the scale depends on the length, so all share one
+        if isinstance(self.plan, ExamRun):  # the scale depends on the length, so all share one
             lengths = dict.fromkeys(self.plan.names, max(lengths.values()))
         further = {name: n for name, n in lengths.items() if n > self._lengths.get(name, 0)}
         if not further and self.batches[-1].players == self.plan.names:
