@@ -198,7 +198,8 @@ def test_the_listed_api_is_the_public_api():
 
 
 def test_every_sql_column_is_documented():
-    lines = (ROOT / "docs/reference/data.md").read_text().splitlines()
+    page = (ROOT / "docs/reference/data.md").read_text()
+    lines = page.partition("## Provenance")[0].splitlines()
     for name, table in all_tables().items():
         (line,) = [line for line in lines if line.startswith(f"| `{name}` |")]
         assert set(table.columns) <= set(re.findall(r"`(\w+)`", line)), name
