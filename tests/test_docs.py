@@ -46,46 +46,6 @@ UNSHOWN = {
         ["tables/messages.parquet"],
     ],
     "docs/guides/train.md": [["play.jsonl", "Conversations written:"]],
-    "docs/adding-a-game.md": [
-        ["2 matches (2 independent),", "1-2 stubborn [bot] 0.33", "1-2 cooperator [bot] 0.00"]
-    ],
-    "docs/agents.md": [
-        ["10 matches (10 independent),"],  # its seed is secret, so its scores vary
-        [],  # it only defines a class
-        ["market_manipulation (expert,", "1 Idler [py] 0.0000 0% 0%"],
-    ],
-    "docs/api.md": [
-        ["1 liar [bot] 1.13 ±0.23", "2 cooperator [bot] 0.35 ±0.21", "match_id round agent"]
-    ],
-    "docs/barter.md": [
-        ["20 matches (20 independent),", "1-5 scholar [bot] 0.49", "liar cartel 0.0"]
-    ],
-    "docs/data.md": [
-        [
-            "10 agree with the rules, and 0 disagree.",
-            "reciprocator 1.0",
-            "tables/seats.parquet",
-            "Imported 10 matches into runs/imported.",
-        ],
-        ["Imported 16 matches into runs/ours;", "[imported]"],
-    ],
-    "docs/evaluate.md": [
-        ["An estimate. Nothing was played.", "luna 200 4,160", "liar 200 0"],
-        ["10 matches were already in runs/bots", "1 liar [bot] 1.05", "2 random [bot] 0.33"],
-    ],
-    "docs/exam.md": [
-        ["strategist minus cooperator: -0.077 in payoff", "That is over the same 20 matches."]
-    ],
-    "docs/market.md": [
-        ["1-2 detective [bot] 0.8162 (0.5444-0.9475) 80%", "1-2 prober [bot] 0.6626"]
-    ],
-    "docs/metrics.md": [
-        ["1-3 cooperator [bot] 0.83 ±0.24 1408 ±92", "liar +0.03"],
-        ["**60 matches (60 independent),", r"| 1-3 | cooperator \[bot\] | 0.88 ±0.21 |"],
-        ["stubborn 1678.854103 1377.219115 1980.489091"],
-    ],
-    "docs/report.md": [["1-3 cooperator [bot] 0.89", "liar.html"]],
-    "docs/training.md": [["['player_0', 'player_1', 'player_2']"]],
 }
 
 
