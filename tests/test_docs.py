@@ -131,7 +131,7 @@ def test_the_readme_quotes_the_dry_run_of_its_first_example(tmp_path):
 
 def test_no_two_pages_play_into_one_folder():
     """A reader who follows both would have the second run refused."""
-    outs = [set(re.findall(r"""(?:--out |out=")([\w/.]+)""", page.read_text())) for page in PAGES]
+    outs = [set(re.findall(r"""(?:--out |out=")([\w/.-]+)""", page.read_text())) for page in PAGES]
     assert sum(map(len, outs)) == len(set().union(*outs))
 
 
