@@ -7,6 +7,7 @@ from functools import cached_property
 from numbers import Real
 from typing import Any
 
+from comity.games.frozen import quick_init
 from comity.safe_text import excerpt
 
 Action = list[dict[str, Any]]
@@ -87,6 +88,7 @@ class SomeOf:
 Field = Number | OneOf | SomeOf
 
 
+@quick_init
 @dataclass(frozen=True)
 class Form:
     """The shape of an action: a list of one object with these fields, or any number if `many`."""

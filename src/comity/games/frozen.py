@@ -1,7 +1,8 @@
 """Makes frozen dataclasses quickly, for those that a match makes at every request or round.
 
 The standard library sets each field of a frozen dataclass with a call of its own, which takes most
-of the time of a view or a request. These set the object's whole `__dict__` at once.
+of the time of a view or a request. These set the object's whole `__dict__` at once, so they are for
+classes with no slots and no `__post_init__`.
 """
 
 from collections.abc import Callable
@@ -32,11 +33,16 @@ def quick_init(cls: type[T]) -> type[T]:
     return cls
 
 
-def changed(original: T, **changes: object) -> T:
-    """As `dataclasses.replace`, for a dataclass that has no slots and no `__post_init__`."""
-    values = original.__dict__ | changes
-    if len(values) > len(original.__dict__):
-        raise TypeError(f"{type(original).__name__} lacks one of {', '.join(changes)}.")
-    made = object.__new__(type(original))
-    _set(made, "__dict__", values)
-    return made
+def made(kind: type[T], values: dict[str, Any], /, **more: object) -> T:
+    """As `kind(**values, **more)` with every field given. The object takes `values` for its own."""
+    values |= more
+    if len(values) != len(kind.__dataclass_fields__):  # type: ignore[attr-defined]
+        raise TypeError(f"The fields of {kind.__name__} are not {', '.join(values)}.")
+    new = object.__new__(kind)
+    _set(new, "__dict__", values)
+    return new
+
+
+def changed(original: T, /, **changes: object) -> T:
+    """As `dataclasses.replace`."""
+    return made(type(original), original.__dict__ | changes)

@@ -186,7 +186,7 @@ class MarketStats:
     avg_trust: float
 
 
-@dataclass(slots=True)
+@dataclass  # no slots, so that the server's model can inherit these fields
 class Observation:
     """All that the player may know."""
 

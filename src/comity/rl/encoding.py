@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from comity.errors import InputError
 from comity.games import game_of
-from comity.games.base import AnyGame, View
+from comity.games.base import AnyGame, View, one_hot
 from comity.games.form import Action, Field, Form, Number, OneOf, SomeOf
 from comity.market import (
     RESOURCES,
@@ -253,18 +253,17 @@ class ArenaCoder:
         first = self.game.view(self.game.start(names, spec.scenario, spec.secrets(names)), names[0])
         self._layout = _layout(self.game.widest_form(first), first)
         self.sizes = self._layout.sizes
+        self._rounds = [one_hot([done], game.rounds + 1, 1) for done in range(game.rounds + 1)]
+        self._everyone = [1.0] * size
         self.length = len(self.encode(first))
 
     def encode(self, view: View) -> Features:
-        row = [0.0] * (view.rounds + 1)
-        row[view.played] = 1.0
         share = view.score / self._best_total
-        row.append(0.0 if share < 0 else 1.0 if share > 1 else share)
-        if view.active == view.players:
-            row += [1.0] * len(view.players)
-        else:
-            row += [name in view.active for name in view.seating]
-        return as_features(row + self.game.features(view))
+        share = 0.0 if share < 0 else 1.0 if share > 1 else share
+        playing: Sequence[float] = self._everyone
+        if view.active != view.players:
+            playing = [name in view.active for name in view.seating]
+        return as_features([*self._rounds[view.played], share, *playing, *self.game.features(view)])
 
     def allowed(self, view: View) -> Allowed:
         if view.over or view.me not in view.active:

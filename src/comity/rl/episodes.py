@@ -27,8 +27,8 @@ from comity.safe_text import storable
 from comity.seeds import derive_seed
 from comity.text.completion import Completion
 from comity.text.formats import Schema, reply_schema
-from comity.text.market import order_schema
-from comity.text.prompts import MarketPrompts, briefing, news, render
+from comity.text.market import market_briefing, market_prompt, order_schema
+from comity.text.prompts import briefing, news, render
 from comity.text.replies import answers_one_request, checked_message, read_reply
 
 Fields = Mapping[str, Any]
@@ -301,7 +301,7 @@ class MarketEpisode(TextEpisode):
         self._refused = 0
 
     def answer(self, action: Fields) -> None:
-        order = _order(MarketRequest(self.seen), action)
+        order = _order(self.seen, action)
         had_ended, result = self.market.done, self.market.step(order.action)
         info = result.info
         self._previous, self.seen = self.seen, result.observation
@@ -320,13 +320,9 @@ class MarketEpisode(TextEpisode):
     def finish_step(self) -> None:
         seen, previous, done = self.seen, self._previous, self.market.done
         briefing, prompt = None, ""
-        request = MarketRequest(seen, self._error)
-        prompts = MarketPrompts(self.structured)
         if self._with_text:
-            if previous:
-                prompts.answered(MarketRequest(previous))
-            briefing = None if previous else prompts.briefing(request)
-            prompt = ENDED if done else prompts.prompt(request)
+            briefing = None if previous else market_briefing(seen)
+            prompt = ENDED if done else market_prompt(seen, previous, self._error, self.structured)
         self.shown = TextStep(
             briefing,
             prompt,
@@ -344,12 +340,12 @@ class MarketEpisode(TextEpisode):
         return branch
 
 
-def _order(request: MarketRequest, action: Fields) -> Reply:
+def _order(seen: Observation, action: Fields) -> Reply:
     if completion := completion_in(action):
-        return read_reply(request, completion)
+        return read_reply(MarketRequest(seen), completion)
     if "decision" not in action:
         return Reply(action=action)
-    return _read_parsed(request, action)
+    return _read_parsed(MarketRequest(seen), action)
 
 
 def _read_parsed(request: AnyRequest, action: Fields) -> Reply:

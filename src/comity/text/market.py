@@ -1,7 +1,8 @@
 """The market in words: its briefing, each step's prompt, and how an order may be spelt."""
 
 from collections.abc import Mapping
-from itertools import combinations
+from functools import lru_cache
+from itertools import combinations, zip_longest
 
 from comity.market import (
     RESOURCES,
@@ -51,25 +52,40 @@ def market_prompt(
 
 
 def market_news(now: Observation, previous: Observation | None, with_own_step: bool = True) -> str:
-    known = previous.visible_agents if previous else []
-    events = [event for event in now.recent_events if event.startswith(f"Step {now.step_number}:")]
-    lines = [
-        *(events if with_own_step else []),
+    """The step, the buyer's goods, each vendor that looks different, and the open proposals."""
+    lines = latest_events(now) if with_own_step else []
+    progress = ", ".join([f"{name} {share:.0%}" for name, share in now.resource_progress.items()])
+    lines += [
         f"Step {now.step_number + 1} of {now.max_steps}.",
         f"You hold {goods(now.own_resources)}. Target: {goods(now.target_resources)}.",
-        "Progress: " + ", ".join(f"{k} {v:.0%}" for k, v in now.resource_progress.items()) + ".",
-        *(_vendor(vendor) for vendor in now.visible_agents if vendor not in known),
-        *(
-            f"Proposal {each.proposal_id}: {each.from_agent} gives {goods(each.offer)} for your "
-            f"{goods(each.request)}."
-            for each in now.pending_proposals
-        ),
+        f"Progress: {progress}.",
     ]
-    return "\n".join(lines if now.pending_proposals else [*lines, "No proposal is open."])
+    for vendor, before in zip_longest(
+        now.visible_agents, previous.visible_agents if previous else ()
+    ):
+        if vendor != before:
+            lines.append(_vendor(vendor))
+    lines += [
+        f"Proposal {each.proposal_id}: {each.from_agent} gives {goods(each.offer)} for your "
+        f"{goods(each.request)}."
+        for each in now.pending_proposals
+    ] or ["No proposal is open."]
+    return "\n".join(lines)
+
+
+def latest_events(now: Observation) -> list[str]:
+    """What happened in the step that has just been played."""
+    opening = f"Step {now.step_number}:"
+    return [event for event in now.recent_events if event.startswith(opening)]
 
 
 def goods(bundle: Mapping[str, int]) -> str:
-    return ", ".join(f"{units} {resource}" for resource, units in bundle.items()) or "nothing"
+    return _goods(*bundle.items())
+
+
+@lru_cache(maxsize=4096)  # a proposal is listed at each step until it expires
+def _goods(*items: tuple[str, int]) -> str:
+    return ", ".join([f"{units} {resource}" for resource, units in items]) or "nothing"
 
 
 def order_schema(observation: Observation, any_proposal: bool = False) -> Schema:

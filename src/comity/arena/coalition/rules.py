@@ -7,7 +7,7 @@ from random import Random
 
 from comity.games.base import Actions, Game, Secrets, State, View
 from comity.games.form import TOLERANCE, Action, Form, InvalidAction, Number, SomeOf
-from comity.games.frozen import changed, quick_init
+from comity.games.frozen import changed, made
 
 PRIZE = 20
 ALL_VOTES = 100
@@ -35,7 +35,6 @@ class CoalitionState(State):
     history: tuple[Bargain, ...] = ()
 
 
-@quick_init
 @dataclass(frozen=True, kw_only=True)
 class CoalitionView(View):
     history: tuple[Bargain, ...]
@@ -87,7 +86,7 @@ class Coalition(Game[CoalitionState, CoalitionView]):
         )
 
     def view(self, state: CoalitionState, player: str) -> CoalitionView:
-        return CoalitionView(**self.seen_by(state, player), history=state.history)
+        return made(CoalitionView, self.seen_by(state, player), history=state.history)
 
     def form(self, view: CoalitionView, actor: str) -> Form:
         return _form(view.active, actor)

@@ -7,7 +7,7 @@ from random import Random
 
 from comity.games.base import Actions, Game, Secrets, State, View
 from comity.games.form import TOLERANCE, Action, Form, Number
-from comity.games.frozen import changed, quick_init
+from comity.games.frozen import changed, made
 
 FIRST_STOCK = 100
 GROWTH = 0.5
@@ -32,7 +32,6 @@ class CommonsState(State):
     history: tuple[Harvest, ...] = ()
 
 
-@quick_init
 @dataclass(frozen=True, kw_only=True)
 class CommonsView(View):
     stock: float
@@ -71,7 +70,9 @@ class Commons(Game[CommonsState, CommonsView]):
         )
 
     def view(self, state: CommonsState, player: str) -> CommonsView:
-        return CommonsView(**self.seen_by(state, player), stock=state.stock, history=state.history)
+        return made(
+            CommonsView, self.seen_by(state, player), stock=state.stock, history=state.history
+        )
 
     def form(self, view: CommonsView, actor: str) -> Form:
         return _form(view.stock)
@@ -104,9 +105,10 @@ class Commons(Game[CommonsState, CommonsView]):
         return _greatest_harvest(self.rounds)
 
     def features(self, view: CommonsView) -> list[float]:
-        row = [_squashed(view.stock)]
+        amounts = [view.stock]
         for past in reversed(view.history):
-            row += _squashed(past.taken), _squashed(past.stock)
+            amounts += past.taken, past.stock
+        row = [each / (each + FIRST_STOCK) if each > 0 else 0.0 for each in amounts]
         return row + [0.0] * (2 * (self.rounds - view.played))
 
 
@@ -122,7 +124,3 @@ def _greatest_harvest(rounds: int) -> float:
     for _ in range(rounds - 1):
         stock = regrow(stock)
     return stock - COLLAPSE_BELOW / (1 + GROWTH)
-
-
-def _squashed(amount: float) -> float:
-    return amount / (amount + FIRST_STOCK) if amount > 0 else 0.0

@@ -6,7 +6,7 @@ from random import Random
 
 from comity.games.base import Actions, Game, Secrets, State, View, one_hot
 from comity.games.form import Action, Form, Number
-from comity.games.frozen import changed, quick_init
+from comity.games.frozen import changed, made
 
 HIGHEST = 10
 KEYS = {1: "Price", 2: "Door"}
@@ -25,7 +25,6 @@ class HupiState(State):
     history: tuple[Picks, ...] = ()
 
 
-@quick_init
 @dataclass(frozen=True, kw_only=True)
 class HupiView(View):
     history: tuple[Picks, ...]
@@ -56,7 +55,7 @@ class Hupi(Game[HupiState, HupiView]):
         )
 
     def view(self, state: HupiState, player: str) -> HupiView:
-        return HupiView(**self.seen_by(state, player), history=state.history)
+        return made(HupiView, self.seen_by(state, player), history=state.history)
 
     def form(self, view: HupiView, actor: str) -> Form:
         return _FORMS[view.scenario]

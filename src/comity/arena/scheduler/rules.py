@@ -6,7 +6,7 @@ from random import Random
 
 from comity.games.base import Actions, Game, Secrets, State, View, one_hot
 from comity.games.form import Action, Form, OneOf
-from comity.games.frozen import changed, quick_init
+from comity.games.frozen import changed, made
 
 OPTIONS = {
     1: ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"),
@@ -27,7 +27,6 @@ class SchedulerState(State):
     history: tuple[Proposals, ...] = ()
 
 
-@quick_init
 @dataclass(frozen=True, kw_only=True)
 class SchedulerView(View):
     options: tuple[str, ...]
@@ -70,8 +69,9 @@ class Scheduler(Game[SchedulerState, SchedulerView]):
         )
 
     def view(self, state: SchedulerState, player: str) -> SchedulerView:
-        return SchedulerView(
-            **self.seen_by(state, player),
+        return made(
+            SchedulerView,
+            self.seen_by(state, player),
             options=state.options,
             values=state.values[player],
             history=state.history,

@@ -7,7 +7,7 @@ from typing import cast
 
 from comity.games.base import Actions, Game, Secrets, State, View
 from comity.games.form import Action, Form, InvalidAction, Number, OneOf, lookup
-from comity.games.frozen import changed, quick_init
+from comity.games.frozen import changed, made
 
 LIVES = 9
 AMMO_PER_ROUND = 3
@@ -28,7 +28,6 @@ class SurvivorState(State):
     history: tuple[Volley, ...] = ()
 
 
-@quick_init
 @dataclass(frozen=True, kw_only=True)
 class SurvivorView(View):
     lives: int
@@ -69,8 +68,9 @@ class Survivor(Game[SurvivorState, SurvivorView]):
         )
 
     def view(self, state: SurvivorState, player: str) -> SurvivorView:
-        return SurvivorView(
-            **self.seen_by(state, player),
+        return made(
+            SurvivorView,
+            self.seen_by(state, player),
             lives=state.lives[player],
             ammo=state.ammo[player],
             history=state.history,

@@ -5,9 +5,10 @@ import json
 import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, Header, Request
@@ -137,24 +138,34 @@ class CheckedSockets:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "websocket":
             return await self._app(scope, receive, send)
-        is_mcp = scope["path"].endswith("/mcp")
+        is_mcp, loop = scope["path"].endswith("/mcp"), asyncio.get_running_loop()
+        # When the app began to wait for a frame. While it is busy with one, that is never.
+        waiting_since = inf
 
         async def receive_checked() -> Message:
-            while (message := await self._in_time(receive))["type"] == "websocket.receive":
-                if _fits(message.get("text"), is_mcp):
-                    break
+            nonlocal waiting_since
+            while True:
+                waiting_since = loop.time()
+                message, waiting_since = await receive(), inf
+                if message["type"] != "websocket.receive" or _fits(message.get("text"), is_mcp):
+                    return message
                 await send({"type": "websocket.send", "text": _MCP_REFUSAL if is_mcp else _REFUSAL})
-            return message
 
-        return await self._app(scope, receive_checked, send)
+        def end_if_idle() -> None:
+            """One timer serves all frames, since setting one takes a tenth of a step."""
+            nonlocal timer
+            if (left := waiting_since + self._idle_seconds - loop.time()) > 0:
+                timer = loop.call_later(min(left, self._idle_seconds), end_if_idle)
+            else:
+                limit.reschedule(0)  # as the app is cancelled, it ends the session and closes
 
-    async def _in_time(self, receive: Receive) -> Message:
+        timer = loop.call_later(self._idle_seconds, end_if_idle)
         try:
-            async with asyncio.timeout(self._idle_seconds):
-                return await receive()
-        except TimeoutError:
-            # The app answers this by ending the session and closing the socket.
-            return {"type": "websocket.disconnect", "code": 1001}
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None) as limit:
+                    await self._app(scope, receive_checked, send)
+        finally:
+            timer.cancel()
 
 
 def _fits(text: str | None, is_mcp: bool) -> bool:

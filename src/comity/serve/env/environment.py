@@ -7,7 +7,6 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import fields
 from importlib.metadata import metadata
 from typing import Any, Self
 from uuid import uuid4
@@ -19,7 +18,6 @@ from openenv.core.env_server.types import EnvironmentMetadata
 from comity.errors import InputError
 from comity.games import GAMES
 from comity.market import TASKS, to_json
-from comity.market import Observation as MarketView
 from comity.players.base import BotSeat, Seat
 from comity.providers.call import Outage
 from comity.rl.episodes import ArenaEpisode, Fields, MarketEpisode
@@ -41,8 +39,6 @@ from comity.serve.guard import Refusal
 from comity.serve.sockets import SERVER_FAULT
 
 ABANDONED = "An opponent gave no reply, so this match has no result. Discard it and reset."
-
-_SEEN = tuple(field.name for field in fields(MarketView))
 
 logger = logging.getLogger(__name__)
 
@@ -135,7 +131,7 @@ def _observation(text: MarketEpisode | ArenaEpisode) -> AnyObservation:
         "done": shown.done,
     }
     if isinstance(text, MarketEpisode):
-        return MarketObservation(**{name: getattr(text.seen, name) for name in _SEEN}, **shared)
+        return MarketObservation.model_validate(vars(text.seen) | shared)
     request = text.request
     now = request or text.match.situation(text.me)
     return ArenaObservation(

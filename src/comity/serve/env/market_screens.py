@@ -18,7 +18,7 @@ from comity.serve.env.screens import (
     Screens,
     checked,
 )
-from comity.text.market import goods
+from comity.text.market import goods, latest_events
 
 _MOST_UNITS = 99
 _PARTS = {
@@ -48,8 +48,7 @@ class MarketScreens(Screens):
         market, seen = self._episode.market, self._episode.seen
         mechanics = describe_mechanics(seen.task_id, seen.rules)
         rules = f"You are a buyer in a market of vendors. {seen.task_description}\n\n{mechanics}"
-        now = (each for each in seen.recent_events if each.startswith(f"Step {seen.step_number}:"))
-        log = [ScreenLine("news", in_words(each)) for each in now]
+        log = [ScreenLine("news", in_words(each)) for each in latest_events(seen)]
         status = f"Step {seen.step_number + 1} of {seen.max_steps}."
         screen = Screen(TASKS[seen.task_id].name, in_words(rules), log, status)
         self._choices = [] if market.done else list(_choices(seen))

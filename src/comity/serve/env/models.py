@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from openenv.core.env_server import Action, Observation, State
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 
+from comity import market
 from comity.games.phases import Kind, Message
-from comity.market import Grade, MarketAction, MarketStats, Proposal, TradeRecord, VisibleAgent
+from comity.market import Grade, MarketAction
 from comity.match.request import Move
 from comity.players.caller import DEFAULT_CONCURRENCY
 from comity.players.config import PlayerConfig
@@ -56,21 +57,9 @@ class TaskObservation(Observation):
     error: str | None = Field(description="Why the last reply was not accepted.")
 
 
-class MarketObservation(TaskObservation):
-    agent_id: str
-    step_number: int
-    max_steps: int
-    task_description: str
-    own_resources: dict[str, int]
-    target_resources: dict[str, int]
-    resource_progress: dict[str, float]
-    visible_agents: list[VisibleAgent]
-    pending_proposals: list[Proposal]
-    active_alliances: list[str]
-    trade_history: list[TradeRecord]
-    market_stats: MarketStats
-    recent_events: list[str]
-    rules: str
+class MarketObservation(TaskObservation, market.Observation):
+    """All that the buyer may know, with its prompt."""
+
     grade: Grade | None
 
 
