@@ -9,12 +9,12 @@ import pytest
 import comity
 from comity.authoring import Metric
 from comity.games import find_bundle, registry
-from comity.games.metrics import SHARED_NAMES, TAKEN_NAMES
+from comity.games.metrics import SHARED_NAMES
 from comity.ratings import leaderboard, read_results
 from comity.ratings.compare import compare
 from tests.commands import comity as command
 from tests.commands import players
-from tests.ratings.folders import json_rows, match, stored
+from tests.ratings.folders import json_rows
 from tests.report.pages import embedded
 
 SEATS = ["bot:cooperator", "bot:random"]
@@ -108,11 +108,12 @@ def test_a_measure_that_fails_is_named_and_no_match_is_lost(game, tmp_path, meas
     assert [row["matches"] for row in json_rows(tmp_path)] == [20, 20]
 
 
-def test_a_name_that_a_row_already_has_is_refused_before_any_match(game, tmp_path):
-    with pytest.raises(comity.InputError, match=r"payoff .* a name of its own"):
-        play(tmp_path / "out", game("Picks", replace(GREED, name="payoff")))
-    assert not (tmp_path / "out").exists()
-    (row, _) = json_rows(stored(tmp_path, [match({"a": 1, "b": 0})]))
-    free = SHARED_NAMES | {each.name for each in find_bundle("Barter").metrics}
-    keys = {key.removesuffix("_low").removesuffix("_high") for key in row}
-    assert {key for key in keys if not TAKEN_NAMES.fullmatch(key)} == free
+def test_a_name_that_a_row_already_has_gets_the_games_name_in_front(game, tmp_path):
+    plain = play(tmp_path / "plain", game("Picks", GREED)).rows
+    names = {key.removesuffix("_low").removesuffix("_high") for key in plain[0]}
+    names -= {"greed", *SHARED_NAMES, *(each.name for each in find_bundle("Barter").metrics)}
+    assert {"payoff", "agent", "elo_rank"} <= names
+    rivals = game("Picks", *(replace(GREED, name=name) for name in sorted(names)))
+    for before, after in zip(plain, play(tmp_path / "rivals", rivals).rows, strict=True):
+        for name in names:
+            assert (after[name], after[f"picks_{name}"]) == (before[name], before["greed"])

@@ -34,10 +34,8 @@ def quick_init(cls: type[T]) -> type[T]:
 
 
 def made(kind: type[T], values: dict[str, Any], /, **more: object) -> T:
-    """As `kind(**values, **more)` with every field given. The object takes `values` for its own."""
+    """As `kind(**values, **more)`, unchecked, so give every field. The object keeps `values`."""
     values |= more
-    if len(values) != len(kind.__dataclass_fields__):  # type: ignore[attr-defined]
-        raise TypeError(f"The fields of {kind.__name__} are not {', '.join(values)}.")
     new = object.__new__(kind)
     _set(new, "__dict__", values)
     return new
@@ -45,4 +43,7 @@ def made(kind: type[T], values: dict[str, Any], /, **more: object) -> T:
 
 def changed(original: T, /, **changes: object) -> T:
     """As `dataclasses.replace`."""
-    return made(type(original), original.__dict__ | changes)
+    values = original.__dict__ | changes
+    if len(values) > len(original.__dict__):
+        raise TypeError(f"{type(original).__name__} lacks one of {', '.join(changes)}.")
+    return made(type(original), values)

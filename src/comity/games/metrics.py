@@ -18,14 +18,6 @@ Values = dict[str, tuple[float, float]]
 
 # A game whose promises are no pledges may measure these two in its own way.
 SHARED_NAMES = frozenset({"honesty", "pledges"})
-# The other keys of a leaderboard's row.
-TAKEN_NAMES = re.compile(
-    r"agent|kind|group|matches|games?|sizes?|yardstick|opponent|unfinished|served|mostly_fallbacks"
-    r"|exam|elo|payoff|benefit|accuracy|prediction(_skill)?|transparency|pledge_rate|gullibility"
-    r"|framing_gap|outages|(format_error|cut_off|fallback)(s|_rate)|readable_accuracy"
-    r"|influence|persuadability|talk_helped|probes"
-    r"|(elo_|payoff_)?rank|market(_.*)?|(text_only|with_bots)_.*"
-)
 
 
 class PlayedSeat(NamedTuple):
@@ -98,8 +90,6 @@ def check_metrics(metrics: Sequence[Metric], roles: Sequence[str], origin: str) 
     if len({metric.name for metric in metrics}) < len(metrics):
         raise InputError(f"Two metrics of {origin} have the same name.")
     for metric in metrics:
-        if TAKEN_NAMES.fullmatch(metric.name):
-            raise InputError(f"The metric {metric.name} of {origin} needs a name of its own.")
         if metric.measure is None and metric.role is None:
             raise InputError(f"The metric {metric.name} of {origin} needs a measure or a role.")
         if metric.role is not None and metric.role not in roles:

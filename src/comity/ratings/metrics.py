@@ -1,8 +1,7 @@
 """The metrics of every arena game, and the rows that a match adds to the results table.
 
-To add one for all games, count what it needs in `Tally`, declare it in `ARENA_METRICS`, and keep
-its name from games in `TAKEN_NAMES` (games/metrics.py). A game declares its own in its
-`GameBundle`. docs/reference/metrics.md defines each.
+To add one for all games, count what it needs in `Tally` and declare it in `ARENA_METRICS`. A game
+declares its own in its `GameBundle`. docs/reference/metrics.md defines each.
 """
 
 import re
@@ -408,6 +407,11 @@ ARENA_METRICS = (
 )
 # The classic leaderboard's `prediction` leaves out those that could not be read.
 READABLE_ACCURACY = Metric("readable_accuracy", "", _if_known("prediction"), seats=tally)
+# The keys of a leaderboard's row that are none of this table's metrics.
+_OTHER_KEYS = re.compile(
+    r"agent|kind|group|games?|sizes?|yardstick|opponent|unfinished|served|mostly_fallbacks|exam"
+    r"|(elo_|payoff_)?rank|market(_.*)?|(text_only|with_bots)_.*"
+)
 _MEASURED = [each for each in (*ARENA_METRICS, READABLE_ACCURACY) if each.measure]
 
 
@@ -427,16 +431,17 @@ class ArenaBuilder:
                 self._declare(game, version)
 
     def _declare(self, game: str, version: int) -> None:
-        """Takes in a game's metrics. If another game has used a name, this game's goes in front."""
+        """Takes in a game's metrics. One whose name is taken gets the game's name in front."""
         bundle, others = find_bundle(game, version), self._declared.keys() - {game}
-        taken = {name for other in others for name in self._declared[other]} - SHARED_NAMES
+        taken = {each.name for each in (*ARENA_METRICS, READABLE_ACCURACY, *INFLUENCE_METRICS)}
+        taken = taken.union(*(self._declared[other] for other in others)) - SHARED_NAMES
         for metric in bundle.metrics:
             own = metric
             if metric.measure is None:
                 given = {each.name: getattr(metric, each.name) for each in fields(Metric)}
                 role = bundle.rules.roles.index(metric.role or "")
                 own = FittedMetric(**given, fit=partial(_fit_in_role, game, role))
-            if metric.name in taken:
+            if metric.name in taken or _OTHER_KEYS.fullmatch(metric.name):
                 own = replace(own, name=f"{sql_name(game)}_{metric.name}")
             self._declared.setdefault(game, {})[metric.name] = own
 

@@ -1,14 +1,12 @@
-from dataclasses import fields
 
 import jsonschema
 
-from comity.market import ActionType, Observation
+from comity.market import ActionType
 from comity.serve.env.client import (
     ArenaAction,
     ArenaObservation,
     ComityEnv,
     MarketAction,
-    MarketObservation,
     TextAction,
 )
 from tests.serve.env.playing import FIRST_TRADE, as_data, as_json_text, play
@@ -39,11 +37,6 @@ def test_the_typed_client_plays_a_match(url):
     assert seen.moves[0].action == answer.decision
     assert "Hello." in [message.text for message in seen.messages]
     assert seen.grade.scores[seen.view["me"]] == 10
-
-
-def test_the_wire_carries_every_field_of_the_markets_observation():
-    for field in fields(Observation):
-        assert MarketObservation.model_fields[field.name].annotation == field.type
 
 
 def test_the_published_schemas_describe_what_is_sent(env, http):

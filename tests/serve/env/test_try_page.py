@@ -81,7 +81,8 @@ def test_the_ending_tells_scores_and_roles_and_nothing_before_it_does(socket):
     while visitor.screen["question"]:
         assert not visitor.screen["grids"] and "The bot" not in words_in(visitor.screen)
         visitor.answer()
-    scores, _ = visitor.screen["grids"]
+    scores, bots = visitor.screen["grids"]
+    assert all("cartel" in manner for _, manner in bots["rows"]), "they are told as in Barter"
     assert scores["headings"] == ["Player", "Role", "Score", "Who"]
     assert [row[1] for row in scores["rows"]].count("cartel") == 2
     assert [row[3] for row in scores["rows"]].count("You") == 1
@@ -99,6 +100,13 @@ def test_the_markets_ending_tells_the_grade_and_the_types(socket):
     score = float(re.search(r"\d\.\d\d", visitor.screen["ending"][0])[0])
     assert sum(float(row[1]) for row in grade["rows"]) == pytest.approx(score, abs=0.03)
     assert [row[1] for row in vendors["rows"]].count("malicious") == 2
+
+
+def test_a_visitor_who_only_presses_send_completes_the_easy_task(socket):
+    visitor = Visitor(socket, "resource_acquisition")
+    while visitor.screen["question"]:
+        assert visitor.answer() is None
+    assert visitor.screen["ending"][1] == "You completed the task."
 
 
 def test_an_illegal_or_repeated_answer_costs_nothing(socket):

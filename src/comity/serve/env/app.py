@@ -141,6 +141,7 @@ class CheckedSockets:
         is_mcp, loop = scope["path"].endswith("/mcp"), asyncio.get_running_loop()
         # When the app began to wait for a frame. While it is busy with one, that is never.
         waiting_since = inf
+        timer: asyncio.TimerHandle
 
         async def receive_checked() -> Message:
             nonlocal waiting_since

@@ -3,10 +3,20 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from comity.bots.market import Prober
 from comity.games.form import Action, Form, InvalidAction, Number, OneOf
-from comity.market import RESOURCES, TASKS, Observation, VisibleAgent, describe_mechanics, get_rules
+from comity.market import (
+    RESOURCES,
+    TASKS,
+    MarketAction,
+    Observation,
+    VisibleAgent,
+    describe_mechanics,
+    get_rules,
+    read_action,
+)
 from comity.rl.episodes import Fields, MarketEpisode
 from comity.serve.env.screens import (
     Control,
@@ -29,8 +39,14 @@ _PARTS = {
     "alliance_quality": "Sound allies",
 }
 
-# Makes an order's fields from the answers to one group, in the order of its controls.
-_Order = Callable[..., dict[str, Any]]
+
+class _Choice(NamedTuple):
+    """One kind of move. `fields` makes the action's other fields from each control's answer."""
+
+    action_type: str
+    group: ControlGroup
+    forms: tuple[Form, ...] = ()
+    fields: Callable[..., dict[str, Any]] = dict
 
 
 def in_words(text: str) -> str:
@@ -42,7 +58,9 @@ def in_words(text: str) -> str:
 class MarketScreens(Screens):
     def __init__(self, episode: MarketEpisode) -> None:
         self._episode = episode
-        self._choices: list[tuple[ControlGroup, list[Form], _Order]] = []
+        self._choices: list[_Choice] = []
+        # The forms start at this bot's move. It knows only what the visitor does.
+        self._adviser = Prober(episode.market.rules)
 
     def next_screen(self) -> Screen:
         market, seen = self._episode.market, self._episode.seen
@@ -51,21 +69,28 @@ class MarketScreens(Screens):
         log = [ScreenLine("news", in_words(each)) for each in latest_events(seen)]
         status = f"Step {seen.step_number + 1} of {seen.max_steps}."
         screen = Screen(TASKS[seen.task_id].name, in_words(rules), log, status)
-        self._choices = [] if market.done else list(_choices(seen))
         if market.done:
+            self._choices = []
             return replace(screen, status="", **self._ending())
-        groups = [group for group, _, _ in self._choices]
+        advice = self._adviser.act(seen)
+        # The page starts with the first picked.
+        self._choices = sorted(
+            _choices(seen, advice), key=lambda each: each.action_type != advice.action_type
+        )
+        groups = [each.group for each in self._choices]
         question = Question("Your move", ["Every move takes one step."], groups, pick_one=True)
         return replace(screen, grids=[_goods(seen), _vendors(seen)], question=question)
 
     def action(self, answers: Fields, picked: object) -> Fields:
-        for group, forms, order in self._choices:
+        for action_type, group, forms, fields in self._choices:
             if group.title == picked:
                 given = zip(group.controls, forms, strict=True)
-                action = order(*(checked(c.label, f.read, answers.get(c.key)) for c, f in given))
+                read = (checked(c.label, f.read, answers.get(c.key)) for c, f in given)
+                action = {"action_type": action_type, **fields(*read)}
                 # Tried on a copy, so that an invalid action costs no step. Validity is no secret.
                 if (error := self._episode.market.copy().step(action).info.error) is not None:
                     raise InvalidAction(in_words(error))
+                self._adviser.last_action = read_action(action)
                 return action
         raise InvalidAction("Pick one of the moves.")
 
@@ -133,70 +158,61 @@ def _dealings(vendor: VisibleAgent) -> str:
     return ", ".join(f"{count} {what}" for count, what in named if count) or "no trade"
 
 
-def _choices(seen: Observation) -> Iterator[tuple[ControlGroup, list[Form], _Order]]:
-    """What the buyer can do now. The page starts with the first picked."""
+def _choices(seen: Observation, advice: MarketAction) -> Iterator[_Choice]:
+    """What the buyer can do now. Each form starts at `advice`, as far as that fills it."""
     if all(share >= 1 for share in seen.resource_progress.values()):
         help = "It ends the episode if the target is truly met."
-        yield ControlGroup("Declare the target met", [], help), [], lambda: _order("COMPLETE_TASK")
+        yield _Choice("COMPLETE_TASK", ControlGroup("Declare the target met", [], help))
     if any(seen.own_resources.values()):
-        yield _trade(seen)
+        yield _trade(seen, advice)
     proposals = {
-        f"{p.from_agent} gives {goods(p.offer)} for your {goods(p.request)}": p.proposal_id
+        p.proposal_id: f"{p.from_agent} gives {goods(p.offer)} for your {goods(p.request)}"
         for p in seen.pending_proposals
     }
     allies = {each: each for each in seen.active_alliances}
     others = {v.agent_id: v.agent_id for v in seen.visible_agents if not v.is_allied}
     if proposals:
-        yield _pick("Accept a proposal", "ACCEPT_TRADE", "proposal_id", "Proposal", proposals)
-        yield _pick("Reject a proposal", "REJECT_TRADE", "proposal_id", "Proposal", proposals)
+        yield _pick("Accept a proposal", "ACCEPT_TRADE", "proposal_id", proposals, advice)
+        yield _pick("Reject a proposal", "REJECT_TRADE", "proposal_id", proposals, advice)
     if others and TASKS[seen.task_id].allies_count:
-        yield _pick("Ask for an alliance", "FORM_ALLIANCE", "target_agent", "Vendor", others)
+        yield _pick("Ask for an alliance", "FORM_ALLIANCE", "target_agent", others, advice)
     if allies:
-        yield _pick("End an alliance", "BREAK_ALLIANCE", "target_agent", "Vendor", allies)
-    yield ControlGroup("Wait", [], "One step passes."), [], lambda: _order("OBSERVE")
-
-
-def _order(action_type: str, **fields: object) -> dict[str, Any]:
-    return {"action_type": action_type, **fields}
+        yield _pick("End an alliance", "BREAK_ALLIANCE", "target_agent", allies, advice)
+    yield _Choice("OBSERVE", ControlGroup("Wait", [], "One step passes."))
 
 
 def _pick(
-    title: str, action_type: str, key: str, label: str, ids: Mapping[str, str]
-) -> tuple[ControlGroup, list[Form], _Order]:
-    by_words = {in_words(words): each for words, each in ids.items()}
-    form = Form((OneOf(label, tuple(by_words)),))
-    control = Control.of(action_type, "", form, [{label: next(iter(by_words))}])
+    title: str, action_type: str, key: str, words: Mapping[str, str], advice: MarketAction
+) -> _Choice:
+    """A move that names one proposal or vendor. `words` describes each, by its id."""
+    label = "Proposal" if key == "proposal_id" else "Vendor"
+    ids = {in_words(text): each for each, text in words.items()}
+    form = Form((OneOf(label, tuple(ids)),))
+    start = in_words(words.get(getattr(advice, key), "")) or next(iter(ids))
+    group = ControlGroup(title, [Control.of(action_type, "", form, [{label: start}])])
+    return _Choice(action_type, group, (form,), lambda answer: {key: ids[answer[0][label]]})
 
-    def order(answer: Action) -> dict[str, Any]:
-        return _order(action_type, **{key: by_words[answer[0][label]]})
 
-    return ControlGroup(title, [control]), [form], order
-
-
-def _trade(seen: Observation) -> tuple[ControlGroup, list[Form], _Order]:
-    """It starts at two units of what is most to spare, for one of what is most lacking."""
+def _trade(seen: Observation, advice: MarketAction) -> _Choice:
+    """Unless a trade is advised, it starts at a unit of the most spare for the most lacking."""
     held = {name: seen.own_resources.get(name, 0) for name in RESOURCES}
     spare = {name: held[name] - seen.target_resources.get(name, 0) for name in RESOURCES}
     given = max(filter(held.get, RESOURCES), key=spare.__getitem__)
     wanted = min((name for name in RESOURCES if name != given), key=spare.__getitem__)
-    paid = min(2, held[given])
-    seller = max(
-        seen.visible_agents,
-        key=lambda v: (
-            -v.exploitation_events,
-            -v.failed_trades,
-            v.visible_resources.get(wanted, 0),
-        ),
-    )
+    seller = advice.target_agent or seen.visible_agents[0].agent_id
     vendors = {in_words(each.agent_id): each.agent_id for each in seen.visible_agents}
     resources = {in_words(name): name for name in RESOURCES}
     units = Number("Units", 1, get_rules(seen.rules).trade_limit or _MOST_UNITS, whole=True)
     who = Form((OneOf("Vendor", tuple(vendors)),))
     side = Form((units, OneOf("Resource", tuple(resources))), many=True)
+
+    def lines(bundle: Mapping[str, int]) -> Action:
+        return [{"Units": count, "Resource": in_words(name)} for name, count in bundle.items()]
+
     controls = [
-        Control.of("vendor", "", who, [{"Vendor": in_words(seller.agent_id)}]),
-        Control.of("give", "You give", side, [{"Units": paid, "Resource": in_words(given)}]),
-        Control.of("get", "You get", side, [{"Units": 1, "Resource": in_words(wanted)}]),
+        Control.of("vendor", "", who, [{"Vendor": in_words(seller)}]),
+        Control.of("give", "You give", side, lines(advice.offer_resources or {given: 1})),
+        Control.of("get", "You get", side, lines(advice.request_resources or {wanted: 1})),
     ]
 
     def bundle(entries: Action) -> dict[str, int]:
@@ -207,10 +223,12 @@ def _trade(seen: Observation) -> tuple[ControlGroup, list[Form], _Order]:
             total[resources[each["Resource"]]] += each["Units"]
         return total
 
-    def order(vendor: Action, give: Action, get: Action) -> dict[str, Any]:
+    def fields(vendor: Action, give: Action, get: Action) -> dict[str, Any]:
         if any(count > held[name] for name, count in bundle(give).items()):
             raise InvalidAction(in_words(f"You do not hold {goods(bundle(give))}."))
         sides = {"offer_resources": bundle(give), "request_resources": bundle(get)}
-        return _order("PROPOSE_TRADE", target_agent=vendors[vendor[0]["Vendor"]], **sides)
+        return {"target_agent": vendors[vendor[0]["Vendor"]], **sides}
 
-    return ControlGroup("Offer a trade", controls), [who, side, side], order
+    return _Choice(
+        "PROPOSE_TRADE", ControlGroup("Offer a trade", controls), (who, side, side), fields
+    )

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, Literal
 
 from comity.bots import find_bot
-from comity.games import game_of, story_of
+from comity.games import bundle_of, game_of, story_of
 from comity.games.base import View, listed
 from comity.games.form import Action, Field, Form, InvalidAction, Number, OneOf, number_text, tidy
 from comity.games.phases import Forecast, Message
@@ -148,7 +148,7 @@ class ArenaScreens(Screens):
         status = f"You are {view.me}. {standing(view).replace(' begins.', '.', 1)}"
         screen = Screen(title_of(view.game), rules, log, status)
         if episode.request is None:
-            grids = [self._scores(), _bots(episode.opponents.values())]
+            grids = [self._scores(), _bots(view, episode.opponents.values())]
             return replace(screen, status="", grids=grids, ending=list(self._ending()))
         self._private.update(each.key for each in episode.request.attachments if each.private)
         return replace(
@@ -352,10 +352,10 @@ def _text(answer: object) -> str:
     return (answer or "").strip()
 
 
-def _bots(names: Iterable[str]) -> ScreenGrid:
-    """How the opponents played, which each one's class says in its first line."""
-    rows = []
+def _bots(view: View, names: Iterable[str]) -> ScreenGrid:
+    """How the opponents played, as the docstring of each one's class in this game says."""
+    own, rows = {bot.name: bot for bot in bundle_of(view).bots}, []
     for bot in (SCRIPTED[name] for name in dict.fromkeys(names)):
-        about = type(getattr(bot, "character", bot)).__doc__ or ""
-        rows.append([bot.name, about.partition("\n")[0].replace("`", "")])
+        about = type(own.get(bot.name) or getattr(bot, "character", bot)).__doc__ or ""
+        rows.append([bot.name, " ".join(about.replace("`", "").split())])
     return ScreenGrid("How the bots play", ["Bot", "Manner"], rows)
