@@ -16,7 +16,7 @@ import pytest
 from comity.errors import InputError, StoppedShort
 from comity.runs.budget import Limits
 from comity.runs.runner import Run
-from tests.commands import COMITY, players
+from tests.commands import COMITY, ROOT, players
 from tests.fake_provider import FakeProvider, completion, legal_reply
 from tests.running import arena, column, market, play, results, stop_reason, wait_for
 
@@ -162,6 +162,27 @@ def test_a_worker_without_the_key_or_with_other_rules_is_named(tmp_path):
 
     with FakeProvider() as provider:
         on_a_scheduler(scenario)
+
+
+def test_a_worker_with_other_code_for_a_game_plays_none_of_its_matches(tmp_path, monkeypatch):
+    code = (ROOT / "tests/games/auction.py").read_text()
+    for host in ("driver", "worker"):
+        (tmp_path / host).mkdir()
+        (tmp_path / host / "mine.py").write_text(code)
+
+    def run(out):
+        flags = ["--game", "py:mine:GAME", "--cluster", cluster.scheduler_address, "--out", out]
+        command = [*COMITY, "run", *players("bot:liar", "bot:random", "bot:stubborn"), *flags]
+        return subprocess.run(command, cwd=tmp_path / "driver", capture_output=True, text=True)
+
+    monkeypatch.chdir(tmp_path / "worker")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, **local) as cluster:
+        assert run("same").returncode == 0
+        (tmp_path / "driver/mine.py").write_text(code.replace('"Points", 0, 9', '"Points", 0, 8'))
+        refused = run("edited")
+    assert refused.returncode == 2 and "other code for the game py:mine:GAME" in refused.stderr
+    assert column(tmp_path / "driver/edited", "SELECT count(*) FROM matches") == [0]
 
 
 def test_a_cluster_that_is_not_there_is_reported(tmp_path, monkeypatch):

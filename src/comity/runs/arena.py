@@ -27,20 +27,20 @@ from comity.versions import VERSIONS
 
 @dataclass(frozen=True, slots=True)
 class MatchJob:
-    """`game_source` is the `py:module:Name` of a game that other processes must load first."""
+    """`game_source` is set for a game that is not installed, which other processes must load."""
 
     id: str
     spec: MatchSpec
     agents: tuple[str, ...]
-    game_source: str | None = None
+    game_source: GameSource | None = None
 
     @property
     def shape(self) -> tuple[str, int]:
         return self.spec.game, self.spec.size
 
     async def play(self, players: Sequence[Player], journals: Sequence[Journal]) -> MatchRecord:
-        if self.game_source is not None:
-            load_game(self.game_source)
+        if self.game_source and self.game_source.spec:
+            load_game(self.game_source.spec)
         match = Match(self.spec)
         seats = [p.seat(log) for p, log in zip(players, journals, strict=True)]
         record = partial(match.record, self.agents)
@@ -62,7 +62,7 @@ class MatchJobs:
         match = [getattr(spec, each) for each in spec.__slots__]
         seated = [(name, self._identities[name]) for name in agents]
         job_id = identify(match, seated, VERSIONS, source and source.code, *more)
-        return MatchJob(job_id, spec, agents, source.spec if source else None)
+        return MatchJob(job_id, spec, agents, source)
 
 
 def match_jobs(tournament: Tournament, stretches: Stretches | None = None) -> Iterator[MatchJob]:

@@ -1,4 +1,6 @@
-"""Plays a run's jobs on Dask workers. The driver keeps the folder, the caps and the budget.
+"""Plays a run's jobs on Dask workers.
+
+The driver, which is the process that the user started, keeps the folder, the limits and the budget.
 
 A job is not a Dask task: it waits for calls nearly all the time, so it must not take up a thread,
 and Dask must not run it again unasked, which would pay for its calls twice.
@@ -25,12 +27,14 @@ import dask
 from distributed import Client, LocalCluster
 
 from comity.errors import InputError
+from comity.games.registry import GameSource, resolve_game
 from comity.market import RULES
 from comity.match.request import RunKind
 from comity.players.base import Player
 from comity.players.caller import Journal, Send
 from comity.players.config import PlayerConfig
 from comity.providers.call import Call, Halted, Outage, PlannedCall
+from comity.runs.arena import MatchJob
 from comity.runs.executors import Cards, LocalExecutor, WorkerLost, check_all, make_players
 from comity.runs.jobs import Playable, played
 from comity.runs.journal import SeatJournal
@@ -143,14 +147,9 @@ class _Link(_Peer):
         send = partial(self.ask, "send", place, number)
         return await journals[place[1]].call(number, planned, send)
 
-    async def responded(self, place: _Place, number: int, response: Call) -> None:
-        await self.jobs[place[0]][0][place[1]].responded(number, response)
-
-    async def keep(self, place: _Place, number: int, reply: str) -> None:
-        await self.jobs[place[0]][0][place[1]].keep(number, reply)
-
-    async def refused(self, place: _Place, number: int | None, reason: str) -> None:
-        await self.jobs[place[0]][0][place[1]].refused(number, reason)
+    async def store(self, place: _Place, method: str, *arguments: Any) -> None:
+        """Calls one of the methods by which a seat's journal stores what is no call."""
+        await getattr(self.jobs[place[0]][0][place[1]], method)(*arguments)
 
     async def show(self, place: _Place, kind: str, packed: bytes) -> None:
         self.jobs[place[0]][0][place[1]].show_packed(kind, packed)
@@ -301,7 +300,7 @@ class DaskExecutor(LocalExecutor):
         if isinstance(refusal, dict):  # it has joined, and these are the cards that it read
             self._cards = self._cards or refusal
             is_same = refusal == self._cards
-            refusal = None if is_same else InputError("It reads another card for an A2A player.")
+            refusal = None if is_same else InputError("It finds another agent at an A2A address.")
         if isinstance(refusal, InputError) and not is_local:
             refusal = InputError(f"On the worker {worker}: {refusal}")
         if refusal is not None:
@@ -351,11 +350,15 @@ class _Worker(_Peer):
         super().__init__()
         self.players = make_players(configs, part)
         self.heard = time.monotonic()
+        # The task that ends this run here if the driver falls silent.
         self.lease: asyncio.Task[None] | None = None
         # For each call that a seat has asked the driver for, the function that sends its request.
         self.senders: dict[tuple[_Place, int], Send] = {}
+        self._same_games: set[GameSource] = set()
 
     async def play(self, ticket: int, job: Playable, stored: Sequence[_Stored]) -> RecordRow | None:
+        if isinstance(job, MatchJob) and job.game_source:
+            self._require_same(job.game_source)
         journals = [_RemoteJournal(self, (ticket, seat), each) for seat, each in enumerate(stored)]
         return await played(job, self.players, journals)
 
@@ -366,9 +369,18 @@ class _Worker(_Peer):
         await _cancelled(self._answering.values())
         await asyncio.gather(*(player.close() for player in self.players.values()))
 
+    def _require_same(self, game: GameSource) -> None:
+        """Refuses a `py:` game whose code differs here, since its matches could end otherwise."""
+        if game not in self._same_games and resolve_game(game.spec)[1] != game:
+            raise InputError(
+                f"A worker has other code for the game {game.spec}. Copy this machine's to every "
+                "worker, and restart them."
+            )
+        self._same_games.add(game)
+
 
 class _RemoteJournal(Journal):
-    """Stands on a worker for a seat's journal on the driver."""
+    """A seat's journal on a worker. It passes everything on to the real one, on the driver."""
 
     def __init__(self, worker: _Worker, place: _Place, stored: _Stored) -> None:
         super().__init__()
@@ -384,13 +396,13 @@ class _RemoteJournal(Journal):
             del self._worker.senders[self._place, number]
 
     async def responded(self, number: int, response: Call) -> None:
-        await self._worker.ask("responded", self._place, number, response)
+        await self._worker.ask("store", self._place, "responded", number, response)
 
     async def keep(self, number: int, reply: str) -> None:
-        await self._worker.ask("keep", self._place, number, reply)
+        await self._worker.ask("store", self._place, "keep", number, reply)
 
     async def refused(self, number: int | None, reason: str) -> None:
-        await self._worker.ask("refused", self._place, number, reason)
+        await self._worker.ask("store", self._place, "refused", number, reason)
 
     async def show(self, record: Callable[[], object]) -> None:
         await self._worker.ask("show", self._place, *packed_so_far(record()))
@@ -413,7 +425,9 @@ async def _join(
         run.lease = asyncio.create_task(_expire(key))
         for what, found in _fingerprint(configs).items():
             if found != expected.get(what):
-                raise InputError(f"It has another version of {what}. Install the driver's there.")
+                raise InputError(
+                    f"It has another version of {what}. Install the one that this run uses."
+                )
         return await check_all(run.players.values())
     except (InputError, Outage) as error:
         return error
@@ -437,11 +451,12 @@ async def _dismiss(key: str) -> None:
 
 
 def _is_not_mail(record: logging.LogRecord) -> bool:
-    """Dask logs each function that it is asked to run, which would be several lines a call."""
+    """Filters out Dask's log line for each batch of messages, of which a call takes several."""
     return record.args not in (("_deliver",), ("_collect",))
 
 
 async def _expire(key: str) -> None:
+    """Leaves the run once its driver has been silent for too long."""
     while key in _runs and time.monotonic() - _runs[key].heard < _SILENCE_SECONDS:
         await asyncio.sleep(_POLL_SECONDS)
     await _dismiss(key)
