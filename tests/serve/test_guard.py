@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 
 from comity.errors import InputError
 from comity.serve import listener as listener_module
-from comity.serve.guard import Guard, token_from_environment
+from comity.serve.guard import MAX_BODY_BYTES, Guard, token_from_environment
 from comity.serve.sockets import listen
 from tests.commands import comity
 from tests.servers import serving
@@ -33,7 +33,7 @@ async def measuring(scope, receive, send):
 
 @pytest.fixture(scope="module")
 def url():
-    with serving(Guard(measuring, "sesame", ["/health"], max_body_bytes=1000)) as url:
+    with serving(Guard(measuring, "sesame", ["/health"])) as url:
         yield url
 
 
@@ -63,9 +63,9 @@ def test_a_body_may_reach_the_limit_and_not_pass_it(http, chunked):
         parts = [b"x" * 600, b"x" * (size - 600)]
         return http.post("/", headers=BEARER, content=iter(parts) if chunked else b"".join(parts))
 
-    assert post(1000).json() == 1000
-    assert post(1001).status_code == 413
-    assert "1,000 bytes" in post(1001).json()["detail"]
+    assert post(MAX_BODY_BYTES).json() == MAX_BODY_BYTES
+    assert post(MAX_BODY_BYTES + 1).status_code == 413
+    assert "1,048,576 bytes" in post(MAX_BODY_BYTES + 1).json()["detail"]
 
 
 def test_a_fault_goes_to_the_log_and_not_to_the_client(http, caplog):
@@ -89,9 +89,9 @@ def test_a_websocket_meets_the_same_rules(url):
     with pytest.raises(InvalidStatus, match="403"):
         connect(address, additional_headers=BEARER, origin="null")
     with connect(address, additional_headers=BEARER) as socket:
-        socket.send("x" * 1000)
-        assert socket.recv() == "1000"
-        socket.send("x" * 1001)
+        socket.send("x" * MAX_BODY_BYTES)
+        assert socket.recv() == str(MAX_BODY_BYTES)
+        socket.send("x" * (MAX_BODY_BYTES + 1))
         with pytest.raises(ConnectionClosed, match="message too big"):
             socket.recv()
 

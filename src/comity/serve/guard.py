@@ -38,14 +38,9 @@ class Guard:
     """Wraps an ASGI app. A GET of one of `open_paths` needs no token."""
 
     def __init__(
-        self,
-        app: ASGIApp,
-        token: str | None = None,
-        open_paths: Collection[str] = (),
-        max_body_bytes: int = MAX_BODY_BYTES,
+        self, app: ASGIApp, token: str | None = None, open_paths: Collection[str] = ()
     ) -> None:
-        self.app, self.max_body_bytes = app, max_body_bytes
-        self._token, self._open_paths = token, open_paths
+        self.app, self._token, self._open_paths = app, token, open_paths
         # The names that a request's Host may hold, beside any IP address. None allows all.
         self.host_names: set[str] | None = None if token else {"localhost"}
 
@@ -87,8 +82,8 @@ class Guard:
 
     async def _with_whole_body(self, headers: Headers, receive: Receive) -> Receive:
         """Reads the body ahead, so that the app never starts on one that is over the limit."""
-        too_large = Refusal(413, f"The body is over the limit of {self.max_body_bytes:,} bytes.")
-        if int(headers.get("content-length", 0)) > self.max_body_bytes:
+        too_large = Refusal(413, f"The body is over the limit of {MAX_BODY_BYTES:,} bytes.")
+        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise too_large
         body, more = bytearray(), True
         try:
@@ -99,7 +94,7 @@ class Guard:
                         raise Refusal(400, "The body ended early.")
                     body += message.get("body", b"")
                     more = message.get("more_body", False)
-                    if len(body) > self.max_body_bytes:
+                    if len(body) > MAX_BODY_BYTES:
                         raise too_large
         except TimeoutError:
             raise Refusal(408, f"The body did not arrive within {BODY_SECONDS} s.") from None

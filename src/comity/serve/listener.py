@@ -1,4 +1,4 @@
-"""Runs a server's guarded app under uvicorn, on loopback unless it is safe beyond."""
+"""Runs a server's app under uvicorn, and refuses to expose one that has no token."""
 
 import asyncio
 import socket
@@ -14,7 +14,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from comity.errors import InputError
 from comity.players.config import PlayerConfig
 from comity.safe_text import excerpt
-from comity.serve.guard import TOKEN_VARIABLE, Guard
+from comity.serve.guard import MAX_BODY_BYTES, TOKEN_VARIABLE, Guard
 from comity.serve.sockets import is_loopback, url_of
 
 HEADER_SECONDS = 60.0
@@ -41,7 +41,7 @@ def make_server(guard: Guard) -> uvicorn.Server:
         http=TimedH11Protocol,
         log_level="warning",
         server_header=False,
-        ws_max_size=guard.max_body_bytes,
+        ws_max_size=MAX_BODY_BYTES,
         # A trainer that is busy generating answers no pings. Idle time is limited instead.
         ws_ping_interval=None,
         # Compressing a step takes longer than playing it.

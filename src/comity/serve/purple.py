@@ -106,8 +106,8 @@ class PurpleSeat:
             return ""
         if not self._player.reads_text:
             raise InputError(
-                f"{self._player.name} reads no text, and this assessor sends no {EXTENSION}. "
-                "Play it under Comity, or serve a language model or a text agent."
+                f"{self._player.name} reads no text, and this assessor sends only text, without "
+                f"{EXTENSION}. Serve a language model or a text agent instead."
             )
         if self._conversation is None:
             self._conversation = self._player.conversation(self._background, self._journal)

@@ -72,7 +72,7 @@ def is_other_site(origin: str | None, host: str) -> bool:
 
 
 def is_own_host(host: str, names: Collection[str]) -> bool:
-    """Whether a Host is an IP address or one of `names`. A page can point its own at loopback."""
+    """Whether a Host header is an IP address or one of `names`, which stops DNS rebinding."""
     name = re.sub(r":\d*$", "", host).strip("[]").lower()
     with suppress(ValueError):
         return bool(ip_address(name))

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from copy import deepcopy
 from pathlib import Path
 from uuid import uuid4
 
@@ -49,22 +50,18 @@ class GreenAgent(AgentHandler):
         if isinstance(started, Task):
             return started
         if params.configuration.return_immediately:
-            return started.snapshot()
+            return deepcopy(started.task)
         return await started.result()
 
-    async def on_message_send_stream(
+    def on_message_send_stream(
         self, params: SendMessageRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
-        async with aclosing(_events_of(self._start(params.message))) as events:
-            async for event in events:
-                yield event
+        return _events_of(self._start(params.message))
 
-    async def on_subscribe_to_task(
+    def on_subscribe_to_task(
         self, params: SubscribeToTaskRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
-        async with aclosing(_events_of(self._find(params.id))) as events:
-            async for event in events:
-                yield event
+        return _events_of(self._find(params.id))
 
     async def on_get_task(self, params: GetTaskRequest, context: ServerCallContext) -> Task:
         found = self._find(params.id)

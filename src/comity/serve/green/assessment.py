@@ -9,6 +9,7 @@ import logging
 import time
 from collections.abc import AsyncGenerator
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,16 +92,11 @@ class Assessment:
         self._listeners.add(queue)
         try:
             had_ended = self.has_ended
-            yield self.snapshot()
+            yield deepcopy(self.task)
             while not had_ended and (event := await queue.get()) is not None:
                 yield event
         finally:
             self._listeners.remove(queue)
-
-    def snapshot(self) -> Task:
-        copy = Task()
-        copy.CopyFrom(self.task)
-        return copy
 
     async def result(self) -> Task:
         await asyncio.shield(self._reporting)
@@ -111,7 +107,7 @@ class Assessment:
         return await self.result()
 
     async def suspend(self) -> None:
-        """Stops without publishing anything, so that it can go on with its seed still secret."""
+        """Stops without publishing results, so that its seed is still secret when it resumes."""
         self._reporting.cancel()
         self._playing.cancel()
         await asyncio.gather(self._reporting, self._playing, return_exceptions=True)
@@ -231,7 +227,7 @@ def _described(plan: AssessmentPlan) -> str:
     note = f"Planned {len(plan.jobs)} matches."
     if exam := plan.exam:
         seed = "a secret seed" if plan.has_secret_seed else f"seed {exam.seed}"
-        note += f" The exam has {plan.planned}, from suite {exam.suite} on {seed}."
+        note += f" The whole exam has {plan.planned} matches, from suite {exam.suite} on {seed}."
     if plan.ignored:
         note += f" Ignored these config keys: {excerpt(list(plan.ignored), 200)}."
     return note

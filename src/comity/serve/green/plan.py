@@ -6,7 +6,7 @@ about another's matches.
 """
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -82,14 +82,14 @@ def read_plan(text: str, max_matches: int, secret: int) -> AssessmentPlan:
     else:
         exam, tournament = None, _tournament(settings, shard, max_matches)
         whole = arena_work(tournament)
-        jobs = _share_of(tournament, shard, is_agreed="seed" in config or shard.num_shards == 1)
+        jobs = _share_of(tournament, shard, has_one_seed="seed" in config or shard.num_shards == 1)
     return AssessmentPlan(
         _work_of_shard(whole, jobs, shard),
         dict(zip(_game_ids(len(jobs), shard, secret), jobs, strict=True)),
         whole.total,
         exam,
         "seed" not in config,
-        _unknown(config, keys),
+        tuple(key for key in config if key not in (*keys, *_Shard.model_fields)),
     )
 
 
@@ -126,9 +126,9 @@ def _installed_games(names: object) -> list[str]:
     return [game.name for game in games]
 
 
-def _share_of(tournament: Tournament, shard: _Shard, is_agreed: bool) -> list[MatchJob]:
-    """This shard's matches. Unless all shards have the seed, it decides only seats and secrets."""
-    if is_agreed:
+def _share_of(tournament: Tournament, shard: _Shard, has_one_seed: bool) -> list[MatchJob]:
+    """This shard's matches. If shards have different seeds, seed 0 decides who plays what."""
+    if has_one_seed:
         matches = planned_matches(tournament)
     else:
         matches = planned_matches(tournament.with_seed(0), salt=str(tournament.seed))
@@ -146,10 +146,6 @@ def _refuse_over(limit: int, total: int, advice: str) -> None:
         raise InputError(
             f"That is {total:,} matches, over this assessor's limit of {limit:,}. {advice}"
         )
-
-
-def _unknown(config: dict[str, Any], known: Collection[str]) -> tuple[str, ...]:
-    return tuple(key for key in config if key not in known and key not in _Shard.model_fields)
 
 
 def _request(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
