@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import sys
 import time
+from contextlib import redirect_stdout
 from functools import partial
 from itertools import cycle
 
@@ -139,7 +141,9 @@ def env_memory(bench):
 def viewer(bench):
     from benchmarks.viewer import measure
 
-    for what, measured, most in measure(bench.quick):
+    with redirect_stdout(sys.stderr):  # it prints details, which are no part of the table
+        checks = list(measure(bench.quick))
+    for what, measured, most in checks:
         yield Row(f"{what}, over its limit", measured, most, 1, unit="")
 
 

@@ -22,7 +22,8 @@ def named(session):
     return {"X-Session-Id": session}
 
 
-def test_64_clients_at_once_have_64_episodes(url):
+@pytest.mark.parametrize("count", [64, pytest.param(256, marks=pytest.mark.slow)])
+def test_clients_at_once_have_an_episode_each(url, count):
     async def one(seed, together):
         market = Market(TASK)
         market.reset(seed)
@@ -37,16 +38,29 @@ def test_64_clients_at_once_have_64_episodes(url):
             return state.seed, state.step_count
 
     async def everyone():
-        together = asyncio.Barrier(64)
-        return await asyncio.gather(*(one(seed, together) for seed in range(64)))
+        together = asyncio.Barrier(count)
+        return await asyncio.gather(*(one(seed, together) for seed in range(count)))
 
-    assert asyncio.run(everyone()) == [(seed, 1 + seed % 4) for seed in range(64)]
+    assert asyncio.run(everyone()) == [(seed, 1 + seed % 4) for seed in range(count)]
 
 
 def test_by_default_a_busy_client_is_neither_pinged_nor_dropped_within_90_s():
-    """benchmarks/env_server.py makes the real pause."""
     assert make_server(env_app(ServerSettings())).config.ws_ping_interval is None
     assert ServerSettings().idle_seconds > 90
+
+
+@pytest.mark.slow
+def test_a_session_outlives_a_pause_that_blocks_its_client(url):
+    """As generating does. With uvicorn's default pings it would be dropped after 40 s."""
+
+    async def pausing():
+        async with ComityEnv(url) as env:
+            await env.reset(task_id=TASK, seed=1)
+            await env.step(OBSERVE)
+            time.sleep(45)
+            return (await env.step(OBSERVE)).observation.step_number
+
+    assert asyncio.run(pausing()) == 2
 
 
 def test_http_sessions_are_apart_and_those_without_a_name_share_one(url):
