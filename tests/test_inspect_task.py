@@ -10,11 +10,11 @@ from comity.bots import find_bot
 from comity.bots.market import make_market_bot
 from comity.errors import InputError
 from comity.exam import find_suite, play_setup
-from comity.exam import grade as exam_grade
 from comity.exam.suites import payoff_in
 from comity.inspect_task import exam, market
 from comity.market import TASKS, Market, to_json
 from comity.text.prompts import render
+from tests.exam.scores import grade as exam_grade
 
 HARD = "adversarial_resilience"
 

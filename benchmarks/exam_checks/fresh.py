@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from comity.bots import find_bot
-from comity.exam import BASELINES, find_suite, play_setup
-from comity.exam.grading import ExamScale
+from comity.exam import find_suite, play_setup
+from comity.exam.grading import BASELINES, ExamScale
 from comity.exam.suites import payoff_in
 
 # The cast and baselines were tuned on test sets below this, and so was the mindless search.

@@ -3,7 +3,8 @@
 from functools import partial
 
 from comity.bots import PLAIN_BOTS, Bot, find_bot
-from comity.exam import BASELINES, find_suite
+from comity.exam import find_suite
+from comity.exam.grading import BASELINES
 from comity.match import Reply
 from tests.exam.handicaps import Handicapped, credulous, cynical, deaf, forgetful, wordless
 

@@ -19,15 +19,22 @@ from benchmarks.exam_checks.tournaments import Counted, payoff_fit
 from comity import run_exam
 from comity.bots import PLAIN_BOTS, find_bot
 from comity.bots.base import play_on
-from comity.exam import BASELINES, grade, play_setup
+from comity.exam import play_setup
+from comity.exam.grading import BASELINES
 from comity.match import Match
 from tests.exam import handicaps
+from tests.exam.scores import grade
 
 MODEL = {"spec": "openai:model", "input_price": 0.40, "output_price": 1.60}
 NOISE = (0, 0.2, 0.4)
 SECOND_SEARCH_SEED = 1_200_000
 # A true gap of this many standard errors is found four times in five.
 POWER = norm.ppf(0.975) + norm.ppf(0.8)
+
+
+def lead_of(scale, first, second):
+    """The first payoffs minus the second, in points."""
+    return scale.score(first - second + scale.mindless)
 
 
 @dataclass(frozen=True)
@@ -139,7 +146,9 @@ class ExamChecks:
         """One test set tells `scholar` with 0%, 20% and 40% random answers apart"""
         test_sets = list(self.fresh.each_test_set())
         for (less, better), (more, worse) in pairwise(zip(NOISE, self.noisy, strict=True)):
-            apart = np.mean([scale.lead(better[at], worse[at]).low > 0 for at, scale in test_sets])
+            apart = np.mean(
+                [lead_of(scale, better[at], worse[at]).low > 0 for at, scale in test_sets]
+            )
             yield Check(f"{less:.0%} from {more:.0%}, in % of test sets", 100 * apart, least=90)
         scores = [scale.score(self.noisy[1][at]) for at, scale in test_sets]
         margin = np.mean([score.high - score.value for score in scores])
@@ -149,7 +158,7 @@ class ExamChecks:
         """Intervals mean what they say"""
         one = self.noisy[1]
         equal = self.fresh.payoffs(handicaps.Noisy(self.scholar, NOISE[1], dice=1))
-        leads = [scale.lead(one[at], equal[at]) for at, scale in self.reshuffled]
+        leads = [lead_of(scale, one[at], equal[at]) for at, scale in self.reshuffled]
         wrong = np.mean([not lead.low <= 0 <= lead.high for lead in leads])
         yield Check("two equal players called different, in %", 100 * wrong, 3, 7)
         for name, payoffs in (
@@ -183,7 +192,7 @@ class ExamChecks:
             gap, variance = fit.values[one] - fit.values[other], fit.gap_variances()[one, other]
             slow = neighbours[other].requests * POWER**2 * variance / gap**2
             first, second = self.noisy[one], self.noisy[other]
-            leads = [scale.lead(first[at], second[at]).value for at, scale in test_sets]
+            leads = [lead_of(scale, first[at], second[at]).value for at, scale in test_sets]
             quick = examined.requests * POWER**2 * np.var(leads, ddof=1) / np.mean(leads) ** 2
             what = f"{NOISE[one]:.0%} from {NOISE[other]:.0%}: {quick:,.0f} over {slow:,.0f}"
             yield Check(what, quick / slow, most=0.1)

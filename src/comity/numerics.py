@@ -68,6 +68,18 @@ def numbered(keys: Index) -> Ints:
     return np.unique(keys, return_inverse=True)[1]
 
 
+def present(numbers: Index | Flags) -> list[int]:
+    """The distinct ones among small whole numbers, in order."""
+    found: list[int] = np.flatnonzero(np.bincount(numbers)).tolist()
+    return found
+
+
+def places_by(index: Ints, length: int) -> list[Ints]:
+    """For each number below `length`, the places in `index` that hold it."""
+    ends = np.cumsum(np.bincount(index, minlength=length))
+    return np.split(np.argsort(index, kind="stable"), ends)[:length]
+
+
 def pairs_within(group: Index) -> Iterator[tuple[Ints, Ints]]:
     """The places of every two items of one group, in batches. `group` must be sorted."""
     first, step = np.flatnonzero(group[:-1] == group[1:]), 1

@@ -132,10 +132,10 @@ class Fit:
 
     def difference(self, first: int, second: int) -> "Fit":
         """A fit of one value: the first player's minus the second's."""
-        pair = [first, second]
+        pair = np.array([first, second])
         return Fit(
             self.values[[first]] - self.values[second],
-            self._gap_variances()[np.ix_([first], [second])],
+            self.among(pair)._gap_variances()[:1, 1:],
             self.freedom[pair].min(keepdims=True),
             confidence=self.confidence.of_differences(),
             pseudo_variance=np.broadcast_to(self.pseudo_variance, self.values.shape)[pair].sum(),

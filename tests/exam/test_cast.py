@@ -14,7 +14,8 @@ from comity.arena.scheduler.bots import LINES as SCHEDULER
 from comity.bots import Bot, find_bot
 from comity.bots.base import play_on, random_action, random_legal_move
 from comity.bots.training_cast import TRAINING_CAST
-from comity.exam import BASELINES, find_suite, play_setup
+from comity.exam import find_suite, play_setup
+from comity.exam.grading import BASELINES
 from comity.games import DEFAULT_GAMES, game_of
 from comity.match import Match, MatchSpec, Reply
 from comity.match.replay import requests

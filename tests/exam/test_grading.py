@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 from comity.bots import find_bot
-from comity.exam import find_suite, grade, play_setup
+from comity.exam import find_suite, play_setup
 from comity.exam.grading import scale_of
 from comity.ratings.compare import compare
 from comity.ratings.exam import ExamSet, TakenExam, exam_results, worst_partner
 from comity.ratings.standings import summarize
 from comity.store.records import StoredMatch
+from tests.exam.scores import grade
 
 SUITE = find_suite(1)
 SETUPS = SUITE.test_set(0, 64)

@@ -3,7 +3,7 @@
 import pytest
 
 from comity.match import MatchSpec, Reply
-from comity.report import write_report
+from comity.report.page import write_report
 from tests.commands import comity
 from tests.match.driving import play
 from tests.ratings.folders import json_rows, stored

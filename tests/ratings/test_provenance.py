@@ -13,7 +13,7 @@ import pytest
 
 from comity.providers.call import Outage
 from comity.ratings.reading import on_provenance
-from comity.report import write_report
+from comity.report.page import write_report
 from comity.store.folder import writing
 from comity.store.outages import add_outage
 from comity.store.provenance import Provenance

@@ -5,7 +5,7 @@ import re
 from urllib.parse import quote
 
 from comity.match import MatchSpec, Reply
-from comity.report import write_report
+from comity.report.page import write_report
 from comity.store.folder import writing
 from comity.store.records import StoredMatch, add_match
 from tests.match.driving import play

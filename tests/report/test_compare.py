@@ -9,8 +9,7 @@ from urllib.parse import urlencode
 import pytest
 
 from comity.providers.call import Outage
-from comity.report import write_report
-from comity.report.page import FULLY_COMPARED
+from comity.report.page import FULLY_COMPARED, write_report
 from comity.store.folder import writing
 from comity.store.outages import add_outage
 from tests.commands import comity, players

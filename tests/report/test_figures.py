@@ -6,7 +6,7 @@ import pytest
 
 from comity.market import TASKS
 from comity.ratings import leaderboard, read_results
-from comity.report import write_report
+from comity.report.page import write_report
 from tests.ratings.folders import run
 from tests.report.contest import LARGE, SMALL
 from tests.report.pages import column, fits, go, lines_of, profile, shown, tiles_of

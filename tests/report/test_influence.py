@@ -4,7 +4,7 @@ import pytest
 
 import comity
 from comity.arena.hupi.rules import KEYS
-from comity.report import write_report
+from comity.report.page import write_report
 from tests.report.pages import fits, lines_of, shown
 from tests.report.viewing import asked, viewing
 from tests.running import results, wait_for

@@ -8,7 +8,7 @@ import pytest
 from comity.providers.call import Outage
 from comity.ratings import leaderboard, read_results
 from comity.ratings.standings import head_to_head
-from comity.report import write_report
+from comity.report.page import write_report
 from comity.store.folder import writing
 from comity.store.outages import add_outage
 from tests.commands import comity

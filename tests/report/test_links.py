@@ -2,7 +2,7 @@
 
 import pytest
 
-from comity.report import write_report
+from comity.report.page import write_report
 from tests.commands import comity, players
 from tests.ratings.folders import match, stored
 from tests.report.pages import column, go, lines_of, shown, tiles_of

@@ -9,8 +9,8 @@ import pytest
 
 from comity.market import TASKS
 from comity.match import MatchSpec, Reply
-from comity.report import ReplayChoice, write_report
-from comity.report.replays import COSTLIEST, match_highlights
+from comity.report.page import write_report
+from comity.report.replays import COSTLIEST, ReplayChoice, match_highlights
 from tests.commands import comity, players
 from tests.fake_provider import FakeProvider, completion, legal_reply
 from tests.match.driving import play

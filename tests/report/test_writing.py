@@ -5,8 +5,8 @@ from importlib.resources import files
 
 import pytest
 
-from comity.report import ReplayChoice, write_report
-from comity.report.page import viewer_page
+from comity.report.page import viewer_page, write_report
+from comity.report.replays import ReplayChoice
 from comity.store.folder import reading, writing
 from comity.store.records import add_record, episode_scores, load_episode, record_row
 from tests.commands import comity

@@ -8,13 +8,14 @@ from statistics import fmean
 import pytest
 
 from comity.bots import find_bot
-from comity.exam import find_suite, grade, play_setup
+from comity.exam import find_suite, play_setup
 from comity.serve.green.plan import read_plan
 from comity.serve.green.results import AssessmentResults
 from comity.store.agentbeats import read_results_file
 from comity.store.folder import reading
 from comity.store.records import StoredMatch, load_matches
 from tests.commands import comity
+from tests.exam.scores import grade
 from tests.peers.gateway import query, submit
 from tests.peers.processes import peer_client
 from tests.peers.scripted import purple

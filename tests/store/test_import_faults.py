@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 import pytest
 
-from comity.report import write_report
+from comity.report.page import write_report
 from comity.seeds import identify
 from comity.store.agentbeats import read_results_file
 from comity.store.agentbeats.layout import read_entries

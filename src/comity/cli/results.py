@@ -275,7 +275,8 @@ def report(
 
     The report is one file that needs no server. The command prints its path.
     """
-    from comity.report import ReplayChoice, write_report
+    from comity.report.page import write_report
+    from comity.report.replays import ReplayChoice
 
     choice = ReplayChoice(
         ids=tuple(replay or ()),

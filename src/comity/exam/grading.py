@@ -8,18 +8,20 @@ advantages of a match's decisions would add up to the player's payoff minus `sch
 from collections.abc import Sequence
 from functools import lru_cache
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from comity.bots import find_bot
 from comity.exam.suites import ExamSetup, payoff_in, play_setup
 from comity.match import MatchRecord
-from comity.numerics import Floats
-from comity.stats import PSEUDO_RESIDUAL, Clusters, Estimate
+from comity.numerics import Floats, Index, numbered
+from comity.stats import PSEUDO_RESIDUAL, Clusters, Estimate, Fit
 
 BASELINES = ("scholar", "mindless")
 POINTS = 100
+
+T = TypeVar("T", float, Floats)
 
 
 class Earnings(NamedTuple):
@@ -40,35 +42,42 @@ def baseline_earnings(setup: ExamSetup) -> tuple[Earnings, ...]:
     return tuple(earnings_in(setup, play_setup(setup, find_bot(name))) for name in BASELINES)
 
 
-class ExamScale:
-    """The baselines' payoffs in some matches, against which any payoffs in them are scored.
+def score_terms(payoff: T, scholar: T, mindless: T) -> tuple[T, T]:
+    """What a match adds to the score's numerator and denominator. It takes arrays too."""
+    return POINTS * (payoff - mindless), scholar - mindless
+
+
+def exam_mean(
+    player: Index,
+    pair: Index,
+    pairing: Index,
+    terms: tuple[Floats, Floats],
+    scale: Floats,
+) -> Fit:
+    """Each player's ratio of these `terms`, to whose numerator a payoff of 1 adds its `scale`.
 
     A matched pair is one cluster. Every test set has as many pairs from each pairing, so the
-    pairings are strata.
+    pairings are strata. Every interval of the exam comes from here.
     """
+    clusters = Clusters(player, pair, len(scale), stratum=pairing)
+    return clusters.mean(*terms, pseudo=scale * PSEUDO_RESIDUAL)
+
+
+class ExamScale:
+    """The baselines' payoffs in some matches, against which one player's payoffs are scored."""
 
     def __init__(self, setups: Sequence[ExamSetup], scholar: Floats, mindless: Floats) -> None:
         self.scholar, self.mindless = scholar, mindless
-        pair = np.unique([setup.pair for setup in setups], return_inverse=True)[1]
-        pairing = np.array([setup.pairing for setup in setups])
-        self._clusters = Clusters(np.zeros_like(pair), pair, 1, stratum=pairing)
+        self._pair = numbered(np.array([setup.pair for setup in setups]))
+        self._pairing = np.array([setup.pairing for setup in setups])
 
     def score(self, payoffs: Floats) -> Estimate | None:
         """None if the baselines are level in these matches."""
-        return self.lead(payoffs, self.mindless)
-
-    def lead(self, first: Floats, second: Floats) -> Estimate | None:
-        """The first minus the second, in points."""
-        above, below = POINTS * (first - second), self.scholar - self.mindless
-        return self._clusters.mean(above, below, pseudo=POINTS * PSEUDO_RESIDUAL).estimates()[0]
+        terms = score_terms(payoffs, self.scholar, self.mindless)
+        fit = exam_mean(0 * self._pair, self._pair, self._pairing, terms, np.array([POINTS]))
+        return fit.estimates()[0]
 
 
 def scale_of(setups: Sequence[ExamSetup]) -> ExamScale:
     scholar, mindless = np.array([[e.own for e in baseline_earnings(setup)] for setup in setups]).T
     return ExamScale(setups, scholar, mindless)
-
-
-def grade(setups: Sequence[ExamSetup], records: Sequence[MatchRecord]) -> Estimate | None:
-    """The score. `records[i]` is the player's match of `setups[i]`, against the scripted cast."""
-    payoffs = [payoff_in(*pair) for pair in zip(setups, records, strict=True)]
-    return scale_of(setups).score(np.array(payoffs))

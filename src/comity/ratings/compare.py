@@ -11,16 +11,16 @@ import numpy as np
 
 from comity.errors import InputError
 from comity.exam.cast import CAST_PREFIX
-from comity.exam.grading import POINTS
+from comity.exam.grading import POINTS, exam_mean
 from comity.games.metrics import Metric
-from comity.numerics import Ints, totals
+from comity.numerics import totals
 from comity.ratings.exam import TakenExam, exam_results, exams_of, on_restarts
 from comity.ratings.reading import on_models_of, results_of
 from comity.ratings.results import Fallbacks, Part, Results
 from comity.ratings.roster import Roster, opened_together
 from comity.ratings.standings import listed, metric_meant, on_stopping, rounded_up
 from comity.safe_text import excerpt
-from comity.stats import PSEUDO_RESIDUAL, Clusters, Estimate, Fit
+from comity.stats import Clusters, Estimate, Fit
 from comity.store.folder import DATABASE
 from comity.store.runs import player_configs
 
@@ -216,7 +216,9 @@ class Comparer:
         for number, group in enumerate(self._groups):
             if first in group.agents and second in group.agents:
                 lead = self._fit(number, name).difference(*map(group.agents.index, pair))
-                matches = min(len(np.unique(group.seats["setup"][_rows(group, a)])) for a in pair)
+                matches = min(
+                    len({*group.seats["setup"][group.seats_of[a]].tolist()}) for a in pair
+                )
                 found = _comparison(group, pair, name, lead, matches, paired=False)
                 if name != "payoff":
                     return replace(found, basis=f"{group.match_count:,} matches")
@@ -288,14 +290,9 @@ class Comparer:
         return replace(found, basis=basis, notes=tuple(notes))
 
 
-def _rows(results: Results, agent: str) -> Ints:
-    return np.flatnonzero(results.seats["agent"] == results.agents.index(agent))
-
-
 def _have_met(results: Results, pair: tuple[str, str]) -> bool:
-    ends = np.cumsum(results.matches["size"], dtype=np.intp)
-    one, other = (np.searchsorted(ends, _rows(results, agent), "right") for agent in pair)
-    return bool(np.isin(one, other).any())
+    one, other = (results.seat_matches[results.seats_of[agent]].tolist() for agent in pair)
+    return not set(one).isdisjoint(other)
 
 
 def _jobs(results: Results) -> str:
@@ -307,7 +304,7 @@ def _paired(results: Results, pair: tuple[str, str]) -> Comparison | None:
     above, below = results.column(results.headline)
     sides = []
     for agent in pair:
-        rows = _rows(results, agent)
+        rows = results.seats_of[agent]
         setups, first, setup = np.unique(results.seats["setup"][rows], True, True)
         sides.append((setups, rows[first], totals(setup, above[rows]) / np.bincount(setup)))
     (setups, rows, means), (other_setups, _, other_means) = sides
@@ -315,10 +312,12 @@ def _paired(results: Results, pair: tuple[str, str]) -> Comparison | None:
     if not len(ours):
         return None
     rows, leads = rows[ours], means[ours] - other_means[theirs]
-    stratum = results.per_seat("stratum")[rows] if results.part == "exam" else None
-    clusters = Clusters(0 * rows, results.per_seat("cluster")[rows], 1, stratum=stratum)
-    scale = POINTS if results.part == "exam" and results.headline == "score" else 1
-    fit = clusters.mean(leads, below[rows], pseudo=scale * PSEUDO_RESIDUAL)
+    match = results.matches[results.seat_matches[rows]]
+    if results.part == "exam":
+        scale = np.array([POINTS if results.headline == "score" else 1.0])
+        fit = exam_mean(0 * rows, match["cluster"], match["stratum"], (leads, below[rows]), scale)
+    else:
+        fit = Clusters(0 * rows, match["cluster"], 1).mean(leads, below[rows])
     fit = replace(fit, confidence=results.confidence.of_differences())
     left_out, jobs = len(setups) + len(other_setups) - 2 * len(rows), _jobs(results)
     return replace(
@@ -338,7 +337,7 @@ def _comparison(
         raise InputError("On so few matches the baselines are level. Take a longer exam.")
     if lead is None:
         raise InputError(f"{metric.name} is not measured for both of {pair[0]} and {pair[1]}.")
-    fallbacks, step = results.fallbacks(), 2 if results.part == "exam" else 1
+    fallbacks, step = results.fallbacks, 2 if results.part == "exam" else 1
     return Comparison(
         name=name if results.part == "arena" else results.part,
         metric=metric,

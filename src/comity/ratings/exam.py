@@ -11,17 +11,25 @@ import numpy as np
 
 from comity.exam import ExamSetup, Suite, find_suite
 from comity.exam.cast import BY_SCRIPT, CAST_PREFIX
-from comity.exam.grading import BASELINES, POINTS, Earnings, baseline_earnings, earnings_in
+from comity.exam.grading import (
+    BASELINES,
+    POINTS,
+    Earnings,
+    baseline_earnings,
+    earnings_in,
+    exam_mean,
+    score_terms,
+)
 from comity.games.metrics import Metric, Values, values_of
 from comity.match import MatchRecord
 from comity.match.replay import requests
-from comity.numerics import Floats
+from comity.numerics import Floats, present
 from comity.players.config import model_and_url
 from comity.ratings.metrics import FAILURES, HONESTY, MATCHES, PREDICTION_SKILL, sql_name
 from comity.ratings.results import FittedMetric, Results, ResultsBuilder
 from comity.ratings.roster import Roster
 from comity.safe_text import excerpt
-from comity.stats import PSEUDO_RESIDUAL, Clusters, Fit
+from comity.stats import Fit
 from comity.store.folder import RunFolder
 from comity.store.outages import outages_in
 from comity.store.records import StoredMatch, load_matches
@@ -98,6 +106,11 @@ class TakenExam:
             for setup, record in [(self.setups[place], stored.record)]
         }
 
+    def count_requests(self) -> int:
+        """How many requests the player was given. It takes a replay of every match."""
+        asked = ((request, me) for record, me in self.played() for request, _ in requests(record))
+        return sum(request.view.me == me for request, me in asked)
+
     def agrees_with(self, other: Self) -> bool:
         """Whether both were played alike, as far as the shorter goes."""
         shared = min(len(self.setups), len(other.setups))
@@ -157,11 +170,11 @@ def exams_in(
             (agent,) = (name for name in stored.record.agents if not name.startswith(CAST_PREFIX))
             finished[agent][place.place] = stored
     suite, versions = find_suite(test_set.suite), settings.get("versions", {})
-    exams = []
+    exams, broken = [], outages_in(folder)
     for agent, matches in (lengths or exam_lengths(folder)).items():
         setups, name = suite.test_set(test_set.seed, matches), roster.name(folder, agent)
         played = {place: each for place, each in finished[agent].items() if place < len(setups)}
-        outages = {each.job for each in outages_in(folder) if each.agent == agent}
+        outages = {each.job for each in broken if each.agent == agent}
         is_code = roster.kinds[name] in ("py", "a2a")
         exams.append(
             TakenExam(folder, agent, name, test_set, setups, played, versions, outages, is_code)
@@ -237,8 +250,7 @@ def exam_results(exams: Sequence[tuple[str, TakenExam]], baselines: bool = False
         setup, seed = exam.setups[place], str(exam.test_set.seed)
         values = {**values, "partner_payoff": (earned.partners, 1)}
         if is_scripted:
-            scholar, mindless = (each.own for each in baseline_earnings(setup))
-            values["score"] = POINTS * (earned.own - mindless), scholar - mindless
+            values["score"] = score_terms(earned.own, *(b.own for b in baseline_earnings(setup)))
         pair, partner = (seed, place // 2), kinds.index(setup.partner)
         rows.add_match(setup.spec.game, pair, stratum=setup.pairing, partner=partner)
         rows.add_seat(agent, (seed, place), values, earned.own)
@@ -267,10 +279,9 @@ def exam_results(exams: Sequence[tuple[str, TakenExam]], baselines: bool = False
 def _stratified_mean(results: Results, above: Floats, below: Floats, scale: float = 1) -> Fit:
     """The clustered mean within the exam's pairings. A payoff of 1 adds `scale` to `above`."""
     pair, pairing = results.per_seat("cluster"), results.per_seat("stratum")
-    clusters = Clusters(results.seat_agents, pair, len(results.agents), stratum=pairing)
     # A baseline's score is exact by definition, and needs no pseudo-observation.
-    pseudo = np.where(results.flags(results.baselines), 0.0, scale * PSEUDO_RESIDUAL)
-    return clusters.mean(above, below, pseudo=pseudo)
+    scales = np.where(results.flags(results.baselines), 0.0, scale)
+    return exam_mean(results.seat_agents, pair, pairing, (above, below), scales)
 
 
 def _fit_mean(name: str, results: Results) -> Fit | None:
@@ -363,7 +374,7 @@ def worst_partner(results: ExamTable, agent: str) -> str | None:
         return None
     own = results.select(results.seat_agents == results.agents.index(agent))
     partner, (above, gap) = own.per_seat("partner"), own.column("score")
-    weights = {kind: (partner == kind) / np.mean(partner == kind) for kind in np.unique(partner)}
+    weights = {kind: (partner == kind) / np.mean(partner == kind) for kind in present(partner)}
     if np.bincount(partner)[partner].min() < 2:
         return None
     worst = min(weights, key=lambda kind: (above - POINTS * gap) @ weights[kind])
@@ -385,13 +396,13 @@ def _with_details(exams: Mapping[str, TakenExam], roster: Roster) -> ExamTable:
         | dict.fromkeys(results.baselines),
         confidence=roster.confidence("exam"),
     )
-    test_set, fallbacks = next(iter(exams.values())).test_set, results.fallbacks()
+    test_set, fallbacks = next(iter(exams.values())).test_set, results.fallbacks
     blank: dict[str, Any] = {
         "suite": test_set.suite,
         "seed": test_set.seed,
         "cast_model": test_set.cast_model,
     }
-    blank |= {"restarts": 0, "requests": None, "worst_partner": None, "moves": None}
+    blank |= {"restarts": 0, "worst_partner": None, "moves": None}
     blank |= dict.fromkeys(("output_tokens", "cost", "unconfirmed", "cast_moves_by_script"))
     details = dict.fromkeys(results.baselines, blank)
     for name, exam in exams.items():
@@ -399,11 +410,6 @@ def _with_details(exams: Mapping[str, TakenExam], roster: Roster) -> ExamTable:
         used = usage_by_agent(exam.folder, jobs).get(exam.agent)
         details[name] = blank | {
             "restarts": exam.restarts,
-            "requests": sum(
-                request.view.me == me
-                for record, me in exam.played()
-                for request, _ in requests(record)
-            ),
             "worst_partner": worst_partner(results, name),
             "moves": fallbacks[name].moves,
             "output_tokens": used and used.output_tokens,
@@ -416,7 +422,7 @@ def _with_details(exams: Mapping[str, TakenExam], roster: Roster) -> ExamTable:
 
 
 def _notes(results: ExamTable) -> Iterator[str]:
-    fallbacks = results.fallbacks()
+    fallbacks = results.fallbacks
     for name, exam in sorted(results.taken.items()):
         if exam.why_no_result is not None:
             yield f"{name} has no result: {exam.why_no_result}."

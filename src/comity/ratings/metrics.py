@@ -26,7 +26,7 @@ from comity.games.registry import built_in_games, game_order
 from comity.match.record import Foresight, MatchRecord, Pledge, RoundRecord
 from comity.match.replay import credited_pledges
 from comity.match.spec import speaking_order
-from comity.numerics import Floats, numbered, totals
+from comity.numerics import Floats, numbered, present, totals
 from comity.ratings.fits import fit_elo, fit_payoffs, pairs_of
 from comity.ratings.influence import INFLUENCE_METRICS, SECTION, influence_values
 from comity.ratings.results import FittedMetric, Results, ResultsBuilder
@@ -213,7 +213,7 @@ def rescaled(results: Results, name: str) -> Floats:
     accuracy, known = results.column(name)
     cell = results.per_seat("task") * (MAX_PLAYERS + 1) + results.per_seat("size")
     z = np.full(len(accuracy), np.nan)
-    for each in np.unique(cell):
+    for each in present(cell):
         inside = (cell == each) & (known > 0)
         if len(values := accuracy[inside]) > 1:
             spread = values.std(ddof=1)

@@ -20,7 +20,7 @@ from comity.games import DEFAULT_GAMES, find_game
 from comity.games.base import MAX_PLAYERS
 from comity.games.metrics import Metric, Values
 from comity.games.registry import spelt_as_in
-from comity.numerics import Flags, Floats, Ints, pairs_within, totals
+from comity.numerics import Flags, Floats, Ints, pairs_within, places_by, present, totals
 from comity.stats import FIXED_SAMPLE, Clusters, Confidence, Fit, exact
 from comity.store.provenance import Provenance, combined
 
@@ -118,21 +118,21 @@ class Results:
 
     @property
     def cluster_count(self) -> int:
-        return len(np.unique(self.matches["cluster"]))
+        return int(np.count_nonzero(np.bincount(self.matches["cluster"])))
 
     @property
     def games(self) -> tuple[str, ...]:
         """The games, or the market's tasks, that were played."""
-        return tuple(self.task_names[place] for place in np.unique(self.matches["task"]))
+        return tuple(self.task_names[place] for place in present(self.matches["task"]))
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        return tuple(np.unique(self.matches["size"]).tolist())
+        return tuple(present(self.matches["size"]))
 
     @property
     def has_both_audiences(self) -> bool:
         """Whether some matches seated a bot and some did not."""
-        return len(np.unique(self.matches["with_bots"])) == 2
+        return len(present(self.matches["with_bots"])) == 2
 
     @property
     def outage_counts(self) -> dict[str, int]:
@@ -185,6 +185,7 @@ class Results:
         """Whether each agent is one of these."""
         return np.array([agent in names for agent in self.agents], bool)
 
+    @cached_property
     def fallbacks(self) -> dict[str, Fallbacks]:
         sums = zip(self.agents, *self.sums("fallbacks"), strict=True)
         return {agent: Fallbacks(int(made), int(moves)) for agent, made, moves in sums}
@@ -216,10 +217,10 @@ class Results:
         """The chosen matches, and the agents who played in them."""
         rows = np.flatnonzero(np.repeat(chosen, self.matches["size"]))
         seats = self.seats[rows]
-        present, seats["agent"] = np.unique(seats["agent"], return_inverse=True)
+        played, seats["agent"] = np.unique(seats["agent"], return_inverse=True)
         return replace(
             self,
-            agents=tuple(self.agents[place] for place in present),
+            agents=tuple(self.agents[place] for place in played),
             matches=self.matches[chosen],
             seats=seats,
             values={name: column.take(rows, axis=0) for name, column in self.values.items()},
@@ -230,7 +231,8 @@ class Results:
 
     def widened(self, part: "Results", fit: Fit) -> Fit:
         """A fit of some of these matches, with a place for each of the agents here."""
-        at = np.array([part.agents.index(a) if a in part.agents else -1 for a in self.agents])
+        places = {agent: place for place, agent in enumerate(part.agents)}
+        at = np.array([places.get(agent, -1) for agent in self.agents])
         return fit.among(at).without(at < 0)
 
     def linked_groups(self) -> list[Self]:
@@ -254,9 +256,19 @@ class Results:
         groups = [self.select(least == number) for number in set(label.tolist())]
         return sorted(groups, key=lambda g: (-len(g.agents), -g.match_count, min(g.agents)))
 
-    @property
+    @cached_property
     def seat_agents(self) -> Ints:
         return self.seats["agent"].astype(np.intp)
+
+    @cached_property
+    def seat_matches(self) -> Ints:
+        """Each seat's place in `matches`."""
+        return np.repeat(np.arange(self.match_count), self.matches["size"])
+
+    @cached_property
+    def seats_of(self) -> dict[str, Ints]:
+        """Each agent's places in `seats`, in order."""
+        return dict(zip(self.agents, places_by(self.seat_agents, len(self.agents)), strict=True))
 
     @cached_property
     def clusters(self) -> Clusters:
@@ -276,9 +288,7 @@ class Results:
 
     def seats_with_roles(self) -> Flags:
         """For each seat, whether the seats of its match differed in role."""
-        sizes = self.matches["size"]
-        match = np.repeat(np.arange(len(sizes)), sizes)
-        return (totals(match, self.seats["role"], len(sizes)) > 0)[match]
+        return (totals(self.seat_matches, self.seats["role"]) > 0)[self.seat_matches]
 
     def are_rivals(self, first: Ints, second: Ints) -> Flags:
         """Whether the scores of these seats of one match can be compared."""
@@ -300,7 +310,7 @@ class Results:
 
     def meetings(self) -> tuple[Ints, Ints]:
         """The places in `seats` of every two who shared a match."""
-        batches = pairs_within(np.repeat(np.arange(self.match_count), self.matches["size"]))
+        batches = pairs_within(self.seat_matches)
         first, second = np.concatenate([np.empty((2, 0), np.intp), *batches], axis=1)
         return first, second
 

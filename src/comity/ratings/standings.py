@@ -1,6 +1,6 @@
 """Summarizes a results table: metrics and ranks, head to head, and the classic leaderboard."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -14,7 +14,7 @@ from comity.errors import InputError, no_such
 from comity.games import find_bundle
 from comity.games.metrics import SHARED_NAMES, Metric
 from comity.games.registry import built_in_games
-from comity.numerics import Floats, totals
+from comity.numerics import Floats, Ints, places_by, totals
 from comity.ratings.metrics import READABLE_ACCURACY, rescaled
 from comity.ratings.results import Results
 from comity.stats import DIGITS, FIXED_SAMPLE, Clusters, Estimate, Fit, Rank
@@ -113,7 +113,7 @@ def _rows(
     for name, ranking in rankings.items():
         for row, rank in zip(found, ranking.ranks(), strict=True):
             row |= _rank_fields(name, rank)
-    for row, fallbacks in zip(found, results.fallbacks().values(), strict=True):
+    for row, fallbacks in zip(found, results.fallbacks.values(), strict=True):
         # An invalid step in the market is lost, and no move is made in its place.
         row["mostly_fallbacks"] = fallbacks.are_most and results.part != "market"
     if results.part == "arena":
@@ -333,7 +333,7 @@ def on_outages(results: Results) -> Iterator[str]:
 def _on_setting(results: Results) -> Iterator[str]:
     if shares := [
         f"{agent} ({each.made:,} of {each.moves:,})"
-        for agent, each in results.fallbacks().items()
+        for agent, each in results.fallbacks.items()
         if each.made
     ]:
         yield (
@@ -379,32 +379,45 @@ _CLASSIC_START, _CLASSIC_STEP = 1500, 32
 _CLASSIC_METRICS = ("elo", "prediction", "transparency", "matches")
 
 
-def head_to_head(results: Results) -> list[Standing]:
-    """A row of `DUEL_METRICS` for each `agent` and each `opponent` that it met, by name."""
-    duels = [duel for place in range(len(results.agents)) for duel in _duels_of(results, place)]
+def head_to_head(results: Results, among: Collection[str] | None = None) -> list[Standing]:
+    """A row of `DUEL_METRICS` for each `agent` and each `opponent` that it met, by name.
+
+    With `among`, only for the meetings of those players.
+    """
+    first, second = results.meetings()
+    agent, is_wanted = (
+        results.seat_agents,
+        results.flags(results.agents if among is None else among),
+    )
+    kept = results.are_rivals(first, second) & (agent[first] != agent[second])
+    kept &= is_wanted[agent[first]] & is_wanted[agent[second]]
+    mine, theirs = np.append(first[kept], second[kept]), np.append(second[kept], first[kept])
+    duels = [
+        duel
+        for name, own in zip(
+            results.agents, places_by(agent[mine], len(results.agents)), strict=True
+        )
+        if len(own)
+        for duel in _duels_of(results, name, mine[own], theirs[own])
+    ]
     return sorted(duels, key=lambda each: (each.agent, each.opponent))
 
 
-def _duels_of(results: Results, place: int) -> Iterator[Standing]:
-    agent, score, payoff = (results.seats[name] for name in ("agent", "score", "payoff"))
-    own_seat = np.full(results.match_count, -1)
-    match = np.repeat(np.arange(results.match_count), results.matches["size"])
-    own_seat[match[agent == place]] = np.flatnonzero(agent == place)
-    theirs = np.flatnonzero((own_seat[match] >= 0) & (agent != place))
-    theirs = theirs[results.are_rivals(own_seat[match[theirs]], theirs)]
-    mine, opponent, players = own_seat[match[theirs]], agent[theirs], len(results.agents)
-    lead, each = np.sign(score[mine] - score[theirs]), np.ones(len(mine))
-    clusters = Clusters(opponent, results.matches["cluster"][match[theirs]], players)
+def _duels_of(results: Results, agent: str, mine: Ints, theirs: Ints) -> Iterator[Standing]:
+    """From an agent's seats and its rivals' in the same matches."""
+    score, payoff = results.seats["score"], results.seats["payoff"]
+    met, opponent = np.unique(results.seat_agents[theirs], return_inverse=True)
+    lead, each, players = np.sign(score[mine] - score[theirs]), np.ones(len(mine)), len(met)
+    clusters = Clusters(opponent, results.matches["cluster"][results.seat_matches[mine]], players)
     fits = (
         clusters.mean((lead + 1) / 2, each, (0, 1)),
         clusters.mean(payoff[mine] - payoff[theirs], each),
     )
     estimates = (replace(fit, confidence=results.confidence).estimates() for fit in fits)
     counts = (np.bincount(opponent[lead == sign], None, players).tolist() for sign in (1, 0, -1))
-    for name, *values in zip(results.agents, *estimates, *counts, strict=True):
-        if values[0]:
-            found = {metric.name: v for metric, v in zip(DUEL_METRICS, values, strict=True)}
-            yield Standing(agent=results.agents[place], opponent=name, **found)
+    for place, *values in zip(met, *estimates, *counts, strict=True):
+        found = {metric.name: v for metric, v in zip(DUEL_METRICS, values, strict=True)}
+        yield Standing(agent=agent, opponent=results.agents[place], **found)
 
 
 def classic_leaderboard(results: Results, rank_by: str | None = None) -> list[Standing]:
@@ -432,13 +445,13 @@ def classic_leaderboard(results: Results, rank_by: str | None = None) -> list[St
     prediction, transparency = (
         rescaled(results, n) for n in (READABLE_ACCURACY.name, "transparency")
     )
-    played, fallbacks = participation(results), results.fallbacks()
+    played, fallbacks = participation(results), results.fallbacks
     rows = [
         Standing(
             agent=name,
             elo=_CLASSIC_START + _CLASSIC_STEP * float(net_wins[place]),
-            prediction=mean(prediction[agent == place]),
-            transparency=mean(transparency[agent == place]),
+            prediction=mean(prediction[results.seats_of[name]]),
+            transparency=mean(transparency[results.seats_of[name]]),
             matches=sum(games.values()),
             games=games,
             sizes=sizes,

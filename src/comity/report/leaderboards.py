@@ -12,6 +12,7 @@ from typing import Any
 
 from comity.games.metrics import Metric
 from comity.market import TASKS
+from comity.ratings.exam import ExamTable
 from comity.ratings.influence import INFLUENCE_METRICS, SECTION
 from comity.ratings.market import SCORE as MARKET_SCORE
 from comity.ratings.market import by_task
@@ -63,6 +64,8 @@ _INTERVALS = (
     "± is a 95% interval. A rank such as 1-3 means that the results allow any of those places."
 )
 _TOO_FEW_EPISODES = "too few episodes"
+# A head-to-head grid of more players cannot be read, and its size grows with their square.
+GRID_PLAYERS = 16
 
 SHARE = metric_column(DUEL_METRICS[0], guides=(0, 0.5, 1))
 
@@ -214,7 +217,8 @@ def payoff_by_game(rows: Sequence[Standing], by_game: Mapping[str, Leaderboard])
 
 
 def head_to_head_table(results: Results, rows: Sequence[Standing]) -> Table:
-    duels = {(duel.agent, duel.opponent): SHARE.cell(duel) for duel in head_to_head(results)}
+    met = head_to_head(results, [row.agent for row in rows])
+    duels = {(duel.agent, duel.opponent): SHARE.cell(duel) for duel in met}
     title = "How often the row outscored the column, with ties as half, and its 95% interval"
     table = Table.of("Head to head", title, [], rows)
     return replace(
@@ -390,7 +394,10 @@ def _exam_row(board: Leaderboard, row: Standing, nested: bool) -> Json:
         for section, metrics in sections.items()
     }
     inner = (metric.name for metrics in sections.values() for metric in metrics)
-    return _flat(_without(row, ("group", "unconfirmed", *inner)), board.results.metrics) | parts
+    assert isinstance(board.results, ExamTable)
+    exam = board.results.taken.get(row.agent)
+    flat = _flat(_without(row, ("group", "unconfirmed", *inner)), board.results.metrics)
+    return flat | {"requests": exam and exam.count_requests()} | parts
 
 
 def task_rows(tasks: Mapping[str, Leaderboard]) -> list[Json]:

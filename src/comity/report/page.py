@@ -9,12 +9,11 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from html import escape
 from importlib.resources import files
 from itertools import permutations, product
 from pathlib import Path
-
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-from markupsafe import Markup
+from string import Template
 
 from comity.errors import InputError
 from comity.exam.cast import CAST_PREFIX
@@ -22,6 +21,7 @@ from comity.files import replacing
 from comity.games import GAMES, find_bundle
 from comity.market import TASKS
 from comity.market.engine import EpisodeRecord
+from comity.numerics import present
 from comity.ratings.compare import HEADLINES, Comparer
 from comity.ratings.exam import ExamTable, exams_of
 from comity.ratings.market import rules_of
@@ -31,15 +31,14 @@ from comity.ratings.roster import Folders, Roster, opened_together
 from comity.ratings.standings import Leaderboard, head_to_head, leaderboard, summarize
 from comity.report import leaderboards as layout
 from comity.report.render import provenance_lines
-from comity.report.replays import EmbeddedReplays, ReplayChoice, ReplayPicker, script_json
+from comity.report.replays import EmbeddedReplays, Kind, ReplayChoice, ReplayPicker, script_json
 from comity.report.tables import Cell, Column, Json, Table
 from comity.safe_text import dollars, is_one_line, printable, storable
 from comity.store.folder import RunFolder
 from comity.store.records import StoredMatch, games_in
 
-# A grid of more players cannot be read, and its size grows with their square.
-GRID_PLAYERS = 16
-# So do the comparisons. Those further down meet only the leader and their neighbours.
+# Comparisons grow with the square of the players, so those further down meet only the leader and
+# their neighbours.
 FULLY_COMPARED = 16
 MAX_TITLE_CHARS = 200
 
@@ -51,6 +50,8 @@ _SCRIPTS = (
     *("seat", "match", "episode", "replay_view"),
 )
 _VIEWER_SCRIPTS = ("viewer", "run", "calls")
+_FOLLOWS = "This page follows the folder as a run writes to it, and changes nothing."
+_STANDS_ALONE = "This file is complete in itself and loads nothing."
 
 
 def write_report(
@@ -79,45 +80,80 @@ def write_report(
         embedded = EmbeddedReplays(
             roster, picker, len((style + script + script_json(data)).encode())
         )
-        parts = _template().generate(
-            is_served=False,
-            name=storable(title or ", ".join(map(roster.folder_name, roster.folders))),
-            title=title and storable(title),
-            provenance=map(printable, provenance_lines(roster.provenance)),
-            totals=picker.totals,
-            data=data,
-            embedded=embedded,
-            style=style,
-            script=script,
+        before, after = _frame(
+            title or ", ".join(map(roster.folder_name, roster.folders)),
+            style,
+            script,
+            title=title,
+            tabs=_tabs(data, picker.totals),
+            provenance=provenance_lines(roster.provenance),
         )
         with replacing(target) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(parts)
+            file.write(before)
+            file.writelines(_data_element(*each) for each in embedded.replays())
+            file.write(_data_element("data", script_json(data | embedded.contents())) + after)
     return target
 
 
 def viewer_page(name: str) -> str:
     """The same page without its data, which it asks the viewer's server for."""
     style, script = _joined("styles", (*_STYLES, "viewer"), "css"), _script(*_VIEWER_SCRIPTS)
-    return _template().render(
-        is_served=True, title=None, name=storable(name), style=style, script=script
-    )
+    return _data_element("data", "{}").join(_frame(name, style, script, is_served=True))
 
 
-def _template() -> Template:
-    templates = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-    )
-    templates.filters |= {"script_json": script_json, "sha256": _sha256}
-    return templates.get_template("page.html")
+def _tabs(data: Json, totals: Mapping[Kind, int]) -> list[tuple[str, str]]:
+    """The address and label of each section that has something to show."""
+    has_arena = data["boards"]["||"]["matches"] or not (totals["episode"] or data["exams"])
+    sections = [
+        ("leaderboard", "Leaderboard", has_arena),
+        ("exam", "Exam", data["exams"]),
+        ("matches", "Matches", totals["match"]),
+        ("market", "Market", totals["episode"]),
+        ("compare", "Compare", data["comparisons"]),
+        ("player", "Players", totals),
+    ]
+    return [(page, label) for page, label, is_there in sections if is_there]
 
 
-def _script(*more: str) -> Markup:
+def _frame(
+    name: str,
+    style: str,
+    script: str,
+    *,
+    title: str | None = None,
+    tabs: Iterable[tuple[str, str]] = (),
+    provenance: Iterable[str] = (),
+    is_served: bool = False,
+) -> list[str]:
+    """The page's HTML before its data, and after it."""
+    values = {
+        "title": escape(storable(title or "Comity")),
+        "brand": "brand titled" if title else "brand",
+        "name": escape(storable(name)),
+        "tabs": " ".join(f'<a href="#{page}">{label}</a>' for page, label in tabs),
+        "provenance": "".join(f"<li>{escape(printable(line))}</li>" for line in provenance),
+        "promise": _FOLLOWS if is_served else _STANDS_ALONE,
+        "connect": "connect-src 'self'; " if is_served else "",
+        "style": style,
+        "style_hash": _sha256(style),
+        "script": script,
+        "script_hash": _sha256(script),
+    }
+    halves = (files(__package__) / "page.html").read_text("utf-8").split("$data\n")
+    return [Template(half).substitute(values) for half in halves]
+
+
+def _data_element(name: str, content: str) -> str:
+    return f'<script type="application/json" id="{escape(name)}">{content}</script>\n'
+
+
+def _script(*more: str) -> str:
     return _joined("scripts", (*_SCRIPTS, *more, "start"), "js")
 
 
-def _joined(folder: str, names: Iterable[str], suffix: str) -> Markup:
+def _joined(folder: str, names: Iterable[str], suffix: str) -> str:
     sources = files(__package__) / folder
-    return Markup("\n".join((sources / f"{name}.{suffix}").read_text("utf-8") for name in names))
+    return "\n".join((sources / f"{name}.{suffix}").read_text("utf-8") for name in names)
 
 
 def _sha256(source: str) -> str:
@@ -232,13 +268,30 @@ class _PageData:
         shown = {*layout.STANDINGS, *(m.name for own in arena.sections.values() for m in own)}
         lean = replace(arena, metrics=tuple(each for each in arena.metrics if each.name in shown))
         audiences = ("bots", "text") if arena.has_both_audiences else ()
+        # Several settings may keep the same matches, which are then rated once.
+        rated: dict[object, Json] = {}
         for game, size, among in product(("", *arena.games), (0, *arena.sizes), ("", *audiences)):
-            board = whole
-            if game or size or among:
-                board = leaderboard(lean.only(game, size, among or None))
-            board = replace(board, rows=tuple(row for row in board.rows if row.matches))
-            first = [row.agent for row in board.rows[:GRID_PLAYERS]]
-            duels = [
+            if not (game or size or among):
+                yield "||", self._board(whole, "")
+                continue
+            part = lean.only(game, size, among or None)
+            own = game if game in arena.sections else ""
+            kept = own, part.games, part.sizes, *present(part.matches["with_bots"])
+            if kept not in rated:
+                rated[kept] = self._board(leaderboard(part), own)
+            yield f"{game}|{size or ''}|{among}", rated[kept]
+
+    def _board(self, board: Leaderboard, game: str) -> Json:
+        """With a `game`, it has the table of that game's own metrics too."""
+        board = replace(board, rows=tuple(row for row in board.rows if row.matches))
+        first = [row.agent for row in board.rows[: layout.GRID_PLAYERS]]
+        own = [layout.game_table(board, game)] if game else []
+        return {
+            "standings": self._tables(layout.standings_tables(board)),
+            "own": self._tables(own),
+            "influence": self._tables(layout.influence_tables(board)),
+            "grid": first,
+            "duels": [
                 (
                     duel.agent,
                     duel.opponent,
@@ -247,22 +300,11 @@ class _PageData:
                     duel.ties,
                     duel.losses,
                 )
-                for duel in head_to_head(board.results)
-                if duel.agent in first and duel.opponent in first
-            ]
-            own = [layout.game_table(board, game)] if game in arena.sections else []
-            yield (
-                f"{game}|{size or ''}|{among}",
-                {
-                    "standings": self._tables(layout.standings_tables(board)),
-                    "own": self._tables(own),
-                    "influence": self._tables(layout.influence_tables(board)),
-                    "grid": first,
-                    "duels": duels,
-                    "notes": board.notes,
-                    "matches": board.results.match_count,
-                },
-            )
+                for duel in head_to_head(board.results, first)
+            ],
+            "notes": board.notes,
+            "matches": board.results.match_count,
+        }
 
     def _exam(self, board: Leaderboard) -> Json:
         assert isinstance(board.results, ExamTable)

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -65,7 +66,9 @@ def _plots(board: Leaderboard) -> Iterator[tuple[str, Figure]]:
         title = "Players, the ranks they may have, and 95% intervals"
         yield f"ranking{tail}", _intervals(table, title, _drawn(table)[:2])
         yield f"games{tail}", _grid(layout.payoff_by_game(rows, by_game), cmap="Blues")
-        duels = layout.head_to_head_table(arena.results, rows)
+        duels = layout.head_to_head_table(arena.results, rows[: layout.GRID_PLAYERS])
+        if len(rows) > layout.GRID_PLAYERS:
+            duels = replace(duels, caption=f"The first {layout.GRID_PLAYERS} players are shown.")
         yield f"head-to-head{tail}", _grid(duels, numbered=True, cmap="RdBu", vmin=0, vmax=1)
         if any(row.benefit for row in rows):
             yield f"payoff-and-benefit{tail}", _scatter(table, "payoff", "benefit")

@@ -13,8 +13,6 @@ from itertools import chain, zip_longest
 from math import inf
 from typing import Any, Literal, NamedTuple
 
-from markupsafe import Markup
-
 from comity.errors import Disagreement, InputError, no_such
 from comity.games import GAMES
 from comity.games.base import listed
@@ -356,10 +354,10 @@ def _game_or_task(name: str) -> str:
     return meant
 
 
-def script_json(value: object) -> Markup:
+def script_json(value: object) -> str:
     """JSON without any `<`, so that nothing in it can end the element that holds it."""
     text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return Markup(text.replace("<", "\\u003c"))
+    return text.replace("<", "\\u003c")
 
 
 class EmbeddedReplays:
@@ -374,7 +372,7 @@ class EmbeddedReplays:
         self._others = [entry for entry in picker.candidates() if entry not in self._named]
         self._summaries: dict[Kind, list[Json]] = {"match": [], "episode": []}
 
-    def replays(self) -> Iterator[tuple[str, Markup]]:
+    def replays(self) -> Iterator[tuple[str, str]]:
         """Each replay's element id and content."""
         room = self._picker.choice.max_mb * 1e6 - self._other_bytes
         for entry in (*self._named, *self._others):

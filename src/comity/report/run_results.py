@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TextIO
@@ -109,8 +110,13 @@ class ExamResults(RunResults):
             (results,) = exam_tables(roster, exams_in(roster, opened, lengths))
         board = summarize(results)
         self.is_whole = not results.withheld
-        self.rows, self.notes = layout.program_rows(board), board.notes
+        self._board, self.notes = board, board.notes
         self.tables = [each for each in layout.exam_tables(board)[:2] if each.columns]
+
+    @cached_property
+    def rows(self) -> list[Json]:  # type: ignore[override]
+        """They take a replay of every match, which the tables do not."""
+        return layout.program_rows(self._board)
 
 
 class MarketResults(RunResults):

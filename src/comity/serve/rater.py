@@ -28,7 +28,7 @@ from comity.store.branches import BRANCHES
 from comity.store.folder import is_being_written
 
 # The share of a core that rating takes while a run writes and no core is spare.
-SHARE = 0.02
+SHARE = 0.015
 # Its first CPU seconds, imports included, earn no rest, so that a small folder is rated at once.
 FREE_SECONDS = 2.0
 _SLICE_SECONDS = 0.05
@@ -142,4 +142,4 @@ def _rated(paths: tuple[Path, ...], pool_versions: bool) -> tuple[str, float]:
         data = folders.ratings(pool_versions, throttle.pause)
     except InputError as error:
         data = {"problem": str(error)}
-    return str(script_json(data)), time.process_time() - started
+    return script_json(data), time.process_time() - started

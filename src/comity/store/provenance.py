@@ -7,6 +7,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cache
 from importlib.metadata import version
 from typing import Any, TypeVar
 
@@ -126,6 +127,11 @@ class Provenance(BaseModel):
         return {name: sorted(found) for name, found in sorted(models.items()) if found}
 
 
+@cache
+def _release() -> str:
+    return version("comity")
+
+
 def provenance_of(folder: RunFolder) -> Provenance:
     """A folder's own provenance, with that of the files that it imported."""
     db = folder.db
@@ -144,7 +150,7 @@ def provenance_of(folder: RunFolder) -> Provenance:
     responding = db.execute(f"SELECT DISTINCT agent FROM calls WHERE NOT {IS_REQUEST}")
     text_agents = {name for (name,) in responding}
     own = Provenance(
-        comity=version("comity"),
+        comity=_release(),
         first=first,
         last=last,
         games=[name for (name,) in games],
@@ -159,7 +165,7 @@ def provenance_of(folder: RunFolder) -> Provenance:
 def combined(parts: Iterable[Provenance]) -> Provenance:
     parts = list(parts)
     return Provenance(
-        comity=version("comity"),
+        comity=_release(),
         first=min((part.first for part in parts if part.first), default=None),
         last=max((part.last for part in parts if part.last), default=None),
         games=_distinct(game for part in parts for game in part.games),

@@ -3,7 +3,7 @@
 
 // Between two rounds of questions, the page waits this many times as long as they cost it and the
 // server, so that watching takes little from a run.
-const REST = 80;
+const REST = 100;
 const [LEAST_WAIT_MS, MOST_WAIT_MS] = [1000, 20_000];
 // What drawing a page again counts as. A browser tells no CPU time.
 const DRAWING_MS = 35;
