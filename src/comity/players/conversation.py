@@ -103,8 +103,8 @@ class Transcript(NamedTuple):
 
     def most_tokens(self) -> int:
         """An upper bound on the prompt's tokens, given that no token is shorter than a byte."""
-        uncounted = (message["content"] for message in self.messages.each[self.counted :])
-        text = sum(len(each.encode(errors="replace")) + _PER_MESSAGE for each in uncounted)
+        uncounted = [message["content"] for message in self.messages.each[self.counted :]]
+        text = len("".join(uncounted).encode(errors="replace")) + _PER_MESSAGE * len(uncounted)
         counted_replies = max(self.counted // 2 - 1, 0)
         return self.tokens + text + sum(self.reasoning_tokens[counted_replies:])
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from functools import lru_cache
 from typing import ClassVar
 
-from comity.providers.call import PATIENT, Call, Fatal, Retry
+from comity.providers.call import NO_WORDS, PATIENT, Call, Fatal, Retry
 from comity.providers.errors import ADAPTABLE, OUTAGES, ErrorReply, Fault, error_in_text
 from comity.providers.network import proxy_advice
 from comity.providers.request import Address, Dialect, Messages, ModelRequest, ModelSettings
@@ -119,7 +119,7 @@ class Provider(ABC):
         if fault is Fault.CUT_OFF:
             return Call(Completion("", truncated=True))
         if fault is Fault.MALFORMED:
-            return Call(Completion(""), settings={"malformed": True})
+            return Call(NO_WORDS, settings={"malformed": True})
         said = f"HTTP {error.status}: {words}" if words else f"HTTP {error.status}"
         if error.status in _MAYBE_THE_PROXYS:
             said += proxy_advice(self.address.base_url)

@@ -13,6 +13,7 @@ from comity.text.completion import Completion
 REPLY_FACTS = ("cache_write_tokens", "malformed", "refused")
 # The most room that a budget gives the reply of a player without max_tokens.
 MAX_REPLY_TOKENS = 65_536
+NO_WORDS = Completion("")
 # How many of a call's retries one failure uses up. Being asked to wait is hardly a fault, and
 # a failure that is slow or paid for is not worth many repeats.
 PATIENT, COSTLY = 0.25, 3.0

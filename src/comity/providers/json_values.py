@@ -38,11 +38,9 @@ def string(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
-def amount(value: object) -> float | None:
+def amount(value: Any) -> float | None:
     """A number that could be a cost or a count of tokens, or None."""
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return None
-    return value if 0 <= value < 1e10 else None
+    return value if type(value) in (int, float) and 0 <= value < 1e10 else None
 
 
 def count(value: object) -> int | None:
@@ -56,7 +54,9 @@ def present(fields: Json) -> Json:
 
 def text_and_thinking(content: object) -> tuple[str, str]:
     """Splits a string or a list of parts. A part of any type but text counts as thinking."""
-    said, private = [string(content)], []
+    if not isinstance(content, list):
+        return string(content), ""
+    said, private = [], []
     for part in tables(content):
         if part.get("type", "text") in ("text", "output_text") and not part.get("thought"):
             said.append(string(part.get("text")))

@@ -128,14 +128,14 @@ def _text_and_reasoning(message: Json) -> tuple[str, str]:
 
 def _signed_reasoning(message: Json) -> Json:
     """The fields of a reply that OpenRouter, LiteLLM and Gemini want back in later requests."""
-    fields = {
-        "reasoning_details": [
-            detail for detail in tables(message.get("reasoning_details")) if _is_sendable(detail)
-        ],
-        "thinking_blocks": tables(message.get("thinking_blocks")),
-        "extra_content": table(message.get("extra_content")),
-    }
-    return {name: value for name, value in fields.items() if value}
+    fields: Json = {}
+    if details := [*filter(_is_sendable, tables(message.get("reasoning_details")))]:
+        fields["reasoning_details"] = details
+    if blocks := tables(message.get("thinking_blocks")):
+        fields["thinking_blocks"] = blocks
+    if extra := table(message.get("extra_content")):
+        fields["extra_content"] = extra
+    return fields
 
 
 def _is_sendable(detail: Json) -> bool:

@@ -2,9 +2,9 @@
 
 import json
 
-from comity.providers.call import COSTLY, Call, Filtered, NothingWritten, Retry
+from comity.providers.call import COSTLY, NO_WORDS, Call, Filtered, NothingWritten, Retry
 from comity.providers.errors import OUTAGES, REASONING_EXTRACTION, Fault, ending_of, error_in_text
-from comity.providers.json_values import Json, amount, count, string, table
+from comity.providers.json_values import Json, amount, count, table
 from comity.safe_text import excerpt
 from comity.text.completion import Completion
 
@@ -18,10 +18,10 @@ def usage_call(
 ) -> Call:
     """A call with no words yet. Tokens read from and written to a cache are part of those sent."""
     if not sent:  # no prompt is empty, so a server that says 0 does not count
-        return Call(Completion(""), cost=amount(cost))
+        return Call(NO_WORDS, cost=amount(cost))
     cached_part = min(cached or 0, sent)
     facts = {"cache_write_tokens": min(written, sent - cached_part)} if written else {}
-    return Call(Completion(""), sent, cached and cached_part, made, amount(cost), facts)
+    return Call(NO_WORDS, sent, cached and cached_part, made, amount(cost), facts)
 
 
 def openai_usage(usage: Json, sent_as: str, made_as: str) -> Call:
@@ -47,7 +47,9 @@ def served_as(call: Call, answer: Json) -> Call:
         "served_tier": answer.get("service_tier") or usage.get("service_tier"),
         "served_speed": usage.get("speed"),
     }
-    call.settings.update((name, value) for name, value in named.items() if string(value))
+    for name, value in named.items():
+        if value and isinstance(value, str):
+            call.settings[name] = value
     return call
 
 

@@ -167,7 +167,8 @@ async def play_match(
     When a seat fails, calls in flight are allowed to land first, since they are paid for.
     """
     seated = {name: seat for name, seat in zip(match.players, seats, strict=True) if seat}
-    remote = [(name, seat) for name, seat in seated.items() if not isinstance(seat, BotSeat)]
+    bots = {name: seat for name, seat in seated.items() if isinstance(seat, BotSeat)}
+    remote = [name for name in seated if name not in bots]
     asking: dict[str, asyncio.Task[Reply]] = {}
 
     async def ask(name: str, request: AnyRequest) -> Reply:
@@ -187,9 +188,9 @@ async def play_match(
                 idle := [n for n in match.pending if n in seated and n not in asking]
             ):
                 for name in idle:
-                    seat, request = seated[name], match.pending[name]
-                    if isinstance(seat, BotSeat):  # a task would cost more than the bot does
-                        match.submit(name, seat.answer(request))
+                    request = match.pending[name]
+                    if name in bots:  # a task would cost more than the bot does
+                        match.submit(name, bots[name].answer(request))
                     elif len(remote) == 1 or (len(idle) == 1 and not asking):  # nothing to overlap
                         await submit(name, await ask(name, request))
                     else:
@@ -210,4 +211,4 @@ async def play_match(
     finally:
         await asyncio.gather(*asking.values(), return_exceptions=True)
     if match.done:
-        await asyncio.gather(*(seat.leave(match.situation(name)) for name, seat in remote))
+        await asyncio.gather(*(seated[name].leave(match.situation(name)) for name in remote))

@@ -9,13 +9,15 @@ import itertools
 import json
 import time
 
-from comity.providers.call import Call, Failure
+from comity.providers.call import NO_WORDS, Call, Failure
 from comity.safe_text import storable
 from comity.store.calls import MAX_REASON_CHARS, SeatKey
 from comity.store.folder import RunFolder
 from comity.store.usage import RESPONSE, Terms
-from comity.text.completion import MAX_REPLY_CHARS, Completion
+from comity.text.completion import MAX_REPLY_CHARS
 
+# One character past the limit, so that a replay refuses the reply just the same.
+_MOST_CHARS = MAX_REPLY_CHARS + 1
 _NO_TERMS = Terms(RESPONSE, None, None, None)
 _INSERT_CALL = (
     "INSERT INTO calls (job, attempt, seat, agent, number, text, reasoning, truncated,"
@@ -62,7 +64,7 @@ class RequestLog:
     def add_failure(self, request: int, failure: Failure) -> None:
         """Commits at once, since its caller may be cancelled, and a failure is rare."""
         reason = storable(failure.reason, MAX_REASON_CHARS)
-        call = failure.call or Call(Completion(""))
+        call = failure.call or Call(NO_WORDS)
         update = (
             "UPDATE unanswered SET reason = ?, billed = ?, input_tokens = ?, cached_tokens = ?,"
             " output_tokens = ?, cost = ?, listed = ?, reserved = CASE WHEN ? THEN reserved END"
@@ -104,8 +106,7 @@ class RequestLog:
 
 def _call_row(seat: SeatKey, terms: Terms, number: int, call: Call) -> _Statement:
     said = call.completion
-    # One character past the limit, so that a replay refuses the reply just the same.
-    text, reasoning = (storable(t, MAX_REPLY_CHARS + 1) for t in (said.text, said.reasoning))
+    text, reasoning = storable(said.text, _MOST_CHARS), storable(said.reasoning, _MOST_CHARS)
     prompt = (call.prompt.text, json.dumps(call.prompt.outline)) if call.prompt else (None, None)
     return _INSERT_CALL, (
         *(*seat, number, text, reasoning, said.truncated, *_usage(call), json.dumps(call.settings)),

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from comity.providers.call import Call
+from comity.providers.call import NO_WORDS, Call
 from comity.store.folder import RunFolder
-from comity.text.completion import Completion
 
 # The `model` of a row of `calls` that holds a text agent's words. It stands for no request.
 RESPONSE = "respond"
@@ -118,13 +117,14 @@ class Bill(NamedTuple):
 
 
 def bills(folder: RunFolder) -> Iterator[Bill]:
-    blank = Completion("")
     for table, settings, which in (
         ("calls", "settings", f"WHERE {IS_REQUEST}"),
         ("unanswered", "'{}'", "WHERE billed"),
     ):
         for row in folder.db.execute(f"SELECT {_COLUMNS}, {settings} FROM {table} {which}"):
-            usage = Call(blank, row[8], row[9], row[10], row[11], json.loads(row[12]), bool(row[7]))
+            usage = Call(
+                NO_WORDS, row[8], row[9], row[10], row[11], json.loads(row[12]), bool(row[7])
+            )
             yield Bill(table, row[0], row[1], row[2], Terms(*row[3:7]), usage)
 
 
