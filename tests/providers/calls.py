@@ -20,7 +20,9 @@ def provider_for(player):
 def attempt(provider, schema=None):
     async def once():
         try:
-            return await provider.complete(Messages.of(MESSAGES), schema, provider.max_tokens)
+            return await provider.complete(
+                Messages.of(MESSAGES), schema, provider.config.max_tokens
+            )
         finally:
             await provider.close()
 

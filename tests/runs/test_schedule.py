@@ -18,6 +18,7 @@ from comity.runs.jobs import Probe
 from comity.runs.journal import RunJournal
 from comity.runs.progress import Progress
 from comity.runs.runner import Run
+from comity.runs.served_models import ServedModels
 from comity.store.folder import writing
 from comity.text.completion import Completion
 from tests.fake_provider import FakeProvider, Response, completion, error, legal_reply
@@ -170,11 +171,11 @@ def test_a_killed_core_loses_no_match(tmp_path, monkeypatch):
 
 
 def test_calls_queued_before_the_last_jobs_start_are_not_left_to_the_end(tmp_path):
-    async def order_served(ledger):
-        served, demand = [], PlannedCall("address")
+    async def order_served(run_journal):
+        served, planned = [], PlannedCall("address")
 
         async def call(name, expected):
-            (journal,) = ledger.journals(Probe(name, ("alpha",)))
+            (journal,) = run_journal.journals(Probe(name, ("alpha",)))
             journal.place.order, journal.place.calls_left = 99, expected
 
             async def send(_):
@@ -182,15 +183,16 @@ def test_calls_queued_before_the_last_jobs_start_are_not_left_to_the_end(tmp_pat
                 await asyncio.sleep(0.01)
                 return Call(Completion(""))
 
-            await journal.call(0, demand, send)
+            await journal.call(0, planned, send)
 
         calls = [asyncio.create_task(call(name, 1)) for name in ("flying", "queued")]
         await asyncio.sleep(0)
-        ledger.longest_first = True
+        run_journal.longest_first = True
         await asyncio.gather(*calls, call("short", 5), call("long", 50))
         return served
 
     with writing(tmp_path) as folder:
-        purse = Budget(folder, Limits(), [PlayerConfig.parse("openai:alpha")])
-        ledger = RunJournal(folder, purse, Endpoints(1), Progress(100))
-        assert asyncio.run(order_served(ledger)) == ["flying", "queued", "long", "short"]
+        budget = Budget(folder, Limits(), [PlayerConfig.parse("openai:alpha")])
+        served = ServedModels(folder, [], progress := Progress(100), allow_change=False)
+        run_journal = RunJournal(folder, budget, Endpoints(1), progress, served)
+        assert asyncio.run(order_served(run_journal)) == ["flying", "queued", "long", "short"]

@@ -203,7 +203,7 @@ def test_a_budget_that_would_not_settle_level_players_is_warned_of_once(tmp_path
         flags += ("--until-settled", "--margin", 0.1, "--budget", 0.3)
         said, dry = run(*flags, code=3).stderr, run(*flags, "--dry-run").stdout
     assert len(results(tmp_path / "out")) > FIRST_BLOCKS  # so it has looked in several batches
-    (warned,) = re.findall(r"Level players would take about \$([\d.]+)", said)
+    (warned,) = re.findall(r"Evenly matched players would take about \$([\d.]+)", said)
     (needed,) = re.findall(r"raise --budget to about \$(\d+(?:\.\d+)?)", dry)
     assert float(warned) == pytest.approx(float(needed), rel=0.25)
 

@@ -52,5 +52,5 @@ def test_a_journalled_reply_goes_only_to_the_request_that_paid_for_it(monkeypatc
             db.execute("UPDATE calls SET number = number - 100 WHERE number > 100")
         resumed = run("broken")
         run("whole")
-    assert "answer other requests" in " ".join(resumed.progress.notes)
+    assert "prompts have changed" in " ".join(resumed.progress.notes)
     assert results(Path("broken")) == results(Path("whole"))

@@ -54,7 +54,7 @@ class ModelText(str):
 
 @contextmanager
 def agent_at_work() -> Iterator[None]:
-    """Meanwhile a call that belongs to no seat is refused, since no limit would hold it."""
+    """Refuses model calls that belong to no seat meanwhile, since no limit would hold them."""
     agents_at_work.append(None)
     try:
         yield

@@ -1,4 +1,4 @@
-"""The interface of every player, the bots behind it, and the seat that makes a reply final."""
+"""The interface of every player, bots as players, and the journalling of stateful replies."""
 
 import json
 from abc import ABC, abstractmethod

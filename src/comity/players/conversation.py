@@ -126,7 +126,7 @@ class Conversation(ABC):
     async def say(
         self, prompt: str, schema: Schema | None = None, recap: Recap | None = None
     ) -> Completion:
-        """If it raises, the conversation is as it was.
+        """Adds a prompt and returns its reply. If it raises, the conversation is as it was.
 
         When the context overflows, the oldest turns are dropped. `recap` then words this prompt
         for a reader who has lost all the turns before it.
@@ -199,14 +199,15 @@ class Turn:
 
     def bounds(self) -> Bounds:
         sent = self.transcript.most_tokens() + self.schema_chars
-        return Bounds(sent, self.provider.max_tokens, self.provider.min_tokens)
+        return Bounds(sent, self.provider.config.max_tokens, self.provider.min_tokens)
 
     async def attempt(self, allowed: int | None) -> Call:
         """Sends one request. Raises `Retry` if the server or the budget has spoilt its reply."""
         provider, sent = self.provider, self.transcript
         room = None if self.is_cramped else allowed
+        limit = provider.config.max_tokens or room
         try:
-            call = await provider.complete(sent.messages, self.schema, provider.max_tokens or room)
+            call = await provider.complete(sent.messages, self.schema, limit)
         except Overflow as overflow:
             self._after_overflow(overflow, room)
         is_cut_again = self.cut_to is not None and call.input_tokens == self.cut_to
@@ -234,6 +235,7 @@ class Turn:
         return call
 
     def _after_overflow(self, overflow: Overflow, room: int | None) -> NoReturn:
+        """Retries with another limit on the reply if that may help, or else with less history."""
         if isinstance(overflow, NothingWritten) and overflow.call:
             # Behind LiteLLM this is reasoning that used up the limit, and another try may differ.
             if room is not None and room < MAX_REPLY_TOKENS:
@@ -248,7 +250,7 @@ class Turn:
         raise Retry(overflow.reason, billed=paid is not None, call=paid, weight=0) from None
 
     def _after_silent_overflow(self, call: Call) -> NoReturn:
-        """No error will say whether the next try fits, so it is no longer than one that did."""
+        """Drops turns until the prompt is no longer than one that fitted, and retries."""
         fitted = self.transcript.chars(self.transcript.counted)
         self.cut_to = call.input_tokens
         self._drop_history(Overflow(self.provider.player, DROPS_SILENTLY, call))
@@ -266,7 +268,10 @@ class Turn:
 
 
 def _cut_off_by_context(call: Call) -> bool:
-    """Short of the limit that was sent, and not at a round number, as a server's own limit is."""
+    """Whether a full context, and no limit on tokens, cut the reply off.
+
+    It then stops short of the limit that was sent. A server's own limit would be a round number.
+    """
     made = call.output_tokens
     if not (call.completion.truncated and made):
         return False
@@ -275,6 +280,6 @@ def _cut_off_by_context(call: Call) -> bool:
 
 
 def _ask_for_more_room(call: Call) -> NoReturn:
-    """That is no fault of the player's, so it uses up no retry."""
-    reason = "its reply outgrew the room that the budget held"
+    """Retries with a higher limit. That is no fault of the player's, so it uses up no retry."""
+    reason = "its reply needed more tokens than the budget had set aside"
     raise Retry(reason, call=call, weight=0, needs_room=True) from None

@@ -59,7 +59,7 @@ class Dialogue:
             print(textwrap.fill(line, width, subsequent_indent="    "))
 
     def ask(self, question: str, read: Callable[[str], T]) -> T:
-        """`read` raises `InputError` or `InvalidAction` to have the question asked again."""
+        """Asks until `read` takes the answer without an `InputError` or `InvalidAction`."""
         while True:
             try:
                 typed = input(f"{printable(question)} > ").strip()
@@ -174,7 +174,7 @@ def _field_hint(field: Field) -> str:
 
 
 def _entries(form: Form, typed: str) -> Action:
-    """Words in the order of the form's fields, such as `Bo 2 Ada 1` or `10 Bo Ada`."""
+    """Reads words in the order of the form's fields, such as `Bo 2 Ada 1` or `10 Bo Ada`."""
     if form.many and typed.lower() == "none":
         return []
     left, entries = words(typed), list[dict[str, object]]()

@@ -137,7 +137,7 @@ class AnthropicMessages(HttpProvider):
         """The fixed tokens for thinking, or 0. A run's budget never lowers them."""
         if "budget_tokens" in self._own_thinking or "thinking_budget" not in self.dialect.adapted:
             return count(self._own_thinking.get("budget_tokens")) or 0
-        limits = (self.max_tokens, self.dialect.most_tokens, DEFAULT_MAX_TOKENS)
+        limits = (self.config.max_tokens, self.dialect.most_tokens, DEFAULT_MAX_TOKENS)
         wanted = THINKING_BUDGETS.get(self._effort or "", _HIGH_THINKING_BUDGET)
         return max(min(wanted, min(filter(None, limits)) // 2), THINKING_BUDGETS["low"])
 

@@ -14,7 +14,7 @@ from comity.text.formats import Schema
 
 # Flex may lack capacity for many minutes, so its backoff is this many times as long.
 _FLEX_BACKOFF = 20
-# A proxy's own answers look like these.
+# Statuses that may come from a proxy, and not from the provider.
 _MAYBE_THE_PROXYS = (403, 404, 407, 502, 503, 504)
 
 
@@ -29,8 +29,6 @@ class Provider(ABC):
         self.secret = Secret(address.key(player) or "")
         self.dialect = Dialect()
         self._safe_name = lru_cache(maxsize=8)(lambda name: self.secret.safe(name))
-        # The limit on each reply. With none, a budget sets its own.
-        self.max_tokens = config.max_tokens
         self.counts_tokens = self._has_tiers = False
         self._extra_secrets = possible_secrets(config.extra_body)
 
@@ -58,7 +56,7 @@ class Provider(ABC):
         return
 
     async def close(self) -> None:
-        """Release connections."""
+        """Releases its connections."""
         return
 
     async def complete(

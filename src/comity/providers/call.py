@@ -11,7 +11,7 @@ from comity.text.completion import Completion
 
 # The keys of a call's `settings` that describe its reply, and not how it was asked for.
 REPLY_FACTS = ("cache_write_tokens", "malformed", "refused")
-# The most room that a budget gives the reply of a player without max_tokens.
+# The highest limit that a budget puts on the replies of a player without max_tokens.
 MAX_REPLY_TOKENS = 65_536
 NO_WORDS = Completion("")
 # How many of a call's retries one failure uses up. Being asked to wait is hardly a fault, and
@@ -137,7 +137,7 @@ class ContextFull(Overflow):
 
 
 class NothingWritten(Overflow):
-    """A reply was cut off before its first token: for want of context, or of room to reason."""
+    """A reply was cut off before its first token, by a full context or by hidden reasoning."""
 
 
 class Halted(Exception):

@@ -59,13 +59,14 @@ class Budget:
         self.is_reached, self.refused_hold = False, 0.0
         # Agents whose earlier calls were made at other prices than the user now gives.
         self.at_other_prices: set[str] = set()
-        # Agents with a reply of unknown cost; those where that was not just an earlier probe; and
-        # those where not even a limit to that cost is known.
+        # Agents with a reply of unknown cost.
         self.unpriced: set[str] = set()
+        # Those of them where it was more than an earlier run's probe.
         self._untold: set[str] = set()
+        # Those of them where not even an upper bound on that cost is known.
         self._uncapped: set[str] = set()
         # What requests in flight hold, and what was held for those whose cost never came. Some
-        # were lost before any price was known; each counts as the dearest call of its agent.
+        # were lost before any price was known; each counts as its agent's most costly call.
         self._held = self._unconfirmed = 0.0
         self._unbounded: Counter[str] = Counter()
         # The longest reply of each model, which players of one model share.
@@ -156,7 +157,7 @@ class Budget:
         await self._settled.wait()
 
     def settle(self, hold: Hold, call: Call | None, billed: bool = True) -> None:
-        """Ends a request, given its priced call. One that may have cost any sum keeps its hold."""
+        """Replaces a request's hold by its cost. If that is unknown, the hold counts as spent."""
         self.in_flight -= 1
         self._held = self._held - (hold.terms.reserved or 0) if self.in_flight else 0.0
         if call is not None:
@@ -177,6 +178,7 @@ class Budget:
         return calls * max(pricing.expected(sent / calls, made / calls) or 0, pricing.mean)
 
     def covers(self, calls: float, cost: float) -> bool:
+        """Whether the limits leave room for this many calls at this cost."""
         return calls <= self._calls_left() and cost <= self._money_left()
 
     def _reply_limit(self, agent: str) -> int:
@@ -186,8 +188,8 @@ class Budget:
 
     def _affords(self, most: float | None, is_agents_probe: bool) -> bool:
         left = self._money_left()
-        # Only a probe has no ceiling. It is how the prices are learnt, and it goes alone, but
-        # for an agent's: that comes in mid-run, when calls may be in flight until the end.
+        # Only a probe has no ceiling, since it is how the prices are learnt. So it waits until
+        # nothing is in flight. An agent's probe cannot wait for that, as it comes in mid-run.
         if most is None:
             return left > self._held and (is_agents_probe or not self.in_flight)
         # A kill forfeits every hold, so no request joins those that hold half of what is left.

@@ -42,7 +42,7 @@ class LocalExecutor:
         self.players = players
 
     async def check(self) -> Cards:
-        """Find out whether every player can be reached from where its jobs will be played."""
+        """Checks that every player can be reached from where its jobs will be played."""
         return await check_all(self.players.values())
 
     async def play(self, job: Playable, journals: Sequence[SeatJournal]) -> RecordRow | None:
@@ -60,7 +60,7 @@ def make_players(configs: Iterable[PlayerConfig], part: RunKind) -> dict[str, Pl
 
 
 async def check_all(players: Collection[Player]) -> Cards:
-    """All at once. Of several failures, that of the first player is raised."""
+    """Checks all players at once. Of several failures, it raises that of the first player."""
     for failure in await asyncio.gather(*(p.check() for p in players), return_exceptions=True):
         if failure is not None:
             raise failure

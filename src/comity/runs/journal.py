@@ -1,4 +1,7 @@
-"""The journal of a run: it queues each call, sets money aside for it, and stores its reply."""
+"""The journal of a run: it queues each call, sets money aside for it, and stores its reply.
+
+players/caller.py lists the whole path of a call.
+"""
 
 import asyncio
 from collections import Counter
@@ -35,7 +38,7 @@ class RunJournal:
     budget: Budget
     endpoints: Endpoints
     progress: Progress
-    served: ServedModels | None = None
+    served: ServedModels
     # Why no more requests go out at all, once that is so, and the players to whom none do.
     halted: str | None = None
     down: dict[str, str] = field(default_factory=dict)
@@ -46,7 +49,7 @@ class RunJournal:
     # For each `py:` agent that calls models, the budget's name for each, by its settings.
     accounts: dict[str, dict[str, str]] = field(default_factory=dict)
     probed: set[str] = field(default_factory=set)
-    # Raises if the run may not call such a model.
+    # Is given each model that a `py:` agent calls, and raises if the run may not call it.
     vet: Callable[[PlayerConfig], None] | None = None
 
     def __post_init__(self) -> None:
@@ -57,7 +60,7 @@ class RunJournal:
                 self.progress.players[name] = PlayerProgress(used.calls, refused[name], used.cost)
 
     def journals(self, job: Playable, afresh: Collection[str] = ()) -> list["SeatJournal"]:
-        """One for each seat. Those of the agents in `afresh` replay none of their stored calls."""
+        """Makes a journal for each seat. Agents in `afresh` replay none of their stored calls."""
         earlier = calls.last_attempts(self.folder, job.id)
         replies = replies_in(self.folder, job.id)
         journals, place = [], QueuePlace(self.wanted)
@@ -81,8 +84,7 @@ class RunJournal:
             name = f"{config.name} in {agent}"
             accounts[settings] = f"{name} ({len(accounts)})" if name in budget.pricings else name
             budget.open_account(accounts[settings], agent, config)
-            if self.served is not None:
-                self.served.watch(accounts[settings], agent, config)
+            self.served.watch(accounts[settings], agent, config)
         account = accounts[settings]
         if budget.lacks_a_price(account) and not planned.is_probe:
             if account not in self.probed and may_report_costs(budget.pricings[account].config):
@@ -133,7 +135,7 @@ class SeatJournal(Journal):
         self._wants: str | None = None
 
     async def call(self, number: int, planned: PlannedCall, send: Send) -> Call:
-        """Checks the limits, sets money aside, sends one request, prices it and records it."""
+        """Checks the limits, sets money aside, sends one request, prices it and stores it."""
         run, budget = self._run_journal, self._run_journal.budget
         self._refuse_if_halted()
         account, seat = run.account_of(self.agent, planned), self._seat
@@ -178,7 +180,7 @@ class SeatJournal(Journal):
         set_unfinished(self._run_journal.folder, self._seat.job, kind, packed)
 
     def close(self) -> None:
-        """The job has ended, so the seat wants no more calls."""
+        """Stops counting the seat at any address, once its job has ended."""
         for address in tuple(self.place.expected):
             self.place.stop_expecting(address)
         self._want(None)
@@ -193,8 +195,7 @@ class SeatJournal(Journal):
             await run.log.add_request(request, seat, hold.terms)
             is_sent = True
             call = await send(hold.output_tokens)
-            if run.served is not None:
-                run.served.check(hold.agent, seat.job, call)
+            run.served.check(hold.agent, seat.job, call)
             return run.budget.pricings[hold.agent].priced(call)
         except BaseException as error:
             failure = _failure(error, planned) if is_sent else Failure("not sent", billed=False)
@@ -255,7 +256,7 @@ def _notes_on(call: Call) -> list[str]:
     settings = call.settings
     notes = [ADAPTATIONS[name].note for name in settings.get("adapted", ())]
     if "dropped" in settings:
-        notes.append("its context overflows, so old talk is dropped")
+        notes.append("its context is full, so the oldest turns of its conversation are left out")
     if "silent_overflow" in settings:
         notes.append(DROPS_SILENTLY)
     if "list_prices" in settings:

@@ -65,7 +65,7 @@ class Run:
         self._scheduler: JobScheduler | None = None
         self._task: asyncio.Task[None] | None = None
         self._is_playing = self._is_interrupted = self._is_settled = False
-        # The limits that would finish the run, once one of its own has stopped it.
+        # Once a limit has stopped the run, words for the limits that would finish it.
         self._higher_limits = ""
         # What will have been spent when the run next looks whether its budget is enough.
         self._look_at = (limits.budget or 0) / 10
@@ -212,11 +212,11 @@ class Run:
                 self.progress.note(f"{config.name} is {config.spec}. Name it with NAME=a2a:URL.")
             if config.kind == "py" and self._limits.budget is not None:
                 self.progress.note(
-                    f"{config.name}: the budget sees only what its code spends by comity.model."
+                    f"{config.name}: the budget counts only its calls through comity.model."
                 )
 
     async def _warn_of_the_budget(self, run_journal: RunJournal) -> None:
-        """Says once if the run is heading past its budget. It first looks at a tenth of it."""
+        """Warns once if the run is likely to exceed its budget, after a tenth is spent."""
         budget, limit = run_journal.budget, self._limits.budget or 0
         while self._look_at < limit:
             await budget.next_settlement()
@@ -233,9 +233,9 @@ class Run:
                     f"At this rate the budget of ${limit:g} will stop the run short. "
                     f"It would take {needed} to finish."
                     if self._work.margin is None
-                    else f"At this rate the budget of ${limit:g} settles only clear gaps. Level "
-                    f"players would take {needed} at a margin of {self._work.margin:g}. A wider "
-                    "--margin takes less."
+                    else f"At this rate the budget of ${limit:g} can separate only players that "
+                    f"differ clearly. Evenly matched players would take {needed} at a margin of "
+                    f"{self._work.margin:g}. A wider --margin costs less."
                 )
 
     async def _find_higher_limits(self, run_journal: RunJournal) -> None:

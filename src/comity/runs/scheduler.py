@@ -84,6 +84,7 @@ class JobScheduler:
         self._outages = OutageTally(run_journal, self.reasons)
 
     async def has_work(self) -> bool:
+        """Reads the plan as far as its first unfinished job, and says whether there is one."""
         while self._unread and not self._waiting and not self._run_journal.halted:
             self._read()
             await asyncio.sleep(0)
@@ -173,7 +174,10 @@ class JobScheduler:
         return is_open and all(self._busy[name] < self._places_of(name) for name in classes)
 
     def _places_of(self, name: str) -> int:
-        """A player's jobs at once. Under a limit a class's first goes alone, to show its cost."""
+        """How many jobs a class or a person may play at once.
+
+        Under a limit, a class plays its first job alone, since nothing else tells what it costs.
+        """
         is_unknown = self._run_journal.budget.is_limited and name not in self._used
         return 1 if is_unknown or name in self._people else self._concurrency
 
@@ -255,6 +259,7 @@ class JobScheduler:
         return True
 
     def _can_finish(self, new: _Running) -> bool:
+        """Whether the limits are likely to cover the rest of the running jobs, and this one."""
         budget = self._run_journal.budget
         others = [each for each in self._running.values() if self._makes_calls(each.needs)]
         if not budget.is_limited or not others:
@@ -264,7 +269,7 @@ class JobScheduler:
             if load.calls:
                 done = min(1, journal.calls_made / load.calls)
                 calls += load.calls * (1 - done)
-                # A conversation grows, so its later calls are the dear ones.
+                # A conversation grows, so its later calls are the expensive ones.
                 tokens = load.input_tokens, load.output_tokens
                 cost += budget.likely_cost(journal.agent, load.calls, *tokens) * (1 - done**2)
             elif used := self._used.get(journal.agent):
@@ -302,6 +307,7 @@ class JobScheduler:
             self._failure = self._failure or error
 
     def _broke_off(self, running: _Running, error: BaseException) -> None:
+        """Records why a job ended unfinished, or queues it again, or raises a fault of our own."""
         if isinstance(error, Outage):
             self._outages.note_outage(running.job, error, error.player in self._stateful)
         elif isinstance(error, Halted):
@@ -313,8 +319,8 @@ class JobScheduler:
             self._put_back(running.job, running.order, running.needs)
         elif isinstance(error, JournalMismatch):
             self._progress.note(
-                f"{error}: some stored replies answer other requests than are asked now, so their "
-                "matches or episodes start afresh."
+                f"{error}: some prompts have changed since their replies were stored, so those "
+                "matches or episodes start again."
             )
             self._mismatched.add(running.job.id)
             remove_replies(self._run_journal.folder, running.job.id)
@@ -324,7 +330,7 @@ class JobScheduler:
             raise error
 
     async def _let_calls_land(self) -> None:
-        """Waits for the calls in flight, which are paid for, where a later run replays them."""
+        """Waits for the paid calls in flight, and cancels jobs whose calls cannot be replayed."""
         if not isinstance(self._failure, InputError | None):
             return
         replayed = (self._addresses.keys() - self._stateful) | self._run_journal.accounts.keys()

@@ -18,6 +18,8 @@ _NAMES_NO_MODEL = re.compile("azure:|inspect:(azureai|[^/]+/azure|mockllm)/")
 
 
 class ServedModels:
+    """Compares the model that each reply names with what was asked for, and with earlier ones."""
+
     def __init__(
         self,
         folder: RunFolder,

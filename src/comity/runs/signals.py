@@ -15,7 +15,7 @@ GRACE_SECONDS = 15.0
 
 @contextmanager
 def on_stop_signal(handler: Callable[..., object]) -> Iterator[None]:
-    """Ctrl-C, and the polite kill of a job scheduler."""
+    """Calls `handler` on Ctrl-C, and on SIGTERM, which Slurm and Docker send before a kill."""
     is_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
     _let_forks_be_terminated()
@@ -29,7 +29,7 @@ def on_stop_signal(handler: Callable[..., object]) -> Iterator[None]:
 
 @contextmanager
 def children_deaf_to_ctrl_c() -> Iterator[None]:
-    """Processes started within inherit the block, so it covers their imports too."""
+    """Blocks Ctrl-C meanwhile. New processes inherit the block, so it covers their imports."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
@@ -42,7 +42,7 @@ def children_deaf_to_ctrl_c() -> Iterator[None]:
 
 
 def follow_the_driver() -> None:
-    """Ctrl-C is the driver's to handle, and a driver that is killed must leave no process."""
+    """Makes a child process ignore Ctrl-C, and exit when the driver does, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def end_with_it() -> None:
@@ -54,7 +54,7 @@ def follow_the_driver() -> None:
 
 
 def leave_stopping_to_the_driver() -> None:
-    """In a worker. After SIGTERM it lives long enough for its paid calls to land."""
+    """Makes a worker ignore Ctrl-C, and outlive SIGTERM for long enough to finish paid calls."""
 
     def end_later(*_: object) -> None:
         timer = threading.Timer(GRACE_SECONDS + 5, os._exit, [1])
@@ -73,7 +73,10 @@ class _Ours(partial[object]):
 
 @cache
 def _let_forks_be_terminated() -> None:
-    """A `py:` agent's pool ends its forks with SIGTERM, and waits for ever if they survive it."""
+    """Restores SIGTERM's default in every fork.
+
+    A `py:` agent's pool ends its forks with SIGTERM, and waits for ever if they survive it.
+    """
     forking = threading.local()
 
     def hold_back() -> None:  # or one that came at once would still meet our handler

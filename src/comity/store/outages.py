@@ -57,7 +57,7 @@ def is_settled(folder: RunFolder, job: str) -> bool:
 def add_imported_outage(
     folder: RunFolder, jobs: Sequence[str], agent: str, reason: str, settled: bool
 ) -> bool:
-    """False if it is there already, under any of the ids in `jobs`. The caller commits."""
+    """Adds an outage, or returns False if any id in `jobs` has it already. The caller commits."""
     job, query = jobs[0], "SELECT rowid, agent FROM outages WHERE job = ?"
     held = [
         row

@@ -63,7 +63,7 @@ class A2AThread(NamedTuple):
 
 
 class A2AConnection:
-    """Sends messages. An agent keeps a history, so `Retry` means that it surely got none."""
+    """Sends messages. An agent keeps a history, so only one that surely never arrived is resent."""
 
     def __init__(self, config: PlayerConfig, allowed: AllowedHosts | None) -> None:
         # From its card: whether it takes requests as data, and the card's digest.
