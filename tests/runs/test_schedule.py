@@ -133,16 +133,23 @@ def test_bots_quick_episodes_do_not_count_towards_the_pace(tmp_path):
     assert play(market("bot:heuristic", "bot:prober"), tmp_path / "bots").paced == 2
 
 
-@pytest.mark.parametrize("limits", [{}, {"max_calls": 10**6}])
-def test_the_last_matches_start_longest_first_unless_a_limit_may_cut_the_run(tmp_path, limits):
+@pytest.mark.parametrize(
+    ("other", "limits", "is_sorted"),
+    [
+        ("bot:liar", {}, True),
+        ("bot:liar", {"max_calls": 10**6}, False),  # a run cut short must be a fair sample
+        ("py:tests.ratings.agents:Twin", {}, False),  # it could learn from the order
+    ],
+)
+def test_the_last_matches_start_longest_first(tmp_path, other, limits, is_sorted):
     with FakeProvider() as provider:
-        work = arena(provider.spec(), "bot:liar", games=["Coalition", "Survivor"], matches=8)
+        work = arena(provider.spec(), other, games=["Coalition", "Survivor"], matches=8)
         play(work, tmp_path / "many", concurrency=3, **limits)
         play(work, tmp_path / "one", concurrency=1)
     games = {job.id: job.spec.game for job in work.jobs()}
     query = "SELECT id FROM matches ORDER BY finished - seconds"
     started = [games[job] for job in column(tmp_path / "many", query)]
-    assert started == (list(games.values()) if limits else ["Survivor"] * 4 + ["Coalition"] * 4)
+    assert started == (["Survivor"] * 4 + ["Coalition"] * 4 if is_sorted else list(games.values()))
     assert results(tmp_path / "many") == results(tmp_path / "one")
 
 

@@ -69,7 +69,9 @@ class JobScheduler:
         self._used: dict[str, _Use] = {}
         self._backlog: dict[Needs, deque[tuple[int, Job]]] = {}
         self._waiting = self._skipped = 0
-        keeps_order = run_journal.budget.is_limited or self._people or not self._addresses
+        # A player that remembers could tell from a sorted order whom it faces in the exam.
+        remembers = any(config.remembers for config in work.players)
+        keeps_order = run_journal.budget.is_limited or remembers or not self._addresses
         self._last_jobs = 0 if keeps_order else _LAST_JOBS * (concurrency - 1)
         self._running: dict[asyncio.Task[None], _Running] = {}
         self._busy: Counter[str | None] = Counter()
