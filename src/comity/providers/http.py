@@ -22,6 +22,7 @@ from comity.providers.request import Address, ModelSettings
 MAX_RESPONSE_BYTES = 16 * 2**20
 _MAX_HEADER_BYTES = 2**16
 _IDLE_SECONDS = 60
+_LOST: tuple[type[Exception], ...] = (aiohttp.ClientError, aiohttp.http.HttpProcessingError)
 _UNSENT = (
     aiohttp.ClientConnectorError,
     aiohttp.ConnectionTimeoutError,
@@ -101,12 +102,13 @@ class HttpProvider(Provider):
         """
         session = self._session = self._session or self._open()
         method, payload = ("GET", None) if body is None else ("POST", aiohttp.BytesPayload(body))
+        errors = _LOST + self._unsent
         try:
             async with session.request(
                 method, self.url(path), data=payload, headers=self._headers(), allow_redirects=False
             ) as response:
                 return response.status, response.headers, await _read(response)
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, *self._unsent) as error:
+        except errors as error:
             unsent = isinstance(error, self._unsent)
             what = "cannot connect to" if unsent else "lost the connection to"
             advice = network.connection_advice(self.address.base_url, error)
