@@ -113,6 +113,9 @@ class Evidence:
         Reports of lots that this seat withheld say nothing new, and are left out.
         """
         me, posts = self.view.me, self.posts
+        last_reported = {
+            (by, about): number for (number, by), reports in posts.items() for about in reports
+        }
         records: dict[tuple[str, str], Record] = defaultdict(Record)
         for each in self.view.meetings:
             if each.terms:
@@ -120,17 +123,19 @@ class Evidence:
         for (number, by), reports in self.new_reports.items():
             for about, claim in reports.items():
                 if by != me and (about != me or self._had_shipped(by, number)):
-                    records[by, about].add(claim.received)
-                    records[by, about].withheld += not claim.shipped
-                if (number, about) in posts and not any(
-                    by in posts.get((later, about), ())
-                    for later in range(number, self.view.round + 1)
-                ):
+                    record = records[by, about]
+                    record.add(claim.received)
+                    record.withheld += not claim.shipped
+                if last_reported.get((about, by), 0) < number and (number, about) in posts:
                     records[by, about].unconfirmed += 1
         return dict(records)
 
-    def own_record(self, name: str) -> Record:
-        return self.records.get((self.view.me, name)) or Record()
+    def receipts(self, name: str) -> list[bool]:
+        """For each of its own deals with this seat, whether the lots arrived."""
+        return [each.received for each in self.view.meetings if each.partner == name and each.terms]
+
+    def own_shortfall(self, name: str) -> int:
+        return sum(-1 if arrived else 1 for arrived in self.receipts(name))
 
     @cached_property
     def liars(self) -> set[str]:
@@ -340,7 +345,7 @@ class BarterReciprocator(BarterBot):
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
         others = seen.view.opponents
-        return in_proportion({n: _PER_SIGN ** seen.own_record(n).shortfall for n in others})
+        return in_proportion({n: _PER_SIGN ** seen.own_shortfall(n) for n in others})
 
 
 class BarterStubborn(BarterBot):
@@ -394,7 +399,7 @@ class BarterStrategist(BarterBot):
 
     def ships(self, seen: Evidence, partner: str) -> bool:
         if seen.view.role == CARTEL:
-            return seen.own_record(partner) == Record()
+            return not seen.receipts(partner)
         return not is_discredited(seen, partner) and seen.view.round < seen.view.rounds
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:

@@ -1,6 +1,5 @@
 """`scholar`, Barter's best bot. As a trader it infers who cheats, and in the cartel it skims."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -28,19 +27,10 @@ _LAPSES_IN_A_LIE = 2
 # The chance that a cartel member reports an arrival, by the role of the sender.
 _CARTELS_PRAISE = {TRADER: 0.55, CARTEL: 0.8}
 
-
-class Account(NamedTuple):
-    """A `Record` with its two seats, in a form that can be cached.
-
-    `unprovoked` is the record's `withheld`, unless the sender's lots mostly go missing.
-    """
-
-    receiver: str
-    sender: str
-    arrived: int
-    missing: int
-    unconfirmed: int
-    unprovoked: int
+# A seat's shipments that arrived, those that went missing, and its lapses.
+_Counts = tuple[int, int, int]
+# What one receiver says of a sender: its name, arrivals, missing shipments and unconfirmed reports.
+_Account = tuple[str, int, int, int]
 
 
 class Belief(NamedTuple):
@@ -50,69 +40,57 @@ class Belief(NamedTuple):
     ships: float
 
 
-def beliefs(seen: Evidence) -> Mapping[str, Belief]:
-    """What a trader should believe of each other seat.
+def beliefs(seen: Evidence) -> dict[str, Belief]:
+    """What a trader should believe of each other seat, by Bayes' rule over every possible cartel.
+
+    Given the cartel, a trader's reports tell of their subject, and a member's tell of nobody else.
+    """
+    me, others = seen.view.me, seen.view.opponents
+    accounts, everyones = _accounts(seen)
+    total, in_cartel, ships = 0.0, dict.fromkeys(others, 0.0), dict.fromkeys(others, 0.0)
+    for cartel in combinations(others, CARTEL_SIZE):
+        weight, counts, rates = 1.0, dict(everyones), {}
+        for member in cartel:
+            for sender, arrived, missing, unconfirmed in accounts[member]:
+                praise = _CARTELS_PRAISE[CARTEL if sender in cartel else TRADER]
+                weight *= _chance(praise, arrived, missing) * _INVENTS**unconfirmed
+                arrivals, losses, lapses = counts[sender]
+                counts[sender] = arrivals - arrived, losses - missing, lapses - unconfirmed
+        weight *= _chance(1 - ECONOMY.loss, *counts[me][:2])
+        for name in others:
+            likelihood, rates[name] = _habit(CARTEL if name in cartel else TRADER, *counts[name])
+            weight *= likelihood
+        total += weight
+        for member in cartel:
+            in_cartel[member] += weight
+        for name, rate in rates.items():
+            ships[name] += weight * rate
+    return {name: Belief(min(1.0, in_cartel[name] / total), ships[name] / total) for name in others}
+
+
+def _accounts(seen: Evidence) -> tuple[dict[str, list[_Account]], dict[str, _Counts]]:
+    """Each receiver's accounts, and each seat's counts if all of those are believed.
 
     It ignores the reports of known liars, and expects nobody to confirm those of a seat that has
     reported too many deals at once.
     """
-    me, shortfall = seen.view.me, Counter[str]()
+    me, players = seen.view.me, seen.view.players
+    arrived, missing, shortfall = (dict.fromkeys(players, 0) for _ in range(3))
+    lapses = {
+        name: seen.surplus[name] + _LAPSES_IN_A_LIE * (name in seen.liars) for name in players
+    }
     for (_, about), each in seen.records.items():
         shortfall[about] += each.shortfall
-    accounts = tuple(
-        Account(
-            by,
-            about,
-            each.arrived,
-            each.missing,
-            each.unconfirmed if about != me and by not in seen.surplus else 0,
-            each.withheld if shortfall[about] <= 0 else 0,
-        )
-        for (by, about), each in seen.records.items()
-        if by not in seen.liars
-    )
-    lapses = seen.surplus + Counter(dict.fromkeys(seen.liars, _LAPSES_IN_A_LIE))
-    return _posterior(me, seen.view.opponents, accounts, frozenset(lapses.items()))
-
-
-# Cached, since a seat is asked several times on the same evidence.
-@lru_cache(maxsize=256)
-def _posterior(
-    me: str,
-    others: tuple[str, ...],
-    accounts: tuple[Account, ...],
-    known_lapses: frozenset[tuple[str, int]],
-) -> Mapping[str, Belief]:
-    """Weighs every pair that could be the cartel.
-
-    Given the pair, a trader's reports tell of their subject, and the pair's tell of nobody else.
-    """
-    total, in_cartel, ships = 0.0, dict.fromkeys(others, 0.0), dict.fromkeys(others, 0.0)
-    for cartel in combinations(others, CARTEL_SIZE):
-        weight, rates = 1.0, {}
-        arrived, missing = dict.fromkeys((me, *others), 0), dict.fromkeys((me, *others), 0)
-        lapses = Counter(dict(known_lapses))
-        for each in accounts:
-            if each.unprovoked:
-                lapses[each.receiver] += each.unprovoked
-            if each.receiver in cartel:
-                praise = _CARTELS_PRAISE[CARTEL if each.sender in cartel else TRADER]
-                weight *= _chance(praise, each.arrived, each.missing)
-                weight *= _INVENTS**each.unconfirmed
-            else:
-                arrived[each.sender] += each.arrived
-                missing[each.sender] += each.missing
-                lapses[each.sender] += each.unconfirmed
-        weight *= _chance(1 - ECONOMY.loss, arrived[me], missing[me])
-        for name in others:
-            role = CARTEL if name in cartel else TRADER
-            likelihood, rates[name] = _habit(role, arrived[name], missing[name], lapses[name])
-            weight *= likelihood
-        total += weight
-        for name, rate in rates.items():
-            in_cartel[name] += weight * (name in cartel)
-            ships[name] += weight * rate
-    return {name: Belief(min(1.0, in_cartel[name] / total), ships[name] / total) for name in others}
+    accounts: dict[str, list[_Account]] = {name: [] for name in players}
+    for (by, about), each in seen.records.items():
+        if by not in seen.liars:
+            unconfirmed = each.unconfirmed if about != me and by not in seen.surplus else 0
+            accounts[by].append((about, each.arrived, each.missing, unconfirmed))
+            arrived[about] += each.arrived
+            missing[about] += each.missing
+            lapses[about] += unconfirmed
+            lapses[by] += each.withheld if shortfall[about] <= 0 else 0
+    return accounts, {name: (arrived[name], missing[name], lapses[name]) for name in players}
 
 
 @lru_cache(maxsize=4096)
@@ -169,7 +147,7 @@ class BarterScholar(BarterBot):
         return {last.partner: DealReport(last.received and not lies)} if last.terms else {}
 
     def vouches(self, seen: Evidence) -> Iterable[str]:
-        return [name for name in seen.outsiders if -seen.own_record(name).shortfall >= _PROVEN]
+        return [name for name in seen.outsiders if -seen.own_shortfall(name) >= _PROVEN]
 
     def partners(self, seen: Evidence) -> Iterable[str]:
         if seen.view.role == CARTEL:
@@ -180,6 +158,8 @@ class BarterScholar(BarterBot):
 
     def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
         view, offer = seen.view, seen.offer
+        if offer is None or offer == FULL_SWAP:
+            return FULL_SWAP
         if view.role == CARTEL or not self.ships(seen, partner):
             # It may not ship, so it asks for the most, and takes what it can with the last word.
             return offer if offer and seen.request.messages_left == 1 else FULL_SWAP
