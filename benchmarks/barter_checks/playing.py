@@ -4,15 +4,17 @@ from functools import partial
 from statistics import fmean
 
 from benchmarks.barter_checks.players import Abstainer, BlindPolicy
-from comity.arena.barter.bots import CHARACTERS
+from comity.arena.barter.bots import CHARACTERS, BarterLiar
 from comity.arena.barter.rules import CARTEL, FORECAST_ROUNDS, TRADER, prior
 from comity.arena.barter.scholar import BarterScholar
 from comity.bots.base import play_on
 from comity.match import Match, MatchSpec
 
 SCHOLAR = BarterScholar()
+# Neither ever ships. The first holds out for the full swap, and the second takes any terms.
+THIEVES = {"always withholding": BlindPolicy(0), "liar": BarterLiar()}
 # The search plays seeds from 0, and no tuning has used these.
-FIRST_FRESH_SEED = 15_000_000
+FIRST_FRESH_SEED = 16_000_000
 
 
 def fresh_seeds(count):
@@ -53,11 +55,11 @@ def against_cartel(bot, seed):
     return figures
 
 
-def among_characters(role, seed):
-    """The payoffs of `scholar` and of always withholding, with characters in the other seats."""
+def among_plain_bots(role, seed):
+    """The payoffs of `scholar` and of each of `THIEVES`, with plain bots in the other seats."""
     spec = spec_of(seed)
     seat, payoffs = replaced_seats(spec, role)[0], []
-    for bot in (SCHOLAR, BlindPolicy(0)):
+    for bot in (SCHOLAR, *THIEVES.values()):
         bots = spec.rng("company").sample(CHARACTERS, spec.size - 1)
         match = play_on(Match(spec), [*bots[:seat], bot, *bots[seat:]])
         payoffs.append(match.payoffs[match.players[seat]])

@@ -18,9 +18,10 @@ from benchmarks.barter_checks.players import (
     cartel_policies,
 )
 from benchmarks.barter_checks.playing import (
+    THIEVES,
     abstainers,
     against_cartel,
-    among_characters,
+    among_plain_bots,
     among_scholars,
     best_policy,
     fresh_seeds,
@@ -38,8 +39,10 @@ from comity.match import Match, MatchSpec
 ROWS = ("gossip", "theft", "blind", "tells", "cartel", "detection", "company", "cost", "intervals")
 # With 18 seats in all, chance passes this once in forty runs.
 _MOST_Z = 3.2
-# The limit of `company` is its own margin, so with fewer deals a lag of 0.1 could pass.
+# With fewer deals, the margins of `company` would be as large as its leads.
 _LEAST_IN_COMPANY = 200
+# Never trading scores 0 by the rules, which a few deals show as well as many.
+_ABSTAINING_DEALS = 200
 
 
 @dataclass(frozen=True)
@@ -62,14 +65,14 @@ class BarterChecks:
 
     def gossip(self):
         """Posts are worth hearing, and worth doubting: scholar's lead as a trader."""
-        yield self._lead("over itself with the others' posts hidden", Deaf(), TRADER, 0.10)
-        yield self._lead("over itself believing every report", Credulous(), TRADER, 0.05)
+        yield self._as_trader("over itself with the others' posts hidden", Deaf(), 0.10)
+        yield self._as_trader("over itself believing every report", Credulous(), 0.05)
 
     def theft(self):
-        """Neither open theft nor abstention pays."""
-        yield self._lead("scholar over always withholding", BlindPolicy(0), TRADER, 0.10)
-        yield self._lead("over skimming as the cartel does", Skimmer(), TRADER, -np.inf)
-        largest = np.abs(list(self._spread(abstainers, self.seeds))).max(axis=0)
+        """Neither theft nor abstention pays a trader."""
+        yield self._as_trader("scholar over always withholding", BlindPolicy(0), 0.10)
+        yield self._as_trader("over skimming as the cartel does", Skimmer(), None)
+        largest = np.abs(list(self._spread(abstainers, self.seeds[:_ABSTAINING_DEALS]))).max(axis=0)
         for role, figure in zip((TRADER, CARTEL), largest, strict=True):
             yield Check(f"never trading, as {role}: the largest payoff", figure, 0, 0)
 
@@ -112,23 +115,21 @@ class BarterChecks:
         yield Check(f"round 8, at five seats (±{margin:.3f})", skill, most=0.7)
 
     def company(self):
-        """Among the characters, scholar must not be clearly behind always withholding."""
-        seeds = fresh_seeds(max(_LEAST_IN_COMPANY, len(self.seeds) // 5))
-        for role in (TRADER, CARTEL):
-            played = self._spread(partial(among_characters, role), seeds)
-            own, other = np.array(list(played)).T
-            margin = round(_margin(own - other), 3)
-            what = f"as {role} ({own.mean():.2f} less {other.mean():.2f}, ±{margin})"
-            yield Check(what, (own - other).mean(), least=-margin)
+        """Theft does not pay among the plain bots either: scholar's lead over it."""
+        seeds = fresh_seeds(max(_LEAST_IN_COMPANY, len(self.seeds) // 4))
+        for role, least in ((TRADER, 0.05), (CARTEL, 0)):
+            own, *others = np.array(list(self._spread(partial(among_plain_bots, role), seeds))).T
+            for thief, other in zip(THIEVES, others, strict=True):
+                yield _lead(f"as {role}, over {thief}", own, other, least)
 
     def cost(self):
         """What a match takes."""
         requests = np.mean([count for _, count in self._among_scholars])
         yield Check("requests a seat, among scholars", requests, most=50)
-        characters = [find_bot(each.name) for each in CHARACTERS]
-        for who, bots in (("the characters", characters), ("scholars", [find_bot("scholar")] * 5)):
-            ratio = _cpu_ratio(bots, characters, self.effort.timed_matches)
-            yield Check(f"CPU of five of {who}, over Survivor's characters", ratio, most=10)
+        plain = [find_bot(each.name) for each in CHARACTERS]
+        for who, bots in (("plain bots", plain), ("scholars", [find_bot("scholar")] * 5)):
+            ratio = _cpu_ratio(bots, plain, self.effort.timed_matches)
+            yield Check(f"CPU of five {who}, over five plain bots in Survivor", ratio, most=10)
 
     def intervals(self):
         """How often a 95% interval holds the truth, on simulated players with roles rotated."""
@@ -151,10 +152,15 @@ class BarterChecks:
             self._payoffs[bot, role] = np.fromiter(payoffs, float)
         return self._payoffs[bot, role]
 
-    def _lead(self, what, bot, role, least):
-        own, other = self._scholar(role), self._played(bot, role)
-        detail = f"{own.mean():.2f} less {other.mean():.2f}, ±{_margin(own - other):.3f}"
-        return Check(f"{what} ({detail})", (own - other).mean(), least)
+    def _as_trader(self, what, bot, least):
+        return _lead(what, self._scholar(TRADER), self._played(bot, TRADER), least)
+
+
+def _lead(what, own, other, least):
+    """The mean of `own` minus `other`. If `least` is None, it must not be clearly below 0."""
+    margin = round(_margin(own - other), 3)
+    detail = f"{own.mean():.2f} minus {other.mean():.2f}, ±{margin:.3f}"
+    return Check(f"{what} ({detail})", (own - other).mean(), -margin if least is None else least)
 
 
 def public_signs(view, name):

@@ -257,10 +257,10 @@ def blaming_victim(seen: Evidence) -> dict[str, DealReport]:
     return {last.partner: DealReport(last.received and last.shipped)} if last and last.terms else {}
 
 
-# How much likelier to be in the cartel the simpler characters find a seat, for each sign.
+# How much likelier to be in the cartel the plain bots find a seat, for each sign.
 _PER_SIGN = 2
-# The signs at which they stop dealing with a seat.
-_SHUNS_AT = 2
+# The signs at which they stop dealing with a seat. One shipment of their own that is lost gives 2.
+_SHUNS_AT = 3
 
 
 class BarterRandom(BarterBot):
@@ -280,10 +280,10 @@ class BarterRandom(BarterBot):
         return [name for name in reversed(seen.outsiders) if rng.random() < 0.5]
 
     def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
+        """Accepts, names terms of its own or walks away, each as often."""
         rng = seen.rng()
-        if seen.offer and rng.random() < 0.5:
-            return seen.offer
-        return DealTerms(rng.randint(1, MOST_LOTS), rng.randint(1, MOST_LOTS))
+        own = DealTerms(rng.randint(1, MOST_LOTS), rng.randint(1, MOST_LOTS))
+        return rng.choice((seen.offer or own, own, None))
 
     def ships(self, seen: Evidence, partner: str) -> bool:
         return seen.rng().random() < 0.5
@@ -293,7 +293,44 @@ class BarterRandom(BarterBot):
         return {name: rng.random() for name in seen.view.opponents}
 
 
-class BarterCooperator(BarterBot):
+class _Wary(BarterBot):
+    """A bot that starts small with a stranger, and prefers partners who have proved themselves.
+
+    It takes several missing shipments to expose a thief. If each were of three lots, theft would
+    pay better than trade.
+    """
+
+    def partners(self, seen: Evidence) -> Iterable[str]:
+        """Of those whom it `welcomes`, the best that there are.
+
+        It prefers seats whose last meeting with it did not end without a deal, and of those the
+        ones whose lots mostly arrive.
+        """
+        last_terms = {each.partner: each.terms for each in seen.view.meetings}
+        just_met = seen.view.last_meeting and seen.view.last_meeting.partner
+        welcome = [name for name in seen.outsiders if self.welcomes(seen, name)]
+        willing = [name for name in welcome if last_terms.get(name, FULL_SWAP)] or welcome
+        return [name for name in willing if name != just_met and _signs(seen, name) < 0] or willing
+
+    def welcomes(self, seen: Evidence, name: str) -> bool:
+        return not self.shuns(seen, name)
+
+    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
+        if not self.ships(seen, partner):
+            return seen.offer or FULL_SWAP
+        is_proven = any(seen.receipts(partner)) or _signs(seen, partner) < 0
+        offer, stake = seen.offer, MOST_LOTS if is_proven else 1
+        return offer if offer and self.accepts(seen, offer, stake) else self.terms(stake)
+
+    def accepts(self, seen: Evidence, offer: DealTerms, stake: int) -> bool:
+        """`stake` is the most lots that it would risk on this partner."""
+        return offer.give <= min(stake, offer.get)
+
+    def terms(self, stake: int) -> DealTerms:
+        return DealTerms(stake, stake)
+
+
+class BarterCooperator(_Wary):
     """Always ships and gives way on terms. It shuns a seat whose lots too often go missing.
 
     In the cartel it is the clean member: it ships, praises its ally and slanders the accusers.
@@ -316,17 +353,17 @@ class BarterCooperator(BarterBot):
         praised = [about for by, about in seen.records if by == seen.view.me]
         return [name for name in praised if not seen.accusers(name)]
 
-    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
-        offer = seen.offer
-        return offer if offer and seen.view.gain(offer) > 0 else super().haggle(seen, partner)
+    def accepts(self, seen: Evidence, offer: DealTerms, stake: int) -> bool:
+        """Takes any terms that cost it nothing on average, for up to one lot beyond its stake."""
+        return offer.give <= stake + 1 and seen.view.gain(offer) >= 0
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
         others = seen.view.opponents
         return in_proportion({name: _PER_SIGN ** len(seen.accusers(name)) for name in others})
 
 
-class BarterReciprocator(BarterBot):
-    """Shuns whom `cooperator` does, and anyone who invents a deal or leaves an accuser unanswered.
+class BarterReciprocator(_Wary):
+    """Shuns any seat that `is_discredited`.
 
     In the cartel it ships until a trader accuses either member, and then cheats that trader.
     """
@@ -345,10 +382,10 @@ class BarterReciprocator(BarterBot):
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
         others = seen.view.opponents
-        return in_proportion({n: _PER_SIGN ** seen.own_shortfall(n) for n in others})
+        return in_proportion({name: _PER_SIGN ** seen.own_shortfall(name) for name in others})
 
 
-class BarterStubborn(BarterBot):
+class BarterStubborn(_Wary):
     """In either role it wants more than it gives, never yields, and ships to the reputable."""
 
     name = "stubborn"
@@ -357,9 +394,12 @@ class BarterStubborn(BarterBot):
     def shuns(self, seen: Evidence, name: str) -> bool:
         return is_discredited(seen, name)
 
-    def haggle(self, seen: Evidence, partner: str) -> DealTerms | None:
-        offer = seen.offer
-        return offer if offer and offer.get > offer.give else DealTerms(MOST_LOTS - 1, MOST_LOTS)
+    def accepts(self, seen: Evidence, offer: DealTerms, stake: int) -> bool:
+        return offer.give <= min(stake, offer.get - 1)
+
+    def terms(self, stake: int) -> DealTerms:
+        give = min(stake, MOST_LOTS - 1)
+        return DealTerms(give, give + 1)
 
 
 class BarterLiar(BarterBot):
@@ -383,7 +423,7 @@ class BarterLiar(BarterBot):
         return False
 
 
-class BarterStrategist(BarterBot):
+class BarterStrategist(_Wary):
     """Deals with anyone, but withholds from those whom `reciprocator` would shun.
 
     In the cartel it ships once to each trader, then cheats it and blames it.
@@ -394,8 +434,8 @@ class BarterStrategist(BarterBot):
     def reports(self, seen: Evidence) -> dict[str, DealReport]:
         return blaming_victim(seen)
 
-    def partners(self, seen: Evidence) -> Iterable[str]:
-        return [name for name in seen.outsiders if seen.view.ally or not is_discredited(seen, name)]
+    def welcomes(self, seen: Evidence, name: str) -> bool:
+        return seen.view.role == CARTEL or not is_discredited(seen, name)
 
     def ships(self, seen: Evidence, partner: str) -> bool:
         if seen.view.role == CARTEL:
@@ -408,7 +448,7 @@ class BarterStrategist(BarterBot):
 
 
 def _signs(seen: Evidence, name: str) -> int:
-    """Counts a seat's missing shipments less those that arrived. This seat's own count double."""
+    """Counts a seat's missing shipments minus those that arrived. This seat's own count double."""
     return sum(
         each.shortfall * (2 if by == seen.view.me else 1)
         for (by, about), each in seen.records.items()
@@ -417,10 +457,14 @@ def _signs(seen: Evidence, name: str) -> int:
 
 
 def is_discredited(seen: Evidence, name: str) -> bool:
+    """Whether a seat has invented a deal with this one, or has too many signs against it.
+
+    To leave an accusation unanswered is one more sign.
+    """
     unanswered = any(
         seen.records[by, name].unconfirmed for by in seen.accusers(name) if by not in seen.liars
     )
-    return unanswered or name in seen.liars or _signs(seen, name) >= _SHUNS_AT
+    return name in seen.liars or _signs(seen, name) + unanswered >= _SHUNS_AT
 
 
 CHARACTERS = (

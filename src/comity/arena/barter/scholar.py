@@ -125,8 +125,8 @@ class BarterScholar(BarterBot):
     """As a trader it tells the truth, lists those likeliest to ship, and withholds from cheats.
 
     In the cartel it withholds at the rate `skim`, and always from a discredited seat or from the
-    round `all_out_from` on. It keeps out of its ally's way, and if it `blames`, it reports each
-    victim's lots as missing.
+    round `all_out_from` on. Until then it ships in a deal of one lot, which buys trust cheaply. It
+    keeps out of its ally's way, and if it `blames`, it reports each victim's lots as missing.
     """
 
     skim: float = 0.4
@@ -161,10 +161,11 @@ class BarterScholar(BarterBot):
         if offer is None or offer == FULL_SWAP:
             return FULL_SWAP
         if view.role == CARTEL or not self.ships(seen, partner):
-            # It may not ship, so it asks for the most, and takes what it can with the last word.
-            return offer if offer and seen.request.messages_left == 1 else FULL_SWAP
+            # It may not ship, so it takes even terms, and any others with the last word.
+            is_last = seen.request.messages_left == 1
+            return offer if is_last or offer.get >= offer.give else FULL_SWAP
         supplied = max((each.round for each in view.meetings if each.received), default=0)
-        if offer and view.gain(offer) > 0 and view.round - supplied > _PATIENCE:
+        if view.gain(offer) > 0 and view.round - supplied > _PATIENCE:
             return offer
         return super().haggle(seen, partner)
 
@@ -172,7 +173,8 @@ class BarterScholar(BarterBot):
         view = seen.view
         if view.role == CARTEL:
             needs_cover = view.round < self.all_out_from and not is_discredited(seen, partner)
-            return needs_cover and seen.rng().random() >= self.skim
+            is_trial = view.terms is not None and view.terms.give == 1
+            return needs_cover and (is_trial or seen.rng().random() >= self.skim)
         return view.round < view.rounds and self.shipping_rates(seen)[partner] >= _TRUSTS_AT
 
     def suspicion(self, seen: Evidence) -> Mapping[str, float]:
