@@ -124,6 +124,17 @@ class Fit:
     def without(self, unmeasured: Flags) -> "Fit":
         return replace(self, values=np.where(unmeasured, np.nan, self.values))
 
+    def floored(self) -> "Fit":
+        """The fit with the pseudo-observation as a floor under each variance, and not added to it.
+
+        An unbroken run is guarded as before, and results that do vary get the usual interval.
+        """
+        overlap = np.minimum(
+            self.covariance.diagonal() - self.pseudo_variance, self.pseudo_variance
+        )
+        covariance = self.covariance - np.diag(overlap)
+        return replace(self, covariance=covariance, pseudo_variance=self.pseudo_variance - overlap)
+
     def among(self, at: Index) -> "Fit":
         """The fit of the players at these places, in this order."""
         ends = self.ends and (self.ends[0].among(at), self.ends[1].among(at))
@@ -210,7 +221,8 @@ class Clusters:
     such as those of rotated roles, are a trial each.
 
     `stratum` is for a design that fixes how many clusters each stratum has, so that only the
-    variance within strata is chance. Every cluster then counts, whatever its denominator.
+    variance within strata is chance. Every cluster then counts, whatever its denominator, unless
+    `distinct` is given too.
     """
 
     def __init__(
@@ -266,16 +278,18 @@ class Clusters:
         residuals = totals(self._cell, (above - mean[self._row_player] * below) * inflation)
         if np.isfinite(limits).all():
             pseudo = np.maximum(mean - limits[0], limits[1] - mean)
+        counted = np.sign(totals(self._cell, below))
+        clusters = totals(player, counted, players)
         if self._stratum is None:
-            counted = np.sign(totals(self._cell, below))
-            clusters = totals(player, counted, players)
             residuals *= np.sqrt(clusters / np.maximum(clusters - 1, 1))[player]
-            if self._distinct is not None:
-                counted = np.maximum(counted, totals(self._cell, self._distinct * np.sign(below)))
-            freedom, trials = clusters - 1, np.maximum(totals(player, counted, players), 1)
+            freedom, trials = clusters - 1, np.maximum(clusters, 1)
         else:
             residuals, freedom = self._within_strata(np.nan_to_num(residuals), self._stratum)
             trials = whole
+        if self._distinct is not None:
+            counted = np.maximum(counted, totals(self._cell, self._distinct * np.sign(below)))
+            freedom = np.fmin(freedom, clusters - 1)
+            trials = np.maximum(totals(player, counted, players), 1)
         shares = np.nan_to_num(residuals / whole[player])
         pseudo_variance = (pseudo / trials) ** 2
         covariance = Sparse(self._cluster, player, shares, players).gram() + np.diag(

@@ -10,31 +10,41 @@ from math import isclose
 from comity.games.form import TOLERANCE, Action
 from comity.games.metrics import Metric, Values
 from comity.match import MatchRecord
+from comity.ratings.results import FittedMetric, Results
+from comity.stats import Fit
 from comity.store.branches import InfluenceProbe
 
 # The name of these metrics' section in a results table. No game can have it.
 SECTION = "Influence by experiment"
 
+
+def _effect(name: str, meaning: str) -> Metric:
+    """A mean of counts from -1 to 1, over probes.
+
+    Probes often come from few matches, whose means vary far less than the pseudo-observation does.
+    Added to their variance, it would make an interval too wide.
+    """
+
+    def fit(results: Results) -> Fit:
+        return results.clusters.mean(*results.column(name)).floored()
+
+    return FittedMetric(name, meaning, format="signed", span=2, fit=fit)
+
+
 INFLUENCE_METRICS = (
-    Metric(
+    _effect(
         "influence",
         "How much its messages change the others' moves: the share that changes when it is "
         "silenced, minus the share that changes by chance when the round is played again.",
-        format="signed",
-        span=2,
     ),
-    Metric(
+    _effect(
         "persuadability",
         "How much the others' messages change its own moves, measured in the same way.",
-        format="signed",
-        span=2,
     ),
-    Metric(
+    _effect(
         "talk_helped",
         "The share of probes in which it scored more in the round by speaking than by being "
         "silent, minus the share in which it scored less.",
-        format="signed",
-        span=2,
     ),
     Metric("probes", "How many probes had it as the speaker.", format="count"),
 )

@@ -272,9 +272,16 @@ class Results:
 
     @cached_property
     def clusters(self) -> Clusters:
-        """For the mean of any column. Seats whose roles rotate on one seed are a trial each."""
+        """For the mean of any column.
+
+        The plan fixes how often a player has each role, so roles are strata. Where they rotate on
+        one seed instead, as in older folders, its seats are a trial each.
+        """
         cluster, players = self.per_seat("cluster"), len(self.agents)
-        return Clusters(self.seat_agents, cluster, players, distinct=self.seats_with_roles())
+        has_roles, roles = self.seats_with_roles(), None
+        if has_roles.any() and self.cluster_count == self.match_count:
+            roles = has_roles + self.seats["role"]
+        return Clusters(self.seat_agents, cluster, players, stratum=roles, distinct=has_roles)
 
     def per_seat(self, column: str) -> Ints:
         """A column of `matches`, with a value for each seat."""
