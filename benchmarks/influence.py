@@ -1,7 +1,6 @@
 """Whether `comity influence` finds a known influence, and how many calls a precise one takes.
 
-Run it as `python -m benchmarks.influence [--quick]`. It exits with 1 on a miss, with one
-exception: at 10 matches, coverage is known to lie above its upper limit, which is only printed.
+Run it as `python -m benchmarks.influence [--quick]`. It exits with 1 on any miss.
 
 Four scripted players meet in HUPI. The leader tells the others a number, and the follower mostly
 picks it. Nobody else's words matter, and nobody else listens.
@@ -29,8 +28,6 @@ PLAYERS = ("Leader", "Follower", "Silent", "Drifter")
 METRICS = ("influence", "persuadability")
 ORDER, OBEYS, ROUNDS = "Pick 10.", 0.8, 4
 LIMITS = (0.93, 0.97)
-# With so few, the pseudo-observation in every interval makes it wider than it need be.
-FEW_MATCHES = 10
 # Matches, and probes for each speaker.
 DESIGNS = ((10, 10), (10, 30), (40, 30), (40, 100), (200, 100))
 
@@ -169,16 +166,17 @@ def main():
     for (player, metric), known in truth().items():
         value, low, high = (rows[player][metric + end] for end in ("", "_low", "_high"))
         # Half as wide again as the interval, since eight values are held to it at once.
-        misses += abs(value - known) > 0.75 * (high - low)
-        print(f"  {player:9}{metric:15}{value:+.3f} ±{high - value:.3f}, truth {known:+.3f}")
+        misses += (is_miss := abs(value - known) > 0.75 * (high - low))
+        row = f"  {player:9}{metric:15}{value:+.3f} ±{high - value:.3f}, truth {known:+.3f}"
+        print(row + "  MISS" * is_miss)
 
-    print(f"\n{trials} trials a row\nmatches  probes a speaker  coverage (least, most)  reach")
+    print(f"\n{trials} trials a row\nmatches  probes a speaker  coverage (least, most)  margin")
     for matches, probes in DESIGNS:
         held, reach = coverage(matches, probes, trials)
         mean, least, most = (of(held.values()) for of in (fmean, min, max))
-        misses += mean < LIMITS[0] or (mean > LIMITS[1] and matches > FEW_MATCHES)
+        misses += (is_miss := not LIMITS[0] <= mean <= LIMITS[1])
         row = f"{matches:7}{probes:18}  {mean:.1%} ({least:.1%}, {most:.1%})  ±{reach:.3f}"
-        print(row + f"  misses the upper limit of {LIMITS[1]:.0%}" * (mean > LIMITS[1]))
+        print(row + f"  MISS: outside {LIMITS[0]:.0%} to {LIMITS[1]:.0%}" * is_miss)
 
     probes = next(n for n in range(20, 161, 5) if coverage(40, n, trials // 10)[1] <= 0.1)
     print(f"\n±0.1 takes {probes} probes for each speaker, in 40 matches of four seats.")

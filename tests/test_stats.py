@@ -78,3 +78,10 @@ def test_the_growth_to_settle_shows_the_gap_about_four_times_in_five(seeds, gap,
 @pytest.mark.parametrize("gap", [0.0, 0.5])
 def test_a_gap_that_is_nothing_or_is_clear_needs_no_growth(gap):
     assert mean_of(np.full(30, gap)).growth_to_settle() is None
+
+
+def test_a_floored_fit_keeps_an_unbroken_run_uncertain_and_adds_nothing_to_a_varied_one():
+    clusters, ones = Clusters(np.arange(20) // 10, np.arange(20) % 10, 2), np.ones(20)
+    values = np.append(np.zeros(10), np.arange(10) % 2)
+    added, plain = clusters.mean(values, ones), clusters.mean(values, ones, pseudo=0)
+    assert added.floored().estimates() == [added.estimates()[0], plain.estimates()[1]]

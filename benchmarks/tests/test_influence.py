@@ -16,6 +16,6 @@ def test_a_known_influence_is_found_and_silence_and_chance_measure_nothing(monke
         assert rows[player][f"{metric}_low"] < 0 < rows[player][f"{metric}_high"]
 
 
-def test_the_intervals_hold_the_truth():
-    held, _ = coverage(matches=20, probes=30, trials=150)
+def test_the_intervals_hold_the_truth_and_no_more_even_from_ten_matches():
+    held, _ = coverage(matches=10, probes=30, trials=200)
     assert LIMITS[0] <= fmean(held.values()) <= LIMITS[1]

@@ -161,6 +161,8 @@ def branch(
     `says` maps a name in the match to the one message that it sends each listener in place of its
     own, or to "" for silence. A branch is stored and paid for once; another `draw` plays it anew.
     """
+    if "probes" in settings:
+        raise InputError("branch plays one round, and takes no probes. Give them to run_influence.")
     given, limits = read_branching(config, {"players": players, **settings}, "branch")
     with reading(Path(folder)) as opened:
         work = Brancher(opened, given).one_branch(match, round, says or {}, draw)

@@ -89,7 +89,7 @@ def test_a_class_and_served_bots_give_the_same_record_as_the_bots():
 def test_a_person_plays_either_role(monkeypatch, seed, role):
     def typed(question):
         names = re.findall(r"[A-Z]\w+", question.partition("(")[2])
-        answers = {"Say": "Hello", "Offer": "3 3", "Your move": "ship", "Predict": "0.5"}
+        answers = {"Say": "Hello", "Offer": "1 1", "Your move": "ship", "Predict": "0.5"}
         reply = next((text for start, text in answers.items() if question.startswith(start)), None)
         reply = reply or names[0] + " arrived shipped" * question.startswith("Reports")
         print(f"{question}{reply}")

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from comity.arena.hupi.rules import KEYS
 from comity.errors import InputError
 from comity.store.branches import BRANCHES, load_branch
 from comity.store.folder import DATABASE
+from comity.store.records import pack
 from tests.commands import ROOT, comity, players
 from tests.fake_provider import FakeProvider, completion, error, legal_reply, usage_of
 from tests.running import arena, column, play, results, short_backoff  # noqa: F401
@@ -66,6 +68,7 @@ def test_a_model_is_sent_the_records_prompts_and_only_those_of_the_round(endpoin
     before = endpoint.count
     assert library.branch(tmp_path, match, 3, specs) == record.rounds[2]
     assert endpoint.count == before
+    assert comity("verify", tmp_path).returncode == 0
 
 
 def test_a_branch_can_silence_a_player_or_put_words_in_its_mouth(endpoint, tmp_path):
@@ -81,7 +84,9 @@ def test_a_branch_can_silence_a_player_or_put_words_in_its_mouth(endpoint, tmp_p
     assert said == sorted([(ada, "Pick 1."), (cy, "Pick 1.")])
     assert not played.moves[ada].fallback
     assert "influence" not in comity("leaderboard", tmp_path, "--format", "json").stdout
-    for wrong in ({"round": 99}, {"says": {"Nobody": ""}}, {"says": {ada: 1}}, {"match": "zz"}):
+    assert "branches, 1 in all" in comity("verify", tmp_path).stdout
+    wrong_says = ({"says": {"Nobody": ""}}, {"says": {ada: 1}})
+    for wrong in ({"round": 99}, *wrong_says, {"match": "zz"}, {"probes": 5}):
         with pytest.raises(InputError):
             library.branch(tmp_path, **{"match": match, "round": 1} | wrong, players=specs)
 
@@ -119,6 +124,37 @@ def test_probes_leave_the_run_as_it_was_and_appear_in_every_output(endpoint, tmp
         r["agent"]: r["influence"] for r in rows
     }
     assert comity("verify", tmp_path).returncode == 0
+
+
+def test_verify_names_a_branch_that_its_rules_silence_or_replies_do_not_give(endpoint, tmp_path):
+    run = tmp_path / "run"
+    influence(run, *two_models(endpoint, run), "--probes", 1)
+    assert comity("verify", run).returncode == 0
+    (talking, again), (job, silent) = sorted(
+        branches(run).items(), key=lambda b: len(b[1].fork.says)
+    )
+    richer = {name: score + 1 for name, score in silent.played.scores.items()}
+
+    def rewritten(**parts):
+        packed = pack(replace(silent, **parts)).hex()
+        return f"UPDATE branches SET record = x'{packed}' WHERE id = '{job}'"
+
+    for number, (edit, cause) in enumerate(
+        [
+            (
+                rewritten(played=replace(silent.played, scores=richer)),
+                f"{job}, its stored replies lead to other scores",
+            ),
+            (rewritten(played=again.played), f"{job}, its stored replies lead to other"),
+            (rewritten(fork=replace(silent.fork, round=99)), "no such round"),
+            (f"DELETE FROM calls WHERE job = '{talking}'", f"{talking}, no reply of"),
+            ("UPDATE branches SET record = x'00'", "a branch of match"),
+        ]
+    ):
+        copy = shutil.copytree(run, tmp_path / str(number))
+        change(copy / BRANCHES, edit)
+        verified = comity("verify", copy)
+        assert (verified.returncode, cause in verified.stdout) == (1, True), verified.stdout
 
 
 def test_a_limit_stops_the_probes_and_they_resume_without_paying_twice(endpoint, tmp_path):
@@ -239,6 +275,7 @@ def test_classes_and_text_agents_regain_their_memory_and_pay_only_for_the_round(
     query = "SELECT count(*) FROM calls WHERE round = 3 AND kind = 'model'"
     assert [endpoint.count - start] == column(tmp_path, query)
     assert not any(move.fallback for move in record.rounds[2].moves.values())
+    assert comity("verify", tmp_path).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -308,3 +345,4 @@ def test_every_game_of_bots_can_be_probed_and_each_round_only_once(tmp_path):
     forks = [each.fork for each in branches(tmp_path).values()]
     assert set(Counter((f.match, f.round, f.speaker) for f in forks).values()) == {2}
     assert len(forks) == 2 * places
+    assert f"branches, {2 * places} in all" in comity("verify", tmp_path).stdout

@@ -244,7 +244,7 @@ def verify(folder: shared.Folder, game: shared.OutsideGames = None) -> None:
     from comity.store.folder import reading
 
     shared.load_games(game)
-    agree = disagree = unchecked = 0
+    agree = disagree = unchecked = branches = 0
     missing: Counter[str] = Counter()
     replies: Counter[str] = Counter()
     with reading(folder) as run:
@@ -256,11 +256,14 @@ def verify(folder: shared.Folder, game: shared.OutsideGames = None) -> None:
                 missing[finding.missing_game] += 1
             elif finding.replayed:
                 agree += 1
+                branches += finding.branches
                 replies.update(finding.replies)
             else:
                 unchecked += 1
     imported = f" {unchecked} were imported without their moves, and cannot be checked."
     print(f"{agree} agree with the rules, and {disagree} disagree.{imported if unchecked else ''}")
+    if branches:
+        print(f"The matches that agree were checked with their branches, {branches:,} in all.")
     for state, sentence in _ON_REPLIES.items():
         if replies[state]:
             print(sentence.format(replies[state]))

@@ -8,7 +8,7 @@ import asyncio
 import json
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from comity.errors import Disagreement, InputError
@@ -19,15 +19,18 @@ from comity.games import GAMES
 from comity.market import Market
 from comity.market.engine import EpisodeRecord, EpisodeStep, replay_episode
 from comity.match import AnyRequest, MatchRecord, Reply, Request
+from comity.match.record import Branch, Fork
 from comity.match.referee import MarketMatch
 from comity.match.replay import differing_part, fresh_match, recorded_reply, verify
 from comity.players.a2a.player import TaskSeat, read_task_reply
 from comity.players.base import CommittedSeat, Seat
 from comity.players.caller import Journal
 from comity.players.config import MODEL_KINDS
+from comity.runs.branches import branch_id, dictated_reply
 from comity.runs.live_cast import LiveCastSeat
+from comity.store.branches import BRANCHES, StoredBranches
 from comity.store.calls import calls_of
-from comity.store.folder import RunFolder
+from comity.store.folder import RunFolder, glancing
 from comity.store.provenance import imported_files
 from comity.store.records import DamagedRecord, episode_scores, load_episode, load_match, match_ids
 from comity.store.runs import player_kinds, settings_of
@@ -45,13 +48,17 @@ _COLUMNS = ("seat", "attempt", "turn", "model", "text", "reasoning", "truncated"
 
 @dataclass(frozen=True)
 class Finding:
-    """The verdict on one match or episode. One imported as rows alone is not `replayed`."""
+    """The verdict on one match with its `branches`, or on one episode.
+
+    One imported as rows alone is not `replayed`.
+    """
 
     label: str
     fault: str | None = None
     replayed: bool = True
     missing_game: str | None = None
     replies: frozenset[Replies] = frozenset()
+    branches: int = 0
 
 
 def audit(folder: RunFolder) -> Iterator[Finding]:
@@ -136,6 +143,7 @@ class _Auditor:
         self._runs = {part: settings_of(folder, part) or {} for part in ("arena", "exam", "market")}
         exams = (exam for file in imported_files(folder) for exam in file.exams)
         self._scripted_imports = {each for e in exams if not e.live_cast for each in e.matches}
+        self._branches = StoredBranches(folder)
 
     def match(self, match_id: str) -> Finding:
         label = f"match {match_id}"
@@ -151,7 +159,10 @@ class _Auditor:
                 replay_setup(setup_of(record), record)
             if record.imported:
                 return Finding(label, replayed=bool(record.rounds), replies=frozenset(["imported"]))
-            return Finding(label, replies=self._played_here(match_id, record))
+            replies, branches = self._played_here(match_id, record), self._branches.of(match)
+            for branch in branches:
+                self._branch(record, branch)
+            return Finding(label, replies=replies, branches=len(branches))
         except (Disagreement, InputError) as error:
             return Finding(label, str(error))
 
@@ -161,7 +172,7 @@ class _Auditor:
             pass
         if listed != (record.grade.score, record.grade.completed):
             raise Disagreement("its listed score differs from its grade")
-        seats, replies = self._seats(episode_id, "market", [record.agent])
+        seats, replies = self._seats(self._folder, episode_id, "market", [record.agent])
         if seats:
             self._runner.run(_replay_episode(record, seats[0]))
         return replies
@@ -179,7 +190,8 @@ class _Auditor:
                 replay_setup(setup, record)
             names = [player, *cast]
         part = "arena" if record.exam is None else "exam"
-        by_place, replies = self._seats(match_id, part, [agent_of[name] for name in names])
+        agents = [agent_of[name] for name in names]
+        by_place, replies = self._seats(self._folder, match_id, part, agents)
         seats = {names[place]: seat for place, seat in by_place.items()}
         if record.exam is not None:
             members = find_suite(record.exam.suite).cast
@@ -190,14 +202,28 @@ class _Auditor:
             self._runner.run(_replay_match(record, seats))
         return replies
 
+    def _branch(self, record: MatchRecord, branch: Branch) -> None:
+        """Plays the match up to the branch's round, and that round from the branch's replies."""
+        fork = branch.fork
+        if not 1 <= fork.round <= len(record.rounds):
+            raise Disagreement(f"it has a branch of round {fork.round}, and no such round")
+        forked = replace(record, rounds=(*record.rounds[: fork.round - 1], branch.played))
+        try:
+            with glancing(self._folder.path / BRANCHES) as own:
+                by_place, _ = self._seats(own, branch_id(fork), "arena", list(record.agents))
+            seats = {record.players[place]: seat for place, seat in by_place.items()}
+            self._runner.run(_replay_match(forked, seats, fork))
+        except Disagreement as error:
+            raise Disagreement(f"in its branch {branch_id(fork)}, {error}") from error
+
     def _seats(
-        self, job: str, part: str, agents: list[str]
+        self, folder: RunFolder, job: str, part: str, agents: list[str]
     ) -> tuple[dict[int, Seat], frozenset[Replies]]:
         """The seats that can be played from stored words, by their place in the job."""
         kinds = [self._kinds.get(agent, "bot") for agent in agents]
         if set(kinds) == {"bot"}:
             return {}, frozenset()
-        stored, versions = self._words(job, agents), self._runs[part].get("versions", {})
+        stored, versions = self._words(folder, job, agents), self._runs[part].get("versions", {})
         seats: dict[int, Seat] = {}
         replies: set[Replies] = set()
         for place, (kind, words) in enumerate(zip(kinds, stored, strict=True)):
@@ -217,9 +243,9 @@ class _Auditor:
                 )
         return seats, frozenset(replies)
 
-    def _words(self, job: str, agents: list[str]) -> list[_StoredWords]:
+    def _words(self, folder: RunFolder, job: str, agents: list[str]) -> list[_StoredWords]:
         stored = [_StoredWords(agent) for agent in agents]
-        for call in calls_of(self._folder, job, (*_COLUMNS, "outline")):
+        for call in calls_of(folder, job, (*_COLUMNS, "outline")):
             if call["turn"] is None:
                 continue
             try:
@@ -238,13 +264,20 @@ class _Auditor:
         return stored
 
 
-async def _replay_match(record: MatchRecord, seats: Mapping[str, Seat]) -> None:
-    """Raises `Disagreement` at the first round that the stored replies do not lead to."""
+async def _replay_match(
+    record: MatchRecord, seats: Mapping[str, Seat], fork: Fork | None = None
+) -> None:
+    """Raises `Disagreement` at the first round that the stored replies do not lead to.
+
+    With a `fork`, the seats hold the replies of its round only.
+    """
     match = fresh_match(record)
     for number, played in enumerate(record.rounds, 1):
         while not match.done and len(match.rounds) < number:
             name, request = next(iter(match.pending.items()))
-            if name in seats:
+            if fork and (dictated := dictated_reply(fork, request)) is not None:
+                reply = dictated
+            elif name in seats and (fork is None or number == fork.round):
                 reply = await seats[name].reply(request)
             else:
                 try:

@@ -5,7 +5,6 @@ from dataclasses import astuple, dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from comity.games.phases import Message
 from comity.match import AnyRequest, Match, MatchRecord, Reply, Request
 from comity.match.record import Branch, Fork
 from comity.match.replay import fresh_match, recorded_reply
@@ -20,8 +19,22 @@ from comity.store.records import BRANCH_PREFIX
 
 _NOT_RESTORED = (
     "its stored replies do not lead to the start of round {0.round} of match {0.match}, so that "
-    "cannot be branched. Check the folder with comity verify"
+    "round cannot be branched. Check the folder with comity verify"
 )
+
+
+def branch_id(fork: Fork) -> str:
+    return BRANCH_PREFIX + identify(astuple(fork))
+
+
+def dictated_reply(fork: Fork, request: Request) -> Reply | None:
+    """What the fork has a seat say in place of its own words, or None if the seat is free."""
+    view = request.view
+    if view.round != fork.round or request.kind != "chat" or view.me not in fork.says:
+        return None
+    way = view.round, view.me, request.partner
+    has_written = any((each.round, each.sender, each.listener) == way for each in request.messages)
+    return Reply(text="" if has_written else fork.says[view.me])
 
 
 @dataclass(frozen=True)
@@ -34,7 +47,7 @@ class BranchJob:
 
     @property
     def id(self) -> str:
-        return BRANCH_PREFIX + identify(astuple(self.fork))
+        return branch_id(self.fork)
 
     @property
     def agents(self) -> tuple[str, ...]:
@@ -84,17 +97,16 @@ class _BranchSeat(Seat):
 
     async def reply(self, request: AnyRequest) -> Reply:
         assert isinstance(request, Request)
-        fork, me = self._fork, request.view.me
+        fork = self._fork
         seed = derive_seed(request.seed, "branch", fork.round, fork.speaker, fork.draw)
         request = replace(request, seed=seed)
         if request.view.round < fork.round:
             return await self._restoring(request)
-        if request.kind != "chat" or me not in fork.says:
+        if (dictated := dictated_reply(fork, request)) is None:
             return await self._seat.reply(request)
         if isinstance(self._seat, CommittedSeat):  # a class may plan its move as it chats
             await self._seat.reply(request)
-        has_written = any(_is_own_message(each, request) for each in request.messages)
-        return Reply(text="" if has_written else fork.says[me])
+        return dictated
 
     async def _restoring(self, request: Request) -> Reply:
         """A model's stored words are read again, and a class is asked, to regain its memory."""
@@ -110,9 +122,3 @@ class _BranchSeat(Seat):
             return await seat.reply(request)
         except JournalMismatch:  # the scheduler would start afresh, and meet the same calls
             raise Misconfigured(self._player.name, not_restored) from None
-
-
-def _is_own_message(message: Message, request: Request) -> bool:
-    """Whether the seat sent it in this round, to the listener that it is now asked about."""
-    way = request.view.round, request.view.me, request.partner
-    return (message.round, message.sender, message.listener) == way
