@@ -135,7 +135,12 @@ def test_no_two_pages_play_into_one_folder():
     assert sum(map(len, outs)) == len(set().union(*outs))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\]\((docs/[^)#]+)", PAGES[0].read_text()))
+    assert set(map(name_of, PAGES[1:])) - linked == set()
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         target = page.parent / path if path else page
