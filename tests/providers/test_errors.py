@@ -21,7 +21,7 @@ def test_a_passing_error_is_retried_after_the_wait_that_it_asks_for(name):
     response, seconds = samples.WAITS[name]
     with pytest.raises(Retry) as retry:
         one_call(response)
-    assert (retry.value.failure.pause, retry.value.failure.billed) == (seconds, False)
+    assert (retry.value.pause, retry.value.billed) == (seconds, False)
 
 
 @pytest.mark.parametrize("name", samples.NO_CREDIT)

@@ -79,7 +79,7 @@ class Endpoint:
             await turn
             yield
         except Retry as retry:
-            self._not_before = max(self._not_before, time.monotonic() + retry.failure.pause)
+            self._not_before = max(self._not_before, time.monotonic() + retry.pause)
             raise
         finally:
             if not turn.cancelled():
@@ -173,7 +173,7 @@ class Caller:
             except Retry as retry:
                 used += retry.weight
                 if used > config.retries:
-                    raise retry.outage(config.name, retry.failure.reason) from None
+                    raise retry.outage(config.name, retry.reason) from None
                 await asyncio.sleep(_pause_after(retry, used))
         journal.last_call = self._number
         self._number += 1
@@ -186,8 +186,9 @@ class Caller:
             async with asyncio.timeout(config.timeout):
                 call = await attempt(output_tokens)
         except Retry as retry:
-            if (pause := retry.failure.pause) > MAX_PAUSE:
-                raise Fatal(config.name, f"{retry}, and asks for a wait of {pause:.0f} s") from None
+            if retry.pause > MAX_PAUSE:
+                reason = f"{retry}, and asks for a wait of {retry.pause:.0f} s"
+                raise Fatal(config.name, reason) from None
             raise
         except TimeoutError:
             # A stateful player may have heard the request, and must not hear it twice.
@@ -199,7 +200,7 @@ class Caller:
 
 def _pause_after(retry: Retry, retries_used: float) -> float:
     """The seconds that the endpoint asked for, or else an exponential backoff with jitter."""
-    if retry.failure.pause or not retry.weight:
-        return retry.failure.pause
+    if retry.pause or not retry.weight:
+        return retry.pause
     backoff = min(FIRST_BACKOFF * 2.0 ** (retries_used - 1), MAX_BACKOFF)
     return backoff * retry.backoff * _jitter.uniform(0.5, 1)

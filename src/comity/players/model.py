@@ -100,9 +100,9 @@ class ModelPlayer(Player):
             except TimeoutError:
                 return  # a server that is busy with others' calls is still there
             except Retry as retry:
-                if retry.failure.billed:
+                if retry.billed:
                     return  # something answered, if only by hanging up
-                reason = retry.failure.reason
+                reason = retry.reason
         raise Outage(self.name, reason)
 
     async def probe(self, journal: Journal) -> None:

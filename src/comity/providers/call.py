@@ -79,30 +79,24 @@ class PlannedCall(NamedTuple):
     is_probe: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
+class Failure(Exception):
     """A request that brought no usable reply.
 
     `billed` is False only if it surely cost nothing, and `call` holds its usage if that is known.
-    `pause` is how many seconds the address asked to be left alone.
     """
 
-    reason: str
-    billed: bool = True
-    pause: float = 0
-    call: Call | None = None
-    fatal: bool = False
-    # The limit that the budget put on the reply was too low.
-    needs_room: bool = False
+    def __init__(self, reason: str, billed: bool = True, call: Call | None = None) -> None:
+        super().__init__(reason)
+        self.reason, self.billed, self.call = reason, billed, call
 
 
-class Outage(Exception):
+class Outage(Failure):
     """A player gave no reply at all. Its match is left unrated, and is never scored as a loss."""
 
     def __init__(self, player: str, reason: str, call: Call | None = None) -> None:
         """`call` is a reply that was paid for and cannot be used."""
-        super().__init__(player, reason)
-        self.player, self.reason, self.call = player, reason, call
+        super().__init__(reason, call is not None, call)
+        self.player, self.args = player, (player, reason)  # pickle rebuilds it from `args`
 
     def __str__(self) -> str:
         return f"{self.player}: {self.reason}"
@@ -148,11 +142,12 @@ class Unpriced(Exception):
     """The budget has no price for an agent's model, and the reply to a probe may bring one."""
 
 
-class Retry(Exception):
-    """Raised by an attempt that may be made again. The arguments are those of `Failure`.
+class Retry(Failure):
+    """Raised by an attempt that may be made again.
 
-    `outage` is what is raised in its place when the retries are used up. `backoff` multiplies the
-    wait before the next attempt.
+    `pause` is the seconds that the endpoint asked to wait, and `backoff` multiplies our own wait.
+    `weight` is how many retries it uses up, and `outage` is raised in its place when none is left.
+    `needs_room` means that the budget's limit on the reply was too low.
     """
 
     def __init__(
@@ -167,9 +162,8 @@ class Retry(Exception):
         needs_room: bool = False,
         outage: type[Outage] = Outage,
     ) -> None:
-        super().__init__(reason)
-        self.outage, self.backoff = outage, backoff
-        self.failure = Failure(reason, billed, pause, call, needs_room=needs_room)
+        super().__init__(reason, billed, call)
+        self.pause, self.backoff, self.needs_room, self.outage = pause, backoff, needs_room, outage
         self.weight = PATIENT if pause else weight
 
 

@@ -6,13 +6,13 @@ players/caller.py lists the whole path of a call.
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from uuid import uuid4
 
 from comity.players.caller import Endpoints, Journal, Send
 from comity.players.config import PlayerConfig
 from comity.players.conversation import DROPS_SILENTLY
-from comity.providers.call import Call, Failure, Fatal, Halted, Outage, PlannedCall, Retry, Unpriced
+from comity.providers.call import Call, Failure, Fatal, Halted, PlannedCall, Retry, Unpriced
 from comity.providers.request import ADAPTATIONS
 from comity.runs.budget import Budget, Hold
 from comity.runs.jobs import PROBE_PREFIX, Playable
@@ -197,9 +197,13 @@ class SeatJournal(Journal):
             call = await send(hold.output_tokens)
             run.served.check(hold.agent, seat.job, call)
             return run.budget.pricings[hold.agent].priced(call)
-        except BaseException as error:
-            failure = _failure(error, planned) if is_sent else Failure("not sent", billed=False)
-            run.log.add_failure(request, self._settle_failure(hold, failure))
+        except Failure as failure:
+            if isinstance(failure, Fatal) and not planned.stateful:
+                run.halt(f"{self.agent}: {failure.reason}")
+            self._record_failure(request, hold, failure)
+            raise
+        except BaseException:
+            self._record_failure(request, hold, Failure("abandoned", billed=is_sent))
             raise
 
     def _want(self, address: str | None) -> None:
@@ -219,36 +223,24 @@ class SeatJournal(Journal):
         for note in _notes_on(call):
             self._run_journal.progress.note(f"{self.agent}: {note}.")
 
-    def _settle_failure(self, hold: Hold, failure: Failure) -> Failure:
-        """Prices a request that brought no usable reply, and returns it as it is to be stored."""
-        run, said = self._run_journal, f"{self.agent}: {failure.reason}"
-        if failure.fatal:
-            run.halt(said)
+    def _record_failure(self, request: int, hold: Hold, failure: Failure) -> None:
+        """Prices and stores a request that brought no usable reply."""
+        run = self._run_journal
         call = failure.call and run.budget.pricings[hold.agent].priced(failure.call)
         if call and call.cost is None and call.output_tokens is None:
             call = None
-        if failure.needs_room:
+        if isinstance(failure, Retry) and failure.needs_room:
             run.budget.give_more_room(hold)
         run.budget.settle(hold, call, failure.billed)
         if call:
             run.progress.of(self.agent).add(0, call.cost)
         run.progress.errors += 1
-        run.progress.last_error = said
-        return replace(failure, call=call)
+        run.progress.last_error = f"{self.agent}: {failure.reason}"
+        run.log.add_failure(request, Failure(failure.reason, failure.billed, call))
 
     def _refuse_if_halted(self) -> None:
         if reason := self._run_journal.halted or self._run_journal.down.get(self.agent):
             raise Halted(reason)
-
-
-def _failure(error: BaseException, planned: PlannedCall) -> Failure:
-    """Says what an error means for the bill and for the run."""
-    if isinstance(error, Retry):
-        return error.failure
-    if isinstance(error, Outage):
-        is_fatal = isinstance(error, Fatal) and not planned.stateful
-        return Failure(error.reason, error.call is not None, call=error.call, fatal=is_fatal)
-    return Failure("abandoned")
 
 
 def _notes_on(call: Call) -> list[str]:
