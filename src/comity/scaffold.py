@@ -4,11 +4,14 @@ import asyncio
 import multiprocessing
 import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from comity.errors import InputError
 from comity.players.agent_calls import SEAT, ModelText, agents_at_work
+from comity.players.background import close_with, in_background
 from comity.players.caller import Journal
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.players.model import ModelPlayer
@@ -65,18 +68,20 @@ class Model:
             return seat.submit(self._config, messages)
         if agents_at_work or multiprocessing.parent_process():
             raise InputError(_NO_SEAT)
-        thread = ThreadPoolExecutor(1)  # a notebook's own loop would forbid `asyncio.run` here
-        reply = thread.submit(asyncio.run, _plain_call(self._config, messages))
-        thread.shutdown(wait=False)
-        return reply
+        return in_background(self._plain_call(messages))
 
-
-async def _plain_call(config: PlayerConfig, messages: Sequence[Message]) -> Completion:
-    player = ModelPlayer(config)
-    try:
+    async def _plain_call(self, messages: Sequence[Message]) -> Completion:
+        players = _plain_players(os.getpid())
+        if (player := players.get(self)) is None:
+            player = players[self] = ModelPlayer(self._config)
+            close_with(self, player.close)
         return (await player.complete(messages, Journal())).completion
-    finally:
-        await player.close()
+
+
+@cache
+def _plain_players(process: int) -> WeakKeyDictionary[Model, ModelPlayer]:
+    """Each model's connections outside a run. Neither a fork nor a pickle may take them along."""
+    return WeakKeyDictionary()
 
 
 def _checked(given: object, system_prompt: str | None) -> list[Message]:

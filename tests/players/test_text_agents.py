@@ -1,9 +1,11 @@
 import asyncio
 import json
+import pickle
 import subprocess
 import time
 from collections import Counter
 
+import psutil
 import pytest
 
 import comity
@@ -242,6 +244,20 @@ def test_outside_a_run_it_is_a_plain_call(provider):
     assert model.complete("Hi") == asyncio.run(model.acomplete("Hi")) == "Hello."
     assert [each["content"] for each in provider.requests[0].messages] == ["Be kind.", "Hi"]
     assert provider.requests[0].body["temperature"] == 0.5
+
+
+def test_plain_calls_share_a_connection_which_is_closed_with_the_model(provider):
+    def connections():
+        port = int(provider.url.split(":")[2].removesuffix("/v1"))
+        return sum(each.raddr[1:] == (port,) for each in psutil.Process().net_connections())
+
+    model = comity.model("openai:m")
+    for _ in range(3):
+        model.complete("Hi")
+    assert connections() == 1
+    assert pickle.loads(pickle.dumps(model)).complete("Hi")
+    del model
+    wait_for(lambda: connections() == 0)
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,13 @@
 """The opponents of a text environment: scripted ones, and players that understand words."""
 
-import asyncio
-import os
-import threading
-import weakref
 from collections.abc import Coroutine, Iterable, Sequence
-from functools import cache
 from typing import Any
 
 from comity.bots import ARENA_BOTS
 from comity.errors import StoppedShort
 from comity.match import Match
 from comity.players import make_player
+from comity.players.background import close_with, in_background
 from comity.players.base import BotSeat, Seat
 from comity.players.caller import DEFAULT_CONCURRENCY, Endpoints, Journal
 from comity.players.config import PlayerConfig
@@ -65,7 +61,7 @@ class BlockingOpponents:
         opponents = Opponents(players)
         self.names, self.seat = opponents.names, opponents.seat
         _wait_for(opponents.check())
-        weakref.finalize(self, _close, opponents)
+        close_with(self, opponents.close)
 
     def play(self, match: Match, seats: Sequence[Seat | None]) -> None:
         """Plays until the match waits only for the seats given as None."""
@@ -75,28 +71,9 @@ class BlockingOpponents:
             raise StoppedShort(f"{outage}. The episode has no result. Reset it.") from outage
 
 
-_THREAD_NAME = "comity-opponents"
-
-
-@cache
-def _loop_of(process: int) -> asyncio.AbstractEventLoop:
-    """One loop for each process, since a fork does not bring its parent's thread along."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()
-    return loop
-
-
 def _wait_for(work: Coroutine[Any, Any, None]) -> None:
-    future = asyncio.run_coroutine_threadsafe(work, _loop_of(os.getpid()))
+    future = in_background(work)
     try:
         future.result()
     finally:
         future.cancel()  # after Ctrl-C, no more calls are paid for
-
-
-def _close(opponents: Opponents) -> None:
-    # The collector may run on the loop's own thread, which cannot wait for itself.
-    if threading.current_thread().name == _THREAD_NAME:
-        asyncio.run_coroutine_threadsafe(opponents.close(), _loop_of(os.getpid()))
-    else:
-        _wait_for(opponents.close())
