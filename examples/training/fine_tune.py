@@ -28,7 +28,7 @@ from llguidance import LLMatcher
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 from trl import SFTConfig, SFTTrainer
 
-from comity.rl.settings import OPPONENTS
+from comity.rl.splits import OPPONENTS
 from comity.seeds import FIRST_TRAINING_SEED
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

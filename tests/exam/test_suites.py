@@ -6,7 +6,7 @@ import pytest
 
 from comity.errors import InputError
 from comity.exam import find_suite
-from comity.rl.settings import split_seed
+from comity.rl.splits import split_seed
 
 SUITE = find_suite(1)
 

@@ -23,7 +23,7 @@ from starlette.testclient import TestClient
 import comity
 from comity.rl import parallel_env
 from comity.serve.env.app import env_app
-from comity.serve.env.models import ServerSettings
+from comity.serve.env.settings import ServerSettings
 
 comity.check_game("StagHunt")
 parallel_api_test(parallel_env("StagHunt", players=3))

@@ -15,7 +15,7 @@ from comity.errors import InputError
 from comity.games import DEFAULT_GAMES, GAMES
 from comity.match import Match, MatchSpec, Reply
 from comity.rl import numeric
-from comity.rl.settings import OPPONENTS, split_seed
+from comity.rl.splits import OPPONENTS, split_seed
 
 every_game = pytest.mark.parametrize("game", DEFAULT_GAMES)
 every_size = pytest.mark.parametrize("players", [2, 4, 7])

@@ -2,7 +2,7 @@ import pytest
 
 from comity.bots import PLAIN_BOTS
 from comity.errors import InputError
-from comity.rl.settings import OPPONENTS, next_seed, split_seed
+from comity.rl.splits import OPPONENTS, next_seed, split_seed
 from comity.runs.market import MAX_EPISODES
 
 NUMBERS = [0, 1, 42, MAX_EPISODES, 2**52 - 1, 2**52, 2**53, 2**64 - 1]

@@ -15,7 +15,8 @@ from comity.exam.suites import find_suite
 from comity.games import GAMES
 from comity.games.registry import DEFAULT_GAMES
 from comity.market import TASKS
-from comity.rl.settings import OPPONENTS, SCRIPTED
+from comity.rl.settings import SCRIPTED
+from comity.rl.splits import OPPONENTS
 from tests.rl.policies import IDLE, MINDLESS, as_bot, earned, play, play_on, saying
 from tests.serve.env.playing import fitting
 

@@ -97,7 +97,7 @@ def env(
 
     from comity.rl.opponents import Opponents
     from comity.runs.settings import joined, validated
-    from comity.serve.env.models import ServerSettings
+    from comity.serve.env.settings import ServerSettings
     from comity.serve.guard import token_from_environment
     from comity.serve.listener import require_loopback_if_paid, serve
     from comity.serve.sockets import listen

@@ -20,7 +20,7 @@ from comity.rl.settings import (
     ArenaSetup,
     EpisodeSetup,
     MarketSetup,
-    drawn_opponents,
+    draw_opponents,
     find_opponent,
 )
 from comity.safe_text import storable
@@ -138,7 +138,7 @@ class ArenaEpisode(TextEpisode):
         super().__init__(setup)
         self._shows_requests = shows_requests
         spec = _spec(setup, self.seed)
-        names = setup.opponents or drawn_opponents(spec, self.split, setup.cast)
+        names = setup.opponents or draw_opponents(spec, self.split, setup.cast)
         seats: list[str | None] = [None, *(find_opponent(name, known) for name in names)]
         if spec.rules.has_own_phases and not CAST.keys().isdisjoint(seats):
             raise InputError(f"The training cast cannot play {spec.game}. Name bots instead.")

@@ -20,7 +20,7 @@ from comity.match.engine import fallback_action
 from comity.match.request import Move
 from comity.rl import encoding
 from comity.rl.encoding import MARKET_CODER, Features, arena_coder
-from comity.rl.settings import check_split, draw_opponents, next_seed
+from comity.rl.splits import check_split, draw_bots, next_seed
 from comity.safe_text import excerpt
 
 Info = dict[str, Any]
@@ -67,7 +67,7 @@ class ArenaEnv(ParallelEnv[str, Features, Any]):  # type: ignore[misc]
         self._state = self._game.start(names, spec.scenario, self._secrets)
         bots = self._lineup
         if isinstance(bots, int):
-            bots = draw_opponents(self._split, spec.seed, bots) if bots else ()
+            bots = draw_bots(self._split, spec.seed, bots) if bots else ()
         order = spec.rng("seats").sample(names, spec.size) if bots else names
         self._bots = {
             name: (ARENA_BOTS[bot], spec.seat_seed(names.index(name)))

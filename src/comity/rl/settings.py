@@ -1,9 +1,7 @@
-"""What a trainer may choose about an episode: its split, its opponents and its other settings."""
+"""What a trainer may choose about a text episode: its opponents and its other settings."""
 
 import secrets
 from collections.abc import Collection, Mapping
-from numbers import Integral
-from random import Random
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -17,51 +15,17 @@ from comity.games.registry import spelt_as_in
 from comity.market import TASKS
 from comity.match import MatchSpec
 from comity.match.spec import DEFAULT_EXCHANGES, ChatOrder
+from comity.rl.splits import draw_bots, split_seed
 from comity.runs.settings import validated
 from comity.safe_text import excerpt
-from comity.seeds import FIRST_TRAINING_SEED, derive_seed
-
-# Each side has a bot that cooperates and a bot that breaks its word.
-OPPONENTS = {
-    "train": ("random", "cooperator", "liar"),
-    "test": ("reciprocator", "stubborn", "strategist"),
-}
-SPLITS = tuple(OPPONENTS)
-
-
-def check_split(split: object) -> str:
-    if isinstance(split, str) and split in SPLITS:
-        return split
-    raise no_such("split", split, SPLITS)
-
-
-def split_seed(split: str, number: int) -> int:
-    """The split's seed with this number. Test seed 7 is plain seed 7."""
-    if not isinstance(number, (int, Integral)) or number < 0:
-        raise InputError(f"The seed must be a whole number from 0, not {excerpt(number)}.")
-    first = FIRST_TRAINING_SEED if check_split(split) == "train" else 0
-    return first + int(number) % FIRST_TRAINING_SEED
-
-
-def draw_opponents(split: str, seed: int, count: int) -> tuple[str, ...]:
-    """The names of `count` arena bots of the split, for the match with this seed."""
-    rng = Random(derive_seed(seed, "opponents"))
-    return tuple(rng.choices(OPPONENTS[check_split(split)], k=count))
-
-
-def next_seed(split: str, number: int | None, previous: int | None) -> int:
-    """The seed for a reset. With no number it follows from the previous one, so runs repeat."""
-    if number is None:
-        number = Random().getrandbits(64) if previous is None else derive_seed(previous, "next")
-    return split_seed(split, number)
-
+from comity.seeds import FIRST_TRAINING_SEED
 
 # The prefix keeps them apart from the players that a server's operator has named.
 CAST = {f"cast:{name}": member for name, member in TRAINING_CAST.items()}
 SCRIPTED: dict[str, Bot] = {**ARENA_BOTS, **CAST}
 
 
-def drawn_opponents(spec: MatchSpec, split: str, from_cast: bool | None) -> list[str]:
+def draw_opponents(spec: MatchSpec, split: str, from_cast: bool | None) -> list[str]:
     """Keys of `SCRIPTED` for the other seats, from the training cast or the split's bots."""
     from_cast = split == "train" if from_cast is None else from_cast
     if from_cast and split != "train":
@@ -69,7 +33,7 @@ def drawn_opponents(spec: MatchSpec, split: str, from_cast: bool | None) -> list
     # The cast knows talk, pledges and moves. A game with phases of its own brings its own bots.
     if from_cast and not spec.rules.has_own_phases:
         return spec.rng("cast").choices(list(CAST), k=spec.size - 1)
-    return list(draw_opponents(split, spec.seed, spec.size - 1))
+    return list(draw_bots(split, spec.seed, spec.size - 1))
 
 
 def find_opponent(name: str, known: Collection[str]) -> str:

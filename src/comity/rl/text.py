@@ -11,7 +11,8 @@ from comity.players.config import PlayerConfig
 from comity.providers.prompt import Message
 from comity.rl.episodes import ArenaEpisode, MarketEpisode, TextEpisode, TextStep
 from comity.rl.opponents import BlockingOpponents
-from comity.rl.settings import SCRIPTED, ArenaSetup, MarketSetup, check_split, next_seed, read_setup
+from comity.rl.settings import SCRIPTED, ArenaSetup, MarketSetup, read_setup
+from comity.rl.splits import check_split, next_seed
 from comity.runs.settings import read_player
 from comity.safe_text import excerpt, storable
 

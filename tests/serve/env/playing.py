@@ -5,7 +5,7 @@ import json
 from comity.serve.env.app import env_app  # isort: skip (it turns telemetry off)
 from openenv.core import GenericEnvClient
 
-from comity.serve.env.models import ServerSettings
+from comity.serve.env.settings import ServerSettings
 from tests.servers import serving
 
 OBSERVE = {"action_type": "OBSERVE"}

@@ -6,7 +6,8 @@ import pytest
 
 from comity.games import GAMES
 from comity.market import TASKS, Market
-from comity.rl.settings import CAST, FIRST_TRAINING_SEED, OPPONENTS, SCRIPTED
+from comity.rl.settings import CAST, FIRST_TRAINING_SEED, SCRIPTED
+from comity.rl.splits import OPPONENTS
 from comity.seeds import derive_seed
 from comity.serve.sockets import SERVER_FAULT
 from tests.serve.env.playing import OBSERVE, as_data, client_of, play, play_on

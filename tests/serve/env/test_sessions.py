@@ -10,7 +10,7 @@ from websockets.sync.client import connect
 from comity.market import Market
 from comity.serve.env.app import env_app
 from comity.serve.env.client import ComityEnv
-from comity.serve.env.models import ServerSettings
+from comity.serve.env.settings import ServerSettings
 from comity.serve.guard import MAX_BODY_BYTES
 from comity.serve.listener import make_server
 from tests.serve.env.playing import OBSERVE, client_of, env_server

@@ -40,13 +40,8 @@ from comity.serve.env.environment import (
     PromptsOnlyEnvironment,
     ReplyAction,
 )
-from comity.serve.env.models import (
-    AnyObservation,
-    BaselineSetup,
-    EpisodeState,
-    ServerSettings,
-    UncheckedAction,
-)
+from comity.serve.env.models import AnyObservation, EpisodeState, UncheckedAction
+from comity.serve.env.settings import BaselineSetup, ServerSettings
 from comity.serve.guard import Guard, Refusal
 
 MAX_SESSION_ID_CHARS = 255

@@ -22,19 +22,19 @@ from comity.players.base import BotSeat, Seat
 from comity.providers.call import Outage
 from comity.rl.episodes import ArenaEpisode, Fields, MarketEpisode
 from comity.rl.opponents import Opponents
-from comity.rl.settings import SPLITS, ArenaSetup, MarketSetup, check_split, read_setup
+from comity.rl.settings import ArenaSetup, MarketSetup, read_setup
+from comity.rl.splits import SPLITS, check_split
 from comity.runs.jobs import play_match
 from comity.safe_text import printable
 from comity.seeds import FIRST_TRAINING_SEED
 from comity.serve.env.models import (
     AnyObservation,
     ArenaObservation,
-    CopySetup,
-    EpisodeLabel,
     EpisodeState,
     MarketObservation,
     UncheckedAction,
 )
+from comity.serve.env.settings import CopySetup, EpisodeLabel
 from comity.serve.guard import Refusal
 from comity.serve.sockets import SERVER_FAULT
 

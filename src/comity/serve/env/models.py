@@ -1,6 +1,6 @@
-"""What passes between the server and its clients, and what its operator sets."""
+"""What passes between the server and its clients."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from openenv.core.env_server import Action, Observation, State
 from pydantic import BaseModel, ConfigDict, Field, RootModel
@@ -9,9 +9,6 @@ from comity import market
 from comity.games.phases import Kind, Message
 from comity.market import Grade, MarketAction
 from comity.match.request import Move
-from comity.players.caller import DEFAULT_CONCURRENCY
-from comity.players.config import PlayerConfig
-from comity.rl.settings import Settings, Whole
 
 
 class TextAction(Action):
@@ -97,24 +94,3 @@ class EpisodeState(State):
     cumulative_reward: float = 0.0
     seed: int | None = Field(default=None, description="Null until the end if the server chose it.")
     copy_key: str | None = Field(default=None, description="Reset with it to copy this episode.")
-
-
-class ServerSettings(Settings):
-    players: tuple[PlayerConfig, ...] = ()
-    concurrency: Annotated[int, Field(ge=1)] = DEFAULT_CONCURRENCY
-    # Over WebSocket, and as many again over HTTP.
-    max_sessions: Annotated[int, Field(ge=1)] = 512
-    idle_seconds: Annotated[float, Field(gt=0)] = 900
-
-
-class EpisodeLabel(Settings):
-    episode_id: Annotated[str, Field(max_length=255)] | None = None
-
-
-class CopySetup(Settings):
-    copy_key: str
-
-
-class BaselineSetup(Settings):
-    rules: str = "classic"
-    seed: Whole = 42
