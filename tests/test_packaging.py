@@ -22,11 +22,25 @@ def run(*command, cwd=None, expect=0):
     return result
 
 
-def test_help_imports_nothing_heavy():
-    result = run(sys.executable, "-X", "importtime", "-m", "comity", "--help")
+def imported_by(*arguments, cwd=None):
+    result = run(sys.executable, "-X", "importtime", "-m", "comity", *arguments, cwd=cwd)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & HEAVY
+    return imported
+
+
+def test_help_imports_nothing_heavy():
+    assert not imported_by("--help") & HEAVY
+
+
+def test_a_command_imports_nothing_heavy_that_it_does_not_use(tmp_path):
+    unused = HEAVY - {"numpy", "pydantic"}
+    unused |= {"aiohttp", "httpx2", "genai_prices", "matplotlib", "pandas", "comity.runs.estimate"}
+    bots = ("--player", "bot:liar", "--player", "bot:random")
+    assert not imported_by("run", *bots, "--matches", "2", "--out", "a", cwd=tmp_path) & unused
+    unused |= {"asyncio", "comity.players.base"}
+    assert not imported_by("leaderboard", "a", cwd=tmp_path) & unused
+    assert not imported_by("verify", "a", cwd=tmp_path) & {*unused, "numpy", "rich"}
 
 
 @pytest.mark.skipif(UV is None, reason="building the wheel needs uv, which make test installs")

@@ -1,4 +1,7 @@
-"""Runs the exam, a tournament or the market from Python. The command line calls these too."""
+"""Runs the exam, a tournament or the market from Python. The command line calls these too.
+
+What only an estimate or a branch needs is imported there, so that a plain run starts sooner.
+"""
 
 import asyncio
 import os
@@ -17,7 +20,6 @@ from comity.garbage import rare_collections
 from comity.match.record import RoundRecord
 from comity.players.config import ClassConfig
 from comity.players.human import HumanPlayer, Quit
-from comity.report.costs import DryRun
 from comity.report.run_results import (
     ArenaResults,
     ExamResults,
@@ -29,14 +31,12 @@ from comity.report.run_results import (
 from comity.runs.arena import arena_work
 from comity.runs.batches import work_in
 from comity.runs.config import Tournament
-from comity.runs.estimate import CostForecast, done_in
 from comity.runs.exam import ExamRun, exam_work
-from comity.runs.influence import Brancher, done_of, read_branching
 from comity.runs.jobs import Work
 from comity.runs.live_cast import CAST_FIX
 from comity.runs.market import MarketRun, market_work
 from comity.runs.progress import REFRESH_SECONDS, Progress, ProgressDisplay
-from comity.runs.resume import P, place
+from comity.runs.resume import P, has_class, place
 from comity.runs.runner import Run
 from comity.runs.settings import RunSettings, read_settings
 from comity.runs.settling import on_margin_reached, refuse_endless
@@ -59,7 +59,7 @@ def run_exam(
     cores: int = 1,
     **settings: Any,
 ) -> Any:
-    """Gives each player the exam alone, and returns the scores."""
+    """Has each player take the exam against the scripted cast, and returns the scores."""
     run = read_settings(ExamRun, config, {"players": players, **settings}, "run_exam")
     results = _evaluate(run, exam_work, ExamResults, dry_run, progress, cores)
     if isinstance(results, ExamResults) and not results.is_whole:
@@ -127,6 +127,10 @@ def run_influence(
     **settings: Any,
 ) -> Any:
     """Probes a stored tournament, and returns each player's influence and persuadability."""
+    from comity.report.costs import DryRun
+    from comity.runs.estimate import CostForecast
+    from comity.runs.influence import Brancher, done_of, read_branching
+
     given, limits = read_branching(config, {"players": players, **settings}, "run_influence")
     with reading(Path(folder)) as opened:
         brancher = Brancher(opened, given)
@@ -161,6 +165,8 @@ def branch(
     `says` maps a name in the match to the one message that it sends each listener in place of its
     own, or to "" for silence. A branch is stored and paid for once; another `draw` plays it anew.
     """
+    from comity.runs.influence import Brancher, read_branching
+
     if "probes" in settings:
         raise InputError("branch plays one round, and takes no probes. Give them to run_influence.")
     given, limits = read_branching(config, {"players": players, **settings}, "branch")
@@ -196,20 +202,7 @@ def _evaluate(
     work = work_of(plan)
     if plan.until_settled:
         refuse_endless(plan, work.players, None if dry_run else settings.limits)
-    classes = [config for config in work.players if isinstance(config, ClassConfig)]
-    if classes and settings.cluster is not None:
-        raise InputError(
-            f"A cluster's workers cannot be handed the class {classes[0].name}. Put it in a "
-            "module, and name it py:module:Class."
-        )
-    people = [config.name for config in work.players if config.kind == "human"]
-    if len(people) > 1:
-        raise InputError(
-            f"{people[0]} and {people[1]} would share one terminal, and see each other's secrets. "
-            "Give each person a run; comity report and leaderboard read several folders."
-        )
-    if people and settings.cluster is not None:
-        raise InputError(f"A cluster's workers have no terminal for {people[0]}. Drop --cluster.")
+    _refuse_unplayable(work, settings.cluster)
     if type(cores) is not int or cores < 1:
         raise InputError(f"cores must be a whole number from 1, not {excerpt(cores)}.")
     try:
@@ -220,6 +213,9 @@ def _evaluate(
             if plan.until_settled:
                 run.vet = lambda model: refuse_endless(plan, [model], settings.limits)
             if dry_run or settings.limits.budget is not None:
+                from comity.report.costs import DryRun
+                from comity.runs.estimate import CostForecast, done_in
+
                 forecast = run_aside(CostForecast.of(work, done_in(home / folder, work)))
                 if dry_run:
                     return DryRun(forecast, settings.limits)
@@ -234,10 +230,28 @@ def _evaluate(
         if plan.until_settled and run.progress.finished:
             with reading(home / folder) as opened:
                 stopped.args = (f"{stopped} {on_margin_reached(opened, plan)}",)
-        if settings.out is None and classes:
-            stopped.args = (f"{stopped} With an agent class, that takes out={str(folder)!r}.",)
+        if settings.out is None and has_class(work):
+            stopped.args = (f"{stopped} To resume with an agent class, add out={str(folder)!r}.",)
         raise
     return results_of(plan, folder, run.progress)
+
+
+def _refuse_unplayable(work: Work, cluster: str | None) -> None:
+    """Raises if these players cannot play together, or not on a cluster."""
+    classes = [config.name for config in work.players if isinstance(config, ClassConfig)]
+    if classes and cluster is not None:
+        raise InputError(
+            f"A cluster's workers cannot be handed the class {classes[0]}. Put it in a module, "
+            "and name it py:module:Class."
+        )
+    people = [config.name for config in work.players if config.kind == "human"]
+    if len(people) > 1:
+        raise InputError(
+            f"{people[0]} and {people[1]} would share one terminal, and see each other's secrets. "
+            "Give each person a run; comity report and leaderboard read several folders."
+        )
+    if people and cluster is not None:
+        raise InputError(f"A cluster's workers have no terminal for {people[0]}. Drop --cluster.")
 
 
 T = TypeVar("T")

@@ -52,7 +52,7 @@ def changed(out, statement, *values):
 
 def assert_replies_are_checked(out):
     count, whole = len(results(out)), comity("verify", out)
-    assert (whole.returncode, whole.stdout.splitlines()[1:]) == (0, [f"In {count}, {LEAD_THERE}."])
+    assert (whole.returncode, whole.stdout.splitlines()[1:]) == (0, [f"In {count} of them, {LEAD_THERE}."])
     overwritten = changed(out, "UPDATE calls SET text = 'Overwritten.'")
     assert overwritten.returncode == 1
     assert f"0 agree with the rules, and {count} disagree." in overwritten.stdout

@@ -359,7 +359,6 @@ def _show(results: "Tabular", as_json: bool) -> None:
 
 
 def _show_run(results: "RunResults", as_json: bool, more: str) -> None:
-    from comity.report.costs import show_usage
     from comity.report.run_results import InfluenceResults
     from comity.store.branches import BRANCHES
 
@@ -372,6 +371,8 @@ def _show_run(results: "RunResults", as_json: bool, more: str) -> None:
         if more and not as_json:
             print(more)
     if folder is not None and progress.calls:
+        from comity.report.costs import show_usage
+
         show_usage(folder / BRANCHES if isinstance(results, InfluenceResults) else folder)
     if folder is not None and progress.finished:
         written = printable(f"\nReport: {results.report()}")

@@ -82,7 +82,7 @@ def _default_folder(work: Work, home: Path) -> tuple[Path, str | None]:
     if any(config.remembers for config in work.players):
         folder, note = _numbered(folder, work, home)
     is_first = note is None and not os.path.lexists(home / folder)
-    if is_first and not _has_class(work):
+    if is_first and not has_class(work):
         _refuse_to_repeat_older(work, home)
     return folder, note
 
@@ -97,7 +97,7 @@ def _numbered(stem: Path, work: Work, home: Path) -> tuple[Path, str | None]:
         return stem.with_name(f"{stem.name}-{number}")
 
     unused = next(n for n in count(1) if not os.path.lexists(home / numbered(n)))
-    if unused == 1 or _has_class(work):
+    if unused == 1 or has_class(work):
         return numbered(unused), None
     last = numbered(unused - 1)
     run = stored_runs(home / last).get(work.name)
@@ -109,7 +109,8 @@ def _numbered(stem: Path, work: Work, home: Path) -> tuple[Path, str | None]:
     )
 
 
-def _has_class(work: Work) -> bool:
+def has_class(work: Work) -> bool:
+    """Whether a player was given as a class, whose run resumes only in a folder that is named."""
     return any(isinstance(config, ClassConfig) for config in work.players)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, nullcontext
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from comity.errors import InputError, StoppedShort, require_extra
 from comity.players.agent_calls import agent_at_work
@@ -16,7 +17,6 @@ from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.players.human import HumanPlayer
 from comity.providers.call import Halted, Misconfigured, Outage
 from comity.runs.budget import Budget, Limits
-from comity.runs.estimate import CostForecast, done_so_far
 from comity.runs.executors import (
     MIN_JOBS,
     Cards,
@@ -34,6 +34,9 @@ from comity.runs.served_models import ServedModels
 from comity.runs.signals import GRACE_SECONDS
 from comity.store.folder import DATABASE, RunFolder, glancing, writing
 from comity.store.runs import claim, refuse_other_run, store_cards, stored_cards
+
+if TYPE_CHECKING:
+    from comity.runs.estimate import CostForecast
 
 _INTERRUPTED = "it was interrupted"
 
@@ -245,7 +248,9 @@ class Run:
             forecast = await self._forecast(run_journal)
             self._higher_limits = forecast.higher_limits(self._limits, budget.refused_hold)
 
-    async def _forecast(self, run_journal: RunJournal) -> CostForecast:
+    async def _forecast(self, run_journal: RunJournal) -> "CostForecast":
+        from comity.runs.estimate import CostForecast, done_so_far  # only a limit needs them
+
         work = self._foreseen() if self._foreseen else self._work
         done = done_so_far(run_journal.folder, work, run_journal.budget)
         return await CostForecast.of(work, done)
