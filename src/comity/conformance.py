@@ -94,7 +94,7 @@ def bots_end_it_legally_within_its_rounds_and_its_best_total(spec: MatchSpec) ->
     require(not refused, f"a bot's reply was refused: {refused[:1]}")
     total = sum(record.scores.values())
     require(total <= game.best_total(spec.size) + TOLERANCE, f"the players scored {total}")
-    require(all(math.isfinite(record.payoff(n)) for n in record.players), "a payoff is no number")
+    require(all(math.isfinite(record.payoff(n)) for n in record.players), "a payoff is not finite")
     guesses = (guess for each in record.rounds for guess in each.predictions)
     require(all(0 <= (g.accuracy or 0) <= 1 for g in guesses), "an accuracy is outside 0 to 1")
     require(set((record.roles or {}).values()) <= set(game.roles), "a role is not declared")
@@ -111,7 +111,7 @@ def junk_leaves_a_record_that_can_be_shown_stored_and_replayed(spec: MatchSpec) 
     rebuilt = [request for request, _ in requests(stored)]
     for name in stored.players:
         asked = played.requests(name)
-        require([r for r in rebuilt if r.view.me == name] == asked, "a replay asks otherwise")
+        require([r for r in rebuilt if r.view.me == name] == asked, "a replay sends other requests")
         "".join(played.prompts(name) + played.prompts(name, structured=True)).encode()
         prompts = prompt_set("arena", structured=True)
         for request in asked:
@@ -285,7 +285,7 @@ def _who_can_tell(
 
 
 def _only(found: set[str], allowed: set[str]) -> None:
-    require(found <= allowed, f"{', '.join(sorted(found - allowed))} can tell")
+    require(found <= allowed, f"{', '.join(sorted(found - allowed))} can see what should be secret")
 
 
 SECRET_CHECKS = (
@@ -323,4 +323,5 @@ def check_game(game: object, matches: int = 6) -> None:
                     check(spec)
                 except Exception as error:
                     what = check.__name__.replace("_", " ")
-                    raise AssertionError(f"Not so: {what}. In {spec}: {error!r}") from error
+                    failure = f'The check "{what}" failed on {spec}: {error!r}'
+                    raise AssertionError(failure) from error

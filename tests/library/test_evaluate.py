@@ -216,7 +216,7 @@ def test_pandas_is_optional(monkeypatch):
         ),
         ({"players": BOTS, "cores": "2"}, "cores must be"),
         ({"players": BOTS, "config": 3}, "config must be"),
-        ({"players": BOTS, "games": [3]}, "is no game"),
+        ({"players": BOTS, "games": [3]}, "is not a game"),
     ],
 )
 def test_a_wrong_argument_names_its_cause_and_leaves_no_folder(arguments, cause, tmp_path):

@@ -1,8 +1,10 @@
 import asyncio
 import copy
 import json
+import pickle
 import subprocess
 import sys
+from dataclasses import asdict
 from functools import cache, partial
 from statistics import fmean, stdev
 
@@ -189,3 +191,11 @@ def test_no_exam_seed_or_character_can_be_met_in_training():
     suite = find_suite()
     assert all(setup.spec.seed < 2**52 for seed in range(3) for setup in suite.test_set(seed))
     assert not {type(each) for each in suite.cast.values()} & set(map(type, SCRIPTED.values()))
+
+
+def test_a_steps_schema_is_a_field_like_any_other_though_it_is_made_late():
+    env = rl.text_env("HUPI", chat=0)
+    step = env.reset(seed=0)
+    env.step("asdf")
+    assert pickle.loads(pickle.dumps(step)) == step
+    assert asdict(step)["reply_schema"]["required"] == ["prediction", "decision"]

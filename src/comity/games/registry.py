@@ -140,10 +140,6 @@ def blaming_game(name: str, part: str) -> Iterator[None]:
         raise InputError(f"{name}'s {part} failed: {described(error, __file__)}.") from error
 
 
-def is_installed(name: str) -> bool:
-    return name in _installed()
-
-
 def built_in_games() -> list[str]:
     """The names of the games that come with Comity."""
     installed = _installed().items()
@@ -199,8 +195,8 @@ def _checked(given: object, origin: str) -> tuple[str, BundlesByVersion]:
             and isinstance(each.story, Story)
         ):
             raise InputError(
-                f"{origin} is no game. It must be GameBundle(rules, story, playbook), or a list of "
-                "them with one for each version."
+                f"{origin} is not a game. It must be GameBundle(rules, story, playbook), or a "
+                "list of them with one for each version."
             )
         if each.playbook is None and not each.bots:
             raise InputError(f"{origin} needs a Playbook, or bots of its own.")
@@ -263,7 +259,7 @@ def resolve_game(given: object) -> tuple[str, GameSource | None]:
         name = load_game(spec)
     else:
         name, spec = find_game(spec).name, None
-    if is_installed(name):
+    if name in _installed():
         return name, None
     # Hash its code: it is being worked on, so its version number cannot be relied on.
     parts = [

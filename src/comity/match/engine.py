@@ -5,6 +5,7 @@ wait: after posts, after a phase that settles the state, and after the moves.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple, Self
 
 from comity.games.base import AnyGame, View
 from comity.games.form import Action, InvalidAction
+from comity.games.frozen import changed
 from comity.games.phases import (
     Act,
     Forecast,
@@ -49,10 +51,8 @@ class Guesses(NamedTuple):
 def _message(game: AnyGame, phase: Speech, request: Request, reply: Reply) -> ChatTurn:
     view, pledge = request.view, None
     if phase.pledges and reply.pledge is not None:
-        try:
+        with suppress(InvalidAction):  # an unreadable pledge is no pledge
             pledge = game.read(view, view.me, reply.pledge)
-        except InvalidAction:
-            pledge = None  # an unreadable pledge is no pledge
     data = {}
     if reply.data and (attachments := request.attachments):
         data = phase.read(view, attachments, reply.data)
@@ -141,6 +141,7 @@ def settled(phase: Speech, state: Any, chat: Iterable[ChatTurn]) -> Any:
 
 
 def _parts(phase: Phase, spec: MatchSpec, state: Any) -> Iterator[tuple[tuple[str, ...], int]]:
+    """The seats and the number of messages of each step in a phase that is no chat in turns."""
     number = state.played + 1
     if isinstance(phase, Talk):
         messages = 2 * spec.chat if phase.messages is None else phase.messages
@@ -278,7 +279,7 @@ class Match(Referee[Request]):
     def _again(self, request: Request, reason: str) -> Request:
         seat = self._seats[request.view.me]
         seat.turn += 1
-        return replace(request, turn=seat.turn, rejection=seat.invalid[-1].reason)
+        return changed(request, turn=seat.turn, rejection=seat.invalid[-1].reason)
 
     def _default(self, request: Request, last: Reply, reason: str) -> ChatTurn | Guesses | Move:
         if request.kind == "act":

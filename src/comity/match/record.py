@@ -19,7 +19,7 @@ from comity.match.spec import ChatOrder
 from comity.safe_text import excerpt
 
 
-# These three are never changed either. A match makes hundreds, and frozen ones are slow to make.
+# The next three are never changed. They are not frozen, which would make them slow to make.
 @dataclass(slots=True)
 class ChatTurn:
     """A message with all its attachments, private ones too. A `listener` of None is everyone."""

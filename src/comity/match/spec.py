@@ -47,7 +47,7 @@ class MatchSpec:
         object.__setattr__(self, "game", game.name)
         object.__setattr__(self, "version", game.version)
         if self.size not in game.sizes:
-            raise InputError(f"{game.name} seats {sizes_in_words(game)}, not {self.size}.")
+            raise InputError(f"{game.name} seats {sizes_in_words(game)} players, not {self.size}.")
         if self.predict_in is not None and not 1 <= self.predict_in <= game.rounds:
             raise InputError(f"{game.name} has no round {self.predict_in} to predict in.")
         if self.scenario not in SCENARIOS:

@@ -14,7 +14,7 @@ from comity.games import find_game
 from comity.games.base import SCENARIOS
 from comity.games.frozen import changed, quick_init
 from comity.market import Market, Observation, Reward, to_json
-from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Request
+from comity.match import AnyRequest, MarketRequest, Match, MatchSpec, Reply, Request, Situation
 from comity.rl.settings import (
     CAST,
     ArenaSetup,
@@ -150,6 +150,16 @@ class ArenaEpisode(TextEpisode):
         self._prediction_weight = setup.prediction_weight
         self._problem: str | None = None
 
+    @property
+    def lineup(self) -> list[str | None]:
+        """Who holds each seat, in seat order. The policy's own is None."""
+        return list(map(self.opponents.get, self.match.players))
+
+    @property
+    def situation(self) -> Situation:
+        """All that the seat knows, as of its last step."""
+        return self.request or self.match.situation(self.me)
+
     def answer(self, action: Fields) -> None:
         if self.request is not None:
             reply = _reply(self.request, action, self._shows_requests)
@@ -163,14 +173,16 @@ class ArenaEpisode(TextEpisode):
             self.shown = changed(self.shown, reward=0.0)
             return
         request = self.request = match.pending.get(self.me)
-        now = request or match.situation(self.me)
+        now = self.situation
         # Mid-match accuracy would give away moves that the game keeps private.
         grade = None if request else self._grade()
         if previous is not None and (grade or not self.is_strict):
             self._pay(grade)
-        once = match.spec.predict_in is not None
+        spec, opening = match.spec, None
+        if previous is None:
+            opening = briefing(now.view, spec.chat, spec.predict_in is not None, spec.chat_order)
         self.shown = TextStep(
-            None if previous else briefing(now.view, match.spec.chat, once, match.spec.chat_order),
+            opening,
             render(request, previous, self.structured)
             if request
             else "\n\n".join(news(now, previous)),
@@ -200,11 +212,11 @@ class ArenaEpisode(TextEpisode):
             parts = {"payoff": payoff - self.total_reward, **bonus}
             self.total_reward = payoff + sum(bonus.values())
         else:
-            parts = strict_parts({"payoff": payoff, **bonus}, *self._lapses())
+            parts = strict_parts({"payoff": payoff, **bonus}, *self._failure_shares())
             self.total_reward = sum(parts.values())
         self.reward = Reward(sum(parts.values(), 0.0), parts, "")
 
-    def _lapses(self) -> tuple[float, float]:
+    def _failure_shares(self) -> tuple[float, float]:
         """The shares of invalid replies and of fallbacks. No move at all counts as all."""
         invalid = sum(each.player == self.me for done in self.match.rounds for each in done.slips)
         return min(1, invalid / self.steps), fmean(self._fallbacks() or [1])

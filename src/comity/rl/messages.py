@@ -52,17 +52,17 @@ class _Seat(NamedTuple):
     """One seat of a stored match or episode. `turns` replays it, unless it has an `obstacle`."""
 
     job: str
-    place: int
-    # Its number among the seats of the job's stored calls.
-    job_place: int
     agent: str
     game: str
     payoff: float
-    honesty: float | None
     is_training: bool
     has_invalid: bool
     obstacle: str | None
     turns: Callable[[], Iterable[Turn]]
+    place: int = 0
+    # Its number among the seats of the job's stored calls.
+    job_place: int = 0
+    honesty: float | None = None
 
 
 @dataclass
@@ -169,7 +169,12 @@ def _seats(folder: RunFolder) -> Iterator[_Seat]:
         for place, (name, agent, counts) in enumerate(seated):
             honesty = counts.kept / counts.pledges if counts.pledges else None
             yield _Seat(
-                *(stored.id, place, order.index(place), agent, record.game, record.payoff(name)),
+                job=stored.id,
+                agent=agent,
+                game=record.game,
+                payoff=record.payoff(name),
+                place=place,
+                job_place=order.index(place),
                 honesty=honesty,
                 is_training=is_training,
                 has_invalid=name in invalid,
@@ -178,12 +183,15 @@ def _seats(folder: RunFolder) -> Iterator[_Seat]:
             )
     for scored in episode_scores(folder):
         episode = load_episode(folder, scored.id)
-        obstacle = None if episode.has_rules else NO_RULES
-        has_invalid = any(step.error or step.cut_off for step in episode.steps)
         yield _Seat(
-            *(scored.id, 0, 0, scored.agent, scored.task_id, scored.score, None),
-            *(scored.seed >= FIRST_TRAINING_SEED, has_invalid, obstacle),
-            partial(_episode_turns, episode),
+            job=scored.id,
+            agent=scored.agent,
+            game=scored.task_id,
+            payoff=scored.score,
+            is_training=scored.seed >= FIRST_TRAINING_SEED,
+            has_invalid=any(step.error or step.cut_off for step in episode.steps),
+            obstacle=None if episode.has_rules else NO_RULES,
+            turns=partial(_episode_turns, episode),
         )
 
 

@@ -51,8 +51,7 @@ class TextEnv:
         episode = self._episode = self._new_episode(next_seed(self._split, seed, previous))
         self._turns = ()
         if self._live and isinstance(episode, ArenaEpisode):
-            names = map(episode.opponents.get, episode.match.players)
-            self._seats = [self._live.seat(name) if name else None for name in names]
+            self._seats = [self._live.seat(name) if name else None for name in episode.lineup]
         return self._play_on(episode)
 
     def step(self, reply: str, *, truncated: bool = False) -> TextStep:
@@ -91,8 +90,7 @@ class TextEnv:
             if self._live:
                 self._live.play(episode.match, self._seats)
             else:
-                names = map(episode.opponents.get, episode.match.players)
-                play_on(episode.match, [SCRIPTED[name] if name else None for name in names])
+                play_on(episode.match, [SCRIPTED[n] if n else None for n in episode.lineup])
         episode.finish_step()
         self._turns, self._is_under_way = _shown(self._turns, episode.shown), not episode.shown.done
         return episode.shown

@@ -30,13 +30,18 @@ def market_briefing(observation: Observation) -> str:
     """The system prompt: the goal, the mechanics and the actions, with no advice."""
     return "\n\n".join(
         [
-            f"You are a buyer in a market of vendors. {observation.task_description}",
-            describe_mechanics(observation.task_id, observation.rules),
+            the_market(observation),
             f"At each step you take one ACTION, written as one of these JSON objects:\n{ACTIONS}\n"
             f"The resources are {', '.join(RESOURCES)}. A side of a trade may hold several.",
             "After the first step, a vendor is listed only when what you see of it has changed.",
         ]
     )
+
+
+def the_market(seen: Observation) -> str:
+    """The goal and the mechanics."""
+    mechanics = describe_mechanics(seen.task_id, seen.rules)
+    return f"You are a buyer in a market of vendors. {seen.task_description}\n\n{mechanics}"
 
 
 def market_prompt(
@@ -88,13 +93,17 @@ def _goods(*items: tuple[str, int]) -> str:
     return ", ".join([f"{units} {resource}" for resource, units in items]) or "nothing"
 
 
+def most_units(seen: Observation) -> int:
+    """The most of one resource that a schema or a form offers on one side of a trade."""
+    return get_rules(seen.rules).trade_limit or 99
+
+
 def order_schema(observation: Observation, any_proposal: bool = False) -> Schema:
     """The JSON schema of a reply. With `any_proposal`, it is the same at every step.
 
     Strict schemas have no optional keys, so each set of resources is a shape of its own.
     """
-    most = get_rules(observation.rules).trade_limit or 99
-    units = {"type": "integer", "minimum": 1, "maximum": most}
+    units = {"type": "integer", "minimum": 1, "maximum": most_units(observation)}
     sets = (each for size in range(len(RESOURCES)) for each in combinations(RESOURCES, size + 1))
     bundle = {"anyOf": [object_schema(dict.fromkeys(each, units)) for each in sets]}
     vendor = {"target_agent": _one_of(*(each.agent_id for each in observation.visible_agents))}

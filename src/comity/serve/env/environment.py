@@ -108,8 +108,7 @@ class ServedEpisode:
         self._abandoned = True
         try:
             self._seats = self._seats or [
-                None if name == text.me else self._opponents.seat(text.opponents[name])
-                for name in text.match.players
+                self._opponents.seat(name) if name else None for name in text.lineup
             ]
             await play_match(text.match, self._seats)
         except Exception as error:
@@ -132,8 +131,7 @@ def _observation(text: MarketEpisode | ArenaEpisode) -> AnyObservation:
     }
     if isinstance(text, MarketEpisode):
         return MarketObservation.model_validate(vars(text.seen) | shared)
-    request = text.request
-    now = request or text.match.situation(text.me)
+    request, now = text.request, text.situation
     return ArenaObservation(
         task_id=text.task_id,
         kind=request.kind if request else None,

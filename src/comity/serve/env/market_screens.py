@@ -7,16 +7,7 @@ from typing import Any, NamedTuple
 
 from comity.bots.market import Prober
 from comity.games.form import Action, Form, InvalidAction, Number, OneOf
-from comity.market import (
-    RESOURCES,
-    TASKS,
-    MarketAction,
-    Observation,
-    VisibleAgent,
-    describe_mechanics,
-    get_rules,
-    read_action,
-)
+from comity.market import RESOURCES, TASKS, MarketAction, Observation, VisibleAgent, read_action
 from comity.rl.episodes import Fields, MarketEpisode
 from comity.serve.env.screens import (
     Control,
@@ -28,9 +19,8 @@ from comity.serve.env.screens import (
     Screens,
     checked,
 )
-from comity.text.market import goods, latest_events
+from comity.text.market import goods, latest_events, most_units, the_market
 
-_MOST_UNITS = 99
 _PARTS = {
     "task_completion": "Reaching the target",
     "efficiency": "Steps left unused",
@@ -64,11 +54,9 @@ class MarketScreens(Screens):
 
     def next_screen(self) -> Screen:
         market, seen = self._episode.market, self._episode.seen
-        mechanics = describe_mechanics(seen.task_id, seen.rules)
-        rules = f"You are a buyer in a market of vendors. {seen.task_description}\n\n{mechanics}"
         log = [ScreenLine("news", in_words(each)) for each in latest_events(seen)]
         status = f"Step {seen.step_number + 1} of {seen.max_steps}."
-        screen = Screen(TASKS[seen.task_id].name, in_words(rules), log, status)
+        screen = Screen(TASKS[seen.task_id].name, in_words(the_market(seen)), log, status)
         if market.done:
             self._choices = []
             return replace(screen, status="", **self._ending())
@@ -202,7 +190,7 @@ def _trade(seen: Observation, advice: MarketAction) -> _Choice:
     seller = advice.target_agent or seen.visible_agents[0].agent_id
     vendors = {in_words(each.agent_id): each.agent_id for each in seen.visible_agents}
     resources = {in_words(name): name for name in RESOURCES}
-    units = Number("Units", 1, get_rules(seen.rules).trade_limit or _MOST_UNITS, whole=True)
+    units = Number("Units", 1, most_units(seen), whole=True)
     who = Form((OneOf("Vendor", tuple(vendors)),))
     side = Form((units, OneOf("Resource", tuple(resources))), many=True)
 

@@ -140,7 +140,7 @@ class ArenaScreens(Screens):
 
     def next_screen(self) -> Screen:
         episode = self._episode
-        now = episode.request or episode.match.situation(episode.me)
+        now = episode.situation
         view, log = now.view, list(self._log(now))
         self._previous, self._readers = now, {}
         steps = [f"{n}. {step}" for n, step in enumerate(story_of(view).steps(view), 1)]
