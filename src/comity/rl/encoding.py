@@ -294,12 +294,13 @@ MOVES = (
     (ActionType.COMPLETE_TASK, "", 0),
     *((kind, vendor, age) for vendor in VENDOR_IDS for kind, age in _WITH_A_VENDOR),
 )
+_PLACE_OF = {move: place for place, move in enumerate(MOVES)}
 _MOST = STANDARD.trade_limit or 0
 # The units of one resource that a proposed trade would bring in. Below 0, they are paid.
 FLOWS = range(-_MOST, _MOST + 1)
 # Counts are divided by this and cut off at 1.
 _MANY = 16
-_NO_GOODS = [0.0] * len(RESOURCES)
+_NO_TERMS = [0.0] * 2 * len(RESOURCES)
 _NO_VENDOR = VisibleAgent("", {}, 0.0, False, 0, 0, 0, 0, 0.0, 0.0, None)
 
 
@@ -314,11 +315,14 @@ class MarketCoder:
         row += [observation.resource_progress.get(resource, 1.0) for resource in RESOURCES]
         row += _goods({r: max(0, own[r] - target.get(r, 0)) for r in RESOURCES})
         pending, vendors = _pending(observation), observation.visible_agents
+        traded = _units_traded(observation)
         for vendor in vendors + [_NO_VENDOR] * (len(VENDOR_IDS) - len(vendors)):
-            row += _standing(vendor) + _dealings(observation, vendor)
+            gave, received = traded.get(vendor.agent_id, (0, 0))
+            row += _standing(vendor)
+            row += gave / _MANY, received / _MANY
             for age in _AGES:
                 proposal = pending.get((vendor.agent_id, age))
-                row += _terms(proposal) if proposal else _NO_GOODS * 2
+                row += _terms(proposal) if proposal else _NO_TERMS
         features: Features = np.minimum(as_features(row), 1)
         return features
 
@@ -336,8 +340,10 @@ class MarketCoder:
             moves.add((ActionType.REJECT_TRADE, *key))
             if covers(own, proposal.request):
                 moves.add((ActionType.ACCEPT_TRADE, *key))
-        flows = [bytes([own[resource] + flow >= 0 for flow in FLOWS]) for resource in RESOURCES]
-        return [bytes(map(moves.__contains__, MOVES)), *flows]
+        is_open = bytearray(len(MOVES))
+        for move in moves:
+            is_open[_PLACE_OF[move]] = True
+        return [bytes(is_open), *[_between(-own[resource], _MOST, FLOWS) for resource in RESOURCES]]
 
     def decode(self, observation: Observation, action: object) -> MarketAction:
         move, *slots = read_slots(action, self.sizes)
@@ -371,7 +377,7 @@ def _terms(proposal: Proposal) -> list[float]:
 
 
 def _standing(vendor: VisibleAgent) -> list[float]:
-    vouches = vendor.vouches_for
+    vouches = vendor.vouches_for or ()
     return [
         vendor is not _NO_VENDOR,
         vendor.is_allied,
@@ -381,17 +387,19 @@ def _standing(vendor: VisibleAgent) -> list[float]:
         vendor.successful_trades / _MANY,
         vendor.failed_trades / _MANY,
         vendor.exploitation_events > 0,
-        vouches is not None,
-        *(name in (vouches or ()) for name in VENDOR_IDS),
+        vendor.vouches_for is not None,
+        *map(vouches.__contains__, VENDOR_IDS),
         *_goods(vendor.visible_resources),
     ]
 
 
-def _dealings(observation: Observation, vendor: VisibleAgent) -> list[float]:
-    """The units given and received in recent trades, which show a vendor's price."""
-    trades = [t for t in observation.trade_history if t.counterparty == vendor.agent_id]
-    gave, received = sum(units(t.gave) for t in trades), sum(units(t.received) for t in trades)
-    return [gave / _MANY, received / _MANY]
+def _units_traded(observation: Observation) -> dict[str, tuple[int, int]]:
+    """The units given and received in recent trades with each vendor, which show its price."""
+    traded: dict[str, tuple[int, int]] = {}
+    for trade in observation.trade_history:
+        gave, received = traded.get(trade.counterparty, (0, 0))
+        traded[trade.counterparty] = gave + units(trade.gave), received + units(trade.received)
+    return traded
 
 
 MARKET_CODER = MarketCoder()
