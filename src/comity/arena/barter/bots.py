@@ -363,7 +363,7 @@ class BarterCooperator(_Wary):
 
 
 class BarterReciprocator(_Wary):
-    """Shuns any seat that `is_discredited`.
+    """Shuns a seat that has invented a deal with it, or that has too many signs against it.
 
     In the cartel it ships until a trader accuses either member, and then cheats that trader.
     """
