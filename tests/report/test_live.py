@@ -180,7 +180,7 @@ def test_rating_again_reads_only_what_is_new_and_gives_what_a_fresh_reading_does
     with writing(paths[0]) as folder, folder.db:
         folder.db.execute("UPDATE matches SET record = x'00' WHERE rowid = 1")
     assert rated(live) == fresh != before
-    # A new player may change the others' names and weights, so all is read again.
+    # A new player may change the others' names, so all is read again.
     play(market("bot:gullible"), paths[1])
     with pytest.raises(InputError, match="damaged"):
         rated(live)

@@ -14,11 +14,12 @@ from comity.games import DEFAULT_GAMES
 from comity.match import MatchSpec, Reply
 from comity.players.config import PlayerConfig
 from comity.providers.call import Outage
+from comity.ratings import leaderboard, read_results
 from comity.store.folder import writing
 from comity.store.outages import add_outage
 from comity.store.records import StoredMatch, add_match
 from comity.store.runs import claim
-from tests.commands import comity
+from tests.commands import comity, players
 from tests.fake_provider import FakeProvider
 from tests.match.driving import play, wanderer
 from tests.ratings.folders import json_rows, run, stored
@@ -104,3 +105,16 @@ def test_two_plays_of_one_config_stay_apart(tmp_path):
     assert figures(copied(tmp_path / "both", *plays[::-1], into=tmp_path / "again")) == before
     ids = [json.loads(play.with_suffix(".json").read_text())["results"][0] for play in plays]
     assert ids[0]["Game1"]["GameID"] != ids[1]["Game1"]["GameID"]
+
+
+def test_a_tournament_that_a_player_joined_keeps_its_payoffs(tmp_path):
+    bots = ["bot:liar", "bot:cooperator", "bot:stubborn", "bot:random"]
+    own, file, copy = tmp_path / "own", tmp_path / "own.json", tmp_path / "copy"
+    comity("run", *players(*bots[:3]), "--seed", 1, "--matches", 20, "--out", own)
+    comity("run", *players(*bots), "--seed", 1, "--matches", 50, "--out", own)
+    comity("export", own, "--format", "agentbeats", "--out", file)
+    comity("import", file, "--out", copy)
+    here, there = (leaderboard(read_results(each)) for each in (own, copy))
+    assert len(set(here.results.matches["log_weight"])) > 1
+    assert [(r.payoff, r.benefit) for r in there.rows] == [(r.payoff, r.benefit) for r in here.rows]
+    assert any("weights given in own.json" in note for note in there.notes)

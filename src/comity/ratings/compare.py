@@ -224,7 +224,8 @@ class Comparer:
                     return replace(found, basis=f"{group.match_count:,} matches")
                 basis = f"a tournament of {group.match_count:,} matches, adjusted for who played"
                 are_entrants = results.opponents and not set(pair) & set(results.opponents)
-                return replace(found, basis=basis, notes=() if are_entrants else (_TRY_AGAINST,))
+                is_plain = are_entrants or len(group.agents) == 2
+                return replace(found, basis=basis, notes=() if is_plain else (_TRY_AGAINST,))
         raise InputError(
             f"{first} and {second} share no setups, and no chain of matches links them. Give both "
             "the same opponents with comity run --against."

@@ -449,7 +449,6 @@ class ArenaBuilder:
         self,
         match_id: str,
         record: MatchRecord,
-        weight: float = 1,
         probes: Sequence[InfluenceProbe] = (),
     ) -> None:
         agents, game = record.agents, installed_game(record.game, record.version)
@@ -473,7 +472,6 @@ class ArenaBuilder:
             scenario=record.scenario,
             in_turns=in_turns,
             with_bots=not self._bots.isdisjoint(agents),
-            weight=weight,
         )
         roles: Mapping[str, str] = record.roles or {}
         known = game.roles if game else sorted(set(roles.values()))

@@ -4,7 +4,9 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from itertools import combinations
+from functools import partial
+from itertools import combinations, islice
+from math import log
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +23,7 @@ from comity.ratings.results import Results
 from comity.ratings.roster import Copies, Folders, OutageCount, Roster, opened_together
 from comity.ratings.standings import listed
 from comity.safe_text import excerpt
+from comity.store.batches import MatchWeights
 from comity.store.branches import count_branches
 from comity.store.folder import RunFolder
 from comity.store.provenance import ImportedFile, Provenance, RunOrigin, imported_files
@@ -59,6 +62,8 @@ class ResultsReader:
         self._basis = _Basis.of(roster)
         self._arena, self._market = ArenaBuilder(self._basis.games, roster.bots), MarketBuilder()
         self._copies = Copies()
+        # The folder and id of each match in the arena's table.
+        self._rated: list[tuple[RunFolder, str]] = []
         self._versions: defaultdict[str, dict[int, Path]] = defaultdict(dict)
         self._chats: set[int] = set()
         self._chat_orders: set[str] = set()
@@ -86,6 +91,7 @@ class ResultsReader:
             self._see_episode(folder, episode_id, record)
 
         arena, outages, origin = self._arena.results(), OutageCount(roster), roster.provenance
+        arena.matches["log_weight"] = self._log_weights(roster, arena)
         models = {each.name for each in origin.players if each.kind in MODEL_KINDS}
         return replace(
             arena,
@@ -106,6 +112,15 @@ class ResultsReader:
             withheld=outages.unfinished_matches.keys() - models,
         )
 
+    def _log_weights(self, roster: Roster, arena: Results) -> list[float]:
+        """They are read afresh each time, since a run's weights change with every batch."""
+        weights = {each: MatchWeights(each, partial(roster.name, each)) for each in roster.folders}
+        seated = map(arena.agents.__getitem__, arena.seat_agents)
+        return [
+            log(weights[folder].of(match_id, islice(seated, size)) or 1)
+            for (folder, match_id), size in zip(self._rated, arena.matches["size"], strict=True)
+        ]
+
     def _add(self, roster: Roster, folder: RunFolder, stored: StoredMatch) -> None:
         record = stored.record
         if record.game not in self._arena.games or (
@@ -120,8 +135,8 @@ class ResultsReader:
             if reason := false_score(record):
                 self._false_scores.append(f"in match {stored.id[:8]}, {reason}")
                 return
-            weight = self._basis.weights[folder].get(frozenset(record.agents), 1)
-            self._arena.add(stored.id, record, weight, roster.probes(folder, stored))
+            self._arena.add(stored.id, record, roster.probes(folder, stored))
+            self._rated.append((folder, stored.id))
         except InputError:
             raise
         except (LookupError, TypeError, ValueError, ArithmeticError, struct.error) as error:
@@ -165,6 +180,12 @@ class ResultsReader:
                 f"{count:,} imported matches of the exam are in no listed exam, and are left out. "
                 "If an earlier release imported them, import their file again."
             )
+        if weighted := sorted({file.source for file in files if file.weights}):
+            yield (
+                f"Payoff uses the weights given in {listed(weighted)}, whose run played some "
+                "groups more often than others. Scores are checked against the moves, and weights "
+                "cannot be."
+            )
         yield from self._copies.notes()
         if len(self._chats) > 1:
             lengths = ", ".join(map(str, sorted(self._chats)))
@@ -178,11 +199,23 @@ class ResultsReader:
             yield f"Imported agents are taken to be the players of that name: {', '.join(shared)}."
 
 
+class RepeatedReader:
+    """Reads a growing folder again and again, each time from where it stopped if it can."""
+
+    def __init__(self) -> None:
+        self._reader: ResultsReader | None = None
+
+    def read(self, folder: RunFolder) -> Results:
+        roster = Roster([folder])
+        if self._reader is None or not self._reader.can_go_on(roster):
+            self._reader = ResultsReader(roster)
+        return self._reader.read(roster, pool_versions=False)
+
+
 class _Basis(NamedTuple):
-    """All that a match's rows depend on besides its record, and what tells a folder's successor."""
+    """What a match's rows depend on besides its record. `runs` shows a folder to be made anew."""
 
     games: set[tuple[str, int]]
-    weights: dict[RunFolder, dict[frozenset[str], float]]
     imports: list[ImportedFile]
     players: list[list[tuple[str, str]]]
     runs: list[RunOrigin]
@@ -194,7 +227,6 @@ class _Basis(NamedTuple):
         players = "SELECT name, identity FROM players ORDER BY name"
         return cls(
             {game for folder in folders for game in games_in(folder)},
-            {folder: roster.weights(folder) for folder in folders},
             [file for folder in folders for file in imported_files(folder)],
             [folder.db.execute(players).fetchall() for folder in folders],
             roster.provenance.runs,

@@ -9,7 +9,6 @@ from array import array
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import log
 from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
 
 import numpy as np
@@ -30,7 +29,7 @@ Audience = Literal["bots", "text"]
 
 # A cluster is all that shares a seed. A lineup is one game among the same agents within a cluster.
 # A task is a game or a market task. Only the exam has strata and kinds of partner.
-# A match weighs less in payoff if a board played its group more often than others.
+# A match weighs less in payoff if its run played its group more often than others.
 MATCH = np.dtype(
     [
         *(("cluster", "i4"), ("lineup", "i4"), ("task", "i2"), ("size", "i2"), ("scenario", "i2")),
@@ -351,12 +350,11 @@ class ResultsBuilder:
         partner: int = 0,
         in_turns: bool = False,
         with_bots: bool = False,
-        weight: float = 1,
     ) -> None:
         """Its `size` seats must be added next."""
         number = self._clusters.setdefault(cluster, len(self._clusters))
         place = self._lineups.setdefault(hash((number, task, lineup)), len(self._lineups))
-        rest = size, scenario, stratum, partner, in_turns, with_bots, log(weight)
+        rest = size, scenario, stratum, partner, in_turns, with_bots, 0
         self._matches += _pack_match(number, place, self._task_names.index(task), *rest)
 
     def add_seat(

@@ -15,7 +15,7 @@ from comity.market.engine import EpisodeRecord
 from comity.match import MatchRecord
 from comity.players.config import PlayerConfig
 from comity.stats import FIXED_SAMPLE, Confidence, sequential
-from comity.store.batches import group_weights, settled_among
+from comity.store.batches import settled_among
 from comity.store.branches import InfluenceProbe, StoredBranches
 from comity.store.folder import RunFolder, reading
 from comity.store.imported_exams import CheckedExam, imported_exams
@@ -105,11 +105,6 @@ class Roster:
         """The critical values of every interval of the arena, the exam or the market here."""
         players = max((settled_among(folder, part) for folder in self.folders), default=0)
         return sequential(players) if players else FIXED_SAMPLE
-
-    def weights(self, folder: RunFolder) -> dict[frozenset[str], float]:
-        """The weight of each group's matches in this folder, if it is a board."""
-        weights = group_weights(folder).items()
-        return {frozenset(self.name(folder, agent) for agent in group): w for group, w in weights}
 
     def probes(self, folder: RunFolder, match: StoredMatch) -> list[InfluenceProbe]:
         """The influence probes that have been played on one of a folder's matches."""

@@ -262,15 +262,13 @@ def _on_neighbours(
         is_known = results.cluster_count > 1 and most < metric.span
         return f" (at most {rounded_up(most, metric.digits)} apart)" if is_known else ""
 
-    close = [
-        f"{agents[one]} and {agents[other]}{within(one, other)}"
-        for one, other in pairwise(order)
-        if not above[one, other]
-    ]
-    if close and len(order) > 2 and not above.any():
+    gaps = {pair: within(*pair) for pair in pairwise(order) if not above[pair]}
+    close = [f"{agents[one]} and {agents[other]}{gap}" for (one, other), gap in gaps.items()]
+    is_open = len(order) > 2 and not above.any()
+    if is_open:
         names = listed([agents[at] for at in order])
         yield f"{names} cannot be told apart by {metric.label} yet: the results allow any order."
-    if close:
+    if any(gaps.values()) if is_open else close:
         yield f"Too close to call in {metric.label}: {listed(close, '; ')}."
 
 

@@ -85,8 +85,9 @@ class DryRun(Tabular):
         if work.margin is not None:
             yield (
                 f"The run stops once it is settled at a margin of {work.margin:g}. These numbers "
-                f"are for level players, up to the limit or {MOST_FORESEEN:,} more {work.unit}. "
-                "Clear gaps take fewer, and gaps of half the margin may take three times as many."
+                f"are for evenly matched players, up to the limit or {MOST_FORESEEN:,} more "
+                f"{work.unit}. Clear gaps take fewer, and gaps of half the margin may take three "
+                "times as many."
             )
 
     def _basis(self) -> Iterator[str]:

@@ -64,12 +64,12 @@ def print_tables(
         console.print(text(table.full_title, "bold"))
         for columns in own:
             console.print(drawn(columns), "")
-    bullets = rich_table.Table.grid("", "", padding=(0, 1))
-    bullets.columns[1].overflow = "fold"
     for note in notes:
-        bullets.add_row("-", text(note))
+        for number, line in enumerate(text(note).wrap(console, width - 2)):
+            line.rstrip()
+            console.print("  " if number else "- ", line, sep="")
     if notes:
-        console.print(bullets, "")
+        console.print()
 
 
 def _fitted(table: Table) -> list[list[TextColumn]]:

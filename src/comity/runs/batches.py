@@ -19,6 +19,7 @@ from typing import Any, Self
 from comity.errors import InputError, StoppedShort
 from comity.exam import find_suite
 from comity.exam.suites import MAX_MATCHES as MAX_EXAM_MATCHES
+from comity.ratings.reading import RepeatedReader
 from comity.runs.arena import MatchJob, MatchJobs, arena_work, fixed_settings
 from comity.runs.board import FIRST_BLOCKS, Board, BoardBatch, Slot
 from comity.runs.config import MAX_MATCHES, Plan, Tournament
@@ -133,10 +134,12 @@ class _Batches(ABC):
     def finish(self, folder: RunFolder) -> None:  # noqa: B027
         """Called once all the jobs so far are finished, to store what only then is true."""
 
-    def settling(self, after: Self | None = None, before: int = 0) -> Work:
+    def settling(
+        self, after: Self | None = None, before: int = 0, reader: RepeatedReader | None = None
+    ) -> Work:
         """`work`, with the rule that plans the next batch. `before` counts the earlier jobs."""
         work = self.work(after)
-        following = partial(self._following, work, before + work.total)
+        following = partial(self._following, work, before + work.total, reader or RepeatedReader())
         margin = margin_of(self.plan)
         return replace(work, margin=margin, following=following, foreseen=self.expected)
 
@@ -146,11 +149,13 @@ class _Batches(ABC):
         results = results_to_settle(self.work().name, len(self.plan.players), margin)
         return replace(self.lengthened(results).work(), margin=margin)
 
-    def _following(self, work: Work, total: int, folder: RunFolder) -> Work | None:
+    def _following(
+        self, work: Work, total: int, reader: RepeatedReader, folder: RunFolder
+    ) -> Work | None:
         self.finish(folder)
-        margins = margins_in(folder, self.plan)
+        margins = margins_in(reader.read(folder), self.plan)
         unsure = [name for name, reached in margins.items() if reached > margin_of(self.plan)]
-        if unsure and (later := self.extended(unsure).settling(self, total)).total:
+        if unsure and (later := self.extended(unsure).settling(self, total, reader)).total:
             return later
         work.record_plan(folder)
         if unsure:

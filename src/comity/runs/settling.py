@@ -19,6 +19,7 @@ from comity.ratings.compare import Comparer
 from comity.ratings.exam import SCORE
 from comity.ratings.metrics import PAYOFF
 from comity.ratings.reading import results_of
+from comity.ratings.results import Results
 from comity.ratings.roster import Roster
 from comity.ratings.standings import rounded_up
 from comity.runs.budget import Limits
@@ -76,12 +77,11 @@ def margin_of(plan: Plan) -> float:
     return plan.margin or (SCORE if is_in_points else PAYOFF).margin
 
 
-def margins_in(folder: RunFolder, plan: Plan) -> dict[str, float]:
+def margins_in(results: Results, plan: Plan) -> dict[str, float]:
     """`settled_at` for the plan's ranked players, by the folder's leaderboard and `compare`.
 
     Raises `StoppedShort` if one of them has no rank that more matches could give it.
     """
-    results = results_of(Roster([folder]))
     if isinstance(plan, ExamRun):
         metric, tables = "exam", results.tables("exam")
     elif isinstance(plan, MarketRun):
@@ -130,7 +130,7 @@ def _gated(comparer: Comparer, metric: str, plan: Plan) -> float:
 def on_margin_reached(folder: RunFolder, plan: Plan) -> str:
     """Says how far a run that stopped short has come."""
     try:
-        reached = max(margins_in(folder, plan).values(), default=0)
+        reached = max(margins_in(results_of(Roster([folder])), plan).values(), default=0)
     except StoppedShort:
         reached = inf
     margin = margin_of(plan)

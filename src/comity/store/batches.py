@@ -1,7 +1,7 @@
 """Stores the batches of a run that is planned as it goes, and what ratings must know of them."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from comity.store.folder import RunFolder, has_table
@@ -49,10 +49,22 @@ def store_batches(
         )
 
 
-def group_weights(folder: RunFolder) -> dict[frozenset[str], float]:
-    """The weight of each group's matches in payoff. A group that is missing has the weight 1."""
-    rows = folder.db.execute("SELECT * FROM weights") if has_table(folder, "weights") else ()
-    return {frozenset(json.loads(agents)): weight for agents, weight in rows}
+class MatchWeights:
+    """The weights in payoff that undo a run's playing some groups more often than others.
+
+    `name` gives the name by which a stored player will be asked for.
+    """
+
+    def __init__(self, folder: RunFolder, name: Callable[[str], str] = str) -> None:
+        rows = folder.db.execute("SELECT * FROM weights") if has_table(folder, "weights") else ()
+        self._by_group = {frozenset(map(name, json.loads(group))): w for group, w in rows}
+        # A run's weights change as it grows, so its longest export counts.
+        files = sorted(imported_files(folder), key=lambda file: len(file.weights))
+        self._by_match = {key: weight for file in files for key, weight in file.weights.items()}
+
+    def of(self, match_id: str, agents: Iterable[str]) -> float | None:
+        """None where the match has none, and so weighs 1."""
+        return self._by_match.get(match_id, self._by_group.get(frozenset(agents)))
 
 
 def settled_among(folder: RunFolder, part: str) -> int:

@@ -45,6 +45,8 @@ class ImportedFile(BaseModel):
     exams: list[ImportedExam] = Field(default=[], exclude_if=lambda exams: not exams)
     # For each kind of run that played until it was settled, among how many players.
     settled: dict[str, int] = Field(default={}, exclude_if=lambda settled: not settled)
+    # Each match's weight in payoff, by its id, if its run played some groups more than others.
+    weights: dict[str, float] = Field(default={}, exclude_if=lambda weights: not weights)
 
 
 def add_imported_file(folder: RunFolder, file: ImportedFile) -> None:

@@ -77,6 +77,7 @@ class _Importer:
         for exam in about.exams:
             exam.matches = [stored_as[each] for each in exam.matches]
             exam.restarted = [stored_as[each] for each in exam.restarted]
+        about.weights = {stored_as[m]: w for m, w in about.weights.items() if m in stored_as}
         add_imported_file(self._folder, about)
         self.result.notes += [e.note for e in checked_exams(self._folder, about) if e.fault]
         source = file.about.source

@@ -13,7 +13,7 @@ from comity.match.record import MatchRecord, RoundRecord
 from comity.match.replay import states
 from comity.seeds import derive_seed
 from comity.store.agentbeats.layout import ABSENT
-from comity.store.batches import settled_among
+from comity.store.batches import MatchWeights, settled_among
 from comity.store.folder import RunFolder
 from comity.store.outages import is_settled, outages_in, parts_of_outages
 from comity.store.provenance import (
@@ -40,17 +40,21 @@ def write_results(folder: RunFolder, file: TextIO) -> None:
     game_ids = {job: first_id + place for place, job in enumerate(jobs)}
     rows: list[Entry] = []
     own_exams: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    stored_weights, weights = MatchWeights(folder), {}
     file.write('{"results": [\n')
     for number, match_id in enumerate(ids, 1):
         match = load_match(folder, match_id)
         file.write(json.dumps({f"Game{number}": game_entry(match, game_ids[match_id])}) + ",\n")
         rows += result_rows(match, game_ids[match_id])
+        if weight := stored_weights.of(match_id, match.record.agents):
+            weights[match_id] = weight
         if (mark := match.record.exam) is not None and not match.record.imported:
             for agent in match.record.agents:
                 own_exams[agent][match_id] = mark.place
     listings = {
         "exams": [_exam_entry(exam, game_ids) for exam in _exams(folder, own_exams)],
         "settled": {part: n for part in ("arena", "exam") if (n := settled_among(folder, part))},
+        **({"weights": weights} if weights else {}),
     }
     dropouts = [
         {
