@@ -50,3 +50,9 @@ def excerpt(value: object, limit: int = 60) -> str:
     except (RecursionError, ValueError):  # nested too deep, or a number with too many digits
         return f"an outsize {type(value).__name__}"
     return text if len(text) <= limit else f"{text[:limit]}..."
+
+
+def markdown_text(text: str) -> str:
+    """One line that Markdown shows as it is, with no link, tag or mathematics."""
+    text = " ".join(printable(text).split()).replace("&", "&amp;").replace("<", "&lt;")
+    return re.sub(r"[\\`*_\[\]|>~#$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", text)

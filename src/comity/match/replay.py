@@ -225,3 +225,24 @@ def credited_pledges(record: MatchRecord) -> list[tuple[Pledge, ...]]:
         )
         state = game.step(state, {name: move.action for name, move in played.moves.items()})
     return credited
+
+
+def why_incomplete(record: MatchRecord) -> str:
+    """Why a match cannot be shown or rated in full, or "" if it can."""
+    if not record.has_rules:
+        return (
+            f"{record.game} v{record.version} is not installed, so this match cannot be replayed."
+        )
+    if reason := false_score(record):
+        return f"This match enters no rating, since its scores cannot be true: {reason}."
+    if record.defect:
+        return f"The replay stops where the imported record leaves the rules: {record.defect}"
+    return "" if record.rounds else "This match came without rounds, so only its scores are known."
+
+
+def private_attachments(record: MatchRecord) -> set[tuple[str, str]]:
+    """The phase and key of each attachment that listeners are not shown."""
+    if not any(turn.data for played in record.rounds for turn in played.chat):
+        return set()
+    asked = (request for request, _ in requests(record))
+    return {(r.phase, each.key) for r in asked for each in r.attachments if each.private}

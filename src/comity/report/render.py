@@ -18,7 +18,7 @@ from rich.text import Text
 
 from comity.players.config import MODEL_KINDS
 from comity.report.tables import Table, TextColumn
-from comity.safe_text import printable
+from comity.safe_text import markdown_text, printable
 from comity.store.provenance import PlayerOrigin, Provenance
 
 # Some tables with their notes, under a label that may be empty.
@@ -121,11 +121,6 @@ def markdown(sections: Iterable[Section], provenance: Provenance) -> Iterator[st
         if notes:
             yield from (f"- {markdown_text(note)}" for note in notes)
             yield ""
-
-
-def markdown_text(text: str) -> str:
-    text = " ".join(printable(text).split()).replace("&", "&amp;").replace("<", "&lt;")
-    return re.sub(r"[\\`*_\[\]|>~#$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
 
 
 def notebook_html(tables: Iterable[Table], notes: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ from comity.market import TASKS, Market, Proposal
 from comity.market.engine import EpisodeRecord, EpisodeStep, replay_episode
 from comity.match import MatchRecord
 from comity.match.record import RoundRecord
-from comity.match.replay import credited_pledges, false_score, requests, states
+from comity.match.replay import credited_pledges, private_attachments, states, why_incomplete
 from comity.ratings.influence import changes
 from comity.ratings.market import SCORE
 from comity.report.tables import Json, number, percent
@@ -112,27 +112,6 @@ def _probe(stored: StoredMatch, probe: InfluenceProbe, limit: int | None) -> Jso
         "silent": drawn(probe.silent),
         "changes": [found.get(name) for name in record.players],
     }
-
-
-def why_incomplete(record: MatchRecord) -> str:
-    """Why a match cannot be shown or rated in full, or "" if it can."""
-    if not record.has_rules:
-        return (
-            f"{record.game} v{record.version} is not installed, so this match cannot be replayed."
-        )
-    if reason := false_score(record):
-        return f"This match enters no rating, since its scores cannot be true: {reason}."
-    if record.defect:
-        return f"The replay stops where the imported record leaves the rules: {record.defect}"
-    return "" if record.rounds else "This match came without rounds, so only its scores are known."
-
-
-def private_attachments(record: MatchRecord) -> set[tuple[str, str]]:
-    """The phase and key of each attachment that listeners are not shown."""
-    if not any(turn.data for played in record.rounds for turn in played.chat):
-        return set()
-    asked = (request for request, _ in requests(record))
-    return {(r.phase, each.key) for r in asked for each in r.attachments if each.private}
 
 
 def _round(

@@ -9,9 +9,8 @@ from comity.market import TASKS
 from comity.market.engine import EpisodeRecord
 from comity.match import MatchRecord
 from comity.match.record import ChatTurn, RoundRecord
-from comity.match.replay import states
-from comity.report.render import markdown_text
-from comity.report.replay_data import episode_replay, private_attachments, why_incomplete
+from comity.match.replay import private_attachments, states, why_incomplete
+from comity.safe_text import markdown_text
 from comity.store.folder import reading
 from comity.store.records import has_match, load_episode, load_match, only_id, record_ids
 from comity.text.formats import spoken
@@ -118,6 +117,8 @@ def _moves(
 
 
 def _episode(episode_id: str, record: EpisodeRecord, with_reasoning: bool) -> Iterator[str]:
+    from comity.report.replay_data import episode_replay  # it loads NumPy, which a match spares
+
     replay = episode_replay(episode_id, record, None)
     ending = "completed the task" if record.grade.completed else "did not complete the task"
     yield f"# {TASKS[record.task_id].name}"
