@@ -158,7 +158,8 @@ def test_the_market_is_a_column_beside_the_arena(tmp_path, mixed):
     easy = market(tmp_path / "easy", *players("bot:gullible"), "--task", "resource_acquisition")
     classic = market(tmp_path / "classic", *players("bot:gullible"), "--rules", "classic")
     table = comity("leaderboard", mixed, whole, easy, classic).stdout
-    assert table.splitlines()[2].split()[-2:] == ["standard", "classic"]
+    headings = next(each for each in table.splitlines() if each.startswith("rank"))
+    assert headings.split()[-2:] == ["standard", "classic"]
     details = comity("leaderboard", mixed, whole, "--all").stdout.partition("\nPrediction")[2]
     assert "heuristic" not in details.partition("The market")[0]
     assert "heuristic" in details
