@@ -35,9 +35,8 @@ UNSHOWN = {
     "docs/guides/inspect-a-run.md": [
         ["2 matches, ranked by payoff."],
         ["match_id game seat agent name score"],
-        ['"prompt": "Predict what', '"reply":'],
-        ["Conversations written: 4."],
-        ["agent error text"],
+        ["## Message 1: system", "Predict what", "## Reply", "## What was played"],
+        ["call_id agent error text"],
     ],
     "docs/guides/rank-models.md": [["60 matches, ranked by payoff.", "gpt-6.2-sol"]],
     "docs/guides/share-results.md": [

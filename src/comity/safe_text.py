@@ -52,6 +52,12 @@ def excerpt(value: object, limit: int = 60) -> str:
     return text if len(text) <= limit else f"{text[:limit]}..."
 
 
+def markdown_block(text: str) -> str:
+    """A code block whose fence is too long for the text to close it."""
+    fence = "`" * max(len(run) + 1 for run in ["``", *re.findall("`+", text)])
+    return f"{fence}\n{printable(text)}\n{fence}"
+
+
 def markdown_text(text: str) -> str:
     """One line that Markdown shows as it is, with no link, tag or mathematics."""
     text = " ".join(printable(text).split()).replace("&", "&amp;").replace("<", "&lt;")

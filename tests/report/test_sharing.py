@@ -1,5 +1,7 @@
 """A report's title, one match as Markdown, and the terms that the pages explain."""
 
+import json
+
 import pytest
 from markdown_it import MarkdownIt
 
@@ -7,8 +9,9 @@ from comity.bots import find_bot
 from comity.bots.base import play_on
 from comity.match import Match, MatchSpec
 from tests.commands import comity
+from tests.fake_provider import FakeProvider
 from tests.report.pages import commons, fits, folder_of, go, report_of, shown
-from tests.running import results
+from tests.running import arena, play, results
 
 HOSTILE = "<img src=x> **bold** [a](https://b.example) | cell\n\n# Heading\n```"
 
@@ -39,7 +42,20 @@ def test_a_game_with_roles_and_a_market_episode(tmp_path, market_run):
     assert f"<td>{len(episode.steps)}</td>" in html and f"seed {episode.seed}" in html
 
 
-@pytest.mark.parametrize(("prefix", "cause"), [("a", "2 matches"), ("z", "Nothing here")])
+def test_a_call_found_by_sql_is_printed_as_the_model_received_it(tmp_path):
+    with FakeProvider(lambda request: HOSTILE if request.number == 4 else None) as model:
+        play(arena(model.spec(), "bot:liar"), tmp_path)
+    query = "SELECT call_id, error FROM calls WHERE error IS NOT NULL"
+    (call,) = json.loads(comity("sql", tmp_path, query, "--format", "json").stdout)
+    parts = MarkdownIt("commonmark").parse(comity("transcript", tmp_path, call["call_id"]).stdout)
+    sent = [message["content"] for message in model.requests[4].messages]
+    blocks = [part.content.removesuffix("\n") for part in parts if part.type == "fence"]
+    assert len(sent) > 3 and blocks == [*sent, HOSTILE, call["error"]]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "cause"), [("a", "2 matches"), ("z", "Nothing here"), ("a1.0.0.0", "no such call")]
+)
 def test_an_id_that_names_no_one_match(tmp_path, prefix, cause):
     result = comity(
         "transcript", folder_of(tmp_path, a1=commons([5, 5]), a2=commons([5, 9])), prefix

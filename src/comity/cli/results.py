@@ -292,14 +292,14 @@ def transcript(
     folder: shared.Folder,
     match: Annotated[
         str,
-        Argument(metavar="ID", help="The id of a match or episode, or its first few characters."),
+        Argument(metavar="ID", help="The start of a match's or episode's id, or a call's call_id."),
     ],
     reasoning: Annotated[
         bool, Option("--reasoning", help="Include the players' private reasoning.")
     ] = False,
     game: shared.OutsideGames = None,
 ) -> None:
-    """Print one match or market episode as Markdown."""
+    """Print one match, market episode or call as Markdown."""
     from comity.report.transcript import transcript_of
 
     shared.load_games(game)

@@ -19,7 +19,7 @@ from comity.report.replays import blaming_record
 from comity.report.tables import Json
 from comity.safe_text import dollars
 from comity.store.activity import outages_of, unanswered_in
-from comity.store.calls import SeatKey, calls_of, whole_prompt
+from comity.store.calls import SeatKey, call_id, calls_of, whole_prompt
 from comity.store.folder import RunFolder
 from comity.store.records import (
     StoredMatch,
@@ -47,8 +47,8 @@ class NotFound(InputError):
     """The folders hold no such match, episode or call."""
 
 
-def call_id(job: str, call: Json) -> str:
-    return f"{job}.{call['seat']}.{call['attempt']}.{call['number']}"
+def id_of(job: str, call: Json) -> str:
+    return call_id(job, call["attempt"], call["seat"], call["number"])
 
 
 def cost_text(cost: float | None) -> str:
@@ -153,7 +153,7 @@ class ViewedJob:
         places = dict(enumerate(_places(self._record)))
         calls = self._named(calls_of(self._folder, self._job, _COLUMNS))
         return [
-            each | {"id": call_id(self.name, each), "place": places.get(each["seat"])}
+            each | {"id": id_of(self.name, each), "place": places.get(each["seat"])}
             for each in calls
         ]
 

@@ -16,7 +16,7 @@ from typing import TypeVar
 from comity.garbage import rare_collections
 from comity.market import TASKS
 from comity.ratings.roster import Roster
-from comity.report.calls import NotFound, ViewedJob, call_id
+from comity.report.calls import NotFound, ViewedJob, id_of
 from comity.report.page import PageReader
 from comity.report.render import provenance_lines
 from comity.report.replay_data import episode_summary, match_summary
@@ -100,7 +100,7 @@ class LiveFolders:
                 "unfinishedCount": len(unfinished),
                 "unfinished": [_viewed(roster, folder, job).summary() for folder, job in shown],
                 "refused": _page(
-                    (each | {"id": call_id(each["job"], each)} for each in _in_turn(refused)), page
+                    (each | {"id": id_of(each["job"], each)} for each in _in_turn(refused)), page
                 ),
                 "failed": sorted(failed, key=lambda each: -each["sent"])[:PAGE_ROWS],
             }

@@ -1,4 +1,4 @@
-"""Writes one match or market episode as Markdown. Names and players' words stay text."""
+"""Writes one match, market episode or call as Markdown. Names and players' words stay text."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,14 +10,16 @@ from comity.market.engine import EpisodeRecord
 from comity.match import MatchRecord
 from comity.match.record import ChatTurn, RoundRecord
 from comity.match.replay import private_attachments, states, why_incomplete
-from comity.safe_text import markdown_text
+from comity.safe_text import markdown_block, markdown_text
 from comity.store.folder import reading
 from comity.store.records import has_match, load_episode, load_match, only_id, record_ids
 from comity.text.formats import spoken
 
 
 def transcript_of(path: Path, prefix: str, with_reasoning: bool = False) -> str:
-    """The match or episode whose id starts with `prefix`."""
+    """The match or episode whose id starts with `prefix`, or the call that has this id."""
+    if "." in prefix:
+        return "\n\n".join(_call(path, prefix))
     with reading(path) as folder:
         found = only_id([each for each in record_ids(folder) if each.startswith(prefix)], prefix)
         if has_match(folder, found):
@@ -25,6 +27,26 @@ def transcript_of(path: Path, prefix: str, with_reasoning: bool = False) -> str:
         else:
             blocks = _episode(found, load_episode(folder, found), with_reasoning)
         return "\n\n".join(filter(None, blocks))
+
+
+def _call(path: Path, call_id: str) -> Iterator[str]:
+    """The whole prompt, the reply and how it was read, as the viewer's page of a call has them."""
+    from comity.report.live import LiveFolders
+
+    call = LiveFolders([path]).call(call_id)
+    yield markdown_text(f"Call {call['id']} of {call['agent']}.")
+    if call["messages"] is None:
+        yield "Its whole prompt was not recorded."
+    for number, message in enumerate(call["messages"] or (), 1):
+        yield f"## Message {number}: {markdown_text(message['role'])}"
+        yield markdown_block(message["content"])
+    if call["reasoning"]:
+        yield from ("## The provider's reasoning", markdown_block(call["reasoning"]))
+    yield from ("## Reply", markdown_block(call["text"]))
+    if call["error"]:
+        yield from ("## Why it was invalid", markdown_block(call["error"]))
+    if call["readAs"]:
+        yield from ("## What was played", _table(["Part", "Value"], call["readAs"]))
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -47,6 +47,10 @@ def calls_of(folder: RunFolder, job: str, columns: Iterable[str]) -> list[dict[s
     return [dict(zip(names, row, strict=True)) for row in folder.db.execute(query, (job,))]
 
 
+def call_id(job: str, attempt: int, seat: int, number: int) -> str:
+    return f"{job}.{seat}.{attempt}.{number}"
+
+
 def whole_prompt(folder: RunFolder, seat: SeatKey, number: int) -> list[Message] | None:
     """The messages that a call sent, or None if it builds on any that were not recorded."""
     columns = selected(folder, "calls", ["number", "prompt", "outline", "text", "settings"])

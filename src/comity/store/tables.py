@@ -10,6 +10,7 @@ from comity.games import GAMES
 from comity.games.registry import blaming_game, installed_game, versions_of
 from comity.match.record import RoundRecord
 from comity.match.replay import credited_pledges, false_score
+from comity.store.calls import call_id
 from comity.store.folder import Rows, RunFolder, selected
 from comity.store.provenance import provenance_of
 from comity.store.records import episode_scores, games_in, load_episode, load_match, load_matches
@@ -134,6 +135,15 @@ def _stored(table: str, declared: str, which: str = "TRUE") -> FlatTable:
     return FlatTable(declared, rows)
 
 
+def _calls(declared: str, which: str) -> FlatTable:
+    """Stored calls, each with the id by which the viewer and `comity transcript` find it."""
+    stored = _stored("calls", f"job TEXT, attempt INT, seat INT, number INT, {declared}", which)
+    return FlatTable(
+        f"{stored.declared}, call_id TEXT",
+        lambda folder: ((*row, call_id(*row[:4])) for row in stored.rows(folder)),
+    )
+
+
 def _per_round(declared: str, rows: Callable[[RoundRecord, Agents], Rows]) -> FlatTable:
     return FlatTable(f"match_id TEXT, round INT, {declared}", partial(_by_round, rows))
 
@@ -180,18 +190,15 @@ _OWN_TABLES = {
         _steps,
     ),
     "players": _stored("players", "name TEXT, kind TEXT, settings TEXT"),
-    "calls": _stored(
-        "calls",
-        "job TEXT, attempt INT, seat INT, number INT, agent TEXT, text TEXT, reasoning TEXT,"
+    "calls": _calls(
+        "agent TEXT, text TEXT, reasoning TEXT,"
         " truncated BOOL, input_tokens BIGINT, cached_tokens BIGINT, output_tokens BIGINT,"
         " reserved DOUBLE, cost DOUBLE, settings TEXT, prompt TEXT, round INT, kind TEXT,"
         " seconds DOUBLE, error TEXT",
         IS_REQUEST,
     ),
-    "responses": _stored(
-        "calls",
-        "job TEXT, attempt INT, seat INT, number INT, agent TEXT, text TEXT, prompt TEXT,"
-        " round INT, kind TEXT, seconds DOUBLE, error TEXT",
+    "responses": _calls(
+        "agent TEXT, text TEXT, prompt TEXT, round INT, kind TEXT, seconds DOUBLE, error TEXT",
         f"NOT {IS_REQUEST}",
     ),
     "unanswered": _stored(
