@@ -15,9 +15,11 @@ from tests.rl.policies import IDLE, MINDLESS, as_bot, earned, saying
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    seeds = range(5 if parser.parse_args().quick else 40)
+    count = 5 if parser.parse_args().quick else 40
 
     def mean(task_id, policy, reward="strict"):
+        # In Barter, idling and random play earn nearly the same.
+        seeds = range(10 * count if task_id == "Barter" else count)
         settings = {"chat": 1} if task_id in GAMES else {}
         return fmean(earned(task_id, policy, seed, reward=reward, **settings) for seed in seeds)
 
