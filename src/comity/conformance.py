@@ -5,14 +5,16 @@ import math
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import astuple, dataclass, replace
+from functools import lru_cache
 from itertools import product
 from random import Random
 from typing import Any
 
-from comity.bots import ARENA_BOTS, PLAIN_BOTS
+from comity.bots import ARENA_BOTS, PLAIN_BOTS, Bot
 from comity.errors import InputError
 from comity.games.base import LAST_ROUND, SCENARIOS, Secrets
 from comity.games.form import TOLERANCE
+from comity.games.frozen import changed
 from comity.games.metrics import game_values
 from comity.games.registry import find_bundle, resolve_game, versions_of
 from comity.games.replay_view import encode_replay
@@ -70,8 +72,13 @@ def play(spec: MatchSpec, player: Answer, pick: Pick = min) -> Played:
 
 def some_bot(request: Request) -> Reply:
     """Answers as the built-in bot that the seat's seed picks, always with some text."""
-    reply = Random(request.seed).choice(list(ARENA_BOTS.values())).reply(request)
-    return replace(reply, text=reply.text or "Hello.", reasoning="It seems best.")
+    reply = _bot_of(request.seed).reply(request)
+    return changed(reply, text=reply.text or "Hello.", reasoning="It seems best.")
+
+
+@lru_cache
+def _bot_of(seed: int) -> Bot:
+    return Random(seed).choice(list(ARENA_BOTS.values()))
 
 
 def require(holds: object, fault: str) -> None:
@@ -280,8 +287,8 @@ def _who_can_tell(
     def seen(played: Played, name: str) -> object:
         return played.requests(name), played.match.situation(name), played.prompts(name)
 
-    changed = play(spec, player)
-    return {name for name in left if seen(plain, name) != seen(changed, name)}
+    other = play(spec, player)
+    return {name for name in left if seen(plain, name) != seen(other, name)}
 
 
 def _only(found: set[str], allowed: set[str]) -> None:
