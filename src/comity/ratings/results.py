@@ -370,8 +370,11 @@ class ResultsBuilder:
     ) -> None:
         place = self._agents.setdefault(agent, len(self._agents))
         self._seats += _pack_seat(place, hash(setup), payoff, score, role, in_team, speaks)
+        columns, filled = self._values, 2 * self._rows
         for name, pair in values.items():
-            self._column(name).extend(pair)
+            if (column := columns.get(name)) is None or len(column) < filled:
+                column = self._column(name)
+            column.extend(pair)
         self._rows += 1
 
     def _column(self, name: str) -> "array[float]":

@@ -11,6 +11,7 @@ from typing import Any
 import duckdb
 
 from comity.errors import InputError
+from comity.garbage import rare_collections
 from comity.store.folder import RunFolder
 from comity.store.provenance import provenance_of
 from comity.store.tables import FlatTable
@@ -26,10 +27,11 @@ _READS_ANY_TABLE = re.compile(
 def write_jsonl(folder: RunFolder, table: str, path: Path, tables: Tables) -> None:
     columns = tables[table].columns
     flags = [name for name, kind in columns.items() if kind == "BOOL"]
-    with path.open("w", encoding="utf-8", newline="\n") as file:
+    with rare_collections(), path.open("w", encoding="utf-8", newline="\n") as file:
         for values in tables[table].rows(folder):
             row = dict(zip(columns, values, strict=True))
-            row |= {name: bool(row[name]) for name in flags if row[name] is not None}
+            for name in flags:
+                row[name] = None if row[name] is None else bool(row[name])
             file.write(json.dumps(row) + "\n")
 
 

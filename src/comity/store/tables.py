@@ -18,6 +18,9 @@ from comity.store.usage import IS_REQUEST
 
 Agents = dict[str, str]
 
+# With any option, `json.dumps` makes a new encoder at each call.
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+
 
 @dataclass(frozen=True)
 class FlatTable:
@@ -149,7 +152,7 @@ def _per_round(declared: str, rows: Callable[[RoundRecord, Agents], Rows]) -> Fl
 
 
 def _json(value: object) -> str | None:
-    return None if value is None else json.dumps(value, ensure_ascii=False)
+    return None if value is None else _ENCODER.encode(value)
 
 
 _OWN_TABLES = {
