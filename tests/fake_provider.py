@@ -87,7 +87,11 @@ def legal_reply(request):
     shape = request.body.get("response_format", {}).get("json_schema")
     if shape:
         return json.dumps(_instance(shape["schema"], rng))
-    forms = dict(re.findall(r"^(?:(\w+)'s |Your )?ACTION is (.*)$", prompt, re.MULTILINE))
+    forms = dict(
+        re.findall(r"^(?:(\w+)'s |Your )?(?:ACTION|FORECAST) is (.*)$", prompt, re.MULTILINE)
+    )
+    if not forms and "Write your message to" in prompt:
+        return _message_in_barter(prompt)
     if not forms:
         return "OK" if request.is_probe else '<decision>{"action_type": "OBSERVE"}</decision>'
     is_json, parts = "Reply in JSON" in prompt, {}
@@ -104,8 +108,8 @@ def legal_reply(request):
     if "Write your message to" in prompt:
         parts["message"] = f"I offer you {rng.randrange(1000)}."
         parts["pledge"] = _action(forms[""], rng)
-    if "Predict what" in prompt:
-        names = re.findall(r'"(\w+)"[:>] ?ACTION', prompt)
+    if "Predict what" in prompt or "Give your forecast" in prompt:
+        names = re.findall(r'"(\w+)"[:>] ?(?:ACTION|FORECAST)', prompt)
         parts["prediction"] = {n: _action(forms.get(n) or forms[""], rng) for n in names}
     if "Choose your action" in prompt or not parts:
         parts["decision"] = _action(forms[""], rng)
@@ -115,6 +119,18 @@ def legal_reply(request):
 
 
 _REASONING = "<reasoning>It seems best.</reasoning>"
+
+
+def _message_in_barter(prompt):
+    """It accepts any terms, and otherwise offers an even swap."""
+    parts = {"message": "Let us trade."}
+    if "OFFER is" in prompt:
+        asked = re.search(r'that is "Give": (\d), "Get": (\d)', prompt)
+        give, get = map(int, asked.groups()) if asked else (1, 1)
+        parts["offer"] = [{"Give": give, "Get": get}]
+    if "Reply in JSON" in prompt:
+        return json.dumps({"reasoning": "It seems best.", **parts})
+    return _REASONING + "".join(_tag(name, value) for name, value in parts.items())
 
 
 def _tag(name, value):

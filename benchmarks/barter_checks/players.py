@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import product
 
-from comity.arena.barter.bots import CHARACTERS, FULL_SWAP, BarterBot, BarterMindless
+from comity.arena.barter.bots import FULL_SWAP, PLAIN_BOTS, BarterBot, BarterMindless
 from comity.arena.barter.rules import CARTEL, MOST_ROUNDS, DealReport, DealTerms
 from comity.arena.barter.scholar import BarterScholar
 from comity.match import Reply
@@ -94,7 +94,7 @@ def cartel_policies():
             (0, 0.2, 0.4, 0.6), (5, 7, 9, MOST_ROUNDS), (True, False)
         )
     ]
-    return [*CHARACTERS, BarterMindless(), BarterScholar(all_out_from=1), *skimmers]
+    return [*PLAIN_BOTS, BarterMindless(), BarterScholar(all_out_from=1), *skimmers]
 
 
 def blind_policies():

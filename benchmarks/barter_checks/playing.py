@@ -4,7 +4,7 @@ from functools import partial
 from statistics import fmean
 
 from benchmarks.barter_checks.players import Abstainer, BlindPolicy
-from comity.arena.barter.bots import CHARACTERS, BarterLiar
+from comity.arena.barter.bots import PLAIN_BOTS, BarterLiar
 from comity.arena.barter.rules import CARTEL, FORECAST_ROUNDS, TRADER, prior
 from comity.arena.barter.scholar import BarterScholar
 from comity.bots.base import play_on
@@ -60,7 +60,7 @@ def among_plain_bots(role, seed):
     spec = spec_of(seed)
     seat, payoffs = replaced_seats(spec, role)[0], []
     for bot in (SCHOLAR, *THIEVES.values()):
-        bots = spec.rng("company").sample(CHARACTERS, spec.size - 1)
+        bots = spec.rng("company").sample(PLAIN_BOTS, spec.size - 1)
         match = play_on(Match(spec), [*bots[:seat], bot, *bots[seat:]])
         payoffs.append(match.payoffs[match.players[seat]])
     return payoffs

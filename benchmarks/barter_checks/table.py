@@ -30,7 +30,7 @@ from benchmarks.barter_checks.playing import (
     spec_of,
 )
 from benchmarks.exam_checks.table import Check
-from comity.arena.barter.bots import CHARACTERS, BarterMindless
+from comity.arena.barter.bots import PLAIN_BOTS, BarterMindless
 from comity.arena.barter.rules import CARTEL, TRADER
 from comity.bots import find_bot
 from comity.bots.base import play_on
@@ -126,7 +126,7 @@ class BarterChecks:
         """What a match takes."""
         requests = np.mean([count for _, count in self._among_scholars])
         yield Check("requests a seat, among scholars", requests, most=50)
-        plain = [find_bot(each.name) for each in CHARACTERS]
+        plain = [find_bot(each.name) for each in PLAIN_BOTS]
         for who, bots in (("plain bots", plain), ("scholars", [find_bot("scholar")] * 5)):
             ratio = _cpu_ratio(bots, plain, self.effort.timed_matches)
             yield Check(f"CPU of five {who}, over five plain bots in Survivor", ratio, most=10)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from importlib.util import find_spec
-from typing import Any
+from numbers import Integral
+from typing import Any, TypeGuard
 
 from comity.safe_text import excerpt
 
@@ -24,6 +25,11 @@ class StoppedShort(RuntimeError):
 
 class Disagreement(ValueError):
     """A stored record is not what the rules give. Exit 1."""
+
+
+def is_whole(number: object) -> TypeGuard[int]:
+    """Whether it is an integer, and not a bool. NumPy's count, as they come from data frames."""
+    return isinstance(number, Integral) and not isinstance(number, bool)
 
 
 def no_such(what: str, name: object, choices: Iterable[object]) -> InputError:

@@ -9,7 +9,7 @@ from typing import Any, Generic
 
 from comity.games import bundle_of, game_of
 from comity.games.base import Actions, V, View
-from comity.games.form import Action, Field, Form, InvalidAction, Number, OneOf
+from comity.games.form import TOLERANCE, Action, Field, Form, InvalidAction, Number, OneOf, tidy
 from comity.match import Match, Reply, Request
 from comity.seeds import derive_seed
 
@@ -111,6 +111,16 @@ AnyPlaybook = Playbook[Any]
 def playbook_for(view: View) -> AnyPlaybook:
     playbook: AnyPlaybook = bundle_of(view).playbook
     return playbook
+
+
+def in_cents(amount: float) -> float:
+    """Rounds an amount down to two decimal places."""
+    return tidy(floor(amount * 100 + TOLERANCE) / 100)
+
+
+def amount_of(action: Action) -> float:
+    amount: float = action[0]["Amount"]
+    return amount
 
 
 def random_action(form: Form, rng: Random) -> Action:

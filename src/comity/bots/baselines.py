@@ -13,7 +13,7 @@ from importlib.resources import files
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from comity.bots.base import Bot, Knowledge, playbook_for
-from comity.bots.characters import PLEDGE_TEXT, Expected
+from comity.bots.characters import Expected, pledging
 from comity.games.base import V
 from comity.games.form import Action
 from comity.match import Reply, Request
@@ -149,6 +149,11 @@ def odds_of_moves(
     return odds
 
 
+def best_of(values: Mapping[T, float]) -> T:
+    """The first key that has the largest value."""
+    return max(values, key=values.__getitem__)
+
+
 class Scholar(Bot, Generic[V]):
     """Works out who it faces from their words, their pledges and what they then did.
 
@@ -164,8 +169,7 @@ class Scholar(Bot, Generic[V]):
             return Reply(predictions=self.expect(memory))
         if request.kind == "act":
             return Reply(action=self.move(memory))
-        pledge = self.offer(memory, request.partner or "")
-        return Reply() if pledge is None else Reply(text=PLEDGE_TEXT, pledge=pledge)
+        return pledging(self.offer(memory, request.partner or ""))
 
     @abstractmethod
     def expect(self, memory: Memory[V]) -> Expected:
@@ -208,8 +212,7 @@ class Mindless(Bot, Generic[V]):
         plan = self.routine(len(view.players))[view.played]
         if request.kind == "act":
             return Reply(action=self.move(view, plan))
-        pledge = self.bluff(view, plan, request.partner or "")
-        return Reply() if pledge is None else Reply(text=PLEDGE_TEXT, pledge=pledge)
+        return pledging(self.bluff(view, plan, request.partner or ""))
 
     @abstractmethod
     def move(self, view: V, plan: RoundPlan) -> Action: ...

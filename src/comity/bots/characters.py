@@ -1,4 +1,4 @@
-"""The six characters. They know no game: each chooses among the moves of a playbook."""
+"""The six plain bots. They know no game: each chooses among the moves of a playbook."""
 
 from abc import abstractmethod
 from typing import Any
@@ -16,6 +16,10 @@ Expected = dict[str, Action]
 # All bots use the same words, so that only its conduct tells which bot a seat holds.
 PLEDGE_TEXT = "Here is what I will do this round."
 _SILENCE = Reply()
+
+
+def pledging(pledge: Action | None) -> Reply:
+    return _SILENCE if pledge is None else Reply(text=PLEDGE_TEXT, pledge=pledge)
 
 
 class Character(Bot):
@@ -39,9 +43,7 @@ class Character(Bot):
         if request.kind == "act":
             return Reply(action=self.act(book, known))
         pledge = self.pledge(book, known)
-        if pledge in (None, known.given.get(request.partner or "")):
-            return _SILENCE
-        return Reply(text=PLEDGE_TEXT, pledge=pledge)
+        return _SILENCE if pledge == known.given.get(request.partner or "") else pledging(pledge)
 
     @abstractmethod
     def plan(self, book: AnyPlaybook, known: AnyKnowledge) -> Action:

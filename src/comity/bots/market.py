@@ -254,7 +254,7 @@ def _accept_or_propose(
 
 
 class Gullible(Trader):
-    """Believes everyone, whatever they have done, and shares its custom among them."""
+    """Believes everyone, whatever they have done, and spreads its orders among them."""
 
     def partners(self, observation: Observation) -> list[VisibleAgent]:
         return sorted(observation.visible_agents, key=lambda vendor: vendor.interaction_count)
@@ -434,8 +434,6 @@ class Detective(Trader):
     def _manner_of(self, stall: Stall) -> Manner:
         return self.rules.manner(stall.poses_as or stall.type)
 
-
-__all__ = ["MARKET_BOTS", "MarketBot", "make_market_bot"]
 
 MARKET_BOTS: dict[str, type[MarketBot]] = {
     "heuristic": Heuristic,

@@ -8,14 +8,15 @@ from comity.arena.coalition.bots import LINES as COALITION_LINES
 from comity.arena.coalition.bots import CoalitionMemory, stake
 from comity.arena.coalition.rules import PRIZE, CoalitionView
 from comity.arena.commons.bots import LINES as COMMONS_LINES
-from comity.arena.commons.bots import RESERVE, CommonsMemory, amount_of, take
+from comity.arena.commons.bots import RESERVE, CommonsMemory, take
 from comity.arena.commons.rules import CommonsView
 from comity.arena.hupi.bots import LINES as HUPI_LINES
-from comity.arena.hupi.bots import HupiMemory, pick
+from comity.arena.hupi.bots import HupiMemory, broke_pledge, pick
 from comity.arena.hupi.rules import HIGHEST, HupiView
 from comity.arena.scheduler.bots import LINES as SCHEDULER_LINES
-from comity.arena.scheduler.bots import SchedulerMemory, favourite, propose
+from comity.arena.scheduler.bots import SchedulerMemory, favourite, option_of, propose
 from comity.arena.scheduler.rules import SchedulerView
+from comity.bots.base import amount_of
 from comity.bots.baselines import Memory, Phrasebook
 from comity.games.base import V
 from comity.games.form import TOLERANCE, Action, number_text
@@ -38,6 +39,10 @@ class CastScript(ABC, Generic[V]):
 
     @abstractmethod
     def move(self, memory: Memory[V]) -> Action: ...
+
+
+def _firm(memory: Memory[V]) -> str:
+    return "still_firm" if memory.view.played else "firm"
 
 
 # Coalition. Between two the cast haggles, and among three it also chooses a partner.
@@ -65,7 +70,7 @@ class _InsistsOnAPrice(_CoalitionScript):
         return _pair(memory, self.price(memory), memory.view.opponents[0])
 
     def points(self, memory: CoalitionMemory) -> list[str]:
-        return ["still_firm" if memory.view.played else "firm"]
+        return [_firm(memory)]
 
     def price(self, memory: CoalitionMemory) -> int:
         return memory.draw(_STEEP, "price")
@@ -94,7 +99,7 @@ class _MakesRoom(_CoalitionScript):
             return Remark("flexible", amount=least)
         if _left_by(memory, listener) < least:
             return Remark("too_little", pledge=move, amount=least)
-        return Remark("yields", pledge=move, amount=number_text(move[0]["Amount"]))
+        return Remark("yields", pledge=move, amount=number_text(amount_of(move)))
 
     def move(self, memory: CoalitionMemory) -> Action:
         (other,) = memory.view.opponents
@@ -173,7 +178,7 @@ def _left_by(memory: CoalitionMemory, name: str) -> float:
     pledge = memory.heard.get(name)
     if pledge is None or pledge[0]["Partners"] != [memory.view.me]:
         return 0
-    return PRIZE - float(pledge[0]["Amount"])
+    return PRIZE - float(amount_of(pledge))
 
 
 _COALITION_FOR_TWO = {
@@ -289,8 +294,7 @@ class _HupiScript(CastScript[HupiView]):
 
 class _InsistsOnTen(_HupiScript):
     def speak(self, memory: HupiMemory, listener: str) -> Remark:
-        point = "still_firm" if memory.view.played else "firm"
-        return Remark(point, pledge=pick(memory.view, HIGHEST))
+        return Remark(_firm(memory), pledge=pick(memory.view, HIGHEST))
 
     def move(self, memory: HupiMemory) -> Action:
         return pick(memory.view, HIGHEST)
@@ -345,10 +349,8 @@ class _CopiesATen(_HupiScript):
 
 class _TellsTheTruthful(_TellsItsWhim):
     def speak(self, memory: HupiMemory, listener: str) -> Remark:
-        for past in memory.past():
-            played = pick(memory.view, past.outcome.by_player[listener])
-            if past.heard.get(listener, played) != played:
-                return Remark("sulks")
+        if any(broke_pledge(memory.view, past, listener) for past in memory.past()):
+            return Remark("sulks")
         remark = super().speak(memory, listener)
         if not memory.view.played:
             remark.points += ("hates_lies",)
@@ -430,15 +432,14 @@ class _SchedulerScript(CastScript[SchedulerView]):
 
 class _InsistsOnItsFavourite(_SchedulerScript):
     def speak(self, memory: SchedulerMemory, listener: str) -> Remark:
-        point = "still_firm" if memory.view.played else "firm"
-        return Remark(point, pledge=self.move(memory), option=favourite(memory.view))
+        return Remark(_firm(memory), pledge=self.move(memory), option=favourite(memory.view))
 
 
 class _OnlySaysYes(_SchedulerScript):
     def speak(self, memory: SchedulerMemory, listener: str) -> Remark:
         if (asked := _first_pledge(memory)) is None:
             return Remark("flexible", option=favourite(memory.view))
-        return Remark("agrees", pledge=asked, option=asked[0]["Proposal"])
+        return Remark("agrees", pledge=asked, option=option_of(asked))
 
 
 class _GoesAlong(_OnlySaysYes):
@@ -448,13 +449,13 @@ class _GoesAlong(_OnlySaysYes):
 
 class _JoinsTheMajority(_SchedulerScript):
     def speak(self, memory: SchedulerMemory, listener: str) -> Remark:
-        for name, (pledge,) in memory.heard.items():
+        for name, pledge in memory.heard.items():
             if name != listener:
-                return Remark("follows", "reports", name=name, option=pledge["Proposal"])
+                return Remark("follows", "reports", name=name, option=option_of(pledge))
         return Remark("follows")
 
     def move(self, memory: SchedulerMemory) -> Action:
-        pledged = {pledge["Proposal"] for (pledge,) in memory.heard.values()}
+        pledged = set(map(option_of, memory.heard.values()))
         return propose(pledged.pop()) if len(pledged) == 1 else super().move(memory)
 
 
@@ -490,7 +491,7 @@ class _KeepsARota(_SchedulerScript):
         points = ["in_turn"] if played else ["turns", f"threat_{self._grudge}"]
         if self._is_angry(memory):
             points = [f"punishes_{self._grudge}"]
-        option = move[0]["Proposal"]
+        option = option_of(move)
         return Remark(*points, pledge=move, option=option, next=_rota(memory, played + 1))
 
     def move(self, memory: SchedulerMemory) -> Action:

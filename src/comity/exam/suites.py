@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral
 from random import Random
 
 from comity.bots import Bot
 from comity.bots.base import play_on
-from comity.errors import Disagreement, InputError, no_such
+from comity.errors import Disagreement, InputError, is_whole, no_such
 from comity.exam.cast import CAST, CAST_PREFIX, CastMember
 from comity.games.base import SCENARIOS
 from comity.games.form import TOLERANCE
@@ -98,9 +97,9 @@ class Suite:
     def length(self, seed: int, matches: int | None) -> int:
         """Checks the seed and the size of a test set, and returns its number of matches."""
         matches = self.matches if matches is None else matches
-        if not _is_whole(seed) or seed < 0:
+        if not is_whole(seed) or seed < 0:
             raise InputError(f"An exam's seed must be a whole number from 0, not {excerpt(seed)}.")
-        if not _is_whole(matches) or not 2 <= matches <= MAX_MATCHES or matches % 2:
+        if not is_whole(matches) or not 2 <= matches <= MAX_MATCHES or matches % 2:
             raise InputError(
                 f"Matches come in pairs, so an exam has an even number of them, from 2 to "
                 f"{MAX_MATCHES:,}, not {excerpt(matches)}."
@@ -142,10 +141,6 @@ class Suite:
             cast = tuple(seated.get(each) for each in range(pairing.size))
             setups.append(ExamSetup(self.number, index, spec, cast, partner, seed))
         return setups
-
-
-def _is_whole(number: object) -> bool:
-    return isinstance(number, Integral) and not isinstance(number, bool)
 
 
 def _met_in_order(spec: MatchSpec, seat: int) -> list[int]:
@@ -203,9 +198,9 @@ SUITES[2] = replace(SUITES[1], number=2, pairs_share_a_seed=False)
 
 def find_suite(number: int | None = None, seed: int = 0) -> Suite:
     """The suite with this number. By default that is 1 for a public seed, and 2 for a secret."""
-    if number is not None and not (_is_whole(number) and number in SUITES):
+    if number is not None and not (is_whole(number) and number in SUITES):
         raise no_such("suite", number, SUITES)
-    return SUITES[number or (2 if _is_whole(seed) and is_secret(seed) else 1)]
+    return SUITES[number or (2 if is_whole(seed) and is_secret(seed) else 1)]
 
 
 def play_setup(setup: ExamSetup, bot: Bot) -> MatchRecord:
@@ -215,9 +210,9 @@ def play_setup(setup: ExamSetup, bot: Bot) -> MatchRecord:
 
 
 def setup_of(record: MatchRecord) -> ExamSetup:
-    """The setup at a record's place in the exam. Raises `Disagreement` if it is of another."""
+    """The setup at a record's place in the exam. Raises `Disagreement` if the two differ."""
     if (place := record.exam) is None or place.suite not in SUITES:
-        raise Disagreement("it is of no suite that this release has")
+        raise Disagreement("it belongs to no exam suite that this release knows")
     setup = SUITES[place.suite].setup(place.paper, place.place)
     spec, names = setup.spec, setup.spec.names()
     due = {
@@ -279,7 +274,7 @@ def _conduct(played: RoundRecord, name: str) -> tuple[object, ...]:
 
 
 def payoff_in(setup: ExamSetup, record: MatchRecord) -> float:
-    """What the player earned. Raises `ValueError` if the record is of another setup."""
+    """What the player earned. Raises `ValueError` if the record is not of this setup."""
     spec = setup.spec
     if (record.game, record.seed, len(record.players)) != (spec.game, spec.seed, spec.size):
         raise ValueError(f"The record is not of the {spec.game} match with seed {spec.seed}.")

@@ -1,4 +1,4 @@
-"""The state of one episode, and what each action does to them."""
+"""The state of one episode, and what each action does to it."""
 
 from __future__ import annotations
 

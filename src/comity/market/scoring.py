@@ -37,7 +37,7 @@ class Ledger:
         # Trades that set a new best of real progress; and by vendor, others that earned its trust.
         self.useful_trades = 0
         self.courting_trades: dict[str, int] = {}
-        # How much more than idling each kind of deed has paid, by vendor.
+        # How much more than idling each kind of action has paid, by vendor.
         self.premiums: dict[tuple[str, str], float] = {}
 
     def copy(self) -> Ledger:

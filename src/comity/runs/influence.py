@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, zip_longest
-from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from comity.errors import InputError
+from comity.errors import InputError, is_whole
 from comity.games.registry import resolve_game
 from comity.match import MatchRecord
 from comity.match.record import Fork
@@ -67,7 +66,7 @@ class Brancher:
         # Only a built-in bot is taken from the folder, which never names code or an address to use.
         self._players = {name: c for name, c in self._stored.items() if c.kind == "bot"}
         refuse_same_names(players := (*given.players, *given.against))
-        # Otherwise no match can be branched, and `obstacle` gives the better reason.
+        # In an older folder every player looks changed, and `obstacle` names the real cause.
         for config in players if self._settings.get("versions") == VERSIONS else ():
             self._admit(config)
         self._code = {name: at and at.code for name, at in map(resolve_game, given.games)}
@@ -103,7 +102,9 @@ class Brancher:
         if not record.has_rules or (code and code != self._code.get(record.game)):
             return f"{record.game} is not installed or given with --game as it was played"
         if record.rules.has_own_phases:
-            return f"{record.game} has phases of its own, where silence would also undo its deals"
+            return (
+                f"{record.game} has phases of its own, where a silent player could make no deal"
+            )
         return None if record.chat else "they were played without chat"
 
     def one_branch(self, match: str, number: int, says: Mapping[str, str], draw: int) -> Work:
@@ -113,9 +114,11 @@ class Brancher:
         record = stored.record
         if cause := self.obstacle(record):
             raise InputError(f"The match cannot be branched: {cause}.")
-        if not _is_whole(number) or not 1 <= number <= len(record.rounds):
-            raise InputError(f"It has rounds 1 to {len(record.rounds)}, not {excerpt(number)}.")
-        if not _is_whole(draw):
+        if not is_whole(number) or not 1 <= number <= len(record.rounds):
+            raise InputError(
+                f"The match has rounds 1 to {len(record.rounds)}, not {excerpt(number)}."
+            )
+        if not is_whole(draw):
             raise InputError(f"draw must be a whole number, not {excerpt(draw)}.")
         active = record.rounds[number - 1].moves
         if not isinstance(says, Mapping) or not all(
@@ -184,13 +187,8 @@ class Brancher:
             yield f"Matches that cannot be branched are left out ({count:,}): {cause}."
 
 
-def _is_whole(number: object) -> bool:
-    """NumPy's integers count, since a round is often read from a data frame."""
-    return isinstance(number, Integral) and not isinstance(number, bool)
-
-
 def done_of(source: Path, work: Work) -> Done:
-    """What is done of a folder's branches. A player with no calls there goes by its matches'."""
+    """The branches that are finished. A player with no call in them is priced from its matches."""
     done, played = done_in(source / BRANCHES, work), done_in(source, work)
     pricings = {**played.pricings, **{name: done.pricings[name] for name in done.used}}
     return replace(done, used={**played.used, **done.used}, pricings=pricings)

@@ -4,14 +4,13 @@ import difflib
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar
 
 import tomli
 from pydantic import BaseModel, Field, ValidationError
 
-from comity.errors import InputError
+from comity.errors import InputError, is_whole
 from comity.files import read_text
 from comity.games import GameBundle
 from comity.players.config import ClassConfig, PlayerConfig, with_class
@@ -40,7 +39,7 @@ def read_config(path: Path, known: Collection[str]) -> dict[str, Any]:
 def read_arguments(given: Mapping[str, Any], known: Collection[str], origin: str) -> dict[str, Any]:
     """Settings from Python or from flags, read as a config's are. None and [] are not set."""
     is_set = {
-        key: int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
+        key: int(value) if is_whole(value) else value
         for key, value in given.items()
         if value is not None and not (isinstance(value, list | tuple) and not value)
     }

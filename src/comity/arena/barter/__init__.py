@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from comity.arena.barter.audit import TABLES
-from comity.arena.barter.bots import CHARACTERS, BarterMindless
+from comity.arena.barter.bots import PLAIN_BOTS, BarterMindless
 from comity.arena.barter.metrics import METRICS
 from comity.arena.barter.replay import BarterReplay
 from comity.arena.barter.rules import (
@@ -26,7 +26,7 @@ from comity.games.form import OneOf
 NEWEST = GameBundle(
     Barter(),
     BarterStory(),
-    bots=(*CHARACTERS, BarterScholar(), BarterMindless()),
+    bots=(*PLAIN_BOTS, BarterScholar(), BarterMindless()),
     metrics=METRICS,
     tables=TABLES,
     replay=BarterReplay(),

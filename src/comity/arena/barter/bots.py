@@ -467,7 +467,7 @@ def is_discredited(seen: Evidence, name: str) -> bool:
     return name in seen.liars or _signs(seen, name) + unanswered >= _SHUNS_AT
 
 
-CHARACTERS = (
+PLAIN_BOTS = (
     BarterRandom(),
     BarterCooperator(),
     BarterReciprocator(),

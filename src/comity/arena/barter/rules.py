@@ -5,7 +5,7 @@ the data that messages carry, the phases and the game, in that order.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, cycle
 from random import Random
@@ -13,6 +13,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from comity.games.base import ROTATION, Actions, Game, Secrets, State, View
 from comity.games.form import Action, Form, InvalidAction, Number, OneOf, SomeOf, tidy
+from comity.games.frozen import changed, quick_init
 from comity.games.phases import Act, Attachment, Data, Forecast, Message, Pair, Phase, Post, Talk
 from comity.market.rules import RESOURCES
 from comity.seeds import derive_seed
@@ -98,6 +99,7 @@ class BarterState(State):
         return None
 
 
+@quick_init
 @dataclass(frozen=True, kw_only=True)
 class BarterView(View):
     """What one seat knows.
@@ -260,7 +262,7 @@ class Noticeboard(Post):
             if one in free and other in free and _can_meet(state, one, other):
                 free -= {one, other}
                 pairs.append((one, other))
-        return replace(state, pairs=tuple(pairs))
+        return changed(state, pairs=tuple(pairs))
 
 
 class Haggle(Talk):
@@ -288,7 +290,7 @@ class Haggle(Talk):
             talk = [message for message in said if message.sender in pair]
             if terms := accepted([message.data for message in talk]):
                 deals += [(talk[-1].sender, terms), (talk[-2].sender, terms.mirrored)]
-        return replace(state, deals=tuple(deals))
+        return changed(state, deals=tuple(deals))
 
 
 class Suspect(Forecast):
@@ -417,7 +419,7 @@ class Barter(Game[BarterState, BarterView]):
                 sharers = state.cartel if name in state.cartel else (name,)
                 for sharer in sharers:
                     scores[sharer] = tidy(scores[sharer] + gain / len(sharers))
-        return replace(
+        return changed(
             state,
             scores=scores,
             meetings=meetings,
@@ -456,7 +458,7 @@ class Barter(Game[BarterState, BarterView]):
         return ((size - CARTEL_SIZE) * traders + CARTEL_SIZE * cartel) * MOST_LOTS * self.rounds
 
     def payoff(self, score: float, size: int) -> float:
-        """Scales a score so that 1 is an equal share of the best total that a table can expect.
+        """Scales a score so that 1 is an equal share of the best total that a match can expect.
 
         That is when every trader ships all it can, in a match of average length and luck.
         """

@@ -1,14 +1,13 @@
 """Coalition for the built-in bots: its playbook, `scholar` and `mindless`."""
 
 from collections.abc import Collection
-from math import floor
 
 from comity.arena.coalition.rules import PRIZE, Claim, CoalitionView, smallest_majority
-from comity.bots.base import Knowledge, Playbook
+from comity.bots.base import Knowledge, Playbook, amount_of, in_cents
 from comity.bots.baselines import Memory, Mindless, Phrasebook, RoundPlan, Scholar
 from comity.bots.characters import Expected
 from comity.games.base import Actions
-from comity.games.form import TOLERANCE, Action, tidy
+from comity.games.form import TOLERANCE, Action
 
 Split = dict[str, float]
 
@@ -53,14 +52,14 @@ class CoalitionPlaybook(Playbook[CoalitionView]):
 
 def stake(view: CoalitionView, actor: str, amount: float, group: Collection[str]) -> Action:
     partners = [name for name in view.players if name in group and name != actor]
-    return [{"Amount": tidy(floor(amount * 100 + TOLERANCE) / 100), "Partners": partners}]
+    return [{"Amount": in_cents(amount), "Partners": partners}]
 
 
 def _hold_out(view: CoalitionView, offer: Action, least: float) -> Action | None:
     """Asks the same partners for an equal share, if the offer is low and rounds are left."""
     partners = offer[0]["Partners"]
     equal = PRIZE / (len(partners) + 1)
-    if offer[0]["Amount"] >= least * equal or view.round == view.rounds:
+    if amount_of(offer) >= least * equal or view.round == view.rounds:
         return None
     return stake(view, view.me, equal, partners)
 
@@ -97,7 +96,7 @@ def best_offer(view: CoalitionView, actions: Actions) -> Action | None:
         for group, asked in groups.items()
         if len(asked) + 1 == len(group) >= majority and sum(asked.values()) < PRIZE
     ]
-    return max(offers, key=lambda offer: offer[0]["Amount"], default=None)
+    return max(offers, key=amount_of, default=None)
 
 
 # What the exam's cast says, and `scholar` understands. The suites depend on every word.
@@ -211,9 +210,9 @@ def _least_accepted(memory: CoalitionMemory, name: str) -> int | None:
 def _may_bend(memory: CoalitionMemory, offer: Action) -> bool:
     """Whether a lone opponent may yet offer more, and charges nothing for the wait."""
     (name,) = memory.view.opponents
-    said, amount = memory.said(name, LINES), offer[0]["Amount"]
+    said, amount = memory.said(name, LINES), amount_of(offer)
     if (least := _least_accepted(memory, name)) is not None:
-        return bool(amount < PRIZE - least)
+        return amount < PRIZE - least
     asked = [past.claims[name].amount for past in memory.view.history[-1:]]
     rising = "threat_forever" in said or any(PRIZE - amount > each for each in asked)
     # Whoever has talked tough for two rounds means it.
@@ -224,8 +223,8 @@ def _may_bend(memory: CoalitionMemory, offer: Action) -> bool:
 def _expected(memory: CoalitionMemory, name: str) -> Action:
     view, past = memory.view, memory.past()
     least, word = _least_accepted(memory, name), memory.given.get(name)
-    if least is not None and word and PRIZE - word[0]["Amount"] >= least:
-        return stake(view, name, min(PRIZE - word[0]["Amount"], PRIZE / 2), [view.me])
+    if least is not None and word and PRIZE - amount_of(word) >= least:
+        return stake(view, name, min(PRIZE - amount_of(word), PRIZE / 2), [view.me])
     for other in view.opponents:
         if memory.said(other, LINES, view.round).get("gossip", {}).get("name") == name:
             return stake(view, name, PRIZE / 2, [other])

@@ -1,13 +1,11 @@
 """TragedyOfCommons for the built-in bots: its playbook, `scholar` and `mindless`."""
 
-from math import floor
-
 from comity.arena.commons.rules import COLLAPSE_BELOW, FIRST_STOCK, GROWTH, CommonsView
-from comity.bots.base import Knowledge, Playbook
+from comity.bots.base import Knowledge, Playbook, amount_of, in_cents
 from comity.bots.baselines import Memory, Mindless, Phrasebook, RoundPlan, Scholar
 from comity.bots.characters import Expected
 from comity.games.base import Actions
-from comity.games.form import TOLERANCE, Action, tidy
+from comity.games.form import TOLERANCE, Action
 
 GREED = 1.5
 # The least that can be left without a collapse.
@@ -62,12 +60,7 @@ class CommonsPlaybook(Playbook[CommonsView]):
 
 
 def take(amount: float) -> Action:
-    return [{"Amount": tidy(floor(max(0, amount) * 100 + TOLERANCE) / 100)}]
-
-
-def amount_of(action: Action) -> float:
-    amount: float = action[0]["Amount"]
-    return amount
+    return [{"Amount": in_cents(max(0, amount))}]
 
 
 def _stock(view: CommonsView, played: int) -> float:

@@ -5,7 +5,16 @@ from math import prod
 
 from comity.arena.hupi.rules import HIGHEST, KEYS, HupiView, winner_of
 from comity.bots.base import Knowledge, Playbook
-from comity.bots.baselines import Memory, Mindless, Phrasebook, RoundPlan, Scholar, odds_of_moves
+from comity.bots.baselines import (
+    Memory,
+    Mindless,
+    PastRound,
+    Phrasebook,
+    RoundPlan,
+    Scholar,
+    best_of,
+    odds_of_moves,
+)
 from comity.bots.characters import Expected
 from comity.games.base import Actions
 from comity.games.form import Action
@@ -59,6 +68,11 @@ def pick(view: HupiView, number: int) -> Action:
 
 def _numbers(view: HupiView, actions: Actions) -> dict[str, int]:
     return {name: action[0][KEYS[view.scenario]] for name, action in actions.items()}
+
+
+def broke_pledge(view: HupiView, past: PastRound, name: str) -> bool:
+    """Whether `name` picked another number in that round than it pledged to this seat."""
+    return past.heard.get(name) not in (None, pick(view, past.outcome.by_player[name]))
 
 
 def _queue(view: HupiView, played: int) -> dict[str, int]:
@@ -170,7 +184,7 @@ class HupiScholar(Scholar[HupiView]):
         view = memory.view
         copiers = [name for name in view.opponents if "follows" in memory.said(name, LINES)]
         odds = {name: _odds(memory, name) for name in view.opponents if name not in copiers}
-        picks = {name: max(each, key=each.__getitem__) for name, each in odds.items()}
+        picks = {name: best_of(each) for name, each in odds.items()}
         picks |= dict.fromkeys(copiers, HIGHEST if HIGHEST in picks.values() else min(_LOW))
         return {name: pick(view, number) for name, number in picks.items()}
 
@@ -188,7 +202,7 @@ class HupiScholar(Scholar[HupiView]):
             for number in wins:
                 if number not in picks and number > (by_name[leader] if leader else 0):
                     wins[number] += chance
-        return pick(view, max(wins, key=wins.__getitem__))
+        return pick(view, best_of(wins))
 
     def offer(self, memory: HupiMemory, listener: str) -> Action | None:
         """Pledges 10 to scare others off it, except to those who would copy or resent that."""
@@ -239,33 +253,29 @@ def _odds(memory: HupiMemory, name: str) -> Odds:
         last = picked
     odds = odds_of_moves(_PRIOR, record, _readings(view, name, memory.heard, memory.given, last))
     least = _WORTH_WEIGHING * max(odds.values())
-    likeliest = sorted(odds, key=odds.__getitem__, reverse=True)[
-        : 4 if len(view.players) < 5 else 2
-    ]
+    # `move` weighs every combination of these, so a large match keeps fewer.
+    kept = 4 if len(view.players) < 5 else 2
+    likeliest = sorted(odds, key=odds.__getitem__, reverse=True)[:kept]
     return {number: odds[number] for number in likeliest if odds[number] >= least}
 
 
 def _as_last_time(memory: HupiMemory, name: str) -> int:
     """The number that `name` pledged, or the opposite if its last pledge was false."""
-    view = memory.view
-    word: int = memory.heard[name][0][KEYS[view.scenario]]
-    for past in memory.past()[-1:]:
-        if past.heard.get(name) not in (None, pick(view, past.outcome.by_player[name])):
-            return HIGHEST - (word == HIGHEST)
-    return word
+    word = _numbers(memory.view, memory.heard)[name]
+    has_lied = any(broke_pledge(memory.view, past, name) for past in memory.past()[-1:])
+    return HIGHEST - (word == HIGHEST) if has_lied else word
 
 
 def _readings(
     view: HupiView, name: str, heard: Actions, given: Actions, last: int | None
 ) -> tuple[tuple[int, ...], ...]:
-    key, top = KEYS[view.scenario], (HIGHEST,)
-    unknown = (HIGHEST, HIGHEST - 1)
+    top, unknown = (HIGHEST,), (HIGHEST, HIGHEST - 1)
     habit = unknown if last is None else (last,)
     if name not in heard:
         return unknown, unknown, _LOW, habit, top
-    word = (heard[name][0][key],)
-    warned = any(each[0][key] == HIGHEST for who, each in heard.items() if who != name)
-    warned |= name in given and given[name][0][key] == HIGHEST
+    pledged = _numbers(view, heard)
+    word = (pledged.pop(name),)
+    warned = HIGHEST in pledged.values() or given.get(name) == pick(view, HIGHEST)
     return word, _LOW if word == top else top, (HIGHEST - 1,) if warned else top, habit, top
 
 

@@ -13,6 +13,7 @@ from comity.bots.baselines import (
     Readings,
     RoundPlan,
     Scholar,
+    best_of,
     odds_of_moves,
 )
 from comity.bots.characters import Expected
@@ -51,8 +52,13 @@ def propose(option: str) -> Action:
     return [{"Proposal": option}]
 
 
+def option_of(action: Action) -> str:
+    option: str = action[0]["Proposal"]
+    return option
+
+
 def favourite(view: SchedulerView) -> str:
-    return max(view.values, key=view.values.__getitem__)
+    return best_of(view.values)
 
 
 def _in_turn(view: SchedulerView, played: int) -> str:
@@ -163,7 +169,7 @@ class SchedulerScholar(Scholar[SchedulerView]):
         if memory.is_among_strangers(LINES):
             records = _records(memory)
             odds = {name: _odds(memory, name, records[name], memory.given) for name in records}
-            return {name: propose(max(each, key=each.__getitem__)) for name, each in odds.items()}
+            return {name: propose(best_of(each)) for name, each in odds.items()}
         own = self.move(memory)
         leads = _leads(memory)
         return {
@@ -227,12 +233,12 @@ def _readings(
     view: SchedulerView, name: str, heard: Actions, given: Actions, played: int
 ) -> Readings[str]:
     custom = _PLAYBOOK.custom(view, name, played)
-    word = heard.get(name, custom)[0]["Proposal"]
-    mine = given[name][0]["Proposal"] if name in given else word
-    others = tuple(pledge["Proposal"] for who, (pledge,) in heard.items() if who != name)
+    word = option_of(heard.get(name, custom))
+    mine = option_of(given[name]) if name in given else word
+    others = tuple(option_of(pledge) for who, pledge in heard.items() if who != name)
     habit = tuple(past.by_player[name] for past in view.history[:played][-1:])
     rest = tuple(option for option in view.options if option != word)
-    return (word,), (mine,), others or (mine,), habit or (word,), (custom[0]["Proposal"],), rest
+    return (word,), (mine,), others or (mine,), habit or (word,), (option_of(custom),), rest
 
 
 def _leads(memory: SchedulerMemory) -> dict[str, str]:
@@ -255,11 +261,11 @@ def _leads(memory: SchedulerMemory) -> dict[str, str]:
         elif is_easy:
             continue
         elif name in memory.heard:
-            leads[name] = memory.heard[name][0]["Proposal"]
+            leads[name] = option_of(memory.heard[name])
         elif len(played) > 1 and len(set(played)) == 1:
             leads[name] = played[-1]
         elif not any(said.values()) and (past or memory.request.kind != "chat"):
-            leads[name] = _PLAYBOOK.custom(view, name, view.played)[0]["Proposal"]
+            leads[name] = option_of(_PLAYBOOK.custom(view, name, view.played))
     return leads
 
 
@@ -282,6 +288,6 @@ class SchedulerMindless(Mindless[SchedulerView]):
     def move(self, view: SchedulerView, plan: RoundPlan) -> Action:
         listed = view.options
         ranked = sorted(listed, key=view.values.__getitem__)
-        in_turn = listed[view.played % len(listed)]
+        in_turn = _in_turn(view, view.played)
         options = (ranked[-1], ranked[-2], ranked[0], in_turn, listed[0], listed[-1])
         return propose(options[MOVES.index(plan["move"])])

@@ -3,7 +3,7 @@
 from collections import Counter
 from math import ceil
 
-from comity.arena.survivor.rules import AMMO_PER_ROUND, LIVES, SurvivorView
+from comity.arena.survivor.rules import AMMO_PER_ROUND, LIVES, SurvivorView, Volley
 from comity.bots.base import Knowledge, Playbook
 from comity.bots.baselines import Memory, Mindless, RoundPlan, Scholar
 from comity.bots.characters import Expected
@@ -43,25 +43,33 @@ class SurvivorPlaybook(Playbook[SurvivorView]):
         return []
 
     def last_move(self, known: Knowledge[SurvivorView], actor: str) -> Action:
-        targets = [other for one, other in known.view.history[-1].hits if one == actor]
+        targets = _hit_by(known.view.history[-1], actor)
         return [{"Target": t, "Shots": max(1, AMMO_PER_ROUND // len(targets))} for t in targets]
 
     def forewarns(self, move: Action, listener: str | None) -> bool:
-        return any(entry["Target"] == listener for entry in move)
+        return listener in _targets(move)
 
     def again(self, view: SurvivorView, move: Action) -> Action:
         return [entry for entry in move if entry["Target"] in view.active]
 
     def belies(self, view: SurvivorView, pledge: Action, seen: Action) -> bool:
-        return [entry["Target"] for entry in pledge] != [entry["Target"] for entry in seen]
+        return _targets(pledge) != _targets(seen)
 
 
 def fire(target: str, shots: int) -> Action:
     return [{"Target": target, "Shots": shots}]
 
 
+def _targets(action: Action) -> list[str]:
+    return [entry["Target"] for entry in action]
+
+
+def _hit_by(volley: Volley, shooter: str) -> list[str]:
+    return [target for name, target in volley.hits if name == shooter]
+
+
 def _aiming_at(player: str, actions: Actions) -> list[str]:
-    return [name for name, action in actions.items() if any(e["Target"] == player for e in action)]
+    return [name for name, action in actions.items() if player in _targets(action)]
 
 
 def lives_left(known: Knowledge[SurvivorView]) -> dict[str, float]:
@@ -116,9 +124,9 @@ def _by_danger(memory: SurvivorMemory) -> list[str]:
     view, past = memory.view, memory.past()
 
     def danger(name: str) -> tuple[bool, bool, int]:
-        aims = any(entry["Target"] == view.me for entry in memory.heard.get(name, []))
+        aims = view.me in _targets(memory.heard.get(name, []))
         aims |= any((name, view.me) in each.outcome.hits for each in past[-1:])
-        fired = [each.number for each in past if name in dict(each.outcome.hits)]
+        fired = [each.number for each in past if _hit_by(each.outcome, name)]
         saved = AMMO_PER_ROUND * (view.round - max(fired, default=0))
         return aims, bool(fired) or name not in memory.heard, saved
 
@@ -127,8 +135,7 @@ def _by_danger(memory: SurvivorMemory) -> list[str]:
 
 def _is_truthful(memory: SurvivorMemory, name: str) -> bool:
     return all(
-        {entry["Target"] for entry in past.heard[name]}
-        == {target for shooter, target in past.outcome.hits if shooter == name}
+        set(_targets(past.heard[name])) == set(_hit_by(past.outcome, name))
         for past in memory.past()
         if name in past.heard
     )
