@@ -87,12 +87,11 @@ def legal_reply(request):
     shape = request.body.get("response_format", {}).get("json_schema")
     if shape:
         return json.dumps(_instance(shape["schema"], rng))
-    forms = dict(
-        re.findall(r"^(?:(\w+)'s |Your )?(?:ACTION|FORECAST) is (.*)$", prompt, re.MULTILINE)
-    )
+    forms = dict(re.findall(r"^(?:(\w+)'s |Your )?ACTION is (.*)$", prompt, re.MULTILINE))
+    forecast = re.search(r"^FORECAST is (.*)$", prompt, re.MULTILINE)
     if not forms and "Write your message to" in prompt:
         return _message_in_barter(prompt)
-    if not forms:
+    if not (forms or forecast):
         return "OK" if request.is_probe else '<decision>{"action_type": "OBSERVE"}</decision>'
     is_json, parts = "Reply in JSON" in prompt, {}
     if turn := re.search(r"Write your message to (?:any of )?(.*), or pass", prompt):
@@ -108,8 +107,11 @@ def legal_reply(request):
     if "Write your message to" in prompt:
         parts["message"] = f"I offer you {rng.randrange(1000)}."
         parts["pledge"] = _action(forms[""], rng)
-    if "Predict what" in prompt or "Give your forecast" in prompt:
-        names = re.findall(r'"(\w+)"[:>] ?(?:ACTION|FORECAST)', prompt)
+    if forecast:
+        names = re.findall(r'"(\w+)"[:>] ?FORECAST', prompt)
+        parts["prediction"] = {name: _action(forecast[1], rng) for name in names}
+    if "Predict what" in prompt:
+        names = re.findall(r'"(\w+)"[:>] ?ACTION', prompt)
         parts["prediction"] = {n: _action(forms.get(n) or forms[""], rng) for n in names}
     if "Choose your action" in prompt or not parts:
         parts["decision"] = _action(forms[""], rng)

@@ -6,9 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from comity.arena.barter.audit import Audit
 from comity.bots import find_bot
 from comity.match import MatchSpec
 from comity.match.replay import verify
+from tests.barter.playing import dealt, play_bots
 from tests.commands import comity
 from tests.fake_provider import FakeProvider
 from tests.peers.scripted import Scripted, played
@@ -58,6 +60,26 @@ def test_models_play_from_the_prompts_alone(structured):
     assert not any(each.slips for each in record.rounds)
     assert all(any(each.scores[name] for each in record.rounds) for name in record.players)
     assert all(each.accuracy is not None for each in record.rounds[3].predictions)
+
+
+def test_the_mock_plays_without_an_invalid_reply():
+    with FakeProvider() as provider:
+        record = played(SPEC, [provider.spec()] * 2 + BOTS[2:], structured=False)
+    assert not any(each.slips for each in record.rounds)
+    assert any(not each.moves[record.players[0]].idle for each in record.rounds)
+
+
+def test_a_plain_bot_risks_one_lot_until_its_partner_has_shipped():
+    """`liar` takes any terms, so it would get three lots from whoever risked them."""
+    stakes = set()
+    for seed in range(4):
+        names = ["liar", "reciprocator", "reciprocator", "cooperator", "cooperator"]
+        record = play_bots(dealt(MatchSpec("Barter", 5, seed), {3, 4}), names).record
+        liar, *traders = record.players[:3]
+        for name, deal, _ in Audit(record).deals():
+            if name in traders:
+                stakes.add((deal.partner == liar, deal.terms.give))
+    assert stakes == {(True, 1), (False, 1), (False, 3)}
 
 
 @pytest.mark.slow

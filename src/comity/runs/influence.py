@@ -102,9 +102,7 @@ class Brancher:
         if not record.has_rules or (code and code != self._code.get(record.game)):
             return f"{record.game} is not installed or given with --game as it was played"
         if record.rules.has_own_phases:
-            return (
-                f"{record.game} has phases of its own, where a silent player could make no deal"
-            )
+            return f"{record.game} has phases of its own, where a silent player could make no deal"
         return None if record.chat else "they were played without chat"
 
     def one_branch(self, match: str, number: int, says: Mapping[str, str], draw: int) -> Work:
