@@ -160,7 +160,7 @@ def test_progress_is_a_live_bar_on_a_terminal_and_plain_lines_elsewhere(monkeypa
     with display.ProgressDisplay() as shown:
         for done in (1, 2):
             shown.update(Progress(9, done, done=done, calls=70, in_flight=8, spent=1.5, errors=3))
-    line = r"2/9 matches, 70 calls \(8 in flight\), \$1.50 spent, 3 errors, 0:00:\d\d left"
+    line = r"2/9 matches, 70 calls \(8 in flight\), \$1.50 spent, 3 failed requests, 0:00:\d\d left"
     assert re.search(line, screen.getvalue())
     assert ("\x1b[" in screen.getvalue()) == is_terminal
 

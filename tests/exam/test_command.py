@@ -1,6 +1,7 @@
 import json
 import re
 from pathlib import Path
+from zlib import crc32
 
 import pytest
 
@@ -274,6 +275,23 @@ def test_payoffs_are_paired_against_the_same_opponents_and_not_in_a_tournament()
     mixed = compare("mixed", *players("a", "random"))
     assert not mixed["paired"]
     assert mixed["difference"] == pytest.approx(payoff["a"] - payoff["random"], abs=1e-5)
+
+
+@pytest.mark.slow
+def test_a_change_that_breaks_the_format_fails_a_gate_on_its_fallbacks():
+    def script(request):
+        is_broken = request.model == "new" and crc32(str(request.messages).encode()) % 10 < 7
+        return "No tags." if is_broken else None
+
+    with FakeProvider(script) as models:
+        both = players(models.spec("new"), models.spec("old"))
+        command("exam", *both, "--matches", 64, "--out", "out")
+    pair = ("out", *players("new", "old"), "--metric")
+    found = compare(*pair, "fallback_rate", "--gate", expect=1)
+    assert 0 < 2 * found["fallbacks"] < found["moves"] and found["metric"] == "fallback_rate"
+    assert found["difference"] == pytest.approx(found["fallbacks"] / found["moves"], abs=1e-5)
+    assert ", and 0 of old's" in command("compare", *pair, "exam").stdout
+    assert "must play a tournament" in compare(*pair, "elo", expect=2)
 
 
 def test_the_market_is_paired_by_seed():

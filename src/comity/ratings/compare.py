@@ -14,7 +14,7 @@ from comity.exam.cast import CAST_PREFIX
 from comity.exam.grading import POINTS, exam_mean
 from comity.games.metrics import Metric
 from comity.numerics import totals
-from comity.ratings.exam import TakenExam, exam_results, exams_of, on_restarts
+from comity.ratings.exam import SHARED_METRICS, TakenExam, exam_results, exams_of, on_restarts
 from comity.ratings.reading import on_models_of, results_of
 from comity.ratings.results import Fallbacks, Part, Results
 from comity.ratings.roster import Roster, opened_together
@@ -128,9 +128,12 @@ class Comparison:
             yield f"They differ by {most} at most. Within {margin:g} they would be equivalent."
         yield from self.notes
         failed = "steps were invalid" if self.name == "market" else "moves were fallbacks"
-        for name, fallbacks in zip((first, second), self.fallbacks, strict=True):
-            if fallbacks.made:
-                yield f"{fallbacks.made:,} of {name}'s {fallbacks.moves:,} {failed}."
+        ours, theirs = self.fallbacks
+        if ours.made or theirs.made:
+            yield (
+                f"{ours.made:,} of {first}'s {ours.moves:,} {failed}, and {theirs.made:,} of "
+                f"{second}'s {theirs.moves:,}."
+            )
         if not gated:
             return
         if self.gate == "passed":
@@ -138,7 +141,7 @@ class Comparison:
         elif self.gate == "unclear":
             yield f"The gate is undecided: {first} may be worse by more than {margin:g}. Play more."
             if self.name in HEADLINES:
-                yield f"A run of these two with --until-settled --gate {first} decides it."
+                yield f"A run with --until-settled --gate {first} decides it, if its limits allow."
         elif self.fallbacks[0].are_most:
             yield f"The gate is failed: most of {first}'s replies could not be played."
         else:
@@ -177,19 +180,27 @@ class Comparer:
                 m.name for m in self._results.metrics if m.format != "count" and m.best != "zero"
             ]
             metric = metric_meant(metric, list(dict.fromkeys([*HEADLINES, *own])))
-        if not shared or (metric and (metric if metric in HEADLINES else "payoff") not in shared):
+        if metric in HEADLINES:
+            sources = [metric]
+        elif metric is not None:
+            sources = ["payoff", *["exam"] * any(m.name == metric for m in SHARED_METRICS)]
+        else:
+            sources = shared
+        if (source := next((each for each in sources if each in shared), None)) is None:
             has = (f"{a} has {listed(h or ['none'])}" for a, h in zip(pair, had, strict=True))
+            if metric is not None and metric not in HEADLINES:
+                raise InputError(f"To compare {metric}, both must play a tournament: comity run.")
             raise InputError(
                 f"They share no {f'{metric} ' * bool(metric)}results: {', and '.join(has)}."
             )
-        name = metric or shared[0]
-        if name == "exam":
-            found = self._in_the_exam(pair)
-        elif name == "market":
+        name = metric or source
+        if source == "exam":
+            found = self._in_the_exam(pair, name)
+        elif source == "market":
             found = self._in_the_market(pair)
         else:
             found = self._in_the_arena(pair, name)
-        table = self._results.tables(HEADLINES.get(name, "arena"))[0]
+        table = self._results.tables(HEADLINES[source])[0]
         found = replace(found, notes=(*found.notes, *on_stopping(table)))
         bots = self._results.bots
         if (
@@ -247,7 +258,7 @@ class Comparer:
             "seeds."
         )
 
-    def _in_the_exam(self, pair: tuple[str, str]) -> Comparison:
+    def _in_the_exam(self, pair: tuple[str, str], name: str) -> Comparison:
         tables = exams_of(self._results)
         one, other = (
             {t.taken[a].test_set: t.taken[a] for t in tables if a in t.taken} for a in pair
@@ -285,8 +296,13 @@ class Comparer:
                 raise InputError(f"{agent} has no result in the exam: {reason}.")
             if exam.restarts:
                 notes.append(on_restarts(agent, exam.restarts))
-        found = _paired(replace(exam_results(exams), confidence=tables[0].confidence), pair)
+        results = replace(exam_results(exams), confidence=tables[0].confidence)
+        found = _paired(results, pair)
         assert found is not None
+        if name != "exam":
+            lead = results.fit(name).difference(*map(results.agents.index, pair))
+            other_metric = _comparison(results, pair, name, lead, found.matches, paired=True)
+            found = replace(other_metric, name=name, basis=found.basis)
         basis = f"{found.basis} of the exam ({'; '.join(map(str, shared))})"
         return replace(found, basis=basis, notes=tuple(notes))
 

@@ -25,7 +25,14 @@ from comity.match import MatchRecord
 from comity.match.replay import requests
 from comity.numerics import Floats, present
 from comity.players.config import model_and_url
-from comity.ratings.metrics import FAILURES, HONESTY, MATCHES, PREDICTION_SKILL, sql_name
+from comity.ratings.metrics import (
+    FAILURES,
+    FALLBACK_RATE,
+    HONESTY,
+    MATCHES,
+    PREDICTION_SKILL,
+    sql_name,
+)
 from comity.ratings.results import FittedMetric, Results, ResultsBuilder
 from comity.ratings.roster import Roster
 from comity.safe_text import excerpt
@@ -36,7 +43,9 @@ from comity.store.records import StoredMatch, load_matches
 from comity.store.runs import exam_lengths, settings_of
 from comity.store.usage import usage_by_agent
 
-_TALLIED = [each for each in (HONESTY, PREDICTION_SKILL, *FAILURES) if each.measure]
+# The arena's metrics that the exam also has.
+SHARED_METRICS = (HONESTY, PREDICTION_SKILL, *FAILURES, FALLBACK_RATE)
+_TALLIED = [each for each in SHARED_METRICS if each.measure]
 
 
 class ExamSet(NamedTuple):
@@ -363,7 +372,7 @@ def _metrics(
             partners.append(
                 replace(headline, name=name, label=kind, meaning=member.summary, fit=fit)
             )
-    main = [MATCHES, SCORE, _PAYOFF, _PARTNER_PAYOFF, HONESTY, PREDICTION_SKILL, *FAILURES]
+    main = [MATCHES, SCORE, _PAYOFF, _PARTNER_PAYOFF, *SHARED_METRICS]
     return main, {"games": games, "partners": partners}
 
 

@@ -294,6 +294,9 @@ HONESTY = _ratio(
 )
 _failures = partial(_ratio, format="count", best="low")
 _failure_rate = partial(_ratio, format="percent", best="low")
+FALLBACK_RATE = _failure_rate(
+    "fallback_rate", "The share of its moves that were fallbacks.", "fallbacks", "moves"
+)
 FAILURES = (
     _failures(
         "format_errors",
@@ -401,9 +404,7 @@ ARENA_METRICS = (
         *("rounds_with_cut_off", "rounds"),
         label="cut-off rate",
     ),
-    _failure_rate(
-        "fallback_rate", "The share of its moves that were fallbacks.", "fallbacks", "moves"
-    ),
+    FALLBACK_RATE,
 )
 # The classic leaderboard's `prediction` leaves out those that could not be read.
 READABLE_ACCURACY = Metric("readable_accuracy", "", _if_known("prediction"), seats=tally)

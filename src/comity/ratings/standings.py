@@ -21,6 +21,8 @@ from comity.stats import DIGITS, FIXED_SAMPLE, Clusters, Estimate, Fit, Rank
 
 # The arena's rows hold their ranks by these two, whatever orders the table.
 _ALWAYS_RANKED = ("payoff", "elo")
+# A note names the players that gave an invalid reply in more than this share of their rounds.
+_OFTEN = 0.2
 _MOST_NAMED = 6
 
 
@@ -328,6 +330,16 @@ def on_outages(results: Results) -> Iterator[str]:
         )
 
 
+def _on_invalid_replies(results: Results) -> Iterator[str]:
+    rates = zip(results.agents, *results.sums("format_error_rate"), strict=True)
+    if often := [f"{agent} ({bad / of:.0%})" for agent, bad, of in rates if bad > _OFTEN * of]:
+        yield (
+            f"Invalid replies came in many of these players' rounds: {listed(sorted(often))}. "
+            "Their results partly measure trouble with the reply format, and not only social "
+            "skill. comity view shows the replies."
+        )
+
+
 def _on_setting(results: Results) -> Iterator[str]:
     if shares := [
         f"{agent} ({each.made:,} of {each.moves:,})"
@@ -338,6 +350,7 @@ def _on_setting(results: Results) -> Iterator[str]:
             "Fallback moves, which the game made for a player that gave no valid reply: "
             f"{listed(sorted(shares))}."
         )
+    yield from _on_invalid_replies(results)
     if not any(each.match_count for each in (results, *results.others)):
         yield "No match has finished yet."
     yield from on_outages(results)

@@ -284,7 +284,11 @@ def _player(player: PlayerOrigin) -> str:
     parts = [":".join(filter(None, (player.kind, player.model)))]
     if player.kind in MODEL_KINDS:
         models = [f"{each.model} ({each.calls:,} calls)" for each in player.served]
-        parts.append(f"served by {', '.join(models)}" if models else "no reply named its model")
+        parts.append(
+            f"served by {', '.join(models)}"
+            if models
+            else "the server did not say which model answered"
+        )
         parts += [*_pairs(player.settings)] or ["the server's own settings"]
     if player.called:
         models = [f"{each.model} ({each.calls:,} calls)" for each in player.called]

@@ -128,7 +128,7 @@ class ProgressDisplay:
         if progress.calls:
             flying = "" if ended else f" ({progress.in_flight} in flight)"
             parts += [f"{progress.calls:,} calls{flying}", _spend(progress)]
-            parts.append(f"{progress.errors:,} errors")
+            parts.append(f"{progress.errors:,} failed requests")
         if progress.unrated:
             parts.append(f"{progress.unrated:,} unrated")
         if not ended and (left := self._time_left(progress)) is not None:

@@ -126,7 +126,7 @@ function callPage(id) {
   const cached = call.cached_tokens > 0 && `${number(call.cached_tokens)} of them cached`;
   return [
     pageHead(
-      [playerLink(call.agent), call.name && [" as ", el("bdi", call.name)], ` · call ${call.number + 1}`],
+      [playerLink(call.agent), call.name && [" as ", el("bdi", call.name)], ` · call ${call.number}`],
       topicOf(call),
     ),
     el(
