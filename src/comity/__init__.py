@@ -6,6 +6,8 @@ These names are public, as are those in docs/reference/python.md. Any other may 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from comity.garbage import rare_collections
+
 if TYPE_CHECKING:
     from comity.bots import find_bot as bot
     from comity.conformance import check_game
@@ -57,7 +59,9 @@ def __getattr__(name: str) -> object:
         return import_module("importlib.metadata").version("comity")
     if name not in _HOMES:
         raise AttributeError(f"module 'comity' has no attribute {name!r}")
-    return getattr(import_module(f"comity.{_HOMES[name]}"), "find_bot" if name == "bot" else name)
+    with rare_collections():
+        home = import_module(f"comity.{_HOMES[name]}")
+    return getattr(home, "find_bot" if name == "bot" else name)
 
 
 def __dir__() -> list[str]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def rare_collections() -> Iterator[None]:
-    """Raises the collector's threshold, since each pass holds up every call in flight."""
+    """Raises the collector's threshold, since each pass holds up all other work."""
     before = gc.get_threshold()
     gc.set_threshold(200_000, *before[1:])
     try:

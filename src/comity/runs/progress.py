@@ -72,7 +72,7 @@ class Progress:
 
 
 class ProgressDisplay:
-    """With `is_live` off, as for a person's prompts, it shows only notes and the last totals."""
+    """With `is_live` off, as when a person plays, it shows only notes and the last totals."""
 
     def __init__(self, is_live: bool = True) -> None:
         self._is_live = is_live
