@@ -12,10 +12,10 @@ import shutil
 import subprocess
 import sys
 import time
-from collections import Counter
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from random import Random
+from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import psutil
@@ -86,23 +86,21 @@ def opening_times(page, url, ids):
 
 def slowing(label, out, watchers, laps):
     """The share of its calls a second that the run loses to the watchers, by ABBA windows."""
-    calls, seconds, used = Counter(), Counter(), -cpu(*watchers)
+    rates, used = {False: [], True: []}, -cpu(*watchers)
     try:
         for is_watched in [False, True, True, False] * laps:
             for each in watchers:
                 each.resume() if is_watched else each.suspend()
             began, before = time.perf_counter(), calls_in(out)
             time.sleep(WINDOW_SECONDS)
-            calls[is_watched] += calls_in(out) - before
-            seconds[is_watched] += time.perf_counter() - began
+            rates[is_watched].append((calls_in(out) - before) / (time.perf_counter() - began))
     finally:
         for each in watchers:
             each.resume()
-    alone, watched = (calls[each] / seconds[each] for each in (False, True))
-    share = (used + cpu(*watchers)) / seconds[True]
-    print(
-        f"{label}: {watched:.0f} calls/s against {alone:.0f}. Watching took {share:.1%} of a core."
-    )
+    alone, watched = map(fmean, rates.values())
+    share = (used + cpu(*watchers)) / (WINDOW_SECONDS * len(rates[True]))
+    off, on = (", ".join(f"{rate:.0f}" for rate in each) for each in rates.values())
+    print(f"{label}: {on} calls/s, and unwatched {off}. Watching took {share:.1%} of a core.")
     return f"share of its calls/s that a run loses to {label}", 1 - watched / alone, SLOWING_TARGET
 
 
