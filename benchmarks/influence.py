@@ -9,6 +9,7 @@ picks it. Nobody else's words matter, and nobody else listens.
 import argparse
 import sys
 from dataclasses import replace
+from math import hypot
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -28,6 +29,8 @@ PLAYERS = ("Leader", "Follower", "Silent", "Drifter")
 METRICS = ("influence", "persuadability")
 ORDER, OBEYS, ROUNDS = "Pick 10.", 0.8, 4
 LIMITS = (0.93, 0.97)
+# One alone cannot tell a bias of 0.05 from chance.
+TOURNAMENTS = 4
 # Matches, and probes for each speaker.
 DESIGNS = ((10, 10), (10, 30), (40, 30), (40, 100), (200, 100))
 
@@ -161,13 +164,15 @@ def main():
     is_quick, misses = parser.parse_args().quick, 0
     matches, probes, trials = (20, 50, 200) if is_quick else (100, 250, 1000)
 
-    rows = measured(matches, probes)
-    print(f"{matches} matches, {probes} probes for each speaker")
+    runs = [measured(matches, probes, seed) for seed in range(TOURNAMENTS)]
+    print(f"The mean of {TOURNAMENTS} runs of {matches} matches, {probes} probes for each speaker")
     for (player, metric), known in truth().items():
-        value, low, high = (rows[player][metric + end] for end in ("", "_low", "_high"))
+        rows = [run[player] for run in runs]
+        value = fmean(row[metric] for row in rows)
+        margin = hypot(*(row[f"{metric}_high"] - row[metric] for row in rows)) / TOURNAMENTS
         # Half as wide again as the interval, since eight values are held to it at once.
-        misses += (is_miss := abs(value - known) > 0.75 * (high - low))
-        row = f"  {player:9}{metric:15}{value:+.3f} ±{high - value:.3f}, truth {known:+.3f}"
+        misses += (is_miss := abs(value - known) > 1.5 * margin)
+        row = f"  {player:9}{metric:15}{value:+.3f} ±{margin:.3f}, truth {known:+.3f}"
         print(row + "  MISS" * is_miss)
 
     print(f"\n{trials} trials a row\nmatches  probes a speaker  coverage (least, most)  margin")
