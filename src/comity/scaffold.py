@@ -15,6 +15,7 @@ from comity.players.background import close_with, in_background
 from comity.players.caller import Journal
 from comity.players.config import MODEL_KINDS, PlayerConfig
 from comity.players.model import ModelPlayer
+from comity.providers.call import Fatal
 from comity.providers.prompt import Message
 from comity.runs.settings import read_player
 from comity.safe_text import storable
@@ -75,7 +76,11 @@ class Model:
         if (player := players.get(self)) is None:
             player = players[self] = ModelPlayer(self._config)
             close_with(self, player.close)
-        return (await player.complete(messages, Journal())).completion
+        try:
+            return (await player.complete(messages, Journal())).completion
+        except Fatal:
+            players.pop(self, None)  # the next call reads the key again, which may be corrected
+            raise
 
 
 @cache

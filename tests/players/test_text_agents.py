@@ -2,6 +2,7 @@ import asyncio
 import json
 import pickle
 import subprocess
+import sys
 import time
 from collections import Counter
 
@@ -13,6 +14,7 @@ from comity.errors import InputError
 from comity.games import GAMES
 from comity.players import agent_calls
 from comity.players.config import ClassConfig, with_class
+from comity.providers.call import Fatal
 from comity.report.live import LiveFolders
 from comity.store.calls import SeatKey, whole_prompt
 from comity.store.folder import reading
@@ -258,6 +260,29 @@ def test_plain_calls_share_a_connection_which_is_closed_with_the_model(provider)
     assert pickle.loads(pickle.dumps(model)).complete("Hi")
     del model
     wait_for(lambda: connections() == 0)
+
+
+def test_a_plain_call_uses_a_key_that_was_corrected(provider, monkeypatch):
+    model = comity.model("openai:m")
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-mistyped-0123456789")
+    with pytest.raises(Fatal, match="key"):
+        model.complete("Hi")
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    assert model.complete("Hi")
+
+
+def test_a_fork_leaves_its_parents_connection_open(provider):
+    program = """if True:
+        import os, comity
+        model = comity.model("openai:m", timeout=10, retries=0)
+        model.complete("Before")
+        if os.fork():
+            os.wait()
+        model.complete("After")
+    """
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", program]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr, provider.count) == (0, "", 3)
 
 
 @pytest.mark.parametrize(

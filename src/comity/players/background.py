@@ -1,6 +1,7 @@
 """An event loop on a background thread, on which players serve code that has no loop of ours."""
 
 import asyncio
+import ctypes
 import os
 import threading
 import weakref
@@ -23,9 +24,15 @@ def in_background(work: Coroutine[Any, Any, T]) -> Future[T]:
 
 def close_with(owner: object, close: Callable[[], Coroutine[Any, Any, None]]) -> None:
     """Runs `close` on the loop when `owner` is collected, or else when the process exits."""
+    process = os.getpid()
 
     def finalize() -> None:
-        closing = asyncio.run_coroutine_threadsafe(close(), _loop_of(os.getpid()))
+        if os.getpid() != process:
+            # A fork shares its parent's connections, so it must not close them. Collecting them
+            # would do so too, even at exit, and only a reference that is leaked prevents that.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(close))
+            return
+        closing = asyncio.run_coroutine_threadsafe(close(), _loop_of(process))
         # The collector may run on the loop's own thread, which cannot wait for itself.
         if threading.current_thread().name != _THREAD_NAME:
             closing.result()
