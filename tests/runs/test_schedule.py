@@ -141,15 +141,17 @@ def test_bots_quick_episodes_do_not_count_towards_the_pace(tmp_path):
         ("py:tests.ratings.agents:Twin", {}, False),  # it could learn from the order
     ],
 )
-def test_the_last_matches_start_longest_first(tmp_path, other, limits, is_sorted):
+def test_only_the_last_quarter_of_a_plan_starts_longest_first(tmp_path, other, limits, is_sorted):
     with FakeProvider() as provider:
-        work = arena(provider.spec(), other, games=["Coalition", "Survivor"], matches=8)
+        work = arena(provider.spec(), other, games=["Coalition", "Survivor"], matches=16)
         play(work, tmp_path / "many", concurrency=3, **limits)
         play(work, tmp_path / "one", concurrency=1)
     games = {job.id: job.spec.game for job in work.jobs()}
     query = "SELECT id FROM matches ORDER BY finished - seconds"
     started = [games[job] for job in column(tmp_path / "many", query)]
-    assert started == (["Survivor"] * 4 + ["Coalition"] * 4 if is_sorted else list(games.values()))
+    planned, longest_first = list(games.values()), ["Survivor"] * 2 + ["Coalition"] * 2
+    assert planned[12:] != longest_first
+    assert started == (planned[:12] + longest_first if is_sorted else planned)
     assert results(tmp_path / "many") == results(tmp_path / "one")
 
 

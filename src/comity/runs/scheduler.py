@@ -30,6 +30,8 @@ _TICK = 0.02
 # The last jobs are this many for each call in flight. The longest has about four times the calls
 # of the mean, and must start that many jobs before the end.
 _LAST_JOBS = 6
+# They are at most this share of the plan, since an interrupt or an outage may cut any run short.
+_LAST_SHARE = 0.25
 
 # What a job waits for: its addresses, and its `py:` players and person. Bots wait for nothing.
 Needs = tuple[frozenset[str], frozenset[str]]
@@ -72,7 +74,8 @@ class JobScheduler:
         # A player that remembers could tell from a sorted order whom it faces in the exam.
         remembers = any(config.remembers for config in work.players)
         keeps_order = run_journal.budget.is_limited or remembers or not self._addresses
-        self._last_jobs = 0 if keeps_order else _LAST_JOBS * (concurrency - 1)
+        last_jobs = min(_LAST_JOBS * (concurrency - 1), _LAST_SHARE * work.total)
+        self._last_jobs = 0 if keeps_order else last_jobs
         self._running: dict[asyncio.Task[None], _Running] = {}
         self._busy: Counter[str | None] = Counter()
         self._rehearsals = Rehearsals()
