@@ -42,7 +42,7 @@ def made(kind: type[T], values: dict[str, Any], /, **more: object) -> T:
 
 
 def changed(original: T, /, **changes: object) -> T:
-    """As `dataclasses.replace`."""
+    """As `dataclasses.replace`, for a class with no `cached_property`, which would go stale."""
     values = original.__dict__ | changes
     if len(values) > len(original.__dict__):
         raise TypeError(f"{type(original).__name__} lacks one of {', '.join(changes)}.")
