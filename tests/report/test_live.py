@@ -22,6 +22,7 @@ from tests.peers.scripted import Scripted, task
 from tests.report.viewing import asked, request, viewing
 from tests.running import arena, column, market, play, results, stop_reason, usage, wait_for
 from tests.store.freeze import FORMATS
+from tests.store.results import document, game, saved
 
 BOTS = ("bot:liar", "bot:cooperator", "bot:strategist", "bot:random")
 
@@ -184,6 +185,16 @@ def test_rating_again_reads_only_what_is_new_and_gives_what_a_fresh_reading_does
     play(market("bot:gullible"), paths[1])
     with pytest.raises(InputError, match="damaged"):
         rated(live)
+
+
+def test_rating_again_forgets_the_rows_that_an_import_has_replaced(tmp_path):
+    whole, folder = document(game(1), game(2, 2.5)), tmp_path / "run"
+    rows = whole | {"results": whole["results"][-1:]}
+    comity("import", saved(tmp_path / "rows.json", rows), "--out", folder)
+    live = LiveFolders([folder])
+    assert live.ratings(False)["boards"]["||"]["matches"] == 2
+    comity("import", saved(tmp_path / "whole.json", whole), "--out", folder)
+    assert live.ratings(False)["boards"]["||"]["matches"] == 2
 
 
 @pytest.mark.parametrize(

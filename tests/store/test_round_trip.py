@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from dataclasses import replace
 from itertools import count
 from random import Random
@@ -118,3 +119,18 @@ def test_a_tournament_that_a_player_joined_keeps_its_payoffs(tmp_path):
     assert len(set(here.results.matches["log_weight"])) > 1
     assert [(r.payoff, r.benefit) for r in there.rows] == [(r.payoff, r.benefit) for r in here.rows]
     assert any("weights given in own.json" in note for note in there.notes)
+
+    # The run grows and its weights change. No earlier copy of it may bring the old ones back.
+    early, reimported, late = (tmp_path / name for name in ("early", "reimported", "late"))
+    for each in (early, reimported):
+        shutil.copytree(own, each)
+    comity("import", file, "--out", reimported)
+    for each in (own, reimported):
+        comity("run", *players(*bots), "--seed", 1, "--matches", 80, "--out", each)
+    copied(own, into=late)
+
+    def payoffs(*folders):
+        return [row.payoff for row in leaderboard(read_results(folders)).rows]
+
+    for folders in ([reimported], [copy, late], [early, late], [early, own]):
+        assert payoffs(*folders) == payoffs(own), folders

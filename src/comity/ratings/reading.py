@@ -20,14 +20,14 @@ from comity.ratings.exam import exam_tables
 from comity.ratings.market import MarketBuilder
 from comity.ratings.metrics import ArenaBuilder
 from comity.ratings.results import Results
-from comity.ratings.roster import Copies, Folders, OutageCount, Roster, opened_together
+from comity.ratings.roster import Copies, Folders, OutageCount, Place, Roster, opened_together
 from comity.ratings.standings import listed
 from comity.safe_text import excerpt
 from comity.store.batches import MatchWeights
 from comity.store.branches import count_branches
 from comity.store.folder import RunFolder
 from comity.store.provenance import ImportedFile, Provenance, RunOrigin, imported_files
-from comity.store.records import DamagedRecord, StoredMatch, games_in, has_imports
+from comity.store.records import DamagedRecord, StoredMatch, games_in, has_imports, imported_size
 
 MatchVisitor = Callable[[RunFolder, StoredMatch], object]
 EpisodeVisitor = Callable[[RunFolder, str, EpisodeRecord], object]
@@ -63,7 +63,7 @@ class ResultsReader:
         self._arena, self._market = ArenaBuilder(self._basis.games, roster.bots), MarketBuilder()
         self._copies = Copies()
         # The folder and id of each match in the arena's table.
-        self._rated: list[tuple[RunFolder, str]] = []
+        self._rated: list[Place] = []
         self._versions: defaultdict[str, dict[int, Path]] = defaultdict(dict)
         self._chats: set[int] = set()
         self._chat_orders: set[str] = set()
@@ -115,10 +115,15 @@ class ResultsReader:
     def _log_weights(self, roster: Roster, arena: Results) -> list[float]:
         """They are read afresh each time, since a run's weights change with every batch."""
         weights = {each: MatchWeights(each, partial(roster.name, each)) for each in roster.folders}
+        longest = {
+            place: max(place, *copies, key=lambda each: weights[each[0]].run_length)
+            for place, copies in self._copies.places.items()
+        }
+        places = (longest.get(place, place) for place in self._rated)
         seated = map(arena.agents.__getitem__, arena.seat_agents)
         return [
             log(weights[folder].of(match_id, islice(seated, size)) or 1)
-            for (folder, match_id), size in zip(self._rated, arena.matches["size"], strict=True)
+            for (folder, match_id), size in zip(places, arena.matches["size"], strict=True)
         ]
 
     def _add(self, roster: Roster, folder: RunFolder, stored: StoredMatch) -> None:
@@ -217,6 +222,8 @@ class _Basis(NamedTuple):
 
     games: set[tuple[str, int]]
     imports: list[ImportedFile]
+    # An import may replace matches that are read, by a file that `imports` cannot tell from theirs.
+    imported_sizes: list[tuple[int, float]]
     players: list[list[tuple[str, str]]]
     runs: list[RunOrigin]
     branches: list[int]
@@ -228,6 +235,7 @@ class _Basis(NamedTuple):
         return cls(
             {game for folder in folders for game in games_in(folder)},
             [file for folder in folders for file in imported_files(folder)],
+            [imported_size(folder) for folder in folders],
             [folder.db.execute(players).fetchall() for folder in folders],
             roster.provenance.runs,
             [count_branches(folder) for folder in folders],

@@ -36,6 +36,8 @@ from comity.store.usage import Usage, usage_by_agent
 
 Folders = Iterable[Path | str] | Path | str
 Found = tuple[RunFolder, StoredMatch]
+# A folder, and the id of a match there.
+Place = tuple[RunFolder, str]
 
 
 @contextmanager
@@ -193,8 +195,10 @@ class Copies:
         self._matches: defaultdict[RunFolder, set[str]] = defaultdict(set)
         self._episodes: set[EpisodeScore] = set()
         # By their outline, the matches that have not needed a fingerprint yet.
-        self._lone: dict[int, tuple[RunFolder, str] | None] = {}
-        self._first_folder: dict[int, RunFolder] = {}
+        self._lone: dict[int, Place | None] = {}
+        self._first: dict[int, Place] = {}
+        # For a match that counts, where its copies are.
+        self.places: dict[Place, list[Place]] = {}
 
     def episodes(self, roster: Roster) -> Iterator[tuple[RunFolder, str, EpisodeRecord]]:
         """Each episode once, with a folder that holds it and its id there."""
@@ -263,8 +267,12 @@ class Copies:
             return False
         if lone := self._lone[key]:
             home, self._lone[key] = roster.opened[lone[0]], None
-            self._first_folder[fingerprint(roster.load_match(home, lone[1]))] = home
-        return self._first_folder.setdefault(fingerprint(stored), folder) != folder
+            self._first[fingerprint(roster.load_match(home, lone[1]))] = lone
+        first = self._first.setdefault(fingerprint(stored), (folder, stored.id))
+        if first[0] == folder:
+            return False
+        self.places.setdefault(first, []).append((folder, stored.id))
+        return True
 
 
 class OutageCount:

@@ -52,15 +52,17 @@ def store_batches(
 class MatchWeights:
     """The weights in payoff that undo a run's playing some groups more often than others.
 
-    `name` gives the name by which a stored player will be asked for.
+    `name` gives the name by which a stored player will be asked for. A run's weights change as it
+    grows, so of several copies of a run, that with the greatest `run_length` has the right ones.
     """
 
     def __init__(self, folder: RunFolder, name: Callable[[str], str] = str) -> None:
         rows = folder.db.execute("SELECT * FROM weights") if has_table(folder, "weights") else ()
         self._by_group = {frozenset(map(name, json.loads(group))): w for group, w in rows}
-        # A run's weights change as it grows, so its longest export counts.
         files = sorted(imported_files(folder), key=lambda file: len(file.weights))
         self._by_match = {key: weight for file in files for key, weight in file.weights.items()}
+        (own,) = folder.db.execute("SELECT count(*) FROM matches WHERE source IS NULL").fetchone()
+        self.run_length: int = max(own, len(self._by_match))
 
     def of(self, match_id: str, agents: Iterable[str]) -> float | None:
         """None where the match has none, and so weighs 1."""

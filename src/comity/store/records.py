@@ -108,6 +108,13 @@ def has_imports(folder: RunFolder, condition: str = "TRUE") -> bool:
     return folder.db.execute(query).fetchone() is not None
 
 
+def imported_size(folder: RunFolder) -> tuple[int, float]:
+    """How many imported matches it holds, and how many bytes their records take."""
+    query = "SELECT count(*), total(length(record)) FROM matches WHERE source IS NOT NULL"
+    count, size = folder.db.execute(query).fetchone()
+    return count, size
+
+
 class EpisodeScore(NamedTuple):
     id: str
     agent: str

@@ -53,6 +53,7 @@ class _Importer:
         self._folder, self._own_players = folder, set(player_kinds(folder))
         self._by_outline: defaultdict[object, dict[str, _Held]] = defaultdict(dict)
         self._ids: set[str] = set()
+        self._own_ids: set[str] = set()
         self._agents: set[str] = set()
         self._new_agents: set[str] = set()
         # A stored match stands for one match of a file at most.
@@ -77,7 +78,9 @@ class _Importer:
         for exam in about.exams:
             exam.matches = [stored_as[each] for each in exam.matches]
             exam.restarted = [stored_as[each] for each in exam.restarted]
-        about.weights = {stored_as[m]: w for m, w in about.weights.items() if m in stored_as}
+        # A file has no say in the weights of the matches that the folder's own run played.
+        imported = {given: held for given, held in stored_as.items() if held not in self._own_ids}
+        about.weights = {imported[m]: w for m, w in about.weights.items() if m in imported}
         add_imported_file(self._folder, about)
         self.result.notes += [e.note for e in checked_exams(self._folder, about) if e.fault]
         source = file.about.source
@@ -186,6 +189,8 @@ class _Importer:
     def _remember(self, match: StoredMatch) -> None:
         self._by_outline[outline(match.record)][match.id] = _Held.of(match)
         self._ids.add(match.id)
+        if match.source is None:
+            self._own_ids.add(match.id)
         self._agents.update(match.record.agents)
 
     def _forget(self, match: StoredMatch) -> None:
