@@ -117,12 +117,9 @@ function readingCard(call) {
 function callPage(id) {
   const call = served("call", { id });
   const { job } = call;
-  const step = (control, label, to) => {
-    const onclick = () => to && (location.hash = href("call", to));
-    return el("button", { "data-control": control, "aria-disabled": `${!to}`, onclick }, label);
-  };
+  const step = (control, text, to) =>
+    stepButton(control, text, to, () => (location.hash = href("call", to)));
   const back = href(job.kind, job.id, { [roundWord(job)]: call.round });
-  const count = (tokens) => (isShown(tokens) ? number(tokens) : "unknown");
   const cached = call.cached_tokens > 0 && `${number(call.cached_tokens)} of them cached`;
   return [
     pageHead(
@@ -153,11 +150,11 @@ function callPage(id) {
             ...(call.isResponse
               ? []
               : [
-                  ["Input tokens", count(call.input_tokens), cached],
-                  ["Output tokens", count(call.output_tokens)],
+                  ["Input tokens", orUnknown(call.input_tokens, number), cached],
+                  ["Output tokens", orUnknown(call.output_tokens, number)],
                   ["Cost", call.cost],
                 ]),
-            ["Time", isShown(call.seconds) ? secondsText(call.seconds) : "unknown"],
+            ["Time", orUnknown(call.seconds, secondsText)],
           ]),
           Object.keys(call.settings).length > 0 &&
             folded("Settings, as sent and served", JSON.stringify(call.settings, null, 2)),

@@ -2,7 +2,6 @@
 
 const plainNames = (text) => text.replaceAll("provider_", "").replaceAll("_", " ");
 const TYPE_TONES = { honest: "good", selfish: "warn", malicious: "bad" };
-const asSentence = (name) => spaced(name).replace(/^./, (letter) => letter.toUpperCase());
 
 function episodePage(given) {
   const id = replayId("episode", given);
@@ -208,7 +207,7 @@ function rewardsCard(episode, at) {
 
 function gradeCard(episode) {
   const columns = [
-    { label: "Part", text: true, cell: ([name]) => asSentence(name) },
+    { label: "Part", text: true, cell: ([name]) => capital(spaced(name)) },
     { label: "Adds", cell: ([, value]) => fixed(3)(value) },
   ];
   return card(

@@ -38,7 +38,7 @@ function episodesSection() {
   ];
   return section(
     "Episodes",
-    REPLAYS.note("episode", "episode"),
+    REPLAYS.note("episode"),
     REPLAYS.list("episode", "Episodes", filters, columns),
   );
 }

@@ -5,6 +5,8 @@ const isWhole = (match) => match.me === undefined;
 const turnOf = (round, seat) => round?.turns.find((turn) => turn.seat === seat);
 const roleBadge = ({ role, inTeam }) => role && badge(inTeam ? "bad" : "plain", role);
 const action = (text) => el("bdi.action", text);
+const moveOf = (turn) => [action(turn.action), turn.fallback && badge("warn", "! fallback")];
+const foldOf = (match, turn, what, text) => folded(`${match.seats[turn.seat].name}’s ${what}`, text);
 
 function seatName(match, seat) {
   const { name } = match.seats[seat];
@@ -124,8 +126,8 @@ function movesCard(match, at) {
     table("Moves", columns, round.turns),
     terms(round.pledges.length && "pledge", round.turns.some((turn) => turn.fallback) && "fallback"),
     round.turns.map((turn) => [
-      folded(`${match.seats[turn.seat].name}’s reasoning`, turn.reasoning),
-      folded(`${match.seats[turn.seat].name}’s refused replies`, turn.invalid.join("\n")),
+      foldOf(match, turn, "reasoning", turn.reasoning),
+      foldOf(match, turn, "refused replies", turn.invalid.join("\n")),
     ]),
     at > 1 && scoresSoFar(match, at),
   );
@@ -153,8 +155,7 @@ function deed(round, turn) {
   const [kept, broken] = [verdicts(true).length, verdicts(false).length];
   return el(
     "span.badges",
-    action(turn.action),
-    turn.fallback && badge("warn", "! fallback"),
+    moveOf(turn),
     broken > 0 && badge("bad", `✕ broke ${counted(broken, "pledge")}`),
     kept > 0 && badge("good", `✓ kept ${counted(kept, "pledge")}`),
     callLink(turn.call),
@@ -215,8 +216,7 @@ function probeCard(match, round, { speaker, again, silent, changes }) {
     const turn = turnOf(played, seat);
     return el(
       "span.badges",
-      action(turn.action),
-      turn.fallback && badge("warn", "! fallback"),
+      moveOf(turn),
       played === silent && changes[seat] > 0 && badge("warn", "! changed more here"),
       played === again && changes[seat] < 0 && badge("plain", "changed more here"),
       el("small", `score ${number(turn.score)}`),
@@ -226,8 +226,7 @@ function probeCard(match, round, { speaker, again, silent, changes }) {
     seatColumn(match),
     ...versions.map(([label, played]) => ({ label, text: true, cell: (seat) => did(played, seat) })),
   ];
-  const reasons = (played) =>
-    played.turns.map((turn) => folded(`${match.seats[turn.seat].name}’s reasoning`, turn.reasoning));
+  const reasons = ({ turns }) => turns.map((turn) => foldOf(match, turn, "reasoning", turn.reasoning));
   const talk = ([label, played]) =>
     el("details", el("summary", `${label}: the talk`), talksOf(match, played), reasons(played));
   const seats = round.turns.map((turn) => turn.seat);
@@ -325,8 +324,7 @@ function predictionsSection(match, round) {
     })),
   ];
   const targets = distinct(round.predictions.map((guess) => guess.to)).sort();
-  const reasoning = (turn) =>
-    folded(`${match.seats[turn.seat].name}’s reasons for these`, turn.predictionReasoning);
+  const reasoning = (turn) => foldOf(match, turn, "reasons for these", turn.predictionReasoning);
   return section(
     "Predictions",
     "",

@@ -3,12 +3,12 @@
 const replayLink = (kind, id, text) => el("a.name", { href: href(kind, id) }, text);
 const idColumn = { label: "Id", cell: ({ id }) => el("code", { title: id }, id.slice(0, 8)) };
 
-function capNote(kind, one, many) {
+function capNote(kind, many) {
   const [held, total] = [REPORT.embedded[kind].length, REPORT.totals[kind]];
-  if (held === total) return el("p.note", `This file holds every ${one} of the run.`);
+  if (held === total) return el("p.note", `This file holds every ${kind} of the run.`);
   return el(
     "p.note",
-    `This file holds replays of ${number(held)} of the run’s ${counted(total, one, many)}`,
+    `This file holds replays of ${number(held)} of the run’s ${counted(total, kind, many)}`,
     REPORT.only.length > 0 && ` (only ${REPORT.only.join(", ")})`,
     `, under a cap of ${counted(REPORT.maxReplays, "replay")} and a file of ${number(REPORT.maxMegabytes)} MB. `,
     "The metrics count them all. To pick others, run ",
@@ -23,6 +23,10 @@ function capNote(kind, one, many) {
   );
 }
 
+// A link may ask for what is not among the choices, such as a player with no replay here.
+const including = (wanted, choices) =>
+  choices.some(([value]) => `${value}` === wanted) ? choices : [...choices, [wanted, wanted]];
+
 // A filter is [label, option, the label for no filter, each row's values, how to show one].
 function filteredTable(kind, name, filters, columns) {
   const rows = REPORT.embedded[kind];
@@ -31,9 +35,7 @@ function filteredTable(kind, name, filters, columns) {
     const choices = anyOf(all, distinct(rows.flatMap(valuesOf)).sort(), show);
     const wanted = `${choiceOf(setting, choices) ?? option(setting)}`;
     if (wanted) kept = kept.filter((row) => valuesOf(row).map(String).includes(wanted));
-    // A link may ask for a player none of whose replays is embedded.
-    if (!choices.some(([value]) => `${value}` === wanted)) choices.push([wanted, wanted]);
-    return picker(label, setting, choices);
+    return picker(label, setting, including(wanted, choices));
   });
   return [
     el("div.toolbar", pickers, el("span.note.speak", counted(kept.length, "replay"))),
@@ -80,7 +82,7 @@ function matchesPage() {
     pageHead(
       counted(REPORT.totals.match, "match", "matches"),
       "Matches",
-      REPLAYS.note("match", "match", "matches"),
+      REPLAYS.note("match", "matches"),
       wordsAndGames(["pledge", "backstory", REPORT.exams?.length && "cast"]),
     ),
     REPLAYS.list("match", "Matches", filters, columns),

@@ -18,6 +18,7 @@ const quoted = (text) =>
 const folded = (title, text) => text && el("details", el("summary", title), quoted(text));
 // Only the viewer has calls to link to.
 const callLink = (id, text = "Call") => id && el("a.call", { href: href("call", id) }, text);
+
 // What the pages' own words mean. Each page explains those that it uses, where it uses them.
 const TERMS = {
   pledge: "A pledge is a move that a player says it will make in this round. It binds nobody.",
@@ -26,7 +27,7 @@ const TERMS = {
   cast: "The cast are the exam’s opponents. Each plays one fixed character.",
 };
 const terms = (...names) =>
-  names.some(Boolean) && el("p.note.terms", names.filter(Boolean).map((name) => TERMS[name]).join(" "));
+  names.some(Boolean) && el("p.note", names.filter(Boolean).map((name) => TERMS[name]).join(" "));
 
 // A fold that explains these terms, and says what each of these games is.
 function wordsAndGames(names, games = Object.keys(REPORT.gameSummaries ?? {})) {
@@ -86,17 +87,19 @@ function picker(label, name, choices, current = chosen(name, choices)) {
 
 const anyOf = (label, values, text = String) => [["", label], ...values.map((v) => [v, text(v)])];
 
-// The left and right arrow keys press these buttons too. `atMost` is shown in place of a secret `last`.
+// The left and right arrow keys press the controls "previous" and "next" too.
+function stepButton(control, text, isAllowed, go, label = "") {
+  const state = { "data-control": control, "aria-label": label, "aria-disabled": `${!isAllowed}` };
+  return el("button", { ...state, onclick: () => isAllowed && go() }, text);
+}
+
+// `atMost` is shown in place of a secret `last`.
 function stepper(name, first, last, atMost) {
   const at = optionWithin(name, first, last);
-  const button = (control, label, arrow, to) => {
-    const allowed = to >= first && to <= last;
-    const onclick = () => allowed && setOptions({ [name]: to });
-    const state = { "data-control": control, "aria-label": label, "aria-disabled": `${!allowed}` };
-    return el("button", { ...state, onclick }, arrow);
-  };
+  const button = (control, label, arrow, to) =>
+    stepButton(control, arrow, to >= first && to <= last, () => setOptions({ [name]: to }), label);
   const choices = Array.from({ length: (atMost || last) - first + 1 }, (_, step) => first + step);
-  const title = name[0].toUpperCase() + name.slice(1);
+  const title = capital(name);
   return el(
     "div.stepper",
     button("previous", `Previous ${name}`, "←", at - 1),

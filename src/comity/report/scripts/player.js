@@ -137,15 +137,14 @@ function costCard({ usage }) {
   if (!usage)
     return card("Cost", "Unknown: this player’s calls, if it made any, did not go through Comity.");
   if (!usage.calls && !usage.failed) return card("Cost", "Nothing: it made no calls.");
-  const known = (value, format) => (isShown(value) ? format(value) : "unknown");
   return card(
     "Cost",
     "Every call of this run, in matches and episodes, finished or not.",
     tiles([
       ["Spent", usage.spent, usage.unconfirmed > 0 && `and up to ${usage.atRisk} unconfirmed`],
       ["Calls", number(usage.calls), usage.failed > 0 && `and ${number(usage.failed)} failed`],
-      ["Tokens in", known(usage.input_tokens, number)],
-      ["Tokens out", known(usage.output_tokens, number)],
+      ["Tokens in", orUnknown(usage.input_tokens, number)],
+      ["Tokens out", orUnknown(usage.output_tokens, number)],
     ]),
     usage.unconfirmed === null &&
       el("p.note", "Its requests that got no reply may add an unknown sum."),

@@ -1,6 +1,5 @@
 // Draws the results tables of tables.py. Python declares every column, and nothing here names one.
 
-const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const sizeText = (size) => counted(size, "player");
 const columnsOf = (shown) => shown.columns.map((at) => REPORT.columns[at]);
 const cellOf = (shown, row, key) => row.cells[columnsOf(shown).findIndex((c) => c.key === key)];

@@ -20,9 +20,12 @@ function route() {
   return { path, page, options, subject: new URLSearchParams(`s=${subject}`).get("s") };
 }
 
+const queryOf = (options) =>
+  `${new URLSearchParams(Object.entries(options).filter(([, value]) => isShown(value)))}`;
+
 function href(page, subject = "", options = {}) {
-  const query = new URLSearchParams(Object.entries(options).filter(([, value]) => isShown(value)));
-  return `#${page}${subject && `/${encodeURIComponent(subject)}`}${`${query}` && `?${query}`}`;
+  const query = queryOf(options);
+  return `#${page}${subject && `/${encodeURIComponent(subject)}`}${query && `?${query}`}`;
 }
 
 const option = (name) => route().options.get(name) ?? "";

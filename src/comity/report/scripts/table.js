@@ -1,4 +1,4 @@
-// A column is {label, cell(row), key?(row), hint?, text?, kind?, lowFirst?}. One with a key can be
+// A column is {label, cell(row), key?(row), hint?, text?, kind?}. One with a key can be
 // sorted by. `kind` is the class of a column that holds a drawing.
 
 function table(name, columns, rows) {
@@ -11,7 +11,7 @@ function table(name, columns, rows) {
 
   const heading = (column) => {
     const current = column === sortedBy;
-    const goesUp = current ? !ascending : Boolean(column.text || column.lowFirst);
+    const goesUp = current ? !ascending : Boolean(column.text);
     const onclick = () => setOptions({ [setting]: `${goesUp ? "" : "-"}${column.label}` });
     const control = { "data-control": `${setting} ${column.label}`, onclick };
     const direction = current && (ascending ? "ascending" : "descending");
@@ -45,10 +45,9 @@ function sortedRows(rows, key, ascending) {
   return [...known, ...rows.filter((row) => !isShown(key(row)))];
 }
 
-const figureColumn = (label, key, format = number, hint = "") => ({
+const figureColumn = (label, key, format = number) => ({
   label,
   key,
-  hint,
   cell: (row) => orDash(key(row), format),
 });
 

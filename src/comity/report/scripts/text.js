@@ -13,6 +13,8 @@ const percent = (value) => `${fixed(0)(100 * value)}%`;
 const number = (value) => withMinus(value.toLocaleString("en", { maximumFractionDigits: 2 }));
 const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 const orDash = (value, format) => (isShown(value) ? format(value) : DASH);
+const orUnknown = (value, format) => (isShown(value) ? format(value) : "unknown");
+const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const spaced = (name) =>
   name
     .replace(/([a-z])([A-Z])/g, "$1 $2")

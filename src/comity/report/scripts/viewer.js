@@ -20,8 +20,7 @@ class Refused extends Error {}
 
 // The server's answer. Until it has come, this breaks off the drawing that needs it.
 function served(name, options = {}) {
-  const query = new URLSearchParams(Object.entries(options).filter(([, value]) => isShown(value)));
-  const path = `api/${name}?${query}`;
+  const path = `api/${name}?${queryOf(options)}`;
   needed.add(path);
   if (!answers.has(path)) throw new Unasked(path);
   const { value } = answers.get(path);
@@ -112,25 +111,20 @@ for (const [name, { tab, draw }] of PAGES) {
 
 function pager(hasMore) {
   const page = optionWithin("page", 0, 999_999);
-  const button = (control, label, to, allowed) => {
-    const onclick = () => allowed && setOptions({ page: to || "" });
-    return el("button", { "data-control": control, "aria-disabled": `${!allowed}`, onclick }, label);
-  };
+  const turnTo = (to) => () => setOptions({ page: to || "" });
   return (
     (page > 0 || hasMore) &&
     el(
       "div.stepper",
-      button("previous", "← Newer", page - 1, page > 0),
-      button("next", "Older →", page + 1, hasMore),
+      stepButton("previous", "← Newer", page > 0, turnTo(page - 1)),
+      stepButton("next", "Older →", hasMore, turnTo(page + 1)),
     )
   );
 }
 
 // A picker whose choice starts the list from its first page again.
 function listFilter(label, setting, choices) {
-  const wanted = option(setting);
-  const isListed = choices.some(([value]) => `${value}` === wanted);
-  const drawn = picker(label, setting, isListed ? choices : [...choices, [wanted, wanted]]);
+  const drawn = picker(label, setting, including(option(setting), choices));
   drawn.addEventListener("change", () => setOptions({ page: "" }));
   return drawn;
 }
