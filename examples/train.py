@@ -1,6 +1,6 @@
 """Trains a policy with MaskablePPO, and sets it against its untrained self on the test split.
 
-    pip install '.[rl]' sb3-contrib
+    pip install '.[rl]' sb3-contrib scipy
     python examples/train.py                            # TragedyOfCommons, three players
     python examples/train.py resource_acquisition       # or any other game or market task
 
