@@ -69,7 +69,8 @@ def leaderboard(
     The folders may hold a tournament, an exam or market episodes.
     """
     from comity.ratings import read_results
-    from comity.report.render import DOCUMENTS, print_tables, provenance_lines
+    from comity.report.provenance import provenance_lines
+    from comity.report.render import DOCUMENTS, print_tables
 
     games = shared.game_names(game)
     results = read_results(folders, pool_versions=pool_versions)

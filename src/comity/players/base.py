@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import fields
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from comity.bots import ARENA_BOTS, find_bot
 from comity.bots.market import MARKET_BOTS, make_market_bot
@@ -16,9 +16,11 @@ from comity.match import AnyRequest, MarketRequest, Reply, Situation
 from comity.match.request import MAX_REASONING_CHARS, RunKind
 from comity.players.caller import Journal
 from comity.players.config import MODEL_KINDS, PlayerConfig
-from comity.players.conversation import Conversation
 from comity.providers.secret import without_secrets
 from comity.safe_text import excerpt, storable
+
+if TYPE_CHECKING:
+    from comity.players.conversation import Conversation
 
 
 class Seat(ABC):
@@ -54,7 +56,7 @@ class Player(ABC):
         """Whether it can hold a `conversation`, as a model or a text agent can."""
         return self.config.kind in MODEL_KINDS
 
-    def conversation(self, system: str, journal: Journal) -> Conversation:
+    def conversation(self, system: str, journal: Journal) -> "Conversation":
         """Starts a conversation in words, for a player that `reads_text`."""
         raise NotImplementedError
 

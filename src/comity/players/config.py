@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from comity.errors import InputError
-from comity.providers.request import Address
+from comity.providers.address import Address
 from comity.providers.secret import redacted
 from comity.safe_text import excerpt, is_one_line
 from comity.seeds import identify

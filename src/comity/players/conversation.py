@@ -11,6 +11,7 @@ from comity.players.caller import Bounds, Caller
 from comity.players.server_checks import ServerChecks, TokenFloor
 from comity.providers.base import Provider
 from comity.providers.call import (
+    DROPS_SILENTLY,
     MAX_REPLY_TOKENS,
     Call,
     ContextFull,
@@ -31,10 +32,6 @@ from comity.text.replies import remembered
 _PER_MESSAGE, _PER_REQUEST = 16, 512
 # How often one prompt is tried while its replies hold no answer.
 _BLANK_TRIES = 3
-DROPS_SILENTLY = (
-    "its server silently drops the start of a long prompt. Give the model a longer context; "
-    "for Ollama, raise OLLAMA_CONTEXT_LENGTH"
-)
 
 Recap = Callable[[], str]
 

@@ -12,6 +12,7 @@ from comity.players.caller import Caller, Journal
 from comity.players.config import PlayerConfig, address_of
 from comity.players.conversation import Conversation, ModelConversation, Transcript, Turn
 from comity.players.server_checks import ServerChecks
+from comity.providers.address import Address
 from comity.providers.base import Provider
 from comity.providers.call import (
     Call,
@@ -23,7 +24,7 @@ from comity.providers.call import (
     Retry,
 )
 from comity.providers.prompt import Message, Prompt
-from comity.providers.request import Address, Dialect
+from comity.providers.request import Dialect
 from comity.text.formats import object_schema, text_schema
 from comity.text.prompts import prompt_set
 from comity.text.replies import read_reply

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from functools import lru_cache
 from typing import ClassVar
 
+from comity.providers.address import Address
 from comity.providers.call import NO_WORDS, PATIENT, Call, Fatal, Retry
 from comity.providers.errors import ADAPTABLE, OUTAGES, ErrorReply, Fault, error_in_text
 from comity.providers.network import proxy_advice
-from comity.providers.request import Address, Dialect, Messages, ModelRequest, ModelSettings
+from comity.providers.request import Dialect, Messages, ModelRequest, ModelSettings
 from comity.providers.secret import Secret, hidden_in, possible_secrets, without_secrets
 from comity.text.completion import Completion
 from comity.text.formats import Schema

@@ -17,6 +17,10 @@ NO_WORDS = Completion("")
 # How many of a call's retries one failure uses up. Being asked to wait is hardly a fault, and
 # a failure that is slow or paid for is not worth many repeats.
 PATIENT, COSTLY = 0.25, 3.0
+DROPS_SILENTLY = (
+    "its server silently drops the start of a long prompt. Give the model a longer context; "
+    "for Ollama, raise OLLAMA_CONTEXT_LENGTH"
+)
 
 
 class Topic(NamedTuple):

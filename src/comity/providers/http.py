@@ -12,12 +12,13 @@ import aiohttp
 
 from comity.errors import InputError
 from comity.providers import network
+from comity.providers.address import Address
 from comity.providers.base import Provider
 from comity.providers.call import COSTLY, Call, Retry
 from comity.providers.errors import error_reply
 from comity.providers.json_values import Json, events, parsed, table
 from comity.providers.replies import FALLBACK_MARK
-from comity.providers.request import Address, ModelSettings
+from comity.providers.request import ModelSettings
 
 MAX_RESPONSE_BYTES = 16 * 2**20
 _MAX_HEADER_BYTES = 2**16

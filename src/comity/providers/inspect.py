@@ -21,12 +21,13 @@ from inspect_ai.model import (
 from inspect_ai.util import JSONSchema
 
 from comity.errors import InputError
+from comity.providers.address import Address
 from comity.providers.base import Provider
 from comity.providers.call import COSTLY, Call, Retry
 from comity.providers.errors import REASONING_EXTRACTION, ErrorReply, error_reply
 from comity.providers.json_values import Json, count, table
 from comity.providers.replies import finished_call, served_as, usage_call
-from comity.providers.request import Address, ModelRequest, ModelSettings
+from comity.providers.request import ModelRequest, ModelSettings
 from comity.providers.secret import Secret
 
 _ROLES = {"system": ChatMessageSystem, "user": ChatMessageUser, "assistant": ChatMessageAssistant}

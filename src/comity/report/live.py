@@ -18,7 +18,7 @@ from comity.market import TASKS
 from comity.ratings.roster import Roster
 from comity.report.calls import NotFound, ViewedJob, id_of
 from comity.report.page import PageReader
-from comity.report.render import provenance_lines
+from comity.report.provenance import provenance_lines
 from comity.report.replay_data import episode_summary, match_summary
 from comity.report.replays import ReplayChoice, blaming_record
 from comity.report.tables import Json

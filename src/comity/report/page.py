@@ -30,7 +30,7 @@ from comity.ratings.results import Results
 from comity.ratings.roster import Folders, Roster, opened_together
 from comity.ratings.standings import Leaderboard, head_to_head, leaderboard, summarize
 from comity.report import leaderboards as layout
-from comity.report.render import provenance_lines
+from comity.report.provenance import provenance_lines
 from comity.report.replays import EmbeddedReplays, Kind, ReplayChoice, ReplayPicker, script_json
 from comity.report.tables import Cell, Column, Json, Table
 from comity.safe_text import dollars, is_one_line, printable, storable

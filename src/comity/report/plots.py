@@ -18,7 +18,7 @@ from comity.ratings.metrics import sql_name
 from comity.ratings.results import Results
 from comity.ratings.standings import Leaderboard, leaderboard
 from comity.report import leaderboards as layout
-from comity.report.render import provenance_lines
+from comity.report.provenance import provenance_lines
 from comity.report.tables import NOT_MEASURED, TOO_FEW, Cell, Table, TableRow
 from comity.safe_text import printable
 

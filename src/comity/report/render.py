@@ -5,9 +5,8 @@ written from the rows of `leaderboards.py`.
 """
 
 import html
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TextIO
 
 from rich import box
@@ -16,10 +15,10 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from comity.players.config import MODEL_KINDS
+from comity.report.provenance import provenance_lines, provenance_summary
 from comity.report.tables import Table, TextColumn
 from comity.safe_text import markdown_text, printable
-from comity.store.provenance import PlayerOrigin, Provenance
+from comity.store.provenance import Provenance
 
 # Some tables with their notes, under a label that may be empty.
 Section = tuple[Sequence[Table], Sequence[str], str]
@@ -188,7 +187,7 @@ def latex(sections: Iterable[Section], provenance: Provenance) -> Iterator[str]:
             yield f"}}{_FITTED}"
             if not number:
                 yield r"\par\smallskip\raggedright\scriptsize"
-                said = (*notes, " ".join(_summary(provenance)))
+                said = (*notes, " ".join(provenance_summary(provenance)))
                 yield from (rf"{latex_text(note)}\par" for note in said)
             yield "\\end{table}\n"
     for line in (_PACKAGES, *provenance_lines(provenance)):
@@ -256,55 +255,3 @@ DOCUMENTS: dict[str, Callable[[Iterable[Section], Provenance], Iterator[str]]] =
     "markdown": markdown,
     "latex": latex,
 }
-
-
-def _summary(provenance: Provenance) -> list[str]:
-    lines = [f"Made by Comity {provenance.comity}."]
-    if provenance.first:
-        dates = " to ".join(dict.fromkeys(filter(None, (provenance.first, provenance.last))))
-        lines.append(f"Played: {dates}.")
-    if provenance.games:
-        lines.append(f"Games: {', '.join(provenance.games)}.")
-    return lines
-
-
-def provenance_lines(provenance: Provenance) -> list[str]:
-    lines = _summary(provenance)
-    for run in provenance.runs:
-        details = [*_pairs(run.programs), *(f"{k} v{n}" for k, n in run.versions.items())]
-        details += _pairs(run.settings)
-        lines.append(f"Run ({run.part}), started {run.started}: {'; '.join(details)}.")
-    lines += map(_player, provenance.players)
-    if provenance.imported_from:
-        lines.append(f"Imported from: {', '.join(provenance.imported_from)}.")
-    return lines
-
-
-def _player(player: PlayerOrigin) -> str:
-    parts = [":".join(filter(None, (player.kind, player.model)))]
-    if player.kind in MODEL_KINDS:
-        models = [f"{each.model} ({each.calls:,} calls)" for each in player.served]
-        parts.append(
-            f"served by {', '.join(models)}"
-            if models
-            else "the server did not say which model answered"
-        )
-        parts += [*_pairs(player.settings)] or ["the server's own settings"]
-    if player.called:
-        models = [f"{each.model} ({each.calls:,} calls)" for each in player.called]
-        parts += [f"it called {', '.join(models)}", *_pairs(player.settings)]
-    return f"Player {player.name}: {'; '.join(parts)}."
-
-
-def _pairs(settings: Mapping[str, object]) -> Iterator[str]:
-    for key, value in settings.items():
-        if value not in (None, [], {}):
-            yield f"{key.replace('_', ' ')} {_text(value)}"
-
-
-def _text(value: object) -> str:
-    if isinstance(value, Mapping):
-        return f"({', '.join(_pairs(value))})"
-    if isinstance(value, str):
-        return value
-    return ", ".join(map(_text, value)) if isinstance(value, Iterable) else json.dumps(value)

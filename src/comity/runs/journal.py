@@ -11,8 +11,16 @@ from uuid import uuid4
 
 from comity.players.caller import Endpoints, Journal, Send
 from comity.players.config import PlayerConfig
-from comity.players.conversation import DROPS_SILENTLY
-from comity.providers.call import Call, Failure, Fatal, Halted, PlannedCall, Retry, Unpriced
+from comity.providers.call import (
+    DROPS_SILENTLY,
+    Call,
+    Failure,
+    Fatal,
+    Halted,
+    PlannedCall,
+    Retry,
+    Unpriced,
+)
 from comity.providers.request import ADAPTATIONS
 from comity.runs.budget import Budget, Hold
 from comity.runs.jobs import PROBE_PREFIX, Playable

@@ -15,7 +15,6 @@ from functools import cache, partial
 from pathlib import Path
 
 import psutil
-from aiohttp import web
 
 from comity.errors import InputError
 from comity.games.registry import load_game
@@ -80,7 +79,7 @@ class Ratings:
                 self._pool = None
         self.stamp, self._rests_until = str(time.time_ns()), time.monotonic() + _REST * seconds
 
-    async def lifetime(self, _: web.Application) -> AsyncIterator[None]:
+    async def lifetime(self, _: object) -> AsyncIterator[None]:
         yield
         if self._task:
             self._task.cancel()
