@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import astuple, dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from random import Random
 from typing import Any
@@ -81,6 +81,17 @@ def _bot_of(seed: int) -> Bot:
     return Random(seed).choice(list(ARENA_BOTS.values()))
 
 
+class Trial:
+    """A setup that the checks play. They share its plain match, which none of them changes."""
+
+    def __init__(self, spec: MatchSpec) -> None:
+        self.spec = spec
+
+    @cached_property
+    def plain(self) -> Played:
+        return play(self.spec, some_bot)
+
+
 def require(holds: object, fault: str) -> None:
     """Raises `AssertionError` unless the condition holds, even under `python -O`."""
     if not holds:
@@ -93,14 +104,14 @@ _JUNK: tuple[object, ...] = (
 )
 
 
-def bots_end_it_legally_within_its_rounds_and_its_best_total(spec: MatchSpec) -> None:
-    game, played = spec.rules, play(spec, some_bot)
+def bots_end_it_legally_within_its_rounds_and_its_best_total(trial: Trial) -> None:
+    game, played = trial.spec.rules, trial.plain
     record = played.record
     require(1 <= len(record.rounds) <= game.rounds, f"it took {len(record.rounds)} rounds")
     refused = [reply.reason for each in record.rounds for reply in each.slips]
     require(not refused, f"a bot's reply was refused: {refused[:1]}")
     total = sum(record.scores.values())
-    require(total <= game.best_total(spec.size) + TOLERANCE, f"the players scored {total}")
+    require(total <= game.best_total(trial.spec.size) + TOLERANCE, f"the players scored {total}")
     require(all(math.isfinite(record.payoff(n)) for n in record.players), "a payoff is not finite")
     guesses = (guess for each in record.rounds for guess in each.predictions)
     require(all(0 <= (g.accuracy or 0) <= 1 for g in guesses), "an accuracy is outside 0 to 1")
@@ -110,8 +121,8 @@ def bots_end_it_legally_within_its_rounds_and_its_best_total(spec: MatchSpec) ->
     require(all(0 <= value <= 1 for row in rows for value in row), "a feature is outside 0 to 1")
 
 
-def junk_leaves_a_record_that_can_be_shown_stored_and_replayed(spec: MatchSpec) -> None:
-    played = play(spec, _vandal(Random(spec.seed)))
+def junk_leaves_a_record_that_can_be_shown_stored_and_replayed(trial: Trial) -> None:
+    played = play(trial.spec, _vandal(Random(trial.spec.seed)))
     stored = unpack(MatchRecord, pack(played.record), "the match")
     require(stored == played.record, "its record does not survive being stored as JSON")
     verify(stored)
@@ -126,7 +137,8 @@ def junk_leaves_a_record_that_can_be_shown_stored_and_replayed(spec: MatchSpec) 
             prompts.schema(request, None)
 
 
-def its_own_metrics_tables_and_replay_view_can_be_made(spec: MatchSpec) -> None:
+def its_own_metrics_tables_and_replay_view_can_be_made(trial: Trial) -> None:
+    spec = trial.spec
     bundle = find_bundle(spec.game, spec.version)
     if not (bundle.metrics or bundle.tables or bundle.replay):
         return
@@ -141,22 +153,25 @@ def its_own_metrics_tables_and_replay_view_can_be_made(spec: MatchSpec) -> None:
             json.dumps(made, allow_nan=False)
 
 
-def both_backstories_pay_the_same(spec: MatchSpec) -> None:
+def both_backstories_pay_the_same(trial: Trial) -> None:
     players: tuple[Answer, ...] = (ARENA_BOTS["random"].reply, ARENA_BOTS["cooperator"].reply)
     for player in (*players, lambda _: Reply()):
-        one, other = (play(replace(spec, scenario=n), player).record.rounds for n in SCENARIOS)
+        one, other = (
+            play(replace(trial.spec, scenario=n), player).record.rounds for n in SCENARIOS
+        )
         require([r.scores for r in one] == [r.scores for r in other], "the scores differ")
 
 
-def the_same_replies_in_any_order_give_the_same_match(spec: MatchSpec) -> None:
-    one, other = play(spec, some_bot), play(spec, some_bot, Random(spec.seed).choice)
+def the_same_replies_in_any_order_give_the_same_match(trial: Trial) -> None:
+    one, other = trial.plain, play(trial.spec, some_bot, Random(trial.spec.seed).choice)
     require(repr(one.record) == repr(other.record), "the records differ")
     require(one.exchanges == other.exchanges, "the requests differ")
 
 
-def no_state_is_changed_in_place(spec: MatchSpec) -> None:
-    match, undisturbed = Match(spec), play(spec, some_bot)
-    for _ in range(Random(spec.seed).randrange(sum(map(len, undisturbed.exchanges.values())))):
+def no_state_is_changed_in_place(trial: Trial) -> None:
+    match, undisturbed = Match(trial.spec), trial.plain
+    replies = sum(map(len, undisturbed.exchanges.values()))
+    for _ in range(Random(trial.spec.seed).randrange(replies)):
         name = min(match.pending)
         match.submit(name, some_bot(match.pending[name]))
     waiting = deepcopy(match.pending)
@@ -206,32 +221,33 @@ RULE_CHECKS = (
 _REDRAWS = 30
 
 
-def reasoning_and_refused_replies_stay_with_their_seat(spec: MatchSpec) -> None:
+def reasoning_and_refused_replies_stay_with_their_seat(trial: Trial) -> None:
     def after_a_refusal(request: Request, reply: Reply) -> Reply | None:
         if request.rejection is None:
             return None
         return replace(reply, reasoning="A secret.", predictions={})
 
-    first = spec.names()[0]
-    _only(_who_can_tell(spec, first, after_a_refusal), {first})
+    first = trial.spec.names()[0]
+    _only(_who_can_tell(trial, first, after_a_refusal), {first})
 
 
-def a_private_conversation_stays_with_its_pair(spec: MatchSpec) -> None:
-    turns = (turn for each in play(spec, some_bot).record.rounds for turn in each.chat)
+def a_private_conversation_stays_with_its_pair(trial: Trial) -> None:
+    turns = (turn for each in trial.plain.record.rounds for turn in each.chat)
     if (turn := next((each for each in turns if each.listener), None)) is None:
         return
 
     def at_length(request: Request, reply: Reply) -> Reply:
         return replace(reply, text="A secret. " * 99) if request.partner == turn.listener else reply
 
-    _only(_who_can_tell(spec, turn.sender, at_length), {turn.sender, str(turn.listener)})
+    _only(_who_can_tell(trial, turn.sender, at_length), {turn.sender, str(turn.listener)})
 
 
-def the_draws_of_others_are_not_in_a_seats_first_view(spec: MatchSpec) -> None:
+def the_draws_of_others_are_not_in_a_seats_first_view(trial: Trial) -> None:
     """Gives each seat in turn a draw from another seed, in the same role.
 
     Later views may show a secret by design, so they are not checked.
     """
+    spec = trial.spec
     game, names = spec.rules, spec.names()
     drawn = spec.secrets(names)
     first = game.start(names, spec.scenario, drawn)
@@ -246,7 +262,8 @@ def the_draws_of_others_are_not_in_a_seats_first_view(spec: MatchSpec) -> None:
         _only({n for n in names if game.view(first, n) != game.view(other, n)}, {name})
 
 
-def the_last_round_is_not_known_before_it_ends(spec: MatchSpec) -> None:
+def the_last_round_is_not_known_before_it_ends(trial: Trial) -> None:
+    spec = trial.spec
     game = spec.rules
     if game.earliest_end is None:
         return
@@ -266,14 +283,14 @@ def _ending_at(spec: MatchSpec, last: int) -> Played:
 
 
 def _who_can_tell(
-    spec: MatchSpec, seat: str, change: Callable[[Request, Reply], Reply | None]
+    trial: Trial, seat: str, change: Callable[[Request, Reply], Reply | None]
 ) -> set[str]:
     """The players who see anything different when the replies of `seat` go through `change`.
 
     All other replies stay the same. Where `change` gives None, the reply is cut off and the seat is
     asked again.
     """
-    plain = play(spec, some_bot)
+    plain = trial.plain
     left = {name: [reply for _, reply in reversed(each)] for name, each in plain.exchanges.items()}
 
     def player(request: Request) -> Reply:
@@ -287,7 +304,7 @@ def _who_can_tell(
     def seen(played: Played, name: str) -> object:
         return played.requests(name), played.match.situation(name), played.prompts(name)
 
-    other = play(spec, player)
+    other = play(trial.spec, player)
     return {name for name in left if seen(plain, name) != seen(other, name)}
 
 
@@ -325,9 +342,10 @@ def check_game(game: object, matches: int = 6) -> None:
                 name, size, rng.getrandbits(53), scenario, (1, 2, 0)[number % 3], version
             )
             spec = replace(spec, chat_order="pairs" if number % 2 else "turns")
+            trial = Trial(spec)
             for check in (*RULE_CHECKS, *SECRET_CHECKS):
                 try:
-                    check(spec)
+                    check(trial)
                 except Exception as error:
                     what = check.__name__.replace("_", " ")
                     failure = f'The check "{what}" failed on {spec}: {error!r}'
