@@ -5,11 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
+def collect_rarely() -> None:
+    """Raises the collector's threshold, since each pass holds up all other work."""
+    gc.set_threshold(200_000)
+
+
 @contextmanager
 def rare_collections() -> Iterator[None]:
-    """Raises the collector's threshold, since each pass holds up all other work."""
+    """`collect_rarely`, for the length of a block."""
     before = gc.get_threshold()
-    gc.set_threshold(200_000, *before[1:])
+    collect_rarely()
     try:
         yield
     finally:

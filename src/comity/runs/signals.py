@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from functools import cache, partial
 from multiprocessing import resource_tracker
 
+from comity.garbage import collect_rarely
+
 # How long calls in flight may take to land when a run stops.
 GRACE_SECONDS = 15.0
 
@@ -42,7 +44,11 @@ def children_deaf_to_ctrl_c() -> Iterator[None]:
 
 
 def follow_the_driver() -> None:
-    """Makes a child process ignore Ctrl-C, and exit when the driver does, even if it is killed."""
+    """Makes a child process ignore Ctrl-C, and exit when the driver does, even if it is killed.
+
+    As a pool's initializer it runs before the child's imports, and spares them the collector.
+    """
+    collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def end_with_it() -> None:

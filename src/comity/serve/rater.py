@@ -44,8 +44,7 @@ class Ratings:
     """The report's tables. They are worked out only when a page asks and a folder has changed."""
 
     def __init__(self, paths: Sequence[Path], games: Sequence[str], pool_versions: bool) -> None:
-        self._rate = partial(_rated, tuple(paths), pool_versions)
-        self._games = games
+        self._rate = partial(_rated, tuple(paths), tuple(games), pool_versions)
         self._pool: ProcessPoolExecutor | None = None
         self._task: asyncio.Task[None] | None = None
         # The folders' state when they were last rated, and when a page last asked.
@@ -66,7 +65,7 @@ class Ratings:
     async def _update(self) -> None:
         if self._pool is None:
             spawn = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(1, spawn, _start_rater, (self._games,))
+            self._pool = ProcessPoolExecutor(1, spawn, follow_the_driver)
         seconds = 1.0
         try:
             with children_deaf_to_ctrl_c():
@@ -120,23 +119,21 @@ def _spare_seconds() -> float:
     return idle + time.process_time()
 
 
-def _start_rater(games: Sequence[str]) -> None:
-    follow_the_driver()
+@cache
+def _kept(paths: tuple[Path, ...], games: tuple[str, ...]) -> tuple[LiveFolders, Throttle]:
+    """What the rating process keeps from one rating to the next."""
     for game in games:
         load_game(game)
-
-
-@cache
-def _kept(paths: tuple[Path, ...]) -> tuple[LiveFolders, Throttle]:
-    """What the rating process keeps from one rating to the next."""
     return LiveFolders(paths), Throttle(paths)
 
 
-def _rated(paths: tuple[Path, ...], pool_versions: bool) -> tuple[str, float]:
+def _rated(
+    paths: tuple[Path, ...], games: tuple[str, ...], pool_versions: bool
+) -> tuple[str, float]:
     """The tables as JSON, and the CPU seconds that they took."""
     started = time.process_time()
     try:
-        folders, throttle = _kept(paths)
+        folders, throttle = _kept(paths, games)
         throttle.pause()
         data = folders.ratings(pool_versions, throttle.pause)
     except InputError as error:
