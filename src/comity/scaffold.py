@@ -10,7 +10,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from comity.errors import InputError
-from comity.players.agent_calls import SEAT, ModelText, agents_at_work
+from comity.players.agent_calls import SEAT, ModelText
 from comity.players.background import close_with, in_background
 from comity.players.caller import Journal
 from comity.players.config import MODEL_KINDS, PlayerConfig
@@ -20,6 +20,7 @@ from comity.providers.prompt import Message
 from comity.runs.settings import read_player
 from comity.safe_text import storable
 from comity.text.completion import Completion
+from comity.user_code import agents_at_work
 
 Conversation = str | Sequence[Mapping[str, str]]
 

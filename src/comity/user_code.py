@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
@@ -21,6 +21,18 @@ from comity.seeds import identify
 
 # For each module that has been loaded: its spec, and its file's hash at the time.
 _imported: dict[str, tuple[object, str]] = {}
+# One entry for each run that this process is playing, and each agent that it imports or asks.
+agents_at_work: list[None] = []
+
+
+@contextmanager
+def agent_at_work() -> Iterator[None]:
+    """Refuses model calls that belong to no seat meanwhile, since no limit would hold them."""
+    agents_at_work.append(None)
+    try:
+        yield
+    finally:
+        agents_at_work.pop()
 
 
 def has_loaded_any() -> bool:

@@ -4,6 +4,9 @@ Raise one whenever the same players would play differently. A run folder records
 only under the same ones: whoever wants older behaviour installs the older release.
 """
 
+from functools import cache
+from importlib.metadata import version
+
 # What a language model is sent, and how its replies are read.
 PROMPT_VERSION = 3
 # The same, for an A2A agent.
@@ -19,3 +22,9 @@ VERSIONS = {
     "bots": BOTS_VERSION,
     "plan": PLAN_VERSION,
 }
+
+
+@cache
+def release() -> str:
+    """The version of the installed package. Finding it parses all of the package's metadata."""
+    return version("comity")

@@ -9,9 +9,9 @@ import asyncio
 import itertools
 import os
 from collections import defaultdict, deque
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import Future
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from copy import copy
 from typing import Self
@@ -23,6 +23,7 @@ from comity.providers.call import Call, Outage, Overflow, PlannedCall, Topic, Un
 from comity.providers.prompt import Message, Prompt, with_reply
 from comity.seeds import identify
 from comity.text.completion import Completion
+from comity.user_code import agent_at_work
 
 # Time in a call does not count toward an agent's timeout, so this ends a loop of calls.
 MAX_CALLS_A_REPLY = 1_000
@@ -31,8 +32,6 @@ _RECENT = 4
 
 # The calls of the seat whose agent is running in this thread or task.
 SEAT: ContextVar["AgentCalls | None"] = ContextVar("comity_seat", default=None)
-# One entry for each run that this process is playing, and each agent that it imports or asks.
-agents_at_work: list[None] = []
 
 
 class Stopped(BaseException):
@@ -50,16 +49,6 @@ class ModelText(str):
         text = cls(completion.text)
         text.completion = completion
         return text
-
-
-@contextmanager
-def agent_at_work() -> Iterator[None]:
-    """Refuses model calls that belong to no seat meanwhile, since no limit would hold them."""
-    agents_at_work.append(None)
-    try:
-        yield
-    finally:
-        agents_at_work.pop()
 
 
 class AgentModel(ModelPlayer):

@@ -22,7 +22,7 @@ from comity.errors import InputError
 from comity.market import Market
 from comity.match import AnyRequest, MarketRequest, Reply
 from comity.match.request import RunKind
-from comity.players.agent_calls import SEAT, AgentCalls, AgentModels, ModelText, agent_at_work
+from comity.players.agent_calls import SEAT, AgentCalls, AgentModels, ModelText
 from comity.players.base import CommittedSeat, Player, Seat
 from comity.players.caller import Journal
 from comity.players.config import ClassConfig, PlayerConfig
@@ -35,7 +35,7 @@ from comity.safe_text import storable
 from comity.text.completion import MAX_REPLY_CHARS, Completion
 from comity.text.formats import Schema
 from comity.text.replies import checked_message
-from comity.user_code import described, load_object
+from comity.user_code import agent_at_work, described, load_object
 
 _FIELDS = {"chat": "text", "predict": "predictions", "act": "action", "trade": "action"}
 _MOVE_METHODS = {"arena": "act", "market": "trade"}

@@ -6,7 +6,6 @@ import socket
 import sys
 from abc import abstractmethod
 from collections.abc import Mapping
-from importlib.metadata import version
 
 import aiohttp
 
@@ -17,8 +16,9 @@ from comity.providers.base import Provider
 from comity.providers.call import COSTLY, Call, Retry
 from comity.providers.errors import error_reply
 from comity.providers.json_values import Json, events, parsed, table
-from comity.providers.replies import FALLBACK_MARK
+from comity.providers.model_names import FALLBACK_MARK
 from comity.providers.request import ModelSettings
+from comity.versions import release
 
 MAX_RESPONSE_BYTES = 16 * 2**20
 _MAX_HEADER_BYTES = 2**16
@@ -159,7 +159,7 @@ class HttpProvider(Provider):
             ours = {
                 "Accept": "application/json",
                 "Content-Type": "application/json",
-                "User-Agent": f"comity/{version('comity')}",
+                "User-Agent": f"comity/{release()}",
             }
             ours |= self.protocol_headers()
             headers = {name.title(): value for name, value in ours.items()}

@@ -3,6 +3,9 @@
 import re
 from collections import Counter
 
+# Follows the name of a model that a gateway fell back to.
+FALLBACK_MARK = " (fallback)"
+
 _DATE = re.compile(r"[-@_](?:\d{4}-?\d\d-?\d\d|\d\d-\d{4}|\d\d-?\d\d|\d{3})\Z")
 _DASHED_DATE = re.compile(r"\d{4}-\d\d-\d\d|(?<=-)\d\d-(\d{4}|\d\d)\b")
 # Parts of a name that say where or how a model is kept: a folder, a region, a quantization.

@@ -8,8 +8,6 @@ from comity.providers.json_values import Json, amount, count, table
 from comity.safe_text import excerpt
 from comity.text.completion import Completion
 
-# Follows the name of a model that a gateway fell back to.
-FALLBACK_MARK = " (fallback)"
 NO_REPLY = "its endpoint answered without a reply"
 
 

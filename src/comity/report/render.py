@@ -34,7 +34,7 @@ def print_tables(
 ) -> None:
     parts = [(table, _fitted(table)) for table in tables]
     width = max([_WIDTH, *(_least_width(table, each) for table, own in parts for each in own)])
-    console = Console(file=file, width=width, highlight=False, force_jupyter=False)
+    console = Console(file=file, width=width, highlight=False, emoji=False, force_jupyter=False)
 
     def text(words: str, style: str = "") -> Text:
         # A console that cannot show a character must not end the command.

@@ -26,7 +26,7 @@ class Plan(BaseModel):
     With `until_settled`, the number of matches or episodes is only a limit, and none by default.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     players: tuple[PlayerConfig, ...] = ()
     until_settled: bool = False

@@ -21,7 +21,6 @@ from comity.providers.call import (
     Retry,
     Unpriced,
 )
-from comity.providers.request import ADAPTATIONS
 from comity.runs.budget import Budget, Hold
 from comity.runs.jobs import PROBE_PREFIX, Playable
 from comity.runs.prices import may_report_costs
@@ -254,7 +253,11 @@ class SeatJournal(Journal):
 def _notes_on(call: Call) -> list[str]:
     """What the user should be told about how this call was made."""
     settings = call.settings
-    notes = [ADAPTATIONS[name].note for name in settings.get("adapted", ())]
+    notes = []
+    if "adapted" in settings:
+        from comity.providers.request import ADAPTATIONS  # a run among bots spares the import
+
+        notes += [ADAPTATIONS[name].note for name in settings["adapted"]]
     if "dropped" in settings:
         notes.append("its context is full, so the oldest turns of its conversation are left out")
     if "silent_overflow" in settings:

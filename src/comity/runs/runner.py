@@ -5,12 +5,10 @@ import os
 import platform
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, nullcontext
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from comity.errors import InputError, StoppedShort, require_extra
-from comity.players.agent_calls import agent_at_work
 from comity.players.base import Player
 from comity.players.caller import Endpoints
 from comity.players.config import MODEL_KINDS, PlayerConfig
@@ -34,6 +32,8 @@ from comity.runs.served_models import ServedModels
 from comity.runs.signals import GRACE_SECONDS
 from comity.store.folder import DATABASE, RunFolder, glancing, writing
 from comity.store.runs import claim, refuse_other_run, store_cards, stored_cards
+from comity.user_code import agent_at_work
+from comity.versions import release
 
 if TYPE_CHECKING:
     from comity.runs.estimate import CostForecast
@@ -160,7 +160,7 @@ class Run:
         except Halted:
             await self._find_higher_limits(run_journal)
             raise
-        versions = {"comity": version("comity"), "python": platform.python_version()}
+        versions = {"comity": release(), "python": platform.python_version()}
         planned = OPEN_ENDED if work.following else work.total
         claim(folder, work.name, work.settings, versions, work.players, planned)
         store_cards(folder, cards)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from comity.players.config import MODEL_KINDS, PlayerConfig, model_and_url
 from comity.providers.call import Call, Fatal
-from comity.providers.model_names import answers_to, one_for_two, same_model
-from comity.providers.replies import FALLBACK_MARK
+from comity.providers.model_names import FALLBACK_MARK, answers_to, one_for_two, same_model
 from comity.runs.jobs import PROBE_PREFIX
 from comity.runs.prices import model_id
 from comity.runs.progress import Progress

@@ -7,8 +7,6 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cache
-from importlib.metadata import version
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, JsonValue
@@ -21,9 +19,10 @@ from comity.store.folder import RunFolder, has_table
 from comity.store.records import FINISHED_JOBS
 from comity.store.runs import player_configs
 from comity.store.usage import IS_REQUEST
+from comity.versions import release
 
 
-class ImportedExam(BaseModel):
+class ImportedExam(BaseModel, defer_build=True):
     """One player's exam as its file states it. `matches` and `restarted` hold match ids."""
 
     agent: str
@@ -35,7 +34,7 @@ class ImportedExam(BaseModel):
     restarted: list[str]
 
 
-class ImportedFile(BaseModel):
+class ImportedFile(BaseModel, defer_build=True):
     """An imported results file. It lists no outages for the agents in `outages_unknown`."""
 
     source: str
@@ -129,11 +128,6 @@ class Provenance(BaseModel):
         return {name: sorted(found) for name, found in sorted(models.items()) if found}
 
 
-@cache
-def _release() -> str:
-    return version("comity")
-
-
 def provenance_of(folder: RunFolder) -> Provenance:
     """A folder's own provenance, with that of the files that it imported."""
     db = folder.db
@@ -152,7 +146,7 @@ def provenance_of(folder: RunFolder) -> Provenance:
     responding = db.execute(f"SELECT DISTINCT agent FROM calls WHERE NOT {IS_REQUEST}")
     text_agents = {name for (name,) in responding}
     own = Provenance(
-        comity=_release(),
+        comity=release(),
         first=first,
         last=last,
         games=[name for (name,) in games],
@@ -167,7 +161,7 @@ def provenance_of(folder: RunFolder) -> Provenance:
 def combined(parts: Iterable[Provenance]) -> Provenance:
     parts = list(parts)
     return Provenance(
-        comity=_release(),
+        comity=release(),
         first=min((part.first for part in parts if part.first), default=None),
         last=max((part.last for part in parts if part.last), default=None),
         games=_distinct(game for part in parts for game in part.games),
