@@ -36,6 +36,7 @@ def test_help_imports_nothing_heavy():
 def test_a_command_imports_nothing_heavy_that_it_does_not_use(tmp_path):
     unused = HEAVY - {"numpy", "pydantic"}
     unused |= {"aiohttp", "httpx2", "genai_prices", "matplotlib", "pandas", "comity.runs.estimate"}
+    unused |= {"comity.providers.request", "comity.text.parsing"}
     bots = ("--player", "bot:liar", "--player", "bot:random")
     assert not imported_by("run", *bots, "--matches", "2", "--out", "a", cwd=tmp_path) & unused
     unused |= {"asyncio", "comity.players.base"}
