@@ -52,7 +52,10 @@ def changed(out, statement, *values):
 
 def assert_replies_are_checked(out):
     count, whole = len(results(out)), comity("verify", out)
-    assert (whole.returncode, whole.stdout.splitlines()[1:]) == (0, [f"In {count} of them, {LEAD_THERE}."])
+    assert (whole.returncode, whole.stdout.splitlines()[1:]) == (
+        0,
+        [f"In {count} of them, {LEAD_THERE}."],
+    )
     overwritten = changed(out, "UPDATE calls SET text = 'Overwritten.'")
     assert overwritten.returncode == 1
     assert f"0 agree with the rules, and {count} disagree." in overwritten.stdout
@@ -151,7 +154,10 @@ def test_an_a2a_agent_that_broke_off_before_a_predictions_retry(tmp_path, cut_of
 
 def test_a_class_that_leaves_no_replies_is_counted_apart(tmp_path):
     play(arena("py:tests.players.second_thoughts:Steady", "bot:liar", seed=1), tmp_path / "run")
-    assert "In 1 of them, a Python class or a person played" in comity("verify", tmp_path / "run").stdout
+    assert (
+        "In 1 of them, a Python class or a person played"
+        in comity("verify", tmp_path / "run").stdout
+    )
 
 
 def test_a_legal_match_in_which_the_cast_left_its_script(tmp_path):

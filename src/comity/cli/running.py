@@ -33,8 +33,8 @@ def run(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="A game to play: Survivor, TragedyOfCommons, Scheduler, Coalition, HUPI, Barter, "
-            "or your own as py:module:Name. Repeat it for several. Default: the first five.",
+            help="A built-in game's name, or your own game as py:module:Name. Repeat it for "
+            "several. Default: Survivor, TragedyOfCommons, Scheduler, Coalition and HUPI.",
         ),
     ] = None,
     min_size: Annotated[

@@ -26,7 +26,10 @@ from comity.store.runs import player_configs
 
 # What `--metric` calls each part's headline, in the order in which a default is sought.
 HEADLINES: dict[str, Part] = {"exam": "exam", "payoff": "arena", "market": "market"}
-_TRY_AGAINST = "They met different opponents. comity run --against settles it in fewer matches."
+_TRY_AGAINST = (
+    "A tournament gives two players different matches. To compare just these two in fewer matches, "
+    "give both the same ones with comity run --against."
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -101,6 +101,12 @@ class DryRun(Tabular):
                 f"{CHARS_PER_TOKEN} characters a token, and about {REPLY_TOKENS} tokens a reply, "
                 f"or {THINKING_TOKENS:,} more if it thinks. Many models think unasked."
             )
+        for config, estimate in zip(self._work.players, estimates, strict=True):
+            if config.kind == "py" and estimate.cost is None:
+                yield (
+                    f"Comity cannot foresee {config.name}'s own calls to models. Play a few "
+                    f"{self._work.unit} into the run's folder, and then repeat the dry run."
+                )
         yield from (f"{e.agent} is priced at {e.list_prices}." for e in estimates if e.list_prices)
 
     def _within_limits(self) -> Iterator[str]:

@@ -1,4 +1,3 @@
-
 import jsonschema
 
 from comity.market import ActionType
