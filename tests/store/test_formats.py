@@ -37,6 +37,12 @@ def with_later_fixes(name, rows):
     return rows
 
 
+def without_advice(comparison):
+    """The advice to use --against is no result, and is no longer given to only two players."""
+    notes = [note for note in comparison["notes"] if "comity run --against" not in note]
+    return comparison | {"notes": notes}
+
+
 def _matches_beside(row, rows):
     """How many matches a row's leaderboard has."""
     together = [r for r in rows if (r.get("game"), r["group"]) == (row.get("game"), row["group"])]
@@ -96,7 +102,7 @@ def test_a_frozen_folder_gives_the_same_metrics(folder):
     for (command, *flags), expected in expected_of(folder.name)["metrics"]:
         found = printed(command, folder, *flags)
         if command == "compare":
-            found, expected = [found], [expected]
+            found, expected = [without_advice(found)], [without_advice(expected)]
         elif folder.name == "2-unfinished-exam":  # it listed only an outage, and not the exam
             found = [row for row in found if row["outages"]]
             expected = [{key: row[key] for key in ("agent", "outages")} for row in expected]
