@@ -266,8 +266,10 @@ class JobScheduler:
     def _can_finish(self, new: _Running) -> bool:
         """Whether the limits are likely to cover the rest of the running jobs, and this one."""
         budget = self._run_journal.budget
+        if not budget.is_limited:
+            return True
         others = [each for each in self._running.values() if self._makes_calls(each.needs)]
-        if not budget.is_limited or not others:
+        if not others:
             return True
         calls = cost = 0.0
         for journal, load in (seat for each in (*others, new) for seat in each.seats):
