@@ -19,7 +19,6 @@ from comity.runs.executors import (
     MIN_JOBS,
     Cards,
     LocalExecutor,
-    ProcessExecutor,
     WorkerLost,
     make_players,
 )
@@ -184,6 +183,8 @@ class Run:
             return DaskExecutor(players, work.part, self._cluster, self._cores, self.progress)
         only_bots = all(config.kind == "bot" for config in work.players)
         if only_bots and self._cores > 1 and (work.following or work.total >= MIN_JOBS):
+            from comity.runs.processes import ProcessExecutor
+
             return ProcessExecutor(players, self._cores)
         return LocalExecutor(players)
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar
 
-import tomli
 from pydantic import BaseModel, Field, ValidationError
 
 from comity.errors import InputError, is_whole
@@ -74,6 +73,8 @@ class _Players(BaseModel):
 
 
 def _read(path: Path) -> dict[str, Any]:
+    import tomli  # most runs have no config file
+
     text = read_text(path, MAX_CONFIG_BYTES)
     try:
         # Unlike tomllib, it refuses a key of thousands of parts, which would take for ever.
