@@ -13,13 +13,12 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from comity.errors import InputError, StoppedShort
 from comity.garbage import rare_collections
 from comity.match.record import RoundRecord
 from comity.players.config import ClassConfig
-from comity.players.human import HumanPlayer, Quit
 from comity.report.run_results import (
     ArenaResults,
     ExamResults,
@@ -45,6 +44,9 @@ from comity.safe_text import excerpt
 from comity.store.branches import BRANCHES, load_branch
 from comity.store.folder import reading
 from comity.user_code import note_play
+
+if TYPE_CHECKING:
+    from comity.players.human import HumanPlayer
 
 # Each a spec such as "bot:liar", a dict of a player's settings, or an agent's class.
 Players = Sequence[str | dict[str, Any] | type]
@@ -293,8 +295,9 @@ def play_in_foreground(run: Run, watch: Callable[[Progress], object]) -> None:
     playing.result()
 
 
-def _attend(person: HumanPlayer, progress: Progress) -> bool:
+def _attend(person: "HumanPlayer", progress: Progress) -> bool:
     """Asks the person's next question, if there is one. Returns False if they have left."""
+    from comity.players.human import Quit
 
     def heading() -> str:
         return f"Finished so far: {progress.finished:,} of {progress.total:,} {progress.unit}."

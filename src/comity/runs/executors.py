@@ -8,7 +8,6 @@ from comity.match.request import RunKind
 from comity.players import make_player
 from comity.players.base import Player
 from comity.players.config import PlayerConfig
-from comity.players.human import HumanPlayer
 from comity.runs.jobs import Playable, played
 from comity.runs.journal import SeatJournal
 from comity.store.records import RecordRow
@@ -47,10 +46,16 @@ class LocalExecutor:
 
 
 def make_players(configs: Iterable[PlayerConfig], part: RunKind) -> dict[str, Player]:
-    players = {c.name: HumanPlayer(c) if c.kind == "human" else make_player(c) for c in configs}
+    players = {c.name: _person(c) if c.kind == "human" else make_player(c) for c in configs}
     for player in players.values():
         player.require(part)
     return players
+
+
+def _person(config: PlayerConfig) -> Player:
+    from comity.players.human import HumanPlayer
+
+    return HumanPlayer(config)
 
 
 async def check_all(players: Collection[Player]) -> Cards:

@@ -17,7 +17,6 @@ from comity.runs.branches import BranchJob
 from comity.runs.jobs import Job
 from comity.store.folder import glancing
 from comity.store.usage import tokens_in_round
-from comity.text.prompts import prompt_set
 
 CHARS_PER_TOKEN = 4
 REPLY_TOKENS = 150
@@ -86,6 +85,8 @@ class _StandIn(Player, Seat):
         self.saw_the_last_round = True
 
     def seat(self, journal: Journal, market: Market | None = None) -> Seat:
+        from comity.text.prompts import prompt_set  # a run among bots rehearses nothing
+
         self._prompts = prompt_set("arena" if market is None else "market")
         return self
 

@@ -6,13 +6,12 @@ import platform
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from comity.errors import InputError, StoppedShort, require_extra
 from comity.players.base import Player
 from comity.players.caller import Endpoints
 from comity.players.config import MODEL_KINDS, PlayerConfig
-from comity.players.human import HumanPlayer
 from comity.providers.call import Halted, Misconfigured, Outage
 from comity.runs.budget import Budget, Limits
 from comity.runs.executors import (
@@ -35,6 +34,7 @@ from comity.user_code import agent_at_work
 from comity.versions import release
 
 if TYPE_CHECKING:
+    from comity.players.human import HumanPlayer
     from comity.runs.estimate import CostForecast
 
 _INTERRUPTED = "it was interrupted"
@@ -59,7 +59,8 @@ class Run:
         self._work, self._out, self._limits = work, out, limits
         self._cluster, self._cores, self._foreseen = cluster, cores, work.foreseen
         self._players = players or make_players(work.players, work.part)
-        self.person = next((p for p in self._players.values() if isinstance(p, HumanPlayer)), None)
+        people = (each for each in self._players.values() if each.config.kind == "human")
+        self.person = cast("HumanPlayer | None", next(people, None))
         # Given each model that a `py:` agent calls, before its first call. It may raise.
         self.vet: Callable[[PlayerConfig], None] | None = None
         self.progress = Progress(work.total, unit=work.unit)
