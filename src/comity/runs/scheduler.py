@@ -71,6 +71,8 @@ class JobScheduler:
         self._used: dict[str, _Use] = {}
         self._backlog: dict[Needs, deque[tuple[int, Job]]] = {}
         self._waiting = self._skipped = 0
+        # With few jobs left and no limit, all of them start, whatever the queues hold.
+        self._is_ending = self._is_sorted = False
         # A player that remembers could tell from a sorted order whom it faces in the exam.
         remembers = any(config.remembers for config in work.players)
         keeps_order = run_journal.budget.is_limited or remembers or not self._addresses
@@ -131,7 +133,7 @@ class JobScheduler:
         """Near the end of the plan, reads the rest and sorts it by each job's expected calls."""
         if not 0 < self._unread + self._waiting <= self._last_jobs:
             return
-        self._last_jobs = 0
+        self._last_jobs, self._is_sorted = 0, True
         while self._unread:
             self._read()
             await asyncio.sleep(0)
@@ -175,7 +177,7 @@ class JobScheduler:
             return self._busy[None] < self._executor.width
         # A short queue at each address, so that it never waits for a match to think.
         short = (self._run_journal.wanted[address] < cap + cap // 2 for address in addresses)
-        is_open = self._run_journal.longest_first or all(short)
+        is_open = self._is_ending or all(short)
         return is_open and all(self._busy[name] < self._places_of(name) for name in classes)
 
     def _places_of(self, name: str) -> int:
@@ -192,8 +194,10 @@ class JobScheduler:
     async def _start_jobs(self) -> bool:
         """Starts the jobs that have room, in their order. False if none could start."""
         run_journal, started, is_short = self._run_journal, False, False
-        is_ending = self._unread + self._waiting < self._concurrency
-        run_journal.longest_first = is_ending and not run_journal.budget.is_limited
+        few_left = self._unread + self._waiting < self._concurrency
+        self._is_ending = few_left and not run_journal.budget.is_limited
+        # Starting the longest first gains nothing while their calls queue behind all older jobs'.
+        run_journal.longest_first = self._is_ending or self._is_sorted
         while not run_journal.halted and self._failure is None:
             may_call = not (self._at_limit or is_short)
             open_ = (each for each in self._backlog if may_call or not self._makes_calls(each))
