@@ -167,6 +167,8 @@ class SeatJournal(Journal):
         if planned.is_probe:
             run.probed.add(account)
         await run.log.add_reply(request, seat, hold.terms, number, call)
+        # Only now, or the address would look idle during the commit, and another job would start.
+        self._want(None)
         return call
 
     async def keep(self, number: int, reply: str) -> None:
@@ -226,7 +228,6 @@ class SeatJournal(Journal):
         self.calls_made, self.spent = self.calls_made + 1, self.spent + (call.cost or 0)
         self._run_journal.progress.of(self.agent).add(1, call.cost)
         self.place.calls_left -= 1
-        self._want(None)
         for note in _notes_on(call):
             self._run_journal.progress.note(f"{self.agent}: {note}.")
 
