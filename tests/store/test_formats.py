@@ -17,8 +17,8 @@ from tests.store.freeze import EXPECTED, FORMATS
 
 FROZEN = sorted(file.parent.name for file in FORMATS.glob("*/run.sqlite"))
 # `comity` is the version that is reading. A gate now passes only on evidence, and one formula now
-# gives `matches_to_settle` for every kind of run. `notes` are advice, in today's words.
-_CHANGED = {"comity", "passed", "matches_to_settle", "notes"}
+# gives `matches_to_settle` for every kind of run.
+_CHANGED = {"comity", "passed", "matches_to_settle"}
 _ENDS = ("", "_low", "_high")
 
 
