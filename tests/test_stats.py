@@ -38,6 +38,13 @@ def test_the_difference_of_two_players_allows_for_the_clusters_that_they_share()
     assert (ours.low, ours.high) == pytest.approx(tuple(theirs), abs=1e-6)
 
 
+def test_two_rates_differ_by_one_at_most():
+    clusters = Clusters(np.arange(6) // 3, np.arange(6) % 3, 2)
+    fit = clusters.mean(np.repeat([1.0, 0], 3), np.ones(6), (0, 1))
+    (lead,), (lag,) = fit.difference(0, 1).estimates(), fit.difference(1, 0).estimates()
+    assert (lead.high, lag.low) == (1, -1) and lead.low == -lag.high < 0
+
+
 def test_a_player_without_a_denominator_is_neither_measured_nor_ranked():
     fit = Clusters(np.arange(3), np.zeros(3, int), 4).mean(np.ones(3), np.array([1.0, 0, 2]))
     assert [each and each.value for each in fit.estimates()] == [1, None, 0.5, None]

@@ -143,11 +143,12 @@ class Fit:
 
     def difference(self, first: int, second: int) -> "Fit":
         """A fit of one value: the first player's minus the second's."""
-        pair = np.array([first, second])
+        pair, widest = np.array([first, second]), self.limits[1] - self.limits[0]
         return Fit(
             self.values[[first]] - self.values[second],
             self.among(pair)._gap_variances()[:1, 1:],
             self.freedom[pair].min(keepdims=True),
+            limits=(-widest, widest),
             confidence=self.confidence.of_differences(),
             pseudo_variance=np.broadcast_to(self.pseudo_variance, self.values.shape)[pair].sum(),
         )
