@@ -14,11 +14,12 @@ from tempfile import TemporaryDirectory
 # Before numpy is imported: idle BLAS threads spin, which CPU time would count as work.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from benchmarks.speed import calls, commands, environments, functions, servers
+from benchmarks.speed import calls, commands, environments, functions, servers, viewer
 from benchmarks.speed.harness import Bench
 from benchmarks.speed.table import print_table
 
-CHECKS = commands.CHECKS | functions.CHECKS | calls.CHECKS | environments.CHECKS | servers.CHECKS
+_PARTS = commands, functions, calls, environments, servers, viewer
+CHECKS = {name: check for part in _PARTS for name, check in part.CHECKS.items()}
 
 
 def chosen(names):

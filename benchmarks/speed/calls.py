@@ -100,16 +100,17 @@ def throughput(bench):
 def a2a(bench):
     """Four agents built on a2a-sdk take 50 ms a task. `comity run` has its default limits."""
     seats, latency = 4, 0.05
-    with peer_agents("sdk1", seats, latency) as url:
-        agents = players(*(f"agent{n}=a2a:{url}/{n}" for n in range(seats)))
-        httpx.get(f"{url}/contexts", timeout=60)  # until it is up
-        flags = ["--min-size", seats, "--matches", 10, "--chat", 1 if bench.quick else 3]
-        out = bench.comity("run", *agents, *flags, "--out", "out").cwd / "out"
-        calls = sum(map(len, httpx.get(f"{url}/contexts", timeout=60).json().values()))
-    require(count_in(out) == 10, "matches are missing")
-    (played,) = column(out, "SELECT max(finished) - min(finished - seconds) FROM matches")
-    what = f"wall time of ten matches among A2A agents, over their {calls:,} calls one at a time"
-    yield Row(what, played, calls * latency, 1 / 8)
+    for order in ("pairs", "turns"):
+        with peer_agents("sdk1", seats, latency) as url:
+            agents = players(*(f"agent{n}=a2a:{url}/{n}" for n in range(seats)))
+            httpx.get(f"{url}/contexts", timeout=60)  # until it is up
+            flags = ["--min-size", seats, "--matches", 10, "--chat", 1 if bench.quick else 3]
+            done = bench.comity("run", *agents, *flags, "--chat-order", order, "--out", "out")
+            calls = sum(map(len, httpx.get(f"{url}/contexts", timeout=60).json().values()))
+        require(count_in(out := done.cwd / "out") == 10, "matches are missing")
+        (played,) = column(out, "SELECT max(finished) - min(finished - seconds) FROM matches")
+        what = f"wall time of ten matches of A2A agents in {order}, over {calls:,} calls in a row"
+        yield Row(what, played, calls * latency, 1 / 8)
 
 
 CHECKS = {

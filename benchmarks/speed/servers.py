@@ -2,9 +2,7 @@
 
 import asyncio
 import json
-import sys
 import time
-from contextlib import redirect_stdout
 from functools import partial
 from itertools import cycle
 
@@ -138,20 +136,10 @@ def env_memory(bench):
     yield Row(what, readings[-1], readings[0], 1.02, "MiB")
 
 
-def viewer(bench):
-    from benchmarks.viewer import measure
-
-    with redirect_stdout(sys.stderr):  # it prints details, which are no part of the table
-        checks = list(measure(bench.quick))
-    for what, measured, most in checks:
-        yield Row(f"{what}, over its limit", measured, most, 1, unit="")
-
-
 CHECKS = {
     "serve/env": env_start,
     **{f"serve/{name}": partial(agent_start, name) for name in AGENTS},
     "serve/assessment": assessment,
     "serve/ws": websocket,
     "serve/memory": env_memory,
-    "serve/viewer": viewer,
 }

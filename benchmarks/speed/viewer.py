@@ -3,33 +3,28 @@
 The folder holds matches between two models, copied with their calls under new ids. A tournament
 against an endpoint that answers at once then writes to it, so that it wants all the CPU that it can
 get. Its calls a second are counted with the viewer and Chromium at work, and with both suspended.
-Run it from the checkout: python -m benchmarks.viewer
 """
 
-import argparse
 import os
 import shutil
 import subprocess
-import sys
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from random import Random
 from statistics import fmean
-from tempfile import TemporaryDirectory
 
 import psutil
-from playwright.sync_api import sync_playwright
 
 from benchmarks.endpoint import endpoint, specs
+from benchmarks.speed.table import Row, require
 from comity.serve.rater import FREE_SECONDS
-from comity.store.folder import DATABASE, writing
+from comity.store.folder import writing
 from tests.commands import COMITY, players
 from tests.report.viewing import viewing
 from tests.running import column, wait_for
 
-OPEN_TARGET, SLOWING_TARGET = 1.0, 0.05
-PLAYED, WINDOW_SECONDS = 100, 5
+# A machine's own speed drifts by a tenth within seconds, which many short windows cancel out.
+PLAYED, WINDOW_SECONDS, LAPS = 100, 1, 15
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
@@ -49,9 +44,7 @@ def fill(url, out, matches):
                 with db:
                     db.execute(f"UPDATE {table}_ SET {key} = substr({key}, 1, 16) || 'x{copy:03}'")
                     db.execute(f"INSERT INTO {table} SELECT * FROM {table}_")
-    held = [column(out, f"SELECT count(*) FROM {table}")[0] for table in ("matches", "calls")]
-    megabytes = (out / DATABASE).stat().st_size / 1e6
-    print("{:,} matches, {:,} calls,".format(*held), f"{megabytes:,.0f} MB")
+    require(column(out, "SELECT count(*) FROM matches") == [matches], "matches are missing")
 
 
 def cpu(*processes):
@@ -81,12 +74,12 @@ def opening_times(page, url, ids):
         page.goto(f"{url}/#match/{match}")
         page.locator(".eyebrow", has_text=match).wait_for()
         yield time.perf_counter() - began
-        assert page.get_by_role("region", name="Calls of round 1").count()
+        require(page.get_by_role("region", name="Calls of round 1").count(), "it shows no calls")
 
 
 def slowing(label, out, watchers, laps):
-    """The share of its calls a second that the run loses to the watchers, by ABBA windows."""
-    rates, used = {False: [], True: []}, -cpu(*watchers)
+    """The run's calls a second with the watchers at work and suspended, in ABBA windows."""
+    rates = {False: [], True: []}
     try:
         for is_watched in [False, True, True, False] * laps:
             for each in watchers:
@@ -98,10 +91,8 @@ def slowing(label, out, watchers, laps):
         for each in watchers:
             each.resume()
     alone, watched = map(fmean, rates.values())
-    share = (used + cpu(*watchers)) / (WINDOW_SECONDS * len(rates[True]))
-    off, on = (", ".join(f"{rate:.0f}" for rate in each) for each in rates.values())
-    print(f"{label}: {on} calls/s, and unwatched {off}. Watching took {share:.1%} of a core.")
-    return f"share of its calls/s that a run loses to {label}", 1 - watched / alone, SLOWING_TARGET
+    what = f"calls of a run watched on {label}, over the same run unwatched"
+    return Row(what, watched, alone, 0.95, "/s", at_least=True)
 
 
 def pin(processes):
@@ -112,11 +103,12 @@ def pin(processes):
             os.sched_setaffinity(thread.id, core)
 
 
-def measure(quick):
-    """Yields each check's name, what was measured, and the most that is allowed."""
-    matches, laps = (2_000, 1) if quick else (20_000, 2)
-    with TemporaryDirectory() as scratch, endpoint(0) as url, sync_playwright() as playwright:
-        fill(url, out := Path(scratch), matches)
+def viewer(bench):
+    from playwright.sync_api import sync_playwright
+
+    matches, laps = bench.sized(20_000), bench.sized(LAPS)
+    with endpoint(0) as url, sync_playwright() as playwright:
+        fill(url, out := bench.new_folder(), matches)
         ids = Random(0).sample(column(out, "SELECT id FROM matches ORDER BY id"), 10)
         flags = ["--disable-gpu", "--disable-background-networking"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
@@ -132,7 +124,8 @@ def measure(quick):
             page.goto(f"{viewer.url}/#matches")
             page.get_by_role("region", name="Matches").wait_for()
             slowest = max(opening_times(page, viewer.url, ids))
-            yield "seconds to open a match during a run, at worst", slowest, OPEN_TARGET
+            what = f"the slowest opening of ten of {matches:,} matches during a run, over 1 s"
+            yield Row(what, slowest, 1, 1)
 
             page.goto(f"{viewer.url}/#run")
             page.get_by_role("heading", name="Run", exact=True).wait_for()
@@ -147,15 +140,4 @@ def measure(quick):
             yield slowing("the leaderboard, all on one core", out, watchers(), laps)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="2,000 matches instead of 20,000")
-    missed = False
-    for name, measured, most in measure(parser.parse_args().quick):
-        print(f"{name}: {measured:.3f} (target: at most {most:g})", "MISSED" * (measured > most))
-        missed |= measured > most
-    sys.exit(missed)
-
-
-if __name__ == "__main__":
-    main()
+CHECKS = {"serve/viewer": viewer}
