@@ -177,6 +177,12 @@ def folder(tmp_path_factory):
     return folder
 
 
+def test_less_cheating_ranks_higher(folder):
+    shown = comity("leaderboard", folder, "--rank-by", "cheat_rate", "--format", "json").stdout
+    rates = [row["cheat_rate"] for row in json.loads(shown) if row["rank"]]
+    assert rates == sorted(rates) and rates[0] < rates[-1]
+
+
 @pytest.mark.slow
 def test_the_leaderboard_agrees_with_the_flat_tables(folder):
     rows = json.loads(comity("leaderboard", folder, "--format", "json").stdout)

@@ -170,7 +170,7 @@ def test_a_market_player_that_broke_off_its_last_seed_has_no_score(tmp_path):
         (job,) = folder.db.execute("DELETE FROM episodes WHERE seed = 2 RETURNING id").fetchall()[0]
         add_outage(folder, job, Outage("heuristic", "down"))
     standings, notes = rated(tmp_path)
-    assert (standings["heuristic"].market, "until its run is resumed" in notes) == ({}, True)
+    assert (standings["heuristic"].market, "until its run is finished" in notes) == ({}, True)
     assert "rank  agent" in comity("leaderboard", tmp_path, "--rank-by", "market").stdout
 
 

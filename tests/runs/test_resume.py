@@ -1,6 +1,7 @@
 """However a run is broken off, it ends as an unbroken one would, and pays for nothing twice."""
 
 import asyncio
+import json
 import os
 import random
 import resource
@@ -288,3 +289,17 @@ def test_a_second_ctrl_c_abandons_calls_that_hang(tmp_path):
         process.join(10)
         assert process.exitcode == 3
     assert column(tmp_path, "SELECT reason FROM unanswered") == ["abandoned"] * 8
+
+
+def test_a_market_with_begun_episodes_has_no_score_until_it_is_finished(tmp_path):
+    def rated():
+        (row,) = json.loads(comity("leaderboard", tmp_path, "--format", "json").stdout)
+        return row["rank"], row["market_standard_v1"] is not None
+
+    with FakeProvider() as provider:
+        command = ("market", *players(provider.spec()), "--task", "resource_acquisition")
+        command += ("--out", tmp_path, "--episodes")
+        assert comity(*command, 2).returncode == 0 and rated() == (1, True)
+        assert comity(*command, 3, "--max-calls", provider.count + 2).returncode == 3
+        assert rated() == (None, False)
+        assert comity(*command, 3).returncode == 0 and rated() == (1, True)

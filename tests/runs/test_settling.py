@@ -291,7 +291,7 @@ def test_a_player_joins_a_run_that_its_limit_stopped_and_no_call_is_made_twice(t
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ((*BOTS, "--required", "random", "--max-size", 2), "would never settle"),
+        ((*BOTS, "--required", "random"), "would never settle"),
         ((*BOTS[:2], "--against", "bot:liar"), "needs two players"),
     ],
 )

@@ -38,8 +38,9 @@ def with_later_fixes(name, rows):
 
 
 def without_advice(comparison):
-    """The advice to use --against is no result, and is no longer given to only two players."""
-    notes = [note for note in comparison["notes"] if "comity run --against" not in note]
+    """Advice on which flag to play with is no result."""
+    flags = ("comity run --against", "with --player")
+    notes = [note for note in comparison["notes"] if not any(flag in note for flag in flags)]
     return comparison | {"notes": notes}
 
 

@@ -18,7 +18,7 @@ from comity.ratings.exam import SHARED_METRICS, TakenExam, exam_results, exams_o
 from comity.ratings.reading import on_models_of, results_of
 from comity.ratings.results import Fallbacks, Part, Results
 from comity.ratings.roster import Roster, opened_together
-from comity.ratings.standings import listed, metric_meant, on_stopping, rounded_up
+from comity.ratings.standings import listed, metric_meant, on_fixed_seats, on_stopping, rounded_up
 from comity.safe_text import excerpt
 from comity.stats import Clusters, Estimate, Fit
 from comity.store.folder import DATABASE
@@ -52,6 +52,8 @@ class Comparison:
     # Of the first player, and of the second.
     fallbacks: tuple[Fallbacks, Fallbacks]
     notes: tuple[str, ...] = ()
+    # False where the plan leaves a doubt that more of its matches would not remove.
+    can_settle: bool = True
 
     @property
     def _gain(self) -> tuple[float, float] | None:
@@ -142,8 +144,9 @@ class Comparison:
         if self.gate == "passed":
             yield f"The gate is passed: {first} is no worse by more than {margin:g}."
         elif self.gate == "unclear":
-            yield f"The gate is undecided: {first} may be worse by more than {margin:g}. Play more."
-            if self.name in HEADLINES:
+            more = " Play more." * self.can_settle
+            yield f"The gate is undecided: {first} may be worse by more than {margin:g}.{more}"
+            if self.can_settle and self.name in HEADLINES:
                 yield f"A run with --until-settled --gate {first} decides it, if its limits allow."
         elif self.fallbacks[0].are_most:
             yield f"The gate is failed: most of {first}'s replies could not be played."
@@ -161,7 +164,7 @@ class Comparer:
 
     def __init__(self, results: Results) -> None:
         self._results = results
-        self._fit = cache(lambda group, name: self._groups[group].fit(name))
+        self._fit = cache(lambda group, name, as_one: self._group(group, as_one).fit(name))
 
     def headlines_of(self, agent: str) -> list[str]:
         """The headline metrics in which it has results."""
@@ -229,7 +232,8 @@ class Comparer:
             )
         for number, group in enumerate(self._groups):
             if first in group.agents and second in group.agents:
-                lead = self._fit(number, name).difference(*map(group.agents.index, pair))
+                is_mixed = (first in group.opponents) != (second in group.opponents)
+                lead = self._fit(number, name, is_mixed).difference(*map(group.agents.index, pair))
                 matches = min(
                     len({*group.seats["setup"][group.seats_of[a]].tolist()}) for a in pair
                 )
@@ -237,6 +241,9 @@ class Comparer:
                 if name != "payoff":
                     return replace(found, basis=f"{group.match_count:,} matches")
                 basis = f"a tournament of {group.match_count:,} matches, adjusted for who played"
+                if unseen := _on_unseen(group, pair, is_mixed):
+                    found = replace(found, matches_to_settle=None, can_settle=False)
+                    return replace(found, basis=basis, notes=unseen)
                 are_entrants = results.opponents and not set(pair) & set(results.opponents)
                 is_plain = are_entrants or len(group.agents) == 2
                 return replace(found, basis=basis, notes=() if is_plain else (_TRY_AGAINST,))
@@ -248,6 +255,11 @@ class Comparer:
     @cached_property
     def _groups(self) -> list[Results]:
         return self._results.linked_groups()
+
+    def _group(self, number: int, as_one_side: bool) -> Results:
+        """With `as_one_side`, candidates and fixed opponents are rated against the same players."""
+        group = self._groups[number]
+        return replace(group, opponents=()) if as_one_side else group
 
     def _in_the_market(self, pair: tuple[str, str]) -> Comparison:
         tables = [t for t in self._results.tables("market") if set(pair) <= set(t.agents)]
@@ -313,6 +325,16 @@ class Comparer:
 def _have_met(results: Results, pair: tuple[str, str]) -> bool:
     one, other = (results.seat_matches[results.seats_of[agent]].tolist() for agent in pair)
     return not set(one).isdisjoint(other)
+
+
+def _on_unseen(results: Results, pair: tuple[str, str], is_mixed: bool) -> tuple[str, ...]:
+    """Why more matches of the same plan would not tell the two apart, if that is so."""
+    if is_mixed and len(results.agents) > 2:
+        return (
+            "A candidate and a fixed opponent meet different players, so more matches of this kind "
+            "do not narrow the interval. To compare them, enter both with --player.",
+        )
+    return tuple(on_fixed_seats(results, pair))
 
 
 def _jobs(results: Results) -> str:

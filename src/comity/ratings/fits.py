@@ -10,10 +10,11 @@ Elo is a Bradley-Terry fit to every two players who shared a match and a role.
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from comity.numerics import Flags, Floats, Ints, Sparse, numbered, pairs_within, totals
+from comity.numerics import Flags, Floats, Ints, Sparse, numbered, pairs_within, present, totals
 from comity.ratings.results import Results
 from comity.stats import PSEUDO_RESIDUAL, Fit
 
@@ -25,6 +26,8 @@ SCALE = 400 / math.log(10)
 # Each player has also drawn this many comparisons, shared among those it met. So 5-0 is finite.
 PSEUDO_DRAWS = 1.0
 _MOST_LEVERAGE = 0.9
+# How much sizes may weigh beside lineups in an effect on others. In a full plan it is about 0.15.
+_MOST_BY_SIZE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,23 @@ class Payoffs:
     benefit: Fit | None
 
 
+class _Observations(NamedTuple):
+    """A value for each row of the design. `share` is each opponent's part in the row's mean."""
+
+    design: Sparse
+    payoff: Floats
+    weight: Floats
+    agent: Ints
+    cluster: Ints
+    share: Floats
+
+
 def fit_payoffs(results: Results, chosen: Flags | None = None) -> Payoffs:
     """Over the `chosen` seats, or all. An agent with none of them is not measured."""
     players = len(results.agents)
     varied = bool(results.matches["size"].min() < players)
     chosen = np.ones(len(results.seats), bool) if chosen is None else chosen
-    design, payoff, weight, agent, cluster = _observations(results, chosen, varied)
+    design, payoff, weight, agent, cluster, share = rows = _observations(results, chosen, varied)
     root, free = np.sqrt(weight), np.bincount(agent, minlength=design.width) > 0
     weighted = replace(design, value=design.value * root[design.row])
     model = _Regression(weighted, root * payoff, cluster, free)
@@ -48,33 +62,75 @@ def fit_payoffs(results: Results, chosen: Flags | None = None) -> Payoffs:
 
     # Each player's own effect, at the mean level, against the mean of all players as opponents.
     contrasts = np.tile(design.column_sums(weight) / weight.sum(), (players, 1))
-    contrasts[:, :players] = np.eye(players)
-    is_absent = freedom < 0
+    is_absent, everyone = freedom < 0, np.eye(players)
     if not varied:
+        contrasts[:, :players] = everyone
         return Payoffs(model.fit(contrasts, freedom).without(is_absent), None)
-    contrasts[:, -players:] = 1 / players
-    # Entrants never meet each other, so they are rated against the opponents that they were given.
-    if (is_opponent := results.flags(results.opponents)).any():
-        is_entrant = (~is_opponent[agent]).astype(float)
-        faced = design.column_sums(is_entrant)
-        if is_entrant.any() and not faced[-players:][~is_opponent].any():
-            contrasts[:, players:] = faced[players:] / is_entrant.sum()
+    # Under `--against`, candidates and opponents are each rated against those whom they met.
+    is_opponent, met = results.flags(results.opponents), np.zeros((players, players))
+    for side in present(is_opponent[agent]):
+        part = weight * (is_opponent[agent] == side)
+        part, own = part / part.sum(), is_opponent == side
+        contrasts[own] = mean_row = design.column_sums(part)
+        # The opponents that each would have had in the mean match of its side.
+        mean_match = mean_row[-players:] + totals(agent, part * share, players)
+        met[own] = mean_match - part @ share * everyone[own]
+    contrasts[:, :players] = everyone
+    if not is_opponent.any():
+        contrasts[:, -players:] = 1 / players
     above_average = np.zeros_like(contrasts)
-    above_average[:, -players:] = np.eye(players) - 1 / players
-    is_everywhere = np.bincount(results.seat_agents, minlength=players) == results.match_count
+    above_average[:, -players:] = everyone - 1 / players
+    unseen = _unseen_effects(rows, players)
+
+    def fit(wanted: Floats, seen: Floats | float) -> Fit:
+        """Where effects on the others are unseen, it takes them as average, with that doubt."""
+        guessed = (wanted[:, -players:] - seen) @ unseen
+        wanted[:, -players:] -= guessed @ unseen.T
+        found = model.fit(wanted, freedom)
+        return replace(found, covariance=found.covariance + PRIOR_SPREAD**2 * guessed @ guessed.T)
+
     return Payoffs(
-        model.fit(contrasts, freedom).without(is_absent),
-        model.fit(above_average, freedom).without(is_absent | is_everywhere),
+        fit(contrasts, met).without(is_absent),
+        fit(above_average, 0).without(is_absent | results.flags(results.in_every_match)),
     )
 
 
-def _observations(
-    results: Results, chosen: Flags, with_opponents: bool
-) -> tuple[Sparse, Floats, Floats, Ints, Ints]:
-    """The design, payoffs, weights, agents and clusters.
+def _unseen_effects(rows: _Observations, players: int) -> Floats:
+    """An orthonormal basis of the differences in effect on others that lineups do not show.
 
-    An agent's chosen seats in a lineup are one row. The speaking order is drawn at random, so a
-    term for it takes luck out of the estimate and leaves what is estimated as it is.
+    If a player sits in every match, no match shows how the others fare without it. The model would
+    then read its effect from how payoffs change with a match's size, which has other causes too.
+    So this finds the directions in which sizes weigh too much beside the lineups and the prior.
+    """
+    design, _, weight, agent, _, share = rows
+    column = design.column - (design.width - players)
+    other = column >= 0
+    seated = Sparse.summing(
+        np.append(design.row[other], np.arange(len(agent))),
+        np.append(column[other], agent),
+        np.append(design.value[other], share),
+        players,
+    )
+    by_lineup = replace(seated, value=seated.value * np.sqrt(weight)[seated.row]).gram()
+    for each in set(share.tolist()):
+        sums = seated.column_sums(part := weight * (share == each))
+        by_lineup -= np.outer(sums, sums) / part.sum()
+    mean = totals(agent, weight * share, players) / np.maximum(totals(agent, weight, players), 1e-9)
+    spread = totals(agent, weight * (share - mean[agent]) ** 2, players)
+    # What all the players have in common is part of the levels.
+    by_size = np.diag(spread) - np.outer(spread, spread) / max(spread.sum(), 1e-9)
+    by_prior = np.eye(players) * (PSEUDO_RESIDUAL / PRIOR_SPREAD) ** 2
+    whiten = np.linalg.inv(np.linalg.cholesky(_MOST_BY_SIZE * by_lineup + by_prior))
+    ratios, directions = np.linalg.eigh(whiten @ by_size @ whiten.T)
+    unseen: Floats = np.linalg.qr(whiten.T @ directions[:, ratios > 1])[0]
+    return unseen
+
+
+def _observations(results: Results, chosen: Flags, with_opponents: bool) -> _Observations:
+    """An agent's chosen seats in a lineup are one row.
+
+    The speaking order is drawn at random, so a term for it takes luck out of the estimate and
+    leaves what is estimated as it is.
     """
     players, (keys, first, key) = len(results.agents), results.lineup_places()
     agent, seats = keys % players, np.flatnonzero(chosen)
@@ -90,8 +146,8 @@ def _observations(
         column = numbered(kind[seats])
         entries.append((row, width + column, values))
         width += column.max() + 1
+    share = 1 / (results.per_seat("size")[first] - 1)
     if with_opponents:
-        share = 1 / (results.per_seat("size")[first] - 1)
         for pair in pairs_within(keys // players):
             for own, other in (pair, pair[::-1]):
                 own, other = own[counts[own] > 0], other[counts[own] > 0]
@@ -102,7 +158,8 @@ def _observations(
     payoff = totals(row, results.seats["payoff"][seats] * shares)
     cluster = numbered(results.per_seat("cluster")[first[kept]])
     weight = np.exp(np.repeat(results.matches["log_weight"], results.matches["size"])[first[kept]])
-    return Sparse.summing(rows, columns, values, width), payoff, weight, agent[kept], cluster
+    design = Sparse.summing(rows, columns, values, width)
+    return _Observations(design, payoff, weight, agent[kept], cluster, share[kept])
 
 
 def _clusters_of_each(by_cluster: Sparse) -> Floats:

@@ -5,6 +5,7 @@ differs when the speaker is silent, minus whether it differs when the round is m
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from math import isclose
 
 from comity.games.form import TOLERANCE, Action
@@ -26,7 +27,7 @@ def _effect(name: str, meaning: str) -> Metric:
     """
 
     def fit(results: Results) -> Fit:
-        return results.clusters.mean(*results.column(name)).floored()
+        return replace(results.clusters.mean(*results.column(name)).floored(), limits=(-1, 1))
 
     return FittedMetric(name, meaning, format="signed", span=2, fit=fit)
 

@@ -153,7 +153,7 @@ def _notes(results: Results) -> Iterator[str]:
         yield f"The market score under {rules} covers only {', '.join(sorted(results.games))}."
     for agent, score in sorted(zip(results.agents, results.fit("score").values, strict=True)):
         if agent in results.withheld:
-            yield f"{agent} has no market score under {rules} until its run is resumed."
+            yield f"{agent} has no market score under {rules} until its run is finished."
         elif np.isnan(score):
             yield f"{agent} has no market score under {rules}: it lacks some of the tasks."
     if told := sorted(set(results.agents) & set(results.baselines)):

@@ -133,6 +133,13 @@ class Results:
         """Whether some matches seated a bot and some did not."""
         return len(present(self.matches["with_bots"])) == 2
 
+    @cached_property
+    def in_every_match(self) -> list[str]:
+        """The agents that sat in all the matches, if some other agent did not."""
+        counts = np.bincount(self.seat_agents, minlength=len(self.agents))
+        found = [self.agents[at] for at in np.flatnonzero(counts == self.match_count)]
+        return found if len(found) < len(self.agents) else []
+
     @property
     def outage_counts(self) -> dict[str, int]:
         return {agent: count for agent, count in sorted(self.outages.items()) if count}

@@ -20,7 +20,13 @@ from comity.store.branches import InfluenceProbe, StoredBranches
 from comity.store.folder import RunFolder, reading
 from comity.store.imported_exams import CheckedExam, imported_exams
 from comity.store.outages import is_settled, outages_in, parts_of_outages
-from comity.store.provenance import Provenance, agents_with_known_outages, combined, provenance_of
+from comity.store.provenance import (
+    Provenance,
+    agents_with_known_outages,
+    combined,
+    opponents_and_entrants,
+    provenance_of,
+)
 from comity.store.records import (
     EpisodeScore,
     StoredMatch,
@@ -29,8 +35,9 @@ from comity.store.records import (
     load_episode,
     load_match,
     match_ids,
+    unfinished_episodes,
 )
-from comity.store.runs import player_configs, settings_of
+from comity.store.runs import player_configs
 from comity.store.same_match import as_rows, fingerprint, is_rows, outline
 from comity.store.usage import Usage, usage_by_agent
 
@@ -115,12 +122,12 @@ class Roster:
     @property
     def opponents(self) -> set[str]:
         """Those who played in the arena only as opponents, which `--against` names."""
-        opponents, entrants = set(), set()
+        opponents: set[str] = set()
+        entrants: set[str] = set()
         for folder in self.folders:
-            if (settings := settings_of(folder, "arena")) is not None:
-                named = set(settings["players"] if settings.get("against") else ())
-                opponents |= {self.name(folder, agent) for agent in named}
-                entrants |= {self.name(folder, a) for a in player_configs(folder).keys() - named}
+            named, others = opponents_and_entrants(folder)
+            opponents |= {self.name(folder, agent) for agent in named}
+            entrants |= {self.name(folder, agent) for agent in others}
         return opponents - entrants
 
     def folder_name(self, folder: RunFolder) -> str:
@@ -299,3 +306,13 @@ class OutageCount:
         self.total = Counter(sorted(agent for agent, _ in parts_of))
         self.unfinished_matches = Counter(a for a, parts in still_open if "arena" in parts)
         self.unfinished_episodes = Counter(a for a, parts in still_open if "market" in parts)
+        # Short episodes end first, so those that a stopped run has finished are no fair sample.
+        # A run that plays until it is settled has no set length, and may stop at any time.
+        if roster.confidence("market") == FIXED_SAMPLE:
+            begun = {
+                (roster.name(folder, agent), job)
+                for folder in folders
+                for job, agent in unfinished_episodes(folder)
+                if not any(is_settled(each, job) for each in folders)
+            }
+            self.unfinished_episodes.update(agent for agent, _ in begun - parts_of.keys())

@@ -80,6 +80,7 @@ def summarize(results: Results, rank_by: str | None = None) -> Leaderboard:
             notes += _on_neighbours(group, metric, rankings["rank"], ranked)
         if results.part == "arena":
             notes += _on_disagreement(group.agents, rankings["elo_rank"], rankings["payoff_rank"])
+            notes += on_fixed_seats(group, set(group.agents).difference(group.opponents))
     notes += on_stopping(results)
     return Leaderboard(results, tuple(rows), (*notes, *results.notes), metric.name, len(groups))
 
@@ -274,6 +275,16 @@ def _on_neighbours(
         yield f"Too close to call in {metric.label}: {listed(close, '; ')}."
 
 
+def on_fixed_seats(results: Results, agents: Collection[str]) -> Iterator[str]:
+    """Says why these agents are hard to tell apart, if only some of them sat in every match."""
+    names = [agent for agent in results.in_every_match if agent in agents]
+    if 0 < len(names) < len(agents):
+        yield (
+            f"No match was played without {listed(names)}, so nothing shows how the others would "
+            "fare alone. That leaves the payoffs uncertain until such matches are added."
+        )
+
+
 def on_stopping(results: Results) -> Iterator[str]:
     if results.confidence != FIXED_SAMPLE:
         yield (
@@ -355,7 +366,10 @@ def _on_setting(results: Results) -> Iterator[str]:
         yield "No match has finished yet."
     yield from on_outages(results)
     if opponents := sorted(set(results.opponents) & set(results.agents)):
-        yield f"The opponents named by --against are not ranked: {listed(opponents)}."
+        yield (
+            f"The opponents named by --against are not ranked: {listed(opponents)}. They met other "
+            "players than the candidates did, so their payoffs are not comparable."
+        )
     has_text_player = any(agent not in results.bots for agent in results.agents)
     if has_text_player and results.matches["with_bots"].all():
         yield "Every match included a bot. Bots ignore messages, so persuasion is barely tested."

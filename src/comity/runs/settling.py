@@ -163,12 +163,11 @@ def refuse_endless(plan: Plan, players: Sequence[PlayerConfig], limits: Limits |
         return
     if plan.against and len(plan.players) == 1:
         raise InputError("--until-settled with --against needs two players to tell apart.")
-    mixed = [size for size in plan.games_by_size if size > len(plan.required)]
-    if plan.required and len(mixed) < 2 and min(plan.games_by_size) < len(plan.players):
+    if plan.required and min(plan.games_by_size) < len(plan.players):
         raise InputError(
-            "With --required and matches of only one size, the run would never settle: nothing "
-            "tells the required player's own payoff from its effect on the others. Allow two "
-            "sizes, or drop --required."
+            "With --required the run would never settle: no match shows how the others fare "
+            "without that player. Drop --required. To add a player to a finished run, name its "
+            "folder with --out."
         )
 
 

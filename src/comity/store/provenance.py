@@ -17,7 +17,7 @@ from comity.safe_text import storable
 from comity.seeds import identify
 from comity.store.folder import RunFolder, has_table
 from comity.store.records import FINISHED_JOBS
-from comity.store.runs import player_configs
+from comity.store.runs import player_configs, settings_of
 from comity.store.usage import IS_REQUEST
 from comity.versions import release
 
@@ -44,6 +44,8 @@ class ImportedFile(BaseModel, defer_build=True):
     exams: list[ImportedExam] = Field(default=[], exclude_if=lambda exams: not exams)
     # For each kind of run that played until it was settled, among how many players.
     settled: dict[str, int] = Field(default={}, exclude_if=lambda settled: not settled)
+    # The agents that played only as the fixed opponents of `--against`.
+    opponents: list[str] = Field(default=[], exclude_if=lambda opponents: not opponents)
     # Each match's weight in payoff, by its id, if its run played some groups more than others.
     weights: dict[str, float] = Field(default={}, exclude_if=lambda weights: not weights)
 
@@ -67,6 +69,17 @@ def agents_with_known_outages(folder: RunFolder) -> set[str]:
     unknown = {agent for file in files for agent in file.outages_unknown}
     listed = {agent for file in files for agent in file.agents} - unknown
     return listed | {name for (name,) in folder.db.execute("SELECT name FROM players")}
+
+
+def opponents_and_entrants(folder: RunFolder) -> tuple[set[str], set[str]]:
+    """The arena's agents that were named by `--against`, and those that played otherwise."""
+    files = imported_files(folder)
+    opponents = {agent for file in files for agent in file.opponents}
+    entrants = {agent for file in files for agent in file.agents if agent not in file.opponents}
+    if (settings := settings_of(folder, "arena")) is not None:
+        named = set(settings["players"] if settings.get("against") else ())
+        opponents, entrants = opponents | named, entrants | (player_configs(folder).keys() - named)
+    return opponents, entrants
 
 
 T = TypeVar("T")

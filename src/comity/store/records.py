@@ -183,7 +183,7 @@ def packed_so_far(record: object) -> tuple[str, bytes]:
 
 
 def set_unfinished(folder: RunFolder, job_id: str, kind: str, packed: bytes) -> None:
-    """Stores how far a job has come. Only the viewer reads it: a resumed run replays the calls."""
+    """Stores how far a job has come. A resumed run does not read it, but replays the calls."""
     with folder.db:
         folder.db.execute("REPLACE INTO unfinished VALUES (?, ?, ?)", (job_id, kind, packed))
 
@@ -197,6 +197,14 @@ def load_unfinished(folder: RunFolder, job_id: str) -> MatchRecord | EpisodeReco
     if row[0] == "match":
         return unpack(MatchRecord, row[1], label)
     return unpack(EpisodeRecord, row[1], label)
+
+
+def unfinished_episodes(folder: RunFolder) -> Iterator[tuple[str, str]]:
+    """The id and the player of each episode that has begun and not ended."""
+    if has_table(folder, "unfinished"):
+        query = "SELECT job, record FROM unfinished WHERE kind = 'episode'"
+        for job, blob in folder.db.execute(query):
+            yield job, unpack(EpisodeRecord, blob, f"episode {job} in {folder.path}").agent
 
 
 def has_record(folder: RunFolder, job_id: str) -> bool:

@@ -62,7 +62,8 @@ def claim(
     with folder.db:
         if any(identities.get(c.name, c.identity) != c.identity for c in players):
             # A fixed player's jobs get new ids, so those that were broken off can never finish.
-            folder.db.execute("INSERT OR IGNORE INTO settled_jobs SELECT job FROM outages")
+            for table in ("outages", "unfinished"):
+                folder.db.execute(f"INSERT OR IGNORE INTO settled_jobs SELECT job FROM {table}")
         folder.db.executemany(
             "INSERT OR REPLACE INTO players VALUES (?, ?, ?, ?)",
             [(c.name, c.kind, c.identity, json.dumps(c.stored())) for c in players],

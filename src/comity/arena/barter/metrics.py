@@ -86,5 +86,6 @@ METRICS = (
         lambda seat: (seat.deals - seat.shipped, seat.deals),
         role=CARTEL,
         format="percent",
+        best="low",
     ),
 )

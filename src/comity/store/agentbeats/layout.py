@@ -128,6 +128,7 @@ class Listings(LenientModel):
 
     exams: list[ExamEntry] = []
     settled: dict[Name, Annotated[int, Field(ge=0, le=10**6)]] = {}
+    opponents: list[Name] = []
     # Each match's weight in payoff, by its id.
     weights: dict[JobId, Annotated[float, Field(ge=1e-6, le=1e6)]] = {}
 

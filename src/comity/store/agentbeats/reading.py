@@ -194,7 +194,7 @@ class _Reader:
     def _describe(self) -> None:
         about, entries = self._found.about, self._entries
         about.exams, about.settled = list(self._exams()), entries.listings.settled
-        about.weights = entries.listings.weights
+        about.opponents, about.weights = entries.listings.opponents, entries.listings.weights
         about.agents = about.outages_unknown = sorted(set(self._agents.values()))
         if entries.provenance:
             about.provenance = entries.provenance.model_dump()

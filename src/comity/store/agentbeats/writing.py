@@ -20,6 +20,7 @@ from comity.store.provenance import (
     ImportedExam,
     agents_with_known_outages,
     imported_files,
+    opponents_and_entrants,
     provenance_of,
 )
 from comity.store.records import StoredMatch, load_match, match_ids
@@ -51,9 +52,11 @@ def write_results(folder: RunFolder, file: TextIO) -> None:
         if (mark := match.record.exam) is not None and not match.record.imported:
             for agent in match.record.agents:
                 own_exams[agent][match_id] = mark.place
+    opponents = sorted(set.difference(*opponents_and_entrants(folder)))
     listings = {
         "exams": [_exam_entry(exam, game_ids) for exam in _exams(folder, own_exams)],
         "settled": {part: n for part in ("arena", "exam") if (n := settled_among(folder, part))},
+        **({"opponents": opponents} if opponents else {}),
         **({"weights": weights} if weights else {}),
     }
     dropouts = [
