@@ -46,6 +46,18 @@ class Stubborn:
             return '<decision>[{"Price": 1}]</decision>'
 
 
+class Asker:
+    """Calls its model whenever it is asked, which is also when a branch silences it."""
+
+    def chat(self, request):
+        MODEL.complete(f"What to say in round {request.view.round}?")
+        return "Hello."
+
+    def act(self, request):
+        MODEL.complete(f"What to play in round {request.view.round}?")
+        return [{"Price": 1}]
+
+
 class Unpriced:
     def act(self, request):
         comity.model("openai:alpha").complete(f"Round {request.view.round}?")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -16,6 +17,7 @@ from comity.players import agent_calls
 from comity.players.config import ClassConfig, with_class
 from comity.providers.call import Fatal
 from comity.report.live import LiveFolders
+from comity.runs.estimate import done_in, estimate
 from comity.store.calls import SeatKey, whole_prompt
 from comity.store.folder import reading
 from comity.store.provenance import provenance_of
@@ -192,9 +194,31 @@ def test_a_dry_run_pays_for_nothing_and_learns_from_finished_matches(provider, t
     assert comity.run_arena(**settings, matches=6, dry_run=True).rows[0]["cost"] is None
     assert provider.count == 0
     comity.run_arena(**settings, matches=2, progress=False)
-    estimate, before = comity.run_arena(**settings, matches=6, dry_run=True).rows[0], bill.total
+    left, before = comity.run_arena(**settings, matches=6, dry_run=True).rows[0], bill.total
     comity.run_arena(**settings, matches=6, progress=False)
-    assert estimate["cost"] == pytest.approx(bill.total - before, rel=0.1)
+    assert left["cost"] == pytest.approx(bill.total - before, rel=0.1)
+
+
+def test_an_agents_finished_matches_are_scaled_by_the_size_of_those_left(provider, tmp_path):
+    work = arena(agent("Passthrough"), "openai:beta", "openai:gamma", matches=4)
+    small = [job for job in work.jobs() if len(job.agents) == 2 and "alpha" in job.agents]
+    play(replace(work, jobs=lambda: iter(small), total=len(small)), tmp_path)
+    left = {each.agent: each for each in asyncio.run(estimate(work, done_in(tmp_path, work)))}
+    before = usage(tmp_path)["alpha"].cost
+    play(work, tmp_path)
+    assert left["alpha"].cost == pytest.approx(usage(tmp_path)["alpha"].cost - before, rel=0.1)
+
+
+@pytest.mark.parametrize("name", ["Voter", "Asker"])
+def test_an_agents_branches_are_priced_from_the_rounds_that_they_repeat(provider, tmp_path, name):
+    players = [agent(name), "bot:liar"]
+    comity.run_arena(players, games="HUPI", chat=1, matches=2, out=tmp_path, progress=False)
+    dry = comity.run_influence(tmp_path, players, probes=6, dry_run=True, budget=1e-4)
+    comity.run_influence(tmp_path, players, probes=6, progress=False)
+    used = usage(tmp_path / "branches")["alpha"]
+    assert dry.rows[0]["calls"] == used.calls
+    assert dry.rows[0]["cost"] == pytest.approx(used.cost, rel=0.1)
+    assert "would stop the run short" in repr(dry)
 
 
 def test_a_run_with_no_end_and_no_limit_is_refused_before_an_agents_first_call(provider, tmp_path):

@@ -155,6 +155,19 @@ def test_a_dry_run_says_how_many_matches_a_budget_buys_and_what_would_finish():
     assert "stop" not in whole
 
 
+def test_the_advised_budget_allows_for_how_much_the_finished_matches_differ():
+    def headroom(games):
+        settings = {"games": games, "out": games[-1]}
+        spent = duel(provider, 4, **settings).progress.spent
+        dry = duel(provider, dry_run=True, budget=1.01 * spent, **settings)
+        advised = figure(r"raise --budget to about \$([\d.]*\d)", repr(dry))
+        return (advised - spent) / dry.rows[0]["cost"]
+
+    with FakeProvider() as provider:
+        assert headroom(["HUPI"]) < 1.35
+        assert headroom(["HUPI", "Coalition", "Survivor"]) > 1.5
+
+
 @pytest.mark.parametrize("share", [0.6, 1.3])
 def test_a_run_heading_past_its_budget_says_so_early_and_once(monkeypatch, share):
     said = []

@@ -10,8 +10,9 @@ from dataclasses import astuple, dataclass, field, replace
 from decimal import ROUND_UP, Context, Decimal
 from functools import cached_property
 from itertools import chain, islice
-from math import ceil, inf
+from math import ceil, inf, sqrt
 from pathlib import Path
+from statistics import fmean, stdev
 from typing import Self
 
 from comity.exam.cast import CAST_PREFIX
@@ -34,6 +35,8 @@ _MOST_COUNTED, _SAMPLE_A_PLAYER = 2_000, 160
 _MOST_AHEAD = 50_000
 # A suggested limit is this many times the estimate, to allow for retries and long matches.
 _HEADROOM = 1.2
+# It also allows this many standard errors, since a few jobs of mixed sizes say little of the rest.
+_STANDARD_ERRORS = 2
 # With fewer finished jobs than this, a player's unfinished ones also count toward its usual length.
 _ENOUGH_JOBS = 2
 
@@ -60,7 +63,7 @@ class CostEstimate:
 
 @dataclass(slots=True)
 class _Used:
-    """What a player's stored replies really took. A `py:` agent's count once their job ends."""
+    """What a player's stored replies really took. A `py:` agent's are those of its models."""
 
     # The replies in finished jobs, those in begun ones, and all those that reported their tokens.
     finished: Load = field(default_factory=Load)
@@ -72,6 +75,16 @@ class _Used:
     held: float = 0
     # How many of a `py:` agent's calls have no cost.
     unpriced: int = 0
+    # The tokens of each finished job.
+    sizes: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    @property
+    def relative_error(self) -> float:
+        """The standard error of a finished job's mean size, as a share of that mean."""
+        sizes = self.sizes.values()
+        if len(sizes) < 2 or not any(sizes):
+            return 0
+        return stdev(sizes) / fmean(sizes) / sqrt(len(sizes))
 
 
 @dataclass(frozen=True)
@@ -107,10 +120,12 @@ async def estimate(work: Work, done: Done | None = None) -> list[CostEstimate]:
         if (count := max(0, round(jobs[name]))) == 0 or config.kind in ("bot", "human"):
             estimates.append(CostEstimate(name, count, 0, 0, 0, 0, 0, 0))
             continue
-        if config.kind == "py" and used.finished.calls:
-            estimates.append(_as_so_far(name, count, used, done.results[name]))
-            continue
         real, rehearsed = used.finished, finished[name]
+        # No rehearsal can tell what a `py:` agent will ask: only its finished matches can.
+        if config.kind == "py" and (used.told if work.branches_of else real).calls:
+            left = unfinished[name].scaled(real, rehearsed)
+            estimates.append(_as_so_far(name, count, left, used))
+            continue
         if done.results[name] < _ENOUGH_JOBS:
             real, rehearsed = real.plus(used.begun, 1), rehearsed.plus(begun[name], 1)
         left = _still_to_come(unfinished[name].scaled(real, rehearsed), used, count)
@@ -118,13 +133,14 @@ async def estimate(work: Work, done: Done | None = None) -> list[CostEstimate]:
     return estimates
 
 
-def _as_so_far(agent: str, jobs: int, used: _Used, finished: int) -> CostEstimate:
-    """Scales a `py:` agent's finished jobs, since no rehearsal can tell what its code will ask."""
-    load = Load().plus(used.finished, jobs / finished)
-    cost = None if used.unpriced else used.paid * jobs / finished
+def _as_so_far(agent: str, jobs: int, load: Load, used: _Used) -> CostEstimate:
+    """Prices a `py:` agent's load at its mean cost a token, since it may call several models."""
+    told = used.told
+    load = replace(load, output_tokens=load.calls * told.mean.output_tokens)
+    times = load.tokens / told.tokens if told.tokens else load.calls / told.calls
+    cost = None if used.unpriced else used.paid * times
     calls, sent, made = map(round, (load.calls, load.input_tokens, load.output_tokens))
-    measured = round(used.finished.calls)
-    return CostEstimate(agent, jobs, calls, sent, made, cost, cost, cost, measured_calls=measured)
+    return CostEstimate(agent, jobs, calls, sent, made, cost, cost, cost, None, round(told.calls))
 
 
 def _still_to_come(whole: Load, used: _Used, jobs: int) -> Load:
@@ -236,6 +252,7 @@ class CostForecast:
         for config, each in zip(self.work.players, self.estimates, strict=True):
             if each.calls and each.input_tokens:
                 used = self.done.used.get(each.agent, _Used())
+                cost += (each.cost or 0) * _STANDARD_ERRORS * used.relative_error
                 cost += each.calls * used.held / max(1, used.replies)
                 # A hold allows a token for each byte, and three times the longest reply.
                 sent = CHARS_PER_TOKEN * each.input_tokens / each.calls
@@ -354,8 +371,11 @@ def _used(folder: RunFolder, done: Done) -> dict[str, _Used]:
             continue
         used = by_player[bill.agent]
         load = Load(1, call.input_tokens or 0, 0, call.output_tokens or 0)
-        if pricing.config.kind == "py" and bill.job in finished:
-            used.finished = used.finished.plus(load, 1)
+        if bill.job in finished:
+            used.sizes[bill.job] += load.tokens
+        if pricing.config.kind == "py":
+            used.finished = used.finished.plus(load, bill.job in finished)
+            used.told = used.told.plus(load, 1)
             used.paid += call.cost or 0
             used.unpriced += call.cost is None
         if pricing.model != bill.terms.model:

@@ -24,6 +24,8 @@ _MESSAGE_CHARS = 250
 # Games can end early. Between them, these bots keep every game going to its last round.
 _STAND_INS = ("cooperator", "stubborn")
 _LENGTHS, _SEEDS_A_LENGTH = 6, 40
+# A `py:` agent is rehearsed as a model, which tells how the sizes of its jobs compare.
+_PROMPTED_KINDS = (*MODEL_KINDS, "py")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,10 @@ class Load:
 
     def plus(self, other: "Load", times: float) -> "Load":
         return Load(*(getattr(self, k) + getattr(other, k) * times for k in self.__slots__))
+
+    @property
+    def tokens(self) -> float:
+        return self.input_tokens + self.output_tokens
 
     @property
     def mean(self) -> "Load":
@@ -64,7 +70,7 @@ class _Script:
 
     def load(self, config: PlayerConfig, calls: int | None = None) -> Load:
         """What this player would use in the seat, or in a model's first `calls` there."""
-        if config.kind not in MODEL_KINDS:
+        if config.kind not in _PROMPTED_KINDS:
             return Load(len(self.prompts) + self.extra_tasks if config.kind == "a2a" else 0)
         size = (self.briefing + len(config.system_prompt or "")) / CHARS_PER_TOKEN
         sent = last = made = 0.0
@@ -139,7 +145,7 @@ class Rehearsals:
 
 def _as_in_the_record(job: BranchJob, config: PlayerConfig, calls: int | None) -> Load:
     """A branch needs no rehearsal, since its round has been played once."""
-    if config.kind not in MODEL_KINDS:
+    if config.kind not in _PROMPTED_KINDS:
         return Load()
     fork, seat = job.fork, job.agents.index(config.name)
     with glancing(job.source) as folder:

@@ -66,16 +66,27 @@ def usage_by_agent(folder: RunFolder, jobs: Sequence[str] | None = None) -> dict
 def tokens_in_round(
     folder: RunFolder, job: str, seat: int, number: int, chars_per_token: float
 ) -> list[tuple[str, float, float]]:
-    """The kind, input and output of a seat's calls in a round. Untold tokens go by the text."""
+    """The kind, input and output of a seat's calls in a round. Untold tokens go by the text.
+
+    A text agent's call has the kind of the response that it led to.
+    """
     own = "job = :job AND seat = :seat"
-    return folder.db.execute(
-        "SELECT kind, sent, made FROM (SELECT round, kind, coalesce(input_tokens,"
+    rows = folder.db.execute(
+        f"SELECT {IS_REQUEST}, kind, sent, made FROM"
+        " (SELECT number, model, round, kind, coalesce(input_tokens,"
         " total(length(prompt) + length(text)) OVER (ORDER BY number) / :chars) AS sent,"
         " coalesce(output_tokens, length(text || reasoning) / :chars) AS made FROM calls"
         f" WHERE {own} AND attempt = (SELECT max(attempt) FROM calls WHERE {own}))"
-        " WHERE round = :round",
+        " WHERE round = :round ORDER BY number DESC",
         {"job": job, "seat": seat, "round": number, "chars": chars_per_token},
-    ).fetchall()
+    )
+    calls, led_to = [], None
+    for is_request, kind, sent, made in rows:
+        if is_request:
+            calls.append((led_to or kind, sent, made))
+        else:
+            led_to = kind
+    return calls[::-1]
 
 
 def _sum(value: str) -> str:
