@@ -1,6 +1,7 @@
 import asyncio
 import json
 import pickle
+import re
 import subprocess
 import sys
 import time
@@ -17,7 +18,9 @@ from comity.players import agent_calls
 from comity.players.config import ClassConfig, with_class
 from comity.providers.call import Fatal
 from comity.report.live import LiveFolders
+from comity.runs.budget import Limits
 from comity.runs.estimate import done_in, estimate
+from comity.runs.runner import Run
 from comity.store.calls import SeatKey, whole_prompt
 from comity.store.folder import reading
 from comity.store.provenance import provenance_of
@@ -219,6 +222,26 @@ def test_an_agents_branches_are_priced_from_the_rounds_that_they_repeat(provider
     assert dry.rows[0]["calls"] == used.calls
     assert dry.rows[0]["cost"] == pytest.approx(used.cost, rel=0.1)
     assert "would stop the run short" in repr(dry)
+
+
+@pytest.mark.parametrize("limit", [{"budget": 0.5}, {"budget": 0.01}, {"max_calls": 30}])
+def test_a_dry_run_that_leaves_out_an_agent_gives_only_bounds(provider, tmp_path, limit):
+    players = [agent("Passthrough"), {"spec": "openai:beta", **PRICES}]
+    settings = {"games": "HUPI", "chat": 0, "matches": 20, "out": tmp_path, "dry_run": True}
+    said = " ".join(comity.run_arena(players, **settings, **limit).notes)
+    assert re.search(r"raise --\S+ to at least \$?\d", said)
+    assert not re.search(r"about (\$|[\d,]+ (calls|matches))", said)
+
+
+def test_a_run_that_stops_before_an_agents_cost_is_known_gives_only_bounds(provider, tmp_path):
+    players = [agent("Passthrough"), {"spec": "openai:beta", **PRICES}]
+    run = Run(arena(*players, matches=20), tmp_path, Limits(budget=0.15))
+    said = []
+    run.progress.note = said.append
+    with pytest.raises(comity.StoppedShort, match=r"Raise --budget to at least \$"):
+        asyncio.run(run.play())
+    assert not results(tmp_path)
+    assert any("It would take at least $" in note for note in said)
 
 
 def test_a_run_with_no_end_and_no_limit_is_refused_before_an_agents_first_call(provider, tmp_path):

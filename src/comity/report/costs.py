@@ -70,13 +70,14 @@ class DryRun(Tabular):
             )
         tokens = sum((e.input_tokens or 0) + (e.output_tokens or 0) for e in estimates)
         price = f"about {dollars(cost)}"
-        if any(e.cost is None for e in estimates):
+        if not forecast.knows_cost:
             price = f"over {dollars(cost)} (some prices are unknown)" if cost else "an unknown cost"
         if forecast.thinking_cost > cost:
             price += f", or {dollars(forecast.thinking_cost)} if the models think"
-        used = f"about {calls:,} calls, {tokens:,} tokens"
+        counted = f"{'about' if forecast.knows_calls else 'over'} {calls:,} calls"
+        used = f"{counted}, {tokens:,} tokens"
         if not tokens and any(e.input_tokens is None for e in estimates):
-            used = f"about {calls:,} calls, unknown tokens" if calls else "unknown calls"
+            used = f"{counted}, unknown tokens" if calls else "unknown calls"
         yield f"{forecast.jobs_left:,} {work.unit}, {used} and {price}."
         yield f"The whole run gives {self._precision(1)}."
 
@@ -134,7 +135,10 @@ class DryRun(Tabular):
             yield f"If the models think, the budget stops it {self._stop(thinking)}."
 
     def _stop(self, share: float) -> str:
-        jobs = len(self._forecast.done.finished) + int(share * self._forecast.jobs_left)
+        forecast = self._forecast
+        jobs = len(forecast.done.finished) + int(share * forecast.jobs_left)
+        if not (forecast.knows_calls if self._limits.budget is None else forecast.knows_cost):
+            return f"after at most {jobs:,} {self._work.unit}"
         return f"at about {jobs:,} {self._work.unit}. That gives {self._precision(share)}"
 
     def _precision(self, share: float) -> str:

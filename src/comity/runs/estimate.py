@@ -203,6 +203,8 @@ class CostForecast:
         self.calls = sum(each.calls or 0 for each in estimates)
         self.cost = sum(each.cost or 0 for each in estimates)
         self.thinking_cost = sum(each.thinking_cost or 0 for each in estimates)
+        self.knows_calls = all(each.calls is not None for each in estimates)
+        self.knows_cost = all(each.cost is not None for each in estimates)
         self._ranked = [each for each in estimates if not each.agent.startswith(CAST_PREFIX)]
 
     @classmethod
@@ -235,11 +237,8 @@ class CostForecast:
             return None
         if least <= 0 or self.done.committed + least <= budget:
             return None
-        whole = (
-            ""
-            if self.work.following
-            else f", or to about ${self.budget_for(1):f} for the whole run"
-        )
+        can_tell = self.knows_cost and not self.work.following
+        whole = f", or to {self.budget_to_finish()} for the whole run" if can_tell else ""
         return (
             f"The budget of ${budget:g} is too small for any ranking. Each player needs "
             f"{FEWEST_RESULTS} {self.work.unit}, so raise --budget to at least "
@@ -261,19 +260,25 @@ class CostForecast:
                 last_hold = max(last_hold, hold or 0)
         return _rounded_up(self.done.committed + _HEADROOM * share * cost + last_hold)
 
+    def budget_to_finish(self, refused_hold: float = 0) -> str:
+        """Says "about $12", or "at least $12" if some player's cost is left out of it."""
+        return f"{_about(self.knows_cost)} ${self.budget_for(1, refused_hold):f}"
+
     def higher_limits(self, limits: Limits, refused_hold: float = 0) -> str:
         """Says which limits would finish the run, as in "--budget to about $12"."""
         advice = []
-        if (
-            limits.budget is not None
-            and (needed := self.budget_for(1, refused_hold)) > limits.budget
-        ):
-            advice.append(f"--budget to about ${needed:f}" if self.cost else "--budget")
+        if limits.budget is not None and self.budget_for(1, refused_hold) > limits.budget:
+            needed = self.budget_to_finish(refused_hold)
+            advice.append(f"--budget to {needed}" if self.cost else "--budget")
         # The probes may be still to come.
         calls = self.done.requests + len(self.work.players) + _HEADROOM * self.calls
         if limits.max_calls is not None and calls > limits.max_calls:
-            advice.append(f"--max-calls to about {ceil(_rounded_up(calls))}")
+            advice.append(f"--max-calls to {_about(self.knows_calls)} {ceil(_rounded_up(calls))}")
         return " and ".join(advice)
+
+
+def _about(is_whole: bool) -> str:
+    return "about" if is_whole else "at least"
 
 
 async def _loads(

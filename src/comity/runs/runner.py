@@ -233,7 +233,7 @@ class Run:
             likely = forecast.cost / 2 if is_rough else forecast.cost
             self._look_at = budget.committed * (1.2 if is_rough else 2)
             if budget.committed + likely > limit:
-                self._look_at, needed = limit, f"about ${forecast.budget_for(1):f}"
+                self._look_at, needed = limit, forecast.budget_to_finish()
                 self.progress.note(
                     f"At this rate the budget of ${limit:g} will stop the run short. "
                     f"It would take {needed} to finish."
