@@ -1,12 +1,14 @@
 """`comity view` in a browser."""
 
 import os
+import shutil
 import subprocess
 import threading
 
 import pytest
 from playwright.sync_api import expect
 
+from comity import run_arena
 from tests.commands import COMITY
 from tests.fake_provider import FakeProvider, completion, legal_reply, usage_of
 from tests.report.pages import fits, lines_of, tiles_of
@@ -127,6 +129,19 @@ def test_a_run_is_watched_from_its_first_call_to_its_end(tmp_path, open_viewer):
             assert len(texts) > 10 and not any(KEY in text for text in texts)
         expect(page.get_by_role("alert")).to_contain_text("no longer live")
     assert KEY.encode() not in all_bytes(out)
+
+
+@pytest.mark.slow
+def test_the_run_page_says_that_it_counts_a_copy_again(tmp_path, open_viewer):
+    run_arena(["bot:liar", "bot:random"], matches=3, out=(run := tmp_path / "run"), progress=False)
+    for folders in ([run], [run, shutil.copytree(run, tmp_path / "copy")]):
+        with viewing(*folders) as viewer:
+            page = open_viewer(viewer.url, "run")
+            main = page.locator("main")
+            expect(main).to_contain_text(f"Complete · {3 * len(folders)} matches")
+            assert ("sums over 2 folders" in main.inner_text()) == (len(folders) == 2)
+            page.get_by_role("link", name="Leaderboard").click()
+            expect(main).to_contain_text("3 matches · 2 players")
 
 
 @pytest.mark.slow

@@ -52,7 +52,10 @@ class LiveFolders:
             yield Roster([stack.enter_context(glancing(path)) for path in self.paths])
 
     def overview(self) -> Json:
-        """What every page needs. `state` changes whenever the ratings may have."""
+        """What every page needs. `state` changes whenever the ratings may have.
+
+        Its counts are sums over the folders, since finding copies would mean reading the records.
+        """
         with self._opened() as roster:
             folders = roster.folders
             plans = [activity.planned_by_part(folder) for folder in folders]
@@ -67,6 +70,7 @@ class LiveFolders:
             )
             return {
                 "name": ", ".join(map(roster.folder_name, folders)),
+                "folders": len(folders),
                 "parts": sorted({part for plan in plans for part in plan}),
                 "totals": totals,
                 "planned": planned,

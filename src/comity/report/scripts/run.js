@@ -101,7 +101,7 @@ function failedCard(failed) {
 }
 
 function runPage() {
-  const { totals, planned, isComplete, parts } = served("overview");
+  const { totals, planned, isComplete, parts, folders } = served("overview");
   const run = served("run", { player: option("player"), page: option("page") });
   const done = totals.match + totals.episode;
   const hasMarket = parts.includes("market");
@@ -114,6 +114,12 @@ function runPage() {
       "Run",
       planned > done && el("progress", { max: planned, value: `${done}`, "aria-label": "Finished" }),
     ),
+    folders > 1 &&
+      el(
+        "p.callout",
+        `The counts and costs on this page are sums over ${number(folders)} folders, so a copied or `,
+        "imported result counts each time. The leaderboard counts it once.",
+      ),
     totalsCard(run),
     unfinishedCard(run),
     refusedCard(run),
