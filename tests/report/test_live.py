@@ -1,10 +1,13 @@
 """What the viewer's server answers, and what it leaves alone."""
 
 import json
+import os
 import shutil
 import socket
 import sqlite3
+import subprocess
 import sys
+import threading
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
@@ -15,9 +18,9 @@ from comity.report.calls import NotFound
 from comity.report.live import LiveFolders
 from comity.runs.exam import ExamRun, exam_work
 from comity.serve import rater
-from comity.store.folder import DATABASE, glancing, writing
-from tests.commands import comity
-from tests.fake_provider import FakeProvider, error
+from comity.store.folder import DATABASE, glancing, is_being_written, writing
+from tests.commands import COMITY, comity
+from tests.fake_provider import FakeProvider, Response, error
 from tests.peers.scripted import Scripted, task
 from tests.report.viewing import asked, request, viewing
 from tests.running import arena, column, market, play, results, stop_reason, usage, wait_for
@@ -64,6 +67,47 @@ def test_each_message_and_move_leads_to_the_call_that_gave_it(tmp_path, order):
     refused = live.run("b", 0)["refused"]["rows"]
     assert refused and {live.call(row["id"])["text"] for row in refused} == {"No tags."}
     assert {row["agent"] for row in refused} == {"b"}
+
+
+def test_a_request_counts_as_failed_once_its_run_is_killed_and_not_before(tmp_path):
+    def shown():
+        run = live.run("", 0)
+        (row,) = run["players"]
+        assert len(run["failed"]) == row["failed"]
+        return row["failed"], row["unconfirmed"]
+
+    out, config = tmp_path / "run", tmp_path / "run.toml"
+    faults = {2: error(500, "Oops"), 4: Response(delay=60)}
+    with FakeProvider(lambda request: faults.get(request.number)) as model:
+        prices = "input_price = 1\noutput_price = 2"
+        config.write_text(f"[[players]]\nspec = '{model.spec('a')}'\n{prices}")
+        flags = ["--player", "bot:liar", "--game", "HUPI", "--matches", "1", "--budget", "1"]
+        arguments = ["run", config, *flags, "--out", out]
+        with subprocess.Popen([*COMITY, *arguments]) as killed:
+            try:
+                wait_for(lambda: model.count == 5)
+                os.utime(out / f"{DATABASE}-wal", (0, 0))  # a reply may take very long
+                live = LiveFolders([out])
+                failed, before = shown()
+                assert failed == 1
+            finally:
+                killed.kill()
+        used = usage(out)["a"]
+        assert shown() == (2, used.unconfirmed) and used.unconfirmed > before
+        assert comity(*arguments).returncode == 0
+    used = usage(out)["a"]
+    assert shown() == (used.failed, used.unconfirmed)
+
+
+def test_asking_whether_a_run_writes_keeps_no_run_out(tmp_path):
+    with writing(tmp_path):
+        assert is_being_written(tmp_path)
+    assert not is_being_written(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "run.lock", check_same_thread=False)) as asking:
+        asking.executescript("BEGIN; PRAGMA user_version")
+        (ending := threading.Timer(0.1, asking.rollback)).start()
+        with writing(tmp_path):
+            ending.join()
 
 
 def test_barters_own_replay_links_to_calls_while_it_is_unfinished(tmp_path):

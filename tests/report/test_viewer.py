@@ -10,10 +10,11 @@ from playwright.sync_api import expect
 
 from comity import run_arena
 from tests.commands import COMITY
-from tests.fake_provider import FakeProvider, completion, legal_reply, usage_of
+from tests.fake_provider import DROP, FakeProvider, completion, legal_reply, usage_of
 from tests.report.pages import fits, lines_of, tiles_of
 from tests.report.viewing import viewing
-from tests.running import all_bytes, column, wait_for
+from tests.running import all_bytes, column, once, wait_for
+from tests.runs.billing import PRICES
 
 KEY = "sk-test-0123456789abcdef"
 HOSTILE = '<img src=x onerror="document.title=1"></script><b>bold'
@@ -142,6 +143,17 @@ def test_the_run_page_says_that_it_counts_a_copy_again(tmp_path, open_viewer):
             assert ("sums over 2 folders" in main.inner_text()) == (len(folders) == 2)
             page.get_by_role("link", name="Leaderboard").click()
             expect(main).to_contain_text("3 matches · 2 players")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("budget", "added"), [(1, "and up to $0.0"), (None, "and an unknown sum")])
+def test_the_run_page_says_what_a_lost_request_may_add(tmp_path, open_viewer, budget, added):
+    with FakeProvider(once(DROP)) as model:
+        players = [{"spec": model.spec(), **PRICES}, "bot:liar"]
+        run_arena(players, games="HUPI", matches=1, budget=budget, out=tmp_path, progress=False)
+    with viewing(tmp_path) as viewer:
+        (row,) = lines_of(open_viewer(viewer.url, "run"), "Players")
+    assert row["Failed requests"] == "1" and added in row["Cost"]
 
 
 @pytest.mark.slow

@@ -195,7 +195,8 @@ def _summary(roster: Roster, kind: str, folder: RunFolder, job: str) -> Json:
 
 def _player(name: str, totals: Totals) -> Json:
     pace = totals.seconds / totals.timed_calls if totals.timed_calls else None
-    return asdict(totals) | {"agent": name, "costText": dollars(totals.cost), "pace": pace}
+    texts = {"costText": dollars(totals.cost), "atRisk": dollars(totals.unconfirmed)}
+    return asdict(totals) | texts | {"agent": name, "pace": pace}
 
 
 def _in_turn(lists: Sequence[Iterable[T]]) -> Iterator[T]:

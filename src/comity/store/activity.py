@@ -10,9 +10,9 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from comity.store.folder import RunFolder, has_table, selected
+from comity.store.folder import RunFolder, has_table, is_being_written, selected
 from comity.store.records import FINISHED_JOBS
-from comity.store.usage import IS_REQUEST
+from comity.store.usage import AT_RISK, IS_REQUEST
 
 Row = dict[str, Any]
 
@@ -21,11 +21,12 @@ RECORD_TABLES = {"match": "matches", "episode": "episodes"}
 _CHUNK = 20_000
 # A match's agents come before its secrets and rounds, well within this many bytes of its JSON.
 _HEAD_BYTES = 8_192
+_LOST = "the run was killed before a reply was stored"
 
 
 @dataclass
 class Totals:
-    """One player's requests. Its cost is None if that of any is unknown."""
+    """One player's requests. The failed ones may add up to `unconfirmed` USD. None is unknown."""
 
     calls: int = 0
     invalid: int = 0
@@ -33,6 +34,7 @@ class Totals:
     cost: float | None = 0.0
     timed_calls: int = 0
     seconds: float = 0.0
+    unconfirmed: float | None = 0.0
 
     def __add__(self, other: "Totals") -> "Totals":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
@@ -70,13 +72,20 @@ class CallTotals:
         refused = f"SELECT agent, count(*) FROM calls WHERE {error} IS NOT NULL GROUP BY 1"
         for agent, count in db.execute(refused):
             totals[agent] += Totals(invalid=count)
-        for agent, count, cost in db.execute(
-            "SELECT agent, count(reason),"
-            " iif(max(cost IS NULL AND output_tokens IS NOT NULL), NULL, total(cost))"
-            " FROM unanswered GROUP BY 1"
+        for agent, count, cost, at_risk in db.execute(
+            "SELECT agent, sum(failed),"
+            " iif(max(cost IS NULL AND output_tokens IS NOT NULL), NULL, total(cost)),"
+            " iif(count(at_risk) = count(*), total(at_risk), NULL)"
+            f" FROM (SELECT *, iif(failed, {AT_RISK}, 0) AS at_risk"
+            f" FROM (SELECT *, {_has_failed(folder)} AS failed FROM unanswered)) GROUP BY 1"
         ):
-            totals[agent] += Totals(failed=count, cost=cost)
+            totals[agent] += Totals(failed=count, cost=cost, unconfirmed=at_risk)
         return totals
+
+
+def _has_failed(folder: RunFolder) -> str:
+    """A condition on `unanswered`. A row with no reason is in flight only if a run is writing."""
+    return "reason IS NOT NULL" if is_being_written(folder.path) else "1"
 
 
 def records_errors(folder: RunFolder) -> bool:
@@ -137,8 +146,11 @@ def refused_calls(folder: RunFolder, agent: str | None, most: int) -> list[Row]:
 
 
 def failed_requests(folder: RunFolder, most: int) -> list[Row]:
-    query = "SELECT job, agent, sent, reason FROM unanswered WHERE reason IS NOT NULL"
-    return _rows(folder, f"{query} ORDER BY id DESC LIMIT ?", most)
+    query = (
+        "SELECT job, agent, sent, coalesce(reason, ?) AS reason FROM unanswered"
+        f" WHERE {_has_failed(folder)} ORDER BY id DESC LIMIT ?"
+    )
+    return _rows(folder, query, _LOST, most)
 
 
 def unanswered_in(folder: RunFolder, job: str) -> list[Row]:

@@ -4,7 +4,6 @@ import errno
 import sqlite3
 import sys
 import threading
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -18,8 +17,8 @@ from comity.store.schema import APPLICATION_ID, FORMAT_VERSION, migrate
 DATABASE = "run.sqlite"
 _LOCK = "run.lock"
 _CHECKPOINT_SECONDS = 1.0
-# A run that has written nothing for this long is taken to have been killed.
-_SILENCE_SECONDS = 30
+# A writer waits this long for the lock, which `is_being_written` may hold for an instant.
+_LOCK_SECONDS = 1.0
 # Format 2 has the second id if its run was killed.
 _OUR_IDS = (APPLICATION_ID, APPLICATION_ID + 1)
 
@@ -89,10 +88,13 @@ def writing(path: Path) -> Iterator[RunFolder]:
 
 
 def is_being_written(path: Path) -> bool:
-    """Whether a run has the folder open. It empties the log as it ends, unless it is killed."""
-    with suppress(OSError):
-        log = (path / f"{DATABASE}-wal").stat()
-        return log.st_size > 0 and time.time() - log.st_mtime < _SILENCE_SECONDS
+    """Whether a run holds the writer's lock, which tells a slow run from a killed one."""
+    uri = f"{(path / DATABASE).resolve().with_name(_LOCK).as_uri()}?mode=ro"
+    try:
+        with closing(sqlite3.connect(uri, uri=True, timeout=0)) as lock:
+            lock.execute("PRAGMA user_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
     return False
 
 
@@ -174,7 +176,7 @@ def _snapshot(folder: RunFolder) -> sqlite3.Connection:
 
 def _lock(path: Path) -> sqlite3.Connection:
     """Takes the writer's lock. SQLite's works on every platform, and dies with its process."""
-    lock = sqlite3.connect(path / _LOCK, timeout=0)
+    lock = sqlite3.connect(path / _LOCK, timeout=_LOCK_SECONDS)
     try:
         lock.execute("PRAGMA journal_mode = OFF")
         lock.execute("BEGIN EXCLUSIVE")

@@ -11,6 +11,8 @@ from comity.store.folder import RunFolder
 # The `model` of a row of `calls` that holds a text agent's words. It stands for no request.
 RESPONSE = "respond"
 IS_REQUEST = f"model IS NOT '{RESPONSE}'"
+# The most that a row of `unanswered` may add to the known cost, or NULL if nothing bounds it.
+AT_RISK = "CASE WHEN billed AND cost IS NULL THEN reserved ELSE 0.0 END"
 # Replies that were used, and replies that were paid for and set aside.
 _PAID = f"""(
     SELECT job, agent, 1 AS used, input_tokens, cached_tokens, output_tokens, cost FROM calls
@@ -52,8 +54,7 @@ def usage_by_agent(folder: RunFolder, jobs: Sequence[str] | None = None) -> dict
 
     sums = ", ".join(map(_sum, ("input_tokens", "cached_tokens", "output_tokens", "cost")))
     paid = by_agent(f"sum(used), {sums}", _PAID)
-    at_risk = _sum("CASE WHEN billed AND cost IS NULL THEN reserved ELSE 0.0 END")
-    lost = by_agent(f"count(*), {at_risk}", "unanswered")
+    lost = by_agent(f"count(*), {_sum(AT_RISK)}", "unanswered")
     named = {
         row[0] for row in db.execute("SELECT name FROM players WHERE kind NOT IN ('py', 'human')")
     }

@@ -28,18 +28,24 @@ function totalsCard({ players, recordsErrors }) {
           calls > 0 && el("small", `${percent(invalid / calls)} of calls`),
         ]
       : "0";
+  const spent = ({ cost, costText, unconfirmed, atRisk }) => [
+    costText,
+    unconfirmed > 0 && el("small", `and up to ${atRisk} unconfirmed`),
+    unconfirmed === null && cost !== null && el("small", "and an unknown sum unconfirmed"),
+  ];
   const columns = [
     { ...agentColumn, key: (row) => row.agent },
     figureColumn("Calls", (row) => row.calls),
     recordsErrors && { ...figureColumn("Invalid replies", (row) => row.invalid), cell: invalid },
-    { ...figureColumn("Cost", (row) => row.cost), cell: (row) => row.costText },
+    { ...figureColumn("Cost", (row) => row.cost), cell: spent },
     figureColumn("Failed requests", (row) => row.failed),
     recordsErrors && figureColumn("Time per call", (row) => row.pace, secondsText),
   ];
   return card(
     "Calls",
     players.length
-      ? "An invalid reply is one that the game refused. A failed request brought no reply to use."
+      ? "An invalid reply is one that the game refused. A failed request brought no reply to use, " +
+          "but may have been billed. One that was lost to a kill counts once no run is writing."
       : "No model or A2A agent has answered a call in this folder.",
     players.length > 0 && table("Players", columns, players),
   );
