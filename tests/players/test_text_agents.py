@@ -224,6 +224,17 @@ def test_an_agents_branches_are_priced_from_the_rounds_that_they_repeat(provider
     assert "would stop the run short" in repr(dry)
 
 
+def test_the_budget_advised_when_an_agents_branches_stop_finishes_them(provider, tmp_path):
+    players, settings = [agent("Voter"), "bot:liar"], {"probes": 12, "progress": False}
+    comity.run_arena(players, matches=4, seed=0, out=tmp_path, progress=False)
+    whole = comity.run_influence(tmp_path, players, dry_run=True, **settings).rows[0]["cost"]
+    with pytest.raises(comity.StoppedShort) as stopped:
+        comity.run_influence(tmp_path, players, budget=whole / 3, **settings)
+    advised = float(re.search(r"to about \$([\d.]*\d)", str(stopped.value))[1])
+    comity.run_influence(tmp_path, players, budget=advised, **settings)
+    assert advised < 1.5 * whole
+
+
 @pytest.mark.parametrize("limit", [{"budget": 0.5}, {"budget": 0.01}, {"max_calls": 30}])
 def test_a_dry_run_that_leaves_out_an_agent_gives_only_bounds(provider, tmp_path, limit):
     players = [agent("Passthrough"), {"spec": "openai:beta", **PRICES}]

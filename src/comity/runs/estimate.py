@@ -251,7 +251,8 @@ class CostForecast:
         for config, each in zip(self.work.players, self.estimates, strict=True):
             if each.calls and each.input_tokens:
                 used = self.done.used.get(each.agent, _Used())
-                cost += (each.cost or 0) * _STANDARD_ERRORS * used.relative_error
+                if not self.work.branches_of:  # the record tells each branch's size
+                    cost += (each.cost or 0) * _STANDARD_ERRORS * used.relative_error
                 cost += each.calls * used.held / max(1, used.replies)
                 # A hold allows a token for each byte, and three times the longest reply.
                 sent = CHARS_PER_TOKEN * each.input_tokens / each.calls
