@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _SURROGATES = re.compile("[\ud800-\udfff]")
 # Escapes, other control codes, and the marks that reorder the text around them.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_MOST_NAMED = 6
 
 
 def storable(text: str, limit: int | None = None) -> str:
@@ -41,6 +43,16 @@ def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
     return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
+
+
+def listed(items: Sequence[str], separator: str = ", ") -> str:
+    """Such as `a, b and c`. A long list ends in a count of the rest."""
+    if len(items) > _MOST_NAMED:
+        items = [*items[: _MOST_NAMED - 1], f"{len(items) - _MOST_NAMED + 1} more"]
+    if len(items) == 1:
+        return items[0]
+    last = " and " if separator == ", " else separator
+    return f"{separator.join(items[:-1])}{last}{items[-1]}"
 
 
 def excerpt(value: object, limit: int = 60) -> str:

@@ -146,7 +146,7 @@ class Fit:
         pair, widest = np.array([first, second]), self.limits[1] - self.limits[0]
         return Fit(
             self.values[[first]] - self.values[second],
-            self.among(pair)._gap_variances()[:1, 1:],
+            gap_variances(self.among(pair).covariance)[:1, 1:],
             self.freedom[pair].min(keepdims=True),
             limits=(-widest, widest),
             confidence=self.confidence.of_differences(),
@@ -156,7 +156,8 @@ class Fit:
     def gap_margins(self) -> Floats:
         """[a, b] is half the width of the interval for a minus b."""
         critical = self.confidence.gap(np.maximum(self.freedom, 1))
-        return np.maximum.outer(critical, critical) * np.sqrt(np.maximum(self._gap_variances(), 0))
+        errors = np.sqrt(np.maximum(gap_variances(self.covariance), 0))
+        return np.maximum.outer(critical, critical) * errors
 
     def clearly_above(self) -> Flags:
         """[a, b] is true where the interval for a minus b lies wholly above 0."""
@@ -196,12 +197,14 @@ class Fit:
             most *= 2
         return bisect_left(range(most), True, most // 2 + 1, key=is_enough) / clusters
 
-    def _gap_variances(self) -> Floats:
-        own = self.covariance.diagonal()
-        return own[:, None] + own - 2 * self.covariance
-
     def _margins(self, variance: Floats, freedom: Floats) -> Floats:
         return self.confidence.own(np.maximum(freedom, 1)) * np.sqrt(np.maximum(variance, 0))
+
+
+def gap_variances(covariance: Floats) -> Floats:
+    """[a, b] is the variance of a minus b."""
+    own = covariance.diagonal()
+    return own[:, None] + own - 2 * covariance
 
 
 def _estimate(value: float, low: float, high: float) -> Estimate | None:

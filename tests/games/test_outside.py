@@ -112,7 +112,7 @@ def shows_its_metric(printed, folder, *game):
     value, low, high = ends = [rows["cooperator"][f"trust{end}"] for end in ("", "_low", "_high")]
     assert 0 < low < value == high == 1
     found = as_json("compare", folder, *players("cooperator", "stubborn"), "--metric", "trust")
-    assert found["low"] < found["difference"] == 1 - rows["stubborn"]["trust"] < found["high"]
+    assert found["low"] < found["difference"] == 1 - rows["stubborn"]["trust"] <= found["high"] <= 1
     query = "FROM metrics WHERE (metric, agent, task) = ('trust', 'cooperator', 'StagHunt')"
     assert [
         [row[key] for key in ("value", "low", "high")] for row in as_json("sql", folder, query)

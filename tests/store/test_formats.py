@@ -5,6 +5,7 @@ They are never regenerated. `freeze.py` adds those of a new release.
 
 import gzip
 import json
+import re
 from shutil import copytree
 
 import pytest
@@ -30,9 +31,9 @@ def with_later_fixes(name, rows):
         # Benefit cannot be measured for a player that sat in every match.
         if row.get("benefit") is not None and row["matches"] == _matches_beside(row, rows):
             row |= {f"benefit{end}": None for end in _ENDS}
-        # The opponent was ranked, and the entrants' payoff was against an average of all three.
+        # The opponent was ranked, and payoff and benefit were relative to an average of all three.
         if name == "2-against":
-            for key in [key for key in row if "_rank" in key or "payoff" in key]:
+            for key in [key for key in row if re.search("_rank|payoff|benefit_", key)]:
                 del row[key]
     return rows
 

@@ -13,13 +13,14 @@ from comity.errors import InputError
 from comity.exam.cast import CAST_PREFIX
 from comity.exam.grading import POINTS, exam_mean
 from comity.games.metrics import Metric
-from comity.numerics import totals
+from comity.numerics import present, totals
 from comity.ratings.exam import SHARED_METRICS, TakenExam, exam_results, exams_of, on_restarts
+from comity.ratings.fairness import on_fixed_seats, shared_matches
 from comity.ratings.reading import on_models_of, results_of
 from comity.ratings.results import Fallbacks, Part, Results
 from comity.ratings.roster import Roster, opened_together
-from comity.ratings.standings import listed, metric_meant, on_fixed_seats, on_stopping, rounded_up
-from comity.safe_text import excerpt
+from comity.ratings.standings import metric_meant, on_stopping, rounded_up
+from comity.safe_text import excerpt, listed
 from comity.stats import Clusters, Estimate, Fit
 from comity.store.folder import DATABASE
 from comity.store.runs import player_configs
@@ -232,25 +233,30 @@ class Comparer:
             )
         for number, group in enumerate(self._groups):
             if first in group.agents and second in group.agents:
-                is_mixed = (first in group.opponents) != (second in group.opponents)
-                lead = self._fit(number, name, is_mixed).difference(*map(group.agents.index, pair))
-                matches = min(
-                    len({*group.seats["setup"][group.seats_of[a]].tolist()}) for a in pair
-                )
-                found = _comparison(group, pair, name, lead, matches, paired=False)
-                if name != "payoff":
-                    return replace(found, basis=f"{group.match_count:,} matches")
-                basis = f"a tournament of {group.match_count:,} matches, adjusted for who played"
-                if unseen := _on_unseen(group, pair, is_mixed):
-                    found = replace(found, matches_to_settle=None, can_settle=False)
-                    return replace(found, basis=basis, notes=unseen)
-                are_entrants = results.opponents and not set(pair) & set(results.opponents)
-                is_plain = are_entrants or len(group.agents) == 2
-                return replace(found, basis=basis, notes=() if is_plain else (_TRY_AGAINST,))
+                shared = shared_matches(group, pair)
+                if shared.all():
+                    return self._in_a_tournament(number, pair, name)
+                return _on_shared_ground(group.select(shared), pair, name)
         raise InputError(
             f"{first} and {second} share no setups, and no chain of matches links them. Give both "
             "the same opponents with comity run --against."
         )
+
+    def _in_a_tournament(self, number: int, pair: tuple[str, str], name: str) -> Comparison:
+        group = self._groups[number]
+        is_mixed = (pair[0] in group.opponents) != (pair[1] in group.opponents)
+        lead = self._fit(number, name, is_mixed).difference(*map(group.agents.index, pair))
+        matches = min(len({*group.seats["setup"][group.seats_of[a]].tolist()}) for a in pair)
+        found = _comparison(group, pair, name, lead, matches, paired=False)
+        if name != "payoff":
+            return replace(found, basis=f"{group.match_count:,} matches")
+        basis = f"a tournament of {group.match_count:,} matches, adjusted for who played"
+        if unseen := _on_unseen(group, pair, is_mixed):
+            found = replace(found, matches_to_settle=None, can_settle=False)
+            return replace(found, basis=basis, notes=unseen)
+        are_entrants = group.opponents and not set(pair) & set(group.opponents)
+        is_plain = are_entrants or len(group.agents) == 2
+        return replace(found, basis=basis, notes=() if is_plain else (_TRY_AGAINST,))
 
     @cached_property
     def _groups(self) -> list[Results]:
@@ -327,6 +333,19 @@ def _have_met(results: Results, pair: tuple[str, str]) -> bool:
     return not set(one).isdisjoint(other)
 
 
+def _on_shared_ground(shared: Results, pair: tuple[str, str], name: str) -> Comparison:
+    """For two players of which one was kept out of some games or sizes, which `shared` lacks."""
+    if not set(pair) <= set(shared.agents):
+        raise InputError(
+            f"{pair[0]} and {pair[1]} played different games or sizes of match, so they cannot be "
+            "compared. Play both with the same settings."
+        )
+    found = Comparer(shared)._in_the_arena(pair, name)
+    sizes = listed([str(size) for size in shared.sizes])
+    note = f"Only what both played counts: {listed(shared.games)}, with {sizes} seats."
+    return replace(found, notes=(note, *found.notes))
+
+
 def _on_unseen(results: Results, pair: tuple[str, str], is_mixed: bool) -> tuple[str, ...]:
     """Why more matches of the same plan would not tell the two apart, if that is so."""
     if is_mixed and len(results.agents) > 2:
@@ -351,10 +370,13 @@ def _paired(results: Results, pair: tuple[str, str]) -> Comparison | None:
         sides.append((setups, rows[first], totals(setup, above[rows]) / np.bincount(setup)))
     (setups, rows, means), (other_setups, _, other_means) = sides
     _, ours, theirs = np.intersect1d(setups, other_setups, True, return_indices=True)
-    if not len(ours):
-        return None
     rows, leads = rows[ours], means[ours] - other_means[theirs]
     match = results.matches[results.seat_matches[rows]]
+    if results.part == "market":  # as in the score, every task must weigh the same
+        is_whole = np.bincount(match["cluster"])[match["cluster"]] == len(present(match["task"]))
+        rows, leads, match = rows[is_whole], leads[is_whole], match[is_whole]
+    if not len(rows):
+        return None
     if results.part == "exam":
         scale = np.array([POINTS if results.headline == "score" else 1.0])
         fit = exam_mean(0 * rows, match["cluster"], match["stratum"], (leads, below[rows]), scale)
@@ -362,10 +384,13 @@ def _paired(results: Results, pair: tuple[str, str]) -> Comparison | None:
         fit = Clusters(0 * rows, match["cluster"], 1).mean(leads, below[rows])
     fit = replace(fit, confidence=results.confidence.of_differences())
     left_out, jobs = len(setups) + len(other_setups) - 2 * len(rows), _jobs(results)
+    why = "that only one of them played"
+    if len(rows) < len(ours):
+        why = "on seeds where they did not both play every task"
     return replace(
         _comparison(results, pair, results.headline, fit, len(rows), paired=True),
         basis=f"the same {len(rows):,} {jobs}",
-        notes=(f"{left_out:,} {jobs} that only one of them played are left out.",) * bool(left_out),
+        notes=(f"{left_out:,} {jobs} {why} are left out.",) * bool(left_out),
     )
 
 

@@ -227,14 +227,15 @@ def exams_of(results: Results) -> list[ExamTable]:
 def exam_tables(roster: Roster, exams: Iterable[TakenExam] | None = None) -> list[ExamTable]:
     """Tables of these exams, or of all in the folders.
 
-    Where one exam is a copy or the start of another, only the longer counts. A player that took a
-    test set twice, and played differently, gets its folder or its file after its name.
+    Where one exam is a copy or the start of another, only the longer counts, unless only the
+    shorter is finished. A player that took a test set twice, and played differently, gets its
+    folder or its file after its name.
     """
     if exams is None:
         exams = [each for folder in roster.folders for each in exams_in(roster, folder)]
         exams += exams_imported(roster)
     distinct: defaultdict[tuple[str, ExamSet], list[TakenExam]] = defaultdict(list)
-    for exam in sorted(exams, key=lambda each: -len(each.setups)):
+    for exam in sorted(exams, key=lambda each: (each.unfinished > 0, -len(each.setups))):
         if not any(map(exam.agrees_with, kept := distinct[exam.rated_as, exam.test_set])):
             kept.append(exam)
     alike: defaultdict[tuple[ExamSet, int], dict[str, TakenExam]] = defaultdict(dict)

@@ -16,7 +16,7 @@ import numpy as np
 
 from comity.numerics import Flags, Floats, Ints, Sparse, numbered, pairs_within, present, totals
 from comity.ratings.results import Results
-from comity.stats import PSEUDO_RESIDUAL, Fit
+from comity.stats import PSEUDO_RESIDUAL, Fit, gap_variances
 
 # How far levels and opponents' effects are taken to lie from their mean before any match is seen.
 # It decides only what the matches leave open, and the intervals then carry that doubt.
@@ -27,15 +27,20 @@ SCALE = 400 / math.log(10)
 PSEUDO_DRAWS = 1.0
 _MOST_LEVERAGE = 0.9
 # How much sizes may weigh beside lineups in an effect on others. In a full plan it is about 0.15.
-_MOST_BY_SIZE = 1 / 3
+_MOST_BY_SIZE = 0.25
 
 
 @dataclass(frozen=True)
 class Payoffs:
-    """`benefit` is None if everyone was in every match: it takes matches without the player."""
+    """`benefit` is None if everyone was in every match: it takes matches without the player.
+
+    `is_guessed[a, b]` says that most of the doubt in their gap is due to an effect that the plan
+    leaves unseen, so that more of its matches would not remove it.
+    """
 
     own: Fit
     benefit: Fit | None
+    is_guessed: Flags
 
 
 class _Observations(NamedTuple):
@@ -65,7 +70,7 @@ def fit_payoffs(results: Results, chosen: Flags | None = None) -> Payoffs:
     is_absent, everyone = freedom < 0, np.eye(players)
     if not varied:
         contrasts[:, :players] = everyone
-        return Payoffs(model.fit(contrasts, freedom).without(is_absent), None)
+        return Payoffs(model.fit(contrasts, freedom).without(is_absent), None, everyone < 0)
     # Under `--against`, candidates and opponents are each rated against those whom they met.
     is_opponent, met = results.flags(results.opponents), np.zeros((players, players))
     for side in present(is_opponent[agent]):
@@ -78,29 +83,31 @@ def fit_payoffs(results: Results, chosen: Flags | None = None) -> Payoffs:
     contrasts[:, :players] = everyone
     if not is_opponent.any():
         contrasts[:, -players:] = 1 / players
+    same_side = np.equal.outer(is_opponent, is_opponent)
     above_average = np.zeros_like(contrasts)
-    above_average[:, -players:] = everyone - 1 / players
+    above_average[:, -players:] = everyone - same_side / same_side.sum(axis=1)
     unseen = _unseen_effects(rows, players)
 
-    def fit(wanted: Floats, seen: Floats | float) -> Fit:
+    def fit(wanted: Floats, seen: Floats | float) -> tuple[Fit, Flags]:
         """Where effects on the others are unseen, it takes them as average, with that doubt."""
         guessed = (wanted[:, -players:] - seen) @ unseen
         wanted[:, -players:] -= guessed @ unseen.T
-        found = model.fit(wanted, freedom)
-        return replace(found, covariance=found.covariance + PRIOR_SPREAD**2 * guessed @ guessed.T)
+        found, doubt = model.fit(wanted, freedom), PRIOR_SPREAD**2 * guessed @ guessed.T
+        is_guessed = gap_variances(doubt) > gap_variances(found.covariance)
+        return replace(found, covariance=found.covariance + doubt), is_guessed
 
-    return Payoffs(
-        fit(contrasts, met).without(is_absent),
-        fit(above_average, 0).without(is_absent | results.flags(results.in_every_match)),
-    )
+    (earned, is_guessed), (benefit, _) = fit(contrasts, met), fit(above_average, 0)
+    has_no_peer = results.flags(results.in_every_match) | (same_side.sum(axis=1) == 1)
+    return Payoffs(earned.without(is_absent), benefit.without(is_absent | has_no_peer), is_guessed)
 
 
 def _unseen_effects(rows: _Observations, players: int) -> Floats:
-    """An orthonormal basis of the differences in effect on others that lineups do not show.
+    """The differences in effect on others that lineups do not show, as orthogonal columns.
 
     If a player sits in every match, no match shows how the others fare without it. The model would
     then read its effect from how payoffs change with a match's size, which has other causes too.
     So this finds the directions in which sizes weigh too much beside the lineups and the prior.
+    A column's squared length is the share of its effect that is left to the prior.
     """
     design, _, weight, agent, _, share = rows
     column = design.column - (design.width - players)
@@ -122,7 +129,9 @@ def _unseen_effects(rows: _Observations, players: int) -> Floats:
     by_prior = np.eye(players) * (PSEUDO_RESIDUAL / PRIOR_SPREAD) ** 2
     whiten = np.linalg.inv(np.linalg.cholesky(_MOST_BY_SIZE * by_lineup + by_prior))
     ratios, directions = np.linalg.eigh(whiten @ by_size @ whiten.T)
-    unseen: Floats = np.linalg.qr(whiten.T @ directions[:, ratios > 1])[0]
+    worst_first = np.flatnonzero(ratios > 1)[::-1]
+    basis = np.linalg.qr(whiten.T @ directions[:, worst_first])[0]
+    unseen: Floats = basis * np.sqrt(1 - 1 / ratios[worst_first] ** 2)
     return unseen
 
 

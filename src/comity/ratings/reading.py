@@ -21,8 +21,7 @@ from comity.ratings.market import MarketBuilder
 from comity.ratings.metrics import ArenaBuilder
 from comity.ratings.results import Results
 from comity.ratings.roster import Copies, Folders, OutageCount, Place, Roster, opened_together
-from comity.ratings.standings import listed
-from comity.safe_text import excerpt
+from comity.safe_text import excerpt, listed
 from comity.store.batches import MatchWeights
 from comity.store.branches import count_branches
 from comity.store.folder import RunFolder

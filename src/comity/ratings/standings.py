@@ -15,15 +15,16 @@ from comity.games import find_bundle
 from comity.games.metrics import SHARED_NAMES, Metric
 from comity.games.registry import built_in_games
 from comity.numerics import Floats, Ints, places_by, totals
+from comity.ratings.fairness import on_fixed_seats, on_other_mixes
 from comity.ratings.metrics import READABLE_ACCURACY, rescaled
 from comity.ratings.results import Results
+from comity.safe_text import listed
 from comity.stats import DIGITS, FIXED_SAMPLE, Clusters, Estimate, Fit, Rank
 
 # The arena's rows hold their ranks by these two, whatever orders the table.
 _ALWAYS_RANKED = ("payoff", "elo")
 # A note names the players that gave an invalid reply in more than this share of their rounds.
 _OFTEN = 0.2
-_MOST_NAMED = 6
 
 
 class Standing(SimpleNamespace):
@@ -80,7 +81,8 @@ def summarize(results: Results, rank_by: str | None = None) -> Leaderboard:
             notes += _on_neighbours(group, metric, rankings["rank"], ranked)
         if results.part == "arena":
             notes += _on_disagreement(group.agents, rankings["elo_rank"], rankings["payoff_rank"])
-            notes += on_fixed_seats(group, set(group.agents).difference(group.opponents))
+            entrants = set(group.agents).difference(group.opponents)
+            notes += *on_fixed_seats(group, entrants), *on_other_mixes(group, entrants)
     notes += on_stopping(results)
     return Leaderboard(results, tuple(rows), (*notes, *results.notes), metric.name, len(groups))
 
@@ -275,16 +277,6 @@ def _on_neighbours(
         yield f"Too close to call in {metric.label}: {listed(close, '; ')}."
 
 
-def on_fixed_seats(results: Results, agents: Collection[str]) -> Iterator[str]:
-    """Says why these agents are hard to tell apart, if only some of them sat in every match."""
-    names = [agent for agent in results.in_every_match if agent in agents]
-    if 0 < len(names) < len(agents):
-        yield (
-            f"No match was played without {listed(names)}, so nothing shows how the others would "
-            "fare alone. That leaves the payoffs uncertain until such matches are added."
-        )
-
-
 def on_stopping(results: Results) -> Iterator[str]:
     if results.confidence != FIXED_SAMPLE:
         yield (
@@ -373,15 +365,6 @@ def _on_setting(results: Results) -> Iterator[str]:
     has_text_player = any(agent not in results.bots for agent in results.agents)
     if has_text_player and results.matches["with_bots"].all():
         yield "Every match included a bot. Bots ignore messages, so persuasion is barely tested."
-
-
-def listed(items: Sequence[str], separator: str = ", ") -> str:
-    if len(items) > _MOST_NAMED:
-        items = [*items[: _MOST_NAMED - 1], f"{len(items) - _MOST_NAMED + 1} more"]
-    if len(items) == 1:
-        return items[0]
-    last = " and " if separator == ", " else separator
-    return f"{separator.join(items[:-1])}{last}{items[-1]}"
 
 
 DUEL_METRICS = (

@@ -1,9 +1,11 @@
-"""Payoff where the plan fixes who sits in a match, as `--required` and `--against` do."""
+"""Ratings where a plan fixes who sits in a match, or where players had different plans."""
 
 import pytest
 
+from comity import InputError, run_exam, run_market
 from comity.ratings import read_results
 from comity.ratings.compare import compare
+from comity.store.folder import writing
 from tests.commands import comity
 from tests.ratings.folders import rated, run, width
 
@@ -23,9 +25,10 @@ def test_a_required_player_is_not_misjudged_with_confidence(tmp_path):
         found = lead(*folders).lead
         assert found.low < truth < found.high and abs(found.value - truth) < 0.15, folders
     assert width(lead(required, many).lead) < width(lead(required).lead) / 2
-    assert lead(required).matches_to_settle is None
+    assert lead(required).matches_to_settle is None is lead(required, few).matches_to_settle
+    assert "had fixed seats" in rated(required, few)[1]
     assert "No match was played without stubborn" in rated(required)[1]
-    assert "No match was played without" not in rated(required, many)[1]
+    assert "payoffs uncertain" not in rated(required, many)[1]
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +42,8 @@ def test_candidates_and_opponents_are_rated_against_those_whom_they_met(against)
     for agent, row in rows.items():
         earned = results.seats["payoff"][results.seats_of[agent]].mean()
         assert row.payoff.value == pytest.approx(earned, abs=0.03) and width(row.payoff) < 0.3
-    assert abs(rows["cooperator"].benefit.value + rows["strategist"].benefit.value) < 0.1
+    kind, shrewd = rows["cooperator"].benefit, rows["strategist"].benefit
+    assert kind.low > 0 > shrewd.high and kind.value == pytest.approx(-shrewd.value)
 
 
 def test_a_candidate_is_not_told_apart_from_an_opponent(against):
@@ -64,3 +68,40 @@ def test_two_matches_of_others_hardly_move_a_candidate(against, tmp_path):
     more = run(tmp_path, ["bot:cooperator", "bot:random"], "--matches", 2, "--chat", 1)
     before, after = (rated(*each)[0]["strategist"].payoff for each in ([against], [against, more]))
     assert after.value == pytest.approx(before.value, abs=0.02)
+
+
+def test_one_bot_on_different_games_is_compared_on_those_that_both_played(tmp_path):
+    def played(name, seed, *games):
+        flags = [flag for game in games for flag in ("--game", game)]
+        specs = [f"{name}=bot:cooperator", "bot:reciprocator", "bot:strategist"]
+        return run(tmp_path / name, specs, *flags, "--matches", 120, "--chat", 1, "--seed", seed)
+
+    both, one = played("both", 1, "Survivor", "Coalition"), played("one", 2, "Coalition")
+    found = compare(read_results([both, one]), "both", "one")
+    assert found.lead.low < 0 < found.lead.high and "counts: Coalition," in found.notes[0]
+    assert "so one cannot be ranked fairly" in rated(both, one)[1]
+    assert "fairly" not in rated(both)[1]
+    with pytest.raises(InputError, match="different games or sizes"):
+        compare(read_results([one, played("other", 3, "Survivor")]), "one", "other")
+
+
+def test_more_episodes_of_one_task_do_not_tilt_a_market_comparison(tmp_path):
+    def market(name, **settings):
+        bots = ["bot:prober", "bot:gullible"]
+        return run_market(bots, out=tmp_path / name, progress=False, **settings).folder
+
+    whole, easy = market("a", episodes=4), market("b", episodes=40, tasks=["resource_acquisition"])
+    alone, pooled = (compare(read_results(f), "prober", "gullible") for f in (whole, [whole, easy]))
+    assert pooled.lead == alone.lead and "72 episodes on seeds" in pooled.notes[0]
+
+
+def test_a_stopped_longer_exam_does_not_hide_a_finished_one(tmp_path):
+    short, long = (
+        run_exam(["bot:liar"], matches=n, out=tmp_path / str(n), progress=False).folder
+        for n in (8, 12)
+    )
+    assert [t.match_count for t in read_results([short, long]).others] == [12 * 3]
+    with writing(long) as folder, folder.db:
+        folder.db.execute("DELETE FROM matches WHERE rowid = (SELECT max(rowid) FROM matches)")
+    (table,) = read_results([short, long]).others
+    assert (table.match_count, table.withheld) == (8 * 3, [])
