@@ -163,6 +163,7 @@ def _observations(results: Results, chosen: Flags, with_opponents: bool) -> _Obs
                 entries.append((row_of[own], width + agent[other], share[own]))
         width += players
     rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
+    del entries  # sorting them is the peak of a large run's memory
 
     payoff = totals(row, results.seats["payoff"][seats] * shares)
     cluster = numbered(results.per_seat("cluster")[first[kept]])
