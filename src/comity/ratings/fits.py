@@ -70,7 +70,8 @@ def fit_payoffs(results: Results, chosen: Flags | None = None) -> Payoffs:
     is_absent, everyone = freedom < 0, np.eye(players)
     if not varied:
         contrasts[:, :players] = everyone
-        return Payoffs(model.fit(contrasts, freedom).without(is_absent), None, everyone < 0)
+        earned = model.fit(contrasts, freedom).without(is_absent)
+        return Payoffs(earned, None, np.zeros((players, players), bool))
     # Under `--against`, candidates and opponents are each rated against those whom they met.
     is_opponent, met = results.flags(results.opponents), np.zeros((players, players))
     for side in present(is_opponent[agent]):
