@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from comity.numerics import Flags, Floats
+from comity.numerics import Flags
 from comity.ratings.fits import fit_payoffs
 from comity.ratings.results import Results
 from comity.safe_text import listed
@@ -52,9 +52,7 @@ def shared_matches(results: Results, pair: Collection[str]) -> Flags:
 
 def _kept_out(results: Results, column: str, among: Flags) -> Flags:
     """[agent, value] says that one of `among` has no match there, unlike the rest of them."""
-    value = results.per_seat(column)
-    counts: Floats = np.zeros((len(among), value.max() + 1))
-    np.add.at(counts, (results.seat_agents, value), among[results.seat_agents])
+    counts = results.match_counts.sum(axis=2 if column == "task" else 1) * among[:, None]
     own = counts.sum(axis=1, keepdims=True)
     expected = own * counts.sum(axis=0) / np.maximum(own.sum() - own, 1)
     kept_out: Flags = (counts == 0) & (expected >= _EXPECTED_MATCHES)

@@ -134,9 +134,17 @@ class Results:
         return len(present(self.matches["with_bots"])) == 2
 
     @cached_property
+    def match_counts(self) -> Ints:
+        """[agent, task, size] is how many such matches that agent played."""
+        size = self.per_seat("size")
+        counts = np.zeros((len(self.agents), len(self.task_names), size.max(initial=0) + 1), int)
+        np.add.at(counts, (self.seat_agents, self.per_seat("task"), size), 1)
+        return counts
+
+    @cached_property
     def in_every_match(self) -> list[str]:
         """The agents that sat in all the matches, if some other agent did not."""
-        counts = np.bincount(self.seat_agents, minlength=len(self.agents))
+        counts = self.match_counts.sum(axis=(1, 2))
         found = [self.agents[at] for at in np.flatnonzero(counts == self.match_count)]
         return found if len(found) < len(self.agents) else []
 

@@ -161,15 +161,12 @@ def built_in_metrics() -> list[Metric]:
 
 def participation(results: Results) -> list[tuple[dict[str, int], dict[int, int]]]:
     """Each agent's matches, by game and by size."""
-    task, size = results.per_seat("task"), results.per_seat("size")
-    counts = np.zeros((len(results.agents), len(results.task_names), size.max(initial=0) + 1), int)
-    np.add.at(counts, (results.seat_agents, task, size), 1)
     return [
         (
             {results.task_names[at]: n for at, n in enumerate(own.sum(axis=1).tolist()) if n},
             {seats: n for seats, n in enumerate(own.sum(axis=0).tolist()) if n},
         )
-        for own in counts
+        for own in results.match_counts
     ]
 
 
