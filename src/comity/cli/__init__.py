@@ -21,9 +21,9 @@ _COMMANDS = {
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from comity.versions import release
 
-        print(f"comity {version('comity')}")
+        print(f"comity {release()}")
         raise typer.Exit
 
 

@@ -8,7 +8,6 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from starlette.applications import Starlette
@@ -24,6 +23,7 @@ from comity.safe_text import storable
 from comity.seeds import identify
 from comity.serve.guard import Guard
 from comity.serve.sockets import SERVER_FAULT
+from comity.versions import release
 
 if TYPE_CHECKING:
     from comity.serve.a2a_handler import AgentHandler
@@ -98,7 +98,7 @@ def green_card() -> Card:
     skill = {"id": "assess", "name": "Assess", "description": about, "examples": [example]}
     return {
         "name": "Comity",
-        "version": version("comity"),
+        "version": release(),
         "description": "Measures the social intelligence of AI agents.",
         "capabilities": {"streaming": True},
         "defaultOutputModes": ["application/json", "text/plain"],
@@ -112,7 +112,7 @@ def purple_card(player: PlayerConfig) -> Card:
     extension = {"uri": EXTENSION, "description": "Each request as data too.", "required": False}
     return {
         "name": player.name,
-        "version": f"{version('comity')}+{identify(player.identity)[:8]}",
+        "version": f"{release()}+{identify(player.identity)[:8]}",
         "description": "A Comity player for social games.",
         "capabilities": {"streaming": True, "extensions": [extension]},
         "defaultOutputModes": ["text/plain"],
