@@ -9,6 +9,7 @@ import signal
 import time
 from collections import Counter
 from random import Random
+from unittest.mock import patch
 
 import pytest
 
@@ -16,8 +17,10 @@ from comity.errors import InputError, StoppedShort
 from comity.match.replay import requests
 from comity.players import make_player
 from comity.players.caller import Journal
+from comity.ratings.roster import OutageCount, Roster
 from comity.runs.budget import Limits
 from comity.runs.runner import Run
+from comity.runs.scheduler import JobScheduler
 from comity.store.calls import SeatKey, journalled
 from comity.store.folder import DATABASE, reading, writing
 from comity.store.records import StoredMatch, add_match
@@ -303,3 +306,16 @@ def test_a_market_with_begun_episodes_has_no_score_until_it_is_finished(tmp_path
         assert comity(*command, 3, "--max-calls", provider.count + 2).returncode == 3
         assert rated() == (None, False)
         assert comity(*command, 3).returncode == 0 and rated() == (1, True)
+
+
+def test_fixing_one_player_drops_its_begun_episodes_and_hides_none_of_the_others(tmp_path):
+    def stopped(model, calls):
+        seats = players(provider.spec(model, "fixed"), provider.spec("other"))
+        flags = ("--task", "resource_acquisition", "--episodes", 1, "--out", tmp_path)
+        assert comity("market", *seats, *flags, "--max-calls", calls).returncode == 3
+        with reading(tmp_path) as folder:
+            return OutageCount(Roster([folder])).unfinished_episodes
+
+    with FakeProvider() as provider, patch.object(JobScheduler, "_can_finish", return_value=True):
+        assert stopped("typo", 6) == {"fixed": 1, "other": 1}
+        assert stopped("right", 12) == {"fixed": 1, "other": 1}

@@ -62,8 +62,10 @@ def claim(
     with folder.db:
         if any(identities.get(c.name, c.identity) != c.identity for c in players):
             # A fixed player's jobs get new ids, so those that were broken off can never finish.
-            for table in ("outages", "unfinished"):
-                folder.db.execute(f"INSERT OR IGNORE INTO settled_jobs SELECT job FROM {table}")
+            folder.db.execute("INSERT OR IGNORE INTO settled_jobs SELECT job FROM outages")
+            # Nor can its begun episodes. Those of the others are stored again as they resume.
+            begun = "kind = 'episode' AND job NOT IN settled_jobs"
+            folder.db.execute(f"DELETE FROM unfinished WHERE {begun}")
         folder.db.executemany(
             "INSERT OR REPLACE INTO players VALUES (?, ?, ?, ?)",
             [(c.name, c.kind, c.identity, json.dumps(c.stored())) for c in players],
