@@ -217,6 +217,9 @@ def test_a_run_that_loses_its_scheduler_says_so(tmp_path, monkeypatch):
         playing = asyncio.create_task(run(arena("bot:liar", "bot:random", matches=10**9), tmp_path))
         while not (tmp_path / "run.sqlite").exists():
             await asyncio.sleep(0.01)
+        # Dask drops its clients before it stops listening, and ours could reconnect in between.
+        for listener in run.scheduler.listeners:
+            listener.stop()
         await run.scheduler.close()
         with pytest.raises(StoppedShort, match=r"scheduler at tcp://\S+ was lost"):
             await playing
